@@ -1,0 +1,47 @@
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+include_directories(${PROJECT_SOURCE_DIR})
+
+# Designated initializers are used to leave fields at their defaults.
+set(GRAPNEL_WARNINGS -Wall -Wextra -Wpedantic -Werror -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # GCC 12 raises these falsely inside its own std::string and intrinsics.
+  list(APPEND GRAPNEL_WARNINGS -Wno-restrict -Wno-maybe-uninitialized)
+endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${GRAPNEL_WARNINGS}>")
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+  set(CMAKE_CUDA_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+if(GRAPNEL_CUDA)
+  find_package(CUDAToolkit 12 QUIET)
+endif()
+if(GRAPNEL_CUDA AND CUDAToolkit_FOUND)
+  set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
+  # Machine code for each generation from Turing to Hopper, and PTX for what comes after.
+  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+  set(CMAKE_CUDA_STANDARD 20)
+  enable_language(CUDA)
+  # Debian 12's CMake is one patch release too old to know this flag.
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>")
+else()
+  set(GRAPNEL_CUDA OFF)
+endif()
+
+# A static library of all the sources under the current folder.
+function(grapnel_layer name)
+  cmake_parse_arguments(LAYER "" "" "EXCLUDE" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp *.h)
+  list(REMOVE_ITEM sources "" ${LAYER_EXCLUDE})
+  add_library(${name} STATIC ${sources})
+endfunction()

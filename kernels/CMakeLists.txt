@@ -1,0 +1,18 @@
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_package(fmt REQUIRED)
+find_package(hwy REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+# Version 2 or 3. Set dnnl_DIR to choose another than the system's.
+find_package(dnnl REQUIRED)
+
+grapnel_layer(grapnel_kernels EXCLUDE cuda/absent.cpp)
+target_link_libraries(grapnel_kernels PUBLIC fmt::fmt PRIVATE Eigen3::Eigen hwy::hwy OpenMP::OpenMP_CXX DNNL::dnnl)
+# The sweeps keep vectors in structs and arrays, which those of scalable size cannot be.
+target_compile_definitions(grapnel_kernels PUBLIC "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+target_compile_options(grapnel_kernels PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno>)
+
+if(GRAPNEL_CUDA)
+  target_sources(grapnel_kernels PRIVATE cuda/cuda.cu)
+else()
+  target_sources(grapnel_kernels PRIVATE cuda/absent.cpp)
+endif()

@@ -1,0 +1,37 @@
+#include "kernels/cpu/machine.h"
+
+#include <fmt/core.h>
+#include <hwy/targets.h>
+#include <omp.h>
+#include <unistd.h>
+
+#include <fstream>
+
+namespace grapnel::cpu {
+
+void setThreads(int count) { omp_set_num_threads(count > 0 ? count : omp_get_num_procs()); }
+
+int threads() { return omp_get_max_threads(); }
+
+std::size_t lastLevelCacheBytes() {
+  static const std::size_t kBytes = [] {
+    // sysconf reports a whole socket's cache, which one core of a chiplet cannot reach.
+    constexpr std::size_t kTypicalKilobytes = 16384;
+    std::size_t kilobytes = 0;
+    std::ifstream("/sys/devices/system/cpu/cpu0/cache/index3/size") >> kilobytes;
+    return (kilobytes > 0 ? kilobytes : kTypicalKilobytes) * 1024;
+  }();
+  return kBytes;
+}
+
+std::string describeMachine() {
+  std::ifstream facts("/proc/cpuinfo");
+  std::string name = "CPU";
+  for (std::string line; name == "CPU" && std::getline(facts, line);)
+    if (line.starts_with("model name")) name = line.substr(line.find(':') + 2);
+  const std::string set = hwy::TargetName(hwy::SupportedAndGeneratedTargets().front());
+  return fmt::format("{}, {} thread{}, {}", name, threads(), threads() == 1 ? "" : "s",
+                     set.starts_with("AVX3") ? "AVX-512" : set);
+}
+
+}  // namespace grapnel::cpu

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+namespace grapnel::cpu {
+
+// The threads that kernels called from this thread use. Zero asks for one on each core.
+void setThreads(int count);
+int threads();
+
+std::size_t lastLevelCacheBytes();
+
+// "AMD EPYC, 2 threads, AVX3".
+std::string describeMachine();
+
+}  // namespace grapnel::cpu

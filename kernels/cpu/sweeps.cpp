@@ -1,0 +1,304 @@
+#include "kernels/cpu/sweeps.h"
+
+#include <Eigen/Core>
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+// clang-format off
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cpu/sweeps.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/cache_control.h>
+#include <hwy/highway.h>
+#include "kernels/cpu/elements-inl.h"
+// clang-format on
+
+HWY_BEFORE_NAMESPACE();
+namespace grapnel::cpu::HWY_NAMESPACE {
+namespace {
+
+// A float32 lane takes this many terms at most before they move to a double, which bounds the
+// error.
+constexpr std::int64_t kTermsPerFlush = 64;
+// Rows that share one load and store of the partial sums.
+constexpr std::int64_t kRowsAtOnce = 4;
+
+struct Sums {
+  Floats sum;
+  Floats product;
+};
+
+struct Factors {
+  Floats center;
+  Floats slope;
+  Floats shift;
+  Floats gain;
+};
+
+template <class T, bool kGradient>
+class Sweep {
+ public:
+  explicit Sweep(const Streams& streams)
+      : x_(static_cast<const T*>(streams.x)),
+        side_(static_cast<const T*>(streams.side)),
+        dy_(static_cast<const T*>(streams.dy)),
+        gate_(static_cast<const T*>(streams.gate)),
+        out_(static_cast<T*>(streams.out)),
+        sideOut_(static_cast<T*>(streams.sideOut)),
+        relu_(streams.relu),
+        readsX_(streams.readsX),
+        bypassCache_(streams.bypassCache) {}
+
+  void accumulate(const Region& region, const float* center, double* sums, double* products) const {
+    if (region.period > 0) return accumulateRows(region, center, sums, products);
+    const std::int64_t length = region.length / region.planes;
+    // Image by image, so that small planes are still read in long stretches.
+    std::vector<float> lanes(2 * kLanes * region.planes);
+    const std::int64_t runsPerFlush = std::max<std::int64_t>(kTermsPerFlush * kLanes / length, 1);
+    for (std::int64_t run = 0; run < region.runs; ++run) {
+      const bool flush = (run + 1) % runsPerFlush == 0 || run + 1 == region.runs;
+      for (std::int64_t plane = 0; plane < region.planes; ++plane)
+        accumulatePlane(region.first + run * region.stride + plane * length, length, center[plane],
+                        &lanes[2 * kLanes * plane], flush, sums[plane], products[plane]);
+    }
+  }
+
+  void apply(const Region& region, const Coefficients& coefficients) const {
+    // A local copy lets the compiler keep the pointers in registers across the stores.
+    const Sweep self = *this;
+    for (std::int64_t run = 0; run < region.runs; ++run) {
+      const std::int64_t first = region.first + run * region.stride;
+      if (region.period > 0) {
+        self.applyRows(first, region.length, region.period, coefficients);
+      } else {
+        self.applyPlanes(first, region.length / region.planes, region.planes, coefficients);
+      }
+    }
+  }
+
+ private:
+  template <class Access>
+  HWY_INLINE Floats gatedDy(Access access, std::int64_t at) const {
+    const Floats dy = access.read(dy_ + at);
+    return gate_ ? hn::IfThenElseZero(hn::Gt(access.read(gate_ + at), hn::Zero(kFloats)), dy) : dy;
+  }
+
+  HWY_INLINE void add(std::int64_t at, Floats center, Sums& sums) const {
+    const Floats deviation = hn::Sub(load(x_ + at), center);
+    const Floats term = kGradient ? gatedDy(Whole{}, at) : deviation;
+    sums = {hn::Add(sums.sum, term), hn::MulAdd(term, deviation, sums.product)};
+  }
+
+  template <class Access, class Mask>
+  HWY_INLINE void addSome(Access access, Mask wanted, std::int64_t at, Floats center,
+                          Sums& sums) const {
+    const Floats deviation = hn::IfThenElseZero(wanted, hn::Sub(access.read(x_ + at), center));
+    const Floats term = kGradient ? hn::IfThenElseZero(wanted, gatedDy(access, at)) : deviation;
+    sums = {hn::Add(sums.sum, term), hn::MulAdd(term, deviation, sums.product)};
+  }
+
+  // `lanes` carries the partial sums from one image to the next, until they are flushed.
+  HWY_INLINE void accumulatePlane(std::int64_t first, std::int64_t length, float pivot,
+                                  float* lanes, bool flush, double& sum, double& product) const {
+    const Floats center = hn::Set(kFloats, pivot);
+    const Floats zero = hn::Zero(kFloats);
+    Sums even{load(lanes), load(lanes + kLanes)};
+    Sums odd{zero, zero};
+    const auto drain = [&]() HWY_ATTR {
+      sum += hn::GetLane(hn::SumOfLanes(kFloats, hn::Add(even.sum, odd.sum)));
+      product += hn::GetLane(hn::SumOfLanes(kFloats, hn::Add(even.product, odd.product)));
+      even = odd = {zero, zero};
+    };
+
+    const std::int64_t end = first + length;
+    std::int64_t at = first;
+    while (at + 2 * kLanes <= end) {
+      if (at != first) drain();
+      const std::int64_t stop = std::min(end, at + 2 * kLanes * kTermsPerFlush);
+      for (; at + 2 * kLanes <= stop; at += 2 * kLanes) {
+        add(at, center, even);
+        add(at + kLanes, center, odd);
+      }
+    }
+    if (at + kLanes <= end) add(std::exchange(at, at + kLanes), center, even);
+    if (length < kLanes) {
+      addSome(Partial{length}, hn::FirstN(kFloats, length), at, center, odd);
+    } else if (at < end) {
+      addSome(Whole{}, hn::Not(hn::FirstN(kFloats, kLanes - (end - at))), end - kLanes, center,
+              odd);
+    }
+    if (flush) drain();
+    store(hn::Add(even.sum, odd.sum), lanes);
+    store(hn::Add(even.product, odd.product), lanes + kLanes);
+  }
+
+  template <int kRows>
+  HWY_INLINE void addRows(std::int64_t first, std::int64_t count, std::int64_t period,
+                          const float* center, float* partial) const {
+    for (std::int64_t i = 0; i < count; i += kLanes) {
+      const Floats pivot = load(center + i);
+      Sums sums{load(partial + i), load(partial + period + i)};
+      if (kRows == 1 && count - i < kLanes) {
+        addSome(Partial{count - i}, hn::FirstN(kFloats, count - i), first + i, pivot, sums);
+      } else {
+#pragma GCC unroll 4
+        for (int row = 0; row < kRows; ++row) add(first + row * period + i, pivot, sums);
+      }
+      store(sums.sum, partial + i);
+      store(sums.product, partial + period + i);
+    }
+  }
+
+  void accumulateRows(const Region& region, const float* center, double* sums,
+                      double* products) const {
+    const Sweep self = *this;
+    const std::int64_t period = region.period;
+    std::vector<float> partial(2 * period);
+    for (std::int64_t run = 0; run < region.runs; ++run) {
+      const std::int64_t end = region.first + run * region.stride + region.length;
+      for (std::int64_t at = end - region.length; at < end;) {
+        const std::int64_t stop = std::min(end, at + kTermsPerFlush * period);
+        for (; at + kRowsAtOnce * period <= stop; at += kRowsAtOnce * period)
+          self.addRows<kRowsAtOnce>(at, period, period, center, partial.data());
+        for (; at < stop; at += period)
+          self.addRows<1>(at, std::min(period, stop - at), period, center, partial.data());
+#pragma omp simd
+        for (std::int64_t i = 0; i < period; ++i) {
+          sums[i] += partial[i];
+          products[i] += partial[period + i];
+        }
+        std::ranges::fill(partial, 0.0F);
+      }
+    }
+  }
+
+  template <class Access>
+  HWY_INLINE void put(Access access, std::int64_t at, const Factors& factors) const {
+    Floats value = factors.shift;
+    if (!kGradient || readsX_)
+      value = hn::MulAdd(hn::Sub(access.read(x_ + at), factors.center), factors.slope, value);
+    if constexpr (kGradient) {
+      const Floats dy = gatedDy(access, at);
+      if (sideOut_) access.write(dy, sideOut_ + at);
+      value = hn::MulAdd(dy, factors.gain, value);
+    } else {
+      if (side_) value = hn::Add(value, access.read(side_ + at));
+      // Not a maximum, which would turn NaN into zero.
+      if (relu_) value = hn::IfThenZeroElse(hn::Lt(value, hn::Zero(kFloats)), value);
+    }
+    access.write(value, out_ + at);
+  }
+
+  HWY_INLINE void applyRows(std::int64_t first, std::int64_t length, std::int64_t period,
+                            Coefficients c) const {
+    const auto factors = [c](std::int64_t i) HWY_ATTR {
+      return Factors{load(c.center + i), load(c.slope + i), load(c.shift + i), load(c.gain + i)};
+    };
+    const Whole whole{bypassCache_ && first % kLanes == 0};
+    const std::int64_t end = first + length;
+    std::int64_t at = first;
+    std::int64_t phase = 0;
+    for (; at + kLanes <= end; at += kLanes) {
+      put(whole, at, factors(phase));
+      phase = phase + kLanes == period ? 0 : phase + kLanes;
+    }
+    if (at < end) put(Partial{end - at}, at, factors(phase));
+  }
+
+  // Walks the stretch in aligned vectors. One that straddles two planes blends their factors.
+  HWY_INLINE void applyPlanes(std::int64_t first, std::int64_t length, std::int64_t planes,
+                              Coefficients c) const {
+    const auto factors = [c](std::int64_t i) HWY_ATTR {
+      return Factors{hn::Set(kFloats, c.center[i]), hn::Set(kFloats, c.slope[i]),
+                     hn::Set(kFloats, c.shift[i]), hn::Set(kFloats, c.gain[i])};
+    };
+    if (length < kLanes) {
+      for (std::int64_t plane = 0; plane < planes; ++plane)
+        put(Partial{length}, first + plane * length, factors(plane));
+      return;
+    }
+    const Whole aligned{bypassCache_};
+    Factors current = factors(0);
+    std::int64_t at = (first + kLanes - 1) / kLanes * kLanes;
+    if (at != first) put(Whole{}, first, current);
+    for (std::int64_t plane = 1;; ++plane) {
+      const std::int64_t end = first + plane * length;
+      for (; at + kLanes <= end; at += kLanes) put(aligned, at, current);
+      if (plane == planes) {
+        if (at < end) put(Whole{}, end - kLanes, current);
+        return;
+      }
+      const Factors next = factors(plane);
+      if (at < end) {
+        const auto early = hn::FirstN(kFloats, end - at);
+        put(aligned, at,
+            {hn::IfThenElse(early, current.center, next.center),
+             hn::IfThenElse(early, current.slope, next.slope),
+             hn::IfThenElse(early, current.shift, next.shift),
+             hn::IfThenElse(early, current.gain, next.gain)});
+        at += kLanes;
+      }
+      current = next;
+    }
+  }
+
+  const T* x_;
+  const T* side_;
+  const T* dy_;
+  const T* gate_;
+  T* out_;
+  T* sideOut_;
+  bool relu_;
+  bool readsX_;
+  bool bypassCache_;
+};
+
+template <bool kGradient, class Visitor>
+void withElementType(const Streams& streams, Visitor visit) {
+  if (streams.dtype == DType::Float16) return visit(Sweep<Eigen::half, kGradient>(streams));
+  if (streams.dtype == DType::BFloat16) return visit(Sweep<Eigen::bfloat16, kGradient>(streams));
+  visit(Sweep<float, kGradient>(streams));
+}
+
+template <class Visitor>
+void withSweep(const Streams& streams, Visitor visit) {
+  if (streams.dy) return withElementType<true>(streams, visit);
+  withElementType<false>(streams, visit);
+}
+
+}  // namespace
+
+void accumulateVectors(const Streams& streams, const Region& region, const float* center,
+                       double* sums, double* products) {
+  withSweep(streams,
+            [&](const auto& sweep) HWY_ATTR { sweep.accumulate(region, center, sums, products); });
+}
+
+void applyVectors(const Streams& streams, const Region& region, const Coefficients& coefficients) {
+  withSweep(streams, [&](const auto& sweep) HWY_ATTR { sweep.apply(region, coefficients); });
+}
+
+}  // namespace grapnel::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace grapnel::cpu {
+
+HWY_EXPORT(accumulateVectors);
+HWY_EXPORT(applyVectors);
+
+void accumulate(const Streams& streams, const Region& region, const float* center, double* sums,
+                double* products) {
+  HWY_DYNAMIC_DISPATCH(accumulateVectors)(streams, region, center, sums, products);
+}
+
+void apply(const Streams& streams, const Region& region, const Coefficients& coefficients) {
+  HWY_DYNAMIC_DISPATCH(applyVectors)(streams, region, coefficients);
+}
+
+void finishWrites() { hwy::FlushStream(); }
+
+}  // namespace grapnel::cpu
+#endif

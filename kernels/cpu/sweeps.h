@@ -1,0 +1,62 @@
+#pragma once
+
+// The two passes over memory that every batch norm is made of, vectorized for this machine.
+
+#include <cstdint>
+
+#include "kernels/dtype.h"
+
+namespace grapnel::cpu {
+
+// The most floats in a vector of any instruction set. Periods are multiples of it.
+constexpr std::int64_t kMaxLanes = 16;
+
+// Tensors of one shape and type. With `dy` the sweep is a gradient's; unused ones are null.
+struct Streams {
+  DType dtype = DType::Float32;
+  const void* x = nullptr;
+  const void* side = nullptr;
+  const void* dy = nullptr;
+  // Where this is not positive, dy counts as zero.
+  const void* gate = nullptr;
+  void* out = nullptr;
+  // Receives the gated dy.
+  void* sideOut = nullptr;
+  bool relu = false;
+  // Whether `apply` needs x. A gradient with frozen statistics does not.
+  bool readsX = true;
+  // Write around the cache, which saves reading each line of the result first.
+  bool bypassCache = false;
+};
+
+// `runs` stretches of `length` elements, `stride` apart. With a period, element i of a stretch has
+// the coefficients i modulo the period. With none, a stretch is `planes` equal planes, one for each
+// coefficient.
+struct Region {
+  std::int64_t first = 0;
+  std::int64_t length = 0;
+  std::int64_t runs = 1;
+  std::int64_t stride = 0;
+  std::int64_t period = 0;
+  std::int64_t planes = 1;
+};
+
+// The fields of Affine, each as an array.
+struct Coefficients {
+  const float* center;
+  const float* slope;
+  const float* shift;
+  const float* gain;
+};
+
+// With d = x − center: adds Σ d and Σ d², or for a gradient Σ dy and Σ dy · d.
+void accumulate(const Streams& streams, const Region& region, const float* center, double* sums,
+                double* products);
+
+// out = relu((x − center) · slope + shift + side), or for a gradient … + dy · gain.
+void apply(const Streams& streams, const Region& region, const Coefficients& coefficients);
+
+// Makes what `apply` wrote around the cache visible to other threads.
+void finishWrites();
+
+}  // namespace grapnel::cpu

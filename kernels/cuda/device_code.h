@@ -1,0 +1,383 @@
+#pragma once
+
+// The GPU kernels. Each is a struct whose `phase` is what one thread does between two barriers, so
+// that the same code also runs on the host, thread by thread, where tests hold it to the reference.
+
+#include <cstdint>
+
+#include "kernels/channel_math.h"
+
+#ifdef __CUDA_ARCH__
+#define GRAPNEL_UNROLL _Pragma("unroll")
+#else
+#define GRAPNEL_UNROLL
+#endif
+
+namespace grapnel::cuda {
+
+using Index = std::int64_t;
+
+constexpr int kThreads = 256;
+constexpr int kTreeLevels = 8;
+// Loads that a thread has in flight before it needs the first.
+constexpr int kLoadsAtOnce = 4;
+
+// Moves in one instruction.
+template <class T, int kSize>
+struct alignas(sizeof(T) * kSize) Pack {
+  T items[kSize];
+};
+
+// Welford's count, mean and sum of squared deviations.
+struct Moments {
+  float count;
+  float mean;
+  float squares;
+
+  GRAPNEL_HOST_DEVICE void add(float value, float /*dy*/) {
+    count += 1;
+    const float delta = value - mean;
+    mean += delta * (1 / count);
+    squares += delta * (value - mean);
+  }
+
+  GRAPNEL_HOST_DEVICE void merge(const Moments& other) {
+    if (other.count == 0) return;
+    const float delta = other.mean - mean;
+    const float share = other.count / (count + other.count);
+    squares += other.squares + delta * delta * count * share;
+    mean += delta * share;
+    count += other.count;
+  }
+};
+
+struct GradientSums {
+  float sum;
+  float weighted;
+
+  GRAPNEL_HOST_DEVICE void add(float deviation, float dy) {
+    sum += dy;
+    weighted += dy * deviation;
+  }
+
+  GRAPNEL_HOST_DEVICE void merge(const GradientSums& other) {
+    sum += other.sum;
+    weighted += other.weighted;
+  }
+};
+
+// How threads share the data. A column is what one thread stays with: a pack of neighbouring
+// channels where they alternate, or one channel where each has its own plane. A block is `width`
+// columns by some rows, and `splits` blocks share the rows of those columns.
+struct Grid {
+  bool planar;
+  Index channels;
+  Index columns;
+  Index images;
+  Index packsPerImage;
+  int width;
+  int splits;
+
+  GRAPNEL_HOST_DEVICE int height() const { return kThreads / width; }
+  GRAPNEL_HOST_DEVICE Index strips() const { return (columns + width - 1) / width; }
+  GRAPNEL_HOST_DEVICE Index blocks() const { return strips() * splits; }
+};
+
+// Where one thread is on its way through its column. It advances by addition: division is slow.
+class Cursor {
+ public:
+  GRAPNEL_HOST_DEVICE Cursor(const Grid& grid, Index block, int thread)
+      : grid_(grid),
+        column_(block % grid.strips() * grid.width + thread % grid.width),
+        split_(block / grid.strips()) {
+    const Index row = split_ * grid.height() + thread / grid.width;
+    const Index step = Index{grid.splits} * grid.height();
+    image_ = hasColumn() ? row / grid.packsPerImage : grid.images;
+    pack_ = row % grid.packsPerImage;
+    imageStep_ = step / grid.packsPerImage;
+    packStep_ = step % grid.packsPerImage;
+  }
+
+  GRAPNEL_HOST_DEVICE bool hasColumn() const { return column_ < grid_.columns; }
+  GRAPNEL_HOST_DEVICE Index split() const { return split_; }
+  GRAPNEL_HOST_DEVICE Index channel(int lane, int lanes) const {
+    return grid_.planar ? column_ : column_ * lanes + lane;
+  }
+  GRAPNEL_HOST_DEVICE bool done() const { return image_ >= grid_.images; }
+
+  // The next pack's index, or -1 at the end.
+  GRAPNEL_HOST_DEVICE Index take(bool backwards) {
+    if (done()) return -1;
+    const Index image = backwards ? grid_.images - 1 - image_ : image_;
+    const Index index = (image * grid_.columns + column_) * grid_.packsPerImage + pack_;
+    pack_ += packStep_;
+    image_ += imageStep_ + (pack_ >= grid_.packsPerImage ? 1 : 0);
+    if (pack_ >= grid_.packsPerImage) pack_ -= grid_.packsPerImage;
+    return index;
+  }
+
+ private:
+  Grid grid_;
+  Index column_;
+  Index split_;
+  Index image_;
+  Index pack_;
+  Index imageStep_;
+  Index packStep_;
+};
+
+// The tensors of a sweep, as in cpu::Streams.
+template <class T, int kLanes, bool kGradient>
+struct Data {
+  using Item = Pack<T, kLanes>;
+
+  // What one position holds: x, and dy or the side input, and the gate.
+  struct Loaded {
+    Index index;
+    Item x;
+    Item other;
+    Item gate;
+  };
+
+  const Item* x;
+  const Item* other;
+  const Item* gate;
+  Item* out;
+  Item* sideOut;
+  bool relu;
+  bool readsX;
+
+  GRAPNEL_HOST_DEVICE void load(Cursor& cursor, bool backwards, bool withOther,
+                                Loaded (&batch)[kLoadsAtOnce]) const {
+    GRAPNEL_UNROLL
+    for (int i = 0; i < kLoadsAtOnce; ++i) {
+      const Index index = batch[i].index = cursor.take(backwards);
+      if (index < 0) continue;
+      batch[i].x = x[index];
+      if (withOther && other) batch[i].other = other[index];
+      if (kGradient && gate) batch[i].gate = gate[index];
+    }
+  }
+
+  GRAPNEL_HOST_DEVICE float dy(const Loaded& loaded, int lane) const {
+    const bool open = !gate || static_cast<float>(loaded.gate.items[lane]) > 0;
+    return open ? static_cast<float>(loaded.other.items[lane]) : 0.0F;
+  }
+};
+
+// Level `level` of a tree that merges a block's rows into its first, always in the same order.
+template <class Partial>
+GRAPNEL_HOST_DEVICE void mergeRows(Partial (&partials)[kThreads], int level, int thread,
+                                   int width) {
+  const int distance = kThreads / 2 >> level;
+  if (distance >= width && thread < distance) partials[thread].merge(partials[thread + distance]);
+}
+
+// The value around which a channel is summed: the given mean, or else its first element.
+template <class T>
+struct Pivots {
+  const float* mean;
+  const T* x;
+  Index channelStride;
+
+  GRAPNEL_HOST_DEVICE float operator[](Index channel) const {
+    return mean ? mean[channel] : static_cast<float>(x[channel * channelStride]);
+  }
+};
+
+// First sweep: each block leaves one partial result for each of its channels.
+template <class T, int kLanes, bool kGradient, class Partial>
+struct Reduce {
+  static constexpr int kPhases = kTreeLevels + 2;
+  struct Shared {
+    Partial partials[kLanes][kThreads];
+  };
+
+  Grid grid;
+  Data<T, kLanes, kGradient> data;
+  Pivots<T> pivots;
+  Partial* results;
+
+  GRAPNEL_HOST_DEVICE Index blocks() const { return grid.blocks(); }
+
+  GRAPNEL_HOST_DEVICE void phase(int number, Index block, int thread, Shared& shared) const {
+    const int lanes = grid.planar ? 1 : kLanes;
+    if (number == 0) return accumulate(Cursor(grid, block, thread), thread, shared);
+    if (number <= kTreeLevels) {
+      for (int lane = 0; lane < lanes; ++lane)
+        mergeRows(shared.partials[lane], number - 1, thread, grid.width);
+      return;
+    }
+    if (thread >= grid.width) return;
+    const Cursor cursor(grid, block, thread);
+    for (int lane = 0; lane < lanes && cursor.hasColumn(); ++lane)
+      results[cursor.split() * grid.channels + cursor.channel(lane, kLanes)] =
+          shared.partials[lane][thread];
+  }
+
+  GRAPNEL_HOST_DEVICE void accumulate(Cursor cursor, int thread, Shared& shared) const {
+    Partial partials[kLanes] = {};
+    float pivot[kLanes] = {};
+    GRAPNEL_UNROLL
+    for (int lane = 0; lane < kLanes; ++lane)
+      if (cursor.hasColumn()) pivot[lane] = pivots[cursor.channel(lane, kLanes)];
+    while (!cursor.done()) {
+      typename Data<T, kLanes, kGradient>::Loaded batch[kLoadsAtOnce] = {};
+      data.load(cursor, false, kGradient, batch);
+      GRAPNEL_UNROLL
+      for (int i = 0; i < kLoadsAtOnce; ++i) {
+        if (batch[i].index < 0) continue;
+        GRAPNEL_UNROLL
+        for (int lane = 0; lane < kLanes; ++lane)
+          partials[lane].add(static_cast<float>(batch[i].x.items[lane]) - pivot[lane],
+                             kGradient ? data.dy(batch[i], lane) : 0);
+      }
+    }
+    GRAPNEL_UNROLL
+    for (int lane = kLanes - 1; lane >= 0; --lane) {
+      if (grid.planar && lane > 0) partials[0].merge(partials[lane]);
+      shared.partials[lane][thread] = partials[lane];
+    }
+  }
+};
+
+// Merges the blocks' partial results, and turns them into each channel's factors.
+template <class Partial, class Conclude>
+struct Finish {
+  static constexpr int kPhases = kTreeLevels + 2;
+  static constexpr int kWidth = 8;
+  struct Shared {
+    Partial partials[kThreads];
+  };
+
+  Index channels;
+  int splits;
+  const Partial* partials;
+  Conclude conclude;
+  Affine* factors;
+
+  GRAPNEL_HOST_DEVICE Index blocks() const { return (channels + kWidth - 1) / kWidth; }
+
+  GRAPNEL_HOST_DEVICE void phase(int number, Index block, int thread, Shared& shared) const {
+    const Index channel = block * kWidth + thread % kWidth;
+    if (number == 0) {
+      Partial total{};
+      for (int split = thread / kWidth; split < splits && channel < channels;
+           split += kThreads / kWidth)
+        total.merge(partials[split * channels + channel]);
+      shared.partials[thread] = total;
+    } else if (number <= kTreeLevels) {
+      mergeRows(shared.partials, number - 1, thread, kWidth);
+    } else if (thread < kWidth && channel < channels) {
+      factors[channel] = conclude(channel, shared.partials[thread]);
+    }
+  }
+};
+
+template <class T>
+struct ConcludeForward {
+  ForwardVectors vectors;
+  Pivots<T> pivots;
+  double count;
+  bool training;
+
+  GRAPNEL_HOST_DEVICE Affine operator()(Index channel, const Moments& moments) const {
+    if (!training) return vectors.infer(channel);
+    return vectors.train(channel, count, static_cast<double>(pivots[channel]) + moments.mean,
+                         moments.squares / count);
+  }
+};
+
+struct ConcludeGradient {
+  GradientVectors vectors;
+  double count;
+
+  GRAPNEL_HOST_DEVICE Affine operator()(Index channel, const GradientSums& sums) const {
+    return vectors.finish(channel, count, sums.sum, sums.weighted);
+  }
+};
+
+// Second sweep. It runs backwards, to begin with what the first has left in the L2 cache.
+template <class T, int kLanes, bool kGradient>
+struct Apply {
+  static constexpr int kPhases = 1;
+  struct Shared {};
+  using Sweep = Data<T, kLanes, kGradient>;
+
+  Grid grid;
+  Sweep data;
+  const Affine* factors;
+
+  GRAPNEL_HOST_DEVICE Index blocks() const { return grid.blocks(); }
+
+  GRAPNEL_HOST_DEVICE void phase(int /*number*/, Index block, int thread,
+                                 Shared& /*shared*/) const {
+    Cursor cursor(grid, block, thread);
+    if (!cursor.hasColumn()) return;
+    Affine own[kLanes];
+    GRAPNEL_UNROLL
+    for (int lane = 0; lane < kLanes; ++lane) own[lane] = factors[cursor.channel(lane, kLanes)];
+    while (!cursor.done()) {
+      typename Sweep::Loaded batch[kLoadsAtOnce] = {};
+      data.load(cursor, true, true, batch);
+      GRAPNEL_UNROLL
+      for (int i = 0; i < kLoadsAtOnce; ++i)
+        if (batch[i].index >= 0) put(batch[i], own);
+    }
+  }
+
+  GRAPNEL_HOST_DEVICE void put(const typename Sweep::Loaded& loaded,
+                               const Affine (&own)[kLanes]) const {
+    typename Sweep::Item out;
+    typename Sweep::Item side;
+    GRAPNEL_UNROLL
+    for (int lane = 0; lane < kLanes; ++lane) {
+      float value = own[lane].shift;
+      if (data.readsX)
+        value += (static_cast<float>(loaded.x.items[lane]) - own[lane].center) * own[lane].slope;
+      const float dy = kGradient ? data.dy(loaded, lane) : 0;
+      if (kGradient) value += dy * own[lane].gain;
+      if (!kGradient && data.other) value += static_cast<float>(loaded.other.items[lane]);
+      out.items[lane] = T(data.relu && value < 0 ? 0.0F : value);
+      side.items[lane] = T(dy);
+    }
+    data.out[loaded.index] = out;
+    if (kGradient && data.sideOut) data.sideOut[loaded.index] = side;
+  }
+};
+
+// A square goes through shared memory, so that both its reads and its writes are coalesced.
+template <class T>
+struct Transpose {
+  static constexpr int kPhases = 2;
+  static constexpr int kSide = 32;
+  struct Shared {
+    // The extra column keeps a column's elements in different banks.
+    T square[kSide][kSide + 1];
+  };
+
+  const T* from;
+  T* to;
+  Index count;
+  Index rows;
+  Index columns;
+
+  GRAPNEL_HOST_DEVICE Index across() const { return (columns + kSide - 1) / kSide; }
+  GRAPNEL_HOST_DEVICE Index down() const { return (rows + kSide - 1) / kSide; }
+  GRAPNEL_HOST_DEVICE Index blocks() const { return count * down() * across(); }
+
+  GRAPNEL_HOST_DEVICE void phase(int number, Index block, int thread, Shared& shared) const {
+    const Index matrix = block / (down() * across()) * rows * columns;
+    const Index top = block / across() % down() * kSide;
+    const Index left = block % across() * kSide;
+    const int fast = thread % kSide;
+    for (int slow = thread / kSide; slow < kSide; slow += kThreads / kSide) {
+      if (number == 0 && top + slow < rows && left + fast < columns)
+        shared.square[slow][fast] = from[matrix + (top + slow) * columns + left + fast];
+      if (number == 1 && left + slow < columns && top + fast < rows)
+        to[matrix + (left + slow) * rows + top + fast] = shared.square[fast][slow];
+    }
+  }
+};
+
+}  // namespace grapnel::cuda

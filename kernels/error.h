@@ -1,0 +1,26 @@
+#pragma once
+
+#include <stdexcept>
+#include <utility>
+
+// nvcc cannot compile fmt 9.
+#ifndef __CUDACC__
+#include <fmt/core.h>
+#endif
+
+namespace grapnel {
+
+// A fault in what the user gave us. Its text is shown to them as it is.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+#ifndef __CUDACC__
+template <class... Args>
+[[noreturn]] void fail(fmt::format_string<Args...> text, Args&&... args) {
+  throw Error(fmt::format(text, std::forward<Args>(args)...));
+}
+#endif
+
+}  // namespace grapnel
