@@ -1,0 +1,63 @@
+#include "core/analysis/calls.h"
+
+namespace grapnel {
+namespace {
+
+bool isBranch(const Node& node) {
+  return node.is("If") || node.is("StatelessIf") || node.is("Case") || node.is("StatelessCase");
+}
+
+}  // namespace
+
+bool isWhileLoop(const Node& node) { return node.is("While") || node.is("StatelessWhile"); }
+
+CallGraph::CallGraph(const Model& model) {
+  const int count = static_cast<int>(model.functions.size());
+  for (int i = 1; i < count; ++i) indices_.emplace(model.functions[i].name, i);
+
+  std::vector<std::vector<int>> callees(count);
+  std::vector<int> waitingFor(count);
+  for (int caller = 0; caller < count && count > 1; ++caller) {
+    for (const Node* node : model.graph(caller).nodes()) {
+      for (const Call& call : callsOf(*node)) {
+        callees[caller].push_back(call.function);
+        ++waitingFor[call.function];
+      }
+    }
+  }
+  for (int i = 0; i < count; ++i)
+    if (waitingFor[i] == 0) order_.push_back(i);
+  for (std::size_t done = 0; done < order_.size(); ++done)
+    for (const int callee : callees[order_[done]])
+      if (--waitingFor[callee] == 0) order_.push_back(callee);
+  for (int i = 0; i < count; ++i) {
+    underRecursion_.push_back(waitingFor[i] > 0);
+    if (waitingFor[i] > 0) order_.push_back(i);
+  }
+}
+
+std::vector<Call> CallGraph::callsOf(const Node& node) const {
+  std::vector<Call> calls;
+  if (indices_.empty()) return calls;
+  const bool direct =
+      isBranch(node) || node.is("PartitionedCall") || node.is("StatefulPartitionedCall");
+  const auto add = [&](const std::string& name, bool isDirect) {
+    if (const auto found = indices_.find(name); found != indices_.end())
+      calls.push_back({found->second, isDirect, isBranch(node) ? 1 : 0});
+  };
+
+  if (isWhileLoop(node)) {
+    for (const char* part : {"cond", "body"}) add(node.attribute<FunctionName>(part).name, true);
+    return calls;
+  }
+  if (!node.op->registered) add(node.op->name, true);
+  for (const Attribute& attribute : node.attributes.items()) {
+    if (const auto* function = std::get_if<FunctionName>(&attribute.value))
+      add(function->name, direct);
+    if (const auto* functions = std::get_if<std::vector<FunctionName>>(&attribute.value))
+      for (const FunctionName& function : *functions) add(function.name, direct);
+  }
+  return calls;
+}
+
+}  // namespace grapnel

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "core/graph/model.h"
+
+namespace grapnel {
+
+// A node's reference to a library function.
+struct Call {
+  int function = 0;
+  // Whether the node runs the function in place, on its own inputs. A dataset op, for one, does
+  // not.
+  bool direct = false;
+  // The node's input that becomes the function's first argument.
+  int firstInput = 0;
+};
+
+// Which library functions the nodes of a model refer to.
+class CallGraph {
+ public:
+  explicit CallGraph(const Model& model);
+
+  // For a While node, the condition comes first, then the body.
+  std::vector<Call> callsOf(const Node& node) const;
+  // Each function after all that refer to it. Recursive ones, and what they call, come last.
+  const std::vector<int>& callersFirst() const { return order_; }
+  bool isUnderRecursion(int function) const { return underRecursion_[function]; }
+
+ private:
+  std::unordered_map<std::string, int> indices_;
+  std::vector<int> order_;
+  std::vector<bool> underRecursion_;
+};
+
+bool isWhileLoop(const Node& node);
+
+}  // namespace grapnel

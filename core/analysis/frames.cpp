@@ -1,0 +1,27 @@
+#include "core/analysis/frames.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "core/graph/order.h"
+
+namespace grapnel {
+
+std::unordered_set<NodeId> nodesInLoops(const Graph& graph) {
+  const auto enters = [](const Node* node) { return node->is("Enter") || node->is("RefEnter"); };
+  std::unordered_set<NodeId> inside;
+  if (std::ranges::none_of(graph.nodes(), enters)) return inside;
+
+  std::unordered_map<NodeId, int> depthAfter;
+  for (const Node* node : topologicalOrder(graph)) {
+    int depth = 0;
+    for (const Port input : node->inputs) depth = std::max(depth, depthAfter[input.node]);
+    for (const NodeId control : node->controls) depth = std::max(depth, depthAfter[control]);
+    if (enters(node)) ++depth;
+    if (depth > 0) inside.insert(node->id);
+    depthAfter[node->id] = node->is("Exit") || node->is("RefExit") ? depth - 1 : depth;
+  }
+  return inside;
+}
+
+}  // namespace grapnel

@@ -1,0 +1,167 @@
+#include "core/analysis/model_inference.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "core/analysis/calls.h"
+#include "core/analysis/propagation.h"
+#include "core/graph/tensor_name.h"
+#include "core/ops/inference.h"
+#include "kernels/error.h"
+
+namespace grapnel {
+namespace {
+
+using Types = std::vector<TensorType>;
+
+constexpr int kMaxCallDepth = 32;
+constexpr int kMaxLoopRounds = 8;
+// Each distinct call infers its function anew, within this multiple of the model's size.
+constexpr std::int64_t kCallBudgetPerNode = 16;
+
+Types either(Types a, const Types& b) {
+  for (std::size_t i = 0; i < a.size(); ++i)
+    a[i] = either(a[i], i < b.size() ? b[i] : TensorType());
+  return a;
+}
+
+// A symbol made inside a function stands for another number in each call.
+void keepOnlySymbolsOf(const Types& arguments, Types& results) {
+  std::set<Dim> given;
+  for (const TensorType& type : arguments)
+    given.insert(type.shape.dims().begin(), type.shape.dims().end());
+  const auto isForeign = [&](Dim dim) { return !isKnown(dim) && !given.contains(dim); };
+  for (TensorType& type : results) {
+    Dims dims = type.shape.dims();
+    std::ranges::replace_if(dims, isForeign, kUnknown);
+    if (type.shape.hasRank()) type.shape = dims;
+    if (type.values) std::ranges::replace_if(*type.values, isForeign, kUnknown);
+  }
+}
+
+class ModelInference {
+ public:
+  explicit ModelInference(Model& model)
+      : model_(model),
+        calls_(model),
+        arguments_(model.functions.size()),
+        answers_(model.functions.size()),
+        budget_(kCallBudgetPerNode * (std::int64_t{model.nextId} + 1000)) {}
+
+  void run() {
+    for (const int function : calls_.callersFirst()) {
+      if (model_.functions[function].exported || calls_.isUnderRecursion(function))
+        arguments_[function] = Types();
+      Graph& graph = model_.functions[function].graph;
+      inferBody(function, arguments_[function].value_or(Types()), graph);
+      if (model_.functions.size() > 1) recordCalls(graph);
+    }
+  }
+
+ private:
+  void inferBody(int function, const Types& arguments, Graph& body) {
+    const std::vector<NodeId>& argumentIds = model_.functions[function].arguments;
+    const auto infer = [&](const Graph& graph, const Node& node) {
+      Types outputs = inferOutputs(graph, node);
+      const auto position = static_cast<std::size_t>(
+          std::ranges::lower_bound(argumentIds, node.id) - argumentIds.begin());
+      if (node.is("_Arg") && position < arguments.size())
+        return refine(node, outputs, {arguments[position]});
+      const auto results = callResults(graph, node);
+      return results ? refine(node, outputs, *results) : outputs;
+    };
+    propagateTypes(body, body.nodes(), infer, [](const NodePtr&) {});
+  }
+
+  // What is inferred across a call goes before the shapes that the file stores.
+  static Types refine(const Node& node, Types declared, const Types& inferred) {
+    if (!node.op->registered) declared.resize(inferred.size());
+    for (std::size_t i = 0; i < std::min(declared.size(), inferred.size()); ++i) {
+      const TensorType stored = std::exchange(declared[i], inferred[i]);
+      declared[i].shape = unify(inferred[i].shape, stored.shape);
+      if (stored.dtype != DType::Unknown) declared[i].dtype = stored.dtype;
+    }
+    nameUnknownDims(node.id, declared);
+    return declared;
+  }
+
+  Types argumentsOf(const Graph& graph, const Node& node, const std::vector<Call>& calls) {
+    Types arguments;
+    for (int i = calls.front().firstInput; i < node.inputCount(); ++i)
+      arguments.push_back(graph.inputType(node, i));
+    if (!isWhileLoop(node)) return arguments;
+    for (int round = 0; round < kMaxLoopRounds; ++round) {
+      Types next = either(arguments, resultsOf(calls.back().function, arguments));
+      if (next == arguments) return arguments;
+      arguments = std::move(next);
+    }
+    return Types(arguments.size());
+  }
+
+  std::optional<Types> callResults(const Graph& graph, const Node& node) {
+    const std::vector<Call> calls = calls_.callsOf(node);
+    if (calls.empty() || !calls.front().direct) return std::nullopt;
+    const Types arguments = argumentsOf(graph, node, calls);
+    if (isWhileLoop(node)) return arguments;
+    Types results = resultsOf(calls.front().function, arguments);
+    for (std::size_t i = 1; i < calls.size(); ++i)
+      if (calls[i].direct) results = either(results, resultsOf(calls[i].function, arguments));
+    return results;
+  }
+
+  Types resultsOf(int function, const Types& arguments) {
+    for (const auto& [asked, answer] : answers_[function])
+      if (asked == arguments) return answer;
+    const Function& callee = model_.functions[function];
+    Types results(callee.results.size());
+    if (depth_ >= kMaxCallDepth || budget_ < 0 || calls_.isUnderRecursion(function)) return results;
+    budget_ -= std::ssize(callee.graph) + std::ssize(answers_[function]);
+
+    Graph graph = callee.graph;
+    ++depth_;
+    inferBody(function, arguments, graph);
+    --depth_;
+    for (std::size_t i = 0; i < results.size(); ++i)
+      results[i] = graph.inputType(graph[callee.results[i]], 0);
+    keepOnlySymbolsOf(arguments, results);
+    answers_[function].emplace_back(arguments, results);
+    return results;
+  }
+
+  void recordCalls(const Graph& graph) {
+    for (const Node* node : graph.nodes()) {
+      const std::vector<Call> calls = calls_.callsOf(*node);
+      for (const Call& call : calls) {
+        const Types given = call.direct ? argumentsOf(graph, *node, calls) : Types();
+        auto& known = arguments_[call.function];
+        known = known ? either(*known, given) : given;
+      }
+    }
+  }
+
+  Model& model_;
+  CallGraph calls_;
+  // For each function: what holds for all the calls met so far, and the calls already answered.
+  std::vector<std::optional<Types>> arguments_;
+  std::vector<std::vector<std::pair<Types, Types>>> answers_;
+  std::int64_t budget_;
+  int depth_ = 0;
+};
+
+}  // namespace
+
+void inferModel(Model& model) { ModelInference(model).run(); }
+
+void setInputShape(Model& model, std::string_view name, const Shape& shape) {
+  Graph& graph = model.functions[0].graph;
+  auto input = std::make_shared<Node>(graph[NameIndex(graph).get(name).node]);
+  if (!input->op->name.starts_with("Placeholder"))
+    fail("{} is a {}, and only a Placeholder's shape can be set", input->name, input->op->name);
+  input->attributes.set("shape", shape);
+  input->attributes.erase("_output_shapes");
+  graph.put(input->id, input);
+  inferModel(model);
+}
+
+}  // namespace grapnel

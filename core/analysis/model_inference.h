@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/graph/model.h"
+
+namespace grapnel {
+
+// Infers every tensor's type afresh. A function's arguments get what holds for all its callers.
+// Fails on a cycle that is no loop.
+void inferModel(Model& model);
+
+// Fixes the shape of an input, and infers what follows from it.
+void setInputShape(Model& model, std::string_view name, const Shape& shape);
+
+}  // namespace grapnel

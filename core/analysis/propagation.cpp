@@ -1,0 +1,80 @@
+#include "core/analysis/propagation.h"
+
+#include <algorithm>
+#include <deque>
+#include <set>
+#include <unordered_map>
+
+#include "core/graph/order.h"
+#include "core/ops/inference.h"
+
+namespace grapnel {
+namespace {
+
+// A loop's shapes only lose facts, a few at a time. One that keeps changing is given up.
+constexpr int kMaxLoopRounds = 64;
+
+class Propagation {
+ public:
+  Propagation(Graph& graph, const InferNode& infer, const NodeReplaced& replaced)
+      : graph_(graph), infer_(infer), replaced_(replaced) {}
+
+  void run(std::span<const Node* const> nodes) {
+    std::vector<NodeId> order;
+    order.reserve(nodes.size());
+    for (const Node* node : topologicalOrder(nodes)) order.push_back(node->id);
+    first_ = order;
+    std::ranges::sort(first_);
+
+    // What came round a loop before must not colour the first way round it now.
+    for (const NodeId id : order)
+      if (closesLoop(graph_[id])) store(id, {});
+    for (const NodeId id : order) update(id);
+    first_.clear();
+    while (!queue_.empty()) {
+      const NodeId id = queue_.front();
+      queue_.pop_front();
+      queued_.erase(id);
+      update(id);
+    }
+  }
+
+ private:
+  void update(NodeId id) {
+    std::vector<TensorType> outputs = infer_(graph_, graph_[id]);
+    const bool loops = closesLoop(graph_[id]);
+    if (loops && ++rounds_[id] > kMaxLoopRounds)
+      for (TensorType& output : outputs) output = {.dtype = output.dtype};
+    if (!store(id, std::move(outputs))) return;
+    for (const Use& use : graph_.uses(id)) {
+      const bool stillToCome = !loops && std::ranges::binary_search(first_, use.consumer);
+      if (!use.isControl() && !stillToCome && queued_.insert(use.consumer).second)
+        queue_.push_back(use.consumer);
+    }
+  }
+
+  bool store(NodeId id, std::vector<TensorType> outputs) {
+    const NodePtr& before = graph_.find(id);
+    if (before->outputs.all() == outputs) return false;
+    replaced_(before);
+    graph_.setOutputs(id, std::move(outputs));
+    return true;
+  }
+
+  Graph& graph_;
+  const InferNode& infer_;
+  const NodeReplaced& replaced_;
+  std::vector<NodeId> first_;
+  std::deque<NodeId> queue_;
+  std::set<NodeId> queued_;
+  std::unordered_map<NodeId, int> rounds_;
+};
+
+}  // namespace
+
+void propagateTypes(Graph& graph, std::span<const Node* const> nodes, const InferNode& infer,
+                    const NodeReplaced& replaced) {
+  Propagation(graph, infer, replaced).run(nodes);
+}
+
+}  // namespace grapnel

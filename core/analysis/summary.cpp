@@ -1,0 +1,113 @@
+#include "core/analysis/summary.h"
+
+#include <algorithm>
+
+namespace grapnel {
+namespace {
+
+double elementsOf(const Shape& shape) {
+  return TensorType{.dtype = DType::UInt8, .shape = shape}.bytes();
+}
+
+// Savers and initializers are told by what they do, or by grouping only such nodes.
+bool savesOrInitializes(const Graph& graph, const Node& node) {
+  const auto handlesState = [](const Node& other) {
+    static constexpr std::string_view kOps[] = {"Assign",
+                                                "AssignVariableOp",
+                                                "IsVariableInitialized",
+                                                "MergeV2Checkpoints",
+                                                "Save",
+                                                "SaveSlices",
+                                                "SaveV2",
+                                                "VarIsInitializedOp",
+                                                "InitializeTableV2",
+                                                "LookupTableImportV2"};
+    return std::ranges::count(kOps, other.op->name) > 0;
+  };
+  const auto groupsState = [&](const Node& other, auto isState) {
+    return (other.is("NoOp") || (other.is("Identity") && !other.controls.empty())) &&
+           std::ranges::all_of(other.controls, [&](NodeId id) { return isState(graph[id]); });
+  };
+  // A sharded saver groups its groups.
+  return handlesState(node) || groupsState(node, [&](const Node& inner) {
+           return handlesState(inner) || groupsState(inner, handlesState) ||
+                  inner.output().dtype == DType::String;
+         });
+}
+
+double multiplyAdds(const Graph& graph, const Node& node) {
+  const std::string& op = node.op->name;
+  const auto named = [&](std::string_view part) { return op.find(part) != std::string::npos; };
+  const auto atLeastOne = [](Dim dim) { return static_cast<double>(std::max<Dim>(dim, 1)); };
+  if (node.op->category == Category::MatrixProduct) {
+    const bool transposed = node.flag("transpose_a") || node.flag("adj_x");
+    return elementsOf(node.output().shape) *
+           atLeastOne(graph.inputType(node, 0).shape[transposed ? -2 : -1]);
+  }
+  if (node.op->category != Category::Convolution) return 0;
+  // Each of the three forms applies the whole filter once at each position of the forward output.
+  const Shape& filter =
+      named("BackpropFilter") ? node.output().shape : graph.inputType(node, 1).shape;
+  const Shape& forward = named("Backprop") ? graph.inputType(node, 2).shape : node.output().shape;
+  const Dim channels = forward[channelAxis(node.dataFormat(), forward.rank())];
+  return elementsOf(filter) * elementsOf(forward) / atLeastOne(channels);
+}
+
+const TensorType* parameterOf(const Node& node) {
+  if (node.op->category != Category::Weight || !node.inputs.empty()) return nullptr;
+  const TensorType& type =
+      node.output().contents.empty() ? node.output() : node.output().contents[0];
+  const bool quantized = type.dtype == DType::QInt8 || type.dtype == DType::QUInt8;
+  return isFloating(type.dtype) || quantized ? &type : nullptr;
+}
+
+std::vector<Port> portsOf(const std::vector<ModelSignature::Tensor>& tensors) {
+  std::vector<Port> ports(tensors.size());
+  std::ranges::transform(tensors, ports.begin(), &ModelSignature::Tensor::port);
+  return ports;
+}
+
+}  // namespace
+
+std::vector<Port> modelInputs(const Model& model) {
+  if (!model.signatures.empty()) return portsOf(model.signatures.front().inputs);
+  std::vector<Port> inputs;
+  for (const Node* node : model.graph().nodes())
+    if (node->is("Placeholder") || node->is("PlaceholderV2")) inputs.push_back({node->id, 0});
+  return inputs;
+}
+
+std::vector<Port> modelOutputs(const Model& model) {
+  if (!model.signatures.empty()) return portsOf(model.signatures.front().outputs);
+  const Graph& graph = model.graph();
+  std::vector<Port> outputs;
+  for (const Node* node : graph.nodes())
+    if (graph.uses(node->id).empty() && !savesOrInitializes(graph, *node))
+      outputs.push_back({node->id, 0});
+  return outputs;
+}
+
+double bytesTransposed(const Node& node) {
+  return node.is("Transpose") ? node.output().bytes() : 0;
+}
+
+Summary summarize(const Graph& graph) {
+  Summary summary;
+  for (const Node* node : graph.nodes()) {
+    if (node->isStandIn()) continue;
+    ++summary.nodes;
+    ++summary.nodesByOp[node->op->name];
+    ++summary.nodesByCategory[node->op->category];
+    if (node->op->layout.role == LayoutRole::Sensitive)
+      ++summary.nodesByLayout[node->text("data_format")];
+    if (const TensorType* parameter = parameterOf(*node)) {
+      summary.parameters += elementsOf(parameter->shape);
+      summary.parameterBytes += parameter->bytes();
+    }
+    summary.multiplyAdds += multiplyAdds(graph, *node);
+    summary.bytesTransposed += bytesTransposed(*node);
+  }
+  return summary;
+}
+
+}  // namespace grapnel

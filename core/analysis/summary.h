@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/graph/model.h"
+
+namespace grapnel {
+
+// The Placeholders that the model must be fed: those of its first signature, or else all.
+std::vector<Port> modelInputs(const Model& model);
+// Those of its first signature, or else the nodes that nothing reads, less savers and initializers.
+std::vector<Port> modelOutputs(const Model& model);
+
+// The bytes that the node moves in one run, if it is a Transpose.
+double bytesTransposed(const Node& node);
+
+struct Summary {
+  std::map<std::string, int> nodesByOp;
+  std::map<Category, int> nodesByCategory;
+  // Ops with a `data_format`, by its value.
+  std::map<std::string, int> nodesByLayout;
+  int nodes = 0;
+  // Elements of floating-point or quantized constants and variables.
+  double parameters = 0;
+  double parameterBytes = 0;
+  // An unknown dimension counts as 1.
+  double multiplyAdds = 0;
+  double bytesTransposed = 0;
+};
+
+Summary summarize(const Graph& graph);
+
+}  // namespace grapnel

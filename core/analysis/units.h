@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace grapnel {
+
+// "512 B", "3.2 MB": powers of 1,000, to three digits.
+std::string formatBytes(double bytes);
+// "950", "25.6 M".
+std::string formatCount(double count);
+// "41.2 µs", "6.30 ms".
+std::string formatMilliseconds(double milliseconds);
+// "1 step", "1,583 nodes".
+std::string counted(std::size_t count, std::string_view noun);
+
+}  // namespace grapnel

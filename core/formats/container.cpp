@@ -1,0 +1,113 @@
+#include "core/formats/container.h"
+
+#include <google/protobuf/io/tokenizer.h>
+#include <google/protobuf/io/zero_copy_stream_impl.h>
+#include <google/protobuf/text_format.h>
+
+#include <QFile>
+#include <QStringConverter>
+#include <QTextStream>
+#include <algorithm>
+#include <array>
+#include <climits>
+
+#include "core/formats/foreign.h"
+#include "kernels/error.h"
+
+namespace grapnel {
+namespace {
+
+namespace pb = google::protobuf;
+
+constexpr int kMaxNesting = 100;
+constexpr qint64 kHeadBytes = 4096;
+constexpr std::array kContainers = {Container::GraphDef, Container::MetaGraph,
+                                    Container::SavedModel};
+
+// Empties `message`, and gives the part of it that a file of this container holds.
+pb::Message& emptyPart(tf::SavedModel& message, Container container) {
+  message.Clear();
+  if (container == Container::SavedModel) return message;
+  tf::MetaGraph& meta = *message.add_meta_graphs();
+  if (container == Container::MetaGraph) return meta;
+  return *meta.mutable_graph_def();
+}
+
+// The wire format is loose enough for one container to parse as another, so look at the result.
+bool holdsGraph(const tf::SavedModel& message) {
+  if (message.meta_graphs().empty()) return false;
+  const tf::Graph& graph = message.meta_graphs(0).graph_def();
+  const auto isName = [](const std::string& text) { return !text.empty() && text[0] > ' '; };
+  if (!graph.node().empty()) return isName(graph.node(0).op());
+  return graph.library().function_size() > 0 &&
+         isName(graph.library().function(0).signature().name());
+}
+
+bool isText(const QByteArray& head) {
+  const auto isControl = [](unsigned char byte) { return byte < ' ' && !std::isspace(byte); };
+  return QStringConverter::encodingForData(head) || std::ranges::none_of(head, isControl);
+}
+
+struct SyntaxError : pb::io::ErrorCollector {
+  std::pair<int, int> place{-1, -1};
+  std::string message;
+
+  void AddError(int line, pb::io::ColumnNumber column, const std::string& text) override {
+    if (!message.empty()) return;
+    place = {line, column};
+    message = text;
+  }
+};
+
+Container parseText(QFile& file, tf::SavedModel& message) {
+  const std::string text = QTextStream(&file).readAll().toStdString();
+  std::pair<int, int> furthest{-1, -1};
+  std::string cause;
+  for (const Container container : kContainers) {
+    SyntaxError error;
+    pb::TextFormat::Parser parser;
+    parser.RecordErrorsTo(&error);
+    parser.SetRecursionLimit(kMaxNesting);
+    if (parser.ParseFromString(text, &emptyPart(message, container))) return container;
+    if (error.place <= furthest) continue;
+    furthest = error.place;
+    cause = error.message;
+  }
+  if (cause.starts_with("Message type") && furthest.first == 0)
+    fail("this text is no TensorFlow graph: line 1 starts none of its fields");
+  fail("line {}, column {}: {}", furthest.first + 1, furthest.second + 1, cause);
+}
+
+Container parseBinary(QFile& file, tf::SavedModel& message) {
+  constexpr int kBlockBytes = 1 << 18;
+  for (const Container container : kContainers) {
+    lseek(file.handle(), 0, SEEK_SET);
+    pb::io::FileInputStream stream(file.handle(), kBlockBytes);
+    if (emptyPart(message, container).ParseFromZeroCopyStream(&stream) && holdsGraph(message))
+      return container;
+    // A parse that stops early leaves what it had read.
+    if (holdsGraph(message))
+      fail("this {} is truncated or damaged after {} nodes", toString(container),
+           message.meta_graphs(0).graph_def().node_size() - 1);
+  }
+  fail("this is no TensorFlow model (GraphDef, MetaGraphDef or SavedModel), or it is truncated");
+}
+
+}  // namespace
+
+Container parseContainer(const std::filesystem::path& path, tf::SavedModel& message) {
+  QFile file(path);
+  if (!file.open(QFile::ReadOnly)) fail("{}", file.errorString().toStdString());
+  const QByteArray head = file.peek(kHeadBytes);
+  if (head.isEmpty()) fail("the file is empty");
+  refuseForeignFile({head.data(), static_cast<std::size_t>(head.size())});
+  if (file.size() > INT_MAX)
+    fail("the file is larger than the 2 GB that a protocol buffer can hold");
+
+  const pb::LogSilencer silencer;
+  const Container container = isText(head) ? parseText(file, message) : parseBinary(file, message);
+  if (message.meta_graphs().empty()) fail("the SavedModel holds no graph");
+  return container;
+}
+
+}  // namespace grapnel

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string_view>
+
+namespace grapnel {
+
+// Fails, with what the file is and the way forward, where its first bytes are another format's.
+void refuseForeignFile(std::string_view head);
+
+}  // namespace grapnel

@@ -1,0 +1,69 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/formats/attribute_codec.h"
+#include "core/formats/graph_codec.h"
+#include "core/formats/source.h"
+
+namespace grapnel {
+namespace {
+
+std::vector<std::string> spellInputs(const Graph& graph, const Node& node, bool inFunction) {
+  std::vector<std::string> inputs;
+  inputs.reserve(node.inputs.size() + node.controls.size());
+  for (const Port port : node.inputs)
+    inputs.push_back(spellPort(graph[port.node], port.index, inFunction));
+  for (const NodeId control : node.controls) inputs.push_back("^" + graph[control].name);
+  return node.source && node.source->usualInputs == inputs ? node.source->spelledInputs : inputs;
+}
+
+void encodeNode(const Graph& graph, const Node& node, bool inFunction, tf::Node& out) {
+  if (node.source) out.ParseFromString(node.source->otherFields);
+  out.set_name(node.name);
+  out.set_op(node.op->name);
+  if (!node.device.empty()) out.set_device(node.device);
+  for (std::string& input : spellInputs(graph, node, inFunction)) out.add_input(std::move(input));
+  for (const Attribute& attribute : node.attributes.items()) {
+    tf::Attribute& entry = *out.add_attr();
+    entry.set_key(attribute.name);
+    encodeAttribute(attribute, *entry.mutable_value());
+  }
+}
+
+void encodeFunction(const Function& function, tf::Function& out) {
+  const Graph& graph = function.graph;
+  for (const Node* node : graph.nodes()) {
+    const bool border = std::ranges::binary_search(function.arguments, node->id) ||
+                        std::ranges::binary_search(function.results, node->id);
+    if (!border && !node->isStandIn()) encodeNode(graph, *node, true, *out.add_node_def());
+  }
+  for (int i = 0; i < std::ssize(function.results); ++i) {
+    const auto inputs = spellInputs(graph, graph[function.results[i]], true);
+    for (tf::TextEntry& entry : *out.mutable_ret())
+      if (entry.key() == out.signature().output_arg(i).name()) entry.set_value(inputs.front());
+  }
+}
+
+}  // namespace
+
+std::string spellPort(const Node& producer, int index, bool inFunction) {
+  if (!inFunction) return index == 0 ? producer.name : fmt::format("{}:{}", producer.name, index);
+  if (producer.isStandIn() || producer.is("_Arg")) return producer.name;
+  int offset = index;
+  for (const Argument& argument : producer.op->signature.outputs) {
+    const int length = producer.lengthOf(argument);
+    if (offset < length) return fmt::format("{}:{}:{}", producer.name, argument.name, offset);
+    offset -= length;
+  }
+  return producer.name + ":" + producer.source->outputNames.at(index);
+}
+
+void encodeGraph(const Model& model, tf::Graph& message) {
+  for (const Node* node : model.graph().nodes())
+    if (!node->isStandIn()) encodeNode(model.graph(), *node, false, *message.add_node());
+  for (int i = 1; i < std::ssize(model.functions); ++i)
+    encodeFunction(model.functions[i], *message.mutable_library()->mutable_function(i - 1));
+}
+
+}  // namespace grapnel

@@ -1,0 +1,107 @@
+#include "core/graph/builder.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/analysis/model_inference.h"
+#include "core/graph/tensor_name.h"
+#include "core/ops/inference.h"
+
+namespace grapnel {
+namespace {
+
+void deriveAttributes(const Graph& graph, Node& node) {
+  const auto& arguments = node.op->signature.inputs;
+  const auto setIfAbsent = [&](const std::string& key, AttributeValue value) {
+    if (!key.empty() && !node.attributes.find(key)) node.attributes.set(key, std::move(value));
+  };
+  // The first list takes the inputs that the single arguments leave over.
+  auto spare = node.inputCount() - std::ranges::count_if(arguments, [](const Argument& argument) {
+                 return argument.lengthAttribute.empty() && argument.typeListAttribute.empty();
+               });
+  int input = 0;
+  for (const Argument& argument : arguments) {
+    if (!argument.lengthAttribute.empty())
+      setIfAbsent(argument.lengthAttribute, std::exchange(spare, 0));
+    if (!argument.typeListAttribute.empty()) {
+      std::vector<DType> types;
+      for (; spare > 0; --spare)
+        types.push_back(graph.inputType(node, input + static_cast<int>(types.size())).dtype);
+      setIfAbsent(argument.typeListAttribute, types);
+    }
+    setIfAbsent(argument.typeAttribute, graph.inputType(node, input).dtype);
+    input += node.lengthOf(argument);
+  }
+}
+
+}  // namespace
+
+std::string GraphBuilder::add(std::string name, std::string_view op,
+                              const std::vector<std::string>& inputs, Attributes attributes) {
+  auto node = std::make_shared<Node>();
+  node->id = model_.nextId++;
+  node->name = name;
+  node->op = &Op::named(op);
+  node->device = device_;
+  node->attributes = std::move(attributes);
+  for (const std::string& input : inputs) {
+    if (input.starts_with('^')) {
+      node->controls.push_back(ids_.at(input.substr(1)));
+    } else {
+      node->inputs.push_back(portOf(input));
+    }
+  }
+  Graph& graph = model_.functions[0].graph;
+  deriveAttributes(graph, *node);
+  node->outputs = inferOutputs(graph, *node);
+  ids_[name] = node->id;
+  graph.put(node->id, node);
+  return name;
+}
+
+std::string GraphBuilder::input(std::string name, Shape shape, DType dtype) {
+  return add(std::move(name), "Placeholder", {}, {{"dtype", dtype}, {"shape", std::move(shape)}});
+}
+
+std::string GraphBuilder::constant(std::string name, const Tensor& value) {
+  return add(std::move(name), "Const", {},
+             {{"dtype", value.dtype()}, {"value", Constant::of(value)}});
+}
+
+std::string GraphBuilder::weights(std::string name, Dims dims, double low, double high,
+                                  DType dtype) {
+  return constant(std::move(name),
+                  Tensor::random(dtype, std::move(dims), low, high, model_.nextId));
+}
+
+std::string GraphBuilder::integers(std::string name, const Dims& values) {
+  return integers(std::move(name), values, {std::ssize(values)});
+}
+
+std::string GraphBuilder::integers(std::string name, const Dims& values, Shape shape, DType dtype) {
+  return constant(std::move(name), Constant::ofInts(values, std::move(shape), dtype)->dense());
+}
+
+void GraphBuilder::connect(const std::string& node, int input, const std::string& tensor) {
+  Graph& graph = model_.functions[0].graph;
+  auto rewired = std::make_shared<Node>(graph[ids_.at(node)]);
+  rewired->inputs.at(input) = portOf(tensor);
+  graph.put(rewired->id, rewired);
+}
+
+const TensorType& GraphBuilder::typeOf(const std::string& tensor) const {
+  return model_.graph().typeOf(portOf(tensor));
+}
+
+Model GraphBuilder::finish() const {
+  Model model = model_;
+  inferModel(model);
+  return model;
+}
+
+Port GraphBuilder::portOf(std::string_view tensor) const {
+  const TensorName name = parseTensorName(tensor);
+  return {ids_.at(std::string(name.node)), name.index};
+}
+
+}  // namespace grapnel

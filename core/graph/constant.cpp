@@ -1,0 +1,59 @@
+#include "core/graph/constant.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "kernels/error.h"
+
+namespace grapnel {
+
+ConstantPtr Constant::of(const Tensor& tensor) {
+  return std::make_shared<const Constant>(Constant{
+      tensor.dtype(), tensor.dims(), std::string(tensor.data<char>(), tensor.bytes()), {}});
+}
+
+ConstantPtr Constant::ofInts(const Dims& values, Shape shape, DType dtype) {
+  Constant constant{dtype, std::move(shape), std::string(values.size() * byteSize(dtype), 0), {}};
+  convert(values.data(), DType::Int64, constant.bytes.data(), dtype, std::ssize(values));
+  return std::make_shared<const Constant>(std::move(constant));
+}
+
+std::int64_t Constant::storedElements() const {
+  const std::size_t size = byteSize(dtype);
+  return static_cast<std::int64_t>(size > 0 ? bytes.size() / size : strings.size());
+}
+
+Tensor Constant::slice(std::int64_t first, std::int64_t count) const {
+  if (!isKnown(shape.elements())) fail("a constant has the incomplete shape {}", toString(shape));
+  Tensor tensor(dtype, {std::clamp<std::int64_t>(shape.elements() - first, 0, count)});
+  const std::size_t size = byteSize(dtype);
+  const std::int64_t copied = std::clamp<std::int64_t>(storedElements() - first, 0, tensor.size());
+  if (copied > 0) std::memcpy(tensor.data(), &bytes[first * size], copied * size);
+
+  const std::string last = storedElements() > 0 ? bytes.substr((storedElements() - 1) * size, size)
+                                                : std::string(size, 0);
+  for (std::int64_t i = copied; i < tensor.size(); ++i)
+    std::memcpy(tensor.data() + i * size, last.data(), size);
+  return tensor;
+}
+
+Tensor Constant::dense() const { return slice(0, shape.elements()).reshaped(shape.dims()); }
+
+std::string previewValues(const Constant& constant, int count) {
+  constexpr std::size_t kLongestString = 80;
+  std::vector<std::string> items;
+  if (isNumeric(constant.dtype) && isKnown(constant.shape.elements())) {
+    for (const double value : constant.slice(0, count).toDoubles())
+      items.push_back(isFloating(constant.dtype) ? fmt::format("{:.5g}", value)
+                                                 : fmt::format("{:.0f}", value));
+  }
+  for (int i = 0; i < std::min<std::int64_t>(count, std::ssize(constant.strings)); ++i)
+    items.push_back(fmt::format("{:?}", constant.strings[i].substr(0, kLongestString)));
+  if (constant.shape.rank() == 0 && items.size() == 1) return items[0];
+  if (std::ssize(items) != constant.shape.elements()) items.emplace_back("…");
+  return fmt::format("[{}]", fmt::join(items, ", "));
+}
+
+}  // namespace grapnel

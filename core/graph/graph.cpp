@@ -1,0 +1,96 @@
+#include "core/graph/graph.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace grapnel {
+namespace {
+
+// Calls visit(producer, use) for each edge into `node` that `other` does not have too.
+template <class Visitor>
+void forEdgesOnlyIn(const Node* node, const Node* other, Visitor visit) {
+  if (!node) return;
+  for (int i = 0; i < node->inputCount(); ++i) {
+    const Port from = node->inputs[i];
+    if (!other || i >= other->inputCount() || other->inputs[i] != from)
+      visit(from.node, Use{node->id, i, from.index});
+  }
+  if (other && other->controls == node->controls) return;
+  for (const NodeId from : node->controls) visit(from, Use{node->id, Use::kControl, Use::kControl});
+}
+
+}  // namespace
+
+const NodePtr& Graph::find(NodeId id) const {
+  static const NodePtr kNone;
+  const Slot* slot = slots_.find(id);
+  return slot ? slot->node : kNone;
+}
+
+std::vector<const Node*> Graph::nodes() const {
+  std::vector<const Node*> all;
+  all.reserve(size_);
+  slots_.forEach([&](const Slot& slot) {
+    if (slot.node) all.push_back(slot.node.get());
+  });
+  return all;
+}
+
+std::vector<NodeId> Graph::ids() const {
+  std::vector<NodeId> all;
+  all.reserve(size_);
+  for (const Node* node : nodes()) all.push_back(node->id);
+  return all;
+}
+
+const Node* Graph::findByName(std::string_view name) const {
+  const auto all = nodes();
+  const auto found = std::ranges::find(all, name, &Node::name);
+  return found == all.end() ? nullptr : *found;
+}
+
+std::span<const Use> Graph::uses(NodeId id) const {
+  const Slot* slot = slots_.find(id);
+  return slot && slot->uses ? std::span<const Use>(*slot->uses) : std::span<const Use>();
+}
+
+const Node& Graph::producer(const Node& node, int input) const {
+  static const Node kAbsent;
+  return input >= 0 && input < node.inputCount() ? (*this)[node.inputs[input].node] : kAbsent;
+}
+
+const TensorType& Graph::inputType(const Node& node, int input) const {
+  const bool exists = input >= 0 && input < node.inputCount();
+  return producer(node, input).output(exists ? node.inputs[input].index : 0);
+}
+
+std::string Graph::nameOf(Port port) const {
+  const std::string& name = (*this)[port.node].name;
+  return port.index == 0 ? name : name + ":" + std::to_string(port.index);
+}
+
+void Graph::put(NodeId id, NodePtr node) {
+  const Node* added = node.get();
+  const NodePtr removed = std::exchange(slots_.edit(id).node, std::move(node));
+  size_ = size_ + (added ? 1 : 0) - (removed ? 1 : 0);
+  forEdgesOnlyIn(removed.get(), added, [this](NodeId from, Use use) { unlink(from, use); });
+  forEdgesOnlyIn(added, removed.get(), [this](NodeId from, Use use) { link(from, use); });
+}
+
+void Graph::setOutputs(NodeId id, std::vector<TensorType> outputs) {
+  NodePtr& node = slots_.edit(id).node;
+  if (node.use_count() != 1) node = std::make_shared<Node>(*node);
+  std::const_pointer_cast<Node>(node)->outputs = std::move(outputs);
+}
+
+void Graph::link(NodeId producer, Use use) {
+  auto& uses = makeUnique(slots_.edit(producer).uses);
+  uses.insert(std::ranges::upper_bound(uses, use), use);
+}
+
+void Graph::unlink(NodeId producer, Use use) {
+  auto& uses = makeUnique(slots_.edit(producer).uses);
+  uses.erase(std::ranges::lower_bound(uses, use));
+}
+
+}  // namespace grapnel

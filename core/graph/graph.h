@@ -1,0 +1,66 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "core/graph/node.h"
+#include "core/graph/shared_array.h"
+
+namespace grapnel {
+
+// One edge, as seen from the node that it leaves.
+struct Use {
+  static constexpr int kControl = -1;
+
+  NodeId consumer = 0;
+  // The consumer's input and the producer's output; both kControl on a control edge.
+  int input = 0;
+  int output = 0;
+
+  bool isControl() const { return input == kControl; }
+  auto operator<=>(const Use&) const = default;
+};
+
+// Nodes by id, with their consumers. A value: copies are cheap and independent.
+class Graph {
+ public:
+  std::size_t size() const { return size_; }
+  // Null for an id that is not in this graph.
+  const NodePtr& find(NodeId id) const;
+  const Node& operator[](NodeId id) const { return *find(id); }
+  // In the order of their ids, which for loaded nodes is the order of the file.
+  std::vector<const Node*> nodes() const;
+  std::vector<NodeId> ids() const;
+  // Looks at every node; index the names yourself to find many.
+  const Node* findByName(std::string_view name) const;
+
+  // Sorted by consumer and input.
+  std::span<const Use> uses(NodeId id) const;
+  // For an input that the node lacks, a stand-in about which nothing is known.
+  const Node& producer(const Node& node, int input) const;
+  const TensorType& inputType(const Node& node, int input) const;
+  const TensorType& typeOf(Port port) const { return (*this)[port.node].output(port.index); }
+  // "conv" for output 0, else "split:1".
+  std::string nameOf(Port port) const;
+
+  // Adds, replaces or (with null) removes a node. It checks nothing: passes go through Rewriter.
+  void put(NodeId id, NodePtr node);
+
+  // Replaces the node with one of these types, or changes it in place if nothing else holds it.
+  void setOutputs(NodeId id, std::vector<TensorType> outputs);
+
+ private:
+  struct Slot {
+    NodePtr node;
+    std::shared_ptr<std::vector<Use>> uses;
+  };
+
+  void link(NodeId producer, Use use);
+  void unlink(NodeId producer, Use use);
+
+  SharedArray<Slot> slots_;
+  std::size_t size_ = 0;
+};
+
+}  // namespace grapnel

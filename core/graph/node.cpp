@@ -1,0 +1,66 @@
+#include "core/graph/node.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace grapnel {
+
+const TensorType& Node::output(int index) const {
+  static const TensorType kNothingKnown;
+  return index >= 0 && index < std::ssize(outputs) ? outputs.all()[index] : kNothingKnown;
+}
+
+const AttributeValue* Node::findAttribute(std::string_view key) const {
+  const AttributeValue* own = attributes.find(key);
+  return own ? own : op->signature.defaults.find(key);
+}
+
+DType Node::dtype(std::string_view key) const {
+  // A reference to a variable's tensor is numbered 100 above the plain type.
+  constexpr int kReferenceOffset = 100;
+  return static_cast<DType>(static_cast<int>(attribute<DType>(key)) % kReferenceOffset);
+}
+
+Layout Node::dataFormat() const {
+  if (op->layout.role == LayoutRole::ChannelsLastOnly) return Layout::ChannelsLast;
+  return parseLayout(text("data_format"));
+}
+
+const Constant* Node::constant() const {
+  return is("Const") ? attribute<ConstantPtr>("value").get() : nullptr;
+}
+
+int Node::lengthOf(const Argument& argument) const {
+  std::int64_t length = 1;
+  if (!argument.lengthAttribute.empty()) length = integer(argument.lengthAttribute);
+  if (!argument.typeListAttribute.empty())
+    length = std::ssize(attribute<std::vector<DType>>(argument.typeListAttribute));
+  return static_cast<int>(std::clamp<std::int64_t>(length, 0, kMaxPorts));
+}
+
+std::vector<int> Node::argumentIndices(const std::vector<Argument>& arguments) const {
+  std::vector<int> indices;
+  indices.reserve(arguments.size());
+  for (int i = 0; i < std::ssize(arguments); ++i)
+    indices.insert(indices.end(), lengthOf(arguments[i]), i);
+  return indices;
+}
+
+std::string Node::inputName(int index) const {
+  int offset = index;
+  for (const Argument& argument : op->signature.inputs) {
+    const int length = lengthOf(argument);
+    if (offset < length)
+      return length == 1 ? argument.name : fmt::format("{} {}", argument.name, offset);
+    offset -= length;
+  }
+  return fmt::format("input {}", index);
+}
+
+bool sameDefinition(const Node& a, const Node& b) {
+  return &a == &b || (a.op == b.op && a.inputs == b.inputs && a.controls == b.controls &&
+                      a.name == b.name && a.device == b.device && a.attributes == b.attributes);
+}
+
+}  // namespace grapnel

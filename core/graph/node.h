@@ -1,0 +1,82 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/graph/attributes.h"
+#include "core/graph/tensor_type.h"
+#include "core/ops/op.h"
+
+namespace grapnel {
+
+// Unique in a model, and never reused.
+using NodeId = std::uint32_t;
+
+constexpr int kMaxPorts = 1 << 16;
+
+// An output of a node.
+struct Port {
+  NodeId node = 0;
+  int index = 0;
+  auto operator<=>(const Port&) const = default;
+};
+
+// What a file said about a node beyond its meaning. Only core/formats looks inside.
+struct NodeSource;
+
+// A node in a graph is immutable: a rewrite replaces it with another under the same id.
+struct Node {
+  NodeId id = 0;
+  std::string name;
+  const Op* op = &Op::standIn();
+  std::string device;
+  std::vector<Port> inputs;
+  std::vector<NodeId> controls;
+  Attributes attributes;
+  // Inferred, and so no part of the definition.
+  OutputTypes outputs;
+  std::shared_ptr<const NodeSource> source;
+
+  bool is(std::string_view opName) const { return op->name == opName; }
+  // Stands for an input that the file names but does not hold.
+  bool isStandIn() const { return op == &Op::standIn(); }
+  int inputCount() const { return static_cast<int>(inputs.size()); }
+  // Unknown for a port that the node does not have.
+  const TensorType& output(int index = 0) const;
+
+  // The attribute, or else the op's default for it.
+  const AttributeValue* findAttribute(std::string_view key) const;
+  // As above; an empty value where there is none of this type.
+  template <class T>
+  const T& attribute(std::string_view key) const {
+    static const T kEmpty{};
+    const T* value = std::get_if<T>(findAttribute(key));
+    return value ? *value : kEmpty;
+  }
+  std::int64_t integer(std::string_view key) const { return attribute<std::int64_t>(key); }
+  bool flag(std::string_view key) const { return attribute<bool>(key); }
+  const std::string& text(std::string_view key) const { return attribute<std::string>(key); }
+  const Dims& integers(std::string_view key) const { return attribute<Dims>(key); }
+  DType dtype(std::string_view key = "T") const;
+  // The layout that `data_format` names, or the only one in which the op exists.
+  Layout dataFormat() const;
+  // The value of a Const node; null for any other.
+  const Constant* constant() const;
+
+  // How many tensors an argument of the op's signature stands for in this node.
+  int lengthOf(const Argument& argument) const;
+  // For each input or output, the index of its argument in the signature.
+  std::vector<int> argumentIndices(const std::vector<Argument>& arguments) const;
+  // The signature's name for an input ("filter", "values 2"), or else its number.
+  std::string inputName(int index) const;
+};
+
+using NodePtr = std::shared_ptr<const Node>;
+
+bool sameDefinition(const Node& a, const Node& b);
+
+}  // namespace grapnel

@@ -1,0 +1,38 @@
+#include "core/graph/tensor_name.h"
+
+#include <charconv>
+
+#include "kernels/error.h"
+
+namespace grapnel {
+
+TensorName parseTensorName(std::string_view text) {
+  const std::size_t colon = text.rfind(':');
+  if (colon == std::string_view::npos) return {text, 0};
+  std::uint16_t index = 0;
+  const char* const end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data() + colon + 1, end, index);
+  if (error != std::errc() || stop != end) return {text, 0};
+  return {text.substr(0, colon), index};
+}
+
+NameIndex::NameIndex(const Graph& graph) {
+  ids_.reserve(graph.size());
+  for (const Node* node : graph.nodes())
+    if (!node->isStandIn()) ids_.emplace(node->name, node->id);
+}
+
+std::optional<Port> NameIndex::find(std::string_view tensorName) const {
+  const TensorName name = parseTensorName(tensorName);
+  const auto found = ids_.find(name.node);
+  if (found == ids_.end()) return std::nullopt;
+  return Port{found->second, name.index};
+}
+
+Port NameIndex::get(std::string_view tensorName) const {
+  const auto port = find(tensorName);
+  if (!port) fail("the model has no node named {}", parseTensorName(tensorName).node);
+  return *port;
+}
+
+}  // namespace grapnel

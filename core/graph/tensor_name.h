@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string_view>
+#include <unordered_map>
+
+#include "core/graph/graph.h"
+
+namespace grapnel {
+
+// "split:1" is output 1 of the node split; "conv" is output 0 of conv.
+struct TensorName {
+  std::string_view node;
+  int index = 0;
+};
+
+TensorName parseTensorName(std::string_view text);
+
+// Finds the nodes of one graph by name. The graph must outlive it.
+class NameIndex {
+ public:
+  explicit NameIndex(const Graph& graph);
+
+  std::optional<Port> find(std::string_view tensorName) const;
+  // Fails where there is no such node.
+  Port get(std::string_view tensorName) const;
+
+ private:
+  std::unordered_map<std::string_view, NodeId> ids_;
+};
+
+}  // namespace grapnel

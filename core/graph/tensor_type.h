@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/graph/shape.h"
+#include "kernels/layout.h"
+
+namespace grapnel {
+
+// What is known about a tensor without running the graph.
+struct TensorType {
+  DType dtype = DType::Unknown;
+  Layout layout = Layout::Unknown;
+  Shape shape;
+  // The elements of a small integer tensor, each of which may be unknown.
+  std::optional<Dims> values;
+  // What a variable, a queue or a list holds.
+  std::vector<TensorType> contents;
+
+  // Counts an unknown dimension as 1, and an unknown rank as no bytes.
+  double bytes() const;
+
+  bool operator==(const TensorType&) const = default;
+};
+
+// The types of a node's outputs. The versions of a node that differ only in their edges share them.
+class OutputTypes {
+ public:
+  OutputTypes() = default;
+  OutputTypes(std::vector<TensorType> types)
+      : types_(std::make_shared<const std::vector<TensorType>>(std::move(types))) {}
+
+  const std::vector<TensorType>& all() const {
+    static const std::vector<TensorType> kNone;
+    return types_ ? *types_ : kNone;
+  }
+  std::size_t size() const { return all().size(); }
+  bool empty() const { return all().empty(); }
+
+ private:
+  std::shared_ptr<const std::vector<TensorType>> types_;
+};
+
+constexpr std::int64_t kMaxTrackedValues = 64;
+
+// What is known of a tensor that has one type or the other.
+TensorType either(const TensorType& a, const TensorType& b);
+
+// "float32 NHWC 1×56×56×64".
+std::string toString(const TensorType& type);
+
+}  // namespace grapnel

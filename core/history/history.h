@@ -1,0 +1,48 @@
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "core/graph/model.h"
+#include "core/history/step.h"
+
+namespace grapnel {
+
+// A model and the steps that rewrote it. Position 0 is the input, and position n follows step n.
+class History {
+ public:
+  explicit History(Model input);
+
+  int size() const { return static_cast<int>(steps_.size()); }
+  // Counts from 1.
+  const Step& step(int number) const { return steps_[number - 1]; }
+  const std::deque<Step>& steps() const { return steps_; }
+  // The rewrites that were considered and did not take place.
+  const std::vector<Rewrite>& skipped() const { return skipped_; }
+
+  const Model& input() const { return checkpoints_.front(); }
+  const Model& result() const { return result_; }
+  // Replays a few steps at most, from the checkpoint before.
+  Model at(int position) const;
+  Totals totalsAt(int position) const {
+    return position == 0 ? inputTotals_ : step(position).totals;
+  }
+
+  void skip(Rewrite rewrite) { skipped_.push_back(std::move(rewrite)); }
+
+ private:
+  friend class Rewriter;
+  // Records a step that has just been applied to `result_`.
+  void append(Step step);
+
+  Model result_;
+  std::vector<Model> checkpoints_;
+  std::deque<Step> steps_;
+  std::vector<Rewrite> skipped_;
+  Totals inputTotals_;
+};
+
+// Moves a model across a step that follows it.
+void applyStep(const Step& step, Model& model);
+
+}  // namespace grapnel

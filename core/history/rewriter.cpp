@@ -1,0 +1,117 @@
+#include "core/history/rewriter.h"
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "core/analysis/propagation.h"
+#include "core/ops/inference.h"
+
+namespace grapnel {
+namespace {
+
+constexpr std::string_view kColocation = "_class";
+using Strings = std::vector<std::string>;
+
+// A rewrite keeps what a call computes, so its outputs need no new look at the function.
+std::vector<TensorType> reinfer(const Graph& graph, const Node& node) {
+  return node.op->inferShapes || node.outputs.empty() ? inferOutputs(graph, node)
+                                                      : node.outputs.all();
+}
+
+}  // namespace
+
+Rewriter::Rewriter(History& history, int function) : history_(history), function_(function) {
+  for (const Node* node : graph().nodes()) {
+    names_.insert(node->name);
+    for (const std::string& group : node->attribute<Strings>(kColocation))
+      colocated_[group].push_back(node->id);
+  }
+}
+
+NodeId Rewriter::add(Node node, NodeId origin) {
+  const NodeId id = history_.result_.nextId++;
+  node.id = id;
+  node.name = names_.claim(std::move(node.name));
+  drafts_[id] = std::make_shared<Node>(std::move(node));
+  origins_.push_back({id, origin});
+  return id;
+}
+
+Node& Rewriter::edit(NodeId id) {
+  const auto [draft, isNew] = drafts_.try_emplace(id);
+  if (isNew) draft->second = std::make_shared<Node>(graph()[id]);
+  if (!draft->second) throw std::logic_error("a rule edits a node that it removed");
+  return *draft->second;
+}
+
+void Rewriter::remove(NodeId id, std::optional<NodeId> heir) {
+  drafts_[id] = nullptr;
+  if (heir) origins_.push_back({*heir, id});
+  if (!colocated_.empty()) forgetColocationsWith(graph()[id]);
+}
+
+void Rewriter::redirect(Port from, Port to) {
+  for (const Use& use : graph().uses(from.node))
+    if (use.output == from.index) edit(use.consumer).inputs[use.input] = to;
+}
+
+// TensorFlow refuses a node that asks to be placed with one which is gone.
+void Rewriter::forgetColocationsWith(const Node& removed) {
+  const std::string group = "loc:@" + removed.name;
+  const auto members = colocated_.find(group);
+  if (members == colocated_.end()) return;
+  for (const NodeId id : members->second) {
+    const auto draft = drafts_.find(id);
+    if (draft == drafts_.end() ? !graph().find(id) : !draft->second) continue;
+    Node& member = edit(id);
+    Strings groups = member.attribute<Strings>(kColocation);
+    std::erase(groups, group);
+    member.attributes.erase(kColocation);
+    if (!groups.empty()) member.attributes.set(kColocation, std::move(groups));
+  }
+}
+
+void Rewriter::check(const Drafts& drafts) const {
+  const auto willExist = [&](NodeId id) {
+    const auto draft = drafts.find(id);
+    return draft == drafts.end() ? graph().find(id) != nullptr : draft->second != nullptr;
+  };
+  for (const auto& [id, node] : drafts) {
+    const bool sound = node ? std::ranges::all_of(node->inputs, willExist, &Port::node) &&
+                                  std::ranges::all_of(node->controls, willExist)
+                            : std::ranges::all_of(graph().uses(id), [&](const Use& use) {
+                                return drafts.contains(use.consumer);
+                              });
+    if (!sound) throw std::logic_error("a rule leaves an edge from a node that is gone");
+  }
+}
+
+void Rewriter::commit(Rewrite rewrite) {
+  Drafts drafts = std::exchange(drafts_, {});
+  Step step{std::move(rewrite), {}, std::exchange(origins_, {}), {}};
+  step.function = function_;
+  check(drafts);
+
+  Graph& target = history_.result_.functions[function_].graph;
+  std::vector<const Node*> touched;
+  step.changes.reserve(drafts.size());
+  for (auto& [id, node] : drafts) {
+    step.changes.push_back({id, target.find(id), nullptr});
+    if (node) touched.push_back(node.get());
+    target.put(id, std::move(node));
+  }
+  propagateTypes(target, touched, reinfer, [&](const NodePtr& before) {
+    if (!drafts.contains(before->id)) step.changes.push_back({before->id, before, nullptr});
+  });
+
+  if (step.changes.size() > drafts.size()) {
+    std::ranges::stable_sort(step.changes, {}, &Change::id);
+    step.changes.erase(std::ranges::unique(step.changes, {}, &Change::id).begin(),
+                       step.changes.end());
+  }
+  for (Change& change : step.changes) change.after = target.find(change.id);
+  history_.append(std::move(step));
+}
+
+}  // namespace grapnel

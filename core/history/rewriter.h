@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <unordered_map>
+#include <vector>
+
+#include "core/history/history.h"
+#include "core/history/name_set.h"
+
+namespace grapnel {
+
+// The only way to change a model. It collects the edits of one step to one of the model's graphs;
+// the graph stays as it was until `commit`.
+class Rewriter {
+ public:
+  Rewriter(History& history, int function);
+
+  const Graph& graph() const { return history_.result().graph(function_); }
+
+  // Gives the node an id, and a suffix if its name is taken.
+  NodeId add(Node node, NodeId origin);
+  // The node as it will be after the step.
+  Node& edit(NodeId id);
+  // `heir`, if given, takes over the node's work.
+  void remove(NodeId id, std::optional<NodeId> heir = std::nullopt);
+  // Makes every reader of `from` read `to`.
+  void redirect(Port from, Port to);
+
+  // Applies the edits as one step. Edits that would leave a dangling edge are a fault of the rule:
+  // they are dropped whole, with std::logic_error.
+  void commit(Rewrite rewrite);
+
+ private:
+  using Drafts = std::map<NodeId, std::shared_ptr<Node>>;
+
+  void forgetColocationsWith(const Node& removed);
+  void check(const Drafts& drafts) const;
+
+  History& history_;
+  int function_;
+  NameSet names_;
+  // For each name in a `_class` attribute, the nodes that ask to be placed with it.
+  std::unordered_map<std::string, std::vector<NodeId>> colocated_;
+  // Null for a node to remove.
+  Drafts drafts_;
+  std::vector<Origin> origins_;
+};
+
+}  // namespace grapnel

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/graph/node.h"
+
+namespace grapnel {
+
+// What a step did to one node. `before` is null for an added node, `after` for a removed one.
+struct Change {
+  NodeId id = 0;
+  NodePtr before;
+  NodePtr after;
+
+  bool added() const { return !before; }
+  bool removed() const { return !after; }
+  // False too where only the inferred types differ.
+  bool changed() const { return before && after && !sameDefinition(*before, *after); }
+  const Node& node() const { return after ? *after : *before; }
+};
+
+// `node` was made from `source`, or took over its work.
+struct Origin {
+  NodeId node = 0;
+  NodeId source = 0;
+};
+
+// Identifies a rewrite, whether it took place or not, in a way that outlasts a changed pipeline.
+struct Rewrite {
+  std::string_view pass;
+  std::string_view phase;
+  std::string_view rule;
+  int function = 0;
+  NodePtr node;
+  // A sentence or two: why it took place, or what blocked it.
+  std::string why;
+};
+
+// Of the whole model, functions included.
+struct Totals {
+  std::int64_t nodes = 0;
+  double bytesTransposed = 0;
+};
+
+struct Step : Rewrite {
+  // Sorted by id.
+  std::vector<Change> changes;
+  std::vector<Origin> origins;
+  Totals totals;
+};
+
+}  // namespace grapnel

@@ -1,0 +1,49 @@
+#include "core/ops/ports.h"
+
+namespace grapnel {
+namespace {
+
+std::vector<PortRole> expand(const Node& node, const std::vector<Argument>& arguments,
+                             std::string_view letters) {
+  std::vector<PortRole> roles;
+  roles.reserve(arguments.size());
+  for (std::size_t i = 0; i < arguments.size(); ++i)
+    roles.insert(roles.end(), node.lengthOf(arguments[i]),
+                 i < letters.size() ? static_cast<PortRole>(letters[i]) : PortRole::Unaffected);
+  return roles;
+}
+
+std::vector<int> positionsOf(PortRole role, const std::vector<PortRole>& roles) {
+  std::vector<int> positions;
+  for (int i = 0; i < std::ssize(roles); ++i)
+    if (roles[i] == role) positions.push_back(i);
+  return positions;
+}
+
+}  // namespace
+
+std::vector<PortRole> inputRoles(const Node& node) {
+  auto roles = expand(node, node.op->signature.inputs, node.op->layout.inputs);
+  roles.resize(node.inputs.size(), PortRole::Unaffected);
+  return roles;
+}
+
+std::vector<PortRole> outputRoles(const Node& node) {
+  return expand(node, node.op->signature.outputs, node.op->layout.outputs);
+}
+
+std::vector<int> inputsWithRole(const Node& node, PortRole role) {
+  return positionsOf(role, inputRoles(node));
+}
+
+std::vector<int> outputsWithRole(const Node& node, PortRole role) {
+  return positionsOf(role, outputRoles(node));
+}
+
+bool hasDeclaredInputs(const Node& node) {
+  int declared = 0;
+  for (const Argument& argument : node.op->signature.inputs) declared += node.lengthOf(argument);
+  return declared == node.inputCount();
+}
+
+}  // namespace grapnel

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "core/graph/node.h"
+
+namespace grapnel {
+
+// The role of each input that the node has, and of each output that its op declares.
+std::vector<PortRole> inputRoles(const Node& node);
+std::vector<PortRole> outputRoles(const Node& node);
+
+std::vector<int> inputsWithRole(const Node& node, PortRole role);
+std::vector<int> outputsWithRole(const Node& node, PortRole role);
+
+// Whether the node has as many inputs as its op's signature asks for.
+bool hasDeclaredInputs(const Node& node);
+
+}  // namespace grapnel

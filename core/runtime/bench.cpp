@@ -1,0 +1,100 @@
+#include "core/runtime/bench.h"
+
+#include <algorithm>
+#include <map>
+
+#include "core/ops/table.h"
+#include "kernels/cpu/machine.h"
+#include "kernels/cuda/cuda.h"
+#include "kernels/error.h"
+#include "kernels/onednn/onednn.h"
+
+namespace grapnel {
+namespace {
+
+Trial trialOf(const Node& node, std::int64_t batch) {
+  const TensorType& data = node.output();
+  Dims dims = data.shape.dims();
+  if (hasUnknownBatch(node)) dims[0] = batch;
+  if ((dims.size() != 4 && dims.size() != 5) || !allKnown(dims))
+    fail("its shape {} is not known; set the shape of the model's input", toString(data.shape));
+  if (product(dims) == 0) fail("its shape {} is empty", toString(data.shape));
+  if (node.dataFormat() == Layout::Unknown) fail("its data_format is {}", node.text("data_format"));
+  if (node.dataFormat() == Layout::ChannelsFirst)
+    dims = permuted(dims, permutationInto(Layout::ChannelsLast, data.shape.rank()));
+
+  const bool training = node.flag("is_training");
+  const bool gradient = node.op->name.find("Grad") != std::string::npos;
+  using enum NormMode;
+  return {
+      .dims = dims,
+      .layout = node.dataFormat(),
+      .dtype = data.dtype == DType::Unknown ? DType::Float32 : data.dtype,
+      .mode = gradient ? (training ? Gradient : FrozenGradient) : (training ? Training : Inference),
+      .relu = node.text("activation_mode") == "Relu",
+      .side = node.integer("num_side_inputs") > 0};
+}
+
+std::vector<Trial> variantsOf(Trial trial) {
+  const bool forward = trial.mode == NormMode::Inference || trial.mode == NormMode::Training;
+  std::vector<Trial> variants;
+  for (const NormMode mode :
+       forward ? std::vector{NormMode::Inference, NormMode::Training} : std::vector{trial.mode}) {
+    for (const Layout layout : {Layout::ChannelsLast, Layout::ChannelsFirst}) {
+      trial.mode = mode;
+      trial.layout = layout;
+      variants.push_back(trial);
+    }
+  }
+  return variants;
+}
+
+}  // namespace
+
+bool isTimeable(const Node& node) {
+  if (node.op->category != Category::Normalization) return false;
+  const std::string op = plainOpName(node.op->name);
+  return op.find("FusedBatchNorm") != std::string::npos || op == "BatchNormWithGlobalNormalization";
+}
+
+std::vector<NodePtr> timeableNodes(const Model& model) {
+  std::vector<NodePtr> nodes;
+  for (const Function& function : model.functions)
+    for (const Node* node : function.graph.nodes())
+      if (isTimeable(*node)) nodes.push_back(function.graph.find(node->id));
+  return nodes;
+}
+
+bool hasUnknownBatch(const Node& node) {
+  return node.output().shape.rank() > 0 && !isKnown(node.output().shape[0]);
+}
+
+BenchReport bench(const std::vector<NodePtr>& nodes, const BenchOptions& options,
+                  const Progress& progress) {
+  cpu::setThreads(options.threads);
+  const bool onGpu = options.device == Device::Cuda;
+  BenchReport report{onGpu ? cuda::describeDevice() : cpu::describeMachine(),
+                     onGpu ? "" : onednn::version(), options};
+  std::map<Trial, std::vector<Measurement>> measured;
+  for (double done = 0; const NodePtr& node : nodes) {
+    try {
+      const Trial own = trialOf(*node, options.batch);
+      for (const Trial& trial : variantsOf(own)) {
+        progress.report("timing", done / static_cast<double>(nodes.size()));
+        if (!measured.contains(trial))
+          measured[trial] = runTrial(
+              trial, {.device = options.device, .cold = options.cold, .stop = progress.stop});
+        for (const Measurement& measurement : measured[trial])
+          report.rows.push_back(
+              {node->id, node->name, node->op->name, trial, trial == own, measurement});
+      }
+    } catch (const Error& error) {
+      report.untimed.push_back(fmt::format("{} cannot be timed: {}.", node->name, error.what()));
+    }
+    ++done;
+  }
+  progress.check();
+  return report;
+}
+
+}  // namespace grapnel

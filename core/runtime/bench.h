@@ -1,0 +1,54 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/graph/model.h"
+#include "core/progress.h"
+#include "kernels/trial.h"
+
+namespace grapnel {
+
+// Whether `bench` can time the node: any floating-point form of batch norm, or of its gradient.
+bool isTimeable(const Node& node);
+// In the main graph and in every function.
+std::vector<NodePtr> timeableNodes(const Model& model);
+bool hasUnknownBatch(const Node& node);
+
+struct BenchOptions {
+  Device device = Device::Cpu;
+  // Zero for one on each core.
+  int threads = 0;
+  bool cold = false;
+  // Stands in for a batch size that the model leaves open.
+  std::int64_t batch = 1;
+};
+
+struct BenchRow {
+  NodeId id = 0;
+  std::string node;
+  std::string op;
+  Trial trial;
+  // Whether this is the layout and the mode that the node has in the graph.
+  bool asInGraph = false;
+  Measurement measurement;
+};
+
+struct BenchReport {
+  std::string machine;
+  std::string peer;
+  BenchOptions options;
+  std::vector<BenchRow> rows;
+  // For each node that could not be timed, a sentence that says why.
+  std::vector<std::string> untimed;
+};
+
+// Times each node at its own shape and type, in both layouts, and a forward one in both modes.
+// Nodes that pose the same problem share one measurement.
+BenchReport bench(const std::vector<NodePtr>& nodes, const BenchOptions& options,
+                  const Progress& progress = {});
+
+std::string toJson(const BenchReport& report);
+std::string toCsv(const BenchReport& report);
+
+}  // namespace grapnel

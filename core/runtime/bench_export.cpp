@@ -1,0 +1,67 @@
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "core/runtime/bench.h"
+
+namespace grapnel {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json describe(const BenchRow& row) {
+  const Trial& trial = row.trial;
+  const Measurement& measured = row.measurement;
+  const int rank = static_cast<int>(trial.dims.size());
+  const bool moved = trial.layout == Layout::ChannelsFirst && rank > 0;
+  return {{"node", row.node},
+          {"op", row.op},
+          {"backend", measured.backend},
+          {"mode", toString(trial.mode)},
+          {"layout", toString(trial.layout, rank)},
+          {"dtype", toString(trial.dtype)},
+          {"shape", moved ? permuted(trial.dims, permutationInto(trial.layout, rank)) : trial.dims},
+          {"as_in_graph", row.asInGraph},
+          {"median_ms", measured.timing.medianMs},
+          {"spread_ms", measured.timing.spreadMs},
+          {"samples", measured.timing.samples},
+          {"gb_per_s", measured.gigabytesPerSecond},
+          {"share_of_copy", measured.shareOfCopy},
+          {"error", measured.error},
+          {"transfer_ms", measured.transferMs}};
+}
+
+std::string csvField(const Json& value) {
+  if (!value.is_string() && !value.is_array()) return value.dump();
+  const std::string text = value.is_string() ? value.get<std::string>() : value.dump();
+  // A spreadsheet would run a name that starts like a formula.
+  std::string field = text.find_first_of("=+-@\t\r") == 0 ? "\"'" : "\"";
+  for (const char letter : text) field.append(letter == '"' ? 2 : 1, letter);
+  return field + '"';
+}
+
+}  // namespace
+
+std::string toJson(const BenchReport& report) {
+  Json json{{"machine", report.machine},
+            {"peer", report.peer},
+            {"cold", report.options.cold},
+            {"results", Json::array()},
+            {"untimed", report.untimed}};
+  for (const BenchRow& row : report.rows) json["results"].push_back(describe(row));
+  return json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+std::string toCsv(const BenchReport& report) {
+  const Json blank = describe({});
+  std::vector<std::string> fields;
+  for (const auto& column : blank.items()) fields.push_back(column.key());
+  std::string csv = fmt::format("{}\n", fmt::join(fields, ","));
+  for (const BenchRow& row : report.rows) {
+    fields.clear();
+    for (const Json& value : describe(row)) fields.push_back(csvField(value));
+    csv += fmt::format("{}\n", fmt::join(fields, ","));
+  }
+  return csv;
+}
+
+}  // namespace grapnel
