@@ -1,0 +1,141 @@
+#include "app/commands/arguments.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include <algorithm>
+#include <climits>
+
+#include "kernels/error.h"
+#include "passes/registry.h"
+
+namespace grapnel::commands {
+namespace {
+
+constexpr int kErrorStatus = 2;
+
+std::string describePasses() {
+  std::string text = "Passes to run, or none. By default, the target's recommended ones";
+  for (const Pass& pass : allPasses()) text += fmt::format("\n  {:<8} {}", pass.name, pass.summary);
+  return text;
+}
+
+Layout parseLayoutFlag(std::string text) {
+  std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::toupper(c); });
+  if (text != "AUTO" && parseLayout(text) == Layout::Unknown)
+    fail("{} is no layout: use NHWC, NCHW or auto", text);
+  return parseLayout(text);
+}
+
+}  // namespace
+
+Arguments::Arguments(const std::string& name, const std::string& summary,
+                     const std::string& version)
+    : app_(std::make_shared<CLI::App>(summary, name)) {
+  app_->set_version_flag("--version", name + " " + version);
+  app_->require_subcommand(0, 1);
+  app_->get_formatter()->column_width(34);
+}
+
+Arguments Arguments::subcommand(const std::string& name, const std::string& summary,
+                                const std::string& example) {
+  CLI::App* command = app_->add_subcommand(name, summary)->footer("Example:\n  " + example);
+  return Arguments(std::shared_ptr<CLI::App>(app_, command));
+}
+
+void Arguments::flag(const std::string& name, bool& value, const std::string& help) {
+  app_->add_flag(name, value, help);
+}
+
+void Arguments::option(const std::string& name, std::string& value, const std::string& help,
+                       bool required) {
+  app_->add_option(name, value, help)->required(required);
+}
+
+void Arguments::option(const std::string& name, std::optional<int>& value, int least,
+                       const std::string& help) {
+  const auto store = [&value, least, name](int given) {
+    if (given < least) fail("{} must be at least {}, not {}", name, least, given);
+    value = given;
+  };
+  app_->add_option_function<int>(name, store, help)->type_name("N");
+}
+
+void Arguments::repeated(const std::string& name, std::vector<std::string>& values,
+                         const std::string& help) {
+  app_->add_option(name, values, help)->allow_extra_args(false);
+}
+
+void Arguments::list(const std::string& name, std::vector<std::string>& values,
+                     const std::string& help, bool required) {
+  app_->add_option(name, values, help)
+      ->allow_extra_args(false)
+      ->delimiter(',')
+      ->required(required)
+      ->type_name("A,B");
+}
+
+void Arguments::model(ModelRequest& request, bool required) {
+  const auto isNamed = [](const std::string& path) {
+    return std::string(path.empty() ? "the name is empty" : "");
+  };
+  app_->add_option("MODEL", request.path, "A GraphDef, a MetaGraphDef or a SavedModel folder")
+      ->required(required)
+      ->check(isNamed);
+  repeated("--input-shape", request.inputShapes, "Fixes an input's shape: NAME=1,224,224,3");
+}
+
+void Arguments::pipeline(Pipeline& pipeline) {
+  const auto setPasses = [&](std::vector<std::string> names) {
+    std::erase(names, "none");
+    for (const std::string& name : names) findPass(name);
+    pipeline.passes = std::move(names);
+  };
+  app_->add_option_function<std::vector<std::string>>("--passes", setPasses, describePasses())
+      ->allow_extra_args(false)
+      ->delimiter(',')
+      ->type_name("A,B");
+  app_->add_option_function<std::string>(
+      "--target", [&](const std::string& text) { pipeline.target = Target::parse(text); },
+      "cpu (the default), portable, onednn, or gpu:CC with a compute capability");
+  app_->add_option_function<std::string>(
+      "--layout", [&](const std::string& text) { pipeline.layout = parseLayoutFlag(text); },
+      "NHWC, NCHW, or auto (the default) for TensorFlow's choice");
+  list("--keep", pipeline.keep, "The outputs, which keep their names, values and layouts");
+  repeated("--skip", pipeline.skip, "Switches off a rule, or one rewrite: RULE or RULE@NODE");
+  option("--within", pipeline.within, "Rewrites only the nodes that match this regular expression");
+  flag("--fuse-training", pipeline.fuseTraining,
+       "Also fuses a GPU's float16 training batch norms and their gradients");
+}
+
+void Arguments::device(Device& device) {
+  const auto store = [&](const std::string& name) {
+    if (name != "cpu" && name != "cuda") fail("{} is no device: use cpu or cuda", name);
+    device = name == "cuda" ? Device::Cuda : Device::Cpu;
+  };
+  app_->add_option_function<std::string>("--device", store, "cpu (the default) or cuda");
+}
+
+void Arguments::onRun(std::function<void()> action) {
+  app_->callback([app = app_.get(), action = std::move(action)] {
+    if (app->get_subcommands().empty()) action();
+  });
+}
+
+int Arguments::run(int argc, char** argv) {
+  try {
+    app_->parse(argc, argv);
+    if (std::fflush(stdout) != 0) fail("the standard output cannot be written");
+    return 0;
+  } catch (const CLI::ParseError& error) {
+    return app_->exit(error) == 0 ? 0 : kErrorStatus;
+  } catch (const std::bad_alloc&) {
+    fmt::print(stderr, "grapnel: out of memory\n");
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "grapnel: {}\n", error.what());
+  }
+  return kErrorStatus;
+}
+
+}  // namespace grapnel::commands

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/model_request.h"
+#include "kernels/device.h"
+#include "passes/pipeline.h"
+
+namespace CLI {
+class App;
+}
+
+namespace grapnel::commands {
+
+// The flags of the program or of one subcommand. It keeps CLI11, which is slow to compile, in one
+// file, and gives shared flags one definition. The variables must outlive the parse.
+class Arguments {
+ public:
+  Arguments(const std::string& name, const std::string& summary, const std::string& version);
+
+  Arguments subcommand(const std::string& name, const std::string& summary,
+                       const std::string& example);
+
+  void flag(const std::string& name, bool& value, const std::string& help);
+  void option(const std::string& name, std::string& value, const std::string& help,
+              bool required = false);
+  void option(const std::string& name, std::optional<int>& value, int least,
+              const std::string& help);
+  // May be given several times.
+  void repeated(const std::string& name, std::vector<std::string>& values, const std::string& help);
+  // The same, and each may be a list with commas.
+  void list(const std::string& name, std::vector<std::string>& values, const std::string& help,
+            bool required = false);
+
+  void model(ModelRequest& request, bool required = true);
+  void pipeline(Pipeline& pipeline);
+  void device(Device& device);
+
+  // For the program itself, the action runs only if no subcommand does.
+  void onRun(std::function<void()> action);
+  // Parses, runs the chosen action, and gives the exit status.
+  int run(int argc, char** argv);
+
+ private:
+  explicit Arguments(std::shared_ptr<CLI::App> app) : app_(std::move(app)) {}
+
+  std::shared_ptr<CLI::App> app_;
+};
+
+}  // namespace grapnel::commands

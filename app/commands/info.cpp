@@ -1,0 +1,133 @@
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+#include "app/commands/commands.h"
+#include "app/commands/terminal.h"
+#include "core/analysis/summary.h"
+#include "core/analysis/units.h"
+#include "core/formats/model_file.h"
+
+namespace grapnel::commands {
+namespace {
+
+using Json = nlohmann::json;
+using Table = std::vector<std::vector<std::string>>;
+
+struct Options {
+  ModelRequest model;
+  bool shapes = false;
+  bool json = false;
+};
+
+template <class Visitor>
+void forEachRankedTensor(const Graph& graph, Visitor visit) {
+  for (const Node* node : graph.nodes())
+    for (int port = 0; port < std::ssize(node->outputs); ++port)
+      if (node->output(port).shape.hasRank())
+        visit(fmt::format("{}:{}", node->name, port), node->output(port));
+}
+
+Json describe(const Graph& graph, const std::vector<Port>& ports) {
+  Json list = Json::array();
+  for (const Port port : ports) {
+    const TensorType& type = graph.typeOf(port);
+    list.push_back({{"name", graph.nameOf(port)},
+                    {"dtype", toString(type.dtype)},
+                    {"shape", type.shape.hasRank() ? Json(withMinusOne(type.shape)) : Json()}});
+  }
+  return list;
+}
+
+void printJson(const Model& model, const Summary& summary, bool shapes) {
+  const Graph& graph = model.graph();
+  Json json{{"format", toString(containerOf(model))},
+            {"nodes", summary.nodes},
+            {"functions", model.functions.size() - 1},
+            {"inputs", describe(graph, modelInputs(model))},
+            {"outputs", describe(graph, modelOutputs(model))},
+            {"ops", summary.nodesByOp},
+            {"categories", Json::object()},
+            {"layouts", summary.nodesByLayout},
+            {"parameters", summary.parameters},
+            {"parameter_bytes", summary.parameterBytes},
+            {"multiply_adds", summary.multiplyAdds},
+            {"bytes_transposed", summary.bytesTransposed}};
+  for (const auto& [category, count] : summary.nodesByCategory)
+    json["categories"][std::string(toString(category))] = count;
+  if (shapes) {
+    Json& all = json["shapes"] = Json::object();
+    forEachRankedTensor(graph, [&](const std::string& name, const TensorType& type) {
+      all[name] = withMinusOne(type.shape);
+    });
+  }
+  fmt::print("{}\n", json.dump(-1, ' ', false, Json::error_handler_t::replace));
+}
+
+void printSection(const char* title, const Table& table, std::size_t firstNumber) {
+  if (table.empty()) return;
+  fmt::print("\n{}\n", title);
+  printTable(table, firstNumber, 2);
+}
+
+void printPorts(const char* title, const Graph& graph, const std::vector<Port>& ports) {
+  Table table;
+  for (const Port port : ports)
+    table.push_back(
+        {graph.nameOf(port), graph[port.node].outputs.empty() ? "" : toString(graph.typeOf(port))});
+  printSection(title, table, 2);
+}
+
+template <class Key>
+void printCounts(const char* title, const std::map<Key, int>& counts) {
+  std::vector<std::pair<Key, int>> sorted(counts.begin(), counts.end());
+  std::ranges::stable_sort(sorted, std::greater(), &std::pair<Key, int>::second);
+  Table table;
+  for (const auto& [key, count] : sorted) {
+    if constexpr (std::is_same_v<Key, Category>) {
+      table.push_back({std::string(toString(key)), std::to_string(count)});
+    } else {
+      table.push_back({key, std::to_string(count)});
+    }
+  }
+  printSection(title, table, 1);
+}
+
+void printText(const Model& model, const Summary& summary, bool shapes) {
+  const Graph& graph = model.graph();
+  fmt::print("{} with {} and {}\n", toString(containerOf(model)), counted(summary.nodes, "node"),
+             counted(model.functions.size() - 1, "function"));
+  fmt::print("{} parameters ({}), {} multiply-adds and {} transposed in each run\n",
+             formatCount(summary.parameters), formatBytes(summary.parameterBytes),
+             formatCount(summary.multiplyAdds), formatBytes(summary.bytesTransposed));
+  printPorts("Inputs", graph, modelInputs(model));
+  printPorts("Outputs", graph, modelOutputs(model));
+  printCounts("Layouts", summary.nodesByLayout);
+  printCounts("Categories", summary.nodesByCategory);
+  printCounts("Ops", summary.nodesByOp);
+  Table table;
+  if (shapes)
+    forEachRankedTensor(graph, [&](const std::string& name, const TensorType& type) {
+      table.push_back({name, toString(type)});
+    });
+  printSection("Shapes", table, 2);
+}
+
+}  // namespace
+
+void addInfo(Arguments& program) {
+  const auto options = std::make_shared<Options>();
+  Arguments command =
+      program.subcommand("info", "Lists a model's inputs, outputs, ops, weights and layouts",
+                         "grapnel info model.pb --shapes");
+  command.model(options->model);
+  command.flag("--shapes", options->shapes, "Also lists each tensor of known rank");
+  command.flag("--json", options->json, "Prints one JSON document");
+  command.onRun([options] {
+    const Model model = loadModel(options->model);
+    (options->json ? printJson : printText)(model, summarize(model.graph()), options->shapes);
+  });
+}
+
+}  // namespace grapnel::commands

@@ -1,0 +1,47 @@
+#include "app/commands/commands.h"
+#include "app/commands/terminal.h"
+#include "core/formats/model_file.h"
+#include "core/formats/output_file.h"
+#include "passes/trace.h"
+
+namespace grapnel::commands {
+namespace {
+
+struct Options {
+  ModelRequest model;
+  Pipeline pipeline;
+  std::string output;
+  std::string trace;
+  std::optional<int> untilStep;
+  bool steps = false;
+};
+
+void run(const Options& options) {
+  const Optimization result =
+      optimize(loadModel(options.model), options.pipeline, TerminalProgress());
+  const int position = positionIn(result.history, options.untilStep);
+  writeModel(result.history.at(position), options.output);
+  if (!options.trace.empty()) writeFile(options.trace, {toTrace(result, position)});
+  if (options.steps) printSteps(result.history, position);
+  printPasses(result, position);
+}
+
+}  // namespace
+
+void addOptimize(Arguments& program) {
+  const auto options = std::make_shared<Options>();
+  Arguments command = program.subcommand(
+      "optimize", "Runs passes, writes the result and prints what changed",
+      "grapnel optimize model.pb -o fast.pb --target gpu:7.5 --trace steps.json");
+  command.model(options->model);
+  command.option("-o,--output", options->output, "The file to write: .pb, .pbtxt or .meta", true);
+  command.pipeline(options->pipeline);
+  command.option("--trace", options->trace,
+                 "Writes each step, and each rewrite that was passed over, as JSON");
+  command.option("--until-step", options->untilStep, 0,
+                 "Writes the graph as it is after this step; 0 is the input");
+  command.flag("--steps", options->steps, "Prints each step with its reason");
+  command.onRun([options] { run(*options); });
+}
+
+}  // namespace grapnel::commands

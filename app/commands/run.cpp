@@ -1,0 +1,63 @@
+#include "app/commands/commands.h"
+#include "app/commands/terminal.h"
+#include "core/formats/npy.h"
+#include "core/graph/tensor_name.h"
+#include "core/runtime/executor.h"
+#include "kernels/error.h"
+
+namespace grapnel::commands {
+namespace {
+
+struct Options {
+  ModelRequest model;
+  std::vector<std::string> feeds;
+  std::vector<std::string> fetches;
+  std::string folder;
+  Device device = Device::Cpu;
+};
+
+void run(const Options& options) {
+  const Model model = loadModel(options.model);
+  const NameIndex names(model.graph());
+  Feeds feeds;
+  for (const std::string& feed : options.feeds) {
+    const std::size_t equals = feed.find('=');
+    if (equals == std::string::npos) fail("{} is no feed: write it as NAME=FILE.npy", feed);
+    feeds[names.get(feed.substr(0, equals))] = readNpy(feed.substr(equals + 1));
+  }
+  std::vector<Port> fetches;
+  fetches.reserve(options.fetches.size());
+  for (const std::string& name : options.fetches) fetches.push_back(names.get(name));
+
+  const std::vector<Tensor> results =
+      execute(model.graph(), feeds, fetches, options.device, TerminalProgress());
+  std::error_code error;
+  std::filesystem::create_directories(options.folder, error);
+  if (error) fail("{}: cannot be made a folder: {}", options.folder, error.message());
+  std::vector<std::vector<std::string>> table;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const auto path = std::filesystem::path(options.folder) / fmt::format("{}.npy", i);
+    writeNpy(results[i], path);
+    table.push_back({path.string(), options.fetches[i], std::string(toString(results[i].dtype())),
+                     toString(results[i].dims())});
+  }
+  printTable(table, 4);
+}
+
+}  // namespace
+
+void addRun(Arguments& program) {
+  const auto options = std::make_shared<Options>();
+  Arguments command =
+      program.subcommand("run", "Computes tensors with Grapnel's own kernels",
+                         "grapnel run model.pb --feed x=x.npy --fetch norm,norm:1 -o results");
+  command.model(options->model);
+  command.repeated("--feed", options->feeds, "Gives any tensor its value: NAME=FILE.npy");
+  command.list("--fetch", options->fetches, "The tensors to compute", true);
+  command.option("-o,--output", options->folder,
+                 "The folder for 0.npy, 1.npy and so on, in the order of --fetch", true);
+  command.device(options->device);
+  command.onRun([options] { run(*options); });
+}
+
+}  // namespace grapnel::commands

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/progress.h"
+#include "core/runtime/bench.h"
+#include "passes/driver.h"
+
+namespace grapnel::commands {
+
+// Shows progress on standard error while it lives, if that is a terminal.
+class TerminalProgress : public Progress {
+ public:
+  TerminalProgress();
+  ~TerminalProgress();
+  TerminalProgress(const TerminalProgress&) = delete;
+  TerminalProgress& operator=(const TerminalProgress&) = delete;
+};
+
+// With control characters made visible, so that a name in a model cannot steer the terminal.
+std::string printable(std::string_view text);
+
+// Columns from `firstNumber` on are aligned to the right.
+void printTable(const std::vector<std::vector<std::string>>& rows, std::size_t firstNumber,
+                int indent = 0);
+
+// What each pass did, up to `position`.
+void printPasses(const Optimization& optimization, int position);
+void printSteps(const History& history, int position);
+void printBench(const BenchReport& report);
+
+// `step`, or the last; fails where the history is shorter.
+int positionIn(const History& history, std::optional<int> step);
+
+}  // namespace grapnel::commands

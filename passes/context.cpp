@@ -1,0 +1,81 @@
+#include "passes/context.h"
+
+#include "core/ops/ports.h"
+
+namespace grapnel {
+
+Context::Context(History& history, int function, const Pipeline& settings, const Scope& scope,
+                 const Progress& progress)
+    : graph(history.result().graph(function)),
+      pipeline(settings),
+      target(settings.target),
+      history_(history),
+      function_(function),
+      scope_(scope),
+      progress_(progress),
+      rewriter_(history, function) {}
+
+Obstacle Context::isKept(const Node& node) const {
+  if (!keeps(node)) return std::nullopt;
+  return decline("{} is a kept output, so its value and its layout must stay as they are", node);
+}
+
+Obstacle Context::isElsewhere(const Node& node) const {
+  if (target.hosts(node.device)) return std::nullopt;
+  return decline("{} is placed on the device {}, and the target is {}", node, node.device, target);
+}
+
+Obstacle Context::isMalformed(const Node& node) const {
+  if (hasDeclaredInputs(node)) return std::nullopt;
+  return decline("{} has {} inputs, which does not fit a {}", node, node.inputCount(),
+                 node.op->name);
+}
+
+Obstacle Context::hasControlEdge(const Node& node) const {
+  if (!node.controls.empty())
+    return decline("{} waits for {} through a control edge, which a fusion would lose", node,
+                   graph[node.controls.front()]);
+  for (const Use& use : graph.uses(node.id))
+    if (use.isControl())
+      return decline("{} waits for {} through a control edge, which a fusion would lose",
+                     graph[use.consumer], node);
+  return std::nullopt;
+}
+
+Obstacle Context::hasOtherReader(const Node& node, const Node& reader) const {
+  int readings = 0;
+  for (const Use& use : graph.uses(node.id)) {
+    if (use.output != 0) continue;
+    const Node& other = graph[use.consumer];
+    if (other.id != reader.id)
+      return decline("{} is also read by {} ({}), which needs its value as it is", node, other,
+                     other.op->name);
+    if (++readings > 1) return decline("{} reads {} twice", reader, node);
+  }
+  return std::nullopt;
+}
+
+void Context::skip(const Rule& rule, const Node& node, const Declined& declined) {
+  // One fact can block several patterns that end at different nodes.
+  if (!reasonsGiven_.insert(std::hash<std::string>()(declined.why)).second) return;
+  history_.skip(
+      {rule.pass, rule.phase, rule.name, function_, graph.find(node.id), declined.why + "."});
+}
+
+void Context::commit(const Rule& rule, const Node& node, std::string why) {
+  rewriter_.commit(
+      {rule.pass, rule.phase, rule.name, function_, graph.find(node.id), std::move(why)});
+  progress_.check();
+}
+
+void Context::visit(const Rule& rule, std::span<const NodeId> nodes,
+                    const std::function<void(const Node&)>& visitor) const {
+  constexpr std::size_t kReportInterval = 1024;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    if (i % kReportInterval == 0)
+      progress_.report(rule.phase, static_cast<double>(i) / static_cast<double>(nodes.size()));
+    if (const Node* node = graph.find(nodes[i]).get()) visitor(*node);
+  }
+}
+
+}  // namespace grapnel

@@ -1,0 +1,187 @@
+// A batch norm takes in the Relu after it, and its gradient the ReluGrad before it.
+
+#include <algorithm>
+
+#include "passes/fusion/fusion.h"
+
+namespace grapnel::fusion {
+namespace {
+
+// The inputs and outputs that the fused ops add or move.
+constexpr int kOffsetInput = 2;
+constexpr int kReserveInput = 5;
+constexpr int kSideGradientOutput = 5;
+
+// cuDNN's fused training kernels are narrow, and TensorFlow uses them only on request.
+Obstacle checkGpuTraining(const Context& at, const Node& norm) {
+  const Shape& shape = at.graph.inputType(norm, 0).shape;
+  if (norm.dtype() != DType::Float16 || norm.dataFormat() != Layout::ChannelsLast)
+    return decline("{} is in training mode in {} {}, and a GPU fuses training only in float16 NHWC",
+                   norm, norm.dtype(), norm.dataFormat());
+  if (!isKnown(shape[3]) || shape[3] % 4 != 0)
+    return decline(
+        "{} is in training mode with the shape {}, and cuDNN needs a multiple of 4 channels", norm,
+        shape);
+  if (!at.pipeline.fuseTraining)
+    return decline("{} is in training mode, which a GPU fuses only on request (--fuse-training)",
+                   norm);
+  return std::nullopt;
+}
+
+Obstacle checkKernel(const Context& at, const Node& norm) {
+  if (!at.target.isGpu() && !at.target.isOneDnn())
+    return decline(
+        "{} keeps its Relu apart: {} has no fused batch-norm kernel, as oneDNN and GPUs have", norm,
+        at.target);
+  const DType narrow = at.target.isGpu() ? DType::Float16 : DType::BFloat16;
+  if (norm.dtype() != DType::Float32 && norm.dtype() != narrow)
+    return decline("{} works on {}, and the fused kernel of {} takes float32 and {}", norm,
+                   norm.dtype(), at.target, narrow);
+  if (norm.text("data_format").size() != 4)
+    return decline("{} is in {}, and the fused kernel takes only 4 dimensions", norm,
+                   norm.text("data_format"));
+  return at.target.isGpu() && norm.flag("is_training") ? checkGpuTraining(at, norm) : std::nullopt;
+}
+
+// A Shape or a Rank does not mind that the values change.
+Obstacle checkReaders(const Context& at, const Node& norm, const Node& reader) {
+  const auto readsValues = [&](const Use& use) {
+    const Node& other = at.graph[use.consumer];
+    return use.output == 0 && !other.is("Shape") && !other.is("Rank");
+  };
+  const bool shared = std::ranges::count_if(at.graph.uses(norm.id), readsValues) > 1;
+  return shared ? at.hasOtherReader(norm, reader) : std::nullopt;
+}
+
+Obstacle checkNorm(const Context& at, const Node& norm, const Node& reader, const Node& relu) {
+  return firstOf(cannotJoin(at, norm), cannotJoin(at, relu), checkKernel(at, norm), at.isKept(norm),
+                 checkReaders(at, norm, reader));
+}
+
+void becomeFused(Node& fused, std::string_view op, const Node& plain, bool hasSide) {
+  become(fused, op, plain);
+  fused.attributes.set("U", DType::Float32);
+  fused.attributes.set("activation_mode", std::string("Relu"));
+  fused.attributes.set("num_side_inputs", std::int64_t{hasSide ? 1 : 0});
+}
+
+// It stays, so that its readers and its name need no change.
+void becomeIdentity(Node& node, Port source, const Node& fused) {
+  become(node, "Identity", fused);
+  node.inputs = {source};
+}
+
+// x → FusedBatchNorm (→ Add) → Relu   becomes   x → _FusedBatchNormEx → Identity
+Fusion forwardFusion(const Node& norm, const Node* add, int sideInput, const Node& relu) {
+  Fusion fusion{.node = norm.id, .members = {norm.id, relu.id}};
+  if (add) fusion.members.push_back(add->id);
+  fusion.why = fmt::format(
+      "Nothing else reads the result of {}, so one _FusedBatchNormEx normalizes{} and applies "
+      "the Relu in a single pass over memory. {} stays as an Identity, to keep its name.",
+      norm, add ? ", adds the side input" : "", relu);
+  fusion.edit = [&norm, &relu, add, sideInput](Rewriter& rewriter) {
+    Node& fused = rewriter.edit(norm.id);
+    becomeFused(fused, "_FusedBatchNormEx", norm, add != nullptr);
+    becomeIdentity(rewriter.edit(relu.id), {norm.id, 0}, norm);
+    if (!add) return;
+    fused.inputs.push_back(add->inputs[sideInput]);
+    rewriter.remove(add->id, norm.id);
+  };
+  return fusion;
+}
+
+Match<Fusion> matchSide(const Context& at, const Dependencies& dependencies, const Node& relu,
+                        int normInput) {
+  const Node& add = mainProducer(at.graph, relu, 0);
+  const Node& norm = mainProducer(at.graph, add, normInput);
+  const int sideInput = 1 - normInput;
+  if (!isBatchNorm(norm)) return NotACandidate{};
+  if (at.target.isOneDnn())
+    return decline("{} adds a side input to {}, and oneDNN's fused batch norm takes none", add,
+                   norm);
+  if (auto obstacle = firstOf(checkNorm(at, norm, add, relu), cannotVanish(at, add, relu)))
+    return *obstacle;
+  if (auto obstacle = broadcasts(at, add, sideInput)) return *obstacle;
+  const Node& side = at.graph.producer(add, sideInput);
+  if (at.graph.uses(norm.id).size() > 1 && dependencies.needs(side, norm))
+    return decline("The side input {} is computed from {}, so fusing them would make a cycle", side,
+                   norm);
+  return forwardFusion(norm, &add, sideInput, relu);
+}
+
+}  // namespace
+
+Match<Fusion> matchNormRelu(const Context& at, const Dependencies&, const Node& relu) {
+  const Node& norm = mainProducer(at.graph, relu, 0);
+  if (!isBatchNorm(norm) || relu.op->category != Category::Activation || relu.inputCount() != 1)
+    return NotACandidate{};
+  if (!relu.is("Relu"))
+    return decline("{} is a {}, and a batch norm takes in only a Relu", relu, relu.op->name);
+  if (auto obstacle = checkNorm(at, norm, relu, relu)) return *obstacle;
+  return forwardFusion(norm, nullptr, 0, relu);
+}
+
+Match<Fusion> matchNormAddRelu(const Context& at, const Dependencies& dependencies,
+                               const Node& relu) {
+  if (!relu.is("Relu") || !isAdd(mainProducer(at.graph, relu, 0))) return NotACandidate{};
+  Match<Fusion> first = matchSide(at, dependencies, relu, 0);
+  if (first) return first;
+  Match<Fusion> second = matchSide(at, dependencies, relu, 1);
+  return second || !first.declined() ? second : first;
+}
+
+// dy → ReluGrad → FusedBatchNormGradV3   becomes   dy → _FusedBatchNormGradEx
+Match<Fusion> matchNormGradient(const Context& at, const Dependencies& dependencies,
+                                const Node& gradient) {
+  const Graph& graph = at.graph;
+  const Node& reluGradient = mainProducer(graph, gradient, 0);
+  if (!gradient.op->name.starts_with("FusedBatchNormGrad") || !reluGradient.is("ReluGrad"))
+    return NotACandidate{};
+  if (!at.target.isGpu())
+    return decline("{} keeps its ReluGrad apart: only a GPU fuses the two", gradient);
+  if (!gradient.is("FusedBatchNormGradV3") || !gradient.flag("is_training"))
+    return decline("{} is not a FusedBatchNormGradV3 in training mode, the one form that fuses",
+                   gradient);
+  if (auto obstacle = firstOf(cannotJoin(at, gradient), cannotJoin(at, reluGradient),
+                              at.isKept(reluGradient), checkGpuTraining(at, gradient)))
+    return *obstacle;
+
+  const Node& forward = graph.producer(gradient, kReserveInput);
+  const Node& result = mainProducer(graph, reluGradient, 1);
+  const bool fusedThisRelu = forward.is("_FusedBatchNormEx") &&
+                             forward.text("activation_mode") == "Relu" && result.is("Identity") &&
+                             &mainProducer(graph, result, 0) == &forward;
+  if (!fusedThisRelu || at.isMalformed(forward))
+    return decline("{} is the gradient of {}, which did not take in this Relu", gradient, forward);
+
+  // The gradient of a side input is the ReluGrad's result, so that one more node reads it.
+  const bool hasSide = forward.integer("num_side_inputs") > 0;
+  const auto readers = graph.uses(reluGradient.id);
+  if (readers.size() != (hasSide ? 2 : 1))
+    return decline("{} has {} readers, and the fused gradient serves {}", reluGradient,
+                   readers.size(), hasSide ? 2 : 1);
+  for (int input = 1; hasSide && input < gradient.inputCount(); ++input)
+    if (dependencies.needs(graph.producer(gradient, input), reluGradient))
+      return decline("{} needs {} twice, so fusing them would make a cycle", gradient,
+                     reluGradient);
+
+  Fusion fusion{.node = gradient.id, .members = {gradient.id, reluGradient.id}};
+  fusion.why = fmt::format(
+      "{} took in its Relu, so one _FusedBatchNormGradEx undoes both in the same passes over "
+      "memory{}.",
+      forward, hasSide ? ", and also gives the gradient of the side input" : "");
+  fusion.edit = [&gradient, &reluGradient, &forward, hasSide](Rewriter& rewriter) {
+    Node& fused = rewriter.edit(gradient.id);
+    becomeFused(fused, "_FusedBatchNormGradEx", gradient, hasSide);
+    fused.inputs[0] = reluGradient.inputs[0];
+    fused.inputs.insert(fused.inputs.end(), {forward.inputs[kOffsetInput], reluGradient.inputs[1]});
+    if (hasSide) {
+      becomeIdentity(rewriter.edit(reluGradient.id), {gradient.id, kSideGradientOutput}, gradient);
+    } else {
+      rewriter.remove(reluGradient.id, gradient.id);
+    }
+  };
+  return fusion;
+}
+
+}  // namespace grapnel::fusion

@@ -1,0 +1,306 @@
+// A convolution or a MatMul takes in what follows it:
+//
+//   x → Conv2D → BiasAdd or FusedBatchNorm (→ Add) (→ activation)   becomes   x → _FusedConv2D
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "passes/fusion/fusion.h"
+
+namespace grapnel::fusion {
+namespace {
+
+constexpr std::string_view kFailsLater =
+    ". TensorFlow differs here: it fuses them, and then fails to run the result";
+
+// The nodes of one pattern, in the order in which the data passes them.
+struct Chain {
+  const Node* contraction = nullptr;
+  const Node* squeeze = nullptr;
+  const Node* bias = nullptr;
+  const Node* norm = nullptr;
+  const Node* add = nullptr;
+  const Node* activation = nullptr;
+  // The inputs of `bias` and `add` that come from outside the chain.
+  int biasInput = 1;
+  int sideInput = 1;
+
+  std::vector<const Node*> nodes() const {
+    std::vector<const Node*> all{contraction, squeeze, bias, norm, add, activation};
+    std::erase(all, nullptr);
+    return all;
+  }
+};
+
+bool isContraction(const Node& node) {
+  return node.is("Conv2D") || node.is("DepthwiseConv2dNative") || node.is("MatMul") ||
+         node.is("Conv3D");
+}
+
+bool isActivation(const Node& node) {
+  return node.op->category == Category::Activation && node.inputCount() == 1 &&
+         node.op->layout.role == LayoutRole::Agnostic;
+}
+
+// Moves `last` up past an activation, if it is one.
+const Node& skipActivation(const Graph& graph, const Node& last, Chain& chain) {
+  if (!isActivation(last)) return last;
+  chain.activation = &last;
+  return mainProducer(graph, last, 0);
+}
+
+// An Add of a tensor like 1×1×1×C does what a BiasAdd does.
+bool addsLikeBias(const Graph& graph, const Node& add, int biasInput) {
+  const Shape& data = graph.inputType(add, 1 - biasInput).shape;
+  const Shape& bias = graph.inputType(add, biasInput).shape;
+  return isKnown(data[-1]) && bias[-1] == data[-1] && bias.elements() == bias[-1] &&
+         bias.rank() <= data.rank() && bias != data &&
+         graph.producer(add, 1 - biasInput).dataFormat() != Layout::ChannelsFirst;
+}
+
+bool findBias(const Graph& graph, const Node& node, Chain& chain) {
+  chain.bias = &node;
+  chain.biasInput = isAdd(node) && !isContraction(mainProducer(graph, node, 0)) ? 0 : 1;
+  chain.contraction = &mainProducer(graph, node, 1 - chain.biasInput);
+  return isContraction(*chain.contraction) &&
+         (node.is("BiasAdd") || node.is("BiasAddV1") ||
+          (isAdd(node) && addsLikeBias(graph, node, chain.biasInput)));
+}
+
+Obstacle checkBias(const Context& at, const Chain& chain) {
+  const Node& bias = *chain.bias;
+  const Node& contraction = *chain.contraction;
+  if (isAdd(bias) && !at.target.isOneDnn())
+    return decline("{} is an {} and not a BiasAdd, and only oneDNN takes that for a bias", bias,
+                   bias.op->name);
+  const Layout layout = isAdd(bias) ? Layout::ChannelsLast : bias.dataFormat();
+  if (!contraction.is("MatMul") && layout != contraction.dataFormat())
+    return decline(
+        "{} is in {} and {} in {}, so they do not mean the same channels. TensorFlow differs here",
+        contraction, contraction.dataFormat(), bias, layout);
+  return std::nullopt;
+}
+
+Obstacle checkNorm(const Context& at, const Chain& chain) {
+  const Node& norm = *chain.norm;
+  if (norm.flag("is_training"))
+    return decline("{} is in training mode, so it needs the whole result of {} first", norm,
+                   *chain.contraction);
+  if (norm.dtype() != DType::Float32)
+    return decline("{} works on {}, and a batch norm fuses into a convolution only in float32",
+                   norm, norm.dtype());
+  if (norm.dataFormat() != chain.contraction->dataFormat())
+    return decline("{} and {} are in different layouts. TensorFlow differs here",
+                   *chain.contraction, norm);
+  for (const Use& use : at.graph.uses(norm.id))
+    if (use.output > 0)
+      return decline("{} reads the statistics of {}, which a fused convolution does not give",
+                     at.graph[use.consumer], norm);
+  return at.keeps(norm, 1) ? at.isKept(norm) : std::nullopt;
+}
+
+Obstacle checkActivation(const Context& at, const Chain& chain) {
+  const Node& activation = *chain.activation;
+  const Node& contraction = *chain.contraction;
+  const bool product = contraction.is("MatMul");
+  bool supported = activation.is("Relu") || activation.is("Relu6") || activation.is("Elu");
+  const bool remapperFuses = chain.norm ? at.target.isOneDnn() && activation.is("Tanh")
+                                        : supported && product && chain.add;
+  if (activation.is("LeakyRelu")) supported = !contraction.is("DepthwiseConv2dNative");
+  if (activation.is("Tanh") || activation.is("Sigmoid"))
+    supported = at.target.isOneDnn() && product;
+  if (at.target.isGpu()) supported = activation.is("Relu");
+  if (supported && !(product && chain.add)) return std::nullopt;
+  return decline("{} is a {}, which the fused {} of {} cannot apply{}{}", activation,
+                 activation.op->name, contraction.op->name, at.target,
+                 chain.add ? " after a sum" : "", remapperFuses ? kFailsLater : "");
+}
+
+Obstacle checkGpuKernel(const Context& at, const Chain& chain) {
+  const Node& conv = *chain.contraction;
+  if (chain.norm)
+    return decline("A GPU has no kernel that applies the batch norm {} inside {}", *chain.norm,
+                   conv);
+  if (!conv.is("Conv2D"))
+    return decline("{} is a {}, and on a GPU TensorFlow fuses only a Conv2D by default", conv,
+                   conv.op->name);
+  if (!chain.activation)
+    return decline("On a GPU, {} takes in its bias only together with a Relu", conv);
+  if (conv.dtype() != DType::Float32 && conv.dtype() != DType::Float16)
+    return decline("{} works on {}, and a GPU fuses only float32 and float16", conv, conv.dtype());
+  const Shape& filter = at.graph.inputType(conv, 1).shape;
+  if (filter[0] <= 1 || filter[1] <= 1)
+    return decline(
+        "The filter of {} is {}, and on a GPU TensorFlow fuses only those over 1 in both "
+        "height and width: the others got slower",
+        conv, filter);
+  return std::nullopt;
+}
+
+Obstacle checkStockKernel(const Context& at, const Node& contraction) {
+  const bool conv = contraction.is("Conv2D");
+  if (!conv && !contraction.is("MatMul"))
+    return decline("{} is a {}, which only oneDNN has a fused kernel for", contraction,
+                   contraction.op->name);
+  if (contraction.dtype() != DType::Float32 && !(conv && contraction.dtype() == DType::Float64))
+    return decline("{} works on {}, which the CPU's fused kernel does not take", contraction,
+                   contraction.dtype());
+  if (!conv) return std::nullopt;
+  if (contraction.dataFormat() != Layout::ChannelsLast)
+    return decline("{} is in NCHW, and the CPU's fused convolution runs only NHWC", contraction);
+  const Dim channels = at.graph.inputType(contraction, 0).shape[-1];
+  const Dim perGroup = at.graph.inputType(contraction, 1).shape[2];
+  if (isKnown(channels) && isKnown(perGroup) && channels != perGroup)
+    return decline("{} is a grouped convolution, which the CPU's fused kernel cannot run{}",
+                   contraction, kFailsLater);
+  return std::nullopt;
+}
+
+Obstacle checkOneDnnKernel(const Chain& chain) {
+  const Node& contraction = *chain.contraction;
+  const bool narrow = contraction.dtype() == DType::BFloat16 && !contraction.flag("transpose_a");
+  if (contraction.dtype() != DType::Float32 && !narrow)
+    return decline("{} works on {}, which oneDNN's fused kernel does not take", contraction,
+                   contraction.dtype());
+  if (contraction.is("DepthwiseConv2dNative") &&
+      (chain.add || contraction.text("padding") == "EXPLICIT"))
+    return decline(
+        "{} is depthwise, and that fused kernel has neither a side input nor explicit padding{}",
+        contraction, kFailsLater);
+  return std::nullopt;
+}
+
+Obstacle checkKernel(const Context& at, const Chain& chain) {
+  if (at.target.isOneDnn()) return checkOneDnnKernel(chain);
+  if (chain.add)
+    return decline("Only oneDNN can add the side input of {} inside {}", *chain.add,
+                   *chain.contraction);
+  return at.target.isGpu() ? checkGpuKernel(at, chain) : checkStockKernel(at, *chain.contraction);
+}
+
+Obstacle check(const Context& at, const Chain& chain) {
+  const std::vector<const Node*> nodes = chain.nodes();
+  for (std::size_t i = 0; i + 1 < nodes.size(); ++i)
+    if (auto obstacle = cannotVanish(at, *nodes[i], *nodes[i + 1])) return obstacle;
+  return firstOf(
+      cannotJoin(at, *nodes.back()), checkKernel(at, chain),
+      chain.norm ? checkNorm(at, chain) : checkBias(at, chain),
+      chain.add && isAdd(*chain.add) ? broadcasts(at, *chain.add, chain.sideInput) : std::nullopt,
+      chain.activation ? checkActivation(at, chain) : std::nullopt);
+}
+
+// Makes `fused` the op that does the whole chain.
+void becomeFused(Node& fused, const Chain& chain) {
+  const Node& contraction = *chain.contraction;
+  std::vector<Port> inputs = contraction.inputs;
+  std::vector<std::string> ops{chain.norm ? "FusedBatchNorm" : "BiasAdd"};
+  if (chain.norm)
+    inputs.insert(inputs.end(), chain.norm->inputs.begin() + 1, chain.norm->inputs.end());
+  if (chain.bias) inputs.push_back(chain.bias->inputs[chain.biasInput]);
+  if (chain.add) {
+    inputs.push_back(chain.add->inputs[chain.sideInput]);
+    ops.emplace_back("Add");
+  }
+  if (chain.activation) ops.push_back(chain.activation->op->name);
+
+  become(fused, "_Fused" + contraction.op->name, contraction);
+  const std::int64_t arguments = std::ssize(inputs) - 2;
+  fused.inputs = std::move(inputs);
+  fused.attributes.set("fused_ops", std::move(ops));
+  fused.attributes.set("num_args", arguments);
+  fused.attributes.set("epsilon", chain.norm ? chain.norm->attribute<float>("epsilon") : 0.0F);
+  if (contraction.is("Conv2D"))
+    fused.attributes.set("TArgs", std::vector(arguments, contraction.dtype()));
+  if (chain.activation && chain.activation->is("LeakyRelu"))
+    fused.attributes.set("leakyrelu_alpha", chain.activation->attribute<float>("alpha"));
+}
+
+// The last node lends the fused op its name, so that its readers need no change.
+void fuseChain(Rewriter& rewriter, const Chain& chain) {
+  const std::vector<const Node*> nodes = chain.nodes();
+  const NodeId last = nodes.back()->id;
+  becomeFused(rewriter.edit(last), chain);
+  for (const Node* node : nodes)
+    if (node->id != last) rewriter.remove(node->id, last);
+}
+
+// Conv2D → Squeeze → BiasAdd   becomes   _FusedConv2D → Squeeze
+void fusePastSqueeze(Rewriter& rewriter, const Chain& chain) {
+  becomeFused(rewriter.edit(chain.contraction->id), chain);
+  Node& squeeze = rewriter.edit(chain.bias->id);
+  become(squeeze, "Squeeze", *chain.squeeze);
+  squeeze.inputs = chain.squeeze->inputs;
+  rewriter.remove(chain.squeeze->id, squeeze.id);
+}
+
+Match<Fusion> fusionOf(const Context& at, const Chain& chain) {
+  if (auto obstacle = check(at, chain)) return *obstacle;
+  Fusion fusion{.node = chain.nodes().back()->id};
+  for (const Node* node : chain.nodes()) fusion.members.push_back(node->id);
+
+  std::vector<std::string> work{chain.norm ? "the batch norm" : "the bias"};
+  if (chain.add) work.emplace_back("the sum");
+  if (chain.activation) work.push_back("the " + chain.activation->op->name);
+  fusion.why = fmt::format(
+      "Nothing else reads the result of {}, so one _Fused{} applies {} to each value "
+      "as it is computed, with no further pass over memory.",
+      *chain.contraction, chain.contraction->op->name, fmt::join(work, " and "));
+  fusion.edit = [chain](Rewriter& rewriter) {
+    (chain.squeeze ? fusePastSqueeze : fuseChain)(rewriter, chain);
+  };
+  return fusion;
+}
+
+}  // namespace
+
+Match<Fusion> matchBias(const Context& at, const Dependencies&, const Node& last) {
+  Chain chain;
+  if (!findBias(at.graph, skipActivation(at.graph, last, chain), chain)) return NotACandidate{};
+  return fusionOf(at, chain);
+}
+
+Match<Fusion> matchBiasAdd(const Context& at, const Dependencies&, const Node& last) {
+  Chain chain;
+  const Node& add = skipActivation(at.graph, last, chain);
+  if ((!isAdd(add) && !add.is("AddN")) || add.inputCount() != 2) return NotACandidate{};
+  chain.add = &add;
+  Match<Fusion> match = NotACandidate{};
+  for (const int input : {0, 1}) {
+    chain.sideInput = 1 - input;
+    if (!match && findBias(at.graph, mainProducer(at.graph, add, input), chain))
+      match = fusionOf(at, chain);
+  }
+  return match;
+}
+
+Match<Fusion> matchSqueezeBias(const Context& at, const Dependencies&, const Node& last) {
+  const Node& squeeze = mainProducer(at.graph, last, 0);
+  const Node& conv = mainProducer(at.graph, squeeze, 0);
+  if (!last.is("BiasAdd") || !squeeze.is("Squeeze") || !(conv.is("Conv2D") || conv.is("Conv3D")))
+    return NotACandidate{};
+  // The bias must still meet the channels: they stay last, or stay second.
+  const Shape& shape = conv.output().shape;
+  const Dims& named = squeeze.integers("squeeze_dims");
+  for (const Dim axis :
+       conv.dataFormat() == Layout::ChannelsFirst ? Dims{0, 1} : Dims{shape.rank() - 1}) {
+    const auto isAxis = [&](Dim other) { return shape.resolveAxis(other) == axis; };
+    if (named.empty() ? shape[axis] <= 1 : std::ranges::any_of(named, isAxis))
+      return decline("{} may move or drop the channels of {} before {} adds to them", squeeze, conv,
+                     last);
+  }
+  return fusionOf(at, {.contraction = &conv, .squeeze = &squeeze, .bias = &last});
+}
+
+Match<Fusion> matchConvNorm(const Context& at, const Dependencies&, const Node& last) {
+  Chain chain;
+  chain.norm = &skipActivation(at.graph, last, chain);
+  chain.contraction = &mainProducer(at.graph, *chain.norm, 0);
+  if (!isBatchNorm(*chain.norm) || !isContraction(*chain.contraction)) return NotACandidate{};
+  if (!chain.contraction->is("Conv2D"))
+    return decline("{} is a {}, and only a Conv2D takes in a batch norm", *chain.contraction,
+                   chain.contraction->op->name);
+  return fusionOf(at, chain);
+}
+
+}  // namespace grapnel::fusion

@@ -1,0 +1,83 @@
+#include "passes/fusion/fuse.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "passes/fusion/fusion.h"
+
+namespace grapnel::fusion {
+namespace {
+
+struct Pattern {
+  Rule rule;
+  Matcher match;
+};
+
+// In the order in which the remapper tries them.
+constexpr Pattern kForward[] = {{kBiasAdd, matchBiasAdd},         {kBias, matchBias},
+                                {kSqueezeBias, matchSqueezeBias}, {kConvNorm, matchConvNorm},
+                                {kNormRelu, matchNormRelu},       {kNormAddRelu, matchNormAddRelu}};
+constexpr Pattern kBackward[] = {{kNormGradient, matchNormGradient}};
+
+struct Planned {
+  Rule rule;
+  Fusion fusion;
+};
+
+struct Refusal {
+  Rule rule;
+  NodeId node;
+  Declined declined;
+};
+
+// Like the remapper, it matches from the outputs up, so that the longest pattern wins. It then
+// makes the fusions from the inputs down, the order in which people read a graph.
+void fuseAll(Context& at, std::span<const Pattern> patterns) {
+  const Dependencies dependencies(at.graph);
+  std::vector<Planned> plan;
+  std::vector<Refusal> refusals;
+  std::unordered_set<NodeId> taken;
+  const auto isTaken = [&](NodeId id) { return taken.contains(id); };
+
+  const std::vector<NodeId> upwards(dependencies.order().rbegin(), dependencies.order().rend());
+  at.visit(patterns.front().rule, upwards, [&](const Node& last) {
+    if (isTaken(last.id)) return;
+    const std::size_t refusedBefore = refusals.size();
+    for (const Pattern& pattern : patterns) {
+      Match<Fusion> match = pattern.match(at, dependencies, last);
+      if (const Declined* declined = match.declined())
+        refusals.push_back({pattern.rule, last.id, *declined});
+      if (!match || std::ranges::any_of(match->members, isTaken)) continue;
+      if (!at.accept(pattern.rule, at.graph[match->node], match)) continue;
+      taken.insert(match->members.begin(), match->members.end());
+      plan.push_back({pattern.rule, std::move(*match)});
+      // A node that has fused needs no excuse for the patterns that it did not fit.
+      refusals.resize(refusedBefore);
+      return;
+    }
+  });
+
+  std::ranges::reverse(refusals);
+  for (const Refusal& refusal : refusals)
+    at.skip(refusal.rule, at.graph[refusal.node], refusal.declined);
+  std::ranges::reverse(plan);
+  std::ranges::stable_partition(
+      plan, [](const Planned& planned) { return planned.rule.phase == kBias.phase; });
+  for (Planned& planned : plan) {
+    planned.fusion.edit(at.rewriter());
+    at.commit(planned.rule, at.graph[planned.fusion.node], std::move(planned.fusion.why));
+  }
+}
+
+}  // namespace
+
+void run(Context& at) {
+  fuseAll(at, kForward);
+  // A gradient fuses only where its forward op has.
+  const auto isGradient = [](const Node* node) {
+    return node->op->name.starts_with("FusedBatchNormGrad");
+  };
+  if (std::ranges::any_of(at.graph.nodes(), isGradient)) fuseAll(at, kBackward);
+}
+
+}  // namespace grapnel::fusion

@@ -1,0 +1,80 @@
+#include "passes/fusion/fusion.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "core/graph/order.h"
+
+namespace grapnel::fusion {
+
+Dependencies::Dependencies(const Graph& graph) : graph_(graph) {
+  positions_.reserve(graph.size());
+  for (const Node* node : topologicalOrder(graph)) {
+    positions_[node->id] = order_.size();
+    order_.push_back(node->id);
+  }
+}
+
+bool Dependencies::needs(const Node& later, const Node& earlier) const {
+  const std::size_t floor = positions_.at(earlier.id);
+  std::unordered_set<NodeId> seen;
+  std::vector<NodeId> open{later.id};
+  while (!open.empty()) {
+    const Node& node = graph_[open.back()];
+    open.pop_back();
+    if (node.id == earlier.id) return true;
+    if (positions_.at(node.id) < floor || closesLoop(node) || !seen.insert(node.id).second)
+      continue;
+    for (const Port input : node.inputs) open.push_back(input.node);
+    open.insert(open.end(), node.controls.begin(), node.controls.end());
+  }
+  return false;
+}
+
+bool isBatchNorm(const Node& node) {
+  return node.is("FusedBatchNormV3") || node.is("FusedBatchNormV2") || node.is("FusedBatchNorm");
+}
+
+bool isAdd(const Node& node) { return node.is("AddV2") || node.is("Add"); }
+
+const Node& mainProducer(const Graph& graph, const Node& node, int input) {
+  const bool main = input < node.inputCount() && node.inputs[input].index == 0;
+  return graph.producer(node, main ? input : -1);
+}
+
+Obstacle cannotJoin(const Context& at, const Node& node) {
+  if (at.target.kind == Target::Kind::Portable)
+    return decline(
+        "{} stays apart, because fused ops are private to TensorFlow and the target is portable",
+        node);
+  return firstOf(at.isElsewhere(node), at.isMalformed(node), at.hasControlEdge(node));
+}
+
+Obstacle cannotVanish(const Context& at, const Node& node, const Node& reader) {
+  if (node.dtype() != reader.dtype())
+    return decline("{} is declared as {}, and {} as {}", node, node.dtype(), reader,
+                   reader.dtype());
+  return firstOf(cannotJoin(at, node), at.isKept(node), at.hasOtherReader(node, reader));
+}
+
+Obstacle broadcasts(const Context& at, const Node& add, int sideInput) {
+  const Shape& side = at.graph.inputType(add, sideInput).shape;
+  const Shape& main = at.graph.inputType(add, 1 - sideInput).shape;
+  if (provablyEqual(side, main)) return std::nullopt;
+  return decline(
+      "The side input {} of {} has the shape {}, which {} {}, and a fused op cannot broadcast",
+      at.graph.producer(add, sideInput), add, side,
+      compatible(side, main) ? "is not known to equal" : "is not", main);
+}
+
+void become(Node& node, std::string_view op, const Node& like) {
+  node.op = &Op::named(op);
+  node.device = like.device;
+  std::vector<Attribute> attributes;
+  for (const Attribute& attribute : like.attributes.items())
+    if (std::ranges::count(node.op->signature.attributeNames, attribute.name) > 0)
+      attributes.push_back(attribute);
+  node.attributes = Attributes(std::move(attributes));
+}
+
+}  // namespace grapnel::fusion

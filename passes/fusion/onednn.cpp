@@ -1,0 +1,69 @@
+#include "passes/fusion/onednn.h"
+
+#include <algorithm>
+
+#include "passes/fusion/fusion.h"
+
+namespace grapnel::onednn {
+namespace {
+
+Obstacle checkKernel(const Node& node, const Op& native) {
+  if (node.dtype() != DType::Float32 && node.dtype() != DType::BFloat16)
+    return decline("{} works on {}, and oneDNN's form takes float32 and bfloat16", node,
+                   node.dtype());
+  if (native.signature.inputs.size() != node.op->signature.inputs.size())
+    return decline("oneDNN's form of {} needs a workspace that the graph does not pass to it",
+                   node);
+  if (node.integer("num_side_inputs") > 0)
+    return decline("{} has a side input, which oneDNN does not take", node);
+  if (node.flag("transpose_a"))
+    return decline("{} transposes its first operand, which oneDNN does not", node);
+  const bool forwardConvolution = node.is("Conv2D") || node.is("_FusedConv2D");
+  if (node.text("padding") == "EXPLICIT" && !forwardConvolution)
+    return decline("{} has explicit padding, which oneDNN's form does not take", node);
+  for (const char* window : {"ksize", "strides"}) {
+    const Shape sizes = node.integers(window);
+    if (sizes[0] > 1 || sizes[channelAxis(node.dataFormat(), sizes.rank())] > 1)
+      return decline("{} slides along the batch or the channels, which oneDNN does not", node);
+  }
+  return std::nullopt;
+}
+
+Match<const Op*> matchNative(const Context& at, const Node& node) {
+  const std::string& name = node.op->name;
+  if (node.op->layout.role != LayoutRole::Sensitive && !node.is("_FusedMatMul"))
+    return NotACandidate{};
+  const Op& native = Op::named("_MklNative" + name.substr(name.starts_with('_') ? 1 : 0));
+  if (!native.registered) return NotACandidate{};
+  if (!at.target.isOneDnn())
+    return decline("{} has a oneDNN form, but the target is {}", node, at.target);
+  if (auto obstacle =
+          firstOf(at.isElsewhere(node), at.isMalformed(node), checkKernel(node, native)))
+    return *obstacle;
+  return &native;
+}
+
+}  // namespace
+
+void run(Context& at) {
+  at.visit(kRename, at.graph.ids(), [&](const Node& node) {
+    Match<const Op*> match = matchNative(at, node);
+    if (!at.accept(kRename, node, match)) return;
+    const Op& native = **match;
+    Node& renamed = at.rewriter().edit(node.id);
+    fusion::become(renamed, native.name, node);
+    // TensorFlow finds these kernels only under this label.
+    renamed.attributes.set("_kernel", std::string("MklNameChangeOp"));
+    const bool cachesFilter =
+        native.signature.defaults.find("is_filter_const") && at.graph.producer(node, 1).constant();
+    if (cachesFilter) renamed.attributes.set("is_filter_const", true);
+    at.commit(
+        kRename, node,
+        fmt::format(
+            "oneDNN has a kernel for {}, which TensorFlow finds under the name {}.{}", node,
+            native.name,
+            cachesFilter ? " Its weights are constant, so their reordered copy can be kept." : ""));
+  });
+}
+
+}  // namespace grapnel::onednn

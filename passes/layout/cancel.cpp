@@ -1,0 +1,128 @@
+#include "passes/layout/cancel.h"
+
+#include <algorithm>
+
+#include "core/analysis/summary.h"
+#include "core/analysis/units.h"
+#include "passes/layout/conversion.h"
+#include "passes/layout/layout.h"
+
+namespace grapnel::layout {
+namespace {
+
+// Null unless the node is a Transpose by a constant int32 permutation.
+const Dims* permutationOf(const Graph& graph, const Node& node) {
+  if (!node.is("Transpose") || node.inputCount() != 2) return nullptr;
+  const TensorType& type = graph.inputType(node, 1);
+  const bool constant =
+      graph.producer(node, 1).constant() && type.dtype == DType::Int32 && type.values;
+  return constant && isPermutation(*type.values) ? &*type.values : nullptr;
+}
+
+bool undoEachOther(const Graph& graph, const Node& first, const Node& second) {
+  if (first.op != second.op) return false;
+  if (!first.is("Transpose"))
+    return first.text("src_format") == second.text("dst_format") &&
+           first.text("dst_format") == second.text("src_format");
+  const Dims* there = permutationOf(graph, first);
+  const Dims* back = permutationOf(graph, second);
+  return there && back && there->size() == back->size() &&
+         std::ranges::is_sorted(permuted(*there, *back));
+}
+
+struct Pair {
+  const Node* first;
+};
+
+Match<Pair> matchPair(const Graph& graph, const Node& second, NodeId firstAdded) {
+  if (second.id < firstAdded || second.op->category != Category::Transpose) return NotACandidate{};
+  const Node& first = graph.producer(second, 0);
+  if (!undoEachOther(graph, first, second)) return NotACandidate{};
+  if (first.id < firstAdded)
+    return decline("{} undoes {}, but Grappler cancels only the transposes that it added itself",
+                   second, first);
+  return Pair{&first};
+}
+
+struct AroundPad {
+  const Node* before;
+  std::vector<const Node*> after;
+  Dims paddings;
+};
+
+// x → Transpose → Pad → Transpose⁻¹   becomes   x → Identity → Pad' → Identity
+Match<AroundPad> matchAroundPad(const Context& at, const Node& pad) {
+  if (!pad.is("Pad") && !pad.is("PadV2")) return NotACandidate{};
+  const Graph& graph = at.graph;
+  const Node& before = graph.producer(pad, 0);
+  if (!before.is("Transpose")) return NotACandidate{};
+  std::vector<const Node*> after;
+  const Node* other = nullptr;
+  for (const Use& use : graph.uses(pad.id)) {
+    const Node& reader = graph[use.consumer];
+    if (use.isControl()) continue;
+    if (use.input == 0 && undoEachOther(graph, before, reader)) {
+      after.push_back(&reader);
+    } else {
+      other = &reader;
+    }
+  }
+  if (after.empty()) return NotACandidate{};
+  if (other) return decline("{} is also read by {}, which needs it in this layout", pad, *other);
+
+  const Node& paddings = graph.producer(pad, 1);
+  const Dims& back = *permutationOf(graph, *after.front());
+  const auto& values = paddings.output().values;
+  if (!paddings.constant() || paddings.output().dtype != DType::Int32 || !values ||
+      values->size() != 2 * back.size())
+    return decline("The paddings of {} are not an int32 constant, so they cannot be reordered",
+                   pad);
+  if (auto obstacle =
+          firstOf(at.hasOtherReader(before, pad), at.hasOtherReader(paddings, pad),
+                  at.isKept(before), at.isKept(pad), at.isKept(paddings), at.isElsewhere(pad)))
+    return *obstacle;
+  return AroundPad{&before, std::move(after), permuted(*values, back, 2)};
+}
+
+}  // namespace
+
+void cancelPair(Context& at, const Node& second, NodeId firstAdded) {
+  Match<Pair> match = matchPair(at.graph, second, firstAdded);
+  if (!at.accept(kCancel, second, match)) return;
+  const Node& first = *match->first;
+  Rewriter& rewriter = at.rewriter();
+  rewriter.redirect({second.id, 0}, first.inputs[0]);
+  removeAdapter(rewriter, first);
+  removeAdapter(rewriter, second);
+  const Node& source = at.graph.producer(first, 0);
+  const double bytes = bytesTransposed(first) + bytesTransposed(second);
+  at.commit(kCancel, second,
+            fmt::format(
+                "The two {} after {} undo each other, so both go{}.",
+                first.is("Transpose") ? "transposes" : "permutations", source,
+                bytes > 0 ? fmt::format(": {} less to move in each run", formatBytes(bytes)) : ""));
+}
+
+void cancelAroundPad(Context& at, const Node& pad) {
+  Match<AroundPad> match = matchAroundPad(at, pad);
+  if (!at.accept(kCancelAroundPad, pad, match)) return;
+  Rewriter& rewriter = at.rewriter();
+  const Node& paddings = at.graph.producer(pad, 1);
+  rewriter.edit(paddings.id)
+      .attributes.set("value", Constant::ofInts(match->paddings, paddings.output().shape));
+  rewriter.edit(pad.id).attributes.erase("_output_shapes");
+  match->after.push_back(match->before);
+  for (const Node* transpose : match->after) {
+    Node& identity = rewriter.edit(transpose->id);
+    identity.op = &Op::named("Identity");
+    identity.inputs.resize(1);
+    identity.attributes.erase("Tperm");
+    identity.attributes.erase("_output_shapes");
+  }
+  at.commit(kCancelAroundPad, pad,
+            fmt::format("The transposes before and after {} undo each other. With its paddings "
+                        "reordered, it needs neither, and they become Identity nodes.",
+                        pad));
+}
+
+}  // namespace grapnel::layout

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "passes/scope.h"
+
+namespace grapnel::layout {
+
+// Where the pipeline leaves the layout open, sets it by TensorFlow's rule and says which fact
+// decided.
+std::string choose(const Model& model, const Scope& scope, Pipeline& pipeline);
+
+}  // namespace grapnel::layout

@@ -1,0 +1,129 @@
+#include "passes/layout/conversion.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/analysis/frames.h"
+#include "core/ops/inference.h"
+
+namespace grapnel::layout {
+namespace {
+
+const Op& opOf(AdapterKind kind) {
+  static const Op* const kOps[] = {&Op::named("Transpose"), &Op::named("DataFormatVecPermute"),
+                                   &Op::named("DataFormatDimMap"), &Op::named("Reshape")};
+  return *kOps[static_cast<int>(kind)];
+}
+
+Node integerVector(const Dims& values) {
+  Node node{.op = &Op::named("Const"),
+            .attributes = {{"dtype", DType::Int32},
+                           {"value", Constant::ofInts(values, {std::ssize(values)})}}};
+  node.outputs = inferOutputs(Graph(), node);
+  return node;
+}
+
+// A vector is broadcast along the last dimension. This shape puts it where that dimension goes.
+Dims broadcastShape(const Shape& vector, Layout into, int rank) {
+  Dims dims(rank, 1);
+  dims.back() = withMinusOne(vector).at(0);
+  return permuted(dims, permutationInto(into, rank));
+}
+
+// Grappler numbers the adapters after an output in this order.
+std::vector<Use> readersByName(const Graph& graph, NodeId node) {
+  std::vector<Use> uses(graph.uses(node).begin(), graph.uses(node).end());
+  std::ranges::sort(uses, {}, [&](const Use& use) {
+    return std::tuple<int, const std::string&, int>(use.output, graph[use.consumer].name,
+                                                    use.input);
+  });
+  return uses;
+}
+
+}  // namespace
+
+Converter::Converter(Rewriter& rewriter, Layout into)
+    : rewriter_(rewriter), into_(into), inLoops_(nodesInLoops(rewriter.graph())) {}
+
+void Converter::apply(const Conversion& conversion, std::optional<NodeId> partner) {
+  const Graph& graph = rewriter_.graph();
+  const Node& node = graph[conversion.node];
+  Node& converted = rewriter_.edit(node.id);
+  for (const Attribute& attribute : conversion.attributes)
+    converted.attributes.set(attribute.name, attribute.value);
+  converted.attributes.erase("_output_shapes");
+
+  for (const Adapter& adapter : conversion.inputs) {
+    const Port source = node.inputs[adapter.port];
+    if (source.node == partner) continue;
+    const std::string prefix = fmt::format("{}-{}-", node.name, adapter.port);
+    converted.inputs[adapter.port] = {addAdapter(node, adapter, source, prefix, into_), 0};
+  }
+  const std::vector<Use> readers = readersByName(graph, node.id);
+  for (const Adapter& adapter : conversion.outputs) {
+    int index = 0;
+    for (const Use& use : std::ranges::equal_range(readers, adapter.port, {}, &Use::output)) {
+      if (use.consumer == partner) continue;
+      const std::string prefix = fmt::format("{}-{}-{}-", node.name, adapter.port, index++);
+      const NodeId back =
+          addAdapter(node, adapter, {node.id, adapter.port}, prefix, opposite(into_));
+      rewriter_.edit(use.consumer).inputs[use.input] = {back, 0};
+    }
+  }
+}
+
+NodeId Converter::addAdapter(const Node& owner, const Adapter& adapter, Port source,
+                             const std::string& prefix, Layout into) {
+  const std::string_view from = toString(opposite(into), adapter.rank);
+  const std::string_view to = toString(into, adapter.rank);
+  const auto named = [&](std::string_view what) {
+    return fmt::format("{}{}{}To{}-LayoutOptimizer", prefix, what, from, to);
+  };
+  const Op& op = opOf(adapter.kind);
+  Node node{.name = named(op.name), .op = &op, .device = owner.device, .inputs = {source}};
+  if (adapter.kind == AdapterKind::Transpose) {
+    node.inputs.push_back(
+        {addConstant(owner, source, named("PermConst"), permutation(into, adapter.rank)), 0});
+    Attributes& shared = transposeAttributes_[adapter.dtype];
+    if (shared.items().empty()) shared = {{"T", adapter.dtype}, {"Tperm", DType::Int32}};
+    node.attributes = shared;
+  } else if (adapter.kind == AdapterKind::ReshapeVector) {
+    const Dims dims = broadcastShape(rewriter_.graph().typeOf(source).shape, into, adapter.rank);
+    node.inputs.push_back(
+        {addConstant(owner, source, prefix + "ReshapeConst-LayoutOptimizer", integerVector(dims)),
+         0});
+    node.attributes = {{"T", adapter.dtype}, {"Tshape", DType::Int32}};
+  } else {
+    node.attributes = {
+        {"T", adapter.dtype}, {"src_format", std::string(from)}, {"dst_format", std::string(to)}};
+  }
+  return rewriter_.add(std::move(node), owner.id);
+}
+
+NodeId Converter::addConstant(const Node& owner, Port source, std::string name, Node node) {
+  node.name = std::move(name);
+  node.device = owner.device;
+  // A node with no input runs outside every loop, so inside one it must wait for something there.
+  if (inLoops_.contains(owner.id)) node.controls = {source.node};
+  return rewriter_.add(std::move(node), owner.id);
+}
+
+const Node& Converter::permutation(Layout into, int rank) {
+  Node& shared = permutations_[{into, rank}];
+  if (shared.isStandIn()) shared = integerVector(permutationInto(into, rank));
+  return shared;
+}
+
+void removeAdapter(Rewriter& rewriter, const Node& adapter) {
+  rewriter.remove(adapter.id);
+  if (adapter.inputCount() > 1) rewriter.remove(adapter.inputs[1].node);
+}
+
+bool convertsInto(const Graph& graph, const Node& node, Layout layout, int rank) {
+  if (node.op->category != Category::Transpose) return false;
+  if (node.is("Transpose")) return graph.inputType(node, 1).values == permutationInto(layout, rank);
+  return node.text("dst_format") == toString(layout, rank);
+}
+
+}  // namespace grapnel::layout

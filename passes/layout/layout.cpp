@@ -1,0 +1,169 @@
+#include "passes/layout/layout.h"
+
+#include <algorithm>
+
+#include "core/graph/order.h"
+#include "passes/layout/cancel.h"
+#include "passes/layout/reach.h"
+#include "passes/layout/transposers.h"
+
+namespace grapnel::layout {
+namespace {
+
+std::string withDifference(std::string why, const Conversion& conversion) {
+  if (conversion.difference.empty()) return why;
+  return fmt::format("{} TensorFlow differs here: {}.", why, conversion.difference);
+}
+
+class Phases {
+ public:
+  explicit Phases(Context& at)
+      : at_(at),
+        graph_(at.graph),
+        into_(at.pipeline.layout),
+        from_(opposite(into_)),
+        converter_(at.rewriter(), into_),
+        reach_(graph_, at.nextId(), from_) {}
+
+  void wrap(const Node& node) {
+    if (node.op->layout.role != LayoutRole::Sensitive || node.dataFormat() != from_) return;
+    const int rank = layoutRank(graph_, node);
+    // A bias on a matrix has a data_format, but no layout to speak of.
+    if (rank >= 0 && rank < 4) return;
+    Match<Conversion> match = planConversion(at_, node);
+    if (!at_.accept(kWrap, node, match)) return;
+    const bool joined = joinToForwardPool(node, *match);
+    converter_.apply(*match);
+    const std::string why =
+        fmt::format("{} depends on the layout, so it switches from {} to {}. {}{}", node,
+                    toString(from_, rank), toString(into_, rank),
+                    match->outputs.empty()
+                        ? "Its data is transposed on the way in; its result has no layout."
+                        : "Transposes before and after it hide the change from the other nodes.",
+                    joined ? " It reads its forward pool directly, as oneDNN requires." : "");
+    at_.commit(kWrap, node, why);
+  }
+
+  void extend(const Node& node) {
+    if (node.op->layout.role != LayoutRole::Agnostic) return explainBorder(node);
+    // It is converted together with the Merge that it feeds.
+    if (closesLoop(node)) return;
+    Match<Conversion> match = matchAgnostic(node);
+    std::optional<Conversion> backEdge;
+    if (match && node.op->layout.form == LayoutForm::Merge)
+      match = withBackEdge(std::move(*match), backEdge);
+    if (!at_.accept(kExtend, node, match)) return;
+
+    reach_.forgetFrom(node.id);
+    converter_.apply(*match, backEdge ? std::optional(backEdge->node) : std::nullopt);
+    if (backEdge) converter_.apply(*backEdge, node.id);
+    const int rank = match->inputs.front().rank;
+    const std::string why = fmt::format(
+        "{} works in any layout and follows a converted op, so it moves to {} too. The transposes "
+        "that now meet before it can cancel.{}",
+        node, toString(into_, rank),
+        backEdge ? " The edge that closes its loop moves with it." : "");
+    at_.commit(kExtend, node, withDifference(why, *match));
+  }
+
+ private:
+  // On a CPU, an NCHW MaxPoolGrad runs only if its MaxPool feeds it directly. So the two transposes
+  // that Grappler would cancel there later never meet, and the graph runs after this step too.
+  bool joinToForwardPool(const Node& gradient, Conversion& conversion) {
+    constexpr int kForwardResult = 1;
+    const Node& back = graph_.producer(gradient, kForwardResult);
+    if (!gradient.is("MaxPoolGrad") || !reach_.convertsBack(back, 4) ||
+        !graph_.producer(back, 0).is("MaxPool"))
+      return false;
+    std::erase_if(conversion.inputs,
+                  [](const Adapter& adapter) { return adapter.port == kForwardResult; });
+    at_.rewriter().edit(gradient.id).inputs[kForwardResult] = back.inputs[0];
+    removeAdapter(at_.rewriter(), back);
+    return true;
+  }
+
+  Match<Conversion> matchAgnostic(const Node& node) {
+    if (node.op->layout.form == LayoutForm::Parallel) return matchParallel(node);
+    const int rank = layoutRank(graph_, node);
+    if (rank != 4 && rank != 5) return readsTranspose(node) ? declineRank(node) : NotACandidate{};
+    if (!reach_.reaches(node, rank)) return NotACandidate{};
+    for (int i = 0; node.op->layout.form == LayoutForm::Merge && i < node.inputCount(); ++i)
+      if (!reach_.reachesInput(node, i, rank))
+        return decline("{} also merges {}, which no converted op feeds", node,
+                       graph_.producer(node, i));
+    return planConversion(at_, node);
+  }
+
+  Match<Conversion> declineRank(const Node& node) const {
+    return decline("{} gives the shape {}, which has no layout, so it stays in {}", node,
+                   node.output().shape, from_);
+  }
+
+  Match<Conversion> matchParallel(const Node& node) {
+    std::vector<int> inputs;
+    for (int i = 0; i < node.inputCount(); ++i) {
+      const int rank = graph_.inputType(node, node.is("ShapeN") ? 0 : i).shape.rank();
+      if ((rank == 4 || rank == 5) && reach_.reachesInput(node, i, rank)) inputs.push_back(i);
+    }
+    if (inputs.empty()) return NotACandidate{};
+    return planParallelConversion(at_, node, inputs);
+  }
+
+  // TensorFlow allows nothing between a NextIteration and its Merge, not even for one step.
+  Match<Conversion> withBackEdge(Conversion merge, std::optional<Conversion>& backEdge) {
+    const Node& node = graph_[merge.node];
+    for (const Port input : node.inputs) {
+      const Node& producer = graph_[input.node];
+      if (!closesLoop(producer)) continue;
+      if (backEdge || graph_.uses(producer.id).size() != 1 ||
+          graph_.producer(producer, 0).id == node.id)
+        return decline("The loop at {} does not have the usual form", node);
+      Match<Conversion> match = planConversion(at_, producer);
+      if (!match) return match;
+      backEdge = std::move(*match);
+    }
+    return merge;
+  }
+
+  bool readsTranspose(const Node& node) const {
+    return std::ranges::any_of(node.inputs, [&](Port input) {
+      const Node& producer = graph_[input.node];
+      return producer.is("Transpose") &&
+             (reach_.convertsBack(producer, 4) || reach_.convertsBack(producer, 5));
+    });
+  }
+
+  // Says why a transpose stays in front of an op that cannot follow.
+  void explainBorder(const Node& node) {
+    const LayoutRole role = node.op->layout.role;
+    if (role == LayoutRole::Sensitive || node.is("_Retval") || !readsTranspose(node)) return;
+    at_.skip(kExtend, node,
+             role == LayoutRole::ChannelsLastOnly
+                 ? decline("{} is a {}, which exists only in NHWC", node, node.op->name)
+                 : decline("Grappler has no transposer for {}, so {} is given its input in {}",
+                           node.op->name, node, from_));
+  }
+
+  Context& at_;
+  const Graph& graph_;
+  Layout into_;
+  Layout from_;
+  Converter converter_;
+  Reach reach_;
+};
+
+}  // namespace
+
+void run(Context& at) {
+  const NodeId firstAdded = at.nextId();
+  // The order of the file decides the numbers in the new names, as it does in Grappler.
+  const std::vector<NodeId> original = at.graph.ids();
+  Phases phases(at);
+  at.visit(kWrap, original, [&](const Node& node) { phases.wrap(node); });
+  if (at.nextId() == firstAdded) return;
+  at.visit(kExtend, original, [&](const Node& node) { phases.extend(node); });
+  at.visit(kCancel, at.graph.ids(), [&](const Node& node) { cancelPair(at, node, firstAdded); });
+  at.visit(kCancelAroundPad, original, [&](const Node& node) { cancelAroundPad(at, node); });
+}
+
+}  // namespace grapnel::layout

@@ -1,0 +1,267 @@
+#include "passes/layout/transposers.h"
+
+#include <algorithm>
+
+#include "core/ops/ports.h"
+
+namespace grapnel::layout {
+namespace {
+
+// A conversion in the making. Each part of it may find the fact that rules it out.
+struct Planner {
+  const Context& at;
+  const Node& node;
+  int rank;
+  Conversion plan{.node = node.id};
+
+  Layout into() const { return at.pipeline.layout; }
+  Layout from() const { return opposite(into()); }
+  Dims permutation() const { return permutationInto(into(), rank); }
+  // Where an axis of the old layout stands in the new one.
+  Dim mapped(Dim axis) const { return Shape(permutationInto(from(), rank))[axis]; }
+  const Shape& inputShape(int input) const { return at.graph.inputType(node, input).shape; }
+
+  Obstacle checkNode() const {
+    const std::string_view ranks = node.op->layout.grapplerRanks;
+    if (ranks.empty())
+      return decline("Grappler has no transposer for {}, so {} stays in {}", node.op->name, node,
+                     from());
+    if (rank < 0) return decline("The rank of {} is not known; an input shape may settle it", node);
+    if (rank > 9 || ranks.find(static_cast<char>('0' + rank)) == std::string_view::npos)
+      return decline("{} works on {} dimensions, and Grappler converts a {} only with {}", node,
+                     rank, node.op->name, ranks.size() > 1 ? "4 or 5" : ranks);
+    if (auto obstacle = firstOf(at.isElsewhere(node), at.isKept(node), at.isMalformed(node)))
+      return obstacle;
+    if (at.graph.uses(node.id).empty())
+      return decline("Nothing reads {}, so it may be an output", node);
+    return std::nullopt;
+  }
+
+  Obstacle adaptInput(int input, AdapterKind kind) {
+    DType dtype = at.graph.inputType(node, input).dtype;
+    if (dtype == DType::Unknown) {
+      const auto& arguments = node.op->signature.inputs;
+      dtype = node.dtype(arguments[node.argumentIndices(arguments)[input]].typeAttribute);
+    }
+    if (dtype == DType::Unknown)
+      return decline("The data type of the input {} of {} is not known", node.inputName(input),
+                     node);
+    const bool indices = kind == AdapterKind::PermuteVector || kind == AdapterKind::MapAxes;
+    if (indices && dtype != DType::Int32 && dtype != DType::Int64)
+      return decline("{} takes {} indices, and only int32 and int64 ones can be permuted", node,
+                     dtype);
+    plan.inputs.push_back({input, kind, rank, dtype});
+    return std::nullopt;
+  }
+
+  Obstacle adaptOutput(int output, PortRole role) {
+    const DType dtype = node.output(output).dtype;
+    if (dtype == DType::Unknown) return decline("The data type of {} is not known", node);
+    plan.outputs.push_back(
+        {output, role == PortRole::Data ? AdapterKind::Transpose : AdapterKind::PermuteVector, rank,
+         dtype});
+    return std::nullopt;
+  }
+
+  Obstacle adaptBroadcastOperand(int input) {
+    const Shape& shape = inputShape(input);
+    if (!shape.hasRank())
+      return decline("The rank of {}, which {} broadcasts, is not known",
+                     at.graph.producer(node, input), node);
+    if (shape.rank() > 1)
+      return decline("{} broadcasts {} of shape {}, and Grappler adapts only scalars and vectors",
+                     node, at.graph.producer(node, input), shape);
+    if (node.inputCount() == 3 && (input > 0 || shape.rank() == 1 || !node.is("SelectV2")))
+      plan.difference = "it would treat the operand of lower rank as if it had every dimension";
+    if (shape.rank() == 0) return std::nullopt;
+    if (into() == Layout::ChannelsLast && shape[0] != 1)
+      plan.difference = "it would take the vector, which runs along the width, for one of channels";
+    return adaptInput(input, AdapterKind::ReshapeVector);
+  }
+
+  Obstacle adaptData(int input) {
+    const Shape& shape = inputShape(input);
+    const LayoutForm form = node.op->layout.form;
+    if (shape.rank() == rank) return adaptInput(input, AdapterKind::Transpose);
+    if (form == LayoutForm::Broadcast) return adaptBroadcastOperand(input);
+    if (form == LayoutForm::Select && input == 0) {
+      if (shape.rank() == 0 || shape.rank() == 1) return std::nullopt;
+      return decline("The condition of {} has the shape {}", node, shape);
+    }
+    if (!shape.hasRank()) return adaptInput(input, AdapterKind::Transpose);
+    return decline("{} has {} dimensions, but its input {} has the shape {}", node, rank,
+                   node.inputName(input), shape);
+  }
+
+  Obstacle adaptPerDimension(int input, const Shape& expected) {
+    const Shape& shape = inputShape(input);
+    const bool spatialOnly = node.op->category == Category::Convolution && shape == Shape{rank - 2};
+    // Only a StridedSlice may name fewer dimensions than there are.
+    const bool fits = node.op->layout.form == LayoutForm::StridedSlice
+                          ? shape == expected
+                          : spatialOnly || compatible(shape, expected);
+    if (fits) return adaptInput(input, AdapterKind::PermuteVector);
+    return decline(
+        "The input {} of {} has the shape {}, so it does not name each of the {} dimensions",
+        node.inputName(input), node, shape, rank);
+  }
+
+  Obstacle adaptPorts() {
+    const std::vector<PortRole> roles = inputRoles(node);
+    for (int input = 0; input < std::ssize(roles); ++input) {
+      Obstacle obstacle;
+      switch (roles[input]) {
+        case PortRole::Data: obstacle = adaptData(input); break;
+        case PortRole::Vector: obstacle = adaptPerDimension(input, {rank}); break;
+        case PortRole::Paddings: obstacle = adaptPerDimension(input, {rank, 2}); break;
+        case PortRole::Axes: obstacle = adaptInput(input, AdapterKind::MapAxes); break;
+        case PortRole::Unaffected: break;
+      }
+      if (obstacle) return obstacle;
+    }
+    if (node.op->layout.form == LayoutForm::Reduce && !node.flag("keep_dims")) return std::nullopt;
+    for (int output = 0; const PortRole role : outputRoles(node)) {
+      if (role != PortRole::Unaffected)
+        if (auto obstacle = adaptOutput(output, role)) return obstacle;
+      ++output;
+    }
+    return std::nullopt;
+  }
+
+  Obstacle convertSensitive() {
+    const DType dtype = node.dtype();
+    if (node.op->category == Category::Convolution && dtype != DType::Unknown && !isFloating(dtype))
+      return decline("{} convolves {} values, and only floating-point convolutions are converted",
+                     node, dtype);
+    if (node.op->name.starts_with("FusedBatchNormGrad") && !node.flag("is_training"))
+      return decline(
+          "{} uses frozen statistics, and Grappler converts this gradient only in training", node);
+
+    const int letters = node.op->layout.form == LayoutForm::Bias ? 4 : rank;
+    plan.attributes.push_back({"data_format", std::string(toString(into(), letters))});
+    for (const auto& [name, width] :
+         {std::pair{"strides", 1}, {"ksize", 1}, {"dilations", 1}, {"explicit_paddings", 2}}) {
+      const Dims& values = node.integers(name);
+      if (values.empty() || !node.attributes.find(name)) continue;
+      if (std::ssize(values) != Dim{rank} * width)
+        return decline("The attribute {} of {} has {} values for {} dimensions", name, node,
+                       values.size(), rank);
+      plan.attributes.push_back({name, permuted(values, permutation(), width)});
+    }
+    return std::nullopt;
+  }
+
+  // The letters of the dimensions that `axes` names, in the order NDHWC.
+  std::string lettersOf(const Dims& axes) const {
+    const Shape positions = Shape::ofRank(rank);
+    std::string letters;
+    for (const char letter : toString(Layout::ChannelsLast, rank))
+      for (const Dim axis : axes)
+        if (positions.resolveAxis(axis) == static_cast<int>(toString(from(), rank).find(letter)))
+          letters += letter;
+    return letters.size() == axes.size() ? letters : "?";
+  }
+
+  // The result needs no transpose where the dimensions that remain keep their order.
+  Obstacle checkReduction() const {
+    if (node.flag("keep_dims")) return std::nullopt;
+    const TensorType& axes = at.graph.inputType(node, 1);
+    if (!at.graph.producer(node, 1).constant() || !axes.values || axes.shape.rank() != 1)
+      return decline("{} drops dimensions, and its axes are not a constant list", node);
+    const std::string letters = lettersOf(*axes.values);
+    const std::string space = rank == 5 ? "DHW" : "HW";
+    for (const std::string& supported :
+         {space, "N" + space, space + "C", "N" + space + "C", std::string("C")})
+      if (letters == supported) return std::nullopt;
+    return decline(
+        "{} drops the dimensions {}, and Grappler converts a reduction only over {} (with N or C) "
+        "or over C",
+        node, letters, space);
+  }
+
+  Obstacle convertSqueeze() {
+    const Dims& axes = node.integers("squeeze_dims");
+    const int remaining = node.output().shape.rank();
+    const int height = from() == Layout::ChannelsLast ? 1 : 2;
+    const bool flat = inputShape(0)[height] == 1 && inputShape(0)[height + 1] == 1;
+    const bool supported = (remaining == 2 && (axes.empty() || lettersOf(axes) == "HW")) ||
+                           (remaining == 1 && (axes.empty() || lettersOf(axes) == "NHW"));
+    if (!flat || !supported)
+      return decline(
+          "{} turns {} into {}, and Grappler converts a Squeeze only of H and W, with or without N",
+          node, inputShape(0), node.output().shape);
+    Dims moved;
+    for (const Dim axis : axes) moved.push_back(mapped(axis));
+    std::ranges::sort(moved);
+    plan.attributes.push_back({"squeeze_dims", moved});
+    return std::nullopt;
+  }
+
+  Obstacle convertMasks() {
+    for (const char* mask : {"ellipsis_mask", "new_axis_mask", "shrink_axis_mask"})
+      if (node.integer(mask) != 0)
+        return decline("{} sets its {}, so its indices do not line up with the dimensions", node,
+                       mask);
+    for (const char* mask : {"begin_mask", "end_mask"}) {
+      std::int64_t moved = 0;
+      for (int axis = 0; axis < rank; ++axis)
+        moved |= (node.integer(mask) >> axis & 1) << mapped(axis);
+      plan.attributes.push_back({mask, moved});
+    }
+    return std::nullopt;
+  }
+
+  Obstacle convertQuantizedAxis() {
+    const Dim axis = node.integer("axis");
+    if (axis == -1) return std::nullopt;
+    if (!isKnown(mapped(axis)))
+      return decline("{} quantizes along axis {}, which it does not have", node, axis);
+    plan.attributes.push_back({"axis", mapped(axis)});
+    if (mapped(axis) != axis) plan.difference = "it would leave the quantized axis where it was";
+    return std::nullopt;
+  }
+
+  Obstacle convertAttributes() {
+    if (node.op->layout.role == LayoutRole::Sensitive) return convertSensitive();
+    switch (node.op->layout.form) {
+      case LayoutForm::Reduce: return checkReduction();
+      case LayoutForm::Squeeze: return convertSqueeze();
+      case LayoutForm::StridedSlice: return convertMasks();
+      case LayoutForm::Quantize: return convertQuantizedAxis();
+      default: return std::nullopt;
+    }
+  }
+};
+
+}  // namespace
+
+int layoutRank(const Graph& graph, const Node& node) {
+  const LayoutFacts& facts = node.op->layout;
+  if (facts.role == LayoutRole::Sensitive && facts.form != LayoutForm::Bias)
+    return static_cast<int>(node.text("data_format").size());
+  const bool byOutput = facts.outputs.starts_with('d') && facts.form != LayoutForm::Reduce;
+  return (byOutput ? node.output() : graph.inputType(node, 0)).shape.rank();
+}
+
+Match<Conversion> planConversion(const Context& at, const Node& node) {
+  Planner planner{at, node, layoutRank(at.graph, node)};
+  if (auto obstacle = planner.checkNode()) return *obstacle;
+  if (auto obstacle = planner.convertAttributes()) return *obstacle;
+  if (auto obstacle = planner.adaptPorts()) return *obstacle;
+  return std::move(planner.plan);
+}
+
+Match<Conversion> planParallelConversion(const Context& at, const Node& node,
+                                         const std::vector<int>& inputs) {
+  Planner planner{at, node, at.graph.inputType(node, inputs.front()).shape.rank()};
+  if (auto obstacle = planner.checkNode()) return *obstacle;
+  const std::vector<PortRole> roles = outputRoles(node);
+  for (const int port : inputs) {
+    planner.rank = at.graph.inputType(node, port).shape.rank();
+    if (auto obstacle = firstOf(planner.adaptData(port), planner.adaptOutput(port, roles[port])))
+      return *obstacle;
+  }
+  return std::move(planner.plan);
+}
+
+}  // namespace grapnel::layout

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "passes/context.h"
+#include "passes/layout/conversion.h"
+
+namespace grapnel::layout {
+
+// The rank of the tensors whose layout the node would change; -1 where it is not known.
+int layoutRank(const Graph& graph, const Node& node);
+
+// What it takes to run the node in the pipeline's layout, read off its row of the op table, or the
+// fact that rules it out. Whether that is worth doing is for the caller to say.
+Match<Conversion> planConversion(const Context& at, const Node& node);
+
+// The same for an op whose inputs each have an output of their own: only `inputs` are converted.
+Match<Conversion> planParallelConversion(const Context& at, const Node& node,
+                                         const std::vector<int>& inputs);
+
+}  // namespace grapnel::layout

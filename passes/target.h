@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace grapnel {
+
+// What a graph is optimized for. A description, never a probe of this machine.
+struct Target {
+  enum class Kind : std::uint8_t { Cpu, Portable, OneDnn, Gpu };
+
+  Kind kind = Kind::Cpu;
+  // A GPU's compute capability.
+  double capability = 0;
+
+  // "cpu", "portable", "onednn", "gpu" or "gpu:7.5".
+  static Target parse(std::string_view text);
+
+  bool isGpu() const { return kind == Kind::Gpu; }
+  bool isOneDnn() const { return kind == Kind::OneDnn; }
+  // Whether a node on this device runs on the target. One with no kind of device does.
+  bool hosts(std::string_view device) const;
+
+  bool operator==(const Target&) const = default;
+};
+
+std::string toString(const Target& target);
+
+}  // namespace grapnel
