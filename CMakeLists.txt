@@ -9,6 +9,10 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 include(cmake/Toolchain.cmake)
 
+find_package(mimalloc REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Qt6 6.4 REQUIRED COMPONENTS Core Svg Widgets)
+
 # Each layer links only those before it.
 add_subdirectory(kernels)
 add_subdirectory(core)

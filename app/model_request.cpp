@@ -28,7 +28,9 @@ void applyInputShape(Model& model, const std::string& assignment) {
 }
 
 Model loadModel(const ModelRequest& request) {
-  Model model = request.path.empty() ? exampleModel() : readModel(request.path);
+  if (!request.example && request.path.empty())
+    fail("MODEL is required: name a file, or use --example");
+  Model model = request.example ? exampleModel() : readModel(request.path);
   for (const std::string& assignment : request.inputShapes) applyInputShape(model, assignment);
   return model;
 }

@@ -9,8 +9,9 @@ namespace grapnel {
 
 // Which model to open, and what to assume of it.
 struct ModelRequest {
-  // Empty for the built-in example.
   std::string path;
+  // The built-in example, in place of a file.
+  bool example = false;
   // Each is NAME=1,224,224,3, with ? or -1 for an unknown size.
   std::vector<std::string> inputShapes;
 };

@@ -1,6 +1,4 @@
-find_package(nlohmann_json REQUIRED)
 find_package(Protobuf REQUIRED)
-find_package(Qt6 REQUIRED COMPONENTS Core)
 
 file(GLOB schemas CONFIGURE_DEPENDS formats/proto/*.proto)
 set(generated ${PROJECT_BINARY_DIR}/generated)

@@ -76,13 +76,15 @@ void Arguments::list(const std::string& name, std::vector<std::string>& values,
       ->type_name("A,B");
 }
 
-void Arguments::model(ModelRequest& request, bool required) {
+void Arguments::model(ModelRequest& request) {
   const auto isNamed = [](const std::string& path) {
     return std::string(path.empty() ? "the name is empty" : "");
   };
-  app_->add_option("MODEL", request.path, "A GraphDef, a MetaGraphDef or a SavedModel folder")
-      ->required(required)
-      ->check(isNamed);
+  CLI::Option* file =
+      app_->add_option("MODEL", request.path, "A GraphDef, a MetaGraphDef or a SavedModel folder")
+          ->check(isNamed);
+  app_->add_flag("--example", request.example, "Takes the built-in example as the model")
+      ->excludes(file);
   repeated("--input-shape", request.inputShapes, "Fixes an input's shape: NAME=1,224,224,3");
 }
 

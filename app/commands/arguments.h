@@ -36,7 +36,7 @@ class Arguments {
   void list(const std::string& name, std::vector<std::string>& values, const std::string& help,
             bool required = false);
 
-  void model(ModelRequest& request, bool required = true);
+  void model(ModelRequest& request);
   void pipeline(Pipeline& pipeline);
   void device(Device& device);
 

@@ -60,4 +60,18 @@ std::vector<Call> CallGraph::callsOf(const Node& node) const {
   return calls;
 }
 
+std::vector<int> trailOfCalls(const Model& model, int function) {
+  if (function == 0) return {0};
+  const CallGraph calls(model);
+  std::unordered_map<int, int> callers{{0, 0}};
+  std::vector<int> queue{0};
+  for (std::size_t next = 0; next < queue.size() && !callers.contains(function); ++next)
+    for (const Node* node : model.graph(queue[next]).nodes())
+      for (const Call& call : calls.callsOf(*node))
+        if (callers.try_emplace(call.function, queue[next]).second) queue.push_back(call.function);
+  std::vector<int> trail{function};
+  while (trail.front() != 0) trail.insert(trail.begin(), callers[trail.front()]);
+  return trail;
+}
+
 }  // namespace grapnel

@@ -37,4 +37,7 @@ class CallGraph {
 
 bool isWhileLoop(const Node& node);
 
+// A shortest chain of calls from the main graph to the function; just those two if there is none.
+std::vector<int> trailOfCalls(const Model& model, int function);
+
 }  // namespace grapnel

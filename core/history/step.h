@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,7 @@ struct Change {
   bool removed() const { return !after; }
   // False too where only the inferred types differ.
   bool changed() const { return before && after && !sameDefinition(*before, *after); }
+  bool redefines() const { return added() || removed() || changed(); }
   const Node& node() const { return after ? *after : *before; }
 };
 
@@ -48,6 +50,12 @@ struct Step : Rewrite {
   std::vector<Change> changes;
   std::vector<Origin> origins;
   Totals totals;
+
+  // Null unless the step adds, removes or changes the node.
+  const Change* changeOf(NodeId id) const {
+    const auto change = std::ranges::lower_bound(changes, id, {}, &Change::id);
+    return change != changes.end() && change->id == id && change->redefines() ? &*change : nullptr;
+  }
 };
 
 }  // namespace grapnel

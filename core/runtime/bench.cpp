@@ -97,4 +97,12 @@ BenchReport bench(const std::vector<NodePtr>& nodes, const BenchOptions& options
   return report;
 }
 
+std::map<NodeId, double> timesInGraph(const BenchReport& report) {
+  std::map<NodeId, double> times;
+  // A peer's row follows ours.
+  for (const BenchRow& row : report.rows)
+    if (row.asInGraph) times.try_emplace(row.id, row.measurement.timing.medianMs);
+  return times;
+}
+
 }  // namespace grapnel

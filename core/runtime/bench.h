@@ -1,11 +1,12 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
 #include "core/graph/model.h"
 #include "core/progress.h"
-#include "kernels/trial.h"
+#include "kernels/contest.h"
 
 namespace grapnel {
 
@@ -47,6 +48,9 @@ struct BenchReport {
 // Nodes that pose the same problem share one measurement.
 BenchReport bench(const std::vector<NodePtr>& nodes, const BenchOptions& options,
                   const Progress& progress = {});
+
+// The milliseconds that each node takes with our kernel, in its own layout and mode.
+std::map<NodeId, double> timesInGraph(const BenchReport& report);
 
 std::string toJson(const BenchReport& report);
 std::string toCsv(const BenchReport& report);

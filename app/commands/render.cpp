@@ -1,0 +1,98 @@
+#include "app/commands/render.h"
+
+#include <QGuiApplication>
+#include <QRegularExpression>
+
+#include "app/commands/commands.h"
+#include "app/commands/terminal.h"
+#include "kernels/error.h"
+#include "views/canvas/picture.h"
+#include "views/text.h"
+#include "views/theme.h"
+
+namespace grapnel::commands {
+namespace {
+
+struct Options {
+  ModelRequest model;
+  Pipeline pipeline;
+  Drawing drawing;
+  std::optional<int> step;
+  std::string size;
+  bool grouped = false;
+};
+
+QSize parseSize(const std::string& text) {
+  constexpr int kLongestSide = 16384;
+  static const QRegularExpression kForm("\\A(\\d+)[x×X](\\d+)\\z");
+  const QRegularExpressionMatch match = kForm.match(qt(text));
+  const QSize size(match.captured(1).toInt(), match.captured(2).toInt());
+  if (size.isEmpty() || std::max(size.width(), size.height()) > kLongestSide)
+    fail("{} is no size: write it as 1920x1080, with sides from 1 to {}", text, kLongestSide);
+  return size;
+}
+
+void run(Options options) {
+  Drawing& drawing = options.drawing;
+  if (!options.size.empty()) drawing.size = parseSize(options.size);
+  if (!drawing.size) drawing.folding.mode = Folding::Mode::Flat;
+  if (options.grouped) drawing.folding.mode = Folding::Mode::Grouped;
+  // With no pipeline and no step, it is the input that people want to see.
+  if (options.pipeline == Pipeline() && !options.step) options.pipeline.passes.emplace();
+
+  const Optimization optimization =
+      optimize(loadModel(options.model), options.pipeline, TerminalProgress());
+  const int position = positionIn(optimization.history, options.step);
+  drawing.stretch = options.step ? Stretch::step(position) : Stretch{position, position};
+  draw(optimization, drawing);
+}
+
+}  // namespace
+
+void draw(const Optimization& optimization, const Drawing& drawing) {
+  // Fonts need an application, and that needs no display on this platform.
+  qputenv("QT_QPA_PLATFORM", "offscreen");
+  int argumentCount = 0;
+  const auto application = QCoreApplication::instance()
+                               ? nullptr
+                               : std::make_unique<QGuiApplication>(argumentCount, nullptr);
+  setDarkTheme(drawing.dark);
+
+  const History& history = optimization.history;
+  const Stretch stretch = drawing.stretch;
+  const Step* step = stretch.steps() == 1 ? &history.step(stretch.to) : nullptr;
+  const int function = step ? step->function : 0;
+  const auto sceneWith = [&](const Folding& folding) {
+    return Scene(
+        history, function, stretch,
+        std::make_shared<const Diagram>(history, function, placedTogether(optimization, stretch),
+                                        folding, TerminalProgress()));
+  };
+  Scene scene = sceneWith(drawing.folding);
+  if (!drawing.size) return writePicture(scene, drawing.path);
+
+  if (step && scene.hides(step->node->id)) scene = sceneWith({.mode = Folding::Mode::Flat});
+  Camera camera = Camera::firstView(scene, *drawing.size);
+  if (const auto focus = step ? focusOn(scene, *step) : std::nullopt)
+    camera = camera.following(*focus, *drawing.size);
+  writePicture(scene, drawing.path, Viewpoint{*drawing.size, camera});
+}
+
+void addRender(Arguments& program) {
+  const auto options = std::make_shared<Options>();
+  Arguments command = program.subcommand(
+      "render", "Draws a model, the result of a pipeline, or one of its steps",
+      "grapnel render model.pb -o step.png --target gpu:7.5 --step 12 --size 1280x720");
+  command.model(options->model);
+  command.option("-o,--output", options->drawing.path,
+                 "The file to write: .png, .svg, .pdf or .dot", true);
+  command.pipeline(options->pipeline);
+  command.option("--step", options->step, 0,
+                 "Draws this step with its changes marked; 0 is the input");
+  command.option("--size", options->size, "Draws what a canvas of this size would show: WxH");
+  command.flag("--groups", options->grouped, "Draws name scopes as closed groups");
+  command.flag("--dark", options->drawing.dark, "Uses the dark theme");
+  command.onRun([options] { run(*options); });
+}
+
+}  // namespace grapnel::commands

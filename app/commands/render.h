@@ -1,0 +1,24 @@
+#pragma once
+
+#include <QSize>
+#include <optional>
+#include <string>
+
+#include "passes/driver.h"
+#include "views/canvas/diagram.h"
+
+namespace grapnel::commands {
+
+struct Drawing {
+  std::string path;
+  Stretch stretch;
+  // Unset for the whole drawing.
+  std::optional<QSize> size;
+  Folding folding;
+  bool dark = false;
+};
+
+// Draws with no display.
+void draw(const Optimization& optimization, const Drawing& drawing);
+
+}  // namespace grapnel::commands

@@ -1,0 +1,66 @@
+#include <fmt/core.h>
+
+#include <QApplication>
+
+#include "app/commands/commands.h"
+#include "app/commands/render.h"
+#include "app/commands/terminal.h"
+#include "app/example.h"
+#include "app/window/main_window.h"
+#include "kernels/error.h"
+
+namespace grapnel::commands {
+namespace {
+
+struct Options {
+  ModelRequest model;
+  Pipeline pipeline;
+};
+
+bool hasDisplay() {
+  return !qEnvironmentVariableIsEmpty("DISPLAY") ||
+         !qEnvironmentVariableIsEmpty("WAYLAND_DISPLAY") ||
+         !qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM");
+}
+
+void tour(const Options& options) {
+  const std::string picture = "grapnel-example.png";
+  const Optimization optimization = optimize(loadModel(options.model), options.pipeline);
+  const int steps = optimization.history.size();
+  fmt::print("There is no display, so here is the example in words.\n\n");
+  printSteps(optimization.history, steps);
+  fmt::print("\n");
+  printPasses(optimization, steps);
+  fmt::print("\n");
+  printBench(bench(timeableNodes(optimization.history.input()), {}, TerminalProgress()));
+  draw(optimization, {.path = picture, .stretch = {0, steps}});
+  fmt::print("\n{} shows the graph, with all that the steps changed.\n", picture);
+}
+
+void run(Options options) {
+  if (options.model.example && options.pipeline == Pipeline()) options.pipeline = examplePipeline();
+  if (!hasDisplay() && options.model.example) return tour(options);
+  if (!hasDisplay())
+    fail("there is no display for the window; the subcommands that --help lists need none");
+
+  std::string name = "grapnel";
+  char* arguments[] = {name.data(), nullptr};
+  int count = 1;
+  const QApplication application(count, arguments);
+  MainWindow window;
+  if (options.model.example || !options.model.path.empty())
+    window.open(options.model, options.pipeline);
+  window.show();
+  QApplication::exec();
+}
+
+}  // namespace
+
+void addWindow(Arguments& program) {
+  const auto options = std::make_shared<Options>();
+  program.model(options->model);
+  program.pipeline(options->pipeline);
+  program.onRun([options] { run(*options); });
+}
+
+}  // namespace grapnel::commands

@@ -1,0 +1,57 @@
+#include "app/window/job.h"
+
+#include <QDeadlineTimer>
+
+#include "views/text.h"
+
+namespace grapnel {
+
+Job::~Job() { stop_.request_stop(); }
+
+void Job::cancel() {
+  std::exchange(stop_, {}).request_stop();
+  setState({}, 0);
+}
+
+void Job::setState(const QString& activity, double fraction) {
+  activity_ = activity;
+  fraction_ = fraction;
+  emit progressed();
+}
+
+void Job::post(const std::stop_token& stop, Delivery delivery) {
+  QMetaObject::invokeMethod(
+      this,
+      [stop, delivery = std::move(delivery)] {
+        if (!stop.stop_requested()) delivery();
+      },
+      Qt::QueuedConnection);
+}
+
+void Job::run(const QString& activity, std::function<Delivery(const Progress&)> work) {
+  static constexpr int kReportEveryMs = 100;
+  std::exchange(stop_, {}).request_stop();
+  setState(activity, -1);
+  pool_.start([this, stop = stop_.get_token(), work = std::move(work)] {
+    QDeadlineTimer quiet(kReportEveryMs);
+    const auto report = [&](std::string_view /*part*/, double fraction) {
+      if (!quiet.hasExpired()) return;
+      quiet.setRemainingTime(kReportEveryMs);
+      post(stop, [this, fraction] { setState(activity_, fraction); });
+    };
+    Delivery delivery;
+    try {
+      delivery = work({stop, report});
+    } catch (const std::bad_alloc&) {
+      delivery = [this] { emit failed("There is not enough memory."); };
+    } catch (const std::exception& error) {
+      delivery = [this, message = qt(error.what())] { emit failed(message); };
+    }
+    post(stop, [this, delivery = std::move(delivery)] {
+      setState({}, 0);
+      delivery();
+    });
+  });
+}
+
+}  // namespace grapnel

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <QObject>
+#include <QThreadPool>
+#include <functional>
+
+#include "core/progress.h"
+
+namespace grapnel {
+
+// One kind of background work. A newer request cancels the older, whose result is dropped.
+class Job : public QObject {
+  Q_OBJECT
+
+ public:
+  Job() = default;
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+  ~Job() override;
+
+  // Calls `work(progress)` on another thread, and then `deliver(result)` on this one.
+  template <class Work, class Deliver>
+  void start(const QString& activity, Work work, Deliver deliver) {
+    run(activity,
+        [work = std::move(work),
+         deliver = std::move(deliver)](const Progress& progress) -> Delivery {
+          return [result = work(progress), deliver]() mutable { deliver(std::move(result)); };
+        });
+  }
+
+  void cancel();
+  // Empty while idle.
+  const QString& activity() const { return activity_; }
+  // Negative where the work cannot tell.
+  double fraction() const { return fraction_; }
+
+ signals:
+  void progressed();
+  void failed(const QString& message);
+
+ private:
+  using Delivery = std::function<void()>;
+
+  void run(const QString& activity, std::function<Delivery(const Progress&)> work);
+  void post(const std::stop_token& stop, Delivery delivery);
+  void setState(const QString& activity, double fraction);
+
+  QString activity_;
+  double fraction_ = 0;
+  std::stop_source stop_;
+  // Last, so that it waits for the work before the rest is gone.
+  QThreadPool pool_;
+};
+
+}  // namespace grapnel

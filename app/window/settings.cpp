@@ -1,0 +1,32 @@
+#include "app/window/settings.h"
+
+#include <QFileInfo>
+#include <QSettings>
+
+namespace grapnel {
+
+Settings Settings::load() {
+  const QSettings file("Grapnel", "grapnel");
+  return {.dark = file.value("dark").toBool(),
+          .geometry = file.value("geometry").toByteArray(),
+          .panels = file.value("panels").toByteArray(),
+          .recentFiles = file.value("recentFiles").toStringList()};
+}
+
+void Settings::store() const {
+  QSettings file("Grapnel", "grapnel");
+  file.setValue("version", kVersion);
+  file.setValue("dark", dark);
+  file.setValue("geometry", geometry);
+  file.setValue("panels", panels);
+  file.setValue("recentFiles", recentFiles);
+}
+
+void Settings::addRecentFile(const QString& path) {
+  constexpr int kMostFiles = 8;
+  const QString absolute = QFileInfo(path).absoluteFilePath();
+  recentFiles.removeAll(absolute);
+  recentFiles = QStringList(absolute) + recentFiles.mid(0, kMostFiles - 1);
+}
+
+}  // namespace grapnel

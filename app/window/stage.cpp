@@ -1,0 +1,195 @@
+#include "app/window/stage.h"
+
+#include <algorithm>
+
+#include "views/canvas/camera.h"
+
+namespace grapnel {
+namespace {
+
+// The step of `next` that is the same rewrite as step `number` of `old`, or else the nearest
+// number.
+int sameStepIn(const History& next, const History& old, int number) {
+  const Step& wanted = old.step(number);
+  const auto isSame = [&](const Step& step) {
+    return step.rule == wanted.rule && step.function == wanted.function &&
+           step.node->name == wanted.node->name;
+  };
+  const auto found = std::ranges::find_if(next.steps(), isSame);
+  return found == next.steps().end() ? std::min(number, next.size())
+                                     : static_cast<int>(found - next.steps().begin()) + 1;
+}
+
+}  // namespace
+
+bool Stage::Placed::serves(const Placed& wanted) const {
+  const bool foldedAlike =
+      folding == wanted.folding || (diagram && diagram->folding() == wanted.folding);
+  return function == wanted.function && stretch == wanted.stretch && foldedAlike;
+}
+
+void Stage::clear() {
+  optimization_.reset();
+  place_ = {};
+  foldings_.clear();
+  shown_.reset();
+}
+
+void Stage::setOptimization(std::shared_ptr<const Optimization> optimization, bool sameInput) {
+  const std::shared_ptr<const Optimization> old =
+      std::exchange(optimization_, std::move(optimization));
+  // The ids of the nodes that steps add mean other nodes now.
+  const auto forgetAdded = [&](Selection& nodes) {
+    nodes.erase(nodes.lower_bound(history().input().nextId), nodes.end());
+  };
+  const auto isStale = [&](const Placed& placed) { return !sameInput || placed.stretch.to > 0; };
+  std::erase_if(recent_, isStale);
+  if (underWay_ && isStale(*underWay_)) underWay_.reset();
+  behind_.clear();
+  ahead_.clear();
+  for (auto& [function, folding] : foldings_) forgetAdded(folding.only);
+
+  Place place = place_;
+  forgetAdded(place.selection);
+  if (place.stretch.steps() == 1) {
+    place.stretch = Stretch::step(sameStepIn(history(), old->history, place.stretch.to));
+  } else if (place.stretch.to > 0) {
+    place.stretch = {history().size(), history().size()};
+  }
+  if (place.stretch.steps() == 1) place.function = history().step(place.stretch.to).function;
+  if (!old) emit functionChanged();
+  moveTo(place, place.stretch.steps() == 1 ? Focus::Step : Focus::None);
+}
+
+void Stage::showStretch(Stretch stretch) {
+  const int function = stretch.steps() > 0 ? history().step(stretch.to).function : place_.function;
+  moveTo({function, stretch, function == place_.function ? place_.selection : Selection()},
+         stretch.steps() == 1 ? Focus::Step : Focus::None);
+}
+
+void Stage::showFunction(int function) { jumpTo({function, place_.stretch, {}}); }
+
+void Stage::reveal(NodeId node) {
+  for (const int position : {place_.stretch.to, place_.stretch.from, 0}) {
+    const Model model = history().at(position);
+    for (int function = 0; function < std::ssize(model.functions); ++function)
+      if (model.graph(function).find(node))
+        return jumpTo(
+            {function, position < place_.stretch.from ? Stretch() : place_.stretch, {node}});
+  }
+  for (int number = 1; number <= history().size(); ++number)
+    if (history().step(number).changeOf(node))
+      return jumpTo({history().step(number).function, Stretch::step(number), {node}});
+}
+
+void Stage::select(Selection selection) {
+  place_.selection = std::move(selection);
+  emit selectionChanged();
+}
+
+void Stage::jumpTo(Place place) {
+  behind_.push_back(place_);
+  ahead_.clear();
+  moveTo(std::move(place), Focus::Selection);
+}
+
+void Stage::retrace(bool back) {
+  std::vector<Place>& from = back ? behind_ : ahead_;
+  if (from.empty()) return;
+  (back ? ahead_ : behind_).push_back(place_);
+  Place place = std::move(from.back());
+  from.pop_back();
+  moveTo(std::move(place), Focus::Selection);
+}
+
+void Stage::moveTo(Place place, Focus focus) {
+  const Place old = std::exchange(place_, std::move(place));
+  focus_ = focus;
+  settled_ = false;
+  emit stretchChanged();
+  if (old.function != place_.function) emit functionChanged();
+  refresh();
+}
+
+void Stage::toggleGroup(int group) {
+  if (!isSettled()) return;
+  Folding& folding = foldings_[place_.function] = scene_.diagram->folding();
+  const std::string& prefix = scene_.diagram->groups()[group].prefix;
+  if (folding.open.erase(prefix) == 0) folding.open.insert(prefix);
+  refresh();
+}
+
+void Stage::setGrouped(bool grouped) {
+  foldings_[place_.function] = {.mode = grouped ? Folding::Mode::Grouped : Folding::Mode::Flat};
+  refresh();
+}
+
+void Stage::showOnly(Selection nodes) {
+  if (!nodes.empty()) shown_.reset();
+  focus_ = nodes.empty() ? Focus::Selection : Focus::None;
+  foldings_[place_.function].only = std::move(nodes);
+  refresh();
+}
+
+void Stage::refresh() {
+  static constexpr std::size_t kDiagramsKept = 4;
+  settled_ = false;
+  const Placed wanted{place_.function, placedTogether(*optimization_, place_.stretch),
+                      foldings_[place_.function]};
+  const auto found =
+      std::ranges::find_if(recent_, [&](const Placed& placed) { return placed.serves(wanted); });
+  if (found != recent_.end()) {
+    if (std::exchange(underWay_, std::nullopt)) placing_.cancel();
+    return present(found->diagram);
+  }
+  if (underWay_ && underWay_->serves(wanted) && !placing_.activity().isEmpty()) return;
+  underWay_ = wanted;
+  placing_.start(
+      "Placing the nodes",
+      [optimization = optimization_, wanted](const Progress& progress) {
+        return std::make_shared<const Diagram>(optimization->history, wanted.function,
+                                               wanted.stretch, wanted.folding, progress);
+      },
+      [this, wanted](const std::shared_ptr<const Diagram>& diagram) {
+        underWay_.reset();
+        recent_.push_front({wanted.function, wanted.stretch, wanted.folding, diagram});
+        recent_.resize(std::min(recent_.size(), kDiagramsKept));
+        present(diagram);
+      });
+}
+
+void Stage::present(const std::shared_ptr<const Diagram>& diagram) {
+  Scene scene(history(), place_.function, place_.stretch, diagram);
+  const Step* step = focus_ == Focus::Step ? &history().step(place_.stretch.to) : nullptr;
+  std::optional<NodeId> lead;
+  if (step) lead = step->node->id;
+  if (focus_ == Focus::Selection && !place_.selection.empty()) lead = *place_.selection.begin();
+  if (lead && unfoldAround(scene, *lead)) return refresh();
+
+  scene_ = std::move(scene);
+  settled_ = true;
+  focus_ = Focus::None;
+  emit sceneChanged(std::exchange(shown_, place_.function) == place_.function);
+  if (!lead) return;
+  if (const auto rect = step ? focusOn(scene_, *step) : scene_.rectOf(*lead))
+    emit focusRequested(*rect);
+}
+
+bool Stage::unfoldAround(const Scene& scene, NodeId node) {
+  const auto host = scene.hostOf(node);
+  if (!host || !scene.hides(node)) return false;
+  Folding& folding = foldings_[place_.function] = scene.diagram->folding();
+  if (!folding.only.empty()) {
+    folding.only.clear();
+  } else if (focus_ == Focus::Step) {
+    // Opening group after group would move the picture at nearly every step.
+    folding = {.mode = Folding::Mode::Flat};
+  } else {
+    const Groups& groups = scene.diagram->groups();
+    for (int group = groups.groupOf(*host); group > 0; group = groups[group].parent)
+      folding.open.insert(groups[group].prefix);
+  }
+  return folding != scene.diagram->folding();
+}
+
+}  // namespace grapnel

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+
+#include "app/window/job.h"
+#include "views/canvas/scene.h"
+
+namespace grapnel {
+
+// What is on show: which function at which steps, how it is folded, and what is selected. It places
+// the graph in the background, so the scene may follow a request a moment later.
+class Stage : public QObject {
+  Q_OBJECT
+
+ public:
+  // With `sameInput`, it keeps its place as far as the new steps allow.
+  void setOptimization(std::shared_ptr<const Optimization> optimization, bool sameInput);
+  // Starts anew, for another model.
+  void clear();
+
+  // A single step is followed: into its function, and out of closed groups.
+  void showStretch(Stretch stretch);
+  void showFunction(int function);
+  // Selects the node and brings it into view, in whichever function and at whichever step it is.
+  void reveal(NodeId node);
+  void select(Selection selection);
+  // Back or forth through the nodes and functions that the user has jumped to.
+  void retrace(bool back);
+
+  void toggleGroup(int group);
+  void setGrouped(bool grouped);
+  // Empty for the whole graph.
+  void showOnly(Selection nodes);
+
+  int function() const { return place_.function; }
+  Stretch stretch() const { return place_.stretch; }
+  const Selection& selection() const { return place_.selection; }
+  const Scene& scene() const { return scene_; }
+  // Whether the scene shows the function and the stretch that were last asked for.
+  bool isSettled() const { return scene_.diagram && settled_; }
+  Job& job() { return placing_; }
+
+ signals:
+  void stretchChanged();
+  void functionChanged();
+  void sceneChanged(bool keepPlace);
+  void selectionChanged();
+  void focusRequested(const QRectF& rect);
+
+ private:
+  enum class Focus : std::uint8_t { None, Step, Selection };
+
+  struct Place {
+    int function = 0;
+    Stretch stretch;
+    Selection selection;
+  };
+
+  struct Placed {
+    int function = 0;
+    Stretch stretch;
+    Folding folding;
+    std::shared_ptr<const Diagram> diagram;
+
+    bool serves(const Placed& wanted) const;
+  };
+
+  const History& history() const { return optimization_->history; }
+  void jumpTo(Place place);
+  void moveTo(Place place, Focus focus);
+  void refresh();
+  void present(const std::shared_ptr<const Diagram>& diagram);
+  bool unfoldAround(const Scene& scene, NodeId node);
+
+  std::shared_ptr<const Optimization> optimization_;
+  Place place_;
+  Focus focus_ = Focus::None;
+  std::map<int, Folding> foldings_;
+  std::vector<Place> behind_;
+  std::vector<Place> ahead_;
+  std::deque<Placed> recent_;
+  std::optional<Placed> underWay_;
+  Scene scene_;
+  // The function that the scene shows; none where the view is to start afresh.
+  std::optional<int> shown_;
+  bool settled_ = false;
+  Job placing_;
+};
+
+}  // namespace grapnel

@@ -1,0 +1,82 @@
+#include "app/window/status_bar.h"
+
+#include <QTimer>
+#include <algorithm>
+
+#include "views/panels/page.h"
+#include "views/text.h"
+
+namespace grapnel {
+
+StatusBar::StatusBar(std::vector<Job*> jobs)
+    : jobs_(std::move(jobs)),
+      colorBy_(new QComboBox),
+      legend_(new QLabel),
+      activity_(new QLabel),
+      progress_(new QProgressBar),
+      cancel_(new QToolButton) {
+  // Work that ends sooner than this shows no progress, which would only flicker.
+  static constexpr int kPatienceMs = 150;
+  setSizeGripEnabled(false);
+  setContentsMargins(6, 0, 6, 0);
+  colorBy_->setObjectName("colorBy");
+  colorBy_->setAccessibleName("Colour by");
+  for (const char* name :
+       {"category", "layout", "data type", "device", "tensor bytes", "measured time"})
+    colorBy_->addItem(QString("Colour by ") + name);
+  colorBy_->hide();
+  legend_->setObjectName("legend");
+  legend_->setTextFormat(Qt::RichText);
+  legend_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+  progress_->setFixedSize(140, 8);
+  progress_->setTextVisible(false);
+  cancel_->setObjectName("cancel");
+  cancel_->setText("Cancel");
+  addWidget(colorBy_);
+  addWidget(legend_, 1);
+  for (QWidget* widget : std::initializer_list<QWidget*>{activity_, progress_, cancel_})
+    addPermanentWidget(widget);
+
+  connect(colorBy_, &QComboBox::currentIndexChanged, this, &StatusBar::colorByChanged);
+  connect(cancel_, &QToolButton::clicked, this, [this] {
+    if (Job* job = busyJob()) job->cancel();
+  });
+  for (Job* job : jobs_)
+    connect(job, &Job::progressed, this, [this] {
+      QTimer::singleShot(progress_->isHidden() ? kPatienceMs : 0, this, &StatusBar::showProgress);
+    });
+  showProgress();
+}
+
+Job* StatusBar::busyJob() const {
+  const auto busy =
+      std::ranges::find_if(jobs_, [](const Job* job) { return !job->activity().isEmpty(); });
+  return busy == jobs_.end() ? nullptr : *busy;
+}
+
+void StatusBar::showProgress() {
+  constexpr int kPercent = 100;
+  const Job* job = busyJob();
+  for (QWidget* widget : std::initializer_list<QWidget*>{activity_, progress_, cancel_})
+    widget->setVisible(job != nullptr);
+  if (!job) return;
+  activity_->setText(job->activity() + "…");
+  progress_->setMaximum(job->fraction() < 0 ? 0 : kPercent);
+  progress_->setValue(qRound(job->fraction() * kPercent));
+}
+
+void StatusBar::setLegend(const Coloring& coloring) {
+  QStringList entries;
+  for (const auto& [label, color] : coloring.legend())
+    entries << Page::colored(color.lighter(115), "■ ") + Page::muted(html(label));
+  legend_->setText("&nbsp; " + entries.join(" &nbsp; "));
+  legend_->setToolTip(entries.join("<br>"));
+  colorBy_->setVisible(currentMessage().isEmpty());
+}
+
+void StatusBar::say(const QString& message) {
+  constexpr int kShownMs = 4000;
+  showMessage(message, kShownMs);
+}
+
+}  // namespace grapnel

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <QComboBox>
+#include <QLabel>
+#include <QProgressBar>
+#include <QStatusBar>
+#include <QToolButton>
+
+#include "app/window/job.h"
+#include "views/canvas/coloring.h"
+
+namespace grapnel {
+
+// The legend of the nodes' colours, and the progress of background work.
+class StatusBar : public QStatusBar {
+  Q_OBJECT
+
+ public:
+  explicit StatusBar(std::vector<Job*> jobs);
+
+  ColorBy colorBy() const { return static_cast<ColorBy>(colorBy_->currentIndex()); }
+  void setLegend(const Coloring& coloring);
+  void say(const QString& message);
+  bool isBusy() const { return busyJob() != nullptr; }
+
+ signals:
+  void colorByChanged();
+
+ private:
+  Job* busyJob() const;
+  void showProgress();
+
+  std::vector<Job*> jobs_;
+  QComboBox* colorBy_;
+  QLabel* legend_;
+  QLabel* activity_;
+  QProgressBar* progress_;
+  QToolButton* cancel_;
+};
+
+}  // namespace grapnel

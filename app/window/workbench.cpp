@@ -1,0 +1,280 @@
+#include "app/window/workbench.h"
+
+#include <QInputDialog>
+#include <algorithm>
+
+#include "core/analysis/calls.h"
+#include "views/panels/pages.h"
+
+namespace grapnel {
+
+Workbench::Workbench(QWidget& window)
+    : exports(window, document, stage),
+      graph(new GraphView(overlay)),
+      transport(new Transport(overlay)),
+      timeline(new Timeline(overlay.breakpoints)),
+      inspector(new Inspector(document, stage, overlay)),
+      pipelineBar(new PipelineBar),
+      search(new SearchBox),
+      drawer(new QTabWidget),
+      status(new StatusBar(jobs())),
+      whyNot_(new WhyNot),
+      timing_(new TimingPanel),
+      breakpoints_(new Sheet) {
+  drawer->addTab(whyNot_, "Why not?");
+  drawer->addTab(timing_, "Timing");
+  drawer->addTab(breakpoints_, "Breakpoints");
+  for (Job* job : jobs()) connect(job, &Job::failed, this, &Workbench::failed);
+  connectDocument();
+  connectStage();
+  connectViews();
+}
+
+std::vector<Job*> Workbench::jobs() {
+  std::vector<Job*> all = document.jobs();
+  all.push_back(&stage.job());
+  return all;
+}
+
+void Workbench::connectDocument() {
+  connect(&document, &Document::opened, this, [this] {
+    stage.clear();
+    inspector->setCurrentIndex(Inspector::StepTab);
+  });
+  connect(&document, &Document::optimized, this, [this](bool sameInput) {
+    const std::shared_ptr<const Optimization>& optimization = document.optimization();
+    transport->setOptimization(optimization);
+    timeline->setOptimization(optimization);
+    whyNot_->setOptimization(optimization);
+    drawer->setTabText(drawer->indexOf(whyNot_),
+                       QString("Why not? (%L1)").arg(history().skipped().size()));
+    stage.setOptimization(optimization, sameInput);
+  });
+  connect(&document, &Document::pipelineChanged, this,
+          [this] { pipelineBar->setPipeline(document.pipeline()); });
+  connect(&document, &Document::timed, this, [this] {
+    timing_->setReport(document.timings());
+    recolor();
+  });
+  connect(&document, &Document::saved, status, &StatusBar::say);
+}
+
+void Workbench::connectStage() {
+  connect(&stage, &Stage::stretchChanged, this, [this] {
+    transport->setPosition(stage.stretch().to);
+    timeline->setStretch(stage.stretch());
+  });
+  connect(&stage, &Stage::functionChanged, this, [this] {
+    graph->setFunctions(history().input(), trailOfCalls(history().input(), stage.function()));
+  });
+  connect(&stage, &Stage::sceneChanged, this, &Workbench::showScene);
+  connect(&stage, &Stage::selectionChanged, this, &Workbench::showSelection);
+  connect(&stage, &Stage::focusRequested, &graph->canvas(), &Canvas::follow);
+}
+
+void Workbench::connectViews() {
+  const auto showStretch = [this](Stretch stretch) {
+    // Someone who steps with a node selected is watching that node.
+    if (stage.selection().empty() && inspector->currentIndex() == Inspector::NodeTab)
+      inspector->setCurrentIndex(Inspector::StepTab);
+    stage.showStretch(stretch);
+  };
+  connect(transport, &Transport::positionRequested, this,
+          [showStretch](int position) { showStretch(Stretch::step(position)); });
+  connect(transport, &Transport::foundNoStep, this,
+          [this] { status->say("There is no such step ahead."); });
+  connect(timeline, &Timeline::stretchRequested, this, [this](Stretch stretch) {
+    inspector->setCurrentIndex(Inspector::StepTab);
+    stage.showStretch(stretch);
+  });
+  connect(pipelineBar, &PipelineBar::pipelineRequested, &document, &Document::setPipeline);
+  connect(graph, &GraphView::selectionRequested, this, &Workbench::select);
+  connect(graph, &GraphView::nodeActivated, this, &Workbench::enterCallee);
+  connect(graph, &GraphView::edgeFollowed, this, &Workbench::reveal);
+  connect(graph, &GraphView::groupToggled, &stage, &Stage::toggleGroup);
+  connect(graph, &GraphView::functionRequested, &stage, &Stage::showFunction);
+  connect(graph, &GraphView::wholeGraphRequested, this, [this] { stage.showOnly({}); });
+  connect(search, &SearchBox::nodeChosen, this, [this](NodeId node) {
+    reveal(node);
+    graph->canvas().setFocus();
+  });
+  connect(whyNot_, &WhyNot::chosen, this,
+          [this](const Rewrite& rewrite) { reveal(rewrite.node->id); });
+  connect(timing_, &TimingPanel::nodeChosen, this, &Workbench::reveal);
+  connect(timing_, &TimingPanel::timingRequested, this, &Workbench::timeSelection);
+  connect(timing_, &TimingPanel::exportRequested, this, [this] { exports.timings(); });
+  connect(inspector, &Inspector::requested, this, &Workbench::carryOut);
+  connect(breakpoints_, &Sheet::requested, this, &Workbench::carryOut);
+  connect(status, &StatusBar::colorByChanged, this, &Workbench::recolor);
+}
+
+void Workbench::showScene(bool keepPlace) {
+  const Scene& scene = stage.scene();
+  graph->setScene(scene, keepPlace);
+  search->setGraph(scene.after);
+  if (std::exchange(surveyed_, scene.diagram).lock() != scene.diagram) {
+    recolor();
+    timing_->setGraphCount(std::ranges::count_if(
+        scene.after.nodes(), [](const Node* node) { return isTimeable(*node); }));
+  }
+  showSelection();
+}
+
+void Workbench::showSelection() {
+  overlay.selection = stage.selection();
+  timing_->setSelectionCount(overlay.selection.empty() ? std::nullopt
+                                                       : std::optional(nodesToTime().size()));
+  showOverlay();
+}
+
+void Workbench::showOverlay() {
+  graph->redraw();
+  timeline->redraw();
+  inspector->refresh();
+  breakpoints_->setPage([this] { return breakpointsPage(overlay.breakpoints); });
+}
+
+void Workbench::redraw() {
+  recolor();
+  showOverlay();
+}
+
+void Workbench::recolor() {
+  if (!stage.isSettled()) return;
+  overlay.coloring =
+      Coloring(status->colorBy(), stage.scene().after,
+               document.timings() ? timesInGraph(*document.timings()) : std::map<NodeId, double>());
+  status->setLegend(overlay.coloring);
+  graph->redraw();
+}
+
+void Workbench::setControlEdgesShown(bool shown) {
+  overlay.controlEdges = shown;
+  graph->redraw();
+}
+
+void Workbench::carryOut(Request request, const QString& value) {
+  using enum Request;
+  // A link of a page that is about to be replaced may name what no longer exists.
+  if (!stage.isSettled()) return;
+  const std::string text = value.toStdString();
+  const int number = value.toInt();
+  switch (request) {
+    case ShowNode: return reveal(number);
+    case ShowStep:
+      inspector->setCurrentIndex(Inspector::StepTab);
+      return stage.showStretch(Stretch::step(number));
+    case ShowFunction: return stage.showFunction(number);
+    case ShowWholeGraph: return stage.showOnly({});
+    case SelectOp: return selectWhere([&](const Node& node) { return node.is(text); });
+    case SelectCategory:
+      return selectWhere(
+          [&](const Node& node) { return node.op->category == static_cast<Category>(number); });
+    case SaveWeight: return exports.weight(number);
+    case TakeSuggestion:
+      if (const auto& suggestion = document.optimization()->passes[number].suggestion)
+        document.setPipeline(suggestion->pipeline);
+      return;
+    case SkipStep: {
+      Pipeline pipeline = document.pipeline();
+      pipeline.skip.push_back(std::string(history().step(number).rule) + "@" +
+                              history().step(number).node->name);
+      return document.setPipeline(pipeline);
+    }
+    case BreakOnNode: return toggleBreakpoint({Breakpoint::Kind::Node, text});
+    case BreakOnOp: return toggleBreakpoint({Breakpoint::Kind::Op, text});
+    case BreakOnRule: return toggleBreakpoint({Breakpoint::Kind::Rule, text});
+  }
+}
+
+void Workbench::select(Selection selection) {
+  inspector->setCurrentIndex(selection.empty() ? Inspector::StepTab : Inspector::NodeTab);
+  stage.select(std::move(selection));
+}
+
+void Workbench::selectWhere(const std::function<bool(const Node&)>& wanted) {
+  Selection selection;
+  for (const Node* node : stage.scene().after.nodes())
+    if (wanted(*node)) selection.insert(selection.end(), node->id);
+  stage.select(std::move(selection));
+}
+
+void Workbench::selectAll() {
+  selectWhere([](const Node&) { return true; });
+}
+
+void Workbench::selectReachable(Direction direction) {
+  select(reachableFrom(stage.scene().after, stage.selection(), direction));
+}
+
+void Workbench::showNeighbourhood() {
+  constexpr int kEdges = 3;
+  if (!stage.isSettled()) return;
+  const Scene& scene = stage.scene();
+  if (!scene.diagram->folding().only.empty()) return stage.showOnly({});
+  if (stage.selection().empty()) return status->say("Select a node first.");
+  Selection near = reachableFrom(scene.after, stage.selection(), Direction::Upstream, kEdges);
+  near.merge(reachableFrom(scene.after, stage.selection(), Direction::Downstream, kEdges));
+  stage.showOnly(std::move(near));
+}
+
+void Workbench::reveal(NodeId node) {
+  inspector->setCurrentIndex(Inspector::NodeTab);
+  stage.reveal(node);
+}
+
+void Workbench::enterCallee(NodeId caller) {
+  const Node* node = stage.isSettled() ? stage.scene().find(caller) : nullptr;
+  const std::vector<Call> calls =
+      node ? CallGraph(history().input()).callsOf(*node) : std::vector<Call>();
+  if (!calls.empty()) stage.showFunction(calls.back().function);
+}
+
+void Workbench::toggleBreakpoint(const Breakpoint& breakpoint) {
+  overlay.breakpoints.toggle(breakpoint);
+  showOverlay();
+}
+
+void Workbench::toggleBreakpointsOnSelection() {
+  for (const NodeId id : stage.selection())
+    if (const Node* node = stage.scene().find(id))
+      overlay.breakpoints.toggle({Breakpoint::Kind::Node, node->name});
+  showOverlay();
+}
+
+std::vector<NodePtr> Workbench::nodesToTime() const {
+  const Graph& shown = stage.scene().after;
+  const Selection& selection = stage.selection();
+  std::vector<NodePtr> nodes;
+  for (const NodeId id :
+       selection.empty() ? shown.ids() : std::vector(selection.begin(), selection.end()))
+    if (const NodePtr& node = shown.find(id); node && isTimeable(*node)) nodes.push_back(node);
+  return nodes;
+}
+
+void Workbench::timeSelection() {
+  constexpr int kLargestBatch = 1 << 20;
+  drawer->setCurrentWidget(timing_);
+  emit drawerNeeded();
+  const std::vector<NodePtr> nodes = nodesToTime();
+  if (nodes.empty()) return;
+  const auto start = [this, nodes](int batch) {
+    BenchOptions options = timing_->options();
+    options.batch = batch;
+    document.time(nodes, options);
+  };
+  if (std::ranges::none_of(nodes, [](const NodePtr& node) { return hasUnknownBatch(*node); }))
+    return start(1);
+
+  auto* question = new QInputDialog(graph->window());
+  question->setAttribute(Qt::WA_DeleteOnClose);
+  question->setWindowTitle("Batch Size");
+  question->setLabelText("The model leaves its batch size open. Time it at:");
+  question->setIntRange(1, kLargestBatch);
+  question->setIntValue(document.timings() ? static_cast<int>(document.timings()->options.batch)
+                                           : 1);
+  connect(question, &QInputDialog::intValueSelected, this, start);
+  question->open();
+}
+
+}  // namespace grapnel

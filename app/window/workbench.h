@@ -1,0 +1,80 @@
+#pragma once
+
+#include <QObject>
+#include <QTabWidget>
+
+#include "app/window/exports.h"
+#include "app/window/inspector.h"
+#include "app/window/status_bar.h"
+#include "core/analysis/reachable.h"
+#include "views/canvas/graph_view.h"
+#include "views/panels/pipeline_bar.h"
+#include "views/panels/search_box.h"
+#include "views/panels/timeline.h"
+#include "views/panels/timing_panel.h"
+#include "views/panels/transport.h"
+#include "views/panels/why_not.h"
+
+namespace grapnel {
+
+// Makes the views, gives them the document's values, and carries out their requests. The window
+// takes the views and arranges them.
+class Workbench : public QObject {
+  Q_OBJECT
+
+ public:
+  explicit Workbench(QWidget& window);
+
+  void timeSelection();
+  void selectAll();
+  void selectReachable(Direction direction);
+  void showNeighbourhood();
+  void toggleBreakpointsOnSelection();
+  void setControlEdgesShown(bool shown);
+  // After a change of theme.
+  void redraw();
+
+  Document document;
+  Stage stage;
+  Overlay overlay;
+  Exports exports;
+
+  GraphView* const graph;
+  Transport* const transport;
+  Timeline* const timeline;
+  Inspector* const inspector;
+  PipelineBar* const pipelineBar;
+  SearchBox* const search;
+  QTabWidget* const drawer;
+  StatusBar* const status;
+
+ signals:
+  void failed(const QString& message);
+  void drawerNeeded();
+
+ private:
+  std::vector<Job*> jobs();
+  const History& history() const { return document.optimization()->history; }
+  void connectDocument();
+  void connectStage();
+  void connectViews();
+  void showScene(bool keepPlace);
+  void showSelection();
+  void showOverlay();
+  void recolor();
+  void carryOut(Request request, const QString& value);
+  void select(Selection selection);
+  void selectWhere(const std::function<bool(const Node&)>& wanted);
+  void reveal(NodeId node);
+  void enterCallee(NodeId caller);
+  void toggleBreakpoint(const Breakpoint& breakpoint);
+  std::vector<NodePtr> nodesToTime() const;
+
+  WhyNot* const whyNot_;
+  TimingPanel* const timing_;
+  Sheet* const breakpoints_;
+  // The one for which the colours and the count of batch norms were made.
+  std::weak_ptr<const Diagram> surveyed_;
+};
+
+}  // namespace grapnel

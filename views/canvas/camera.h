@@ -1,0 +1,33 @@
+#pragma once
+
+#include <QRectF>
+#include <QTransform>
+
+#include "views/canvas/scene.h"
+
+namespace grapnel {
+
+// Which part of a diagram a view of some size shows.
+struct Camera {
+  QPointF centre;
+  double zoom = 1;
+
+  QTransform toView(QSizeF view) const;
+  QRectF area(QSizeF view) const;
+
+  // All of `rect`, no larger than life.
+  static Camera fitting(const QRectF& rect, QSizeF view);
+  // The whole graph if it can be read so; else its entrance, at a size that can.
+  static Camera firstView(const Scene& scene, QSizeF view);
+  // Shows `rect` at a size that can be read, and stays put if it already does.
+  Camera following(const QRectF& rect, QSizeF view) const;
+  // For another diagram of the graph: `anchor`, or else the node nearest the middle, stays put.
+  Camera carriedOver(const Diagram& old, const Scene& next, QSizeF view,
+                     std::optional<NodeId> anchor) const;
+};
+
+// The area to show for a set of nodes: `lead`, with as many of the others as are near it.
+std::optional<QRectF> focusOn(const Scene& scene, NodeId lead, const std::vector<NodeId>& others);
+std::optional<QRectF> focusOn(const Scene& scene, const Step& step);
+
+}  // namespace grapnel

@@ -1,0 +1,116 @@
+#include "views/canvas/captions.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/analysis/units.h"
+#include "core/analysis/weights.h"
+
+namespace grapnel {
+namespace {
+
+Dims spatialPart(const Dims& values, Layout layout) {
+  if (values.size() < 4) return {};
+  return layout == Layout::ChannelsFirst ? Dims(values.begin() + 2, values.end())
+                                         : Dims(values.begin() + 1, values.end() - 1);
+}
+
+std::string windowCaption(const Shape& window, const Node& node) {
+  std::string caption = window.isComplete() && window.rank() > 0 ? toString(window) : "";
+  const Dims strides = spatialPart(node.integers("strides"), node.dataFormat());
+  if (strides.empty() || std::ranges::max(strides) <= 1) return caption;
+  const bool uniform = std::ranges::min(strides) == std::ranges::max(strides);
+  return fmt::format("{} /{}", caption, uniform ? std::to_string(strides[0]) : toString(strides));
+}
+
+std::string fusedCaption(const Node& node) {
+  std::vector<std::string> parts = node.attribute<std::vector<std::string>>("fused_ops");
+  std::ranges::replace(parts, "BiasAdd", "Bias");
+  std::ranges::replace(parts, "FusedBatchNorm", "Norm");
+  if (node.integer("num_side_inputs") > 0) parts.emplace_back("Add");
+  if (node.text("activation_mode") == "Relu") parts.emplace_back("Relu");
+  return parts.empty() ? "" : fmt::format("+{}", fmt::join(parts, "+"));
+}
+
+std::string oneWeight(const Graph& graph, const Node& node, int input) {
+  constexpr int kMostValues = 8;
+  if (graph.producer(node, input).isStandIn()) return node.inputName(input) + " is absent";
+  const TensorType& type = graph.inputType(node, input);
+  const ConstantPtr constant = constantBehind(graph, node.inputs[input]);
+  std::string value = toString(type.contents.empty() ? type.shape : type.contents[0].shape);
+  if (type.values && allKnown(*type.values) && type.shape.rank() > 0 &&
+      std::ssize(*type.values) <= kMostValues)
+    value = toString(AttributeValue(*type.values));
+  if (constant && type.shape.rank() == 0) value = previewValues(*constant, 1);
+  return node.inputName(input) + " " + value;
+}
+
+}  // namespace
+
+bool isPill(const Node& node) { return node.op->category == Category::Transpose; }
+
+std::string pillCaption(const Graph& graph, const Node& node) {
+  if (!node.text("dst_format").empty())
+    return (node.is("DataFormatDimMap") ? "axis " : "dims ") + node.text("dst_format").substr(0, 2);
+  if (!node.is("Transpose")) return node.op->name;
+  const TensorType& output = node.output();
+  if (output.layout != Layout::Unknown)
+    return fmt::format("→{}", toString(output.layout, output.shape.rank()));
+  const auto& axes = graph.inputType(node, 1).values;
+  return axes && allKnown(*axes) ? fmt::format("T {}", fmt::join(*axes, "")) : "Transpose";
+}
+
+std::string detailCaption(const Graph& graph, const Node& node) {
+  if (std::string fused = fusedCaption(node); !fused.empty()) return fused;
+  const Category category = node.op->category;
+  if (category == Category::Pooling)
+    return windowCaption(spatialPart(node.integers("ksize"), node.dataFormat()), node);
+  if (category == Category::Normalization && node.flag("is_training")) return "training";
+  if (node.is("Cast")) return std::string(toString(node.output().dtype));
+  const Dims& filter = graph.inputType(node, 1).shape.dims();
+  if (category != Category::Convolution || filter.size() < 4) return "";
+  return windowCaption(Dims(filter.begin(), filter.end() - 2), node);
+}
+
+std::vector<int> shownWeights(const Roles& roles, const Node& node) {
+  std::vector<int> inputs;
+  for (int input = 0; input < node.inputCount(); ++input)
+    if (roles[node.inputs[input].node] == Role::Folded) inputs.push_back(input);
+  return inputs;
+}
+
+std::string weightsCaption(const Graph& graph, const Node& node, const std::vector<int>& inputs) {
+  const std::string first = oneWeight(graph, node, inputs.front());
+  if (inputs.size() == 1) return first;
+  const Shape& shape = graph.inputType(node, inputs.front()).shape;
+  const auto isAlike = [&](int input) { return graph.inputType(node, input).shape == shape; };
+  if (shape.rank() > 0 && isFloating(graph.inputType(node, inputs.front()).dtype) &&
+      std::ranges::all_of(inputs, isAlike))
+    return fmt::format("{} weights of {}", inputs.size(), toString(shape));
+  return fmt::format("{}, {} more", first, inputs.size() - 1);
+}
+
+std::string sizeCaption(const Group& group) {
+  if (group.repeats > 1)
+    return fmt::format("{} of {} each", counted(group.repeats, "like block"),
+                       counted(group.nodes / group.repeats, "node"));
+  return counted(group.nodes, "node") +
+         (group.alike > 1 ? fmt::format(" · 1 of {} alike", group.alike) : "");
+}
+
+std::string opsCaption(const Group& group) {
+  constexpr std::size_t kMostOps = 5;
+  std::vector<std::string> parts;
+  for (const auto& [op, count] : std::span(group.ops).first(std::min(group.ops.size(), kMostOps)))
+    parts.push_back(fmt::format("{} {}", count, op->name));
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::string edgeCaption(const TensorType& type, Layout layout) {
+  if (type.shape.rank() <= 0) return "";
+  if (layout == Layout::Unknown) return toString(type.shape);
+  return fmt::format("{} {}", toString(layout, type.shape.rank()), toString(type.shape));
+}
+
+}  // namespace grapnel

@@ -1,0 +1,33 @@
+#pragma once
+
+// The words on nodes and edges.
+
+#include <string>
+#include <vector>
+
+#include "views/canvas/groups.h"
+
+namespace grapnel {
+
+// Whether the node is drawn as a small pill, and not as a box.
+bool isPill(const Node& node);
+// "→ NCHW", or the permutation.
+std::string pillCaption(const Graph& graph, const Node& node);
+
+// What sets a node apart from others of its op: "3×3 /2", "+ Relu", "training".
+std::string detailCaption(const Graph& graph, const Node& node);
+
+// The inputs that are folded into the node.
+std::vector<int> shownWeights(const Roles& roles, const Node& node);
+// "filter 3×3×3×32", "4 weights of 64".
+std::string weightsCaption(const Graph& graph, const Node& node, const std::vector<int>& inputs);
+
+// "57 nodes · 1 of 16 alike", "1,000 × 20 nodes".
+std::string sizeCaption(const Group& group);
+// "3 Conv2D, 3 Relu, 1 AddV2".
+std::string opsCaption(const Group& group);
+
+// "NCHW 1×64×56×56"; empty where nothing is known.
+std::string edgeCaption(const TensorType& type, Layout layout);
+
+}  // namespace grapnel

@@ -1,0 +1,224 @@
+#include "views/canvas/diagram.h"
+
+#include <algorithm>
+#include <map>
+
+#include "views/canvas/captions.h"
+#include "views/canvas/frames.h"
+
+namespace grapnel {
+
+class DiagramBuilder {
+ public:
+  explicit DiagramBuilder(Diagram& diagram)
+      : diagram_(diagram), roles_(diagram.roles_), closedAround_(diagram.groups_.size()) {
+    for (int index = 1; index < diagram.groups_.size(); ++index) {
+      const Group& group = diagram.groups_[index];
+      const int outer = closedAround_[group.parent];
+      closedAround_[index] =
+          outer > 0 || diagram.folding_.open.contains(group.prefix) ? outer : index;
+    }
+  }
+
+  void addGraph(const Graph& graph) {
+    const std::vector<const Node*> nodes = graph.nodes();
+    for (const Node* node : nodes) addBox(*node);
+    for (const Node* node : nodes) addWires(graph, *node, false);
+  }
+
+  // `graph` is the one after the step.
+  void addStep(const Graph& graph, const Step& step) {
+    for (const Change& change : step.changes)
+      if (change.after) addBox(*change.after);
+    for (const Change& change : step.changes)
+      if (change.after) addWires(graph, *change.after, true);
+  }
+
+  void finish(const Progress& progress) {
+    constexpr QMarginsF kRoomForLabels(110, 50, 110, 50);
+    constexpr QMarginsF kHalfALabel(70, 0, 70, 0);
+    const Placement placement = place(sizes_, links_, progress);
+    for (int i = 0; i < std::ssize(placement.boxes); ++i) {
+      diagram_.boxes_[i].rect = placement.boxes[i];
+      diagram_.boxStrips_.insert(i, placement.boxes[i]);
+      diagram_.bounds_ |= placement.boxes[i];
+    }
+    for (int i = 0; i < std::ssize(paths_); ++i) {
+      const Route& route = diagram_.wires_[i].route = joined(placement.routes, paths_[i]);
+      if (route.withheld) {
+        for (const QPointF end : {route.points.front(), route.points.back()})
+          diagram_.wireStrips_.insert(i, QRectF(end, end) + kRoomForLabels);
+      } else {
+        diagram_.wireStrips_.insert(i, route.points.boundingRect() + kRoomForLabels);
+        diagram_.bounds_ |= route.points.boundingRect() + kHalfALabel;
+      }
+    }
+    diagram_.frames_ = frameOpenGroups(diagram_);
+    for (int i = 0; i < std::ssize(diagram_.frames_); ++i) {
+      diagram_.frameStrips_.insert(i, diagram_.frames_[i].rect);
+      diagram_.bounds_ |= diagram_.frames_[i].rect;
+    }
+  }
+
+ private:
+  using Path = std::vector<int>;
+
+  struct Bundle {
+    int index = 0;
+    int link = 0;
+    std::set<Port> tensors;
+  };
+
+  int indexOf(NodeId id) const { return diagram_.boxIndices_.at(id); }
+  bool isInGroup(NodeId id) const { return diagram_.boxes_[indexOf(id)].group > 0; }
+
+  void addBox(const Node& node) {
+    constexpr double kPadding = 6;
+    constexpr QSizeF kGroupSize(236, 70);
+    const Selection& only = diagram_.folding_.only;
+    if (roles_[node.id] != Role::Box || !(only.empty() || only.contains(node.id))) return;
+    const int group = closedAround_[diagram_.groups_.groupOf(node.id)];
+    const int next = static_cast<int>(sizes_.size());
+    const int wanted = group > 0 ? groupBoxes_.try_emplace(group, next).first->second : next;
+    const int index = diagram_.boxIndices_.try_emplace(node.id, wanted).first->second;
+    if (index == next) {
+      diagram_.boxes_.push_back({node.id, group, {}});
+      sizes_.emplace_back(kGroupSize * (group > 0 ? 1 : 0));
+    }
+    const int lines = shownWeights(roles_, node).empty() ? 1 : 2;
+    sizes_[index] = sizes_[index].expandedTo(
+        isPill(node) ? kPillSize
+                     : QSizeF(kBoxWidth, kHeaderHeight + lines * kLineHeight + kPadding));
+  }
+
+  void addWires(const Graph& graph, const Node& node, bool rewritten) {
+    constexpr int kLongestFusion = 4;
+    if (!diagram_.boxOf(node.id)) return;
+    for (int input = 0; input < node.inputCount(); ++input) {
+      const Port source = roles_.trace(graph, node, input).source;
+      if (!diagram_.boxOf(source.node)) continue;
+      const Link link{indexOf(source.node), indexOf(node.id)};
+      const bool bundled = isInGroup(source.node) || isInGroup(node.id);
+      if ((bundled && link.from == link.to) || (rewritten && hasWire(source, node.id, input)))
+        continue;
+
+      Wire wire{.source = source, .reader = node.id, .input = input};
+      Path path =
+          rewritten && !bundled ? vacatedPath(graph, source, node.id, kLongestFusion) : Path();
+      if (bundled) {
+        const Bundle& bundle = addToBundle(link, source);
+        wire.bundle = bundle.index;
+        path = {bundle.link};
+      } else if (path.empty()) {
+        path = {addLink(link)};
+      }
+      wiresInto_[node.id].push_back(static_cast<int>(paths_.size()));
+      paths_.push_back(std::move(path));
+      diagram_.wires_.push_back(std::move(wire));
+    }
+  }
+
+  bool hasWire(Port source, NodeId reader, int input) {
+    return std::ranges::any_of(wiresInto_[reader], [&](int wire) {
+      return diagram_.wires_[wire].source == source && diagram_.wires_[wire].input == input;
+    });
+  }
+
+  int addLink(Link link) {
+    links_.push_back(link);
+    return static_cast<int>(links_.size()) - 1;
+  }
+
+  const Bundle& addToBundle(Link link, Port tensor) {
+    Bundle& bundle = bundles_[{link.from, link.to}];
+    if (bundle.tensors.empty()) {
+      bundle = {static_cast<int>(diagram_.bundleSizes_.size()), addLink(link)};
+      diagram_.bundleSizes_.push_back(0);
+    }
+    if (bundle.tensors.insert(tensor).second) ++diagram_.bundleSizes_[bundle.index];
+    return bundle;
+  }
+
+  // An edge that a fusion makes runs along the old ones, through the places of the removed nodes.
+  Path vacatedPath(const Graph& graph, Port source, NodeId reader, int depth) {
+    for (const int wire : wiresInto_[reader]) {
+      const Port from = diagram_.wires_[wire].source;
+      if (from == source) return paths_[wire];
+      if (depth == 0 || graph.find(from.node) || isInGroup(from.node)) continue;
+      Path path = vacatedPath(graph, source, from.node, depth - 1);
+      if (path.empty()) continue;
+      path.insert(path.end(), paths_[wire].begin(), paths_[wire].end());
+      return path;
+    }
+    return {};
+  }
+
+  // Where two routes meet, the joint lies in the vacant place.
+  static Route joined(const std::vector<Route>& routes, const Path& path) {
+    Route route = routes[path.front()];
+    for (std::size_t i = 1; i < path.size(); ++i) {
+      const Route& next = routes[path[i]];
+      route.withheld = route.withheld || next.withheld;
+      route.points.removeLast();
+      route.points << next.points.mid(1);
+    }
+    return route;
+  }
+
+  Diagram& diagram_;
+  const Roles& roles_;
+  // For each group, the outermost closed one that holds it or is it; 0 if there is none.
+  std::vector<int> closedAround_;
+  std::unordered_map<int, int> groupBoxes_;
+  std::map<std::pair<int, int>, Bundle> bundles_;
+  std::vector<QSizeF> sizes_;
+  std::vector<Link> links_;
+  // For each wire, the links that it runs along.
+  std::vector<Path> paths_;
+  std::unordered_map<NodeId, std::vector<int>> wiresInto_;
+};
+
+Diagram::Diagram(const History& history, int function, Stretch stretch, Folding folding,
+                 const Progress& progress)
+    : roles_(history, function, stretch.to), folding_(std::move(folding)) {
+  resolveFolding(history, function, stretch.to);
+  DiagramBuilder builder(*this);
+  Model model = history.at(stretch.from);
+  builder.addGraph(model.graph(function));
+  for (int number = stretch.from + 1; number <= stretch.to; ++number) {
+    const Step& step = history.step(number);
+    if (step.function != function) continue;
+    progress.check();
+    applyStep(step, model);
+    builder.addStep(model.graph(function), step);
+  }
+  builder.finish(progress);
+}
+
+void Diagram::resolveFolding(const History& history, int function, int position) {
+  constexpr std::ptrdiff_t kMostFlatBoxes = 400;
+  using enum Folding::Mode;
+  if (folding_.mode == Automatic) {
+    const auto boxes = std::ranges::count(history.input().graph(function).ids(), Role::Box,
+                                          [&](NodeId id) { return roles_[id]; });
+    folding_.mode = boxes <= kMostFlatBoxes ? Flat : Grouped;
+  }
+  if (folding_.mode == Flat || !folding_.only.empty()) return;
+  groups_ = Groups(history, function, position, roles_);
+  if (folding_.open.empty()) folding_.open = groups_.overview();
+}
+
+const Box* Diagram::boxOf(NodeId id) const {
+  const auto found = boxIndices_.find(id);
+  return found == boxIndices_.end() ? nullptr : &boxes_[found->second];
+}
+
+Selection Diagram::nodesOf(const Box& box) const {
+  Selection nodes{box.id};
+  if (box.group == 0) return nodes;
+  for (const auto& [id, index] : boxIndices_)
+    if (&boxes_[index] == &box) nodes.insert(id);
+  return nodes;
+}
+
+}  // namespace grapnel

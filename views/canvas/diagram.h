@@ -1,0 +1,108 @@
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "views/canvas/groups.h"
+#include "views/canvas/strips.h"
+#include "views/overlay.h"
+#include "views/placement/placement.h"
+#include "views/stretch.h"
+
+namespace grapnel {
+
+constexpr double kBoxWidth = 196;
+constexpr double kHeaderHeight = 23;
+constexpr double kLineHeight = 16;
+constexpr QSizeF kPillSize(58, 17);
+
+// How much of a graph is drawn node by node.
+struct Folding {
+  // Automatic is Flat for a small graph, and else Grouped into an overview.
+  enum class Mode : std::uint8_t { Automatic, Flat, Grouped };
+
+  Mode mode = Mode::Automatic;
+  // The prefixes of the open groups; empty for an overview.
+  std::set<std::string> open;
+  // If not empty, all other nodes are left out.
+  Selection only;
+
+  bool operator==(const Folding&) const = default;
+};
+
+// The place of a node, or of a closed group; then `id` is one of its nodes.
+struct Box {
+  NodeId id = 0;
+  int group = 0;
+  QRectF rect;
+};
+
+// The place of an edge that exists at some step.
+struct Wire {
+  Port source;
+  NodeId reader = 0;
+  int input = 0;
+  // Wires of one bundle join the same closed group and box, and are drawn as one.
+  int bundle = -1;
+  Route route;
+};
+
+// Surrounds boxes of an open group. A group whose boxes stand apart has several.
+struct Frame {
+  int group = 0;
+  // A node of its first box.
+  NodeId member = 0;
+  QRectF rect;
+};
+
+// A place for every node and edge that one graph has during a stretch of steps. So as the user
+// steps, nothing moves: things only appear and vanish.
+class Diagram {
+ public:
+  Diagram(const History& history, int function, Stretch stretch, Folding folding = {},
+          const Progress& progress = {});
+
+  const Roles& roles() const { return roles_; }
+  const Groups& groups() const { return groups_; }
+  // With nothing left automatic.
+  const Folding& folding() const { return folding_; }
+  const std::vector<Box>& boxes() const { return boxes_; }
+  const std::vector<Wire>& wires() const { return wires_; }
+  const std::vector<Frame>& frames() const { return frames_; }
+  int tensorsIn(int bundle) const { return bundleSizes_[bundle]; }
+  const QRectF& bounds() const { return bounds_; }
+  // The node's own box or that of its closed group; null if it has neither.
+  const Box* boxOf(NodeId id) const;
+  // 0 if there is none.
+  int openGroupAround(const Box& box) const {
+    return box.group > 0 ? groups_[box.group].parent : groups_.groupOf(box.id);
+  }
+  // The node, or all that the closed group holds.
+  Selection nodesOf(const Box& box) const;
+
+  // Those that may touch the area, in the order of `boxes`, `wires` and `frames`.
+  std::vector<int> boxesIn(const QRectF& area) const { return boxStrips_.find(area); }
+  std::vector<int> wiresIn(const QRectF& area) const { return wireStrips_.find(area); }
+  std::vector<int> framesIn(const QRectF& area) const { return frameStrips_.find(area); }
+
+ private:
+  friend class DiagramBuilder;
+
+  void resolveFolding(const History& history, int function, int position);
+
+  Roles roles_;
+  Groups groups_;
+  Folding folding_;
+  std::vector<Box> boxes_;
+  std::vector<Wire> wires_;
+  std::vector<Frame> frames_;
+  std::vector<int> bundleSizes_;
+  std::unordered_map<NodeId, int> boxIndices_;
+  Strips boxStrips_;
+  Strips wireStrips_;
+  Strips frameStrips_;
+  QRectF bounds_;
+};
+
+}  // namespace grapnel

@@ -1,0 +1,217 @@
+#include "views/canvas/figure_painter.h"
+
+#include <QPainterPath>
+
+#include "views/canvas/captions.h"
+#include "views/canvas/frames.h"
+#include "views/text.h"
+#include "views/theme.h"
+
+namespace grapnel {
+namespace {
+
+constexpr double kCorner = 6;
+constexpr double kInset = 9;
+
+// Returns the width that the text took.
+double write(QPainter& painter, const QRectF& room, std::string_view text, const QFont& font,
+             const QColor& color, Qt::Alignment side = Qt::AlignLeft,
+             Qt::TextElideMode elide = Qt::ElideRight) {
+  const QFontMetricsF metrics(font);
+  const QString shown = metrics.elidedText(oneLine(text), elide, room.width());
+  const double width = metrics.horizontalAdvance(shown);
+  const double spare = side == Qt::AlignLeft ? 0 : room.width() - width;
+  painter.setFont(font);
+  painter.setPen(color);
+  painter.drawText(QPointF(room.left() + (side == Qt::AlignRight ? spare : spare / 2),
+                           room.center().y() + metrics.capHeight() / 2),
+                   shown);
+  return width;
+}
+
+// A removed node is a ghost: its colours fade into the canvas.
+QColor faded(const QColor& color, const Figure& figure) {
+  return figure.ghost ? blend(color, theme().canvas, 0.5) : color;
+}
+
+void paintPill(QPainter& painter, const Figure& figure, double zoom) {
+  static const QFont kFont = uiFont(10, QFont::DemiBold);
+  const Layout named = parseLayout(figure.node->text("dst_format"));
+  const Layout layout = named == Layout::Unknown ? figure.node->output().layout : named;
+  const QColor color = layout == Layout::Unknown ? theme().muted : theme().of(layout);
+  painter.setPen(QPen(faded(color, figure), 1));
+  painter.setBrush(blend(theme().surface, color, zoom < kZoomForDetails ? 0.6 : 0.1));
+  painter.drawRoundedRect(figure.rect, figure.rect.height() / 2, figure.rect.height() / 2);
+  if (zoom >= kZoomForDetails)
+    write(painter, figure.rect, pillCaption(*figure.graph, *figure.node), kFont,
+          faded(color, figure), Qt::AlignHCenter);
+}
+
+// From afar, one name fills the box.
+void paintDistantBox(QPainter& painter, const QRectF& rect, const QColor& color,
+                     std::string_view name, double zoom) {
+  static const QFont kFont = uiFont(24, QFont::Medium);
+  painter.setPen(Qt::NoPen);
+  painter.setBrush(color);
+  painter.drawRoundedRect(rect, kCorner, kCorner);
+  if (zoom >= kZoomForText)
+    write(painter, rect.adjusted(kCorner, 0, -kCorner, 0), name, kFont, Qt::white,
+          Qt::AlignHCenter);
+}
+
+// A coloured header over a plain body, which it returns.
+QRectF paintCard(QPainter& painter, const QRectF& rect, const QColor& color,
+                 const QColor& surface) {
+  painter.setPen(Qt::NoPen);
+  painter.setBrush(color);
+  painter.drawRoundedRect(rect, kCorner, kCorner);
+  const QRectF body = rect.adjusted(1, kHeaderHeight, -1, -1);
+  painter.setBrush(surface);
+  painter.drawRoundedRect(body, kCorner - 1, kCorner - 1);
+  painter.drawRect(QRectF(body.topLeft(), QSizeF(body.width(), kCorner)));
+  return body;
+}
+
+const QFont& titleFont() {
+  static const QFont kFont = uiFont(12, QFont::DemiBold);
+  return kFont;
+}
+
+const QFont& smallFont() {
+  static const QFont kFont = uiFont(11);
+  return kFont;
+}
+
+// A stack of cards, with a bar that shows the share of each category.
+void paintGroup(QPainter& painter, const Figure& figure, const Groups& groups, double zoom) {
+  const Group& group = groups[figure.group];
+  const QColor color = Theme::of(Category::Input);
+  const QRectF front = figure.rect.adjusted(0, 0, 0, -4);
+  painter.setPen(Qt::NoPen);
+  painter.setBrush(blend(color, theme().canvas, 0.55));
+  painter.drawRoundedRect(figure.rect.adjusted(5, 5, -5, 0), kCorner, kCorner);
+  if (zoom < kZoomForDetails)
+    return paintDistantBox(painter, front, color, groups.labelOf(figure.group), zoom);
+
+  const QRectF body = paintCard(painter, front, color, theme().surface);
+  QRectF line(front.left() + kInset, front.top(), front.width() - 2 * kInset, kHeaderHeight);
+  const double taken = write(painter, line, "⊞", titleFont(), Qt::white, Qt::AlignRight);
+  write(painter, line.adjusted(0, 0, -taken - 4, 0), groups.labelOf(figure.group), titleFont(),
+        Qt::white, Qt::AlignLeft, Qt::ElideMiddle);
+  line = {line.left(), body.top() + 2, line.width(), kLineHeight};
+  write(painter, line, sizeCaption(group), smallFont(), theme().text);
+  write(painter, line.translated(0, kLineHeight - 1), opsCaption(group), smallFont(),
+        theme().muted);
+
+  std::map<Category, int> counts;
+  for (const auto& [op, count] : group.ops) counts[op->category] += count;
+  QRectF part(line.left(), body.bottom() - 7, 0, 3);
+  for (const auto& [category, count] : counts) {
+    part = {part.right(), part.top(), line.width() * count / group.nodes, part.height()};
+    painter.fillRect(part, Theme::of(category).lighter(125));
+  }
+}
+
+void paintBox(QPainter& painter, const Figure& figure, const Roles& roles, const QColor& color) {
+  const Node& node = *figure.node;
+  const QRectF& rect = figure.rect;
+  const QRectF body = paintCard(painter, rect, color, faded(theme().surface, figure));
+  QRectF line(rect.left() + kInset, rect.top(), rect.width() - 2 * kInset, kHeaderHeight);
+  const double title = write(painter, line, node.op->name, titleFont(), Qt::white);
+  const std::string detail = detailCaption(*figure.graph, node);
+  const double detailWidth = QFontMetricsF(smallFont()).horizontalAdvance(qt(detail)) + kCorner;
+  const bool detailInHeader = title + detailWidth <= line.width();
+  if (detailInHeader)
+    write(painter, line, detail, smallFont(), blend(color, Qt::white, 0.85), Qt::AlignRight);
+
+  line = {line.left(), body.top() + 3, line.width(), kLineHeight};
+  const std::vector<int> weights = shownWeights(roles, node);
+  const QRectF lastLine = line.translated(0, weights.empty() ? 0 : kLineHeight);
+  const QRectF besideDetail = lastLine.adjusted(0, 0, detailInHeader ? 0 : -detailWidth, 0);
+  if (!detailInHeader)
+    write(painter, lastLine, detail, smallFont(), faded(theme().text, figure), Qt::AlignRight);
+  write(painter, weights.empty() ? besideDetail : line, node.name, smallFont(),
+        faded(theme().text, figure), Qt::AlignLeft, Qt::ElideLeft);
+  if (!weights.empty())
+    write(painter, besideDetail, weightsCaption(*figure.graph, node, weights), smallFont(),
+          faded(theme().muted, figure));
+}
+
+void outline(QPainter& painter, const Figure& figure, double distance, const QPen& pen) {
+  const double corner = (figure.isPill() ? figure.rect.height() / 2 : kCorner) + distance;
+  painter.setPen(pen);
+  painter.setBrush(Qt::NoBrush);
+  painter.drawRoundedRect(figure.rect.adjusted(-distance, -distance, distance, distance), corner,
+                          corner);
+}
+
+void paintMark(QPainter& painter, const Figure& figure, double zoom) {
+  static const QFont kFont = uiFont(13, QFont::Bold);
+  constexpr double kBadge = 16;
+  const QColor color = colorOf(figure.mark);
+  outline(painter, figure, figure.isPill() ? 1 : 2.5,
+          QPen(color, std::max(2.0, 1.5 / zoom), figure.ghost ? Qt::DotLine : Qt::SolidLine));
+  QRectF badge(0, 0, kBadge, kBadge);
+  badge.moveCenter(figure.isPill() ? QPointF(figure.rect.left() - 5, figure.rect.center().y())
+                                   : figure.rect.topLeft() - QPointF(2, 2));
+  painter.setPen(Qt::NoPen);
+  painter.setBrush(color);
+  painter.drawEllipse(badge);
+  write(painter, badge.translated(0, -0.7), symbolOf(figure.mark).toStdString(), kFont,
+        theme().surface, Qt::AlignHCenter);
+}
+
+}  // namespace
+
+QColor colorOf(Mark mark) {
+  if (mark == Mark::Added) return theme().added;
+  return mark == Mark::Removed ? theme().removed : theme().changed;
+}
+
+QString symbolOf(Mark mark) {
+  if (mark == Mark::Added) return "+";
+  return mark == Mark::Removed ? "−" : "~";
+}
+
+void paintFigure(QPainter& painter, const Figure& figure, const Diagram& diagram,
+                 const PaintOptions& options) {
+  const Overlay& overlay = options.overlay;
+  const double zoom = options.zoom;
+  if (overlay.selection.contains(figure.id)) {
+    QColor halo = theme().accent;
+    halo.setAlphaF(0.55F);
+    outline(painter, figure, figure.mark == Mark::None ? 3 : 6,
+            QPen(halo, std::max(5.0, 3 / zoom)));
+  }
+  if (!figure.node) {
+    paintGroup(painter, figure, diagram.groups(), zoom);
+  } else if (figure.isPill()) {
+    paintPill(painter, figure, zoom);
+  } else if (const QColor color = faded(overlay.coloring.of(*figure.node), figure);
+             zoom < kZoomForDetails) {
+    paintDistantBox(painter, figure.rect, color, figure.node->op->name, zoom);
+  } else {
+    paintBox(painter, figure, diagram.roles(), color);
+  }
+  if (figure.mark != Mark::None) paintMark(painter, figure, zoom);
+  if (figure.node && overlay.breakpoints.watches(*figure.node)) {
+    painter.setPen(QPen(theme().canvas, 2));
+    painter.setBrush(theme().removed);
+    painter.drawEllipse(figure.rect.topRight() + QPointF(-1, 1), 7, 7);
+  }
+}
+
+void paintFrame(QPainter& painter, const Frame& frame, const Groups& groups, double zoom) {
+  painter.setPen(QPen(theme().border, 1 / std::min(zoom, 1.0)));
+  painter.setBrush(blend(theme().canvas, theme().edge, 0.09));
+  painter.drawRoundedRect(frame.rect, 1.5 * kCorner, 1.5 * kCorner);
+  if (zoom < kZoomForDetails) return;
+  // Edges come in at the middle, so the name has the left half.
+  QRectF room = titleOf(frame).adjusted(kInset, 2, -kInset, 0);
+  write(painter, room, "⊟", titleFont(), theme().muted, Qt::AlignRight);
+  room.setWidth(std::min(room.width() / 2 - kInset, kBoxWidth));
+  write(painter, room, groups.labelOf(frame.group), smallFont(), theme().muted, Qt::AlignLeft,
+        Qt::ElideLeft);
+}
+
+}  // namespace grapnel

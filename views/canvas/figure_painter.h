@@ -1,0 +1,22 @@
+#pragma once
+
+#include <QPainter>
+
+#include "views/canvas/scene_painter.h"
+
+namespace grapnel {
+
+// Below these zooms, small print and then all print is left out.
+constexpr double kZoomForDetails = 0.5;
+constexpr double kZoomForText = 0.22;
+
+QColor colorOf(Mark mark);
+// "+", "−" or "~".
+QString symbolOf(Mark mark);
+
+// Draws a box, a pill or a closed group, with its marks.
+void paintFigure(QPainter& painter, const Figure& figure, const Diagram& diagram,
+                 const PaintOptions& options);
+void paintFrame(QPainter& painter, const Frame& frame, const Groups& groups, double zoom);
+
+}  // namespace grapnel

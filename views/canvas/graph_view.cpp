@@ -1,0 +1,115 @@
+#include "views/canvas/graph_view.h"
+
+#include <QBoxLayout>
+
+#include "views/panels/page.h"
+#include "views/text.h"
+#include "views/theme.h"
+
+namespace grapnel {
+
+GraphView::GraphView(const Overlay& overlay, QWidget* parent)
+    : QWidget(parent),
+      bar_(new QWidget),
+      trail_(new QLabel),
+      functions_(new QComboBox),
+      before_(new Canvas(overlay)),
+      after_(new Canvas(overlay)) {
+  trail_->setObjectName("trail");
+  trail_->setTextFormat(Qt::RichText);
+  trail_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+  functions_->setObjectName("functions");
+  functions_->setAccessibleName("Function");
+  functions_->setPlaceholderText("Go to function");
+  functions_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+  functions_->setMinimumContentsLength(18);
+  before_->setObjectName("before");
+  before_->hide();
+  after_->setObjectName("canvas");
+
+  auto* bar = new QHBoxLayout(bar_);
+  bar->setContentsMargins(10, 4, 6, 4);
+  bar->addWidget(trail_, 1);
+  bar->addWidget(functions_);
+  auto* pair = new QHBoxLayout;
+  pair->setSpacing(3);
+  auto* column = new QVBoxLayout(this);
+  column->setContentsMargins({});
+  column->setSpacing(0);
+  column->addWidget(bar_);
+  column->addLayout(pair, 1);
+  for (const auto& [canvas, twin] : {std::pair(before_, after_), std::pair(after_, before_)}) {
+    pair->addWidget(canvas, 1);
+    connect(canvas, &Canvas::cameraMoved, twin, &Canvas::mirror);
+    connect(canvas, &Canvas::selectionRequested, this, &GraphView::selectionRequested);
+    connect(canvas, &Canvas::nodeActivated, this, &GraphView::nodeActivated);
+    connect(canvas, &Canvas::groupToggled, this, &GraphView::groupToggled);
+    connect(canvas, &Canvas::edgeFollowed, this, &GraphView::edgeFollowed);
+  }
+  connect(functions_, &QComboBox::activated, this, &GraphView::functionRequested);
+  connect(trail_, &QLabel::linkActivated, this, [this](const QString& link) {
+    const auto [request, value] = Page::parseLink(link);
+    request == Request::ShowFunction ? emit functionRequested(value.toInt())
+                                     : emit
+                                       wholeGraphRequested();
+  });
+}
+
+void GraphView::setScene(const Scene& scene, bool keepPlace) {
+  const bool sameDiagram = scene.diagram == scene_.diagram;
+  scene_ = scene;
+  Scene half = scene;
+  half.side = Scene::Side::Before;
+  if (!before_->isHidden()) {
+    const QSignalBlocker laterSideLeads(before_);
+    before_->setScene(half, keepPlace);
+  }
+  half.side = before_->isHidden() ? Scene::Side::Both : Scene::Side::After;
+  after_->setScene(std::move(half), keepPlace);
+  if (!sameDiagram) updateTrail();
+}
+
+void GraphView::setFunctions(const Model& model, const std::vector<int>& trail) {
+  constexpr int kWidestName = 220;
+  const auto nameOf = [&](int function) {
+    return function == 0 ? "Main graph" : oneLine(model.functions[function].name);
+  };
+  functions_->clear();
+  for (int function = 0; function < std::ssize(model.functions); ++function)
+    functions_->addItem(nameOf(function));
+  functions_->setCurrentIndex(-1);
+  functions_->setVisible(model.functions.size() > 1);
+  crumbs_.clear();
+  for (const int function : trail)
+    crumbs_.emplace_back(
+        function,
+        fontMetrics().elidedText(nameOf(function), Qt::ElideMiddle, kWidestName).toHtmlEscaped());
+  updateTrail();
+}
+
+void GraphView::updateTrail() {
+  const bool partial = scene_.diagram && !scene_.diagram->folding().only.empty();
+  QStringList parts;
+  for (const auto& [function, name] : crumbs_) {
+    const bool last = function == crumbs_.back().first;
+    const Request request = last ? Request::ShowWholeGraph : Request::ShowFunction;
+    parts << (last && !partial ? "<b>" + name + "</b>"
+                               : Page::link(request, QString::number(function), name));
+  }
+  if (partial) parts << "<b>Neighbourhood</b>";
+  trail_->setText(parts.join(Page::muted(" › ")));
+  bar_->setVisible(partial || functions_->count() > 1);
+}
+
+void GraphView::setSideBySide(bool on) {
+  before_->setVisible(on);
+  if (!scene_.diagram) return;
+  setScene(Scene(scene_), true);
+  after_->setCamera(Camera(after_->camera()));
+}
+
+void GraphView::redraw() {
+  for (Canvas* canvas : {before_, after_}) canvas->update();
+}
+
+}  // namespace grapnel

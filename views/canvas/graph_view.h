@@ -1,0 +1,46 @@
+#pragma once
+
+#include <QComboBox>
+#include <QLabel>
+
+#include "views/canvas/canvas.h"
+
+namespace grapnel {
+
+// The canvas, under a trail that says which graph it shows. Side by side, a second canvas shows the
+// graph before the step, with the same camera.
+class GraphView : public QWidget {
+  Q_OBJECT
+
+ public:
+  explicit GraphView(const Overlay& overlay, QWidget* parent = nullptr);
+
+  Canvas& canvas() const { return *after_; }
+  void setScene(const Scene& scene, bool keepPlace);
+  // `trail` leads from the main graph, through callers, to the function on show.
+  void setFunctions(const Model& model, const std::vector<int>& trail);
+  void setSideBySide(bool on);
+  // To be called when the overlay or the theme has changed.
+  void redraw();
+
+ signals:
+  void selectionRequested(const grapnel::Selection& selection);
+  void nodeActivated(grapnel::NodeId node);
+  void groupToggled(int group);
+  void edgeFollowed(grapnel::NodeId otherEnd);
+  void functionRequested(int function);
+  void wholeGraphRequested();
+
+ private:
+  void updateTrail();
+
+  Scene scene_;
+  std::vector<std::pair<int, QString>> crumbs_;
+  QWidget* bar_;
+  QLabel* trail_;
+  QComboBox* functions_;
+  Canvas* before_;
+  Canvas* after_;
+};
+
+}  // namespace grapnel

@@ -1,0 +1,46 @@
+#include "views/canvas/hit.h"
+
+#include <QPainterPathStroker>
+
+#include "views/canvas/frames.h"
+#include "views/canvas/scene_painter.h"
+
+namespace grapnel {
+
+Hit hitTest(const Scene& scene, QPointF point, double reach) {
+  const QRectF spot(point - QPointF(1, 1), QSizeF(2, 2));
+  if (const std::vector<Figure> figures = scene.figuresIn(spot); !figures.empty())
+    return {.figure = figures.back()};
+  QPainterPathStroker stroker;
+  stroker.setWidth(2 * reach);
+  for (const Line& line : scene.linesIn(spot)) {
+    const Route& route = line.wire->route;
+    if (line.ghost || !stroker.createStroke(pathOf(route)).contains(point)) continue;
+    const bool nearSource = (point - route.points.front()).manhattanLength() <
+                            (point - route.points.back()).manhattanLength();
+    return {.otherEnd = nearSource ? line.wire->reader : line.wire->source.node};
+  }
+  for (const int index : scene.diagram->framesIn(spot))
+    if (const Frame& frame = scene.diagram->frames()[index]; titleOf(frame).contains(point))
+      return {.title = &frame};
+  return {};
+}
+
+Selection nodesOf(const Scene& scene, const Figure& figure) {
+  Selection nodes =
+      figure.node ? Selection{figure.id} : scene.diagram->nodesOf(*scene.diagram->boxOf(figure.id));
+  std::erase_if(nodes, [&](NodeId id) { return !scene.find(id); });
+  return nodes;
+}
+
+std::string describe(const Scene& scene, const Hit& hit) {
+  const Groups& groups = scene.diagram->groups();
+  if (hit.title) return "Close " + groups[hit.title->group].prefix;
+  if (hit.otherEnd) return "Go to " + scene.find(*hit.otherEnd)->name;
+  if (!hit.figure) return "";
+  const Node* node = hit.figure->node;
+  return node ? node->op->name + " " + node->name
+              : "Double-click to open " + groups[hit.figure->group].prefix;
+}
+
+}  // namespace grapnel

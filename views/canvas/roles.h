@@ -1,0 +1,45 @@
+#pragma once
+
+#include <vector>
+
+#include "core/history/history.h"
+
+namespace grapnel {
+
+// How a node is drawn. It is settled when the node first appears, so that no step changes it.
+enum class Role : std::uint8_t {
+  Box,
+  // A weight, shown inside the nodes that read it.
+  Folded,
+  // A transpose that a pass added: a pill on its edge, by the node that it was added for.
+  RiderAtSource,
+  RiderAtReader,
+};
+
+// An edge between two boxes, as it is at one step.
+struct Trace {
+  Port source;
+  // From the source to the reader.
+  std::vector<NodeId> riders;
+};
+
+class Roles {
+ public:
+  // For the nodes that one function has at any time up to `position`.
+  Roles(const History& history, int function, int position);
+
+  Role operator[](NodeId id) const { return id < roles_.size() ? roles_[id] : Role::Box; }
+  bool rides(NodeId id) const {
+    return (*this)[id] == Role::RiderAtSource || (*this)[id] == Role::RiderAtReader;
+  }
+
+  // Follows an input of a box up through the riders on its edge.
+  Trace trace(const Graph& graph, const Node& reader, int input) const;
+
+ private:
+  bool isWeight(const Node& node) const;
+
+  std::vector<Role> roles_;
+};
+
+}  // namespace grapnel

@@ -1,0 +1,215 @@
+#include "views/canvas/scene_painter.h"
+
+#include <QPainterPath>
+#include <algorithm>
+
+#include "core/analysis/layouts.h"
+#include "core/analysis/units.h"
+#include "views/canvas/captions.h"
+#include "views/canvas/figure_painter.h"
+#include "views/text.h"
+#include "views/theme.h"
+
+namespace grapnel {
+namespace {
+
+constexpr double kStubLength = 27;
+
+void curveTo(QPainterPath& path, QPointF to) {
+  const QPointF from = path.currentPosition();
+  if (from.x() == to.x()) return path.lineTo(to);
+  // An edge that runs upwards swings out below its source and above its reader.
+  const double reach = to.y() > from.y() ? (to.y() - from.y()) / 2 : kRowGap * 2;
+  path.cubicTo(from + QPointF(0, reach), to - QPointF(0, reach), to);
+}
+
+QPainterPath pathThrough(const QPolygonF& points) {
+  QPainterPath path(points.front());
+  for (const QPointF point : points.mid(1)) curveTo(path, point);
+  return path;
+}
+
+class ScenePainter {
+ public:
+  ScenePainter(QPainter& painter, const Scene& scene, const PaintOptions& options)
+      : painter_(painter), scene_(scene), options_(options) {}
+
+  void paint() {
+    constexpr QMarginsF kRoomForMarks(12, 12, 12, 12);
+    std::vector<Figure> figures = scene_.boxesIn(options_.area + kRoomForMarks);
+    const std::vector<Line> lines = scene_.linesIn(options_.area);
+    painter_.setRenderHint(QPainter::Antialiasing);
+    for (const int frame : scene_.diagram->framesIn(options_.area))
+      paintFrame(painter_, scene_.diagram->frames()[frame], scene_.diagram->groups(),
+                 options_.zoom);
+    for (const Figure& box : figures) paintControlEdges(box);
+    for (const Line& line : lines) {
+      paintLine(line);
+      figures.insert(figures.end(), line.riders.begin(), line.riders.end());
+    }
+    if (options_.zoom >= kZoomForDetails) {
+      for (const Figure& figure : figures) occupy(figure.rect);
+      for (const Line& line : lines) paintLabels(line);
+    }
+    for (const Figure& figure : figures) {
+      painter_.setOpacity(figure.mark == Mark::Added ? options_.arrival : 1);
+      paintFigure(painter_, figure, *scene_.diagram, options_);
+    }
+    painter_.setOpacity(1);
+  }
+
+  // So far out, a box is a few pixels, and of very many only a sample can be seen.
+  void paintSpecks() {
+    constexpr std::size_t kMostSpecks = 4000;
+    const Diagram& diagram = *scene_.diagram;
+    painter_.setRenderHint(QPainter::Antialiasing, false);
+    painter_.setPen(QPen(blend(theme().edge, theme().canvas, 0.4), 0));
+    const std::vector<int> wires = diagram.wiresIn(options_.area);
+    for (std::size_t i = 0; i < wires.size(); i += 1 + wires.size() / kMostSpecks) {
+      const Wire& wire = diagram.wires()[wires[i]];
+      if (!wire.route.withheld && scene_.find(wire.reader))
+        painter_.drawPolyline(wire.route.points);
+    }
+    const std::vector<int> boxes = diagram.boxesIn(options_.area);
+    for (std::size_t i = 0; i < boxes.size(); i += 1 + boxes.size() / kMostSpecks) {
+      const Box& box = diagram.boxes()[boxes[i]];
+      const auto figure = scene_.figureOf(box);
+      if (!figure) continue;
+      QColor color = figure->node ? options_.overlay.coloring.of(*figure->node) : theme().muted;
+      if (figure->mark != Mark::None) color = colorOf(figure->mark);
+      const QSizeF visible = box.rect.size().expandedTo(QSizeF(2, 1) / options_.zoom);
+      painter_.fillRect(QRectF(box.rect.topLeft(), visible),
+                        isSelected(box.id) ? theme().accent : color);
+    }
+  }
+
+ private:
+  bool isSelected(NodeId id) const { return options_.overlay.selection.contains(id); }
+  bool hasAttention(NodeId id) const {
+    return options_.hovered == id || (isSelected(id) && options_.overlay.selection.size() == 1);
+  }
+
+  void stroke(const QPainterPath& path, const QColor& color, double width, Qt::PenStyle style) {
+    painter_.setBrush(Qt::NoBrush);
+    painter_.setPen(QPen(color, std::max(width, 1 / options_.zoom), style, Qt::FlatCap));
+    painter_.drawPath(path);
+  }
+
+  void paintControlEdges(const Figure& box) {
+    if (!box.node || (!options_.overlay.controlEdges && !hasAttention(box.id))) return;
+    const auto connect = [&](NodeId from, NodeId to) {
+      const Box* source = scene_.diagram->boxOf(from);
+      const Box* reader = scene_.diagram->boxOf(to);
+      if (source && reader)
+        stroke(pathThrough({{source->rect.bottomRight() - QPointF(10, 0),
+                             reader->rect.topRight() - QPointF(10, 0)}}),
+               theme().edge, 1, Qt::DotLine);
+    };
+    for (const NodeId control : box.node->controls) connect(control, box.node->id);
+    for (const Use& use : box.graph->uses(box.node->id))
+      if (use.isControl()) connect(box.node->id, use.consumer);
+  }
+
+  int tensorsAlong(const Line& line) const {
+    return line.wire->bundle < 0 ? 1 : scene_.diagram->tensorsIn(line.wire->bundle);
+  }
+  Layout layoutAlong(const Line& line) const {
+    return tensorsAlong(line) > 1 ? Layout::Unknown : layoutOf(*line.graph, line.tensor);
+  }
+
+  void paintLine(const Line& line) {
+    const Route& route = line.wire->route;
+    const bool attended = hasAttention(line.wire->reader) || hasAttention(line.wire->source.node);
+    const QColor color =
+        line.ghost ? blend(theme().removed, theme().canvas, 0.5) : theme().of(layoutAlong(line));
+    const Qt::PenStyle style = line.ghost ? Qt::DotLine : Qt::SolidLine;
+    const QPointF tip = route.points.back();
+    stroke(pathOf(route), color, attended || tensorsAlong(line) > 1 ? 2.6 : 1.5, style);
+    if (route.withheld && attended)
+      stroke(pathThrough(
+                 {{route.points.front() + QPointF(0, kStubLength), tip - QPointF(0, kStubLength)}}),
+             color, 1.2, style);
+    if (line.ghost || options_.zoom < kZoomForText) return;
+    painter_.setPen(Qt::NoPen);
+    painter_.setBrush(color);
+    painter_.drawConvexPolygon(QPolygonF({tip, tip + QPointF(-4, -7), tip + QPointF(4, -7)}));
+  }
+
+  void occupy(const QRectF& rect) { occupied_.insert(0, rect); }
+
+  // Leaves the label out where it would cover something.
+  bool paintLabel(const QString& text, QPointF anchor, Qt::Alignment side, const QColor& color) {
+    static const QFont kFont = uiFont(11);
+    const QFontMetricsF metrics(kFont);
+    QRectF rect(0, 0, metrics.horizontalAdvance(text) + 6, 13);
+    rect.moveCenter(anchor);
+    if (side != Qt::AlignHCenter)
+      rect.translate((side == Qt::AlignLeft ? 1 : -1) * (rect.width() / 2 + 4), 0);
+    if (text.isEmpty() || !occupied_.find(rect).empty()) return false;
+    occupy(rect);
+    painter_.fillRect(rect, theme().canvas);
+    painter_.setFont(kFont);
+    painter_.setPen(color);
+    painter_.drawText(QPointF(rect.left() + 3, rect.center().y() + metrics.capHeight() / 2), text);
+    return true;
+  }
+
+  void paintLabels(const Line& line) {
+    if (line.ghost) return;
+    const Route& route = line.wire->route;
+    const Graph& graph = *line.graph;
+    const Layout layout = layoutAlong(line);
+    const QColor color = layout == Layout::Unknown ? theme().muted : theme().of(layout);
+    if (route.withheld) {
+      const auto ending = [&](NodeId id) {
+        constexpr int kLetters = 18;
+        const int group = scene_.diagram->boxOf(id)->group;
+        const QString name =
+            oneLine(group > 0 ? scene_.diagram->groups().labelOf(group) : graph[id].name);
+        return name.size() > kLetters ? "…" + name.right(kLetters - 1) : name;
+      };
+      paintLabel(ending(line.wire->reader), route.points.front() + QPointF(0, kStubLength + 3),
+                 Qt::AlignLeft, color);
+      paintLabel(ending(line.wire->source.node), route.points.back() - QPointF(0, kStubLength + 3),
+                 Qt::AlignRight, color);
+      return;
+    }
+    const QString text =
+        qt(tensorsAlong(line) > 1 ? counted(tensorsAlong(line), "tensor")
+                                  : edgeCaption(graph.typeOf(line.tensor), layout));
+    // A long edge is labelled near each end, beyond the gap that it shares with its siblings.
+    const qsizetype gaps = gapCount(route);
+    const QPointF first = pointInGap(route, gaps > 2 ? 1 : 0, 0.5);
+    if (!paintLabel(text, first, Qt::AlignHCenter, color) && gaps <= 2)
+      paintLabel(text, gaps == 2 ? (route.points[2] + route.points[3]) / 2 : first,
+                 gaps == 2 ? Qt::AlignHCenter : Qt::AlignLeft, color);
+    if (gaps > 6) paintLabel(text, pointInGap(route, gaps - 2, 0.5), Qt::AlignHCenter, color);
+  }
+
+  QPainter& painter_;
+  const Scene& scene_;
+  const PaintOptions& options_;
+  Strips occupied_;
+};
+
+}  // namespace
+
+QPainterPath pathOf(const Route& route) {
+  if (!route.withheld) return pathThrough(route.points);
+  QPainterPath stubs;
+  for (const auto& [end, along] : {std::pair(route.points.front(), kStubLength),
+                                   std::pair(route.points.back(), -kStubLength)}) {
+    stubs.moveTo(end);
+    stubs.lineTo(end + QPointF(0, along));
+    stubs.addEllipse(end + QPointF(0, along * 1.1), 2.5, 2.5);
+  }
+  return stubs;
+}
+
+void paintScene(QPainter& painter, const Scene& scene, const PaintOptions& options) {
+  ScenePainter scenePainter(painter, scene, options);
+  if (options.zoom < kZoomForCurves) return scenePainter.paintSpecks();
+  scenePainter.paint();
+}
+
+}  // namespace grapnel

@@ -1,0 +1,101 @@
+#include "views/panels/page.h"
+
+#include <utility>
+
+#include "views/text.h"
+#include "views/theme.h"
+
+namespace grapnel {
+
+void Page::title(const QString& text, const QString& subtitle) {
+  markup_ += "<div style='font-size:17px; font-weight:600'>" + text + "</div>";
+  if (!subtitle.isEmpty()) markup_ += "<div style='margin-top:2px'>" + muted(subtitle) + "</div>";
+}
+
+void Page::section(const QString& text) {
+  setTableOpen(false);
+  markup_ += "<div style='margin-top:16px; margin-bottom:3px; font-size:11px; font-weight:600'>" +
+             muted(text.toUpper()) + "</div>";
+}
+
+void Page::paragraph(const QString& text) {
+  setTableOpen(false);
+  markup_ += "<div style='margin-top:8px'>" + text + "</div>";
+}
+
+void Page::row(const QString& key, const QString& value) {
+  setTableOpen(true);
+  markup_ += "<tr><td width='40%' style='padding-right:6px'>" + muted(key) +
+             "</td><td width='60%'>" + value + "</td></tr>";
+}
+
+void Page::numbers(const QString& key, const QStringList& values) {
+  setTableOpen(true);
+  markup_ += "<tr><td>" + key + "</td>";
+  for (const QString& value : values) markup_ += "<td align='right' width='68'>" + value + "</td>";
+  markup_ += "</tr>";
+}
+
+QString Page::finish() {
+  setTableOpen(false);
+  return markup_;
+}
+
+void Page::setTableOpen(bool open) {
+  if (std::exchange(tableOpen_, open) != open)
+    markup_ += open ? "<table width='100%' cellspacing='0' cellpadding='2'>" : "</table>";
+}
+
+QString Page::link(Request request, const QString& value, const QString& text) {
+  return QString("<a style='text-decoration:none; color:%1' href='request:%2/%3'>%4</a>")
+      .arg(theme().accent.name(), QString::number(static_cast<int>(request)),
+           value.toUtf8().toHex(), text);
+}
+
+QString Page::link(const Node& node) {
+  return link(Request::ShowNode, QString::number(node.id), html(node.name));
+}
+
+QString Page::link(const Breakpoint& breakpoint, const Breakpoints& set) {
+  using enum Breakpoint::Kind;
+  const Request request = breakpoint.kind == Node
+                              ? Request::BreakOnNode
+                              : (breakpoint.kind == Op ? Request::BreakOnOp : Request::BreakOnRule);
+  const QString what = (breakpoint.kind == Node ? "" : "every ") + html(breakpoint.name);
+  return colored(theme().removed, set.has(breakpoint) ? "● " : "○ ") +
+         link(request, qt(breakpoint.name), what);
+}
+
+std::pair<Request, QString> Page::parseLink(const QUrl& link) {
+  return {static_cast<Request>(link.path().section('/', 0, 0).toInt()),
+          QString::fromUtf8(QByteArray::fromHex(link.path().section('/', 1).toLatin1()))};
+}
+
+QString Page::colored(const QColor& color, const QString& text) {
+  return "<span style='color:" + color.name() + "'>" + text + "</span>";
+}
+
+QString Page::muted(const QString& text) { return colored(theme().muted, text); }
+
+Sheet::Sheet(QWidget* parent) : QTextBrowser(parent) {
+  setOpenLinks(false);
+  setWordWrapMode(QTextOption::WrapAtWordBoundaryOrAnywhere);
+  setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+  document()->setDocumentMargin(14);
+  connect(this, &QTextBrowser::anchorClicked, this, [this](const QUrl& url) {
+    const auto [request, value] = Page::parseLink(url);
+    emit requested(request, value);
+  });
+}
+
+void Sheet::setPage(std::function<QString()> make) {
+  pending_ = std::move(make);
+  if (isVisible()) setHtml(std::exchange(pending_, nullptr)());
+}
+
+void Sheet::showEvent(QShowEvent* event) {
+  QTextBrowser::showEvent(event);
+  if (pending_) setHtml(std::exchange(pending_, nullptr)());
+}
+
+}  // namespace grapnel

@@ -1,0 +1,24 @@
+#pragma once
+
+// The pages of the panels, as markup for a Sheet.
+
+#include <QString>
+
+#include "views/canvas/scene.h"
+#include "views/stretch.h"
+
+namespace grapnel {
+
+// The selected node's attributes, edges, weights, life story, and why rules passed it over.
+QString nodePage(const History& history, const Scene& scene, const Overlay& overlay);
+
+// One step's reason and changes; for any other stretch, what the passes did.
+QString stepPage(const Optimization& optimization, Stretch stretch, const Scene& scene,
+                 const Breakpoints& breakpoints);
+
+// Totals and op counts of one function: in the input, beside those at `position`.
+QString modelPage(const History& history, int function, int position);
+
+QString breakpointsPage(const Breakpoints& breakpoints);
+
+}  // namespace grapnel

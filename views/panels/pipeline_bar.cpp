@@ -1,0 +1,121 @@
+#include "views/panels/pipeline_bar.h"
+
+#include <QHBoxLayout>
+#include <QLabel>
+#include <algorithm>
+
+#include "passes/registry.h"
+#include "views/text.h"
+
+namespace grapnel {
+namespace {
+
+// Switches a pass on or off. One that is switched on goes where it is listed among all passes.
+void togglePass(Pipeline& pipeline, const Pass& pass) {
+  std::vector<std::string> names = pipeline.passNames();
+  if (std::erase(names, pass.name) == 0)
+    names.emplace(std::ranges::find_if(
+                      names, [&](const std::string& name) { return &findPass(name) > &pass; }),
+                  pass.name);
+  pipeline.passes = std::move(names);
+}
+
+void toggleSkip(Pipeline& pipeline, const std::string& skipped) {
+  if (std::erase(pipeline.skip, skipped) == 0) pipeline.skip.push_back(skipped);
+}
+
+}  // namespace
+
+PipelineBar::PipelineBar(QWidget* parent)
+    : QWidget(parent), target_(new QComboBox), layout_(new QComboBox), passes_(new QToolButton) {
+  target_->setObjectName("target");
+  target_->addItems(
+      {"cpu", "portable", "onednn", "gpu:6.0", "gpu:7.0", "gpu:7.5", "gpu:8.0", "gpu:9.0"});
+  target_->setToolTip("What to optimize for. It need not be this machine.");
+  layout_->setObjectName("layout");
+  layout_->addItems({"auto", "NHWC", "NCHW"});
+  passes_->setMenu(&menu_);
+  passes_->setPopupMode(QToolButton::InstantPopup);
+  menu_.setToolTipsVisible(true);
+
+  auto* row = new QHBoxLayout(this);
+  row->setContentsMargins({});
+  for (const auto& [text, widget] : {std::pair<const char*, QWidget*>{"Target", target_},
+                                     {"Layout", layout_},
+                                     {"Passes", passes_}}) {
+    auto* label = new QLabel(text);
+    label->setProperty("muted", true);
+    widget->setAccessibleName(text);
+    row->addSpacing(8);
+    row->addWidget(label);
+    row->addWidget(widget);
+  }
+
+  connect(target_, &QComboBox::currentTextChanged, this, [this](const QString& text) {
+    request([&](Pipeline& pipeline) { pipeline.target = Target::parse(text.toStdString()); });
+  });
+  connect(layout_, &QComboBox::currentTextChanged, this, [this](const QString& text) {
+    request([&](Pipeline& pipeline) { pipeline.layout = parseLayout(text.toStdString()); });
+  });
+  connect(&menu_, &QMenu::aboutToShow, this, &PipelineBar::fillMenu);
+  setPipeline({});
+}
+
+void PipelineBar::request(const std::function<void(Pipeline&)>& edit) {
+  Pipeline wanted = pipeline_;
+  edit(wanted);
+  emit pipelineRequested(wanted);
+}
+
+void PipelineBar::setPipeline(const Pipeline& pipeline) {
+  pipeline_ = pipeline;
+  const QSignalBlocker quietTarget(target_);
+  const QSignalBlocker quietLayout(layout_);
+  const QString target = qt(toString(pipeline.target));
+  if (target_->findText(target) < 0) target_->addItem(target);
+  target_->setCurrentText(target);
+  layout_->setCurrentIndex(static_cast<int>(pipeline.layout));
+  QStringList names;
+  for (const std::string& name : pipeline.passNames()) names << qt(name);
+  const QString skips = pipeline.skip.empty() ? "" : QString(" (%1 off)").arg(pipeline.skip.size());
+  passes_->setText((names.isEmpty() ? "none" : names.join(", ")) + skips + " ▾");
+}
+
+void PipelineBar::fillMenu() {
+  menu_.clear();
+  qDeleteAll(menu_.findChildren<QMenu*>(Qt::FindDirectChildrenOnly));
+  const auto addSwitch = [this](QMenu& menu, const QString& text, bool on,
+                                const std::function<void(Pipeline&)>& toggle) {
+    QAction* action = menu.addAction(text, this, [this, toggle] { request(toggle); });
+    action->setCheckable(true);
+    action->setChecked(on);
+    return action;
+  };
+  for (const Pass& pass : allPasses())
+    addSwitch(menu_, qt(pass.name), std::ranges::count(pipeline_.passNames(), pass.name) > 0,
+              [&pass](Pipeline& p) { togglePass(p, pass); })
+        ->setToolTip(qt(pass.summary));
+  menu_.addSeparator();
+  const std::vector<std::string> names = pipeline_.passNames();
+  for (std::size_t i = 1; i < names.size(); ++i) {
+    std::vector<std::string> swapped = names;
+    std::swap(swapped[i - 1], swapped[i]);
+    menu_.addAction(qt("Run " + names[i] + " Before " + names[i - 1]), this,
+                    [this, swapped] { request([&](Pipeline& p) { p.passes = swapped; }); });
+  }
+  addSwitch(menu_, "Fuse GPU Training Ops", pipeline_.fuseTraining,
+            [](Pipeline& p) { p.fuseTraining = !p.fuseTraining; });
+  QMenu& rules = *menu_.addMenu("Rules");
+  for (const Pass& pass : allPasses()) {
+    for (const Rule& rule : pass.rules)
+      addSwitch(rules, qt(rule.name), std::ranges::count(pipeline_.skip, rule.name) == 0,
+                [&rule](Pipeline& p) { toggleSkip(p, std::string(rule.name)); });
+    rules.addSeparator();
+  }
+  for (const std::string& skipped : pipeline_.skip)
+    if (skipped.find('@') != std::string::npos)
+      addSwitch(menu_, oneLine(skipped).replace('&', "&&"), false,
+                [skipped](Pipeline& p) { toggleSkip(p, skipped); });
+}
+
+}  // namespace grapnel

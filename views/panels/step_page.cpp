@@ -1,0 +1,158 @@
+#include <algorithm>
+#include <set>
+
+#include "core/analysis/units.h"
+#include "views/canvas/figure_painter.h"
+#include "views/panels/page.h"
+#include "views/panels/pages.h"
+#include "views/text.h"
+#include "views/theme.h"
+
+namespace grapnel {
+namespace {
+
+constexpr std::size_t kMostListed = 16;
+
+QString marked(Mark mark, const QString& text) {
+  return Page::colored(colorOf(mark), "<b>" + symbolOf(mark) + "</b> ") + text;
+}
+
+// The suffix that Grappler gives all its nodes says nothing here.
+QString brief(std::string_view name) {
+  constexpr std::string_view kSuffix = "-LayoutOptimizer";
+  return name.ends_with(kSuffix) ? html(name.substr(0, name.size() - kSuffix.size())) + "…"
+                                 : html(name);
+}
+
+QString linkTo(const Node& node) {
+  return Page::link(Request::ShowNode, QString::number(node.id), brief(node.name));
+}
+
+void describeDifference(Page& page, const QString& what, const QString& before,
+                        const QString& after) {
+  if (before == after) return;
+  QStringList lines;
+  if (!before.isEmpty()) lines << marked(Mark::Removed, Page::muted(before));
+  if (!after.isEmpty()) lines << marked(Mark::Added, after);
+  page.row(what, lines.join("<br>"));
+}
+
+void describeChange(Page& page, const Scene& scene, const Node& before, const Node& after) {
+  page.paragraph(marked(Mark::Changed, linkTo(after)));
+  describeDifference(page, "op", html(before.op->name), html(after.op->name));
+  std::set<std::string> names;
+  for (const Node* node : {&before, &after})
+    for (const Attribute& attribute : node->attributes.items()) names.insert(attribute.name);
+  for (const std::string& name : names) {
+    const auto valueIn = [&](const Node& node) {
+      return node.findAttribute(name) ? html(toString(*node.findAttribute(name))) : QString();
+    };
+    describeDifference(page, html(name), valueIn(before), valueIn(after));
+  }
+  for (int i = 0; i < std::max(before.inputCount(), after.inputCount()); ++i) {
+    const auto sourceIn = [&](const Graph& graph, const Node& node) {
+      return i < node.inputCount() ? brief(graph.nameOf(node.inputs[i])) : QString();
+    };
+    describeDifference(page, QString("input %1").arg(i), sourceIn(scene.before, before),
+                       sourceIn(scene.after, after));
+  }
+  if (!before.outputs.empty())
+    describeDifference(page, "result", html(toString(before.output().shape)),
+                       html(toString(after.output().shape)));
+}
+
+void describeChanges(Page& page, const Scene& scene, const Step& step, Mark mark,
+                     const QString& title) {
+  std::vector<const Change*> changes;
+  for (const Change& change : step.changes)
+    if (scene.markOf(change.id) == mark) changes.push_back(&change);
+  if (changes.empty()) return;
+  std::ranges::stable_partition(changes,
+                                [&](const Change* change) { return change->id == step.node->id; });
+  page.section(QString("%1 · %2").arg(title).arg(changes.size()));
+  for (std::size_t i = 0; i < std::min(changes.size(), kMostListed); ++i) {
+    const Change& change = *changes[i];
+    if (mark == Mark::Changed) {
+      describeChange(page, scene, *change.before, *change.after);
+    } else {
+      page.row(marked(mark, html(change.node().op->name)), linkTo(change.node()));
+    }
+  }
+  if (changes.size() > kMostListed)
+    page.paragraph(Page::muted(QString("and %1 more").arg(changes.size() - kMostListed)));
+}
+
+void describeTotals(Page& page, const History& history, Stretch stretch) {
+  const Totals before = history.totalsAt(stretch.from);
+  const Totals after = history.totalsAt(stretch.to);
+  page.section("Effect");
+  page.row("nodes", QString("%L1 → %L2").arg(before.nodes).arg(after.nodes));
+  page.row("transposed",
+           qt(formatBytes(before.bytesTransposed) + " → " + formatBytes(after.bytesTransposed)));
+}
+
+void describePass(Page& page, const Optimization& optimization, const PassReport& pass) {
+  page.section(html(pass.name));
+  const QString steps = qt(counted(pass.steps(), "step"));
+  page.paragraph(pass.steps() == 0
+                     ? "No steps."
+                     : Page::link(Request::ShowStep, QString::number(pass.from + 1), steps));
+  if (!pass.note.empty()) page.paragraph(html(pass.note));
+  if (pass.suggestion)
+    page.paragraph(Page::link(
+        Request::TakeSuggestion, QString::number(&pass - optimization.passes.data()),
+        "<b>Try it with " + html(pass.suggestion->change).replace('-', "&#8209;") + "</b>"));
+}
+
+QString overviewPage(const Optimization& optimization, Stretch stretch) {
+  const History& history = optimization.history;
+  Page page;
+  if (stretch.steps() > 0) {
+    page.title(QString("Steps %L1 to %L2").arg(stretch.from + 1).arg(stretch.to),
+               "The canvas marks all that they changed together.");
+    describeTotals(page, history, stretch);
+  } else if (stretch.to > 0) {
+    page.title("The result", "after " + qt(counted(stretch.to, "step")));
+    describeTotals(page, history, {0, stretch.to});
+  } else {
+    page.title("The input", history.size() > 0 ? "Press → to step, or Space to play." : "");
+  }
+  for (const PassReport& pass : optimization.passes)
+    if (stretch.steps() == 0 || (pass.from <= stretch.from && stretch.to <= pass.to))
+      describePass(page, optimization, pass);
+  return page.finish();
+}
+
+}  // namespace
+
+QString breakpointsPage(const Breakpoints& breakpoints) {
+  Page page;
+  page.paragraph(
+      Page::muted("Playing, and F5, stop at a step that uses the rule or touches the node. Set a "
+                  "breakpoint at the foot of a node's or a step's page, or with F9."));
+  for (const Breakpoint& breakpoint : breakpoints.all())
+    page.paragraph(Page::link(breakpoint, breakpoints));
+  return page.finish();
+}
+
+QString stepPage(const Optimization& optimization, Stretch stretch, const Scene& scene,
+                 const Breakpoints& breakpoints) {
+  if (stretch.steps() != 1) return overviewPage(optimization, stretch);
+  const History& history = optimization.history;
+  const Step& step = history.step(stretch.to);
+  Page page;
+  page.title(
+      html(step.rule) + " · " + html(step.node->op->name),
+      QString("Step %L1 of %L2, in %3").arg(stretch.to).arg(history.size()).arg(html(step.pass)));
+  page.paragraph(html(step.why));
+  describeChanges(page, scene, step, Mark::Changed, "Changed");
+  describeChanges(page, scene, step, Mark::Added, "Added");
+  describeChanges(page, scene, step, Mark::Removed, "Removed");
+  describeTotals(page, history, stretch);
+  page.row("break on", Page::link({Breakpoint::Kind::Rule, std::string(step.rule)}, breakpoints));
+  page.paragraph(
+      Page::link(Request::SkipStep, QString::number(stretch.to), "Switch this rewrite off"));
+  return page.finish();
+}
+
+}  // namespace grapnel

@@ -1,0 +1,128 @@
+#include "views/panels/timeline_model.h"
+
+#include <algorithm>
+
+#include "views/text.h"
+#include "views/theme.h"
+
+namespace grapnel {
+namespace {
+
+// A step that cancels adapters is known by the node that they were added for.
+std::string_view labelOf(const Step& step) {
+  const std::string_view name = step.node->name;
+  if (!name.ends_with("-LayoutOptimizer")) return name;
+  return name.substr(0, name.rfind('-', name.rfind('-', name.rfind('-') - 1) - 1));
+}
+
+bool matches(const Step& step, const QString& filter) {
+  const auto has = [&](std::string_view text) {
+    return qt(text).contains(filter, Qt::CaseInsensitive);
+  };
+  return filter.isEmpty() || has(step.rule) || has(step.node->op->name) || has(step.node->name);
+}
+
+}  // namespace
+
+void TimelineModel::reset(std::shared_ptr<const Optimization> optimization, const QString& filter) {
+  beginResetModel();
+  optimization_ = std::move(optimization);
+  groups_ = std::deque<Group>(1);
+  if (optimization_) {
+    addGroup(groups_.front(), "Input", {});
+    for (const PassReport& pass : optimization_->passes) addPass(pass, filter);
+    if (const int last = optimization_->history.size(); last > 0)
+      addGroup(groups_.front(), "Result", {last, last});
+  }
+  endResetModel();
+}
+
+TimelineModel::Group& TimelineModel::addGroup(Group& parent, QString name, Stretch stretch) {
+  Group& group = groups_.emplace_back(
+      Group{&parent, static_cast<int>(parent.groups.size()), std::move(name), stretch});
+  parent.groups.push_back(&group);
+  return group;
+}
+
+void TimelineModel::addPass(const PassReport& pass, const QString& filter) {
+  const History& history = optimization_->history;
+  Group& passGroup = addGroup(groups_.front(), qt(pass.name), {pass.from, pass.to});
+  for (int from = pass.from, to = from; from < pass.to; from = to) {
+    const Step& first = history.step(from + 1);
+    std::vector<int> steps;
+    for (; to < pass.to && history.step(to + 1).phase == first.phase &&
+           history.step(to + 1).function == first.function;
+         ++to)
+      if (matches(history.step(to + 1), filter)) steps.push_back(to + 1);
+    if (steps.empty()) continue;
+    const QString where =
+        first.function == 0 ? "" : " in " + oneLine(history.input().functions[first.function].name);
+    addGroup(passGroup, qt(first.phase) + where, {from, to}).steps = std::move(steps);
+  }
+}
+
+const TimelineModel::Group* TimelineModel::groupAt(const QModelIndex& index) const {
+  if (!index.isValid()) return &groups_.front();
+  const auto* parent = static_cast<const Group*>(index.constInternalPointer());
+  return parent->groups.empty() ? nullptr : parent->groups[index.row()];
+}
+
+Stretch TimelineModel::stretchOf(const QModelIndex& index) const {
+  if (const Group* group = groupAt(index)) return group->stretch;
+  return Stretch::step(static_cast<const Group*>(index.constInternalPointer())->steps[index.row()]);
+}
+
+bool TimelineModel::isIdlePass(const QModelIndex& index) const {
+  const bool isPass = !index.parent().isValid() && index.row() >= 1 &&
+                      index.row() <= std::ssize(optimization_->passes);
+  return isPass && stretchOf(index).steps() == 0;
+}
+
+QModelIndex TimelineModel::indexOf(Stretch stretch) const {
+  for (const Group& group : groups_) {
+    const auto step = std::ranges::lower_bound(group.steps, stretch.to);
+    if (stretch.steps() == 1 && step != group.steps.end() && *step == stretch.to)
+      return createIndex(static_cast<int>(step - group.steps.begin()), 0, &group);
+  }
+  for (auto group = groups_.rbegin(); group->parent; ++group) {
+    const QModelIndex index = createIndex(group->row, 0, group->parent);
+    if (group->stretch == stretch && !isIdlePass(index)) return index;
+  }
+  return {};
+}
+
+QModelIndex TimelineModel::index(int row, int column, const QModelIndex& parent) const {
+  return hasIndex(row, column, parent) ? createIndex(row, column, groupAt(parent)) : QModelIndex();
+}
+
+QModelIndex TimelineModel::parent(const QModelIndex& child) const {
+  const auto* group = static_cast<const Group*>(child.constInternalPointer());
+  return group && group->parent ? createIndex(group->row, 0, group->parent) : QModelIndex();
+}
+
+int TimelineModel::rowCount(const QModelIndex& parent) const {
+  const Group* group = parent.column() > 0 ? nullptr : groupAt(parent);
+  return group ? static_cast<int>(group->groups.size() + group->steps.size()) : 0;
+}
+
+QVariant TimelineModel::data(const QModelIndex& index, int role) const {
+  if (!index.isValid()) return {};
+  const Group* group = groupAt(index);
+  const Stretch stretch = stretchOf(index);
+  if (index.column() == Count) {
+    if (role == Qt::ForegroundRole) return group ? theme().muted : theme().removed;
+    if (role == Qt::TextAlignmentRole) return static_cast<int>(Qt::AlignRight | Qt::AlignVCenter);
+    if (role != Qt::DisplayRole) return {};
+    if (!group) return breakpoints_.stopsAt(optimization_->history.step(stretch.to)) ? "● " : "";
+    return stretch.steps() > 0 || isIdlePass(index) ? QString("%L1 ").arg(stretch.steps())
+                                                    : QVariant();
+  }
+  if (role == Qt::FontRole && group && !group->parent->parent) return uiFont(13, QFont::DemiBold);
+  if (role == Qt::DisplayRole)
+    return group ? group->name : oneLine(labelOf(optimization_->history.step(stretch.to)));
+  if (role == Qt::ToolTipRole && !group)
+    return tooltip(optimization_->history.step(stretch.to).why);
+  return {};
+}
+
+}  // namespace grapnel

@@ -1,0 +1,166 @@
+#include "views/panels/timing_panel.h"
+
+#include <QHBoxLayout>
+#include <QHeaderView>
+#include <algorithm>
+
+#include "core/analysis/units.h"
+#include "views/text.h"
+#include "views/theme.h"
+
+namespace grapnel {
+namespace {
+
+enum Column : std::uint8_t {
+  Name,
+  Size,
+  Mode,
+  Kernel,
+  LastTime,
+  LastSpeed,
+  FirstTime,
+  FirstSpeed,
+  Fault
+};
+
+QString timeOf(const BenchRow* row) {
+  if (!row) return "–";
+  const Timing& timing = row->measurement.timing;
+  return QString("%1 ±%2%")
+      .arg(qt(formatMilliseconds(timing.medianMs)))
+      .arg(100 * timing.spreadMs / timing.medianMs, 0, 'f', 0);
+}
+
+QString speedOf(const BenchRow* row) {
+  if (!row) return "–";
+  return QString("%1 (%2%)")
+      .arg(row->measurement.gigabytesPerSecond, 0, 'f', 1)
+      .arg(100 * row->measurement.shareOfCopy, 0, 'f', 0);
+}
+
+// Faster by more than the noise of both.
+bool beats(const BenchRow* row, const BenchRow* other) {
+  if (!row || !other) return false;
+  const Timing& mine = row->measurement.timing;
+  const Timing& theirs = other->measurement.timing;
+  return mine.medianMs + mine.spreadMs < theirs.medianMs - theirs.spreadMs;
+}
+
+}  // namespace
+
+TimingPanel::TimingPanel(QWidget* parent)
+    : QWidget(parent),
+      run_(new QPushButton),
+      device_(new QComboBox),
+      cold_(new QCheckBox("Cold cache")),
+      note_(new QLabel),
+      export_(new QPushButton("Export…")),
+      table_(new QTreeView) {
+  run_->setObjectName("runTiming");
+  device_->setObjectName("device");
+  device_->addItems({"CPU", "CUDA"});
+  note_->setTextFormat(Qt::PlainText);
+  note_->setProperty("muted", true);
+  note_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+  table_->setModel(&model_);
+  table_->setRootIsDecorated(false);
+  table_->setUniformRowHeights(true);
+  table_->setTextElideMode(Qt::ElideMiddle);
+  table_->header()->setStretchLastSection(false);
+
+  auto* controls = new QHBoxLayout;
+  controls->setContentsMargins(8, 4, 8, 0);
+  for (QWidget* widget : std::initializer_list<QWidget*>{run_, device_, cold_, note_, export_})
+    controls->addWidget(widget, widget == note_ ? 1 : 0);
+  auto* layout = new QVBoxLayout(this);
+  layout->setContentsMargins({});
+  layout->addLayout(controls);
+  layout->addWidget(table_);
+
+  connect(run_, &QPushButton::clicked, this, &TimingPanel::timingRequested);
+  connect(export_, &QPushButton::clicked, this, &TimingPanel::exportRequested);
+  connect(table_, &QTreeView::activated, this, [this](const QModelIndex& index) {
+    const Pair& pair = pairs_[index.row()];
+    emit nodeChosen((pair.channelsLast ? pair.channelsLast : pair.channelsFirst)->id);
+  });
+  setReport(nullptr);
+}
+
+BenchOptions TimingPanel::options() const {
+  return {.device = device_->currentIndex() == 0 ? Device::Cpu : Device::Cuda,
+          .cold = cold_->isChecked()};
+}
+
+void TimingPanel::setSelectionCount(std::optional<std::size_t> selected) {
+  const std::size_t count = selected.value_or(inGraph_);
+  run_->setEnabled(count > 0);
+  if (count == 0)
+    return run_->setText(selected ? "No batch norm selected" : "No batch norm in this graph");
+  run_->setText("Time " + qt(counted(count, selected ? "selected batch norm" : "batch norm")));
+}
+
+void TimingPanel::setReport(const std::shared_ptr<const BenchReport>& report) {
+  model_.reset({}, 0, nullptr);
+  report_ = report;
+  pairs_.clear();
+  export_->setEnabled(report && !report->rows.empty());
+  if (!report) return note_->setText("Select nodes to time only the batch norms among them.");
+
+  std::map<std::tuple<NodeId, NormMode, std::string>, std::size_t> places;
+  for (const BenchRow* previous = nullptr; const BenchRow& row : report->rows) {
+    const auto [place, isNew] =
+        places.try_emplace({row.id, row.trial.mode, row.measurement.backend}, pairs_.size());
+    if (isNew) pairs_.push_back({.opensNode = !previous || previous->id != row.id});
+    Pair& pair = pairs_[place->second];
+    (row.trial.layout == Layout::ChannelsLast ? pair.channelsLast : pair.channelsFirst) = &row;
+    previous = &row;
+  }
+  model_.reset({"Node", "Shape", "Mode", "Kernel", "NHWC", "GB/s (of copy)", "NCHW",
+                "GB/s (of copy)", "Error"},
+               static_cast<int>(pairs_.size()),
+               [this](int row, int column, int role) { return cell(row, column, role); });
+  table_->header()->setSectionResizeMode(QHeaderView::ResizeToContents);
+  table_->header()->setSectionResizeMode(Name, QHeaderView::Stretch);
+
+  std::string note = report->machine + (report->options.cold ? ", cold cache" : ", warm cache");
+  if (!report->untimed.empty())
+    note = counted(report->untimed.size(), "node") + " left out. " + report->untimed.front();
+  note_->setText(oneLine(note));
+  note_->setToolTip(tooltip(note));
+}
+
+QVariant TimingPanel::cell(int row, int column, int role) const {
+  const auto [last, first, opensNode] = pairs_[row];
+  const BenchRow& any = last ? *last : *first;
+  const std::string& backend = any.measurement.backend;
+  const bool peer = backend == "onednn";
+  if (role == Qt::TextAlignmentRole)
+    return static_cast<int>((column >= LastTime ? Qt::AlignRight : Qt::AlignLeft) |
+                            Qt::AlignVCenter);
+  if (role == Qt::ForegroundRole) return peer ? theme().muted : theme().text;
+  if (role == Qt::FontRole && !peer &&
+      ((column == LastTime && beats(last, first)) || (column == FirstTime && beats(first, last))))
+    return uiFont(13, QFont::Bold);
+  if (role == Qt::ToolTipRole && column == Fault)
+    return "The largest relative difference from a float64 reference";
+  if (role == Qt::ToolTipRole && backend == "cuda")
+    return tooltip("Transfers take " + formatMilliseconds(any.measurement.transferMs) + " more");
+  if (role == Qt::ToolTipRole && column == Name) return tooltip(any.node);
+  if (role != Qt::DisplayRole) return {};
+  switch (column) {
+    case Name: return opensNode ? oneLine(any.node) : "";
+    case Size:
+      return opensNode ? qt(toString(any.trial.dims)) + " " + qt(toString(any.trial.dtype)) : "";
+    case Mode: return peer ? "" : qt(toString(any.trial.mode));
+    case Kernel: return peer ? qt(report_->peer) : "Grapnel " + qt(backend).toUpper();
+    case LastTime: return timeOf(last);
+    case LastSpeed: return speedOf(last);
+    case FirstTime: return timeOf(first);
+    case FirstSpeed: return speedOf(first);
+    default:
+      return QString::number(std::max(any.measurement.error, first ? first->measurement.error : 0),
+                             'e', 0);
+  }
+}
+
+}  // namespace grapnel

@@ -1,0 +1,44 @@
+#pragma once
+
+// Sizes and links in, positions and lines out. The phases:
+//
+// 1. Each box gets a rank, its row. Links that run backwards or too far are withheld; the others
+//    get a waypoint in each row that they cross.
+// 2. The rows are cut into bands where few links cross, so that no problem is large.
+// 3. Graphviz's dot orders and spaces each connected part of a band. Equal parts share one result.
+// 4. Each part moves under the boxes that feed it, and unconnected graphs are packed side by side.
+
+#include <QPolygonF>
+#include <QRectF>
+#include <vector>
+
+#include "core/progress.h"
+
+namespace grapnel {
+
+// The room between two rows, for a label and a pill at each end.
+constexpr double kRowGap = 66;
+
+struct Link {
+  int from = 0;
+  int to = 0;
+};
+
+struct Route {
+  // From the bottom of one box to the top of the other, to be joined by curves that leave and
+  // arrive vertically.
+  QPolygonF points;
+  // It has only its two ends, and is to be drawn as stubs.
+  bool withheld = false;
+};
+
+struct Placement {
+  std::vector<QRectF> boxes;
+  std::vector<Route> routes;
+};
+
+// May be called from any thread. Its time grows linearly with the boxes and links.
+Placement place(const std::vector<QSizeF>& sizes, const std::vector<Link>& links,
+                const Progress& progress = {});
+
+}  // namespace grapnel

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <QString>
+#include <string_view>
+
+namespace grapnel {
+
+inline QString qt(std::string_view text) {
+  return QString::fromUtf8(text.data(), std::ssize(text));
+}
+
+// For one line of a label or a table: a line break or a tab shows as its symbol.
+QString oneLine(std::string_view text);
+
+// Escaped, so that markup in a model's names stays text.
+QString html(std::string_view text);
+
+// Qt takes a tooltip for markup if it looks like any, so this one always is, and is escaped.
+QString tooltip(std::string_view text);
+
+}  // namespace grapnel

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <QColor>
+#include <QFont>
+
+#include "core/ops/op.h"
+#include "kernels/layout.h"
+
+namespace grapnel {
+
+// Each colour that means something is paired with a mark or a label, and the pairs that must be
+// told apart come from a palette that colour-blind people can tell apart.
+struct Theme {
+  bool dark = false;
+  QColor window, surface, canvas, border, text, muted, accent;
+  QColor edge, channelsLast, channelsFirst;
+  QColor added, removed, changed;
+
+  QColor of(Layout layout) const;
+  // Dark enough for white text in either theme.
+  static QColor of(Category category);
+};
+
+const Theme& theme();
+// Also restyles the application's widgets, if it has any.
+void setDarkTheme(bool dark);
+
+QFont uiFont(int pixels, QFont::Weight weight = QFont::Normal);
+QColor blend(const QColor& from, const QColor& to, double share);
+
+}  // namespace grapnel
