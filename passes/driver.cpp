@@ -53,6 +53,10 @@ std::vector<Suggestion> alternatives(const Pipeline& pipeline) {
     p.target = Target::parse("gpu");
     p.layout = Layout::ChannelsFirst;
   });
+  offer("--target gpu --fuse-training", [](Pipeline& p) {
+    p.target = Target::parse("gpu");
+    p.fuseTraining = true;
+  });
   return all;
 }
 

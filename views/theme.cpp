@@ -59,6 +59,7 @@ QString styleSheetOf(const Theme& colors) {
     QTreeView::item { padding: 2px 0; }
     QTabBar::tab { padding: 7px 14px; border: none; border-bottom: 2px solid transparent; color: %5; }
     QTabBar::tab:selected { border-bottom-color: %3; color: %6; }
+    QTabBar[shut="true"]::tab:selected { border-bottom-color: transparent; color: %5; }
     QLineEdit { border: 1px solid %1; border-radius: 5px; padding: 4px 6px; background: %2; }
     QLineEdit:focus { border-color: %3; }
     QStatusBar { border-top: 1px solid %1; }

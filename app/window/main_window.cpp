@@ -35,7 +35,12 @@ MainWindow::MainWindow() {
 
   connect(&workbench_->document, &Document::opened, this, &MainWindow::showDocument);
   connect(workbench_.get(), &Workbench::failed, this, &MainWindow::showError);
-  connect(workbench_.get(), &Workbench::drawerNeeded, panels_.back(), &QWidget::show);
+  connect(workbench_->drawer, &Drawer::opened, this, [this] {
+    panels_.back()->show();
+    // Once the panel has learnt that it may grow.
+    QTimer::singleShot(
+        0, this, [this] { resizeDocks({panels_.back()}, {height() * 3 / 10}, Qt::Vertical); });
+  });
   connect(start_, &StartPage::browseRequested, this, &MainWindow::browse);
   connect(start_, &StartPage::exampleRequested, this, &MainWindow::openExample);
   connect(start_, &StartPage::fileRequested, this, &MainWindow::openFile);
@@ -107,9 +112,8 @@ void MainWindow::showDocument() {
   for (QAction* command : std::as_const(modelCommands_)) command->setEnabled(true);
   if (restoreState(settings_.panels, Settings::kVersion)) return;
   for (QDockWidget* panel : std::as_const(panels_)) panel->show();
-  resizeDocks({panels_[0], panels_[1]}, {std::max(width() / 7, 220), std::max(width() / 5, 330)},
+  resizeDocks({panels_[0], panels_[1]}, {std::max(width() / 7, 240), std::max(width() / 5, 350)},
               Qt::Horizontal);
-  resizeDocks({panels_[2]}, {height() / 5}, Qt::Vertical);
 }
 
 void MainWindow::showError(const QString& message) {

@@ -16,7 +16,7 @@ Workbench::Workbench(QWidget& window)
       inspector(new Inspector(document, stage, overlay)),
       pipelineBar(new PipelineBar),
       search(new SearchBox),
-      drawer(new QTabWidget),
+      drawer(new Drawer),
       status(new StatusBar(jobs())),
       whyNot_(new WhyNot),
       timing_(new TimingPanel),
@@ -254,8 +254,7 @@ std::vector<NodePtr> Workbench::nodesToTime() const {
 
 void Workbench::timeSelection() {
   constexpr int kLargestBatch = 1 << 20;
-  drawer->setCurrentWidget(timing_);
-  emit drawerNeeded();
+  drawer->openAt(timing_);
   const std::vector<NodePtr> nodes = nodesToTime();
   if (nodes.empty()) return;
   const auto start = [this, nodes](int batch) {

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <QObject>
-#include <QTabWidget>
 
 #include "app/window/exports.h"
 #include "app/window/inspector.h"
 #include "app/window/status_bar.h"
 #include "core/analysis/reachable.h"
 #include "views/canvas/graph_view.h"
+#include "views/panels/drawer.h"
 #include "views/panels/pipeline_bar.h"
 #include "views/panels/search_box.h"
 #include "views/panels/timeline.h"
@@ -45,12 +45,11 @@ class Workbench : public QObject {
   Inspector* const inspector;
   PipelineBar* const pipelineBar;
   SearchBox* const search;
-  QTabWidget* const drawer;
+  Drawer* const drawer;
   StatusBar* const status;
 
  signals:
   void failed(const QString& message);
-  void drawerNeeded();
 
  private:
   std::vector<Job*> jobs();

@@ -42,7 +42,8 @@ Camera Camera::firstView(const Scene& scene, QSizeF view) {
   if (whole.zoom >= kLeastReadableZoom) return whole;
   const QRectF entrance = scene.entrance();
   const QSizeF shown = view / kReadingZoom;
-  const double x = bounds.width() <= shown.width() ? bounds.center().x() : entrance.center().x();
+  const double x =
+      bounds.width() <= shown.width() * 0.75 ? bounds.center().x() : entrance.center().x();
   return {{x, entrance.top() - kMargin + shown.height() / 2}, kReadingZoom};
 }
 

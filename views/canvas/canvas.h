@@ -25,6 +25,10 @@ class Canvas : public QWidget {
 
   // Where the camera is, or will be once it has stopped.
   const Camera& camera() const { return destination_; }
+  bool isMoving() const {
+    return glide_.state() == QAbstractAnimation::Running ||
+           arrival_.state() == QAbstractAnimation::Running;
+  }
   void setCamera(const Camera& camera);
   // Takes over another canvas's camera, without saying so in turn.
   void mirror(const Camera& camera);

@@ -6,6 +6,7 @@
 
 #include "core/analysis/units.h"
 #include "core/analysis/weights.h"
+#include "core/ops/table.h"
 
 namespace grapnel {
 namespace {
@@ -59,6 +60,13 @@ std::string pillCaption(const Graph& graph, const Node& node) {
     return fmt::format("→{}", toString(output.layout, output.shape.rank()));
   const auto& axes = graph.inputType(node, 1).values;
   return axes && allKnown(*axes) ? fmt::format("T {}", fmt::join(*axes, "")) : "Transpose";
+}
+
+std::string_view shortName(std::string_view name) {
+  const std::size_t slash = name.rfind('/');
+  return slash != std::string_view::npos && slash > 0 && findOpRow(name.substr(slash + 1))
+             ? name.substr(0, slash)
+             : name;
 }
 
 std::string detailCaption(const Graph& graph, const Node& node) {

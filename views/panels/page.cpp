@@ -25,8 +25,8 @@ void Page::paragraph(const QString& text) {
 
 void Page::row(const QString& key, const QString& value) {
   setTableOpen(true);
-  markup_ += "<tr><td width='40%' style='padding-right:6px'>" + muted(key) +
-             "</td><td width='60%'>" + value + "</td></tr>";
+  markup_ += "<tr><td width='32%' style='padding-right:6px'>" + muted(key) +
+             "</td><td width='68%'>" + value + "</td></tr>";
 }
 
 void Page::numbers(const QString& key, const QStringList& values) {

@@ -20,8 +20,7 @@ QString marked(Mark mark, const QString& text) {
 // The suffix that Grappler gives all its nodes says nothing here.
 QString brief(std::string_view name) {
   constexpr std::string_view kSuffix = "-LayoutOptimizer";
-  return name.ends_with(kSuffix) ? html(name.substr(0, name.size() - kSuffix.size())) + "…"
-                                 : html(name);
+  return name.ends_with(kSuffix) ? html(name.substr(0, name.size() - kSuffix.size())) : html(name);
 }
 
 QString linkTo(const Node& node) {

@@ -14,8 +14,8 @@ Timeline::Timeline(const Breakpoints& breakpoints, QWidget* parent)
   tree_->setHeaderHidden(true);
   tree_->setSelectionMode(QAbstractItemView::ContiguousSelection);
   tree_->setUniformRowHeights(true);
-  tree_->setIndentation(14);
-  tree_->setTextElideMode(Qt::ElideMiddle);
+  tree_->setIndentation(12);
+  tree_->setTextElideMode(Qt::ElideLeft);
   tree_->header()->setStretchLastSection(false);
   tree_->header()->setSectionResizeMode(TimelineModel::Name, QHeaderView::Stretch);
 

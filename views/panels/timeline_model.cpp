@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "views/canvas/captions.h"
 #include "views/text.h"
 #include "views/theme.h"
 
@@ -119,7 +120,8 @@ QVariant TimelineModel::data(const QModelIndex& index, int role) const {
   }
   if (role == Qt::FontRole && group && !group->parent->parent) return uiFont(13, QFont::DemiBold);
   if (role == Qt::DisplayRole)
-    return group ? group->name : oneLine(labelOf(optimization_->history.step(stretch.to)));
+    return group ? group->name
+                 : oneLine(shortName(labelOf(optimization_->history.step(stretch.to))));
   if (role == Qt::ToolTipRole && !group)
     return tooltip(optimization_->history.step(stretch.to).why);
   return {};

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <QTabWidget>
+
+namespace grapnel {
+
+// Tabs that leave their room to the canvas until one is wanted. A click on the open tab shuts it.
+class Drawer : public QTabWidget {
+  Q_OBJECT
+
+ public:
+  explicit Drawer(QWidget* parent = nullptr);
+
+  void openAt(QWidget* page);
+  bool isOpen() const { return open_; }
+
+ signals:
+  void opened();
+
+ protected:
+  void showEvent(QShowEvent* event) override;
+
+ private:
+  void setOpen(bool open);
+
+  bool open_ = false;
+};
+
+}  // namespace grapnel
