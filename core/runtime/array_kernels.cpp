@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 
 #include "core/runtime/kernel.h"
@@ -19,6 +20,15 @@ Tensors fill(const Invocation& call) {
 
 Tensors identity(const Invocation& call) { return {call.inputs[0]}; }
 
+Tensors reshape(const Invocation& call) {
+  Dims dims = call.integers(1);
+  if (const auto open = std::ranges::find(dims, -1); open != dims.end()) {
+    *open = 1;
+    *open = floorDivide(call.inputs[0].size(), product(dims));
+  }
+  return {call.inputs[0].reshaped(dims)};
+}
+
 Tensors transposeKernel(const Invocation& call) {
   const Tensor& from = call.inputs[0];
   const Dims permutation = call.integers(1);
@@ -37,11 +47,14 @@ Tensors transposeKernel(const Invocation& call) {
 }  // namespace
 
 Kernel findArrayKernel(std::string_view op) {
-  static const std::map<std::string_view, Kernel> kKernels = {
-      {"Const", constant},           {"Fill", fill},
-      {"Identity", identity},        {"PlaceholderWithDefault", identity},
-      {"StopGradient", identity},    {"_MklToTf", identity},
-      {"Transpose", transposeKernel}};
+  static const std::map<std::string_view, Kernel> kKernels = {{"Const", constant},
+                                                              {"Fill", fill},
+                                                              {"Reshape", reshape},
+                                                              {"Identity", identity},
+                                                              {"PlaceholderWithDefault", identity},
+                                                              {"StopGradient", identity},
+                                                              {"_MklToTf", identity},
+                                                              {"Transpose", transposeKernel}};
   const auto found = kKernels.find(op);
   return found == kKernels.end() ? nullptr : found->second;
 }

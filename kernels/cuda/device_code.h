@@ -173,15 +173,22 @@ GRAPNEL_HOST_DEVICE void mergeRows(Partial (&partials)[kThreads], int level, int
   if (distance >= width && thread < distance) partials[thread].merge(partials[thread + distance]);
 }
 
-// The value around which a channel is summed: the given mean, or else its first element.
+// The value around which a channel is summed: the given mean, or else the median of three of its
+// elements, which one outlier cannot move.
 template <class T>
 struct Pivots {
   const float* mean;
   const T* x;
   Index channelStride;
+  Index sampleStride;
 
   GRAPNEL_HOST_DEVICE float operator[](Index channel) const {
-    return mean ? mean[channel] : static_cast<float>(x[channel * channelStride]);
+    if (mean) return mean[channel];
+    const T* first = x + channel * channelStride;
+    const auto a = static_cast<float>(first[0]);
+    const auto b = static_cast<float>(first[sampleStride]);
+    const auto c = static_cast<float>(first[2 * sampleStride]);
+    return fmaxf(fminf(a, b), fminf(fmaxf(a, b), c));
   }
 };
 

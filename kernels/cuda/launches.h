@@ -96,8 +96,10 @@ void enqueue(Machine& machine, const BatchNorm& problem, BatchNormResult& result
                      nullptr,
                      problem.relu,
                      true};
+    const Index rows = shape.length / shape.width;
     const Pivots<T> pivots{nullptr, reinterpret_cast<const T*>(data.x),
-                           shape.width == 1 ? shape.length : 1};
+                           shape.width == 1 ? shape.length : 1,
+                           shape.images / 3 * shape.groups * shape.length + rows / 3 * shape.width};
     const ConcludeForward<T> conclude{vectorsOf(problem, result, machine), pivots,
                                       static_cast<double>(shape.valuesPerChannel()),
                                       problem.training};
@@ -122,7 +124,7 @@ void enqueue(Machine& machine, const BatchNormGradient& problem, BatchNormGradie
                      problem.training};
     const ConcludeGradient conclude{vectorsOf(problem, result, machine),
                                     static_cast<double>(shape.valuesPerChannel())};
-    const Pivots<T> pivots{conclude.vectors.mean, nullptr, 0};
+    const Pivots<T> pivots{conclude.vectors.mean, nullptr, 0, 0};
     enqueueSweeps<GradientSums>(machine, shape, data, &pivots, conclude);
   });
 }

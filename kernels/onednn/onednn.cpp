@@ -147,6 +147,8 @@ std::function<void()> prepare(const BatchNormGradient& problem, BatchNormGradien
                                {DNNL_ARG_DIFF_DST, wrap(data, problem.dy)},
                                {DNNL_ARG_DIFF_SRC, wrap(data, result.dx)},
                                {DNNL_ARG_SCALE, wrapVector(problem.scale)},
+                               // Version 2 asks for the offset, and does not read it.
+                               {DNNL_ARG_SHIFT, wrapVector(problem.scale)},
                                {DNNL_ARG_MEAN, wrapVector(problem.mean)},
                                {DNNL_ARG_VARIANCE, wrapVector(problem.variance)},
                                {DNNL_ARG_DIFF_SCALE, wrapVector(result.dScale)},
