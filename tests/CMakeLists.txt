@@ -1,0 +1,55 @@
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_package(fmt REQUIRED)
+find_package(GTest REQUIRED)
+find_package(hwy REQUIRED)
+find_package(Qt6 REQUIRED COMPONENTS Test)
+
+# Tests spend their time in the libraries, and compile twice as fast unoptimized.
+function(grapnel_test_program name)
+  cmake_parse_arguments(PROGRAM "" "" "FILES;LINKS" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS ${PROGRAM_FILES})
+  add_executable(${name} ${sources})
+  target_compile_options(${name} PRIVATE -O0)
+  target_link_libraries(${name} PRIVATE ${PROGRAM_LINKS})
+endfunction()
+
+add_library(grapnel_test_support STATIC support/net.cpp support/random_graph.cpp support/scratch.cpp)
+target_link_libraries(grapnel_test_support PUBLIC grapnel_passes Qt6::Core)
+
+add_library(grapnel_backend_suite OBJECT support/backend_suite.cpp)
+target_link_libraries(grapnel_backend_suite PUBLIC grapnel_kernels GTest::gmock_main)
+
+grapnel_test_program(kernel_tests FILES kernels/*.cpp LINKS grapnel_backend_suite Eigen3::Eigen hwy::hwy)
+set_source_files_properties(kernels/backends.cpp PROPERTIES COMPILE_OPTIONS -O1)
+grapnel_test_program(graph_tests FILES core/*.cpp passes/*.cpp views/*.cpp app/command_line_test.cpp
+                     LINKS grapnel_test_support grapnel_app GTest::gmock_main nlohmann_json::nlohmann_json Qt6::Test)
+target_compile_definitions(graph_tests PRIVATE GRAPNEL_PROGRAM="$<TARGET_FILE:grapnel>")
+add_dependencies(graph_tests grapnel)
+grapnel_test_program(window_tests FILES app/window_test.cpp LINKS grapnel_test_support grapnel_app Qt6::Test)
+set_target_properties(window_tests PROPERTIES AUTOMOC ON)
+
+add_test(NAME kernels COMMAND kernel_tests)
+add_test(NAME graphs COMMAND graph_tests)
+add_test(NAME window COMMAND window_tests)
+set_tests_properties(graphs window PROPERTIES ENVIRONMENT QT_QPA_PLATFORM=offscreen)
+
+add_executable(norm_benchmark benchmarks/norm_benchmark.cpp)
+target_link_libraries(norm_benchmark PRIVATE grapnel_kernels)
+add_executable(window_benchmark benchmarks/window_benchmark.cpp)
+target_link_libraries(window_benchmark PRIVATE mimalloc grapnel_app Qt6::Test)
+
+# This folder needs neither Qt nor oneDNN, and can be copied to a machine with a GPU.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/gpu)
+set(CMAKE_BUILD_RPATH $ORIGIN)
+add_link_options(LINKER:--as-needed)
+grapnel_test_program(gpu_tests FILES gpu/backends.cpp LINKS grapnel_backend_suite)
+add_custom_command(TARGET gpu_tests POST_BUILD
+  COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_SONAME_FILE:fmt::fmt> $<TARGET_SONAME_FILE:hwy::hwy> ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+add_test(NAME gpu COMMAND gpu_tests)
+set_tests_properties(gpu PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests")
+
+find_library(CUDNN_LIBRARY cudnn HINTS ${CUDAToolkit_LIBRARY_DIR})
+if(GRAPNEL_CUDA AND CUDNN_LIBRARY)
+  add_executable(cudnn_benchmark benchmarks/cudnn_benchmark.cu)
+  target_link_libraries(cudnn_benchmark PRIVATE grapnel_kernels ${CUDNN_LIBRARY})
+endif()

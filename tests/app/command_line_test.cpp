@@ -1,0 +1,132 @@
+// Runs the real program, with no display.
+
+#include <nlohmann/json.hpp>
+
+#include <QImage>
+#include <QProcess>
+#include <QXmlStreamReader>
+
+#include "core/formats/model_file.h"
+#include "core/formats/npy.h"
+#include "kernels/cuda/cuda.h"
+#include "tests/support/errors.h"
+#include "tests/support/net.h"
+#include "tests/support/scratch.h"
+
+namespace grapnel::test {
+namespace {
+
+using nlohmann::json;
+
+class CommandLine : public testing::Test {
+ protected:
+  CommandLine() {
+    Net net;
+    net.output(net.add("<b>\"&", "Relu",
+                       {net.norm("norm", net.conv("conv", net.image("x", {-1, 6, 8, 4})))}));
+    writeModel(net.finish(), folder.path("model.pb"));
+  }
+
+  // Returns the standard output, or else the standard error of an exit with status 2.
+  std::string run(const QString& arguments, int status = 0) const {
+    QProcessEnvironment environment = QProcessEnvironment::systemEnvironment();
+    for (const char* name : {"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"})
+      environment.remove(name);
+    QProcess process;
+    process.setProcessEnvironment(environment);
+    process.setWorkingDirectory(folder.path("").c_str());
+    process.start(GRAPNEL_PROGRAM, arguments.split(' ', Qt::SkipEmptyParts));
+    process.waitForFinished(-1);
+    const std::string errors = process.readAllStandardError().toStdString();
+    EXPECT_EQ(process.exitStatus(), QProcess::NormalExit);
+    EXPECT_EQ(process.exitCode(), status) << errors;
+    return status == 0 ? process.readAllStandardOutput().toStdString() : errors;
+  }
+  std::string refusal(const QString& arguments) const { return run(arguments, 2); }
+
+  Scratch folder;
+};
+
+TEST_F(CommandLine, InfoListsOpsAndShapes) {
+  const json info = json::parse(run("info model.pb --shapes --json"));
+  EXPECT_EQ(info["ops"]["Const"], 5);
+  EXPECT_EQ(info["shapes"]["conv:0"], json({-1, 6, 8, 4}));
+  EXPECT_THAT(run("info model.pb --input-shape x=3,5,5,4"), HasSubstr("3×5×5×4"));
+}
+
+TEST_F(CommandLine, OptimizeWritesTheGraphAtAnyStep) {
+  EXPECT_THAT(run("optimize model.pb -o all.pb --target gpu:7.5 --trace steps.json"),
+              HasSubstr("wrap 2, extend 1, cancel 2"));
+  EXPECT_EQ(json::parse(folder.read("steps.json"))["steps"].back()["rule"], "norm-relu");
+  run("optimize model.pb -o first.pbtxt --target gpu:7.5 --until-step 1");
+  EXPECT_EQ(json::parse(run("info first.pbtxt --json"))["ops"]["Transpose"], 2);
+  run("optimize model.pb -o same.pb --until-step 0");
+  EXPECT_EQ(folder.read("same.pb"), folder.read("model.pb"));
+}
+
+TEST_F(CommandLine, RunGivesTheSameBeforeAndAfterThePasses) {
+  writeNpy(Tensor::random(DType::Float32, {2, 6, 8, 4}, -1, 1, 1), folder.path("x.npy"));
+  run("optimize model.pb -o fast.pb --target gpu:7.5");
+  run("run model.pb --feed x=x.npy --fetch out,norm:1 -o before");
+  run("run fast.pb --feed x=x.npy --fetch out -o after");
+  EXPECT_THAT(readNpy(folder.path("before/1.npy")).dims(), ElementsAre(4));
+  EXPECT_LE(
+      relativeError(readNpy(folder.path("after/0.npy")), readNpy(folder.path("before/0.npy"))),
+      1e-5);
+}
+
+TEST_F(CommandLine, BenchPutsThePeerInTheNextRow) {
+  const json rows = json::parse(run("bench model.pb --json --threads 1 --csv rows.csv"))["results"];
+  ASSERT_EQ(rows.size(), 8);
+  EXPECT_EQ(rows[0]["backend"], "cpu");
+  EXPECT_EQ(rows[1]["backend"], "onednn");
+  EXPECT_EQ(rows[2]["layout"], "NCHW");
+  EXPECT_GT(rows[0]["gb_per_s"], 0);
+  EXPECT_EQ(std::ranges::count(folder.read("rows.csv"), '\n'), 9);
+}
+
+TEST_F(CommandLine, BenchSaysSoWhereThereIsNoGpu) {
+  const std::string reason = cuda::unavailable().value_or("");
+  if (reason.empty()) GTEST_SKIP() << "this machine has a GPU";
+  EXPECT_THAT(refusal("bench model.pb --device cuda"), HasSubstr(reason));
+}
+
+TEST_F(CommandLine, RenderKeepsNamesAsTextInEveryFormat) {
+  run("render model.pb -o step.png --target gpu:7.5 --step 2 --size 640x400");
+  EXPECT_EQ(QImage(folder.path("step.png").c_str()).size(), QSize(640, 400));
+  run("render model.pb -o all.pdf");
+  EXPECT_TRUE(folder.read("all.pdf").starts_with("%PDF"));
+  run("render model.pb -o all.dot");
+  EXPECT_THAT(folder.read("all.dot"), HasSubstr("Relu\\n<b>\\\"&amp;\""));
+
+  run("render model.pb -o all.svg");
+  QXmlStreamReader svg(QByteArray::fromStdString(folder.read("all.svg")));
+  QStringList texts;
+  while (!svg.atEnd())
+    if (svg.readNext() == QXmlStreamReader::Characters) texts << svg.text().toString();
+  EXPECT_FALSE(svg.hasError());
+  EXPECT_TRUE(texts.contains("<b>\"&"));
+}
+
+TEST_F(CommandLine, TheExampleIsToldInWordsWithNoDisplay) {
+  const std::string tour = run("--example");
+  for (const char* part : {"wrap", "extend", "cancel", "norm-relu", "norm-add-relu", "GB/s"})
+    EXPECT_THAT(tour, HasSubstr(part));
+  EXPECT_TRUE(folder.has("grapnel-example.png"));
+  EXPECT_THAT(refusal("model.pb"), HasSubstr("no display"));
+}
+
+TEST_F(CommandLine, RefusesWithTheCauseAndWritesNothing) {
+  folder.write("cut.pb", folder.read("model.pb").substr(0, 300));
+  EXPECT_THAT(refusal("optimize cut.pb -o out.pb"),
+              HasSubstr("cut.pb: this GraphDef is truncated"));
+  EXPECT_THAT(refusal("optimize model.pb -o out.pb --layout CHWN"), HasSubstr("CHWN"));
+  EXPECT_THAT(refusal("optimize model.pb -o out.pb --until-step 99"), HasSubstr("no step 99"));
+  EXPECT_THAT(refusal("optimize -o out.pb"), HasSubstr("MODEL is required"));
+  EXPECT_THAT(refusal("render model.pb -o out.png --size 0x9"), HasSubstr("no size"));
+  EXPECT_THAT(refusal("bench model.pb --nodes ("), HasSubstr("("));
+  EXPECT_FALSE(folder.has("out.pb") || folder.has("out.png"));
+}
+
+}  // namespace
+}  // namespace grapnel::test

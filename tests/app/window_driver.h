@@ -1,0 +1,115 @@
+#pragma once
+
+#include <QAction>
+#include <QFileDialog>
+#include <QMessageBox>
+#include <QTest>
+
+#include "app/window/main_window.h"
+#include "app/window/workbench.h"
+
+namespace grapnel::test {
+
+// The real window, worked as a user works it. Each call waits for the jobs that it starts.
+class WindowDriver {
+ public:
+  WindowDriver() {
+    window.show();
+    if (!QTest::qWaitForWindowActive(&window)) qFatal("The window does not show.");
+  }
+
+  template <class T>
+  T& child(const QString& name = {}) const {
+    T* found = window.findChild<T*>(name);
+    if (!found)
+      qFatal("The window has no %s %s.", T::staticMetaObject.className(), qPrintable(name));
+    return *found;
+  }
+
+  void settle() const {
+    constexpr int kPatienceMs = 60'000;
+    const auto isAtRest = [this] { return !bench.status->isBusy() && !canvas.isMoving(); };
+    if (!QTest::qWaitFor(isAtRest, kPatienceMs)) qFatal("The window stays busy.");
+  }
+
+  void open(const ModelRequest& request, const Pipeline& pipeline = {}) {
+    window.open(request, pipeline);
+    settle();
+  }
+
+  void press(const QKeySequence& keys, int times = 1) {
+    window.activateWindow();
+    if (!QTest::qWaitForWindowActive(&window)) qFatal("The window is not active.");
+    for (int i = 0; i < times; ++i) {
+      QTest::keySequence(&canvas, keys);
+      while (bench.status->isBusy()) QApplication::processEvents(QEventLoop::WaitForMoreEvents);
+    }
+    settle();
+  }
+
+  NodeId idOf(const std::string& name) const {
+    const Scene& scene = canvas.scene();
+    const Node* node =
+        scene.after.findByName(name) ? scene.after.findByName(name) : scene.before.findByName(name);
+    if (!node) qFatal("The scene has no node %s.", name.c_str());
+    return node->id;
+  }
+
+  Mark markOf(const std::string& name) const { return canvas.scene().markOf(idOf(name)); }
+  // In the canvas.
+  QRect rectOf(const std::string& name) const {
+    return canvas.camera()
+        .toView(canvas.size())
+        .mapRect(canvas.scene().rectOf(idOf(name)).value_or(QRectF()))
+        .toRect();
+  }
+  bool shows(const std::string& name) const {
+    return canvas.rect().contains(rectOf(name)) && !canvas.scene().hides(idOf(name));
+  }
+
+  void click(QPoint point, Qt::KeyboardModifiers modifiers = {}) const {
+    QTest::mouseClick(&canvas, Qt::LeftButton, modifiers, point);
+    settle();
+  }
+  void click(const std::string& name, Qt::KeyboardModifiers modifiers = {}) const {
+    click(rectOf(name).center(), modifiers);
+  }
+
+  void drag(QPoint from, QPoint to, Qt::KeyboardModifiers modifiers = {}) const {
+    QTest::mousePress(&canvas, Qt::LeftButton, modifiers, from);
+    QMouseEvent move(QEvent::MouseMove, to, canvas.mapToGlobal(to), Qt::NoButton, Qt::LeftButton,
+                     modifiers);
+    QApplication::sendEvent(&canvas, &move);
+    QTest::mouseRelease(&canvas, Qt::LeftButton, modifiers, to);
+  }
+
+  QString textOf(const QString& page) const { return child<Sheet>(page).toPlainText(); }
+  QString counter() const { return child<QLabel>("counter").text(); }
+
+  void follow(const QString& page, const QString& link) const {
+    auto& sheet = child<Sheet>(page);
+    const QString target = sheet.document()->find(link).charFormat().anchorHref();
+    if (target.isEmpty()) qFatal("The page has no link %s.", qPrintable(link));
+    emit sheet.anchorClicked(QUrl(target));
+    settle();
+  }
+
+  void saveAs(const std::string& path) const {
+    auto& dialog = child<QFileDialog>();
+    dialog.findChild<QLineEdit*>("fileNameEdit")->setText(QString::fromStdString(path));
+    static_cast<QDialog&>(dialog).accept();
+    settle();
+  }
+
+  // Closes the message that is showing, and returns it.
+  QString dismissMessage() const {
+    const std::unique_ptr<QMessageBox> box(&child<QMessageBox>());
+    return box->text();
+  }
+
+  MainWindow window;
+  Workbench& bench = window.workbench();
+  Canvas& canvas = bench.graph->canvas();
+};
+
+}  // namespace grapnel::test

@@ -1,0 +1,340 @@
+#include <QAbstractItemModelTester>
+#include <QClipboard>
+#include <QDockWidget>
+#include <QInputDialog>
+#include <QMimeData>
+#include <QSettings>
+
+#include "app/commands/render.h"
+#include "app/example.h"
+#include "core/formats/model_file.h"
+#include "core/formats/npy.h"
+#include "tests/app/window_driver.h"
+#include "tests/support/function_model.h"
+#include "tests/support/random_graph.h"
+#include "tests/support/scratch.h"
+#include "views/theme.h"
+
+namespace grapnel::test {
+
+class WindowTest : public QObject {
+  Q_OBJECT
+
+  std::unique_ptr<Scratch> folder_;
+  std::unique_ptr<WindowDriver> user_;
+
+  ModelRequest fileOf(const Model& model) {
+    writeModel(model, folder_->path("model.pb"));
+    return {.path = folder_->path("model.pb")};
+  }
+
+  WindowDriver& withExample() {
+    user_->open({.example = true}, examplePipeline());
+    return *user_;
+  }
+
+ private slots:
+  void init() {
+    folder_ = std::make_unique<Scratch>();
+    QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope,
+                       folder_->path("settings").c_str());
+    user_ = std::make_unique<WindowDriver>();
+    for (QAbstractItemView* view : user_->window.findChildren<QAbstractItemView*>())
+      new QAbstractItemModelTester(view->model(), view);
+  }
+
+  void cleanup() { user_.reset(); }
+
+  void opensADroppedFile() {
+    QMimeData data;
+    data.setUrls({QUrl::fromLocalFile(fileOf(exampleModel()).path.c_str())});
+    QDragEnterEvent enter({}, Qt::CopyAction, &data, Qt::LeftButton, {});
+    QDropEvent drop({}, Qt::CopyAction, &data, Qt::LeftButton, {});
+    QApplication::sendEvent(&user_->window, &enter);
+    QApplication::sendEvent(&user_->window, &drop);
+    user_->settle();
+    QVERIFY(user_->window.windowTitle().contains("model.pb"));
+    QVERIFY(user_->shows("image"));
+    const QPoint header = user_->rectOf("stem/conv").topLeft() + QPoint(120, 4);
+    QCOMPARE(user_->canvas.grab().toImage().pixelColor(header), Theme::of(Category::Convolution));
+  }
+
+  void keepsWhatIsOpenWhenAFileIsRefused() {
+    WindowDriver& user = withExample();
+    user.press(Qt::Key_Right);
+    user.open({.path = folder_->write("empty.pb", "")});
+    QVERIFY(user.dismissMessage().endsWith("empty.pb: the file is empty"));
+    QCOMPARE(user.counter(), "1 / 18");
+  }
+
+  void stepsWithMarksAndReasons() {
+    WindowDriver& user = withExample();
+    const QRect before = user.rectOf("stem/conv");
+    user.press(Qt::Key_Right);
+    QCOMPARE(user.rectOf("stem/conv"), before);
+    QCOMPARE(user.markOf("stem/conv"), Mark::Changed);
+    QCOMPARE(user.markOf("stem/conv-0-TransposeNHWCToNCHW-LayoutOptimizer"), Mark::Added);
+    QVERIFY(user.textOf("stepPage").contains("stem/conv depends on the layout"));
+    QVERIFY(user.textOf("stepPage").contains("− [1, 2, 2, 1]\n+ [1, 1, 2, 2]"));
+    user.press(Qt::Key_End);
+    QCOMPARE(user.markOf("block/add"), Mark::Removed);
+    QVERIFY(user.shows("block/norm"));
+    user.press(Qt::SHIFT | Qt::Key_Left, 2);
+    QCOMPARE(user.counter(), "8 / 18");
+    user.press(Qt::Key_Left);
+    QCOMPARE(user.counter(), "7 / 18");
+    auto& slider = user.child<StepChart>();
+    QTest::mouseClick(&slider, Qt::LeftButton, {}, slider.rect().center());
+    QCOMPARE(user.counter(), "9 / 18");
+  }
+
+  void playsAndRunsToBreakpoints() {
+    WindowDriver& user = withExample();
+    user.click("stem/relu");
+    user.press(Qt::Key_N);
+    QCOMPARE(user.counter(), "2 / 18");
+    QVERIFY(user.textOf("nodePage").contains("changed by extend"));
+    user.follow("nodePage", "every Relu");
+    user.press(Qt::Key_F5);
+    QCOMPARE(user.counter(), "5 / 18");
+    user.bench.transport->findChild<QComboBox*>()->setCurrentText("20/s");
+    user.press(Qt::Key_Home);
+    user.press(Qt::Key_Space);
+    QTRY_COMPARE(user.child<QAction>("play").text(), "Play");
+    QCOMPARE(user.counter(), "2 / 18");
+  }
+
+  void showsTheCombinedChangesOfAPhaseOrARange() {
+    WindowDriver& user = withExample();
+    auto& tree = *user.bench.timeline->findChild<QTreeView*>();
+    const QModelIndex wrap = tree.model()->index(0, 0, tree.model()->index(1, 0));
+    const auto clickRow = [&](const QModelIndex& row, Qt::KeyboardModifiers modifiers) {
+      QTest::mouseClick(tree.viewport(), Qt::LeftButton, modifiers, tree.visualRect(row).center());
+      user.settle();
+    };
+    clickRow(wrap, {});
+    QVERIFY(user.textOf("stepPage").startsWith("Steps 1 to 4"));
+    QCOMPARE(user.markOf("block/norm"), Mark::Changed);
+    clickRow(tree.model()->index(1, 0, wrap), {});
+    clickRow(tree.model()->index(2, 0, wrap), Qt::ShiftModifier);
+    QVERIFY(user.textOf("stepPage").startsWith("Steps 2 to 3"));
+    QTest::keyClicks(user.bench.timeline->findChild<QLineEdit*>(), "Conv2D");
+    QCOMPARE(tree.model()->rowCount(tree.model()->index(0, 0, tree.model()->index(1, 0))), 2);
+  }
+
+  void recomputesWhenThePipelineChanges() {
+    WindowDriver& user = withExample();
+    user.child<QComboBox>("layout").setCurrentText("NHWC");
+    user.settle();
+    QCOMPARE(user.counter(), "0 / 2");
+    user.follow("stepPage", "Try it with");
+    QCOMPARE(user.child<QComboBox>("layout").currentText(), "NCHW");
+    user.press(Qt::Key_End);
+    user.follow("stepPage", "Switch this rewrite off");
+    QCOMPARE(user.counter(), "17 / 17");
+    QCOMPARE(user.child<WhyNot>().model()->index(0, 0).data(), "norm-add-relu");
+    user.press(Qt::CTRL | Qt::SHIFT | Qt::Key_C);
+    QCOMPARE(QApplication::clipboard()->text(),
+             "grapnel optimize --example -o optimized.pb --passes layout,fuse --target gpu:7.5 "
+             "--layout NCHW --skip norm-add-relu@block/norm");
+  }
+
+  void inspectsANodeAndSavesItsWeight() {
+    WindowDriver& user = withExample();
+    user.click("stem/conv");
+    for (const char* part : {"Conv2D", "SAME", "float32 NHWC 8×96×96×3", "→ stem/norm", "mean"})
+      QVERIFY2(user.textOf("nodePage").contains(part), part);
+    user.follow("nodePage", "save");
+    user.saveAs(folder_->path("filter.npy"));
+    QCOMPARE(readNpy(folder_->path("filter.npy")).dims(), (Dims{3, 3, 3, 32}));
+  }
+
+  void exportsTheGraphAtTheStep() {
+    WindowDriver& user = withExample();
+    user.press(Qt::Key_Right);
+    user.press(Qt::CTRL | Qt::Key_E);
+    user.saveAs(folder_->path("step"));
+    const Graph graph = readModel(folder_->path("step.pb")).graph();
+    QCOMPARE(graph.findByName("stem/conv")->text("data_format"), "NCHW");
+    QCOMPARE(graph.findByName("stem/norm")->text("data_format"), "NHWC");
+  }
+
+  void timesTheBatchNormsInARubberBand() {
+    Net net;
+    net.output(net.norm(
+        "second", net.add("relu", "Relu", {net.norm("first", net.image("x", {-1, 8, 8, 16}))})));
+    WindowDriver& user = *user_;
+    user.open(fileOf(net.finish()));
+    user.drag(user.rectOf("first").topLeft() - QPoint(20, 5), user.rectOf("relu").center(),
+              Qt::ShiftModifier);
+    QCOMPARE(user.child<QPushButton>("runTiming").text(), "Time 1 selected batch norm");
+    user.press(Qt::Key_T);
+    auto& question = user.child<QInputDialog>();
+    QCOMPARE(question.intValue(), 1);
+    question.setIntValue(3);
+    question.accept();
+    user.settle();
+
+    const QAbstractItemModel& table = *user.child<TimingPanel>().findChild<QTreeView*>()->model();
+    const auto cell = [&](int row, int column) {
+      return table.index(row, column).data().toString();
+    };
+    QCOMPARE(table.rowCount(), 4);
+    QCOMPARE(cell(0, 0) + " " + cell(0, 1), "first 3×8×8×16 float32");
+    QCOMPARE(cell(2, 2), "training");
+    QVERIFY(cell(1, 3).startsWith("oneDNN"));
+    QVERIFY(cell(0, 4).contains("s ±") && cell(0, 6).contains("s ±"));
+    QVERIFY(cell(2, 8).toDouble() > 0 && cell(2, 8).toDouble() < 1e-5);
+    user.child<QComboBox>("colorBy").setCurrentIndex(static_cast<int>(ColorBy::Time));
+    const Coloring& coloring = user.bench.overlay.coloring;
+    QCOMPARE(coloring.of(*user.canvas.scene().find(user.idOf("first"))),
+             coloring.legend().front().color);
+    QCOMPARE(coloring.of(*user.canvas.scene().find(user.idOf("second"))),
+             coloring.legend().back().color);
+  }
+
+  void fixesAnInputsShape() {
+    Net net;
+    net.output(net.input("x", {}));
+    user_->open(fileOf(net.finish()));
+    user_->click("x");
+    auto& field = user_->child<QLineEdit>("inputShape");
+    QTest::keyClicks(&field, "1, 7x7,3\r");
+    user_->settle();
+    QVERIFY(user_->canvas.scene().find(user_->idOf("out"))->output().shape == (Shape{1, 7, 7, 3}));
+  }
+
+  void pansZoomsAndFits() {
+    WindowDriver& user = withExample();
+    const QRect before = user.rectOf("image");
+    user.drag({20, 300}, {20, 200});
+    QCOMPARE(user.rectOf("image"), before.translated(0, -100));
+    user.press(Qt::Key_Plus);
+    QVERIFY(user.rectOf("image").width() > before.width());
+    QVERIFY(!user.shows("probabilities"));
+    user.press(Qt::Key_F);
+    QVERIFY(user.shows("image") && user.shows("probabilities"));
+  }
+
+  void followsEdgesAndRetracesItsWay() {
+    WindowDriver& user = withExample();
+    user.click("image");
+    user.click(user.rectOf("stem/conv").center() + QPoint(0, 36));
+    QCOMPARE(user.bench.stage.selection(), Selection{user.idOf("stem/norm")});
+    user.press(Qt::ALT | Qt::Key_Left);
+    QCOMPARE(user.bench.stage.selection(), Selection{user.idOf("image")});
+    user.press(Qt::ALT | Qt::Key_Right);
+    user.press(Qt::Key_Down);
+    QCOMPARE(user.bench.stage.selection(), Selection{user.idOf("stem/relu")});
+    user.press(Qt::Key_I);
+    QVERIFY(user.canvas.scene().hides(user.idOf("probabilities")) &&
+            !user.canvas.scene().hides(user.idOf("image")));
+    user.press(Qt::Key_I);
+    user.press(Qt::Key_D);
+    QCOMPARE(user.bench.stage.selection().size(), 8U);
+  }
+
+  void selectsFromTheModelPage() {
+    WindowDriver& user = withExample();
+    user.bench.inspector->setCurrentIndex(Inspector::ModelTab);
+    user.follow("modelPage", "Conv2D");
+    QCOMPARE(user.bench.stage.selection(),
+             (Selection{user.idOf("stem/conv"), user.idOf("block/conv")}));
+  }
+
+  void opensGroupsByHandBySearchAndByStep() {
+    WindowDriver& user = *user_;
+    user.open(fileOf(randomGraph(1, 500, Layout::ChannelsLast)), examplePipeline());
+    QVERIFY(!user.shows("block0/layer0"));
+    QTest::mouseDClick(&user.canvas, Qt::LeftButton, {}, user.rectOf("block0/layer0").center());
+    user.settle();
+    QVERIFY(!user.canvas.scene().hides(user.idOf("block0/layer0")));
+
+    QTest::keyClicks(user.bench.search, "/layer400$/");
+    QTest::keyClick(QApplication::activePopupWidget(), Qt::Key_Return);
+    user.settle();
+    QVERIFY(user.shows("block50/layer400"));
+    user.press(Qt::Key_Backspace);
+    QVERIFY(!user.shows("block50/layer400"));
+    user.press(Qt::Key_End);
+    QVERIFY(user.shows(user.bench.document.optimization()->history.steps().back().node->name));
+  }
+
+  void entersFunctions() {
+    WindowDriver& user = *user_;
+    user.open(fileOf(parseModel(textWithFunction(textCall("call", "image")))), examplePipeline());
+    user.click("call");
+    user.press(Qt::Key_Return);
+    QVERIFY(user.shows("pool"));
+    QVERIFY(user.child<QLabel>("trail").text().endsWith("<b>f</b>"));
+    user.press(Qt::ALT | Qt::Key_Left);
+    QVERIFY(user.shows("call"));
+    user.press(Qt::Key_Right);
+    QCOMPARE(user.markOf("pool"), Mark::Changed);
+  }
+
+  void linksTheTwoSides() {
+    WindowDriver& user = withExample();
+    user.press(Qt::Key_S);
+    user.press(Qt::Key_End);
+    const auto& before = user.child<Canvas>("before");
+    QVERIFY(before.scene().find(user.idOf("block/add")) &&
+            !user.canvas.scene().find(user.idOf("block/add")));
+    user.drag({10, 300}, {10, 340});
+    QCOMPARE(before.camera().centre, user.canvas.camera().centre);
+  }
+
+  void showsNamesAsTheyAre() {
+    const std::string name = "<img src=a>&amp;\"名\n%1";
+    Net net;
+    net.output(net.conv(name, net.image()));
+    user_->open(fileOf(net.finish()), examplePipeline());
+    user_->press(Qt::Key_Right);
+    QVERIFY(user_->textOf("stepPage").contains("<img src=a>&amp;\"名␊%1 depends"));
+    user_->click(name);
+    QVERIFY(user_->textOf("nodePage").startsWith("Conv2D\n<img src=a>&amp;\"名␊%1"));
+  }
+
+  void rendersWhatItShowsFirst() {
+    WindowDriver& user = withExample();
+    commands::draw(*user.bench.document.optimization(),
+                   {.path = folder_->path("view.png"), .size = user.canvas.size()});
+    QImage shown(user.canvas.size(), QImage::Format_RGB32);
+    user.canvas.render(&shown, {}, {}, {});
+    QCOMPARE(QImage(folder_->path("view.png").c_str()), shown);
+  }
+
+  void survivesANewFileAndAClosedWindowInMidJob() {
+    const ModelRequest large = fileOf(randomGraph(1, 3000, Layout::ChannelsLast));
+    user_->window.open(large, examplePipeline());
+    WindowDriver& user = withExample();
+    QCOMPARE(user.counter(), "0 / 18");
+    user.window.open(large, examplePipeline());
+    user.child<QToolButton>("cancel").click();
+    user.settle();
+    QCOMPARE(user.counter(), "0 / 18");
+    user.bench.timeSelection();
+    user.window.open(large, examplePipeline());
+  }
+
+  void remembersThemePanelsAndFiles() {
+    const ModelRequest file = fileOf(exampleModel());
+    user_->open(file);
+    user_->press(Qt::CTRL | Qt::Key_D);
+    user_->press(Qt::CTRL | Qt::Key_1);
+    user_->window.close();
+    user_.reset();
+    setDarkTheme(false);
+    user_ = std::make_unique<WindowDriver>();
+    QVERIFY(theme().dark);
+    QCOMPARE(Settings::load().recentFiles, QStringList(file.path.c_str()));
+    withExample();
+    QVERIFY(user_->child<QDockWidget>("Steps").isHidden() &&
+            user_->child<QDockWidget>("Inspector").isVisible());
+  }
+};
+
+}  // namespace grapnel::test
+
+QTEST_MAIN(grapnel::test::WindowTest)
+#include "window_test.moc"

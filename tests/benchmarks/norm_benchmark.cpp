@@ -1,0 +1,31 @@
+// Our CPU batch norm beside oneDNN's and a plain copy, in one run with equal threads. Each argument
+// is a word that a case must have, such as NHWC, training or 2048.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "kernels/contest.h"
+#include "kernels/cpu/machine.h"
+#include "kernels/onednn/onednn.h"
+#include "tests/benchmarks/resnet_trials.h"
+
+int main(int argc, char** argv) try {
+  using namespace grapnel;
+  fmt::print("{}\n\n", cpu::describeMachine());
+  benchmark::Table table(onednn::version());
+  for (const Trial& trial : benchmark::resnetTrials(DType::Float32)) {
+    const std::string name =
+        fmt::format("{} {} {}", toString(trial.dims), toString(trial.layout), toString(trial.mode));
+    if (std::any_of(argv + 1, argv + argc,
+                    [&](const char* word) { return name.find(word) == std::string::npos; }))
+      continue;
+    const std::vector<Measurement> rows = runTrial(trial, {.budgetMs = 400});
+    table.add(trial, rows[0].timing.medianMs, rows.at(1).timing.medianMs, rows[0].shareOfCopy,
+              rows[0].error);
+  }
+  table.finish();
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 2;
+}

@@ -1,0 +1,86 @@
+// Opens a model in the real window, and times the first drawing and then each kind of gesture, from
+// the event to the end of the painting that it causes.
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <QApplication>
+#include <QElapsedTimer>
+#include <QTest>
+#include <algorithm>
+
+#include "app/allocator.h"
+#include "app/window/main_window.h"
+#include "app/window/workbench.h"
+
+namespace grapnel {
+namespace {
+
+void report(const char* gesture, const std::function<void(int)>& make) {
+  constexpr int kSamples = 300;
+  std::vector<double> samples;
+  for (int i = 0; i < kSamples; ++i) {
+    QElapsedTimer timer;
+    timer.start();
+    make(i);
+    QApplication::processEvents();
+    samples.push_back(static_cast<double>(timer.nsecsElapsed()) / 1e6);
+  }
+  std::ranges::sort(samples);
+  fmt::print("{}: median {:.1f} ms, 95th percentile {:.1f} ms\n", gesture, samples[kSamples / 2],
+             samples[kSamples * 95 / 100]);
+}
+
+void reportMemory(const char* when) {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  fmt::print("peak memory {}: {} MB\n", when, usage.ru_maxrss * 1024 / 1000000);
+}
+
+void run(const std::string& path, const QElapsedTimer& sinceStart) {
+  MainWindow window;
+  Workbench& bench = window.workbench();
+  QObject::connect(&bench, &Workbench::failed,
+                   [](const QString& message) { qFatal("%s", qPrintable(message)); });
+  const auto settle = [&] {
+    while (bench.status->isBusy()) QApplication::processEvents(QEventLoop::WaitForMoreEvents);
+  };
+  window.open({.path = path}, {});
+  window.resize(1920, 1080);
+  window.show();
+  while (!bench.stage.isSettled()) QApplication::processEvents(QEventLoop::WaitForMoreEvents);
+  window.repaint();
+  fmt::print("first drawing: {} ms\n", sinceStart.elapsed());
+  settle();
+  reportMemory("when open");
+
+  bench.document.setPipeline({.target = Target::parse("gpu:7.5"), .layout = Layout::ChannelsFirst});
+  settle();
+  bench.stage.showStretch(Stretch::step(1));
+  settle();
+  const int steps = bench.document.optimization()->passes.front().steps();
+  report("step", [&](int i) {
+    bench.stage.showStretch(Stretch::step(1 + (i / 10 * steps / 30 + i % 10) % steps));
+  });
+  Canvas& canvas = bench.graph->canvas();
+  report("pan", [&](int) {
+    canvas.setCamera({canvas.camera().centre - QPointF(0, 40), canvas.camera().zoom});
+  });
+  const double least = Camera::fitting(canvas.scene().diagram->bounds(), canvas.size()).zoom;
+  report("zoom", [&](int i) {
+    canvas.setCamera({canvas.camera().centre, 2 * std::pow(least / 2, i % 100 / 99.0)});
+  });
+  reportMemory("with the steps");
+}
+
+}  // namespace
+}  // namespace grapnel
+
+int main(int argc, char** argv) {
+  QElapsedTimer sinceStart;
+  sinceStart.start();
+  grapnel::tuneAllocator();
+  const QApplication application(argc, argv);
+  if (argc != 2) qFatal("Usage: window_benchmark MODEL");
+  grapnel::run(argv[1], sinceStart);
+}

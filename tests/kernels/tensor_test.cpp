@@ -1,0 +1,69 @@
+#include "kernels/tensor.h"
+
+#include <cmath>
+
+#include "kernels/timing.h"
+#include "kernels/transpose.h"
+#include "tests/support/errors.h"
+
+namespace grapnel::test {
+namespace {
+
+Tensor vectorOf(const std::vector<double>& values) {
+  return Tensor::of(DType::Float32, {std::ssize(values)}, values);
+}
+
+TEST(Tensor, RefusesASizeThatNoMemoryHolds) {
+  EXPECT_THAT(errorFrom([] { return Tensor(DType::Float32, {1 << 30, 1 << 30, 1 << 30}); }),
+              HasSubstr("memory"));
+}
+
+TEST(Tensor, RoundsToNarrowFloatsAndSaturatesIntegers) {
+  EXPECT_THAT(vectorOf({1.005, 70000}).cast(DType::BFloat16).toDoubles(),
+              ElementsAre(1.0078125, 70144));
+  EXPECT_THAT(vectorOf({-3, 2.9, 1e9}).cast(DType::UInt8).toDoubles(), ElementsAre(0, 2, 255));
+}
+
+TEST(RelativeError, LetsNoNanAndNoOtherShapePass) {
+  EXPECT_DOUBLE_EQ(relativeError(vectorOf({1, 7}), vectorOf({1, 8})), 0.125);
+  EXPECT_EQ(relativeError(vectorOf({NAN, 8}), vectorOf({NAN, 8})), 0);
+  EXPECT_EQ(relativeError(vectorOf({NAN, 8}), vectorOf({1, 8})), INFINITY);
+  EXPECT_EQ(relativeError(vectorOf({1}), vectorOf({1, 1})), INFINITY);
+}
+
+TEST(Transpose, TakesAnyPermutation) {
+  const Tensor from = vectorOf({0, 1, 2, 3, 4, 5, 6, 7}).reshaped({2, 2, 2});
+  EXPECT_THAT(transpose(from, {2, 1, 0}).toDoubles(), ElementsAre(0, 4, 2, 6, 1, 5, 3, 7));
+  EXPECT_THAT(transpose(from.cast(DType::Int64), {0, 2, 1}).toDoubles(),
+              ElementsAre(0, 2, 1, 3, 4, 6, 5, 7));
+  EXPECT_THAT(errorFrom([&] { transpose(from, {0, 0, 1}); }), HasSubstr("permutation"));
+}
+
+TEST(Layout, PermutesInFourAndFiveDimensions) {
+  EXPECT_THAT(permutationInto(Layout::ChannelsFirst, 4), ElementsAre(0, 3, 1, 2));
+  EXPECT_THAT(permutationInto(Layout::ChannelsLast, 5), ElementsAre(0, 2, 3, 4, 1));
+  EXPECT_THAT(permuted({1, 2, 3, 4, 5, 6, 7, 8}, {0, 3, 1, 2}, 2),
+              ElementsAre(1, 2, 7, 8, 3, 4, 5, 6));
+  EXPECT_EQ(toString(Layout::ChannelsFirst, 5), "NCDHW");
+}
+
+TEST(Timing, LeavesOutTheWarmUpAndShrugsOffOutliers) {
+  int calls = 0;
+  const Stopwatch scripted = [&](int repeats) {
+    return repeats * (++calls <= 2 || calls == 5 ? 500.0 : 2.0);
+  };
+  const Timing timing = measure(std::array{scripted}, {}).front();
+  EXPECT_EQ(timing.medianMs, 2);
+  EXPECT_EQ(timing.spreadMs, 0);
+  EXPECT_EQ(summarize({5, 1, 4, 2, 3}).spreadMs, 1);
+}
+
+TEST(Timing, EmptiesTheCachesBeforeEachColdSample) {
+  int evictions = 0;
+  const Stopwatch steady = [](int repeats) { return repeats * 0.001; };
+  const Timing timing = measure(std::array{steady}, {.evictCaches = [&] { ++evictions; }}).front();
+  EXPECT_EQ(evictions, timing.samples);
+}
+
+}  // namespace
+}  // namespace grapnel::test

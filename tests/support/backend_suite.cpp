@@ -1,0 +1,178 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstring>
+#include <random>
+
+#include "kernels/reference/batch_norm.h"
+#include "kernels/trial.h"
+#include "tests/support/backend.h"
+
+namespace grapnel::test {
+namespace {
+
+constexpr Layout kLayouts[] = {Layout::ChannelsLast, Layout::ChannelsFirst};
+
+// A narrow result may fall on either side of a rounding.
+double toleranceFor(DType dtype) {
+  if (dtype == DType::Float32) return 1e-5;
+  return dtype == DType::Float16 ? 1e-3 : 8e-3;
+}
+
+Trial randomTrial(std::mt19937& random) {
+  const auto pick = [&](std::initializer_list<std::int64_t> choices) {
+    return choices.begin()[random() % choices.size()];
+  };
+  Trial trial{.dims = {pick({1, 2, 5}), pick({1, 3, 7, 8}), pick({2, 7, 16, 29}),
+                       pick({1, 3, 8, 16, 17, 40, 64, 131})},
+              .layout = kLayouts[random() % 2],
+              .dtype = std::array{DType::Float32, DType::Float16, DType::BFloat16}.at(random() % 3),
+              .mode = static_cast<NormMode>(random() % 4),
+              .relu = random() % 2 == 0,
+              .side = random() % 3 == 0};
+  if (random() % 4 == 0) trial.dims.insert(trial.dims.begin() + 1, 2);
+  return trial;
+}
+
+class BackendTest : public testing::TestWithParam<Backend> {
+ protected:
+  void SetUp() override {
+    if (const auto& absence = GetParam().absence) GTEST_SKIP() << *absence;
+  }
+
+  static BatchNormResult run(const BatchNorm& problem) {
+    BatchNormResult result = allocateResult(problem);
+    GetParam().forward(problem, result);
+    return result;
+  }
+
+  static BatchNormGradientResult run(const BatchNormGradient& problem) {
+    BatchNormGradientResult result = allocateResult(problem);
+    GetParam().gradient(problem, result);
+    return result;
+  }
+
+  template <class Problem>
+  static double errorIn(const Problem& problem) {
+    return errorOf(run(problem), reference::run(problem), problem.training);
+  }
+
+  static void expectRight(const Trial& trial) {
+    const double error =
+        isGradient(trial.mode) ? errorIn(makeGradient(trial)) : errorIn(makeForward(trial));
+    EXPECT_LE(error, toleranceFor(trial.dtype))
+        << toString(trial.dims) << " " << toString(trial.layout) << " " << toString(trial.dtype)
+        << " " << toString(trial.mode) << " relu " << trial.relu << " side " << trial.side;
+  }
+};
+
+TEST_P(BackendTest, MatchesTheReferenceOnRandomShapes) {
+  std::mt19937 random(7);
+  for (int i = 0; i < 150; ++i) expectRight(randomTrial(random));
+}
+
+TEST_P(BackendTest, MatchesTheReferenceWhereWorkIsSplit) {
+  for (const Dims& dims : {Dims{3, 61, 59, 24}, Dims{9, 7, 7, 1030}, Dims{1, 301, 299, 3}})
+    for (const Layout layout : kLayouts)
+      for (const NormMode mode : {NormMode::Inference, NormMode::Training, NormMode::Gradient})
+        expectRight({.dims = dims, .layout = layout, .mode = mode});
+}
+
+TEST_P(BackendTest, CorrectsAndBlendsTheRunningStatistics) {
+  BatchNorm problem = makeForward({.dims = {1, 1, 4, 1}, .mode = NormMode::Training});
+  problem.x = Tensor::of(DType::Float32, {1, 1, 4, 1}, std::array{1.0, 2.0, 3.0, 6.0});
+  problem.mean = problem.variance = Tensor();
+  BatchNormResult result = run(problem);
+  EXPECT_FLOAT_EQ(*result.mean.data<float>(), 3);
+  EXPECT_FLOAT_EQ(*result.usedVariance.data<float>(), 14.0F / 4);
+  EXPECT_FLOAT_EQ(*result.variance.data<float>(), 14.0F / 3);
+
+  problem.averageFactor = 0.25;
+  problem.mean = problem.variance = Tensor::filled(DType::Float32, {1}, 7);
+  result = run(problem);
+  EXPECT_FLOAT_EQ(*result.mean.data<float>(), 6);
+  EXPECT_FLOAT_EQ(*result.variance.data<float>(), 5.25F + 14.0F / 12);
+}
+
+TEST_P(BackendTest, KeepsTheVarianceUnderALargeMean) {
+  for (const Layout layout : kLayouts) {
+    BatchNorm problem =
+        makeForward({.dims = {8, 28, 28, 20}, .layout = layout, .mode = NormMode::Training});
+    problem.x = Tensor::random(DType::Float32, problem.x.dims(), 1000 - std::sqrt(3),
+                               1000 + std::sqrt(3), 1);
+    EXPECT_LE(errorIn(problem), 1e-5);
+  }
+}
+
+TEST_P(BackendTest, KeepsTheVarianceWhereOneValueIsFarOff) {
+  for (const Layout layout : kLayouts) {
+    BatchNorm problem =
+        makeForward({.dims = {4, 32, 32, 4}, .layout = layout, .mode = NormMode::Training});
+    *problem.x.data<float>() = 300;
+    EXPECT_LE(errorIn(problem), 1e-5);
+  }
+}
+
+TEST_P(BackendTest, GivesTheOffsetForOneElementPerChannel) {
+  for (const Layout layout : kLayouts) {
+    const BatchNorm problem =
+        makeForward({.dims = {1, 1, 1, 19}, .layout = layout, .mode = NormMode::Training});
+    const BatchNormResult result = run(problem);
+    EXPECT_EQ(result.y.toDoubles(), problem.offset.toDoubles());
+    EXPECT_EQ(result.variance.toDoubles(), std::vector(19, 0.0));
+  }
+}
+
+TEST_P(BackendTest, GivesNanStatisticsAndZeroGradientsForNoData) {
+  EXPECT_TRUE(std::isnan(
+      run(makeForward({.dims = {0, 4, 4, 3}, .mode = NormMode::Training})).mean.toDoubles().at(2)));
+  EXPECT_EQ(
+      run(makeGradient({.dims = {0, 4, 4, 3}, .mode = NormMode::Gradient})).dScale.toDoubles(),
+      std::vector(3, 0.0));
+}
+
+TEST_P(BackendTest, KeepsANanInItsOwnChannelThroughTheRelu) {
+  for (const Layout layout : kLayouts) {
+    BatchNorm problem = makeForward(
+        {.dims = {2, 5, 5, 20}, .layout = layout, .mode = NormMode::Training, .relu = true});
+    problem.x.data<float>()[26] = NAN;
+    const std::vector<double> y = run(problem).y.toDoubles();
+    EXPECT_EQ(std::ranges::count_if(y, [](double value) { return std::isnan(value); }), 50);
+    EXPECT_LE(errorIn(problem), 1e-5);
+  }
+}
+
+TEST_P(BackendTest, GivesTheSameBitsEachTime) {
+  for (const Layout layout : kLayouts) {
+    const BatchNorm problem =
+        makeForward({.dims = {6, 40, 40, 32}, .layout = layout, .mode = NormMode::Training});
+    const Tensor first = run(problem).y;
+    for (int i = 0; i < 3; ++i)
+      EXPECT_EQ(std::memcmp(first.data(), run(problem).y.data(), first.bytes()), 0);
+  }
+}
+
+TEST_P(BackendTest, TransposesMatrices) {
+  for (const DType dtype : {DType::Float32, DType::Float16}) {
+    for (const auto [count, rows, columns] :
+         {MatrixBatch{2, 3, 5}, {3, 49, 70}, {1, 1100, 300}, {2, 16, 4100}}) {
+      const Tensor from = Tensor::random(dtype, {count, rows, columns}, -9, 9, 3);
+      Tensor to(dtype, {count, columns, rows});
+      GetParam().transpose(from, {count, rows, columns}, to);
+      const std::vector<double> values = from.toDoubles();
+      std::vector<double> expected(values.size());
+      for (std::int64_t i = 0; i < from.size(); ++i)
+        expected[(i / (rows * columns) * columns + i % columns) * rows + i / columns % rows] =
+            values[i];
+      EXPECT_TRUE(to.toDoubles() == expected) << toString(from.dims()) << " " << toString(dtype);
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, BackendTest, testing::ValuesIn(backends()),
+                         [](const auto& backend) { return backend.param.name; });
+
+}  // namespace
+}  // namespace grapnel::test

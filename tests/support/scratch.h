@@ -1,0 +1,23 @@
+#pragma once
+
+#include <QTemporaryDir>
+#include <string>
+
+namespace grapnel::test {
+
+// A folder that is gone after the test.
+class Scratch {
+ public:
+  std::string path(const std::string& name) const {
+    return folder_.path().toStdString() + "/" + name;
+  }
+  // Returns the path.
+  std::string write(const std::string& name, std::string_view bytes) const;
+  std::string read(const std::string& name) const;
+  bool has(const std::string& name) const;
+
+ private:
+  QTemporaryDir folder_;
+};
+
+}  // namespace grapnel::test
