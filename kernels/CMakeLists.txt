@@ -7,6 +7,10 @@ find_package(dnnl REQUIRED)
 
 grapnel_layer(grapnel_kernels EXCLUDE cuda/absent.cpp)
 target_link_libraries(grapnel_kernels PUBLIC fmt::fmt PRIVATE Eigen3::Eigen hwy::hwy OpenMP::OpenMP_CXX DNNL::dnnl)
+if(dnnl_VERSION VERSION_GREATER_EQUAL 3)
+  # conda-forge's build brings a newer libstdc++, which the linker does not see and the loader does.
+  target_link_options(grapnel_kernels INTERFACE LINKER:--allow-shlib-undefined)
+endif()
 # The sweeps keep vectors in structs and arrays, which those of scalable size cannot be.
 target_compile_definitions(grapnel_kernels PUBLIC "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 target_compile_options(grapnel_kernels PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno>)

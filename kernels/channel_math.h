@@ -52,7 +52,7 @@ struct ForwardVectors {
 
   GRAPNEL_HOST_DEVICE Affine train(long channel, double count, double batchMean,
                                    double batchVariance) const {
-    const double unbiased = batchVariance * count / (count > 1 ? count - 1 : 1);
+    const double unbiased = batchVariance * (count / (count > 1 ? count - 1 : 1));
     const bool blends = averageFactor != 1;
     const double rest = 1.0 - averageFactor;
     newMean[channel] =

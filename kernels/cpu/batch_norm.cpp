@@ -8,10 +8,10 @@
 #include "kernels/cpu/batch_norm.h"
 
 #include <algorithm>
-#include <functional>
 #include <numeric>
 #include <vector>
 
+#include "kernels/cpu/aligned_floats.h"
 #include "kernels/cpu/machine.h"
 #include "kernels/cpu/sweeps.h"
 #include "kernels/vectors.h"
@@ -21,6 +21,8 @@ namespace {
 
 // What a thread carries through both sweeps: it should fit the core's own cache.
 constexpr std::int64_t kTileBytes = std::int64_t{384} << 10;
+// A slice is written back to front in pieces of this size, since its end is still in the cache.
+constexpr std::int64_t kPieceBytes = std::int64_t{2} << 20;
 // Below this, waking a thread costs more than it saves.
 constexpr std::int64_t kBytesPerThread = std::int64_t{64} << 10;
 
@@ -49,34 +51,25 @@ struct Totals {
   std::vector<double> products;
 };
 
-// What differs between inference, training and the gradient.
-struct Steps {
-  // The value around which a channel is summed. Null where nothing is summed.
-  std::function<float(std::int64_t channel)> pivot;
-  // Empty where the sums must be taken again, around the better pivot that it has set.
-  std::function<std::optional<Affine>(std::int64_t channel, float& pivot, double sum,
-                                      double product, bool lastTry)>
-      finish;
-};
-
+// `pivots` are the values around which the channels are summed, or null where nothing is summed.
+// finish(channel, pivot, sum, product, lastTry) gives a channel's Affine; or it sets a better pivot
+// and gives nothing, so that the sums are taken again.
+template <class Finish>
 class Schedule {
  public:
-  Schedule(const Geometry& shape, Streams streams, Steps steps)
-      : shape_(shape), streams_(streams), steps_(std::move(steps)) {
-    // A group's coefficients repeat until they fill whole vectors.
-    slots_ = shape.width == 1 ? 1 : std::lcm(shape.width, kMaxLanes);
-    for (auto* field : {&center_, &slope_, &shift_, &gain_}) field->resize(shape.groups * slots_);
+  Schedule(const Geometry& shape, Streams streams, const float* pivots, Finish finish)
+      : shape_(shape), streams_(streams), pivots_(pivots), finish_(finish) {
     const std::int64_t inputs =
         1 + (streams.side ? 1 : 0) + (streams.dy ? 1 : 0) + (streams.gate ? 1 : 0);
     elementBytes_ = inputs * static_cast<std::int64_t>(byteSize(streams.dtype));
     const std::int64_t bytes = shape.images * shape.groups * shape.length * elementBytes_;
     threads_ = static_cast<int>(std::clamp<std::int64_t>(bytes / kBytesPerThread, 1, threads()));
     streams_.bypassCache =
-        bytes + bytes / inputs > static_cast<std::int64_t>(lastLevelCacheBytes()) / 2;
+        bytes + bytes / inputs > static_cast<std::int64_t>(lastLevelCacheBytes());
   }
 
   void run() {
-    if (steps_.pivot && shape_.groups >= std::int64_t{4} * threads_) return runByChannels();
+    if (pivots_ && shape_.groups >= std::int64_t{4} * threads_) return runByChannels();
     runBySlices();
   }
 
@@ -138,12 +131,12 @@ class Schedule {
 #pragma omp parallel for schedule(static, 1) num_threads(threads_)
     for (int index = 0; index < threads_; ++index) {
       const Tile tile = slice(index, threads_);
-      const bool backwards = steps_.pivot && shape_.groups == 1;
+      const bool backwards = pivots_ && shape_.groups == 1;
       const std::int64_t pieces =
-          backwards ? 1 + tile.elements.size() * elementBytes_ / kTileBytes : 1;
+          backwards ? 1 + tile.elements.size() * elementBytes_ / kPieceBytes : 1;
       for (std::int64_t piece = pieces - 1; piece >= 0; --piece)
         write({tile.images, tile.groups,
-               tile.elements.part(piece, pieces, std::max(slots_, kMaxLanes))});
+               tile.elements.part(piece, pieces, kWideRowsAtOnce * std::max(slots_, kMaxLanes))});
       finishWrites();
     }
   }
@@ -157,29 +150,30 @@ class Schedule {
         visit(group * shape_.width + i, group * slots_ + i);
   }
 
-  void fill(std::vector<float>& field, std::int64_t slot, float value) const {
-    for (std::int64_t repeat = 0; repeat < slots_; repeat += shape_.width)
+  void fill(AlignedFloats& field, std::int64_t slot, float value) const {
+    field[slot] = value;
+    for (std::int64_t repeat = shape_.width; repeat < slots_; repeat += shape_.width)
       field[slot + repeat] = value;
   }
 
   // Works out the coefficients of the groups.
   template <class Sum>
   void settle(Range groups, Sum sumAll) {
-    if (steps_.pivot)
+    if (pivots_)
       forEachChannel(groups,
-                     [&](auto channel, auto slot) { fill(center_, slot, steps_.pivot(channel)); });
+                     [&](auto channel, auto slot) { fill(center_, slot, pivots_[channel]); });
     for (const bool lastTry : {false, true}) {
-      const Totals totals = steps_.pivot ? sumAll() : Totals();
+      const Totals totals = pivots_ ? sumAll() : Totals();
       bool settled = true;
       forEachChannel(groups, [&](auto channel, auto slot) {
         double sum = 0;
         double product = 0;
-        for (std::int64_t repeat = 0; steps_.pivot && repeat < slots_; repeat += shape_.width) {
+        for (std::int64_t repeat = 0; pivots_ && repeat < slots_; repeat += shape_.width) {
           sum += totals.sums[slot - groups.begin * slots_ + repeat];
           product += totals.products[slot - groups.begin * slots_ + repeat];
         }
         float pivot = center_[slot];
-        const std::optional<Affine> affine = steps_.finish(channel, pivot, sum, product, lastTry);
+        const std::optional<Affine> affine = finish_(channel, pivot, sum, product, lastTry);
         settled = settled && affine;
         const Affine factors = affine.value_or(Affine{pivot});
         fill(center_, slot, factors.center);
@@ -222,11 +216,16 @@ class Schedule {
 
   Geometry shape_;
   Streams streams_;
-  Steps steps_;
-  std::int64_t slots_ = 1;
+  const float* pivots_;
+  Finish finish_;
+  // A group's coefficients repeat until they fill whole vectors.
+  std::int64_t slots_ = shape_.width == 1 ? 1 : std::lcm(shape_.width, kMaxLanes);
   std::int64_t elementBytes_ = 0;
   int threads_ = 1;
-  std::vector<float> center_, slope_, shift_, gain_;
+  AlignedFloats center_{shape_.groups * slots_};
+  AlignedFloats slope_{shape_.groups * slots_};
+  AlignedFloats shift_{shape_.groups * slots_};
+  AlignedFloats gain_{shape_.groups * slots_};
 };
 
 // The mean of a few values from across each channel: close enough to the true mean that the sum of
@@ -269,8 +268,8 @@ void run(const BatchNorm& problem, BatchNormResult& result) {
                         .out = result.y.data(),
                         .relu = problem.relu};
   if (!problem.training)
-    return Schedule(shape, streams,
-                    {nullptr, [&](auto channel, auto&&...) { return vectors.infer(channel); }})
+    return Schedule(shape, streams, nullptr,
+                    [&](auto channel, auto&&...) { return vectors.infer(channel); })
         .run();
 
   const std::vector<float> pivots = sampleMeans(problem.x, shape);
@@ -286,7 +285,7 @@ void run(const BatchNorm& problem, BatchNormResult& result) {
     pivot = static_cast<float>(pivot + miss);
     return std::nullopt;
   };
-  Schedule(shape, streams, {[&](std::int64_t channel) { return pivots[channel]; }, finish}).run();
+  Schedule(shape, streams, pivots.data(), finish).run();
 }
 
 void run(const BatchNormGradient& problem, BatchNormGradientResult& result) {
@@ -302,10 +301,10 @@ void run(const BatchNormGradient& problem, BatchNormGradientResult& result) {
             .out = result.dx.data(),
             .sideOut = result.dSide ? result.dSide->data() : nullptr,
             .readsX = problem.training},
-           {[&](std::int64_t channel) { return vectors.mean[channel]; },
-            [&](std::int64_t channel, float&, double sum, double weighted, bool) {
-              return vectors.finish(channel, count, sum, weighted);
-            }})
+           vectors.mean,
+           [&](std::int64_t channel, float&, double sum, double weighted, bool) {
+             return vectors.finish(channel, count, sum, weighted);
+           })
       .run();
 }
 

@@ -4,7 +4,8 @@
 
 #include <algorithm>
 #include <utility>
-#include <vector>
+
+#include "kernels/cpu/aligned_floats.h"
 
 // clang-format off
 #undef HWY_TARGET_INCLUDE
@@ -22,8 +23,6 @@ namespace {
 // A float32 lane takes this many terms at most before they move to a double, which bounds the
 // error.
 constexpr std::int64_t kTermsPerFlush = 64;
-// Rows that share one load and store of the partial sums.
-constexpr std::int64_t kRowsAtOnce = 4;
 
 struct Sums {
   Floats sum;
@@ -55,7 +54,7 @@ class Sweep {
     if (region.period > 0) return accumulateRows(region, center, sums, products);
     const std::int64_t length = region.length / region.planes;
     // Image by image, so that small planes are still read in long stretches.
-    std::vector<float> lanes(2 * kLanes * region.planes);
+    AlignedFloats lanes(2 * kLanes * region.planes);
     const std::int64_t runsPerFlush = std::max<std::int64_t>(kTermsPerFlush * kLanes / length, 1);
     for (std::int64_t run = 0; run < region.runs; ++run) {
       const bool flush = (run + 1) % runsPerFlush == 0 || run + 1 == region.runs;
@@ -134,9 +133,10 @@ class Sweep {
     store(hn::Add(even.product, odd.product), lanes + kLanes);
   }
 
+  // `kRows` rows that lie `apart` share one load and store of the partial sums.
   template <int kRows>
-  HWY_INLINE void addRows(std::int64_t first, std::int64_t count, std::int64_t period,
-                          const float* center, float* partial) const {
+  HWY_INLINE void addRows(std::int64_t first, std::int64_t apart, std::int64_t count,
+                          std::int64_t period, const float* center, float* partial) const {
     for (std::int64_t i = 0; i < count; i += kLanes) {
       const Floats pivot = load(center + i);
       Sums sums{load(partial + i), load(partial + period + i)};
@@ -144,7 +144,7 @@ class Sweep {
         addSome(Partial{count - i}, hn::FirstN(kFloats, count - i), first + i, pivot, sums);
       } else {
 #pragma GCC unroll 4
-        for (int row = 0; row < kRows; ++row) add(first + row * period + i, pivot, sums);
+        for (int row = 0; row < kRows; ++row) add(first + row * apart + i, pivot, sums);
       }
       store(sums.sum, partial + i);
       store(sums.product, partial + period + i);
@@ -155,22 +155,35 @@ class Sweep {
                       double* products) const {
     const Sweep self = *this;
     const std::int64_t period = region.period;
-    std::vector<float> partial(2 * period);
-    for (std::int64_t run = 0; run < region.runs; ++run) {
-      const std::int64_t end = region.first + run * region.stride + region.length;
-      for (std::int64_t at = end - region.length; at < end;) {
-        const std::int64_t stop = std::min(end, at + kTermsPerFlush * period);
-        for (; at + kRowsAtOnce * period <= stop; at += kRowsAtOnce * period)
-          self.addRows<kRowsAtOnce>(at, period, period, center, partial.data());
-        for (; at < stop; at += period)
-          self.addRows<1>(at, std::min(period, stop - at), period, center, partial.data());
+    AlignedFloats partial(2 * period);
+    const auto flush = [&]() HWY_ATTR {
 #pragma omp simd
-        for (std::int64_t i = 0; i < period; ++i) {
-          sums[i] += partial[i];
-          products[i] += partial[period + i];
-        }
-        std::ranges::fill(partial, 0.0F);
+      for (std::int64_t i = 0; i < period; ++i) {
+        sums[i] += partial[i];
+        products[i] += partial[period + i];
       }
+      partial.clear();
+    };
+    // Narrow rows go in two long streams, which the prefetcher follows best.
+    const bool wide = period >= kWideRow;
+    const std::int64_t together = wide ? kWideRowsAtOnce : 2;
+    const std::int64_t rounds = region.length / period / together;
+    for (std::int64_t run = 0; run < region.runs; ++run) {
+      const std::int64_t first = region.first + run * region.stride;
+      for (std::int64_t round = 0; round < rounds; ++round) {
+        if (wide) {
+          self.addRows<kWideRowsAtOnce>(first + round * together * period, period, period, period,
+                                        center, partial.data());
+        } else {
+          self.addRows<2>(first + round * period, rounds * period, period, period, center,
+                          partial.data());
+        }
+        if ((round + 1) * together % kTermsPerFlush == 0) flush();
+      }
+      for (std::int64_t at = rounds * together * period; at < region.length; at += period)
+        self.addRows<1>(first + at, 0, std::min(period, region.length - at), period, center,
+                        partial.data());
+      flush();
     }
   }
 
@@ -199,6 +212,14 @@ class Sweep {
     const Whole whole{bypassCache_ && first % kLanes == 0};
     const std::int64_t end = first + length;
     std::int64_t at = first;
+    for (; period >= kWideRow && at + kWideRowsAtOnce * period <= end;
+         at += kWideRowsAtOnce * period) {
+      for (std::int64_t i = 0; i < period; i += kLanes) {
+        const Factors shared = factors(i);
+#pragma GCC unroll 4
+        for (int row = 0; row < kWideRowsAtOnce; ++row) put(whole, at + row * period + i, shared);
+      }
+    }
     std::int64_t phase = 0;
     for (; at + kLanes <= end; at += kLanes) {
       put(whole, at, factors(phase));
