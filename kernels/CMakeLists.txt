@@ -13,7 +13,7 @@ if(dnnl_VERSION VERSION_GREATER_EQUAL 3)
 endif()
 # The sweeps keep vectors in structs and arrays, which those of scalable size cannot be.
 target_compile_definitions(grapnel_kernels PUBLIC "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
-target_compile_options(grapnel_kernels PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno>)
+target_compile_options(grapnel_kernels PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno -fno-trapping-math>)
 
 if(GRAPNEL_CUDA)
   target_sources(grapnel_kernels PRIVATE cuda/cuda.cu)

@@ -7,6 +7,7 @@
 namespace grapnel {
 
 // Numbered as TensorFlow does, so that a type which is not named here still survives a round trip.
+// NOLINTNEXTLINE(performance-enum-size): a file may hold any number.
 enum class DType : std::int32_t {
   Unknown = 0,
   Float32,

@@ -40,6 +40,12 @@ Dims permuted(const Dims& values, const Dims& permutation, int width) {
   return result;
 }
 
+Dims inverseOf(const Dims& permutation) {
+  Dims inverse(permutation.size());
+  for (std::int64_t i = 0; i < std::ssize(permutation); ++i) inverse.at(permutation[i]) = i;
+  return inverse;
+}
+
 bool isPermutation(const Dims& axes) {
   Dims sorted = axes;
   std::ranges::sort(sorted);

@@ -21,5 +21,7 @@ Dims permutationInto(Layout layout, int rank);
 // Item i of the result is item permutation[i] of `values`, where an item is `width` values.
 Dims permuted(const Dims& values, const Dims& permutation, int width = 1);
 bool isPermutation(const Dims& axes);
+// The permutation that undoes this one.
+Dims inverseOf(const Dims& permutation);
 
 }  // namespace grapnel

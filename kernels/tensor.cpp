@@ -1,8 +1,6 @@
 #include "kernels/tensor.h"
 
 #include <fmt/format.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -10,20 +8,24 @@
 #include <limits>
 #include <random>
 
+#include "kernels/buffers.h"
+#include "kernels/cpu/machine.h"
 #include "kernels/numeric.h"
 
 namespace grapnel {
 namespace {
 
-constexpr std::size_t kCacheLine = 64;
-constexpr std::size_t kHugePage = std::size_t{2} << 20;
-
 std::int64_t checkedSize(const Dims& dims, DType dtype) {
   if (std::ranges::any_of(dims, [](auto dim) { return dim < 0; }))
     fail("a tensor cannot have the shape {}", toString(dims));
-  if (std::ranges::count(dims, 0) > 0) return 0;
-  static const double memory =
-      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+  if (std::ranges::count(dims, 0) > 0) {
+    // Strides are products of the other sizes.
+    double room = 1;
+    for (const auto dim : dims) room *= static_cast<double>(std::max<std::int64_t>(dim, 1));
+    if (room > 0x1p56) fail("a tensor cannot have the shape {}", toString(dims));
+    return 0;
+  }
+  const double memory = cpu::memoryBytes();
   auto bytes = static_cast<double>(byteSize(dtype));
   std::int64_t size = 1;
   for (const auto dim : dims) {
@@ -34,16 +36,6 @@ std::int64_t checkedSize(const Dims& dims, DType dtype) {
     size *= dim;
   }
   return size;
-}
-
-std::shared_ptr<void> allocate(std::size_t bytes) {
-  // A sweep over small pages spends much of its time on address translation.
-  const std::size_t alignment = bytes >= kHugePage ? kHugePage : kCacheLine;
-  const std::size_t padded = (bytes / alignment + 1) * alignment;
-  std::shared_ptr<void> memory(std::aligned_alloc(alignment, padded), std::free);
-  if (!memory) fail("out of memory for a tensor of {} bytes", bytes);
-  if (alignment == kHugePage) madvise(memory.get(), padded, MADV_HUGEPAGE);
-  return memory;
 }
 
 template <class To, class From>
@@ -67,7 +59,7 @@ To converted(From value) {
 Tensor::Tensor(DType dtype, Dims dims) : dtype_(dtype), dims_(std::move(dims)) {
   if (byteSize(dtype) == 0) fail("{} tensors cannot be computed with", toString(dtype));
   size_ = checkedSize(dims_, dtype);
-  storage_ = allocate(bytes());
+  storage_ = allocateBuffer(bytes());
 }
 
 Tensor Tensor::of(DType dtype, Dims dims, std::span<const double> values) {

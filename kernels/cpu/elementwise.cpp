@@ -1,95 +1,123 @@
 #include "kernels/cpu/elementwise.h"
 
-#include <Eigen/Core>
-
 #include <algorithm>
+#include <cstring>
 
-#include "kernels/cpu/strided_copy.h"
+#include "kernels/cpu/row_functions.h"
 #include "kernels/error.h"
+#include "kernels/view.h"
 
 namespace grapnel::cpu {
 namespace {
 
-template <class T>
-auto arrayOf(Tensor& tensor) {
-  return Eigen::Map<Eigen::Array<T, Eigen::Dynamic, 1>>(tensor.data<T>(), tensor.size());
-}
+// What is converted at once, and stays in the first cache.
+constexpr std::int64_t kChunk = 1024;
+constexpr std::int64_t kElementsPerThread = 1 << 14;
 
-DType workingType(DType dtype) {
-  return isFloating(dtype) && dtype != DType::Float64 ? DType::Float32 : DType::Float64;
-}
+struct Axis {
+  std::int64_t size = 1;
+  std::int64_t aStride = 0;
+  std::int64_t bStride = 0;
+};
 
-Dims withRank(Dims dims, std::size_t rank) {
-  dims.insert(dims.begin(), rank - dims.size(), 1);
-  return dims;
-}
-
-Dims broadcastDims(const Tensor& a, const Tensor& b) {
-  const std::size_t rank = std::max(a.rank(), b.rank());
-  Dims dims = withRank(a.dims(), rank);
-  const Dims other = withRank(b.dims(), rank);
-  for (std::size_t i = 0; i < rank; ++i) {
-    if (dims[i] == 1) dims[i] = other[i];
-    if (other[i] != 1 && other[i] != dims[i])
-      fail("the shapes {} and {} do not broadcast", toString(a.dims()), toString(b.dims()));
+// Neighbouring dimensions that both operands walk alike become one.
+std::vector<Axis> axesOf(const Dims& dims, const Tensor& a, const Tensor& b) {
+  const Dims aStrides = broadcastStrides(a.dims(), dims.size());
+  const Dims bStrides = broadcastStrides(b.dims(), dims.size());
+  std::vector<Axis> axes;
+  for (std::size_t i = 0; i < dims.size(); ++i) {
+    if (dims[i] == 1) continue;
+    if (!axes.empty() && axes.back().aStride == aStrides[i] * dims[i] &&
+        axes.back().bStride == bStrides[i] * dims[i]) {
+      axes.back() = {axes.back().size * dims[i], aStrides[i], bStrides[i]};
+    } else {
+      axes.push_back({dims[i], aStrides[i], bStrides[i]});
+    }
   }
-  return dims;
-}
-
-Tensor broadcastTo(const Tensor& tensor, const Dims& dims) {
-  if (tensor.dims() == dims) return tensor;
-  const Dims own = withRank(tensor.dims(), dims.size());
-  Dims strides = stridesOf(own);
-  for (std::size_t i = 0; i < dims.size(); ++i)
-    if (own[i] == 1) strides[i] = 0;
-  Tensor result(tensor.dtype(), dims);
-  copyStrided(dims, byteSize(tensor.dtype()), {tensor.data(), strides},
-              {result.data(), stridesOf(dims)});
-  return result;
+  return axes.empty() ? std::vector<Axis>{{1, 1, 1}} : axes;
 }
 
 template <class T>
-void compute(Unary op, Tensor input, Tensor& result) {
-  const auto x = arrayOf<T>(input);
-  auto y = arrayOf<T>(result);
-  switch (op) {
-    case Unary::Relu: y = (x < 0).select(0, x); break;
-    case Unary::Relu6: y = (x < 0).select(0, (x > 6).select(6, x)); break;
-    case Unary::Rsqrt: y = x.sqrt().inverse(); break;
-    case Unary::Sigmoid: y = x.logistic(); break;
-    case Unary::Tanh: y = x.tanh(); break;
+void sweep(void (*function)(const Row<T>&), DType working, const Tensor& a, const Tensor& b,
+           double alpha, Tensor& y) {
+  std::vector<Axis> outer = axesOf(y.dims(), a, b);
+  const Axis inner = outer.back();
+  outer.pop_back();
+  const std::int64_t chunks = (inner.size + kChunk - 1) / kChunk;
+  const auto read = [working](const Tensor& from, std::int64_t first, std::int64_t count,
+                              T* scratch) -> const T* {
+    if (from.dtype() == working) return from.data<T>() + first;
+    convert(from.data() + first * byteSize(from.dtype()), from.dtype(), scratch, working, count);
+    return scratch;
+  };
+#pragma omp parallel for schedule(static) if (y.size() > kElementsPerThread)
+  for (std::int64_t task = 0; task < y.size() / inner.size * chunks; ++task) {
+    const std::int64_t start = task % chunks * kChunk;
+    const std::int64_t count = std::min(kChunk, inner.size - start);
+    std::int64_t aFirst = start * inner.aStride;
+    std::int64_t bFirst = start * inner.bStride;
+    std::int64_t rest = task / chunks;
+    for (auto axis = outer.rbegin(); axis != outer.rend(); rest /= axis++->size) {
+      aFirst += rest % axis->size * axis->aStride;
+      bFirst += rest % axis->size * axis->bStride;
+    }
+    T scratch[3][kChunk];
+    const std::int64_t first = task / chunks * inner.size + start;
+    const T* left = read(a, aFirst, inner.aStride == 0 ? 1 : count, scratch[0]);
+    const T* right = &a == &b ? left : read(b, bFirst, inner.bStride == 0 ? 1 : count, scratch[1]);
+    const bool direct = y.dtype() == working;
+    function({left, right, direct ? y.data<T>() + first : scratch[2], count, inner.aStride == 0,
+              inner.bStride == 0, static_cast<T>(alpha)});
+    if (!direct)
+      convert(scratch[2], working, y.data() + first * byteSize(y.dtype()), y.dtype(), count);
   }
 }
 
-template <class T>
-void compute(Binary op, Tensor left, Tensor right, Tensor& result) {
-  const auto a = arrayOf<T>(left);
-  const auto b = arrayOf<T>(right);
-  auto y = arrayOf<T>(result);
-  switch (op) {
-    case Binary::Add: y = a + b; break;
-    case Binary::Subtract: y = a - b; break;
-    case Binary::Multiply: y = a * b; break;
-  }
-}
-
-template <class Op, class... Operands>
-Tensor computeAs(DType dtype, const Dims& dims, Op op, const Operands&... operands) {
-  Tensor result(workingType(dtype), dims);
-  if (result.dtype() == DType::Float32) {
-    compute<float>(op, broadcastTo(operands.cast(result.dtype()), dims)..., result);
-  } else {
-    compute<double>(op, broadcastTo(operands.cast(result.dtype()), dims)..., result);
-  }
-  return result.cast(dtype);
+bool takes(std::string_view name, int operands) {
+  const RowFunction* function = findRowFunction(name);
+  return function && function->operands == operands;
 }
 
 }  // namespace
 
-Tensor apply(Unary op, const Tensor& x) { return computeAs(x.dtype(), x.dims(), op, x); }
+bool isUnary(std::string_view function) { return takes(function, 1); }
+bool isBinary(std::string_view function) { return takes(function, 2); }
 
-Tensor apply(Binary op, const Tensor& a, const Tensor& b) {
-  return computeAs(a.dtype(), broadcastDims(a, b), op, a, b);
+Tensor apply(std::string_view function, const Tensor& x, double alpha) {
+  return apply(function, x, x, alpha);
+}
+
+Tensor apply(std::string_view function, const Tensor& a, const Tensor& b, double alpha) {
+  const RowFunction* row = findRowFunction(function);
+  const bool integers = !isFloating(a.dtype());
+  if (!row || !isNumeric(a.dtype()) || !isNumeric(b.dtype()) ||
+      (integers && (!row->onIntegers || a.dtype() == DType::UInt64)))
+    fail("there is no {} of {} tensors", function, toString(a.dtype()));
+  if (integers && (function.ends_with("Div") || function.ends_with("Mod")) &&
+      std::ranges::count(b.cast(DType::Int64).toDoubles(), 0) > 0)
+    fail("an integer is divided by zero");
+  Tensor y(row->isTest ? DType::Bool : a.dtype(), broadcastDims(a.dims(), b.dims()));
+  if (y.size() == 0) return y;
+  if (integers) {
+    sweep(row->onIntegers, DType::Int64, a, b, alpha, y);
+  } else if (a.dtype() == DType::Float64) {
+    sweep(row->onDoubles, DType::Float64, a, b, alpha, y);
+  } else {
+    sweep(row->onFloats, DType::Float32, a, b, alpha, y);
+  }
+  return y;
+}
+
+Tensor select(const Tensor& condition, const Tensor& a, const Tensor& b) {
+  const Dims dims = broadcastDims(condition.dims(), broadcastDims(a.dims(), b.dims()));
+  const Tensor holds = View(condition.cast(DType::Bool)).broadcastTo(dims).copy();
+  const Tensor chosen = View(a).broadcastTo(dims).copy();
+  Tensor y = View(b.cast(a.dtype())).broadcastTo(dims).copy();
+  const std::size_t size = byteSize(y.dtype());
+  for (std::int64_t i = 0; i < y.size(); ++i)
+    if (holds.data<std::uint8_t>()[i] != 0)
+      std::memcpy(y.data() + i * size, chosen.data() + i * size, size);
+  return y;
 }
 
 }  // namespace grapnel::cpu

@@ -1,16 +1,22 @@
 #pragma once
 
+#include <string_view>
+
 #include "kernels/tensor.h"
 
 namespace grapnel::cpu {
 
-enum class Unary : std::uint8_t { Relu, Relu6, Rsqrt, Sigmoid, Tanh };
-enum class Binary : std::uint8_t { Add, Subtract, Multiply };
+// Functions are named as TensorFlow names them: "Relu", "AddV2", "ReluGrad".
+bool isUnary(std::string_view function);
+bool isBinary(std::string_view function);
 
-// The result has the first operand's type. The narrow floats are computed in float32, and integers
-// in float64.
-Tensor apply(Unary op, const Tensor& x);
+// The result has the first operand's type, or is bool for a test. The narrow floats are computed in
+// float32. `alpha` is the slope of the leaky functions.
+Tensor apply(std::string_view function, const Tensor& x, double alpha = 0);
 // Broadcasts as NumPy does.
-Tensor apply(Binary op, const Tensor& a, const Tensor& b);
+Tensor apply(std::string_view function, const Tensor& a, const Tensor& b, double alpha = 0);
+
+// `a` where the condition holds, and else `b`. All three broadcast.
+Tensor select(const Tensor& condition, const Tensor& a, const Tensor& b);
 
 }  // namespace grapnel::cpu

@@ -24,6 +24,12 @@ std::size_t lastLevelCacheBytes() {
   return kBytes;
 }
 
+double memoryBytes() {
+  static const double kBytes =
+      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+  return kBytes;
+}
+
 std::string describeMachine() {
   std::ifstream facts("/proc/cpuinfo");
   std::string name = "CPU";

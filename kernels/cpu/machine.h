@@ -10,6 +10,7 @@ void setThreads(int count);
 int threads();
 
 std::size_t lastLevelCacheBytes();
+double memoryBytes();
 
 // "AMD EPYC, 2 threads, AVX3".
 std::string describeMachine();

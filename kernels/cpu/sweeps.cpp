@@ -212,7 +212,8 @@ class Sweep {
     const Whole whole{bypassCache_ && first % kLanes == 0};
     const std::int64_t end = first + length;
     std::int64_t at = first;
-    for (; period >= kWideRow && at + kWideRowsAtOnce * period <= end;
+    // Unlike a sum, it stores nothing for each channel, so the cache holds a longer row.
+    for (; period >= 2 * kWideRow && at + kWideRowsAtOnce * period <= end;
          at += kWideRowsAtOnce * period) {
       for (std::int64_t i = 0; i < period; i += kLanes) {
         const Factors shared = factors(i);

@@ -1,0 +1,170 @@
+#include "kernels/cpu/row_functions.h"
+
+#include <Eigen/Core>
+
+#include <cmath>
+#include <limits>
+#include <unordered_map>
+
+namespace grapnel::cpu {
+namespace {
+
+using Integer = std::int64_t;
+
+template <class F, class T>
+void onArray(const Row<T>& row) {
+  using Array = Eigen::Array<T, Eigen::Dynamic, 1>;
+  Eigen::Map<Array>(row.y, row.count) = F()(Eigen::Map<const Array>(row.a, row.count));
+}
+
+// F takes (a), (a, b) or (a, b, alpha).
+template <class F, class T>
+void onEach(const Row<T>& row) {
+  const auto loop = [count = row.count, y = row.y, alpha = row.alpha](auto a, auto b) {
+#pragma omp simd
+    for (Integer i = 0; i < count; ++i) {
+      if constexpr (std::is_invocable_v<F, T>) {
+        y[i] = static_cast<T>(F()(a(i)));
+      } else if constexpr (std::is_invocable_v<F, T, T>) {
+        y[i] = static_cast<T>(F()(a(i), b(i)));
+      } else {
+        y[i] = static_cast<T>(F()(a(i), b(i), alpha));
+      }
+    }
+  };
+  const auto along = [](const T* values) { return [values](Integer i) { return values[i]; }; };
+  const auto repeating = [](const T* values) {
+    return [value = *values](Integer) { return value; };
+  };
+  if constexpr (!std::is_invocable_v<F, T>) {
+    if (row.aRepeats) return loop(repeating(row.a), along(row.b));
+    if (row.bRepeats) return loop(along(row.a), repeating(row.b));
+  }
+  loop(along(row.a), along(row.b));
+}
+
+template <class F>
+constexpr RowFunction byEigen(F) {
+  return {1, onArray<F, float>, onArray<F, double>};
+}
+template <class F>
+constexpr RowFunction real(F, int operands = std::is_invocable_v<F, float> ? 1 : 2) {
+  return {operands, onEach<F, float>, onEach<F, double>};
+}
+// With `G` for the integers.
+template <class F, class G = F>
+constexpr RowFunction numeric(F function, G = {}) {
+  RowFunction row = real(function);
+  row.onIntegers = onEach<G, Integer>;
+  return row;
+}
+template <class F>
+constexpr RowFunction test(F function) {
+  RowFunction row = numeric(function);
+  row.isTest = true;
+  return row;
+}
+
+// Integers wrap round, as TensorFlow's do.
+template <class Op>
+constexpr RowFunction wrapping(Op) {
+  return numeric([](auto a, auto b) { return Op()(a, b); },
+                 [](std::uint64_t a, std::uint64_t b) { return Op()(a, b); });
+}
+
+// The caller refuses a zero divisor.
+constexpr auto kQuotient = [](Integer a, Integer b) {
+  return b == -1 ? static_cast<Integer>(-static_cast<std::uint64_t>(a)) : a / b;
+};
+constexpr auto kRemainder = [](Integer a, Integer b) { return b == -1 ? 0 : a % b; };
+constexpr auto kRoundsUp = [](auto remainder, auto divisor) {
+  return remainder != 0 && (remainder < 0) != (divisor < 0);
+};
+
+constexpr double kSeluScale = 1.0507009873554805;
+constexpr double kSeluDepth = 1.7580993408473768;
+
+}  // namespace
+
+const RowFunction* findRowFunction(std::string_view name) {
+  static const std::unordered_map<std::string_view, RowFunction> kFunctions = {
+      {"Exp", byEigen([](const auto& x) { return x.exp(); })},
+      {"Log", byEigen([](const auto& x) { return x.log(); })},
+      {"Sigmoid", byEigen([](const auto& x) { return x.logistic(); })},
+      {"Tanh", byEigen([](const auto& x) { return x.tanh(); })},
+      {"Sqrt", real([](auto x) { return std::sqrt(x); })},
+      {"Rsqrt", real([](auto x) { return 1 / std::sqrt(x); })},
+      {"Reciprocal", real([](auto x) { return 1 / x; })},
+      {"Log1p", real([](auto x) { return std::log1p(x); })},
+      {"Expm1", real([](auto x) { return std::expm1(x); })},
+      {"Erf", real([](auto x) { return std::erf(x); })},
+      {"Erfc", real([](auto x) { return std::erfc(x); })},
+      {"Sin", real([](auto x) { return std::sin(x); })},
+      {"Cos", real([](auto x) { return std::cos(x); })},
+      {"Floor", real([](auto x) { return std::floor(x); })},
+      {"Ceil", real([](auto x) { return std::ceil(x); })},
+      {"Round", real([](auto x) { return std::nearbyint(x); })},
+      {"Elu", real([](auto x) { return x < 0 ? std::expm1(x) : x; })},
+      {"Selu", real([](auto x) { return x < 0 ? kSeluDepth * std::expm1(x) : kSeluScale * x; })},
+      {"Softplus",
+       real([](auto x) { return (x > 0 ? x : 0) + std::log1p(std::exp(-std::abs(x))); })},
+      {"Softsign", real([](auto x) { return x / (1 + std::abs(x)); })},
+      {"LeakyRelu", real([](auto x, auto, auto alpha) { return x < 0 ? alpha * x : x; }, 1)},
+      {"Relu", numeric([](auto x) { return x < 0 ? 0 : x; })},
+      {"Relu6", numeric([](auto x) { return std::min<decltype(x)>(x < 0 ? 0 : x, 6); })},
+      {"Abs", numeric([](auto x) { return std::abs(x); })},
+      {"Neg", numeric([](auto x) { return -x; }, [](std::uint64_t x) { return -x; })},
+      {"Square", numeric([](auto x) { return x * x; }, [](std::uint64_t x) { return x * x; })},
+      {"Sign", numeric([](auto x) { return x == 0 || std::isnan(x) ? x : std::copysign(1, x); })},
+      {"IsNan", test([](auto x) { return std::isnan(x); })},
+      {"IsFinite", test([](auto x) { return std::isfinite(x); })},
+      {"LogicalNot", test([](auto x) { return x == 0; })},
+
+      {"Add", wrapping(std::plus())},
+      {"AddV2", wrapping(std::plus())},
+      {"Sub", wrapping(std::minus())},
+      {"Mul", wrapping(std::multiplies())},
+      {"RealDiv", real([](auto a, auto b) { return a / b; })},
+      {"Div", numeric([](auto a, auto b) { return a / b; }, kQuotient)},
+      {"DivNoNan", real([](auto a, auto b) { return b == 0 ? 0 : a / b; })},
+      {"FloorDiv", numeric([](auto a, auto b) { return std::floor(a / b); },
+                           [](Integer a, Integer b) {
+                             return kQuotient(a, b) - (kRoundsUp(kRemainder(a, b), b) ? 1 : 0);
+                           })},
+      {"FloorMod",
+       numeric(
+           [](auto a, auto b) { return std::fmod(a, b) + (kRoundsUp(std::fmod(a, b), b) ? b : 0); },
+           [](Integer a, Integer b) {
+             return kRemainder(a, b) + (kRoundsUp(kRemainder(a, b), b) ? b : 0);
+           })},
+      {"Pow", real([](auto a, auto b) { return std::pow(a, b); })},
+      {"SquaredDifference", real([](auto a, auto b) { return (a - b) * (a - b); })},
+      {"Maximum", numeric([](auto a, auto b) { return a > b || std::isnan(a) ? a : b; })},
+      {"Minimum", numeric([](auto a, auto b) { return a < b || std::isnan(a) ? a : b; })},
+      {"Equal", test([](auto a, auto b) { return a == b; })},
+      {"NotEqual", test([](auto a, auto b) { return a != b; })},
+      {"Less", test([](auto a, auto b) { return a < b; })},
+      {"LessEqual", test([](auto a, auto b) { return a <= b; })},
+      {"Greater", test([](auto a, auto b) { return a > b; })},
+      {"GreaterEqual", test([](auto a, auto b) { return a >= b; })},
+      {"LogicalAnd", test([](auto a, auto b) { return a != 0 && b != 0; })},
+      {"LogicalOr", test([](auto a, auto b) { return a != 0 || b != 0; })},
+
+      {"ReluGrad", real([](auto dy, auto x) { return x > 0 ? dy : 0; })},
+      {"Relu6Grad", real([](auto dy, auto x) { return x > 0 && x < 6 ? dy : 0; })},
+      {"LeakyReluGrad", real([](auto dy, auto x, auto alpha) { return x > 0 ? dy : alpha * dy; })},
+      {"EluGrad", real([](auto dy, auto y) { return y < 0 ? dy * (y + 1) : dy; })},
+      {"SeluGrad",
+       real([](auto dy, auto y) { return dy * (y < 0 ? y + kSeluDepth : kSeluScale); })},
+      {"SoftplusGrad", real([](auto dy, auto x) { return dy / (1 + std::exp(-x)); })},
+      {"SigmoidGrad", real([](auto y, auto dy) { return dy * y * (1 - y); })},
+      {"TanhGrad", real([](auto y, auto dy) { return dy * (1 - y * y); })},
+      {"SqrtGrad", real([](auto y, auto dy) { return dy / (2 * y); })},
+      {"RsqrtGrad", real([](auto y, auto dy) { return -dy * y * y * y / 2; })},
+      {"ReciprocalGrad", real([](auto y, auto dy) { return -dy * y * y; })},
+  };
+  const auto found = kFunctions.find(name);
+  return found == kFunctions.end() ? nullptr : &found->second;
+}
+
+}  // namespace grapnel::cpu
