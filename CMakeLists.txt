@@ -11,6 +11,7 @@ include(cmake/Toolchain.cmake)
 
 find_package(mimalloc REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(PkgConfig REQUIRED)
 find_package(Qt6 6.4 REQUIRED COMPONENTS Core Svg Widgets)
 
 # Each layer links only those before it.

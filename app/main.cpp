@@ -14,5 +14,8 @@ int main(int argc, char** argv) {
   addRender(program);
   addRun(program);
   addBench(program);
+  addLint(program);
+  addVerify(program);
+  addDiff(program);
   return program.run(argc, argv);
 }

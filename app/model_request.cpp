@@ -1,14 +1,18 @@
 #include "app/model_request.h"
 
-#include <QRegularExpression>
-#include <QStringList>
+#include <fmt/format.h>
 
-#include "app/example.h"
-#include "core/analysis/model_inference.h"
-#include "core/formats/model_file.h"
+#include <QRegularExpression>
+
+#include "app/gallery/gallery.h"
+#include "core/analysis/assumptions.h"
+#include "core/analysis/units.h"
+#include "core/formats/grappler_dumps.h"
 #include "kernels/error.h"
 
 namespace grapnel {
+
+namespace {
 
 void applyInputShape(Model& model, const std::string& assignment) {
   const std::size_t equals = assignment.rfind('=');
@@ -27,12 +31,69 @@ void applyInputShape(Model& model, const std::string& assignment) {
   setInputShape(model, std::string_view(assignment).substr(0, equals), dims);
 }
 
+void applyValue(Model& model, std::string_view assignment) {
+  const std::size_t equals = assignment.rfind('=');
+  if (equals == std::string::npos) fail("{} sets nothing: write it as NAME=VALUE", assignment);
+  fixValue(model, assignment.substr(0, equals), assignment.substr(equals + 1));
+}
+
+}  // namespace
+
 Model loadModel(const ModelRequest& request) {
-  if (!request.example && request.path.empty())
+  if (request.example.empty() && request.path.empty())
     fail("MODEL is required: name a file, or use --example");
-  Model model = request.example ? exampleModel() : readModel(request.path);
+  if (!findGrapplerRuns(request.path).empty())
+    fail(
+        "{}: is a folder of Grappler's dumps; open it in the window or with diff, or name one of "
+        "its files",
+        request.path);
+  Model model = request.example.empty() ? readModel(request.path, request.choice)
+                                        : findExample(request.example).build();
+  for (const std::string& tensor : request.inputs) cutAt(model, tensor);
   for (const std::string& assignment : request.inputShapes) applyInputShape(model, assignment);
+  for (const std::string& assignment : request.values) applyValue(model, assignment);
   return model;
+}
+
+bool isComparison(const ModelRequest& request) {
+  return !request.other.empty() || !findGrapplerRuns(request.path).empty();
+}
+
+Optimization loadComparison(const ModelRequest& request, const Progress& progress) {
+  if (!request.other.empty())
+    return compare(loadModel(request), {{"compare", [&] { return readModel(request.other); }}},
+                   request.comparing, progress);
+
+  const std::vector<GrapplerRun> runs = findGrapplerRuns(request.path);
+  const int number = request.run.value_or(1);
+  if (number < 1 || number > std::ssize(runs))
+    fail("{}: there is no run {}: the folder has {}", request.path, number,
+         counted(runs.size(), "run"));
+  const GrapplerRun& run = runs[number - 1];
+  Model input = readModel(run.input);
+  if (runs.size() > 1)
+    input.notes.push_back(
+        fmt::format("This is run {} of {} in the folder, by size; --run chooses another.", number,
+                    runs.size()));
+  std::vector<Version> versions;
+  versions.reserve(run.dumps.size());
+  for (const GrapplerRun::Dump& dump : run.dumps)
+    versions.push_back({dump.optimizer, [&] { return readModel(dump.path); }});
+  return compare(std::move(input), versions, request.comparing, progress);
+}
+
+std::vector<std::string> toFlags(const ModelRequest& request) {
+  std::vector<std::string> words{request.example.empty() ? request.path
+                                                         : "--example=" + request.example};
+  const auto add = [&](const char* flag, const std::string& value) {
+    if (!value.empty()) words.insert(words.end(), {flag, value});
+  };
+  add("--tags", fmt::format("{}", fmt::join(request.choice.tags, ",")));
+  add("--signature", request.choice.signature);
+  for (const std::string& tensor : request.inputs) add("--input", tensor);
+  for (const std::string& assignment : request.inputShapes) add("--input-shape", assignment);
+  for (const std::string& assignment : request.values) add("--set", assignment);
+  return words;
 }
 
 }  // namespace grapnel

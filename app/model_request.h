@@ -3,20 +3,39 @@
 #include <string>
 #include <vector>
 
-#include "core/graph/model.h"
+#include "core/formats/model_file.h"
+#include "passes/compare.h"
 
 namespace grapnel {
 
 // Which model to open, and what to assume of it.
 struct ModelRequest {
   std::string path;
-  // The built-in example, in place of a file.
-  bool example = false;
+  // The name of one of the gallery's examples, in place of a file.
+  std::string example;
+  ModelChoice choice;
+  // Tensors that become Placeholders.
+  std::vector<std::string> inputs;
   // Each is NAME=1,224,224,3, with ? or -1 for an unknown size.
   std::vector<std::string> inputShapes;
+  // Each is NAME=VALUE.
+  std::vector<std::string> values;
+  // The path of a model to compare it with.
+  std::string other;
+  CompareOptions comparing;
+  // Which of the runs in a folder of Grappler's dumps, by size.
+  std::optional<int> run;
+
+  bool operator==(const ModelRequest&) const = default;
 };
 
 Model loadModel(const ModelRequest& request);
-void applyInputShape(Model& model, const std::string& assignment);
+
+// Whether it asks for two models, or for a folder of Grappler's dumps.
+bool isComparison(const ModelRequest& request);
+Optimization loadComparison(const ModelRequest& request, const Progress& progress);
+
+// The words that ask for this model on the command line.
+std::vector<std::string> toFlags(const ModelRequest& request);
 
 }  // namespace grapnel

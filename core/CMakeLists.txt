@@ -1,4 +1,6 @@
+find_package(leveldb REQUIRED)
 find_package(Protobuf REQUIRED)
+pkg_check_modules(Isal REQUIRED IMPORTED_TARGET libisal)
 
 file(GLOB schemas CONFIGURE_DEPENDS formats/proto/*.proto)
 set(generated ${PROJECT_BINARY_DIR}/generated)
@@ -27,4 +29,4 @@ target_link_libraries(grapnel_generated PUBLIC protobuf::libprotobuf)
 
 grapnel_layer(grapnel_core)
 # Qt Core decodes text, writes files atomically and matches expressions. No header of core shows it.
-target_link_libraries(grapnel_core PUBLIC grapnel_kernels PRIVATE grapnel_generated nlohmann_json::nlohmann_json Qt6::Core)
+target_link_libraries(grapnel_core PUBLIC grapnel_kernels PRIVATE grapnel_generated leveldb::leveldb nlohmann_json::nlohmann_json PkgConfig::Isal Qt6::Core)

@@ -1,19 +1,34 @@
 #include "passes/context.h"
 
+#include "core/analysis/frames.h"
 #include "core/ops/ports.h"
 
 namespace grapnel {
 
 Context::Context(History& history, int function, const Pipeline& settings, const Scope& scope,
                  const Progress& progress)
-    : graph(history.result().graph(function)),
+    : model(history.result()),
+      function(function),
+      graph(history.result().graph(function)),
       pipeline(settings),
       target(settings.target),
       history_(history),
-      function_(function),
+
       scope_(scope),
       progress_(progress),
-      rewriter_(history, function) {}
+      rewriter_(history, function),
+      firstAdded_(model.nextId) {}
+
+bool Context::mayBeInLoop(const Node& node) const {
+  if (!inLoops_) inLoops_ = nodesInLoops(graph);
+  return inLoops_->contains(node.id) || (!inLoops_->empty() && node.id >= firstAdded_);
+}
+
+bool Context::permits(const Rule& rule, const Node& node) {
+  const Obstacle off = isSwitchedOff(rule, node);
+  if (off) skip(rule, node, *off);
+  return !off;
+}
 
 Obstacle Context::isKept(const Node& node) const {
   if (!keeps(node)) return std::nullopt;
@@ -55,16 +70,27 @@ Obstacle Context::hasOtherReader(const Node& node, const Node& reader) const {
   return std::nullopt;
 }
 
+Obstacle Context::servesOthers(const std::vector<NodeId>& chain, const Node& last) const {
+  for (const Node* reader = &last; const NodeId id : chain) {
+    const Node& node = graph[id];
+    if (auto obstacle = firstOf(hasOtherReader(node, *reader), isKept(node), isElsewhere(node),
+                                isMalformed(node), hasControlEdge(node)))
+      return obstacle;
+    reader = &node;
+  }
+  return std::nullopt;
+}
+
 void Context::skip(const Rule& rule, const Node& node, const Declined& declined) {
   // One fact can block several patterns that end at different nodes.
   if (!reasonsGiven_.insert(std::hash<std::string>()(declined.why)).second) return;
   history_.skip(
-      {rule.pass, rule.phase, rule.name, function_, graph.find(node.id), declined.why + "."});
+      {rule.pass, rule.phase, rule.name, function, graph.find(node.id), declined.why + "."});
 }
 
 void Context::commit(const Rule& rule, const Node& node, std::string why) {
   rewriter_.commit(
-      {rule.pass, rule.phase, rule.name, function_, graph.find(node.id), std::move(why)});
+      {rule.pass, rule.phase, rule.name, function, graph.find(node.id), std::move(why)});
   progress_.check();
 }
 

@@ -22,6 +22,8 @@ class Context {
   Context(History& history, int function, const Pipeline& settings, const Scope& scope,
           const Progress& progress);
 
+  const Model& model;
+  const int function;
   // Always the graph after the latest step.
   const Graph& graph;
   const Pipeline& pipeline;
@@ -30,6 +32,12 @@ class Context {
   NodeId nextId() const { return history_.result().nextId; }
   bool keeps(const Node& node, int firstPort = 0) const { return scope_.keeps(node.id, firstPort); }
 
+  bool keeps(Port tensor) const { return scope_.keeps(tensor); }
+  // Of the main graph: what the user fetches, less what the file names for its saver.
+  const std::vector<Port>& outputs() const { return scope_.outputs(); }
+  // In a TensorFlow 1 loop, or added by this pass to a graph that has one.
+  bool mayBeInLoop(const Node& node) const;
+
   // Guards that many rules share.
   Obstacle isKept(const Node& node) const;
   Obstacle isElsewhere(const Node& node) const;
@@ -37,6 +45,8 @@ class Context {
   Obstacle hasControlEdge(const Node& node) const;
   // Whether anything reads the node's first output, other than one input of `reader`.
   Obstacle hasOtherReader(const Node& node, const Node& reader) const;
+  // Whether any of a chain of nodes, each read by the one before, is more than a step to `last`.
+  Obstacle servesOthers(const std::vector<NodeId>& chain, const Node& last) const;
   Obstacle isSwitchedOff(const Rule& rule, const Node& node) const {
     return scope_.forbids(rule.name, node);
   }
@@ -45,11 +55,10 @@ class Context {
   template <class T>
   bool accept(const Rule& rule, const Node& node, const Match<T>& match) {
     if (const Declined* declined = match.declined()) skip(rule, node, *declined);
-    if (!match) return false;
-    const Obstacle off = isSwitchedOff(rule, node);
-    if (off) skip(rule, node, *off);
-    return !off;
+    return match && permits(rule, node);
   }
+  // Whether the user allows the rewrite. If not, records that.
+  bool permits(const Rule& rule, const Node& node);
 
   void skip(const Rule& rule, const Node& node, const Declined& declined);
 
@@ -65,11 +74,13 @@ class Context {
 
  private:
   History& history_;
-  int function_;
+
   const Scope& scope_;
   const Progress& progress_;
   Rewriter rewriter_;
   std::unordered_set<std::size_t> reasonsGiven_;
+  NodeId firstAdded_;
+  mutable std::optional<std::unordered_set<NodeId>> inLoops_;
 };
 
 // The first of several guards that objects.

@@ -1,6 +1,7 @@
 #include "passes/driver.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/analysis/units.h"
 #include "kernels/error.h"
@@ -9,7 +10,8 @@
 namespace grapnel {
 namespace {
 
-void checkSkippedRules(const Pipeline& pipeline) {
+void checkNames(const Pipeline& pipeline) {
+  for (const PassRun& stage : pipeline.stages()) findPass(stage.pass);
   for (const std::string& skipped : pipeline.skip) {
     const std::string name = skipped.substr(0, skipped.find('@'));
     const auto hasRule = [&](const Pass& pass) {
@@ -20,16 +22,26 @@ void checkSkippedRules(const Pipeline& pipeline) {
 }
 
 // Returns what decided the pass's settings.
-std::string runPass(const Pass& pass, History& history, Pipeline settings, const Scope& scope,
-                    const Progress& progress) {
-  std::string note = pass.prepare ? pass.prepare(history.result(), scope, settings) : "";
-  for (const int function : scope.functions()) {
+std::string runStage(const PassRun& stage, History& history, Pipeline settings, Scope& scope,
+                     const Progress& progress) {
+  const Pass& pass = findPass(stage.pass);
+  if (stage.layout != Layout::Unknown) settings.layout = stage.layout;
+  if (!stage.within.empty()) settings.within = stage.within;
+  scope.narrow(history.result(), settings);
+  std::string note = pass.chooseLayout ? pass.chooseLayout(history.result(), scope, settings) : "";
+  std::vector<int> functions = scope.functions();
+  if (pass.reach != Pass::Reach::CalledFunctions) {
+    functions.resize(pass.reach == Pass::Reach::MainGraph ? 1 : history.result().functions.size());
+    std::iota(functions.begin(), functions.end(), 0);
+  }
+  for (const int function : functions) {
     Context context(history, function, settings, scope, progress);
     pass.run(context);
   }
   for (const BarredFunction& barred : scope.barred())
-    history.skip(
-        {pass.name, "function", "function", barred.function, barred.caller, barred.why + "."});
+    if (pass.reach == Pass::Reach::CalledFunctions)
+      history.skip(
+          {pass.name, "function", "function", barred.function, barred.caller, barred.why + "."});
   return note;
 }
 
@@ -41,10 +53,8 @@ std::vector<Suggestion> alternatives(const Pipeline& pipeline) {
     edit(changed);
     if (changed != pipeline) all.push_back({std::move(change), std::move(changed)});
   };
-  // Stock CPU kernels are NHWC, so NCHW is worth offering only with a target that has it.
-  const bool runsBothLayouts = pipeline.target.isGpu() || pipeline.target.isOneDnn();
   offer("--layout NHWC", [](Pipeline& p) { p.layout = Layout::ChannelsLast; });
-  if (runsBothLayouts)
+  if (pipeline.target.runsChannelsFirst())
     offer("--layout NCHW", [](Pipeline& p) { p.layout = Layout::ChannelsFirst; });
   if (pipeline.target.isGpu()) offer("--fuse-training", [](Pipeline& p) { p.fuseTraining = true; });
   for (const char* name : {"cpu", "onednn", "gpu"})
@@ -60,37 +70,36 @@ std::vector<Suggestion> alternatives(const Pipeline& pipeline) {
   return all;
 }
 
-// Runs the pipeline on trial, and stops at the first step of its pass number `index`.
-bool takesAStep(const Model& model, const Pipeline& pipeline, std::size_t index,
+// Runs one stage on trial, and stops at its first step.
+bool takesAStep(const Model& model, const PassRun& stage, const Pipeline& pipeline, Scope scope,
                 const Progress& progress) {
-  const std::vector<std::string> names = pipeline.passNames();
   History history(model);
-  const Scope scope(model, pipeline);
-  for (std::size_t i = 0; i < index; ++i)
-    runPass(findPass(names[i]), history, pipeline, scope, progress);
-
-  const int before = history.size();
   const auto stopOnceStepped = [&](std::string_view, double) {
     progress.check();
-    if (history.size() > before) throw Cancelled();
+    if (history.size() > 0) throw Cancelled();
   };
   try {
-    runPass(findPass(names[index]), history, pipeline, scope, {{}, stopOnceStepped});
+    runStage(stage, history, pipeline, scope, {{}, stopOnceStepped});
   } catch (const Cancelled&) {
     progress.check();
   }
-  return history.size() > before;
+  return history.size() > 0;
 }
 
-std::optional<Suggestion> suggest(const Model& model, Pipeline pipeline, std::size_t index,
+// Only the conversions and the fusions depend on the target and the layout.
+std::optional<Suggestion> suggest(const Model& model, const PassRun& stage,
+                                  const Pipeline& pipeline, const Scope& scope,
                                   const Progress& progress) {
-  pipeline.passes = pipeline.passNames();
-  for (Suggestion& alternative : alternatives(pipeline)) {
-    // The other passes do not care about the layout unless `layout` is among them.
-    const bool relevant =
-        (*pipeline.passes)[index] == "layout" || alternative.pipeline.layout == pipeline.layout;
-    if (relevant && takesAStep(model, alternative.pipeline, index, progress)) return alternative;
-  }
+  const bool converts = findPass(stage.pass).chooseLayout != nullptr;
+  if ((!converts && stage.pass != "fuse" && stage.pass != "onednn") ||
+      stage.layout != Layout::Unknown)
+    return std::nullopt;
+  // Both conversions start from the same ops, and Grappler's is the quicker to try.
+  const PassRun trial{converts ? "layout" : stage.pass, stage.layout, stage.within};
+  for (Suggestion& alternative : alternatives(pipeline))
+    if ((converts || alternative.pipeline.layout == pipeline.layout) &&
+        takesAStep(model, trial, alternative.pipeline, scope, progress))
+      return alternative;
   return std::nullopt;
 }
 
@@ -102,27 +111,44 @@ std::string whyIdle(const Pass& pass, std::span<const Rewrite> skipped) {
 
 }  // namespace
 
-Optimization optimize(Model model, const Pipeline& pipeline, const Progress& progress) {
-  std::vector<const Pass*> passes;
-  for (const std::string& name : pipeline.passNames()) passes.push_back(&findPass(name));
-  checkSkippedRules(pipeline);
-  const Scope scope(model, pipeline);
+History runPipeline(Model model, const Pipeline& pipeline, const Progress& progress) {
+  checkNames(pipeline);
+  Scope scope(model, pipeline);
+  History history(std::move(model));
+  for (const PassRun& stage : pipeline.stages())
+    runStage(stage, history, pipeline, scope, progress);
+  return history;
+}
 
+Optimization optimize(Model model, const Pipeline& pipeline, const Progress& progress) {
+  checkNames(pipeline);
+  Scope scope(model, pipeline);
   Optimization result{History(std::move(model)), {}};
   History& history = result.history;
-  for (const Pass* pass : passes) {
+  for (const PassRun& stage : pipeline.stages()) {
+    const Pass& pass = findPass(stage.pass);
     const std::size_t skippedBefore = history.skipped().size();
-    PassReport report{.name = pass->name, .from = history.size()};
-    report.note = runPass(*pass, history, pipeline, scope, progress);
+    PassReport report{.name = pass.name, .from = history.size()};
+    report.note = runStage(stage, history, pipeline, scope, progress);
     report.to = history.size();
     if (report.steps() == 0) {
       report.note += (report.note.empty() ? "" : " ") +
-                     whyIdle(*pass, std::span(history.skipped()).subspan(skippedBefore));
-      report.suggestion = suggest(history.input(), pipeline, result.passes.size(), progress);
+                     whyIdle(pass, std::span(history.skipped()).subspan(skippedBefore));
+      report.suggestion = suggest(history.result(), stage, pipeline, scope, progress);
     }
+    for (int number = report.from + 1; number <= report.to; ++number)
+      if (history.step(number).phase == "border")
+        report.note += " WARNING: " + history.step(number).why;
     result.passes.push_back(std::move(report));
   }
   return result;
+}
+
+std::vector<std::string> keptOutputs(const Model& model, const Pipeline& pipeline) {
+  std::vector<std::string> names;
+  for (const Scope scope(model, pipeline); const Port port : scope.outputs())
+    names.push_back(model.graph().nameOf(port));
+  return names;
 }
 
 }  // namespace grapnel

@@ -2,12 +2,44 @@
 
 #include <fmt/format.h>
 
+#include <sstream>
+
+#include "kernels/error.h"
+#include "passes/findings/kinds.h"
+
 namespace grapnel {
 
 std::vector<std::string> Pipeline::passNames() const {
   if (passes) return *passes;
-  if (target.kind == Target::Kind::Portable) return {"layout"};
-  return {"layout", "fuse"};
+  std::vector<std::string> names{"place",           "inline",           "freeze",
+                                 "prune",           "raise-batch-norm", "fold-constants",
+                                 "fold-batch-norm", "layout-minimal"};
+  if (target.kind != Target::Kind::Portable) names.emplace_back("fuse");
+  return names;
+}
+
+PassRun PassRun::parse(const std::string& text) {
+  const std::size_t at = text.find('@');
+  const std::string head = text.substr(0, at);
+  const std::size_t colon = head.find(':');
+  PassRun stage{.pass = head.substr(0, colon),
+                .within = at == std::string::npos ? "" : text.substr(at + 1)};
+  if (colon == std::string::npos) return stage;
+  stage.layout = parseLayout(head.substr(colon + 1));
+  if (stage.layout == Layout::Unknown) fail("{} names no layout: use NHWC or NCHW", head);
+  return stage;
+}
+
+std::vector<PassRun> Pipeline::stages() const {
+  std::vector<PassRun> all;
+  for (const std::string& code : fixes) {
+    std::istringstream fix{std::string(findingKind(code).fix)};
+    if (fix.view().empty()) fail("there is no safe fix for {}", code);
+    for (std::string stage; fix >> stage;) all.push_back(PassRun::parse(stage));
+  }
+  for (const std::string& name : passNames()) all.push_back({name});
+  for (const std::string& stage : then) all.push_back(PassRun::parse(stage));
+  return all;
 }
 
 std::vector<std::string> toFlags(const Pipeline& pipeline) {
@@ -23,6 +55,9 @@ std::vector<std::string> toFlags(const Pipeline& pipeline) {
   for (const std::string& skipped : pipeline.skip) add("--skip", skipped);
   if (!pipeline.within.empty()) add("--within", pipeline.within);
   if (pipeline.fuseTraining) words.emplace_back("--fuse-training");
+  if (pipeline.freeBorders) words.emplace_back("--free-io");
+  for (const std::string& code : pipeline.fixes) add("--fix", code);
+  for (const std::string& stage : pipeline.then) add("--then", stage);
   return words;
 }
 

@@ -9,6 +9,15 @@
 
 namespace grapnel {
 
+// One run of a pass. It is written PASS, with :LAYOUT and @REGEX where it has settings of its own.
+struct PassRun {
+  std::string pass;
+  Layout layout = Layout::Unknown;
+  std::string within;
+
+  static PassRun parse(const std::string& text);
+};
+
 // Which passes run, for what, and within which limits.
 struct Pipeline {
   // Unset for the target's recommended passes.
@@ -25,7 +34,15 @@ struct Pipeline {
   // Allows the fusions of a GPU's training ops, which TensorFlow hides behind a switch.
   bool fuseTraining = false;
 
+  // Lets `layout-minimal` change the layout of the inputs and outputs too.
+  bool freeBorders = false;
+  // The codes of findings, whose fixes run before the passes.
+  std::vector<std::string> fixes;
+  // Stages that run after them.
+  std::vector<std::string> then;
+
   std::vector<std::string> passNames() const;
+  std::vector<PassRun> stages() const;
 
   bool operator==(const Pipeline&) const = default;
 };

@@ -1,24 +1,58 @@
 #include "passes/registry.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "kernels/error.h"
+#include "passes/findings/repairs.h"
+#include "passes/flatten/freeze.h"
+#include "passes/flatten/inline.h"
+#include "passes/flatten/place.h"
+#include "passes/flatten/prune.h"
 #include "passes/fusion/fuse.h"
 #include "passes/fusion/onednn.h"
 #include "passes/layout/choice.h"
 #include "passes/layout/layout.h"
+#include "passes/numeric/constants.h"
+#include "passes/numeric/norms.h"
+#include "passes/transposes/transposes.h"
 
 namespace grapnel {
 
 std::span<const Pass> allPasses() {
+  using enum Pass::Reach;
   static constexpr Pass kPasses[] = {
+      {"place", "Clears the devices and colocations that the target lacks", place::kRules,
+       place::run, "No node is on a device that the target lacks.", AllFunctions},
+      {"inline", "Replaces calls by the nodes of their functions", inlining::kRules, inlining::run,
+       "The kept outputs need no call.", MainGraph},
+      {"freeze", "Turns variables into constants", freeze::kRules, freeze::run,
+       "The kept outputs need no variable.", MainGraph},
+      {"prune", "Removes dead branches, and what no output needs", prune::kRules, prune::run,
+       "The kept outputs need every node.", MainGraph},
+      {"raise-batch-norm", "Makes one op of a batch norm that is spelled as arithmetic",
+       norms::kRaiseRules, norms::raise, "No batch norm is spelled as arithmetic."},
+      {"fold-constants", "Computes what depends only on constants", constants::kRules,
+       constants::run, "No op reads only constants."},
+      {"fold-batch-norm", "Folds inference batch norm into the weights before it",
+       norms::kFoldRules, norms::fold, "There is no batch norm."},
+      {"fold-transposes", "Moves, merges and cancels the graph's own transposes",
+       transposes::kFoldRules, transposes::fold, "There is no transpose."},
       {"layout", "Grappler's layout optimizer: wrap, extend, cancel", layout::kRules, layout::run,
-       layout::choose, "No op is in the other layout."},
+       "No op is in the other layout.", CalledFunctions, layout::choose},
+      {"layout-minimal", "The same conversion, with the fewest bytes transposed",
+       transposes::kMinimalRules, transposes::convertMinimally, "No op is in the other layout.",
+       CalledFunctions, layout::choose},
       {"fuse", "The remapper's batch-norm, bias and activation fusions", fusion::kRules,
-       fusion::run, nullptr,
-       "No bias, batch norm or activation follows an op that could take it in."},
-      {"onednn", "Renames ops to oneDNN's _MklNative forms", onednn::kRules, onednn::run, nullptr,
+       fusion::run, "No bias, batch norm or activation follows an op that could take it in."},
+      {"onednn", "Renames ops to oneDNN's _MklNative forms", onednn::kRules, onednn::run,
        "No op has a oneDNN form."},
+      {"decompose-batch-norm", "Lowers batch norm and its gradient to primitive ops",
+       norms::kDecomposeRules, norms::decompose, "There is no batch-norm op."},
+      {"use-moving-statistics", "Takes batch norms out of training mode; changes the numbers",
+       repairs::kStatisticsRules, repairs::useMovingStatistics,
+       "No batch norm is in training mode."},
+      {"mend-layouts", "Transposes where layouts meet wrongly; changes the numbers",
+       repairs::kMendRules, repairs::mendLayouts, "No layouts conflict."},
   };
   return kPasses;
 }

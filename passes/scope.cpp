@@ -1,6 +1,7 @@
 #include "passes/scope.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/analysis/calls.h"
 #include "core/analysis/summary.h"
@@ -31,11 +32,14 @@ Obstacle barsCallee(const Node& caller, const Call& call, const Function& callee
 Scope::Scope(const Model& model, const Pipeline& pipeline)
     : skipped_(pipeline.skip.begin(), pipeline.skip.end()), within_(pipeline.within) {
   if (pipeline.keep.empty()) {
-    for (const Port output : modelOutputs(model)) kept_.insert(output);
+    outputs_ = modelOutputs(model);
+    for (const ModelSignature& signature : model.signatures | std::views::drop(1))
+      for (const auto& output : signature.outputs) outputs_.push_back(output.port);
   } else {
     const NameIndex names(model.graph());
-    for (const std::string& name : pipeline.keep) kept_.insert(names.get(name));
+    for (const std::string& name : pipeline.keep) outputs_.push_back(names.get(name));
   }
+  kept_.insert(outputs_.begin(), outputs_.end());
   for (const Function& function : model.functions)
     for (const NodeId id : function.pinned) kept_.insert({id, 0});
   for (const ModelSignature& signature : model.signatures)
@@ -43,7 +47,14 @@ Scope::Scope(const Model& model, const Pipeline& pipeline)
   chooseFunctions(model, pipeline.target);
 }
 
+void Scope::narrow(const Model& model, const Pipeline& settings) {
+  within_ = NamePattern(settings.within);
+  chooseFunctions(model, settings.target);
+}
+
 void Scope::chooseFunctions(const Model& model, const Target& target) {
+  functions_.clear();
+  barred_.clear();
   const CallGraph calls(model);
   std::vector<bool> reached(model.functions.size());
   std::vector<bool> barred(model.functions.size());

@@ -31,6 +31,10 @@ class Scope {
 
   // Whether an output of the node, from `firstPort` on, must stay as it is.
   bool keeps(NodeId node, int firstPort = 0) const;
+  bool keeps(Port tensor) const { return kept_.contains(tensor); }
+  const std::vector<Port>& outputs() const { return outputs_; }
+  // Follows the calls that earlier passes have left, and the next pass's own limit.
+  void narrow(const Model& model, const Pipeline& settings);
   // Why the user has ruled this rewrite out, if they have.
   Obstacle forbids(std::string_view rule, const Node& node) const;
 
@@ -39,6 +43,7 @@ class Scope {
 
   std::vector<int> functions_;
   std::vector<BarredFunction> barred_;
+  std::vector<Port> outputs_;
   std::set<Port> kept_;
   std::set<std::string, std::less<>> skipped_;
   NamePattern within_;

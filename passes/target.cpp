@@ -55,4 +55,10 @@ std::string toString(const Target& target) {
   return target.kind == Target::Kind::Cpu ? "cpu" : "portable";
 }
 
+bool Target::lacks(std::string_view device) const {
+  const bool remote = device.find("job:") != std::string_view::npos &&
+                      device.find("job:localhost") == std::string_view::npos;
+  return remote || (!hosts(device) && !Target().hosts(device));
+}
+
 }  // namespace grapnel

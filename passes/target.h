@@ -19,9 +19,13 @@ struct Target {
 
   bool isGpu() const { return kind == Kind::Gpu; }
   bool isOneDnn() const { return kind == Kind::OneDnn; }
+  // Stock CPU kernels are NHWC.
+  bool runsChannelsFirst() const { return isGpu() || isOneDnn(); }
   // Whether a node on this device runs on the target. One with no kind of device does.
   bool hosts(std::string_view device) const;
 
+  // Whether the device is of a kind that the target does not have, or on another machine.
+  bool lacks(std::string_view device) const;
   bool operator==(const Target&) const = default;
 };
 

@@ -1,4 +1,3 @@
-find_package(PkgConfig REQUIRED)
 pkg_check_modules(Graphviz REQUIRED IMPORTED_TARGET libgvc libcgraph)
 # Linked directly: letting Graphviz find its plugins would also load its font machinery.
 find_library(GRAPHVIZ_DOT gvplugin_dot_layout REQUIRED HINTS ${Graphviz_libgvc_LIBDIR} PATH_SUFFIXES graphviz)

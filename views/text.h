@@ -5,9 +5,7 @@
 
 namespace grapnel {
 
-inline QString qt(std::string_view text) {
-  return QString::fromUtf8(text.data(), std::ssize(text));
-}
+inline QString qt(std::string_view text) { return QString::fromUtf8(QByteArrayView(text)); }
 
 // For one line of a label or a table: a line break or a tab shows as its symbol.
 QString oneLine(std::string_view text);

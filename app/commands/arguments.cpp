@@ -7,17 +7,19 @@
 #include <algorithm>
 #include <climits>
 
+#include "app/gallery/gallery.h"
 #include "kernels/error.h"
 #include "passes/registry.h"
 
 namespace grapnel::commands {
 namespace {
 
+constexpr int kFoundStatus = 1;
 constexpr int kErrorStatus = 2;
 
 std::string describePasses() {
   std::string text = "Passes to run, or none. By default, the target's recommended ones";
-  for (const Pass& pass : allPasses()) text += fmt::format("\n  {:<8} {}", pass.name, pass.summary);
+  for (const Pass& pass : allPasses()) text += fmt::format("\n  {:<22}{}", pass.name, pass.summary);
   return text;
 }
 
@@ -62,6 +64,15 @@ void Arguments::option(const std::string& name, std::optional<int>& value, int l
   app_->add_option_function<int>(name, store, help)->type_name("N");
 }
 
+void Arguments::option(const std::string& name, std::optional<double>& value,
+                       const std::string& help) {
+  const auto store = [&value, name](double given) {
+    if (!(given >= 0)) fail("{} must be at least 0, not {}", name, given);
+    value = given;
+  };
+  app_->add_option_function<double>(name, store, help)->type_name("X");
+}
+
 void Arguments::repeated(const std::string& name, std::vector<std::string>& values,
                          const std::string& help) {
   app_->add_option(name, values, help)->allow_extra_args(false);
@@ -83,9 +94,30 @@ void Arguments::model(ModelRequest& request) {
   CLI::Option* file =
       app_->add_option("MODEL", request.path, "A GraphDef, a MetaGraphDef or a SavedModel folder")
           ->check(isNamed);
-  app_->add_flag("--example", request.example, "Takes the built-in example as the model")
+  app_->add_flag(fmt::format("--example{{{}}}", kFirstExample), request.example,
+                 "Takes a built-in example as the model; --example=NAME chooses one")
       ->excludes(file);
+  list("--tags", request.choice.tags,
+       "Which graph of a SavedModel; by default, the one for serving");
+  option("--signature", request.choice.signature, "Keeps only this signature of a SavedModel");
+  list("--input", request.inputs, "Makes these tensors inputs, and cuts off what feeds them");
   repeated("--input-shape", request.inputShapes, "Fixes an input's shape: NAME=1,224,224,3");
+  repeated("--set", request.values,
+           "Makes an input a constant: NAME=VALUE, as in is_training=false");
+}
+
+void Arguments::comparison(const std::string& name, ModelRequest& request) {
+  option(name, request.other, "A model to compare it with");
+  flag("--ignore-devices", request.comparing.ignoresDevices, "Overlooks where nodes are placed");
+  flag("--ignore-hints", request.comparing.ignoresHints,
+       "Overlooks the attributes that start with an underscore");
+  option("--run", request.run, 1, "Which run in a folder of Grappler's dumps; 1 is the largest");
+}
+
+void Arguments::target(Target& target) {
+  app_->add_option_function<std::string>(
+      "--target", [&](const std::string& text) { target = Target::parse(text); },
+      "cpu (the default), portable, onednn, or gpu:CC with a compute capability");
 }
 
 void Arguments::pipeline(Pipeline& pipeline) {
@@ -98,9 +130,7 @@ void Arguments::pipeline(Pipeline& pipeline) {
       ->allow_extra_args(false)
       ->delimiter(',')
       ->type_name("A,B");
-  app_->add_option_function<std::string>(
-      "--target", [&](const std::string& text) { pipeline.target = Target::parse(text); },
-      "cpu (the default), portable, onednn, or gpu:CC with a compute capability");
+  target(pipeline.target);
   app_->add_option_function<std::string>(
       "--layout", [&](const std::string& text) { pipeline.layout = parseLayoutFlag(text); },
       "NHWC, NCHW, or auto (the default) for TensorFlow's choice");
@@ -109,6 +139,11 @@ void Arguments::pipeline(Pipeline& pipeline) {
   option("--within", pipeline.within, "Rewrites only the nodes that match this regular expression");
   flag("--fuse-training", pipeline.fuseTraining,
        "Also fuses a GPU's float16 training batch norms and their gradients");
+  flag("--free-io", pipeline.freeBorders,
+       "Lets layout-minimal change the layout of inputs and outputs");
+  list("--fix", pipeline.fixes, "First applies the fixes for these findings of lint");
+  repeated("--then", pipeline.then,
+           "Appends a pass with settings of its own: PASS[:LAYOUT][@REGEX]");
 }
 
 void Arguments::device(Device& device) {
@@ -132,6 +167,8 @@ int Arguments::run(int argc, char** argv) {
     return 0;
   } catch (const CLI::ParseError& error) {
     return app_->exit(error) == 0 ? 0 : kErrorStatus;
+  } catch (const FoundSomething&) {
+    return kFoundStatus;
   } catch (const std::bad_alloc&) {
     fmt::print(stderr, "grapnel: out of memory\n");
   } catch (const std::exception& error) {

@@ -16,6 +16,9 @@ class App;
 
 namespace grapnel::commands {
 
+// Ends a command with the exit status 1.
+struct FoundSomething : std::exception {};
+
 // The flags of the program or of one subcommand. It keeps CLI11, which is slow to compile, in one
 // file, and gives shared flags one definition. The variables must outlive the parse.
 class Arguments {
@@ -30,6 +33,7 @@ class Arguments {
               bool required = false);
   void option(const std::string& name, std::optional<int>& value, int least,
               const std::string& help);
+  void option(const std::string& name, std::optional<double>& value, const std::string& help);
   // May be given several times.
   void repeated(const std::string& name, std::vector<std::string>& values, const std::string& help);
   // The same, and each may be a list with commas.
@@ -37,6 +41,9 @@ class Arguments {
             bool required = false);
 
   void model(ModelRequest& request);
+  // A second model, and what to overlook in the two.
+  void comparison(const std::string& name, ModelRequest& request);
+  void target(Target& target);
   void pipeline(Pipeline& pipeline);
   void device(Device& device);
 

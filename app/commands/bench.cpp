@@ -1,8 +1,12 @@
+#include <QString>
+
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
 #include "core/analysis/name_pattern.h"
 #include "core/formats/output_file.h"
+#include "kernels/cpu/machine.h"
 #include "kernels/error.h"
+#include "passes/lab/report.h"
 
 namespace grapnel::commands {
 namespace {
@@ -12,16 +16,57 @@ struct Options {
   std::string nodes;
   BenchOptions bench;
   std::optional<int> threads;
-  std::optional<int> batch;
+  std::vector<std::string> batches;
+  bool variants = false;
+  bool upstream = false;
+  Target target;
+  std::vector<std::string> feeds;
   bool json = false;
   std::string csv;
 };
+
+std::vector<std::optional<std::int64_t>> batchesOf(const Options& options) {
+  std::vector<std::optional<std::int64_t>> batches;
+  for (const std::string& text : options.batches) {
+    batches.emplace_back(QString::fromStdString(text).toInt());
+    if (batches.back() < 1) fail("--batch must be at least 1, not {}", text);
+  }
+  if (batches.empty()) batches.emplace_back();
+  return batches;
+}
+
+void compareVariants(const Options& options) {
+  const Model model = loadWithNotes(options.model);
+  const NamePattern pattern(options.nodes);
+  std::set<NodeId> nodes;
+  for (const Node* node : model.graph().nodes())
+    if (pattern.matches(node->name)) nodes.insert(node->id);
+  const Specimen specimen =
+      options.nodes.empty() ? Specimen{model, keptOutputs(model, {})} : extract(model, 0, nodes);
+  cpu::setThreads(options.bench.threads);
+  std::vector<LabReport> reports;
+  for (const std::optional<std::int64_t> batch : batchesOf(options)) {
+    const TerminalProgress progress;
+    LabOptions settings{{.target = options.target}, readFeeds(options.feeds), batch};
+    if (options.upstream && !options.nodes.empty())
+      settings.feeds = activationsFor(specimen, model, settings, progress);
+    reports.push_back(runLab(specimen, allVariants(), settings, progress));
+    if (const std::string& why = reports.back().results.front().untimed; !why.empty())
+      fail("{}: {}", options.model.path, why);
+  }
+  if (!options.csv.empty()) writeFile(options.csv, {toCsv(reports)});
+  if (options.json) return fmt::print("{}", toJson(reports));
+  std::ranges::for_each(reports, printLab);
+}
 
 void run(Options options) {
   constexpr int kMostThreads = 1024;
   if (options.threads > kMostThreads) fail("--threads must be at most {}", kMostThreads);
   options.bench.threads = options.threads.value_or(0);
-  options.bench.batch = options.batch.value_or(1);
+  if (options.variants) return compareVariants(options);
+  if (options.batches.size() > 1) fail("a sweep over batch sizes needs --variants");
+  options.bench.batch = batchesOf(options).front().value_or(1);
+
   const NamePattern pattern(options.nodes);
   std::vector<NodePtr> nodes = timeableNodes(loadModel(options.model));
   std::erase_if(nodes, [&](const NodePtr& node) { return !pattern.matches(node->name); });
@@ -40,15 +85,24 @@ void run(Options options) {
 
 void addBench(Arguments& program) {
   const auto options = std::make_shared<Options>();
-  Arguments command = program.subcommand(
-      "bench", "Times batch norms at their real shapes, in both layouts, beside oneDNN",
-      "grapnel bench model.pb --nodes 'conv2_.*' --batch 32");
+  Arguments command = program.subcommand("bench",
+                                         "Times batch norms at their real shapes, in both layouts, "
+                                         "beside oneDNN; or a subgraph's variants",
+                                         "grapnel bench model.pb --nodes 'conv2_.*' --batch 32");
   command.model(options->model);
   command.option("--nodes", options->nodes, "Only the nodes that match this regular expression");
   command.device(options->bench.device);
   command.option("--threads", options->threads, 1, "By default, one on each core");
-  command.option("--batch", options->batch, 1,
-                 "The batch size, where the model leaves it open; 1 by default");
+  command.list(
+      "--batch", options->batches,
+      "The batch size, where the model leaves it open; 1 by default. With --variants, a sweep");
+  command.flag("--variants", options->variants,
+               "Runs the nodes as one subgraph, and compares its layouts, fusions and types");
+  command.target(options->target);
+  command.repeated("--feed", options->feeds,
+                   "With --variants, gives an input its value: NAME=FILE.npy");
+  command.flag("--upstream", options->upstream,
+               "With --variants, feeds the nodes what the model before them computes");
   command.flag("--cold", options->bench.cold, "Empties the caches before each run");
   command.flag("--json", options->json, "Prints one JSON document");
   command.option("--csv", options->csv, "Also writes the results to this CSV file");

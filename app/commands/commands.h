@@ -11,6 +11,9 @@ void addOptimize(Arguments& program);
 void addRender(Arguments& program);
 void addRun(Arguments& program);
 void addBench(Arguments& program);
+void addLint(Arguments& program);
+void addVerify(Arguments& program);
+void addDiff(Arguments& program);
 // What the program does with no subcommand.
 void addWindow(Arguments& program);
 

@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
@@ -54,6 +55,9 @@ void printJson(const Model& model, const Summary& summary, bool shapes) {
             {"parameter_bytes", summary.parameterBytes},
             {"multiply_adds", summary.multiplyAdds},
             {"bytes_transposed", summary.bytesTransposed}};
+  json["signatures"] = model.signatureNames;
+  json["tag_sets"] = tagSetsOf(model);
+  json["notes"] = model.notes;
   for (const auto& [category, count] : summary.nodesByCategory)
     json["categories"][std::string(toString(category))] = count;
   if (shapes) {
@@ -101,6 +105,9 @@ void printText(const Model& model, const Summary& summary, bool shapes) {
   fmt::print("{} parameters ({}), {} multiply-adds and {} transposed in each run\n",
              formatCount(summary.parameters), formatBytes(summary.parameterBytes),
              formatCount(summary.multiplyAdds), formatBytes(summary.bytesTransposed));
+  if (!model.signatureNames.empty())
+    fmt::print("Signatures: {}\n",
+               printable(fmt::format("{}", fmt::join(model.signatureNames, ", "))));
   printPorts("Inputs", graph, modelInputs(model));
   printPorts("Outputs", graph, modelOutputs(model));
   printCounts("Layouts", summary.nodesByLayout);
@@ -125,7 +132,7 @@ void addInfo(Arguments& program) {
   command.flag("--shapes", options->shapes, "Also lists each tensor of known rank");
   command.flag("--json", options->json, "Prints one JSON document");
   command.onRun([options] {
-    const Model model = loadModel(options->model);
+    const Model model = loadWithNotes(options->model);
     (options->json ? printJson : printText)(model, summarize(model.graph()), options->shapes);
   });
 }

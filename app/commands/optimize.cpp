@@ -18,7 +18,7 @@ struct Options {
 
 void run(const Options& options) {
   const Optimization result =
-      optimize(loadModel(options.model), options.pipeline, TerminalProgress());
+      optimize(loadWithNotes(options.model), options.pipeline, TerminalProgress());
   const int position = positionIn(result.history, options.untilStep);
   writeModel(result.history.at(position), options.output);
   if (!options.trace.empty()) writeFile(options.trace, {toTrace(result, position)});
@@ -34,7 +34,8 @@ void addOptimize(Arguments& program) {
       "optimize", "Runs passes, writes the result and prints what changed",
       "grapnel optimize model.pb -o fast.pb --target gpu:7.5 --trace steps.json");
   command.model(options->model);
-  command.option("-o,--output", options->output, "The file to write: .pb, .pbtxt or .meta", true);
+  command.option("-o,--output", options->output,
+                 "The file to write: .pb, .pbtxt, .meta, or a SavedModel folder", true);
   command.pipeline(options->pipeline);
   command.option("--trace", options->trace,
                  "Writes each step, and each rewrite that was passed over, as JSON");

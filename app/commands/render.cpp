@@ -41,7 +41,7 @@ void run(Options options) {
   if (options.pipeline == Pipeline() && !options.step) options.pipeline.passes.emplace();
 
   const Optimization optimization =
-      optimize(loadModel(options.model), options.pipeline, TerminalProgress());
+      optimize(loadWithNotes(options.model), options.pipeline, TerminalProgress());
   const int position = positionIn(optimization.history, options.step);
   drawing.stretch = options.step ? Stretch::step(position) : Stretch{position, position};
   draw(optimization, drawing);

@@ -17,20 +17,16 @@ struct Options {
 };
 
 void run(const Options& options) {
-  const Model model = loadModel(options.model);
+  const Model model = loadWithNotes(options.model);
   const NameIndex names(model.graph());
   Feeds feeds;
-  for (const std::string& feed : options.feeds) {
-    const std::size_t equals = feed.find('=');
-    if (equals == std::string::npos) fail("{} is no feed: write it as NAME=FILE.npy", feed);
-    feeds[names.get(feed.substr(0, equals))] = readNpy(feed.substr(equals + 1));
-  }
+  for (const auto& [name, value] : readFeeds(options.feeds)) feeds[names.get(name)] = value;
   std::vector<Port> fetches;
   fetches.reserve(options.fetches.size());
   for (const std::string& name : options.fetches) fetches.push_back(names.get(name));
 
   const std::vector<Tensor> results =
-      execute(model.graph(), feeds, fetches, options.device, TerminalProgress());
+      Program(model, feeds, fetches, {.device = options.device}).run(TerminalProgress());
   std::error_code error;
   std::filesystem::create_directories(options.folder, error);
   if (error) fail("{}: cannot be made a folder: {}", options.folder, error.message());

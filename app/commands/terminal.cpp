@@ -7,7 +7,9 @@
 #include <chrono>
 
 #include "core/analysis/units.h"
+#include "core/formats/npy.h"
 #include "kernels/error.h"
+#include "passes/lab/report.h"
 
 namespace grapnel::commands {
 namespace {
@@ -93,11 +95,13 @@ void printPasses(const Optimization& optimization, int position) {
              formatBytes(after.bytesTransposed));
 }
 
+void printStep(const History& history, int number) {
+  const Step& step = history.step(number);
+  fmt::print("{:>4}  {:<14} {}\n", number, step.rule, printable(step.why));
+}
+
 void printSteps(const History& history, int position) {
-  for (int number = 1; number <= position; ++number) {
-    const Step& step = history.step(number);
-    fmt::print("{:>4}  {:<14} {}\n", number, step.rule, printable(step.why));
-  }
+  for (int number = 1; number <= position; ++number) printStep(history, number);
 }
 
 void printBench(const BenchReport& report) {
@@ -130,10 +134,42 @@ void printBench(const BenchReport& report) {
   for (const std::string& sentence : report.untimed) fmt::print("{}\n", printable(sentence));
 }
 
+void printLab(const LabReport& report) {
+  std::vector<std::vector<std::string>> table{
+      {fmt::format("batch {}", report.batch), "", "median", "spread", "at the border", "error"}};
+  for (const VariantResult& result : report.results) {
+    auto& row = table.emplace_back(std::vector{result.variant.name, remarkOn(report, result)});
+    if (result.untimed.empty())
+      row.insert(row.end(), {formatMilliseconds(result.timing.medianMs),
+                             "±" + formatMilliseconds(result.timing.spreadMs),
+                             result.borderMs > 0 ? formatMilliseconds(result.borderMs) : "",
+                             fmt::format("{:.0e}", result.error)});
+  }
+  printTable(table, 2);
+  fmt::print("{}\n", printable(report.verdict));
+}
+
 int positionIn(const History& history, std::optional<int> step) {
   if (step > history.size())
     fail("there is no step {}: the pipeline has {}", *step, counted(history.size(), "step"));
   return step.value_or(history.size());
+}
+
+Model loadWithNotes(const ModelRequest& request) {
+  Model model = loadModel(request);
+  for (const std::string& note : model.notes)
+    fmt::print(stderr, "grapnel: note: {}\n", printable(note));
+  return model;
+}
+
+NamedFeeds readFeeds(const std::vector<std::string>& assignments) {
+  NamedFeeds feeds;
+  for (const std::string& feed : assignments) {
+    const std::size_t equals = feed.find('=');
+    if (equals == std::string::npos) fail("{} is no feed: write it as NAME=FILE.npy", feed);
+    feeds[feed.substr(0, equals)] = readNpy(feed.substr(equals + 1));
+  }
+  return feeds;
 }
 
 }  // namespace grapnel::commands

@@ -3,9 +3,11 @@
 #include <string>
 #include <vector>
 
+#include "app/model_request.h"
 #include "core/progress.h"
 #include "core/runtime/bench.h"
 #include "passes/driver.h"
+#include "passes/lab/lab.h"
 
 namespace grapnel::commands {
 
@@ -27,10 +29,17 @@ void printTable(const std::vector<std::vector<std::string>>& rows, std::size_t f
 
 // What each pass did, up to `position`.
 void printPasses(const Optimization& optimization, int position);
+void printStep(const History& history, int number);
 void printSteps(const History& history, int position);
 void printBench(const BenchReport& report);
+void printLab(const LabReport& report);
 
 // `step`, or the last; fails where the history is shorter.
 int positionIn(const History& history, std::optional<int> step);
+
+// Also tells the user, on standard error, what they should know about how it was read.
+Model loadWithNotes(const ModelRequest& request);
+// Each is NAME=FILE.npy.
+NamedFeeds readFeeds(const std::vector<std::string>& assignments);
 
 }  // namespace grapnel::commands

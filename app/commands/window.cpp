@@ -5,7 +5,7 @@
 #include "app/commands/commands.h"
 #include "app/commands/render.h"
 #include "app/commands/terminal.h"
-#include "app/example.h"
+#include "app/gallery/gallery.h"
 #include "app/window/main_window.h"
 #include "kernels/error.h"
 
@@ -38,8 +38,10 @@ void tour(const Options& options) {
 }
 
 void run(Options options) {
-  if (options.model.example && options.pipeline == Pipeline()) options.pipeline = examplePipeline();
-  if (!hasDisplay() && options.model.example) return tour(options);
+  const bool isExample = !options.model.example.empty();
+  if (isExample && options.pipeline == Pipeline())
+    options.pipeline = findExample(options.model.example).pipeline;
+  if (!hasDisplay() && isExample) return tour(options);
   if (!hasDisplay())
     fail("there is no display for the window; the subcommands that --help lists need none");
 
@@ -48,8 +50,7 @@ void run(Options options) {
   int count = 1;
   const QApplication application(count, arguments);
   MainWindow window;
-  if (options.model.example || !options.model.path.empty())
-    window.open(options.model, options.pipeline);
+  if (isExample || !options.model.path.empty()) window.open(options.model, options.pipeline);
   window.show();
   QApplication::exec();
 }
@@ -60,6 +61,7 @@ void addWindow(Arguments& program) {
   const auto options = std::make_shared<Options>();
   program.model(options->model);
   program.pipeline(options->pipeline);
+  program.comparison("--compare", options->model);
   program.onRun([options] { run(*options); });
 }
 

@@ -79,18 +79,15 @@ void Exports::weight(NodeId holder) {
   if (!graph) return;
   ask("Save the Weight", qt((*graph)[holder].name).replace(kUnsafe, "_").right(kLongestName),
       {"NumPy array (*.npy)"},
-      [constant = constantBehind(*graph, {holder, 0})](const std::string& path) {
+      [constant = weightBehind(*graph, {holder, 0})](const std::string& path) {
         writeNpy(constant->dense(), path);
       });
 }
 
 QString Exports::command() const {
-  const ModelRequest& request = document_.request();
-  std::vector<std::string> words{"grapnel", "optimize",
-                                 request.path.empty() ? "--example" : request.path, "-o",
-                                 "optimized.pb"};
-  for (const std::string& shape : request.inputShapes)
-    words.insert(words.end(), {"--input-shape", shape});
+  std::vector<std::string> words{"grapnel", "optimize"};
+  for (const std::string& flag : toFlags(document_.request())) words.push_back(flag);
+  words.insert(words.end(), {"-o", "optimized.pb"});
   for (const std::string& flag : toFlags(document_.pipeline())) words.push_back(flag);
   const int position = stage_.stretch().to;
   if (position > 0 && position < document_.optimization()->history.size())

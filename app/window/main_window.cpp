@@ -7,7 +7,7 @@
 #include <QMessageBox>
 #include <QMimeData>
 
-#include "app/example.h"
+#include "app/gallery/gallery.h"
 #include "app/window/workbench.h"
 #include "views/icons.h"
 #include "views/panels/start_page.h"
@@ -127,7 +127,10 @@ void MainWindow::open(const ModelRequest& request, const Pipeline& pipeline) {
   workbench_->document.open(request, pipeline);
 }
 
-void MainWindow::openExample() { open({.example = true}, examplePipeline()); }
+void MainWindow::openExample() {
+  const Example& example = findExample(kFirstExample);
+  open({.example = example.name}, example.pipeline);
+}
 
 // What names nodes is of no use for another model.
 void MainWindow::openFile(const QString& path) {

@@ -114,8 +114,9 @@ void Workbench::showScene(bool keepPlace) {
   search->setGraph(scene.after);
   if (std::exchange(surveyed_, scene.diagram).lock() != scene.diagram) {
     recolor();
-    timing_->setGraphCount(std::ranges::count_if(
-        scene.after.nodes(), [](const Node* node) { return isTimeable(*node); }));
+    timing_->setGraphCount(std::ranges::count_if(scene.after.nodes(), [&](const Node* node) {
+      return asTimeable(scene.after, node->id) != nullptr;
+    }));
   }
   showSelection();
 }
@@ -248,7 +249,7 @@ std::vector<NodePtr> Workbench::nodesToTime() const {
   std::vector<NodePtr> nodes;
   for (const NodeId id :
        selection.empty() ? shown.ids() : std::vector(selection.begin(), selection.end()))
-    if (const NodePtr& node = shown.find(id); node && isTimeable(*node)) nodes.push_back(node);
+    if (NodePtr node = asTimeable(shown, id)) nodes.push_back(std::move(node));
   return nodes;
 }
 

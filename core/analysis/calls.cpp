@@ -1,13 +1,12 @@
 #include "core/analysis/calls.h"
 
+#include <array>
+
 namespace grapnel {
-namespace {
 
 bool isBranch(const Node& node) {
   return node.is("If") || node.is("StatelessIf") || node.is("Case") || node.is("StatelessCase");
 }
-
-}  // namespace
 
 bool isWhileLoop(const Node& node) { return node.is("While") || node.is("StatelessWhile"); }
 
@@ -46,8 +45,10 @@ std::vector<Call> CallGraph::callsOf(const Node& node) const {
       calls.push_back({found->second, isDirect, isBranch(node) ? 1 : 0});
   };
 
-  if (isWhileLoop(node)) {
-    for (const char* part : {"cond", "body"}) add(node.attribute<FunctionName>(part).name, true);
+  if (isWhileLoop(node) || (isBranch(node) && node.op->name.ends_with("If"))) {
+    for (const char* part :
+         isWhileLoop(node) ? std::array{"cond", "body"} : std::array{"then_branch", "else_branch"})
+      add(node.attribute<FunctionName>(part).name, true);
     return calls;
   }
   if (!node.op->registered) add(node.op->name, true);

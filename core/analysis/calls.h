@@ -23,7 +23,7 @@ class CallGraph {
  public:
   explicit CallGraph(const Model& model);
 
-  // For a While node, the condition comes first, then the body.
+  // For a While node, the condition comes first, then the body; for an If, `then` and `else`.
   std::vector<Call> callsOf(const Node& node) const;
   // Each function after all that refer to it. Recursive ones, and what they call, come last.
   const std::vector<int>& callersFirst() const { return order_; }
@@ -36,6 +36,8 @@ class CallGraph {
 };
 
 bool isWhileLoop(const Node& node);
+// An If or a Case.
+bool isBranch(const Node& node);
 
 // A shortest chain of calls from the main graph to the function; just those two if there is none.
 std::vector<int> trailOfCalls(const Model& model, int function);

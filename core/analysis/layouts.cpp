@@ -1,33 +1,108 @@
 #include "core/analysis/layouts.h"
 
+#include <algorithm>
+
+#include "core/graph/order.h"
 #include "core/ops/ports.h"
 
 namespace grapnel {
 
-Layout layoutOf(const Graph& graph, Port tensor) {
-  // This is asked for each visible edge, so it looks only a short way ahead.
-  constexpr int kMostEdges = 32;
-  const TensorType& type = graph.typeOf(tensor);
-  const int rank = type.shape.rank();
-  if (type.layout != Layout::Unknown || (rank != 4 && rank != 5)) return type.layout;
+namespace {
 
+bool isImage(const Shape& shape) { return shape.rank() == 4 || shape.rank() == 5; }
+
+// The layout that a Transpose by this permutation expects; unknown for any other node.
+Layout expectedByTranspose(const Graph& graph, const Node& node, int rank) {
+  for (const Layout layout : {Layout::ChannelsFirst, Layout::ChannelsLast})
+    if (node.is("Transpose") && graph.inputType(node, 1).values == permutationInto(layout, rank))
+      return opposite(layout);
+  return Layout::Unknown;
+}
+
+LayoutDecision expectedDownstream(const Graph& graph, Port tensor, bool throughTransposes) {
+  constexpr int kMostEdges = 128;
+  const int rank = graph.typeOf(tensor).shape.rank();
   std::vector<Port> open{tensor};
   int edges = 0;
   for (std::size_t next = 0; next < open.size(); ++next) {
     const Port port = open[next];
     for (const Use& use : graph.uses(port.node)) {
-      if (++edges > kMostEdges) return Layout::Unknown;
+      if (++edges > kMostEdges) return {};
       if (use.output != port.index) continue;
       const Node& reader = graph[use.consumer];
-      if (reader.is("Transpose") && reader.output().layout != Layout::Unknown)
-        return opposite(reader.output().layout);
+      if (const Layout layout = expectedByTranspose(graph, reader, rank);
+          throughTransposes && layout != Layout::Unknown)
+        return {layout, &reader};
       if (inputRoles(reader)[use.input] != PortRole::Data) continue;
-      if (reader.op->layout.role != LayoutRole::Agnostic) return reader.dataFormat();
+      if (reader.op->layout.role != LayoutRole::Agnostic) return {reader.dataFormat(), &reader};
       if (reader.output().shape.rank() == rank && reader.op->layout.form != LayoutForm::Parallel)
         open.push_back({reader.id, 0});
     }
   }
-  return Layout::Unknown;
+  return {};
+}
+
+const Node* deciderUpstream(const Graph& graph, Port tensor) {
+  const Layout layout = graph.typeOf(tensor).layout;
+  for (;;) {
+    const Node& node = graph[tensor.node];
+    if (node.op->layout.role == LayoutRole::Sensitive ||
+        node.op->layout.role == LayoutRole::ChannelsLastOnly || node.is("Transpose"))
+      return &node;
+    const auto source = std::ranges::find_if(node.inputs, [&](Port input) {
+      return graph.typeOf(input).layout == layout && !closesLoop(graph[input.node]);
+    });
+    if (source == node.inputs.end()) return &node;
+    tensor = *source;
+  }
+}
+
+bool reshapesForTranspose(const Graph& graph, const Node& node) {
+  const TensorType& input = graph.inputType(node, 0);
+  const Shape& output = node.output().shape;
+  if (input.layout == Layout::Unknown || !isImage(input.shape) ||
+      output.rank() != input.shape.rank())
+    return false;
+  const Layout other = opposite(input.layout);
+  const Dim channels = input.shape[channelAxis(input.layout, output.rank())];
+  const Dims moved = permuted(input.shape.dims(), permutationInto(other, output.rank()));
+  const Dim perImage = product({moved.begin() + 1, moved.end()});
+  // With one channel or one pixel, the two layouts are the same in memory.
+  return isKnown(perImage) && channels != 1 && perImage != channels && compatible(moved, output) &&
+         expectedDownstream(graph, {node.id, 0}, false).layout == other;
+}
+
+}  // namespace
+
+Layout layoutOf(const Graph& graph, Port tensor) {
+  const TensorType& type = graph.typeOf(tensor);
+  return type.layout != Layout::Unknown || !isImage(type.shape)
+             ? type.layout
+             : expectedDownstream(graph, tensor, true).layout;
+}
+
+LayoutDecision decideLayout(const Graph& graph, Port tensor) {
+  const TensorType& type = graph.typeOf(tensor);
+  if (type.layout != Layout::Unknown) return {type.layout, deciderUpstream(graph, tensor)};
+  return isImage(type.shape) ? expectedDownstream(graph, tensor, true) : LayoutDecision();
+}
+
+std::optional<LayoutConflict> layoutConflictAt(const Graph& graph, const Node& node) {
+  if (node.is("Reshape") && reshapesForTranspose(graph, node))
+    return LayoutConflict{0, graph.inputType(node, 0).layout};
+  const LayoutFacts& facts = node.op->layout;
+  if (facts.role == LayoutRole::None || facts.form == LayoutForm::Parallel) return std::nullopt;
+  const Layout expected =
+      facts.role == LayoutRole::Agnostic ? node.output().layout : node.dataFormat();
+  for (const int input : inputsWithRole(node, PortRole::Data)) {
+    const TensorType& type = graph.inputType(node, input);
+    const bool sameRank =
+        facts.role != LayoutRole::Agnostic || type.shape.rank() == node.output().shape.rank();
+    if (expected != Layout::Unknown && type.layout == opposite(expected) && sameRank &&
+        isImage(type.shape))
+      return LayoutConflict{input, type.layout};
+  }
+  return std::nullopt;
 }
 
 }  // namespace grapnel

@@ -6,9 +6,7 @@
 
 #include "core/analysis/calls.h"
 #include "core/analysis/propagation.h"
-#include "core/graph/tensor_name.h"
 #include "core/ops/inference.h"
-#include "kernels/error.h"
 
 namespace grapnel {
 namespace {
@@ -152,16 +150,5 @@ class ModelInference {
 }  // namespace
 
 void inferModel(Model& model) { ModelInference(model).run(); }
-
-void setInputShape(Model& model, std::string_view name, const Shape& shape) {
-  Graph& graph = model.functions[0].graph;
-  auto input = std::make_shared<Node>(graph[NameIndex(graph).get(name).node]);
-  if (!input->op->name.starts_with("Placeholder"))
-    fail("{} is a {}, and only a Placeholder's shape can be set", input->name, input->op->name);
-  input->attributes.set("shape", shape);
-  input->attributes.erase("_output_shapes");
-  graph.put(input->id, input);
-  inferModel(model);
-}
 
 }  // namespace grapnel

@@ -8,7 +8,4 @@ namespace grapnel {
 // Fails on a cycle that is no loop.
 void inferModel(Model& model);
 
-// Fixes the shape of an input, and infers what follows from it.
-void setInputShape(Model& model, std::string_view name, const Shape& shape);
-
 }  // namespace grapnel

@@ -61,6 +61,18 @@ const TensorType* parameterOf(const Node& node) {
   return isFloating(type.dtype) || quantized ? &type : nullptr;
 }
 
+// Null once a pass has removed an output of each.
+const ModelSignature* firstSignature(const Model& model) {
+  const auto exists = [&](const ModelSignature::Tensor& tensor) {
+    return model.graph().find(tensor.port.node) != nullptr;
+  };
+  for (const ModelSignature& signature : model.signatures)
+    if (std::ranges::all_of(signature.outputs, exists) &&
+        std::ranges::all_of(signature.inputs, exists))
+      return &signature;
+  return nullptr;
+}
+
 std::vector<Port> portsOf(const std::vector<ModelSignature::Tensor>& tensors) {
   std::vector<Port> ports(tensors.size());
   std::ranges::transform(tensors, ports.begin(), &ModelSignature::Tensor::port);
@@ -70,7 +82,7 @@ std::vector<Port> portsOf(const std::vector<ModelSignature::Tensor>& tensors) {
 }  // namespace
 
 std::vector<Port> modelInputs(const Model& model) {
-  if (!model.signatures.empty()) return portsOf(model.signatures.front().inputs);
+  if (const ModelSignature* signature = firstSignature(model)) return portsOf(signature->inputs);
   std::vector<Port> inputs;
   for (const Node* node : model.graph().nodes())
     if (node->is("Placeholder") || node->is("PlaceholderV2")) inputs.push_back({node->id, 0});
@@ -78,7 +90,7 @@ std::vector<Port> modelInputs(const Model& model) {
 }
 
 std::vector<Port> modelOutputs(const Model& model) {
-  if (!model.signatures.empty()) return portsOf(model.signatures.front().outputs);
+  if (const ModelSignature* signature = firstSignature(model)) return portsOf(signature->outputs);
   const Graph& graph = model.graph();
   std::vector<Port> outputs;
   for (const Node* node : graph.nodes())

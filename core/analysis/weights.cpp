@@ -32,6 +32,15 @@ ConstantPtr constantBehind(const Graph& graph, Port tensor) {
   return node->constant() ? node->attribute<ConstantPtr>("value") : nullptr;
 }
 
+ConstantPtr weightBehind(const Graph& graph, Port tensor) {
+  const ConstantPtr& stored = graph.typeOf(tensor).stored;
+  return stored ? stored : constantBehind(graph, tensor);
+}
+
+bool isVariable(const Node& node) {
+  return node.is("VarHandleOp") || node.is("VariableV2") || node.is("Variable");
+}
+
 std::optional<WeightStatistics> statisticsOf(const Constant& constant, int bins) {
   if (!isNumeric(constant.dtype) || constant.shape.elements() <= 0) return std::nullopt;
   WeightStatistics found{.min = HUGE_VAL, .max = -HUGE_VAL, .histogram = std::vector<double>(bins)};

@@ -10,8 +10,12 @@ namespace grapnel {
 // Whether the node only passes a weight on: a read of a variable, a cast, a reshape and the like.
 bool relaysWeight(const Node& node);
 
+bool isVariable(const Node& node);
+
 // The constant that a tensor is, or that reaches it through Identity nodes; null if there is none.
 ConstantPtr constantBehind(const Graph& graph, Port tensor);
+// The same, or else the stored value of the variable that it reads.
+ConstantPtr weightBehind(const Graph& graph, Port tensor);
 
 struct WeightStatistics {
   // Of the finite elements.

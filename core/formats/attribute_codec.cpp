@@ -105,15 +105,34 @@ bool isPlain(const tf::Value& value) {
   return others == 0 && !hasUnknownFields(list);
 }
 
-void encodeShape(const Shape& shape, tf::Shape& out) {
-  out.set_unknown_rank(!shape.hasRank());
-  for (const Dim dim : withMinusOne(shape)) out.add_dim()->set_size(dim);
+// Only a list may hold fewer elements than its shape.
+void listElements(const Constant& constant, tf::Tensor& out) {
+  const Tensor stored = constant.slice(0, constant.storedElements());
+  const auto list = [&]<class T>(T, const Tensor& values, auto& field) {
+    field.Add(values.data<T>(), values.data<T>() + values.size());
+  };
+  switch (constant.dtype) {
+    using enum DType;
+    case Float32: return list(float{}, stored, *out.mutable_float_val());
+    case Float64: return list(double{}, stored, *out.mutable_double_val());
+    case Float16:
+    case BFloat16: return list(std::uint16_t{}, stored, *out.mutable_half_val());
+    case Int64: return list(std::int64_t{}, stored, *out.mutable_int64_val());
+    case UInt32: return list(std::uint32_t{}, stored, *out.mutable_uint32_val());
+    case UInt64: return list(std::uint64_t{}, stored, *out.mutable_uint64_val());
+    case Bool: return list(bool{}, stored, *out.mutable_bool_val());
+    default: return list(std::int32_t{}, stored.cast(Int32), *out.mutable_int_val());
+  }
 }
 
 void encodeTensor(const Constant& constant, tf::Tensor& out) {
   out.set_dtype(static_cast<tf::DataType>(constant.dtype));
   encodeShape(constant.shape, *out.mutable_tensor_shape());
-  out.set_tensor_content(constant.bytes);
+  if (constant.storedElements() < constant.shape.elements() && !constant.bytes.empty()) {
+    listElements(constant, out);
+  } else {
+    out.set_tensor_content(constant.bytes);
+  }
   out.mutable_string_val()->Assign(constant.strings.begin(), constant.strings.end());
 }
 
@@ -154,6 +173,11 @@ struct Encoder {
 Shape decodeShape(const tf::Shape& shape) {
   if (shape.unknown_rank()) return {};
   return decodeAll<Dim>(shape.dim(), [](auto& dim) { return std::max<Dim>(dim.size(), -1); });
+}
+
+void encodeShape(const Shape& shape, tf::Shape& out) {
+  out.set_unknown_rank(!shape.hasRank());
+  for (const Dim dim : withMinusOne(shape)) out.add_dim()->set_size(dim);
 }
 
 Attribute decodeAttribute(std::string name, tf::Value& value) {

@@ -11,5 +11,6 @@ Attributes decodeAttributes(google::protobuf::RepeatedPtrField<tf::Attribute>& a
 void encodeAttribute(const Attribute& attribute, tf::Value& value);
 
 Shape decodeShape(const tf::Shape& shape);
+void encodeShape(const Shape& shape, tf::Shape& out);
 
 }  // namespace grapnel

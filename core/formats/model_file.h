@@ -1,8 +1,6 @@
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
-#include <string_view>
 
 #include "core/graph/model.h"
 
@@ -12,14 +10,27 @@ enum class Container : std::uint8_t { GraphDef, MetaGraph, SavedModel };
 
 std::string_view toString(Container container);
 
-// Reads a GraphDef, MetaGraphDef or SavedModel, binary or text, whatever its name, and infers its
-// shapes. Fails with the file, the place and the cause.
-Model readModel(const std::filesystem::path& path);
+// Which part of a SavedModel to read. Empty fields choose the one for serving.
+struct ModelChoice {
+  std::vector<std::string> tags;
+  std::string signature;
+
+  bool operator==(const ModelChoice&) const = default;
+};
+
+// Reads a GraphDef, MetaGraphDef or SavedModel, binary or text, whatever its name, with its
+// checkpoint, and infers its shapes. Fails with the file, the place and the cause.
+Model readModel(const std::filesystem::path& path, const ModelChoice& choice = {});
 
 // The kind of file that the model came from.
 Container containerOf(const Model& model);
+// The file that holds its graph; empty for a model that was built here.
+std::filesystem::path fileOf(const Model& model);
+// The tags of each graph in that file.
+std::vector<std::vector<std::string>> tagSetsOf(const Model& model);
 
-// Writes a GraphDef (.pb, .pbtxt) or a MetaGraphDef (.meta), whole or not at all.
+// Writes a GraphDef (.pb, .pbtxt), a MetaGraphDef (.meta) or, with no extension, a SavedModel
+// folder: whole or not at all.
 void writeModel(const Model& model, const std::filesystem::path& path);
 
 }  // namespace grapnel

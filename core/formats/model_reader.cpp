@@ -1,10 +1,16 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <set>
 
 #include "core/analysis/model_inference.h"
 #include "core/formats/container.h"
 #include "core/formats/graph_codec.h"
+#include "core/formats/meta_graph.h"
 #include "core/formats/model_file.h"
-#include "core/graph/tensor_name.h"
+#include "core/formats/model_paths.h"
+#include "core/formats/source.h"
+#include "core/formats/variables.h"
 #include "kernels/error.h"
 
 namespace grapnel {
@@ -12,81 +18,50 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path modelFileAt(const fs::path& path) {
-  std::error_code ignored;
-  if (!fs::is_directory(path, ignored)) return path;
-  for (const char* name : {"saved_model.pb", "saved_model.pbtxt"})
-    if (fs::exists(path / name, ignored)) return path / name;
-  fail("the folder holds no saved_model.pb");
-}
-
-int servingMetaGraph(const tf::SavedModel& message) {
-  for (int i = 0; i < message.meta_graphs_size(); ++i)
-    if (std::ranges::count(message.meta_graphs(i).meta_info_def().tags(), "serve") > 0) return i;
-  return 0;
-}
-
-std::vector<std::string> tensorNames(const tf::TensorInfo& info) {
-  const auto& sparse = info.coo_sparse();
-  if (info.has_coo_sparse())
-    return {sparse.indices_tensor_name(), sparse.values_tensor_name(),
-            sparse.dense_shape_tensor_name()};
-  if (!info.has_composite_tensor()) return {info.name()};
-  std::vector<std::string> names;
-  for (const tf::TensorInfo& component : info.composite_tensor().components())
-    std::ranges::move(tensorNames(component), std::back_inserter(names));
-  return names;
-}
-
-// Reads what a meta graph says about its nodes: the signatures, and which nodes it relies on.
-void readReferences(const tf::MetaGraph& meta, Model& model) {
-  const NameIndex names(model.graph());
-  const auto pin = [&](const std::string& name) {
-    const auto port = names.find(name);
-    if (port) model.functions[0].pinned.push_back(port->node);
-    return port;
-  };
-  const auto readTensors = [&](const auto& entries) {
-    std::vector<ModelSignature::Tensor> tensors;
-    for (const tf::Signature::Entry& entry : entries)
-      for (const std::string& name : tensorNames(entry.value()))
-        if (const auto port = pin(name)) tensors.push_back({entry.key(), *port});
-    std::ranges::stable_sort(tensors, {}, &ModelSignature::Tensor::key);
-    return tensors;
-  };
-
-  for (const auto& entry : meta.signature_def()) {
-    ModelSignature signature{entry.key(), readTensors(entry.value().inputs()),
-                             readTensors(entry.value().outputs())};
-    if (!entry.key().starts_with("__saved_model")) model.signatures.push_back(std::move(signature));
+int chooseMetaGraph(const tf::SavedModel& message, const std::vector<std::string>& tags) {
+  const std::set<std::string> wanted =
+      tags.empty() ? std::set<std::string>{"serve"} : std::set(tags.begin(), tags.end());
+  std::vector<std::string> offered;
+  int serving = -1;
+  for (int i = 0; i < message.meta_graphs_size(); ++i) {
+    const auto& own = message.meta_graphs(i).meta_info_def().tags();
+    if (std::set(own.begin(), own.end()) == wanted) return i;
+    if (serving < 0 && std::ranges::count(own, "serve") > 0) serving = i;
+    offered.push_back(fmt::format("[{}]", fmt::join(own, ",")));
   }
-  std::ranges::sort(model.signatures, {}, [](const ModelSignature& signature) {
-    return std::pair(signature.name != "serving_default", signature.name);
-  });
-  pin(meta.saver_def().filename_tensor_name());
-  pin(meta.saver_def().save_tensor_name());
-  pin(meta.saver_def().restore_op_name());
-  for (const auto& asset : meta.asset_file_def()) pin(asset.tensor_info().name());
-  for (Function& function : model.functions)
-    function.exported = meta.object_graph_def().concrete_functions().contains(function.name);
+  if (!tags.empty())
+    fail("no graph has the tags [{}]; the file has {}", fmt::join(tags, ","),
+         fmt::join(offered, ", "));
+  return std::max(serving, 0);
 }
 
-Model read(const fs::path& path) {
+Model read(const fs::path& path, const ModelChoice& choice) {
   auto source = std::make_shared<ModelSource>();
-  source->path = modelFileAt(path);
-
+  source->path = fs::absolute(modelFileAt(path));
   google::protobuf::ArenaOptions options;
   options.max_block_size = std::size_t{1} << 20;
-  google::protobuf::Arena arena(options);
-  auto& message = *google::protobuf::Arena::CreateMessage<tf::SavedModel>(&arena);
-  source->container = parseContainer(source->path, message);
-  source->metaGraph = servingMetaGraph(message);
-
-  tf::MetaGraph& meta = *message.mutable_meta_graphs(source->metaGraph);
-  Model model = decodeGraph(*meta.mutable_graph_def());
-  if (model.nextId == 0) fail("the graph is empty");
-  if (source->container != Container::GraphDef) readReferences(meta, model);
-  source->shell = message;
+  Model model;
+  {
+    google::protobuf::Arena arena(options);
+    auto& message = *google::protobuf::Arena::CreateMessage<tf::SavedModel>(&arena);
+    source->container = parseContainer(source->path, message);
+    source->metaGraph = chooseMetaGraph(message, choice.tags);
+    tf::MetaGraph& meta = *message.mutable_meta_graphs(source->metaGraph);
+    model = decodeGraph(*meta.mutable_graph_def());
+    if (model.nextId == 0) fail("the graph is empty");
+    if (source->container != Container::GraphDef || !choice.signature.empty())
+      readReferences(meta, choice.signature, model);
+    source->shell = message;
+  }
+  // Before anything follows edges, since it refuses a cycle.
+  inferModel(model);
+  if (const fs::path prefix = checkpointPrefix(source->path, source->container);
+      loadVariables(model, prefix)) {
+    source->checkpoint = prefix;
+    source->checkpointTime = fs::last_write_time(prefix.string() + ".index");
+    inferModel(model);
+  }
+  source->original = model.functions;
   model.source = std::move(source);
   return model;
 }
@@ -102,11 +77,19 @@ Container containerOf(const Model& model) {
   return model.source ? model.source->container : Container::GraphDef;
 }
 
-Model readModel(const fs::path& path) {
+fs::path fileOf(const Model& model) { return model.source ? model.source->path : fs::path(); }
+
+std::vector<std::vector<std::string>> tagSetsOf(const Model& model) {
+  std::vector<std::vector<std::string>> sets;
+  if (containerOf(model) != Container::SavedModel) return sets;
+  for (const tf::MetaGraph& meta : model.source->shell.meta_graphs())
+    sets.emplace_back(meta.meta_info_def().tags().begin(), meta.meta_info_def().tags().end());
+  return sets;
+}
+
+Model readModel(const fs::path& path, const ModelChoice& choice) {
   try {
-    Model model = read(path);
-    inferModel(model);
-    return model;
+    return read(path, choice);
   } catch (const Error& error) {
     fail("{}: {}", path.string(), error.what());
   }

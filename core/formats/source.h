@@ -28,6 +28,11 @@ struct ModelSource {
   // The file without the model's nodes, wrapped as a SavedModel whatever its container.
   tf::SavedModel shell;
   int metaGraph = 0;
+  // The graphs as they were read.
+  std::vector<Function> original;
+  // Where the variables came from, if they did.
+  std::filesystem::path checkpoint;
+  std::filesystem::file_time_type checkpointTime;
 };
 
 }  // namespace grapnel

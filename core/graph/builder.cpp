@@ -8,8 +8,6 @@
 #include "core/ops/inference.h"
 
 namespace grapnel {
-namespace {
-
 void deriveAttributes(const Graph& graph, Node& node) {
   const auto& arguments = node.op->signature.inputs;
   const auto setIfAbsent = [&](const std::string& key, AttributeValue value) {
@@ -33,8 +31,6 @@ void deriveAttributes(const Graph& graph, Node& node) {
     input += node.lengthOf(argument);
   }
 }
-
-}  // namespace
 
 std::string GraphBuilder::add(std::string name, std::string_view op,
                               const std::vector<std::string>& inputs, Attributes attributes) {

@@ -40,4 +40,7 @@ class GraphBuilder {
   std::string device_;
 };
 
+// Sets the type and length attributes that the node lacks, from its inputs.
+void deriveAttributes(const Graph& graph, Node& node);
+
 }  // namespace grapnel

@@ -33,6 +33,9 @@ struct ModelSignature {
   std::vector<Tensor> outputs;
 };
 
+// The attribute of an input or an output whose layout was changed: its new order of dimensions.
+constexpr std::string_view kBorderPermutation = "_grapnel_permutation";
+
 // What a file held besides its nodes. Only core/formats looks inside.
 struct ModelSource;
 
@@ -41,6 +44,10 @@ struct Model {
   // The main graph comes first.
   std::vector<Function> functions{1};
   std::vector<ModelSignature> signatures;
+  // Of all that the file has, also those that were not read.
+  std::vector<std::string> signatureNames;
+  // What a user should know about how it was read, such as that its weights are absent.
+  std::vector<std::string> notes;
   NodeId nextId = 0;
   std::shared_ptr<const ModelSource> source;
 

@@ -39,6 +39,8 @@ struct Node {
   Attributes attributes;
   // Inferred, and so no part of the definition.
   OutputTypes outputs;
+  // A variable's value in the checkpoint.
+  ConstantPtr stored;
   std::shared_ptr<const NodeSource> source;
 
   bool is(std::string_view opName) const { return op->name == opName; }

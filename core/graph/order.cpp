@@ -83,4 +83,11 @@ std::vector<const Node*> topologicalOrder(std::span<const Node* const> nodes) {
   return order;
 }
 
+std::vector<NodeId> topologicalIds(const Graph& graph) {
+  std::vector<NodeId> ids;
+  ids.reserve(graph.size());
+  for (const Node* node : topologicalOrder(graph)) ids.push_back(node->id);
+  return ids;
+}
+
 }  // namespace grapnel

@@ -18,4 +18,6 @@ inline std::vector<const Node*> topologicalOrder(const Graph& graph) {
   return topologicalOrder(graph.nodes());
 }
 
+std::vector<NodeId> topologicalIds(const Graph& graph);
+
 }  // namespace grapnel

@@ -15,6 +15,7 @@ TensorType either(const TensorType& a, const TensorType& b) {
   if (a.layout == b.layout) type.layout = a.layout;
   if (a.values == b.values) type.values = a.values;
   if (a.contents == b.contents) type.contents = a.contents;
+  if (a.stored == b.stored) type.stored = a.stored;
   return type;
 }
 

@@ -10,6 +10,8 @@
 
 namespace grapnel {
 
+struct Constant;
+
 // What is known about a tensor without running the graph.
 struct TensorType {
   DType dtype = DType::Unknown;
@@ -19,6 +21,8 @@ struct TensorType {
   std::optional<Dims> values;
   // What a variable, a queue or a list holds.
   std::vector<TensorType> contents;
+  // For a variable or a read of one, its value in the checkpoint.
+  std::shared_ptr<const Constant> stored;
 
   // Counts an unknown dimension as 1, and an unknown rank as no bytes.
   double bytes() const;

@@ -28,6 +28,12 @@ Model History::at(int position) const {
   return model;
 }
 
+int History::declareFunction(const std::string& name) {
+  for (Model& checkpoint : checkpoints_) checkpoint.functions.push_back({name});
+  result_.functions.push_back({name});
+  return static_cast<int>(result_.functions.size()) - 1;
+}
+
 void History::append(Step step) {
   step.totals = totalsAt(size());
   for (const Change& change : step.changes) {

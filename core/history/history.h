@@ -28,6 +28,8 @@ class History {
     return position == 0 ? inputTotals_ : step(position).totals;
   }
 
+  // Adds an empty function at every position, for steps to fill. Returns its index.
+  int declareFunction(const std::string& name);
   void skip(Rewrite rewrite) { skipped_.push_back(std::move(rewrite)); }
 
  private:

@@ -33,6 +33,7 @@ NodeId Rewriter::add(Node node, NodeId origin) {
   const NodeId id = history_.result_.nextId++;
   node.id = id;
   node.name = names_.claim(std::move(node.name));
+  if (node.attributes.find(kColocation)) node.attributes.erase(kColocation);
   drafts_[id] = std::make_shared<Node>(std::move(node));
   origins_.push_back({id, origin});
   return id;
@@ -46,6 +47,11 @@ Node& Rewriter::edit(NodeId id) {
 }
 
 void Rewriter::remove(NodeId id, std::optional<NodeId> heir) {
+  if (!graph().find(id)) {
+    drafts_.erase(id);
+    std::erase_if(origins_, [&](const Origin& origin) { return origin.node == id; });
+    return;
+  }
   drafts_[id] = nullptr;
   if (heir) origins_.push_back({*heir, id});
   if (!colocated_.empty()) forgetColocationsWith(graph()[id]);

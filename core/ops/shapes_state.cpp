@@ -58,6 +58,7 @@ void declaredShape(Inference& at) {
   const auto& shape = at.node().attribute<Shape>("shape");
   // The first Variable op could not tell a scalar from an unknown shape.
   if (!at.node().is("Variable") || shape.rank() != 0) at.set(shape);
+  at.output().stored = at.node().stored;
 }
 
 void placeholderWithDefault(Inference& at) { at.set(at.node().attribute<Shape>("shape")); }
@@ -65,12 +66,14 @@ void placeholderWithDefault(Inference& at) { at.set(at.node().attribute<Shape>("
 void variableHandle(Inference& at) {
   scalars(at);
   at.output().contents = {typeOf(at.node().dtype("dtype"), at.node().attribute<Shape>("shape"))};
+  at.output().stored = at.node().stored;
 }
 
 void readVariable(Inference& at) {
   // An exported function's callers are not known, but it stores the shapes of its variables.
   const auto& stored = at.node().attribute<std::vector<Shape>>("_output_shapes");
   at.set(at.input(0).contents.empty() && !stored.empty() ? stored.front() : contentOf(at));
+  at.output().stored = at.input(0).stored;
 }
 
 void gatherFromVariable(Inference& at) {

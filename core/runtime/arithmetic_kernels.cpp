@@ -1,36 +1,137 @@
-#include <map>
+#include <algorithm>
+#include <numeric>
 
+#include "core/ops/table.h"
 #include "core/runtime/kernel.h"
 #include "kernels/cpu/elementwise.h"
+#include "kernels/cpu/reduce.h"
+#include "kernels/error.h"
+#include "kernels/view.h"
 
 namespace grapnel {
 namespace {
 
-template <cpu::Unary kOp>
-Tensors unary(const Invocation& call) {
-  return {cpu::apply(kOp, call.inputs[0])};
-}
-
-template <cpu::Binary kOp>
-Tensors binary(const Invocation& call) {
-  return {cpu::apply(kOp, call.inputs[0], call.inputs[1])};
-}
+using cpu::apply;
+using cpu::Reduction;
 
 Tensors cast(const Invocation& call) { return {call.inputs[0].cast(call.node.dtype("DstT"))}; }
 
+Tensors addAll(const Invocation& call) {
+  if (call.inputs.empty()) fail("it has nothing to add");
+  return {std::accumulate(call.inputs.begin() + 1, call.inputs.end(), call.inputs[0],
+                          [](const Tensor& a, const Tensor& b) { return apply("Add", a, b); })};
+}
+
+Tensors clip(const Invocation& call) {
+  return {apply("Maximum", apply("Minimum", call.inputs[0], call.inputs[2]), call.inputs[1])};
+}
+
+Tensors select(const Invocation& call) {
+  Dims dims = call.inputs[0].dims();
+  // The first version's vector runs along the batch.
+  if (call.node.is("Select") && dims.size() == 1)
+    dims.resize(std::max(call.inputs[1].rank(), 1), 1);
+  return {cpu::select(call.inputs[0].reshaped(dims), call.inputs[1], call.inputs[2])};
+}
+
+int biasAxis(const Invocation& call) {
+  const int rank = call.inputs[0].rank();
+  if (rank < 2) fail("its data has fewer than 2 dimensions");
+  return channelAxis(call.node.dataFormat(), rank);
+}
+
+Tensors addBias(const Invocation& call) {
+  const Tensor& x = call.inputs[0];
+  Dims dims(x.rank(), 1);
+  dims[biasAxis(call)] = x.dims()[biasAxis(call)];
+  return {apply("Add", x, call.inputs[1].reshaped(dims))};
+}
+
+Tensors biasGradient(const Invocation& call) {
+  Dims axes(call.inputs[0].rank());
+  std::iota(axes.begin(), axes.end(), 0);
+  std::erase(axes, biasAxis(call));
+  const Tensor sums = cpu::reduce(Reduction::Sum, call.inputs[0], axes);
+  return {sums.reshaped({sums.size()})};
+}
+
+template <Reduction kReduction>
+Tensors reduce(const Invocation& call) {
+  const Tensor result = cpu::reduce(kReduction, call.inputs[0], call.integers(1));
+  if (call.node.flag("keep_dims")) return {result};
+  Dims dims = result.dims();
+  for (const Dim axis : call.integers(1)) dims[checkedAxis(axis, result.rank())] = -1;
+  std::erase(dims, -1);
+  return {result.reshaped(dims)};
+}
+
+// On bools, the neutral values of the others would all read as true.
+Tensors any(const Invocation& call) { return reduce<Reduction::Sum>(call); }
+
+Tensors argExtreme(const Invocation& call) {
+  return {
+      cpu::positionOfExtreme(call.inputs[0], call.axis(1, call.inputs[0]), call.node.is("ArgMax"))};
+}
+
+Tensors halfSumOfSquares(const Invocation& call) {
+  const Tensor squares = apply("Square", call.inputs[0].cast(DType::Float64));
+  return {Tensor::filled(
+      DType::Float64, {},
+      cpu::reduce(Reduction::Sum, squares.reshaped({squares.size()}), {0}).toDoubles()[0] / 2)};
+}
+
+Tensor logSoftmaxOf(const Tensor& logits) {
+  const Tensor x = logits.cast(logits.dtype() == DType::Float64 ? DType::Float64 : DType::Float32);
+  const Tensor shifted = apply("Sub", x, cpu::reduce(Reduction::Max, x, {-1}));
+  return apply("Sub", shifted,
+               apply("Log", cpu::reduce(Reduction::Sum, apply("Exp", shifted), {-1})));
+}
+
+Tensors softmax(const Invocation& call) {
+  const Tensor logarithm = logSoftmaxOf(call.inputs[0]);
+  return {call.node.is("LogSoftmax") ? logarithm : apply("Exp", logarithm)};
+}
+
+// The loss, and its gradient.
+Tensors crossEntropy(const Invocation& call) {
+  const Tensor logarithm = logSoftmaxOf(call.inputs[0]);
+  Tensor labels = call.inputs[1];
+  if (call.node.op->name.starts_with("Sparse")) {
+    std::vector<double> classes(logarithm.dims().back());
+    std::iota(classes.begin(), classes.end(), 0);
+    labels = apply("Equal", labels.reshaped({labels.size(), 1}),
+                   Tensor::of(DType::Int64, {std::ssize(classes)}, classes));
+  }
+  const Tensor loss =
+      apply("Neg", cpu::reduce(Reduction::Sum, apply("Mul", logarithm, labels), {-1}));
+  return {loss.reshaped({loss.size()}), apply("Sub", apply("Exp", logarithm), labels)};
+}
+
 }  // namespace
 
-Kernel findArithmeticKernel(std::string_view op) {
-  using enum cpu::Unary;
-  using enum cpu::Binary;
-  static const std::map<std::string_view, Kernel> kKernels = {
-      {"Relu", unary<Relu>},     {"Relu6", unary<Relu6>},
-      {"Rsqrt", unary<Rsqrt>},   {"Sigmoid", unary<Sigmoid>},
-      {"Tanh", unary<Tanh>},     {"Add", binary<Add>},
-      {"AddV2", binary<Add>},    {"Sub", binary<Subtract>},
-      {"Mul", binary<Multiply>}, {"Cast", cast}};
-  const auto found = kKernels.find(op);
-  return found == kKernels.end() ? nullptr : found->second;
+Tensors elementwise(const Invocation& call) {
+  return {apply(plainOpName(call.node.op->name), call.inputs[0], call.inputs.back(),
+                call.node.attribute<float>("alpha"))};
+}
+
+KernelRows arithmeticKernels() {
+  using enum Reduction;
+  return {{"Cast", cast},
+          {"AddN", addAll},
+          {"ClipByValue", clip},
+          {"Select SelectV2", select},
+          {"BiasAdd BiasAddV1", addBias},
+          {"BiasAddGrad", biasGradient},
+          {"Sum", reduce<Sum>},
+          {"Mean", reduce<Mean>},
+          {"Prod All", reduce<Product>},
+          {"Max", reduce<Max>},
+          {"Min", reduce<Min>},
+          {"Any", any},
+          {"ArgMax ArgMin", argExtreme},
+          {"L2Loss", halfSumOfSquares},
+          {"Softmax LogSoftmax", softmax},
+          {"SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits", crossEntropy}};
 }
 
 }  // namespace grapnel

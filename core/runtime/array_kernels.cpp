@@ -1,32 +1,64 @@
+// Kernels that make tensors, or rearrange all of a tensor's elements.
+
 #include <algorithm>
-#include <map>
+#include <cmath>
+#include <numeric>
 
 #include "core/runtime/kernel.h"
+#include "kernels/cpu/elementwise.h"
 #include "kernels/cuda/cuda.h"
 #include "kernels/error.h"
 #include "kernels/transpose.h"
+#include "kernels/view.h"
 
 namespace grapnel {
 namespace {
 
-Tensors constant(const Invocation& call) {
-  if (!call.node.constant()) fail("it has no value");
-  return {call.node.constant()->dense()};
-}
-
-Tensors fill(const Invocation& call) {
-  return {Tensor::filled(call.inputs[1].dtype(), call.integers(0), call.scalar(1))};
-}
-
+Tensors nothing(const Invocation&) { return {}; }
 Tensors identity(const Invocation& call) { return {call.inputs[0]}; }
+Tensors identities(const Invocation& call) { return call.inputs; }
+Tensors reshape(const Invocation& call) { return {call.inputs[0].reshaped(call.outputDims())}; }
+Tensors fill(const Invocation& call) {
+  return {View(call.inputs[1].reshaped({})).broadcastTo(call.integers(0)).copy()};
+}
+Tensors broadcastTo(const Invocation& call) {
+  return {View(call.inputs[0]).broadcastTo(call.integers(1)).copy()};
+}
+Tensors fillLike(const Invocation& call) {
+  return {Tensor::filled(call.inputs[0].dtype(), call.inputs[0].dims(),
+                         call.node.is("OnesLike") ? 1 : 0)};
+}
 
-Tensors reshape(const Invocation& call) {
-  Dims dims = call.integers(1);
-  if (const auto open = std::ranges::find(dims, -1); open != dims.end()) {
-    *open = 1;
-    *open = floorDivide(call.inputs[0].size(), product(dims));
+// Shape inference already computes these small integer tensors.
+Tensors inferredValues(const Invocation& call) {
+  Tensors outputs;
+  for (const TensorType& type : call.infer()) {
+    if (!type.values || !allKnown(*type.values)) fail("its operands do not fit it");
+    outputs.push_back(Constant::ofInts(*type.values, type.shape, DType::Int64)->dense());
   }
-  return {call.inputs[0].reshaped(dims)};
+  return outputs;
+}
+
+Tensors range(const Invocation& call) {
+  const double start = call.scalar(0);
+  const double delta = call.scalar(2);
+  const double count = std::ceil((call.scalar(1) - start) / delta);
+  if (std::isnan(count) || count < 0 || count > 0x1p40)
+    fail("its step does not lead from its start to its limit");
+  Tensor values(DType::Float64, {static_cast<Dim>(count)});
+  for (Dim i = 0; i < values.size(); ++i)
+    values.data<double>()[i] = start + static_cast<double>(i) * delta;
+  return {values};
+}
+
+Tensors oneHot(const Invocation& call) {
+  const Dims dims = call.outputDims();
+  const int axis = checkedAxis(call.node.integer("axis"), static_cast<int>(dims.size()));
+  Tensor classes(DType::Int64, Shape(Dims(dims.size(), 1)).with(axis, dims[axis]).dims());
+  std::iota(classes.data<Dim>(), classes.data<Dim>() + classes.size(), 0);
+  const Tensor hits =
+      cpu::apply("Equal", classes, call.inputs[0].reshaped(Shape(dims).with(axis, 1).dims()));
+  return {cpu::select(hits, call.inputs[2], call.inputs[3])};
 }
 
 Tensors transposeKernel(const Invocation& call) {
@@ -44,19 +76,93 @@ Tensors transposeKernel(const Invocation& call) {
   return {to};
 }
 
+Tensors tile(const Invocation& call) {
+  const Dims result = call.outputDims();
+  const Dims counts = call.integers(1);
+  Dims once;
+  Dims repeated;
+  for (int axis = 0; axis < call.inputs[0].rank(); ++axis) {
+    once.insert(once.end(), {1, call.inputs[0].dims()[axis]});
+    repeated.insert(repeated.end(), {counts.at(axis), once.back()});
+  }
+  return {View(call.inputs[0].reshaped(once)).broadcastTo(repeated).copy().reshaped(result)};
+}
+
+Tensors moveBlocks(const Invocation& call) {
+  const Dims result = call.outputDims();
+  const bool last = call.layoutOf(call.inputs[0]) == Layout::ChannelsLast;
+  const bool toSpace = call.node.is("DepthToSpace");
+  const Dims& spread = toSpace ? result : call.inputs[0].dims();
+  const Dim block = call.node.integer("block_size");
+  if (block < 1) fail("its block size is {}", block);
+  const Dim channels = spread[last ? 3 : 1];
+  const Dim rows = spread[last ? 1 : 2] / block;
+  const Dim columns = spread[last ? 2 : 3] / block;
+  const Dims inSpace = last ? Dims{spread[0], rows, block, columns, block, channels}
+                            : Dims{spread[0], channels, rows, block, columns, block};
+  const Dims intoDepth = last ? Dims{0, 1, 3, 2, 4, 5} : Dims{0, 3, 5, 1, 2, 4};
+  const Tensor blocks = call.inputs[0].reshaped(toSpace ? permuted(inSpace, intoDepth) : inSpace);
+  return {transpose(blocks, toSpace ? inverseOf(intoDepth) : intoDepth).reshaped(result)};
+}
+
+// Between N × (size / block × block)… × rest and block… × N × (size / block)… × rest.
+Tensors moveBatch(const Invocation& call) {
+  const Dims result = call.outputDims();
+  const bool toBatch = call.node.is("SpaceToBatchND");
+  const Dims blocks = call.integers(1);
+  const Dims margins = call.integers(2);
+  const Dims& batched = toBatch ? result : call.inputs[0].dims();
+  const Dim count = std::ssize(blocks);
+  if (std::ssize(margins) != 2 * count || std::ssize(batched) <= count || count == 0 ||
+      std::ranges::min(blocks) < 1)
+    fail("its blocks do not fit its input");
+  Dims padded = batched;
+  padded[0] = floorDivide(padded[0], product(blocks));
+  Dims split{padded[0]};
+  Dims intoBatch;
+  for (Dim i = 0; i < count; ++i) {
+    split.insert(split.end(), {batched[i + 1], blocks[i]});
+    padded[i + 1] = multiply(batched[i + 1], blocks[i]);
+    intoBatch.push_back(2 * i + 2);
+  }
+  split.push_back(product(Dims(batched.begin() + count + 1, batched.end())));
+  intoBatch.push_back(0);
+  for (Dim i = 0; i <= count; ++i) intoBatch.push_back(2 * i + 1);
+
+  const Tensor& x = call.inputs[0];
+  const Tensor whole = toBatch
+                           ? Tensor::filled(x.dtype(), padded, 0)
+                           : transpose(x.reshaped(permuted(split, intoBatch)), inverseOf(intoBatch))
+                                 .reshaped(padded);
+  View inside(whole);
+  for (Dim i = 0; i < count; ++i)
+    inside.narrow(i + 1, margins[2 * i], (toBatch ? x.dims() : result)[i + 1]);
+  if (!toBatch) return {inside.copy()};
+  inside.assign(x);
+  return {transpose(whole.reshaped(split), intoBatch).reshaped(result)};
+}
+
 }  // namespace
 
-Kernel findArrayKernel(std::string_view op) {
-  static const std::map<std::string_view, Kernel> kKernels = {{"Const", constant},
-                                                              {"Fill", fill},
-                                                              {"Reshape", reshape},
-                                                              {"Identity", identity},
-                                                              {"PlaceholderWithDefault", identity},
-                                                              {"StopGradient", identity},
-                                                              {"_MklToTf", identity},
-                                                              {"Transpose", transposeKernel}};
-  const auto found = kKernels.find(op);
-  return found == kKernels.end() ? nullptr : found->second;
+KernelRows arrayKernels() {
+  return {{"NoOp", nothing},
+          {"Identity RefIdentity PlaceholderWithDefault StopGradient PreventGradient Snapshot "
+           "GuaranteeConst CheckNumerics EnsureShape DeepCopy _MklToTf _Retval",
+           identity},
+          {"IdentityN", identities},
+          {"Reshape Squeeze ExpandDims", reshape},
+          {"Fill", fill},
+          {"BroadcastTo", broadcastTo},
+          {"ZerosLike OnesLike", fillLike},
+          {"Shape ShapeN Size Rank DataFormatVecPermute DataFormatDimMap InvertPermutation "
+           "BroadcastGradientArgs ConcatOffset",
+           inferredValues},
+          {"Range", range},
+          {"OneHot", oneHot},
+          {"Transpose", transposeKernel},
+          {"Tile", tile},
+          {"DepthToSpace SpaceToDepth", moveBlocks},
+          {"SpaceToBatchND BatchToSpaceND", moveBatch}};
 }
 
 }  // namespace grapnel

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/analysis/norms.h"
 #include "core/ops/table.h"
 #include "kernels/cpu/machine.h"
 #include "kernels/cuda/cuda.h"
@@ -51,17 +52,32 @@ std::vector<Trial> variantsOf(Trial trial) {
 
 }  // namespace
 
-bool isTimeable(const Node& node) {
-  if (node.op->category != Category::Normalization) return false;
-  const std::string op = plainOpName(node.op->name);
-  return op.find("FusedBatchNorm") != std::string::npos || op == "BatchNormWithGlobalNormalization";
+NodePtr asTimeable(const Graph& graph, NodeId id) {
+  const NodePtr& node = graph.find(id);
+  if (!node) return nullptr;
+  if (node->op->category == Category::Normalization) {
+    const std::string op = plainOpName(node->op->name);
+    return op.find("FusedBatchNorm") != std::string::npos ||
+                   op == "BatchNormWithGlobalNormalization"
+               ? node
+               : nullptr;
+  }
+  const std::optional<Norm> norm = spelledNorm(graph, *node);
+  const int rank = node->output().shape.rank();
+  const Layout layout = norm ? layoutWithChannelsAt(norm->axis, rank) : Layout::Unknown;
+  if (!norm || layout == Layout::Unknown) return nullptr;
+  auto raised = std::make_shared<Node>(*node);
+  raised->op = &Op::named("FusedBatchNormV3");
+  raised->attributes = {{"is_training", norm->training},
+                        {"data_format", std::string(toString(layout, rank))}};
+  return raised;
 }
 
 std::vector<NodePtr> timeableNodes(const Model& model) {
   std::vector<NodePtr> nodes;
   for (const Function& function : model.functions)
     for (const Node* node : function.graph.nodes())
-      if (isTimeable(*node)) nodes.push_back(function.graph.find(node->id));
+      if (NodePtr norm = asTimeable(function.graph, node->id)) nodes.push_back(std::move(norm));
   return nodes;
 }
 

@@ -10,8 +10,9 @@
 
 namespace grapnel {
 
-// Whether `bench` can time the node: any floating-point form of batch norm, or of its gradient.
-bool isTimeable(const Node& node);
+// The node as `bench` can time it: any floating-point form of batch norm or of its gradient, or the
+// one op that the arithmetic which ends here stands for. Null for any other.
+NodePtr asTimeable(const Graph& graph, NodeId id);
 // In the main graph and in every function.
 std::vector<NodePtr> timeableNodes(const Model& model);
 bool hasUnknownBatch(const Node& node);

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "core/formats/csv.h"
 #include "core/runtime/bench.h"
 
 namespace grapnel {
@@ -32,11 +33,7 @@ Json describe(const BenchRow& row) {
 
 std::string csvField(const Json& value) {
   if (!value.is_string() && !value.is_array()) return value.dump();
-  const std::string text = value.is_string() ? value.get<std::string>() : value.dump();
-  // A spreadsheet would run a name that starts like a formula.
-  std::string field = text.find_first_of("=+-@\t\r") == 0 ? "\"'" : "\"";
-  for (const char letter : text) field.append(letter == '"' ? 2 : 1, letter);
-  return field + '"';
+  return csvText(value.is_string() ? value.get<std::string>() : value.dump());
 }
 
 }  // namespace

@@ -1,17 +1,20 @@
 #include "core/runtime/executor.h"
 
 #include <algorithm>
-#include <unordered_set>
+#include <chrono>
 
 #include "core/formats/npy.h"
-#include "core/graph/order.h"
-#include "core/ops/ports.h"
-#include "core/runtime/kernel.h"
+#include "core/runtime/random_inputs.h"
+#include "core/runtime/routine.h"
+#include "kernels/buffers.h"
 #include "kernels/cuda/cuda.h"
 #include "kernels/error.h"
 
 namespace grapnel {
 namespace {
+
+// Empty on a branch that is not taken.
+using Values = std::vector<std::optional<Tensor>>;
 
 Tensor conformFeed(const Graph& graph, Port port, const Tensor& feed) {
   const TensorType& type = graph.typeOf(port);
@@ -25,80 +28,192 @@ Tensor conformFeed(const Graph& graph, Port port, const Tensor& feed) {
   return feed.cast(type.dtype);
 }
 
-void checkRunnable(const Node& node) {
-  if (node.isStandIn()) fail("{} is named as an input, but is not in the file", node.name);
-  if (node.is("Placeholder")) fail("the input {} needs a feed", node.name);
-  if (!findKernel(*node.op))
-    fail("node {}: Grapnel has no kernel for {}", node.name, node.op->name);
-  if (!hasDeclaredInputs(node))
-    fail("node {}: {} inputs do not fit a {}", node.name, node.inputCount(), node.op->name);
+bool isTrue(const Tensor& condition) {
+  return condition.rank() == 0 ? condition.toDoubles()[0] != 0 : condition.size() > 0;
 }
 
-// Control edges only order side effects, and no kernel here has any.
-std::vector<const Node*> nodesToRun(const Graph& graph, const Feeds& feeds,
-                                    std::vector<Port> wanted) {
-  std::vector<const Node*> nodes;
-  std::unordered_set<NodeId> seen;
-  while (!wanted.empty()) {
-    const Port port = wanted.back();
-    wanted.pop_back();
-    if (feeds.contains(port)) continue;
-    const Node& node = graph[port.node];
-    if (seen.insert(node.id).second) {
-      checkRunnable(node);
-      nodes.push_back(&node);
-      wanted.insert(wanted.end(), node.inputs.begin(), node.inputs.end());
-    }
-    if (port.index >= std::ssize(node.outputs)) fail("{} has no output {}", node.name, port.index);
-  }
-  std::ranges::sort(nodes, {}, &Node::id);
-  return topologicalOrder(nodes);
+Tensor asDeclared(const Tensor& tensor, DType declared, DType narrowTo = DType::Unknown) {
+  if (declared == DType::Float32 && narrowTo != DType::Unknown && tensor.rank() >= 4)
+    return tensor.cast(narrowTo);
+  return isNumeric(declared) ? tensor.cast(declared) : tensor;
 }
 
-// A kernel may work in a wider type, and may leave out the outputs that hold nothing.
-Tensors run(const Node& node, const Tensors& inputs, Device device) {
-  try {
-    Tensors outputs = findKernel(*node.op)({node, inputs, device});
-    outputs.resize(node.outputs.size());
-    for (int i = 0; i < std::ssize(outputs); ++i)
-      if (node.output(i).dtype != DType::Unknown)
-        outputs[i] = outputs[i].cast(node.output(i).dtype);
-    return outputs;
-  } catch (const Error& error) {
-    fail("node {} ({}): {}", node.name, node.op->name, error.what());
-  }
-}
+Tensor handleOf(const Node& variable) { return Tensor::filled(DType::Int64, {}, variable.id); }
 
 }  // namespace
 
-std::vector<Tensor> execute(const Graph& graph, const Feeds& feeds,
-                            const std::vector<Port>& fetches, Device device,
-                            const Progress& progress) {
-  if (const auto reason = device == Device::Cuda ? cuda::unavailable() : std::nullopt)
-    fail("{}", *reason);
-  std::map<Port, Tensor> live;
-  for (const auto& [port, feed] : feeds) live[port] = conformFeed(graph, port, feed);
-  const std::vector<const Node*> nodes = nodesToRun(graph, feeds, fetches);
-
-  std::map<Port, int> readers;
-  for (const Port port : fetches) ++readers[port];
-  for (const Node* node : nodes)
-    for (const Port port : node->inputs) ++readers[port];
-
-  for (double done = 0; const Node* node : nodes) {
-    progress.report("run", done++ / static_cast<double>(nodes.size()));
-    Tensors inputs;
-    for (const Port port : node->inputs) {
-      inputs.push_back(live.at(port));
-      if (--readers[port] == 0) live.erase(port);
+class Program::Machine {
+ public:
+  Machine(Model model, const Feeds& feeds, const std::vector<Port>& fetches,
+          const RunOptions& options)
+      : model_(std::move(model)), options_(options) {
+    if (const auto reason = options.device == Device::Cuda ? cuda::unavailable() : std::nullopt)
+      fail("{}", *reason);
+    std::vector<Port> fed;
+    for (const auto& [port, feed] : feeds) {
+      fed.push_back(port);
+      const Tensor conformed = conformFeed(model_.graph(), port, feed);
+      feeds_.push_back(asDeclared(conformed, conformed.dtype(), options.narrowTo));
     }
-    const Tensors outputs = run(*node, inputs, device);
-    for (int i = 0; i < std::ssize(outputs); ++i)
-      if (readers.contains({node->id, i})) live.try_emplace({node->id, i}, outputs[i]);
+    main_ = planRoutine(model_, fed, fetches, options);
+    checkMemory(main_, model_.graph(), feeds);
   }
-  std::vector<Tensor> results(fetches.size());
-  std::ranges::transform(fetches, results.begin(), [&](Port port) { return live.at(port); });
-  return results;
+
+  Tensors run(const Progress& progress, const Observer& observer) {
+    const BufferPool::Use use(buffers_);
+    variables_.clear();
+    return run(main_, feeds_, progress, observer);
+  }
+
+ private:
+  Tensors run(Routine& routine, std::span<const Tensor> given, const Progress& progress,
+              const Observer& observer) {
+    using Clock = std::chrono::steady_clock;
+    Values slots(given.begin(), given.end());
+    slots.resize(routine.slots);
+    std::vector<bool> ran;
+    for (Instruction& instruction : routine.instructions) {
+      progress.report("run", static_cast<double>(ran.size()) /
+                                 static_cast<double>(routine.instructions.size()));
+      const auto start = Clock::now();
+      const auto isLive = [&](int slot) { return slots[slot].has_value(); };
+      ran.push_back(instruction.kind == Instruction::Kind::Merge
+                        ? std::ranges::any_of(instruction.inputs, isLive)
+                        : std::ranges::all_of(instruction.inputs, isLive) &&
+                              std::ranges::all_of(instruction.controls,
+                                                  [&](int other) { return ran[other]; }));
+      Values outputs = ran.back() ? perform(instruction, slots, progress) : Values();
+      outputs.resize(instruction.outputs.size());
+      if (observer && ran.back())
+        observer(*instruction.node, outputs,
+                 std::chrono::duration<double, std::milli>(Clock::now() - start).count());
+      for (const int slot : instruction.released) slots[slot].reset();
+      for (std::size_t port = 0; port < outputs.size(); ++port)
+        if (instruction.outputs[port] >= 0)
+          slots[instruction.outputs[port]] = std::move(outputs[port]);
+    }
+    Tensors results;
+    for (const int slot : routine.results) {
+      const std::optional<Tensor>& result = slots[slot];
+      if (!result) fail("a fetched tensor lies on a branch that was not taken");
+      results.push_back(*result);
+    }
+    return results;
+  }
+
+  Values perform(Instruction& instruction, const Values& slots, const Progress& progress) {
+    const Node& node = *instruction.node;
+    try {
+      if (instruction.kind == Instruction::Kind::Merge) {
+        const auto live = std::ranges::find_if(instruction.inputs,
+                                               [&](int slot) { return slots[slot].has_value(); });
+        return {slots[*live],
+                Tensor::filled(DType::Int32, {},
+                               static_cast<double>(live - instruction.inputs.begin()))};
+      }
+      const Tensors inputs = inputsOf(instruction, slots);
+      if (instruction.kind == Instruction::Kind::Switch)
+        return isTrue(inputs[1]) ? Values{std::nullopt, inputs[0]}
+                                 : Values{inputs[0], std::nullopt};
+      Tensors results = compute(instruction, inputs, progress);
+      results.resize(node.outputs.size());
+      Values outputs;
+      for (int port = 0; port < std::ssize(results); ++port)
+        outputs.emplace_back(asDeclared(results[port], node.output(port).dtype, options_.narrowTo));
+      return outputs;
+    } catch (const Error& error) {
+      fail("node {} ({}): {}", node.name, node.op->name, error.what());
+    }
+  }
+
+  // An op that writes to a reference gets a handle; any other sees the value as it is by now.
+  Tensors inputsOf(const Instruction& instruction, const Values& slots) {
+    const std::string& op = instruction.node->op->name;
+    const std::size_t written =
+        instruction.node->op->category != Category::Training ? 0 : (op == "ApplyMomentum" ? 2 : 1);
+    Tensors inputs;
+    for (std::size_t i = 0; i < instruction.inputs.size(); ++i) {
+      const Node* variable = instruction.references[i];
+      if (variable && variables_.contains(variable->id)) {
+        inputs.push_back(i < written && op.starts_with('A') ? handleOf(*variable)
+                                                            : variables_[variable->id]);
+      } else {
+        inputs.push_back(slots[instruction.inputs[i]].value_or(kNothing));
+      }
+    }
+    return inputs;
+  }
+
+  Tensors compute(Instruction& instruction, const Tensors& inputs, const Progress& progress) {
+    using enum Instruction::Kind;
+    const Node& node = *instruction.node;
+    if (instruction.kind == Kernel)
+      return instruction.kernel(
+          {node, inputs, instruction.memo, variables_, options_.device, instruction.seed});
+    if (instruction.kind == Call) return call(instruction, inputs, {progress.stop});
+    if (!instruction.memo.has_value()) {
+      const grapnel::Constant* stored =
+          instruction.kind == Constant ? node.constant() : node.stored.get();
+      const Tensor value =
+          stored ? stored->dense()
+                 : randomWeight(node.dtype("dtype"), node.attribute<Shape>("shape").dims(),
+                                instruction.seed);
+      instruction.memo = asDeclared(value, value.dtype(), options_.narrowTo);
+    }
+    const auto& value = std::any_cast<const Tensor&>(instruction.memo);
+    if (instruction.kind == Variable) variables_.try_emplace(node.id, value);
+    return {node.is("VarHandleOp") ? handleOf(node) : value};
+  }
+
+  Tensors call(Instruction& instruction, Tensors inputs, const Progress& progress) {
+    const Node& node = *instruction.node;
+    std::vector<Routine>& callees = instruction.callees;
+    if (isWhileLoop(node)) {
+      if (callees.size() != 2 || callees[0].results.size() != 1 ||
+          callees[1].results.size() != inputs.size())
+        fail("its functions do not fit it");
+      while (isTrue(run(callees[0], inputs, progress, nullptr)[0])) {
+        progress.check();
+        inputs = run(callees[1], inputs, progress, nullptr);
+      }
+      return inputs;
+    }
+    if (!isBranch(node)) return run(callees[0], inputs, progress, nullptr);
+    // A Case takes its last branch for an index that is out of range; an If lists `then` first.
+    const auto index = static_cast<std::size_t>(
+        inputs[0].size() == 1 ? inputs[0].cast(DType::Int64).data<Dim>()[0] : -1);
+    const std::size_t taken = node.op->name.ends_with("Case") ? index : (isTrue(inputs[0]) ? 0 : 1);
+    return run(callees[std::min(taken, callees.size() - 1)], std::span(inputs).subspan(1), progress,
+               nullptr);
+  }
+
+  inline static const Tensor kNothing;
+  Model model_;
+  RunOptions options_;
+  Tensors feeds_;
+  Routine main_;
+  Variables variables_;
+  BufferPool buffers_;
+};
+
+Program::Program(const Model& model, const Feeds& feeds, const std::vector<Port>& fetches,
+                 const RunOptions& options)
+    : machine_(std::make_shared<Machine>(model, feeds, fetches, options)) {}
+
+Tensors Program::run(const Progress& progress, const Observer& observer) const {
+  return machine_->run(progress, observer);
+}
+
+Tensors evaluate(const Node& node, const Tensors& inputs) {
+  const Kernel kernel = findKernel(*node.op);
+  if (!kernel || !whyNotRunnable(node).empty()) fail("Grapnel has no kernel for it");
+  std::any memo;
+  Variables none;
+  Tensors outputs = kernel({node, inputs, memo, none});
+  outputs.resize(node.outputs.size());
+  for (int port = 0; port < std::ssize(outputs); ++port)
+    outputs[port] = asDeclared(outputs[port], node.output(port).dtype);
+  return outputs;
 }
 
 }  // namespace grapnel

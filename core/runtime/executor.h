@@ -1,9 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <map>
-#include <vector>
 
-#include "core/graph/graph.h"
+#include "core/graph/model.h"
 #include "core/progress.h"
 #include "kernels/device.h"
 
@@ -11,10 +11,41 @@ namespace grapnel {
 
 using Feeds = std::map<Port, Tensor>;
 
-// Computes the fetched tensors, running only the nodes that they need. Before anything runs, it
-// fails on an op that has no kernel, an input that is not fed, or a feed that does not fit.
-std::vector<Tensor> execute(const Graph& graph, const Feeds& feeds,
-                            const std::vector<Port>& fetches, Device device = Device::Cpu,
-                            const Progress& progress = {});
+struct RunOptions {
+  Device device = Device::Cpu;
+  // A random op draws from this and from its name, so that two graphs get the same draws.
+  std::uint32_t seed = 0;
+  // Gives seeded random values to the variables that have none.
+  bool inventsVariables = false;
+  // If set, float32 tensors of 4 or more dimensions are held in this type.
+  DType narrowTo = DType::Unknown;
+};
+
+// Learns of each node of the main graph that has run. An output on a branch that was not taken
+// is empty.
+using Observer = std::function<void(const Node&, std::span<const std::optional<Tensor>> outputs,
+                                    double milliseconds)>;
+
+// The nodes that some tensors need, ready to run again and again: layers are generated and buffers
+// found in the first run. Each run starts from the stored values of the variables.
+class Program {
+ public:
+  // Fails, with the node, on an op that has no kernel, an input that is not fed, a feed that does
+  // not fit, or a need for more memory than there is.
+  Program(const Model& model, const Feeds& feeds, const std::vector<Port>& fetches,
+          const RunOptions& options = {});
+
+  std::vector<Tensor> run(const Progress& progress = {}, const Observer& observer = nullptr) const;
+
+ private:
+  class Machine;
+  std::shared_ptr<Machine> machine_;
+};
+
+// Why the node cannot run, whatever it is fed; empty if it can.
+std::string whyNotRunnable(const Node& node);
+
+// Runs one node with no state on the given inputs.
+std::vector<Tensor> evaluate(const Node& node, const std::vector<Tensor>& inputs);
 
 }  // namespace grapnel

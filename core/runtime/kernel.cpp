@@ -1,7 +1,13 @@
 #include "core/runtime/kernel.h"
 
+#include <sstream>
+#include <unordered_map>
+
+#include "core/ops/inference.h"
 #include "core/ops/table.h"
+#include "kernels/cpu/elementwise.h"
 #include "kernels/error.h"
+#include "kernels/view.h"
 
 namespace grapnel {
 
@@ -17,11 +23,65 @@ double Invocation::scalar(int input) const {
   return inputs[input].toDoubles().front();
 }
 
+int Invocation::axis(int input, const Tensor& data) const {
+  scalar(input);
+  return checkedAxis(integers(input).front(), data.rank());
+}
+
+std::vector<TensorType> Invocation::infer() const {
+  std::vector<TensorType> types;
+  Node reader{.op = node.op, .attributes = node.attributes};
+  for (int i = 0; i < std::ssize(inputs); ++i) {
+    TensorType& type =
+        types.emplace_back(TensorType{.dtype = inputs[i].dtype(), .shape = inputs[i].dims()});
+    if ((type.dtype == DType::Int32 || type.dtype == DType::Int64) &&
+        inputs[i].size() <= kMaxTrackedValues)
+      type.values = integers(i);
+    reader.inputs.push_back({0, i});
+  }
+  Graph graph;
+  graph.put(0, std::make_shared<Node>(Node{.outputs = std::move(types)}));
+  return inferOutputs(graph, reader);
+}
+
+Dims Invocation::outputDims() const {
+  const Shape shape = infer().at(0).shape;
+  if (!shape.isComplete())
+    fail("its attributes and operands do not fit an input of shape {}",
+         toString(inputs.at(0).dims()));
+  return shape.dims();
+}
+
+Layout Invocation::layoutOf(const Tensor& data) const {
+  const std::string& format = node.text("data_format");
+  if (node.dataFormat() == Layout::Unknown || std::ssize(format) != data.rank())
+    fail("its data has the shape {}, which does not fit the data_format {}", toString(data.dims()),
+         format);
+  return node.dataFormat();
+}
+
 Kernel findKernel(const Op& op) {
+  static const auto kByName = [] {
+    std::unordered_map<std::string, Kernel> byName;
+    for (const auto family : {arithmeticKernels, arrayKernels, layerKernels, normKernels,
+                              slicingKernels, stateKernels}) {
+      for (const auto& [names, kernel] : family()) {
+        std::istringstream words{std::string(names)};
+        for (std::string name; words >> name;) byName.emplace(name, kernel);
+      }
+    }
+    return byName;
+  }();
   const std::string plain = plainOpName(op.name);
-  for (const auto family : {findNetworkKernel, findArithmeticKernel, findArrayKernel})
-    if (const Kernel kernel = family(plain)) return kernel;
-  return nullptr;
+  if (!op.registered) return nullptr;
+  if (const auto found = kByName.find(plain); found != kByName.end()) return found->second;
+  return cpu::isUnary(plain) || cpu::isBinary(plain) ? elementwise : nullptr;
+}
+
+bool hasGpuKernel(const Op& op) {
+  return plainOpName(op.name) == "Transpose" ||
+         (op.category == Category::Normalization &&
+          op.name.find("BatchNorm") != std::string::npos && !op.name.starts_with("Quantized"));
 }
 
 }  // namespace grapnel

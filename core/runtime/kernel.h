@@ -1,6 +1,7 @@
 #pragma once
 
-#include <vector>
+#include <any>
+#include <map>
 
 #include "core/graph/node.h"
 #include "kernels/device.h"
@@ -9,25 +10,48 @@ namespace grapnel {
 
 using Tensors = std::vector<Tensor>;
 
+// The variables of one run, by node. A handle is a scalar that holds that id.
+using Variables = std::map<NodeId, Tensor>;
+
 // One node about to run. It has as many inputs as its op declares.
 struct Invocation {
   const Node& node;
   const Tensors& inputs;
+  // What the kernel keeps from one run of this node to the next.
+  std::any& memo;
+  Variables& variables;
   Device device = Device::Cpu;
+  // For this node's random draws.
+  std::uint32_t seed = 0;
 
   // The elements of an integer input.
   Dims integers(int input) const;
   double scalar(int input) const;
+  // Which dimension of `data` a scalar input names.
+  int axis(int input, const Tensor& data) const;
+  // What the op's shape rule gives for these very inputs.
+  std::vector<TensorType> infer() const;
+  Dims outputDims() const;
+  // The node's `data_format`, which must fit the data.
+  Layout layoutOf(const Tensor& data) const;
 };
 
+// It may give a wider type than the node declares, and leave out outputs that hold nothing.
 using Kernel = Tensors (*)(const Invocation&);
 
 // Null where the runtime cannot run the op.
 Kernel findKernel(const Op& op);
+// Whether the op's kernel runs on the GPU when that is asked for.
+bool hasGpuKernel(const Op& op);
 
-// The kernels, by family. Each gives null for an op that is not its own.
-Kernel findArithmeticKernel(std::string_view op);
-Kernel findArrayKernel(std::string_view op);
-Kernel findNetworkKernel(std::string_view op);
+// Each family of kernels lists the ops that it serves, separated by spaces.
+using KernelRows = std::vector<std::pair<std::string_view, Kernel>>;
+KernelRows arithmeticKernels();
+KernelRows arrayKernels();
+KernelRows layerKernels();
+KernelRows normKernels();
+KernelRows slicingKernels();
+KernelRows stateKernels();
+Tensors elementwise(const Invocation& call);
 
 }  // namespace grapnel

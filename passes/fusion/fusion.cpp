@@ -35,8 +35,6 @@ bool isBatchNorm(const Node& node) {
   return node.is("FusedBatchNormV3") || node.is("FusedBatchNormV2") || node.is("FusedBatchNorm");
 }
 
-bool isAdd(const Node& node) { return node.is("AddV2") || node.is("Add"); }
-
 const Node& mainProducer(const Graph& graph, const Node& node, int input) {
   const bool main = input < node.inputCount() && node.inputs[input].index == 0;
   return graph.producer(node, main ? input : -1);

@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/analysis/norms.h"
 #include "passes/context.h"
 
 namespace grapnel::fusion {
@@ -46,7 +47,7 @@ Match<Fusion> matchNormGradient(const Context& at, const Dependencies& dependenc
                                 const Node& gradient);
 
 bool isBatchNorm(const Node& node);
-bool isAdd(const Node& node);
+
 // The producer of an input, if that is its first output; else a node that matches nothing.
 const Node& mainProducer(const Graph& graph, const Node& node, int input);
 

@@ -47,8 +47,8 @@ Obstacle missesTensorCores(DType dtype, const Convolutions& found, const Target&
 
 std::string choose(const Model& model, const Scope& scope, Pipeline& pipeline) {
   const Target& target = pipeline.target;
-  const bool stockCpu = !target.isGpu() && !target.isOneDnn();
-  if (pipeline.layout == Layout::ChannelsFirst && stockCpu)
+
+  if (pipeline.layout == Layout::ChannelsFirst && !target.runsChannelsFirst())
     return "NCHW was asked for, but most of TensorFlow's stock CPU kernels run only NHWC.";
   if (pipeline.layout != Layout::Unknown) return "";
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/ops/ports.h"
+#include "passes/layout/attributes.h"
 
 namespace grapnel::layout {
 namespace {
@@ -16,21 +17,11 @@ struct Planner {
 
   Layout into() const { return at.pipeline.layout; }
   Layout from() const { return opposite(into()); }
-  Dims permutation() const { return permutationInto(into(), rank); }
-  // Where an axis of the old layout stands in the new one.
-  Dim mapped(Dim axis) const { return Shape(permutationInto(from(), rank))[axis]; }
   const Shape& inputShape(int input) const { return at.graph.inputType(node, input).shape; }
 
   Obstacle checkNode() const {
-    const std::string_view ranks = node.op->layout.grapplerRanks;
-    if (ranks.empty())
-      return decline("Grappler has no transposer for {}, so {} stays in {}", node.op->name, node,
-                     from());
-    if (rank < 0) return decline("The rank of {} is not known; an input shape may settle it", node);
-    if (rank > 9 || ranks.find(static_cast<char>('0' + rank)) == std::string_view::npos)
-      return decline("{} works on {} dimensions, and Grappler converts a {} only with {}", node,
-                     rank, node.op->name, ranks.size() > 1 ? "4 or 5" : ranks);
-    if (auto obstacle = firstOf(at.isElsewhere(node), at.isKept(node), at.isMalformed(node)))
+    if (auto obstacle = firstOf(checkKernel(node, rank), at.isElsewhere(node), at.isKept(node),
+                                at.isMalformed(node)))
       return obstacle;
     if (at.graph.uses(node.id).empty())
       return decline("Nothing reads {}, so it may be an output", node);
@@ -128,29 +119,6 @@ struct Planner {
     return std::nullopt;
   }
 
-  Obstacle convertSensitive() {
-    const DType dtype = node.dtype();
-    if (node.op->category == Category::Convolution && dtype != DType::Unknown && !isFloating(dtype))
-      return decline("{} convolves {} values, and only floating-point convolutions are converted",
-                     node, dtype);
-    if (node.op->name.starts_with("FusedBatchNormGrad") && !node.flag("is_training"))
-      return decline(
-          "{} uses frozen statistics, and Grappler converts this gradient only in training", node);
-
-    const int letters = node.op->layout.form == LayoutForm::Bias ? 4 : rank;
-    plan.attributes.push_back({"data_format", std::string(toString(into(), letters))});
-    for (const auto& [name, width] :
-         {std::pair{"strides", 1}, {"ksize", 1}, {"dilations", 1}, {"explicit_paddings", 2}}) {
-      const Dims& values = node.integers(name);
-      if (values.empty() || !node.attributes.find(name)) continue;
-      if (std::ssize(values) != Dim{rank} * width)
-        return decline("The attribute {} of {} has {} values for {} dimensions", name, node,
-                       values.size(), rank);
-      plan.attributes.push_back({name, permuted(values, permutation(), width)});
-    }
-    return std::nullopt;
-  }
-
   // The letters of the dimensions that `axes` names, in the order NDHWC.
   std::string lettersOf(const Dims& axes) const {
     const Shape positions = Shape::ofRank(rank);
@@ -179,7 +147,7 @@ struct Planner {
         node, letters, space);
   }
 
-  Obstacle convertSqueeze() {
+  Obstacle checkSqueeze() const {
     const Dims& axes = node.integers("squeeze_dims");
     const int remaining = node.output().shape.rank();
     const int height = from() == Layout::ChannelsLast ? 1 : 2;
@@ -190,50 +158,46 @@ struct Planner {
       return decline(
           "{} turns {} into {}, and Grappler converts a Squeeze only of H and W, with or without N",
           node, inputShape(0), node.output().shape);
-    Dims moved;
-    for (const Dim axis : axes) moved.push_back(mapped(axis));
-    std::ranges::sort(moved);
-    plan.attributes.push_back({"squeeze_dims", moved});
-    return std::nullopt;
-  }
-
-  Obstacle convertMasks() {
-    for (const char* mask : {"ellipsis_mask", "new_axis_mask", "shrink_axis_mask"})
-      if (node.integer(mask) != 0)
-        return decline("{} sets its {}, so its indices do not line up with the dimensions", node,
-                       mask);
-    for (const char* mask : {"begin_mask", "end_mask"}) {
-      std::int64_t moved = 0;
-      for (int axis = 0; axis < rank; ++axis)
-        moved |= (node.integer(mask) >> axis & 1) << mapped(axis);
-      plan.attributes.push_back({mask, moved});
-    }
-    return std::nullopt;
-  }
-
-  Obstacle convertQuantizedAxis() {
-    const Dim axis = node.integer("axis");
-    if (axis == -1) return std::nullopt;
-    if (!isKnown(mapped(axis)))
-      return decline("{} quantizes along axis {}, which it does not have", node, axis);
-    plan.attributes.push_back({"axis", mapped(axis)});
-    if (mapped(axis) != axis) plan.difference = "it would leave the quantized axis where it was";
     return std::nullopt;
   }
 
   Obstacle convertAttributes() {
-    if (node.op->layout.role == LayoutRole::Sensitive) return convertSensitive();
-    switch (node.op->layout.form) {
-      case LayoutForm::Reduce: return checkReduction();
-      case LayoutForm::Squeeze: return convertSqueeze();
-      case LayoutForm::StridedSlice: return convertMasks();
-      case LayoutForm::Quantize: return convertQuantizedAxis();
-      default: return std::nullopt;
-    }
+    const LayoutForm form = node.op->layout.form;
+    if (auto obstacle = form == LayoutForm::Reduce    ? checkReduction()
+                        : form == LayoutForm::Squeeze ? checkSqueeze()
+                                                      : std::nullopt)
+      return obstacle;
+    Match<std::vector<Attribute>> attributes =
+        permutedAttributes(node, permutationInto(into(), rank));
+    if (!attributes) return *attributes.declined();
+    plan.attributes = std::move(*attributes);
+    if (form == LayoutForm::Quantize && !plan.attributes.empty() &&
+        !sameValue(plan.attributes[0].value, node.integer("axis")))
+      plan.difference = "it would leave the quantized axis where it was";
+    return std::nullopt;
   }
 };
 
 }  // namespace
+
+Obstacle checkKernel(const Node& node, int rank) {
+  const std::string_view ranks = node.op->layout.grapplerRanks;
+  if (ranks.empty())
+    return decline("Grappler has no transposer for {}, so {} keeps its layout", node.op->name,
+                   node);
+  if (rank < 0) return decline("The rank of {} is not known; an input shape may settle it", node);
+  if (rank > 9 || ranks.find(static_cast<char>('0' + rank)) == std::string_view::npos)
+    return decline("{} works on {} dimensions, and Grappler converts a {} only with {}", node, rank,
+                   node.op->name, ranks.size() > 1 ? "4 or 5" : ranks);
+  const DType dtype = node.dtype();
+  if (node.op->category == Category::Convolution && dtype != DType::Unknown && !isFloating(dtype))
+    return decline("{} convolves {} values, and only floating-point convolutions are converted",
+                   node, dtype);
+  if (node.op->name.starts_with("FusedBatchNormGrad") && !node.flag("is_training"))
+    return decline(
+        "{} uses frozen statistics, and Grappler converts this gradient only in training", node);
+  return std::nullopt;
+}
 
 int layoutRank(const Graph& graph, const Node& node) {
   const LayoutFacts& facts = node.op->layout;

@@ -8,6 +8,9 @@ namespace grapnel::layout {
 // The rank of the tensors whose layout the node would change; -1 where it is not known.
 int layoutRank(const Graph& graph, const Node& node);
 
+// Why Grappler would not convert this op at this rank, wherever it stands.
+Obstacle checkKernel(const Node& node, int rank);
+
 // What it takes to run the node in the pipeline's layout, read off its row of the op table, or the
 // fact that rules it out. Whether that is worth doing is for the caller to say.
 Match<Conversion> planConversion(const Context& at, const Node& node);

@@ -55,10 +55,11 @@ TEST_F(CommandLine, InfoListsOpsAndShapes) {
 }
 
 TEST_F(CommandLine, OptimizeWritesTheGraphAtAnyStep) {
-  EXPECT_THAT(run("optimize model.pb -o all.pb --target gpu:7.5 --trace steps.json"),
-              HasSubstr("wrap 2, extend 1, cancel 2"));
+  EXPECT_THAT(
+      run("optimize model.pb -o all.pb --passes layout,fuse --target gpu:7.5 --trace steps.json"),
+      HasSubstr("wrap 2, extend 1, cancel 2"));
   EXPECT_EQ(json::parse(folder.read("steps.json"))["steps"].back()["rule"], "norm-relu");
-  run("optimize model.pb -o first.pbtxt --target gpu:7.5 --until-step 1");
+  run("optimize model.pb -o first.pbtxt --passes layout --target gpu:7.5 --until-step 1");
   EXPECT_EQ(json::parse(run("info first.pbtxt --json"))["ops"]["Transpose"], 2);
   run("optimize model.pb -o same.pb --until-step 0");
   EXPECT_EQ(folder.read("same.pb"), folder.read("model.pb"));
@@ -92,7 +93,7 @@ TEST_F(CommandLine, BenchSaysSoWhereThereIsNoGpu) {
 }
 
 TEST_F(CommandLine, RenderKeepsNamesAsTextInEveryFormat) {
-  run("render model.pb -o step.png --target gpu:7.5 --step 2 --size 640x400");
+  run("render model.pb -o step.png --passes layout --target gpu:7.5 --step 2 --size 640x400");
   EXPECT_EQ(QImage(folder.path("step.png").c_str()).size(), QSize(640, 400));
   run("render model.pb -o all.pdf");
   EXPECT_TRUE(folder.read("all.pdf").starts_with("%PDF"));

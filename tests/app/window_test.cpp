@@ -6,7 +6,7 @@
 #include <QSettings>
 
 #include "app/commands/render.h"
-#include "app/example.h"
+#include "app/gallery/gallery.h"
 #include "core/formats/model_file.h"
 #include "core/formats/npy.h"
 #include "tests/app/window_driver.h"
@@ -29,7 +29,7 @@ class WindowTest : public QObject {
   }
 
   WindowDriver& withExample() {
-    user_->open({.example = true}, examplePipeline());
+    user_->open({.example = "residual"}, findExample(kFirstExample).pipeline);
     return *user_;
   }
 
@@ -47,7 +47,7 @@ class WindowTest : public QObject {
 
   void opensADroppedFile() {
     QMimeData data;
-    data.setUrls({QUrl::fromLocalFile(fileOf(exampleModel()).path.c_str())});
+    data.setUrls({QUrl::fromLocalFile(fileOf(findExample(kFirstExample).build()).path.c_str())});
     QDragEnterEvent enter({}, Qt::CopyAction, &data, Qt::LeftButton, {});
     QDropEvent drop({}, Qt::CopyAction, &data, Qt::LeftButton, {});
     QApplication::sendEvent(&user_->window, &enter);
@@ -134,9 +134,10 @@ class WindowTest : public QObject {
     QCOMPARE(user.counter(), "17 / 17");
     QCOMPARE(user.child<WhyNot>().model()->index(0, 0).data(), "norm-add-relu");
     user.press(Qt::CTRL | Qt::SHIFT | Qt::Key_C);
-    QCOMPARE(QApplication::clipboard()->text(),
-             "grapnel optimize --example -o optimized.pb --passes layout,fuse --target gpu:7.5 "
-             "--layout NCHW --skip norm-add-relu@block/norm");
+    QCOMPARE(
+        QApplication::clipboard()->text(),
+        "grapnel optimize --example=residual -o optimized.pb --passes layout,fuse --target gpu:7.5 "
+        "--layout NCHW --skip norm-add-relu@block/norm");
   }
 
   void inspectsANodeAndSavesItsWeight() {
@@ -244,7 +245,8 @@ class WindowTest : public QObject {
 
   void opensGroupsByHandBySearchAndByStep() {
     WindowDriver& user = *user_;
-    user.open(fileOf(randomGraph(1, 500, Layout::ChannelsLast)), examplePipeline());
+    user.open(fileOf(randomGraph(1, 500, Layout::ChannelsLast)),
+              findExample(kFirstExample).pipeline);
     QVERIFY(!user.shows("block0/layer0"));
     QTest::mouseDClick(&user.canvas, Qt::LeftButton, {}, user.rectOf("block0/layer0").center());
     user.settle();
@@ -262,7 +264,8 @@ class WindowTest : public QObject {
 
   void entersFunctions() {
     WindowDriver& user = *user_;
-    user.open(fileOf(parseModel(textWithFunction(textCall("call", "image")))), examplePipeline());
+    user.open(fileOf(parseModel(textWithFunction(textCall("call", "image")))),
+              findExample(kFirstExample).pipeline);
     user.click("call");
     user.press(Qt::Key_Return);
     QVERIFY(user.shows("pool"));
@@ -288,7 +291,7 @@ class WindowTest : public QObject {
     const std::string name = "<img src=a>&amp;\"名\n%1";
     Net net;
     net.output(net.conv(name, net.image()));
-    user_->open(fileOf(net.finish()), examplePipeline());
+    user_->open(fileOf(net.finish()), findExample(kFirstExample).pipeline);
     user_->press(Qt::Key_Right);
     QVERIFY(user_->textOf("stepPage").contains("<img src=a>&amp;\"名␊%1 depends"));
     user_->click(name);
@@ -306,19 +309,19 @@ class WindowTest : public QObject {
 
   void survivesANewFileAndAClosedWindowInMidJob() {
     const ModelRequest large = fileOf(randomGraph(1, 3000, Layout::ChannelsLast));
-    user_->window.open(large, examplePipeline());
+    user_->window.open(large, findExample(kFirstExample).pipeline);
     WindowDriver& user = withExample();
     QCOMPARE(user.counter(), "0 / 18");
-    user.window.open(large, examplePipeline());
+    user.window.open(large, findExample(kFirstExample).pipeline);
     user.child<QToolButton>("cancel").click();
     user.settle();
     QCOMPARE(user.counter(), "0 / 18");
     user.bench.timeSelection();
-    user.window.open(large, examplePipeline());
+    user.window.open(large, findExample(kFirstExample).pipeline);
   }
 
   void remembersThemePanelsAndFiles() {
-    const ModelRequest file = fileOf(exampleModel());
+    const ModelRequest file = fileOf(findExample(kFirstExample).build());
     user_->open(file);
     user_->press(Qt::CTRL | Qt::Key_D);
     user_->press(Qt::CTRL | Qt::Key_1);

@@ -8,9 +8,9 @@ namespace grapnel::test {
 namespace {
 
 Tensor run(const Net& net, const std::string& fetch, const Tensor& x) {
-  const Graph graph = net.finish().graph();
-  const NameIndex names(graph);
-  return execute(graph, {{names.get("x"), x}}, {names.get(fetch)})[0];
+  const Model model = net.finish();
+  const NameIndex names(model.graph());
+  return Program(model, {{names.get("x"), x}}, {names.get(fetch)}).run()[0];
 }
 
 TEST(Runtime, ConvolvesWithPaddingAndStrides) {

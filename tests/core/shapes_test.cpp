@@ -1,5 +1,6 @@
 #include <random>
 
+#include "core/analysis/assumptions.h"
 #include "core/analysis/layouts.h"
 #include "core/analysis/model_inference.h"
 #include "core/ops/table.h"

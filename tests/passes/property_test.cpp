@@ -95,9 +95,9 @@ TEST_P(AnyGraph, ComputesTheSameAfterAnyStep) {
   const Node& x = *runnable.graph().findByName("x");
   const Feeds feeds{{{x.id, 0}, Tensor::random(DType::Float32, x.output().shape.dims(), -1, 1, 1)}};
   const std::vector<Port> out{{runnable.graph().findByName("out")->id, 0}};
-  const Tensor expected = execute(runnable.graph(), feeds, out)[0];
+  const Tensor expected = Program(runnable, feeds, out).run()[0];
   for (int position = steps.size(); position > 0; position -= 4)
-    EXPECT_LE(relativeError(execute(steps.at(position).graph(), feeds, out)[0], expected), 1e-4)
+    EXPECT_LE(relativeError(Program(steps.at(position), feeds, out).run()[0], expected), 1e-4)
         << position;
 }
 

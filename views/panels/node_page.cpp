@@ -124,13 +124,13 @@ void describeOutputs(Page& page, const Graph& graph, const Node& node) {
 
 void describeWeights(Page& page, const Graph& graph, const Node& node) {
   std::vector<std::pair<QString, Port>> weights;
-  if (node.constant()) weights.emplace_back("value", Port{node.id, 0});
+  if (node.constant() || node.stored) weights.emplace_back("value", Port{node.id, 0});
   for (int i = 0; i < std::min(node.inputCount(), kMostListed); ++i)
-    if (constantBehind(graph, node.inputs[i]))
+    if (weightBehind(graph, node.inputs[i]))
       weights.emplace_back(html(node.inputName(i)), node.inputs[i]);
   if (!weights.empty()) page.section("Weights");
   for (const auto& [name, port] : weights)
-    describeWeight(page, name, port.node, *constantBehind(graph, port));
+    describeWeight(page, name, port.node, *weightBehind(graph, port));
 }
 
 void describeHistory(Page& page, const History& history, const Node& node) {
@@ -164,8 +164,8 @@ QString selectionPage(const Scene& scene, const std::vector<const Node*>& nodes)
                     "several nodes."));
     return page.finish();
   }
-  const auto norms =
-      std::ranges::count_if(nodes, [](const Node* node) { return isTimeable(*node); });
+  const auto norms = std::ranges::count_if(
+      nodes, [&](const Node* node) { return asTimeable(scene.after, node->id) != nullptr; });
   page.title(
       qt(counted(nodes.size(), "node")),
       norms > 0 ? "Press T to time the " + qt(counted(norms, "batch norm")) + " among them." : "");

@@ -1,11 +1,9 @@
 #include <algorithm>
-#include <map>
 
 #include "core/runtime/kernel.h"
 #include "kernels/cpu/batch_norm.h"
 #include "kernels/cuda/cuda.h"
 #include "kernels/error.h"
-#include "kernels/onednn/onednn.h"
 #include "kernels/quantized.h"
 
 namespace grapnel {
@@ -24,14 +22,6 @@ auto solve(const Problem& problem, Device device) {
   return result;
 }
 
-Layout layoutOf(const Invocation& call, const Tensor& data) {
-  const std::string& format = call.node.text("data_format");
-  if (call.node.dataFormat() == Layout::Unknown || std::ssize(format) != data.rank())
-    fail("its data has the shape {}, which does not fit the data_format {}", toString(data.dims()),
-         format);
-  return call.node.dataFormat();
-}
-
 bool hasRelu(const Node& node) {
   const std::string& activation = node.text("activation_mode");
   if (!activation.empty() && activation != "Identity" && activation != "Relu")
@@ -47,7 +37,7 @@ BatchNormBase baseOf(const Invocation& call, int x, int scale, int mean) {
           .scale = vector(scale),
           .mean = vector(mean),
           .variance = vector(mean + 1),
-          .layout = layoutOf(call, call.inputs[x]),
+          .layout = call.layoutOf(call.inputs[x]),
           .training = call.node.flag("is_training"),
           .epsilon = call.node.attribute<float>("epsilon")};
 }
@@ -97,55 +87,14 @@ Tensors quantizedNorm(const Invocation& call) {
           Tensor::filled(DType::Float32, {}, y.max)};
 }
 
-Tensors convolution(const Invocation& call) {
-  const Tensor& x = call.inputs[0];
-  const Shape filter = call.inputs[1].dims();
-  const Shape strides = call.node.integers("strides");
-  const Shape dilations = call.node.integers("dilations");
-  const Shape pads = call.node.integers("explicit_paddings");
-  onednn::Convolution convolution{.layout = layoutOf(call, x)};
-  for (int i = 0; i < x.rank() - 2; ++i) {
-    const Dim axis = i + (convolution.layout == Layout::ChannelsFirst ? 2 : 1);
-    Dim before = std::max<Dim>(pads[2 * axis], 0);
-    Dim after = std::max<Dim>(pads[2 * axis + 1], 0);
-    const Dim size = x.dims()[axis];
-    const Dim reach = add(multiply(subtract(filter[i], 1), dilations[axis]), 1);
-    if (strides[axis] < 1 || dilations[axis] < 1 ||
-        !isKnown(add(add(reach, strides[axis]), add(before, after))))
-      fail("its strides, dilations, paddings or filter are malformed");
-    if (call.node.text("padding") == "SAME") {
-      const Dim missing =
-          std::max<Dim>((ceilDivide(size, strides[axis]) - 1) * strides[axis] + reach - size, 0);
-      before = missing / 2;
-      after = missing - before;
-    }
-    convolution.strides.push_back(strides[axis]);
-    convolution.dilations.push_back(dilations[axis]);
-    convolution.padBefore.push_back(before);
-    convolution.padAfter.push_back(after);
-  }
-  return {
-      onednn::convolve(x.cast(DType::Float32), call.inputs[1].cast(DType::Float32), convolution)};
-}
-
 }  // namespace
 
-Kernel findNetworkKernel(std::string_view op) {
-  static const std::map<std::string_view, Kernel> kKernels = {
-      {"FusedBatchNorm", batchNorm},
-      {"FusedBatchNormV2", batchNorm},
-      {"FusedBatchNormV3", batchNorm},
-      {"_FusedBatchNormEx", batchNorm},
-      {"FusedBatchNormGrad", batchNormGradient},
-      {"FusedBatchNormGradV2", batchNormGradient},
-      {"FusedBatchNormGradV3", batchNormGradient},
-      {"_FusedBatchNormGradEx", batchNormGradient},
-      {"BatchNormWithGlobalNormalization", globalNorm},
-      {"QuantizedBatchNormWithGlobalNormalization", quantizedNorm},
-      {"Conv2D", convolution},
-      {"Conv3D", convolution}};
-  const auto found = kKernels.find(op);
-  return found == kKernels.end() ? nullptr : found->second;
+KernelRows normKernels() {
+  return {{"FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3 _FusedBatchNormEx", batchNorm},
+          {"FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3 _FusedBatchNormGradEx",
+           batchNormGradient},
+          {"BatchNormWithGlobalNormalization", globalNorm},
+          {"QuantizedBatchNormWithGlobalNormalization", quantizedNorm}};
 }
 
 }  // namespace grapnel

@@ -1,0 +1,81 @@
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "app/commands/commands.h"
+#include "app/commands/terminal.h"
+#include "core/analysis/units.h"
+#include "passes/findings/findings.h"
+
+namespace grapnel::commands {
+
+namespace {
+
+struct Options {
+  ModelRequest model;
+  Target target;
+  bool all = false;
+  bool json = false;
+};
+
+void printJson(const Model& model, const std::vector<Finding>& findings) {
+  using Json = nlohmann::ordered_json;
+  Json list = Json::array();
+  for (const Finding& finding : findings) {
+    Json& json = list.emplace_back(Json{{"code", finding.kind->code},
+                                        {"severity", toString(finding.kind->severity)},
+                                        {"node", finding.node->name},
+                                        {"message", finding.message},
+                                        {"bytes", finding.bytes},
+                                        {"fixable", finding.fixable}});
+    if (finding.function != 0) json["function"] = model.functions[finding.function].name;
+  }
+  fmt::print("{}\n", Json{{"findings", list}}.dump(1, ' ', false, Json::error_handler_t::replace));
+}
+
+void printGroup(const FindingGroup& group, bool all) {
+  constexpr std::size_t kMostListed = 5;
+  const FindingKind& kind = *group.kind;
+  fmt::print("{}: {} [{}], {}{}\n  {}\n", toString(kind.severity), kind.title, kind.code,
+             counted(group.findings.size(), "node"),
+             group.bytes > 0 ? ", " + formatBytes(group.bytes) + " in each run" : "",
+             kind.explanation);
+  const std::size_t listed =
+      all ? group.findings.size() : std::min(group.findings.size(), kMostListed);
+  for (const Finding& finding : group.findings.first(listed))
+    fmt::print("    {}\n", printable(finding.message));
+  if (listed < group.findings.size())
+    fmt::print("    and {} more, which --all lists\n", group.findings.size() - listed);
+  if (group.fixable)
+    fmt::print("  To fix it: optimize --fix {}{}\n", kind.code,
+               kind.fixChangesNumbers ? " (this changes the numbers)" : "");
+}
+
+void run(const Options& options) {
+  const Model model = loadWithNotes(options.model);
+  const std::vector<Finding> findings = lint(model, options.target, TerminalProgress());
+  if (options.json) {
+    printJson(model, findings);
+  } else {
+    for (const FindingGroup& group : groupByKind(findings)) printGroup(group, options.all);
+    fmt::print("{} for {}.\n",
+               findings.empty() ? "No findings" : counted(findings.size(), "finding"),
+               toString(options.target));
+  }
+  if (!findings.empty()) throw FoundSomething();
+}
+
+}  // namespace
+
+void addLint(Arguments& program) {
+  const auto options = std::make_shared<Options>();
+  Arguments command = program.subcommand(
+      "lint", "Finds what is wrong with a model's layouts, devices and batch norms",
+      "grapnel lint model.pb --target cpu");
+  command.model(options->model);
+  command.target(options->target);
+  command.flag("--all", options->all, "Lists every node of each finding");
+  command.flag("--json", options->json, "Prints one JSON document");
+  command.onRun([options] { run(*options); });
+}
+
+}  // namespace grapnel::commands

@@ -1,0 +1,131 @@
+#include "core/analysis/assumptions.h"
+
+#include <QRegularExpression>
+#include <algorithm>
+#include <cmath>
+
+#include "core/analysis/model_inference.h"
+#include "core/analysis/weights.h"
+#include "core/graph/tensor_name.h"
+#include "kernels/error.h"
+
+namespace grapnel {
+namespace {
+
+bool readsOtherOutputs(const Graph& graph, Port port) {
+  return std::ranges::any_of(graph.uses(port.node), [&](const Use& use) {
+    return !use.isControl() && use.output != port.index;
+  });
+}
+
+void dropUnread(Model& model, std::vector<Port> candidates) {
+  Function& main = model.functions[0];
+  while (!candidates.empty()) {
+    const NodePtr node = main.graph.find(candidates.back().node);
+    candidates.pop_back();
+    if (!node || !main.graph.uses(node->id).empty() ||
+        std::ranges::count(main.pinned, node->id) > 0)
+      continue;
+    main.graph.put(node->id, nullptr);
+    candidates.insert(candidates.end(), node->inputs.begin(), node->inputs.end());
+  }
+}
+
+// The first output's stand-in takes its node's name, unless the node must stay for another output.
+Port replace(Model& model, Port port, Node source) {
+  Graph& graph = model.functions[0].graph;
+  const Node old = graph[port.node];
+  source.id = old.id;
+  source.name = old.name;
+  if (port.index > 0 || readsOtherOutputs(graph, port)) {
+    source.id = model.nextId++;
+    source.name = fmt::format("{}_{}", old.name, port.index);
+    while (graph.findByName(source.name)) source.name += "_input";
+    for (const Use use : std::vector(graph.uses(old.id).begin(), graph.uses(old.id).end())) {
+      if (use.output != port.index) continue;
+      auto reader = std::make_shared<Node>(graph[use.consumer]);
+      reader->inputs[use.input] = {source.id, 0};
+      graph.put(reader->id, reader);
+    }
+  }
+  graph.put(source.id, std::make_shared<Node>(source));
+  dropUnread(model, source.id == old.id ? old.inputs : std::vector{port});
+  inferModel(model);
+  return {source.id, 0};
+}
+
+TensorType typeToReplace(const Graph& graph, Port port) {
+  const Node& node = graph[port.node];
+  if (isVariable(node)) fail("{} is a variable: name the node that reads it", node.name);
+  TensorType type = graph.typeOf(port);
+  if (type.dtype == DType::Unknown) fail("the data type of {} is not known", graph.nameOf(port));
+  if (type.shape.hasRank()) type.shape = withMinusOne(type.shape);
+  return type;
+}
+
+std::vector<double> parseValues(std::string_view text, DType dtype) {
+  static const QRegularExpression kSeparators(R"([\s,\[\]]+)");
+  std::vector<double> values;
+  for (const QString& word :
+       QString::fromStdString(std::string(text)).toLower().split(kSeparators, Qt::SkipEmptyParts)) {
+    bool fits = word == "true" || word == "false";
+    const double value = fits ? (word == "true" ? 1 : 0) : word.toDouble(&fits);
+    if (!fits || (!isFloating(dtype) &&
+                  Tensor::filled(DType::Float64, {}, value).cast(dtype).toDoubles()[0] != value))
+      fail("{} is no {} value", word.toStdString(), toString(dtype));
+    values.push_back(value);
+  }
+  return values;
+}
+
+}  // namespace
+
+void setInputShape(Model& model, std::string_view name, const Shape& shape) {
+  Graph& graph = model.functions[0].graph;
+  auto input = std::make_shared<Node>(graph[NameIndex(graph).get(name).node]);
+  if (!input->op->name.starts_with("Placeholder"))
+    fail("{} is a {}, and only a Placeholder's shape can be set", input->name, input->op->name);
+  input->attributes.set("shape", shape);
+  input->attributes.erase("_output_shapes");
+  graph.put(input->id, input);
+  inferModel(model);
+}
+
+void cutAt(Model& model, std::string_view tensor) {
+  const Port port = NameIndex(model.graph()).get(tensor);
+  if (model.graph()[port.node].is("Placeholder")) return;
+  const TensorType type = typeToReplace(model.graph(), port);
+  const Port input = replace(model, port,
+                             {.op = &Op::named("Placeholder"),
+                              .attributes = {{"dtype", type.dtype}, {"shape", type.shape}}});
+  for (ModelSignature& signature : model.signatures) {
+    std::erase_if(signature.inputs, [&](const auto& old) {
+      return model.graph().uses(old.port.node).empty() || old.port == input;
+    });
+    signature.inputs.push_back({model.graph().nameOf(input), input});
+  }
+}
+
+void fixValue(Model& model, std::string_view tensor, std::string_view value) {
+  const Port port = NameIndex(model.graph()).get(tensor);
+  const TensorType type = typeToReplace(model.graph(), port);
+  if (!isNumeric(type.dtype))
+    fail("{} holds {} values, and only numbers can be set", tensor, toString(type.dtype));
+  const std::vector<double> values = parseValues(value, type.dtype);
+  const Dim count = std::ssize(values);
+  const Shape spelled = count == 1 && type.shape.rank() != 1 ? Shape::scalar() : Shape{count};
+  const Shape shape = type.shape.isComplete() ? type.shape : spelled;
+  if (!compatible(shape, type.shape) || count == 0 || (count != 1 && count != shape.elements()))
+    fail("{} has the shape {}, which the value {} does not fill", tensor, toString(type.shape),
+         value);
+  auto constant =
+      std::make_shared<Constant>(*Constant::of(Tensor::of(type.dtype, {count}, values)));
+  constant->shape = shape;
+  replace(model, port,
+          {.op = &Op::named("Const"),
+           .attributes = {{"dtype", type.dtype}, {"value", ConstantPtr(constant)}}});
+  for (ModelSignature& signature : model.signatures)
+    std::erase_if(signature.inputs, [&](const auto& input) { return input.port == port; });
+}
+
+}  // namespace grapnel

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/graph/graph.h"
+
+namespace grapnel {
+
+// A forward batch norm, whether it is one op or is spelled out as arithmetic.
+struct Norm {
+  Port x;
+  std::optional<Port> scale;
+  std::optional<Port> offset;
+  Port mean;
+  Port variance;
+  double epsilon = 0;
+  // The dimension of x that the vectors run along.
+  int axis = 0;
+  bool training = false;
+  // Of the spelled-out form: the nodes as large as x, from the last but one upwards.
+  std::vector<NodeId> inner;
+};
+
+// FusedBatchNorm in any version, or BatchNormWithGlobalNormalization.
+std::optional<Norm> normOp(const Node& node);
+
+// The batch norm that ends at `last`, in either of the forms
+//   x·k + (offset − mean·k)   and   (x − mean)·k + offset,   where k = scale / √(variance + ε).
+std::optional<Norm> spelledNorm(const Graph& graph, const Node& last);
+
+// The layout in which `axis` holds the channels, if there is one.
+Layout layoutWithChannelsAt(int axis, int rank);
+
+// The dimension of `data` that a broadcast operand runs along, if it is a vector of just that size.
+std::optional<int> axisOfVector(const Shape& vector, const Shape& data);
+
+bool isAdd(const Node& node);
+
+}  // namespace grapnel

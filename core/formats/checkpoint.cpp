@@ -1,0 +1,190 @@
+#include "core/formats/checkpoint.h"
+
+#include <google/protobuf/io/coded_stream.h>
+#include <isa-l/crc.h>
+
+#include <QFile>
+#include <bit>
+#include <numeric>
+
+#include "core/formats/attribute_codec.h"
+#include "core/formats/proto/checkpoint.pb.h"
+#include "kernels/cpu/strided_copy.h"
+#include "kernels/error.h"
+
+namespace grapnel {
+namespace {
+
+constexpr int kMostShards = 99'999;
+
+class Checksum {
+ public:
+  void add(std::string_view bytes) {
+    constexpr std::size_t kMostAtOnce = 1 << 30;
+    for (; !bytes.empty(); bytes.remove_prefix(std::min(bytes.size(), kMostAtOnce))) {
+      // ISA-L only reads, though it does not say so.
+      auto* first = reinterpret_cast<unsigned char*>(const_cast<char*>(bytes.data()));
+      state_ = crc32_iscsi(first, static_cast<int>(std::min(bytes.size(), kMostAtOnce)), state_);
+    }
+  }
+  void verify(std::uint32_t masked) const {
+    constexpr std::uint32_t kMask = 0xa282ead8;
+    if (std::rotr(~state_, 15) + kMask != masked)
+      fail("its checksum fails, so the data is damaged");
+  }
+
+ private:
+  std::uint32_t state_ = ~0U;
+};
+
+// The lengths as varints, a checksum of those, and then the characters.
+std::vector<std::string> unpackStrings(std::string_view bytes, Dim count, Checksum& checksum) {
+  if (count > std::ssize(bytes) || bytes.size() > INT_MAX)
+    fail("its strings do not fit their data");
+  google::protobuf::io::CodedInputStream stream(reinterpret_cast<const std::uint8_t*>(bytes.data()),
+                                                static_cast<int>(bytes.size()));
+  std::vector<std::uint32_t> lengths(count);
+  for (std::uint32_t& length : lengths) {
+    if (!stream.ReadVarint32(&length) || length > bytes.size())
+      fail("its strings do not fit their data");
+    checksum.add({reinterpret_cast<const char*>(&length), sizeof length});
+  }
+  checksum.add(bytes.substr(stream.CurrentPosition()));
+  bool whole = stream.Skip(sizeof(std::uint32_t));
+  std::vector<std::string> strings(count);
+  for (Dim i = 0; whole && i < count; ++i)
+    whole = stream.ReadString(&strings[i], static_cast<int>(lengths[i]));
+  if (!whole) fail("its strings do not fit their data");
+  return strings;
+}
+
+tf::BundleEntry parseEntry(const std::string& bytes) {
+  tf::BundleEntry entry;
+  if (!entry.ParseFromString(bytes) || !isKnown(decodeShape(entry.shape()).elements()))
+    fail("its entry in the index is damaged");
+  return entry;
+}
+
+}  // namespace
+
+Checkpoint::Checkpoint(std::filesystem::path prefix) : prefix_(std::move(prefix)) {
+  const std::string path = prefix_.string() + ".index";
+  try {
+    index_ = readCheckpointIndex(path);
+    tf::BundleHeader header;
+    if (!header.ParseFromString(index_[""]) || header.shards() < 1 || header.shards() > kMostShards)
+      fail("its header is damaged");
+    if (header.big_endian()) fail("it was written on a big-endian machine");
+    shards_ = header.shards();
+    index_.erase("");
+  } catch (const Error& error) {
+    fail("the checkpoint index {} cannot be read: {}", path, error.what());
+  }
+}
+
+std::filesystem::path Checkpoint::shard(int number) const {
+  return fmt::format("{}.data-{:05}-of-{:05}", prefix_.string(), number, shards_);
+}
+
+std::vector<std::filesystem::path> Checkpoint::shards() const {
+  std::vector<std::filesystem::path> paths(shards_);
+  for (int number = 0; number < shards_; ++number) paths[number] = shard(number);
+  return paths;
+}
+
+Constant Checkpoint::readStored(const tf::BundleEntry& entry) const {
+  Constant tensor{static_cast<DType>(entry.dtype()), decodeShape(entry.shape())};
+  QFile file(shard(entry.shard()));
+  const std::string name = shard(entry.shard()).filename();
+  if (!file.open(QFile::ReadOnly | QFile::Unbuffered))
+    fail("{}: {}", name, file.errorString().toStdString());
+  if (entry.offset() < 0 || entry.size() < 0 || entry.size() > file.size() - entry.offset())
+    fail("{} is truncated, or is only a pointer to the data", name);
+  std::string bytes(entry.size(), 0);
+  if (!file.seek(entry.offset()) || file.read(bytes.data(), entry.size()) != entry.size())
+    fail("{}: {}", name, file.errorString().toStdString());
+
+  Checksum checksum;
+  if (tensor.dtype == DType::String) {
+    tensor.strings = unpackStrings(bytes, tensor.shape.elements(), checksum);
+  } else {
+    if (multiply(tensor.shape.elements(), static_cast<Dim>(byteSize(tensor.dtype))) != entry.size())
+      fail("its shape {} does not fit the {} bytes that it holds", toString(tensor.shape),
+           entry.size());
+    checksum.add(bytes);
+    tensor.bytes = std::move(bytes);
+  }
+  checksum.verify(entry.masked_crc32c());
+  return tensor;
+}
+
+Constant Checkpoint::joinSlices(const std::string& key, const tf::BundleEntry& entry) const {
+  Constant whole{static_cast<DType>(entry.dtype()), decodeShape(entry.shape())};
+  const Dims& dims = whole.shape.dims();
+  const auto size = static_cast<Dim>(byteSize(whole.dtype));
+  if (size == 0) fail("sliced {} tensors cannot be read", toString(whole.dtype));
+  std::map<Dims, Constant> parts;
+  Dim covered = 0;
+  for (const auto& slice : entry.slices()) {
+    Dims starts;
+    Dims lengths;
+    for (const auto& extent : slice.extents()) {
+      starts.push_back(extent.start());
+      lengths.push_back(extent.has_length() ? extent.length() : -1);
+    }
+    const auto found = index_.find(sliceKey(key, starts, lengths));
+    if (found == index_.end() || starts.size() != dims.size() || parts.contains(starts))
+      fail("one of its slices is missing");
+    const Constant& part = parts[starts] = readStored(parseEntry(found->second));
+    bool fits = part.dtype == whole.dtype && part.shape.rank() == whole.shape.rank();
+    for (int axis = 0; fits && axis < whole.shape.rank(); ++axis)
+      fits = starts[axis] >= 0 && starts[axis] <= dims[axis] - part.shape[axis];
+    if (!fits) fail("one of its slices lies outside its shape");
+    covered += part.shape.elements();
+  }
+  if (covered != whole.shape.elements()) fail("its slices do not fill its shape");
+  if (covered == 0) return whole;
+
+  whole.bytes.resize(covered * size);
+  const Dims strides = cpu::stridesOf(dims);
+  for (const auto& [starts, part] : parts) {
+    if (part.bytes.empty()) continue;
+    const Dim first = std::inner_product(starts.begin(), starts.end(), strides.begin(), Dim{0});
+    cpu::copyStrided(
+        part.shape.dims(), size,
+        {reinterpret_cast<const std::byte*>(part.bytes.data()), cpu::stridesOf(part.shape.dims())},
+        {reinterpret_cast<std::byte*>(&whole.bytes[first * size]), strides});
+  }
+  return whole;
+}
+
+ConstantPtr Checkpoint::read(const std::string& key) const {
+  const auto found = index_.find(key);
+  if (found == index_.end()) return nullptr;
+  try {
+    const tf::BundleEntry entry = parseEntry(found->second);
+    if (static_cast<DType>(entry.dtype()) == DType::Variant) return nullptr;
+    return std::make_shared<const Constant>(entry.slices().empty() ? readStored(entry)
+                                                                   : joinSlices(key, entry));
+  } catch (const Error& error) {
+    fail("{} in the checkpoint {}: {}", key, prefix_.string(), error.what());
+  }
+}
+
+std::map<std::string, std::string> Checkpoint::keysByVariable() const {
+  const ConstantPtr stored = read("_CHECKPOINTABLE_OBJECT_GRAPH");
+  tf::CheckpointObjects graph;
+  std::map<std::string, std::string> keys;
+  if (!stored || stored->strings.empty() || !graph.ParseFromString(stored->strings.front()))
+    return keys;
+  for (const auto& object : graph.objects()) {
+    for (const auto& attribute : object.attributes()) {
+      // Variables may share a name, which then tells nothing.
+      const auto [known, isNew] = keys.emplace(attribute.variable_name(), attribute.key());
+      if (!isNew) known->second.clear();
+    }
+  }
+  return keys;
+}
+
+}  // namespace grapnel

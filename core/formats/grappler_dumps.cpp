@@ -1,0 +1,102 @@
+#include "core/formats/grappler_dumps.h"
+
+#include <fmt/core.h>
+
+#include <QRegularExpression>
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+namespace grapnel {
+
+namespace {
+
+namespace fs = std::filesystem;
+
+struct File {
+  fs::path path;
+  fs::file_time_type time;
+  int iteration = 0;
+  std::string optimizer;
+};
+
+// The address of the optimizer object, and the suffix that TensorFlow adds when a name recurs.
+using RunKey = std::pair<QString, QString>;
+
+// File times are too coarse to order quick optimizers, and do not survive a copy.
+std::ptrdiff_t rankOf(const std::string& optimizer) {
+  static constexpr std::string_view kOrder[] = {"model_pruner",
+                                                "toposort",
+                                                "implementation_selector",
+                                                "function_optimizer",
+                                                "tfg_optimizer",
+                                                "common_subgraph_elimination",
+                                                "debug_stripper",
+                                                "constant_folding",
+                                                "shape_optimizer",
+                                                "auto_mixed_precision",
+                                                "pin_to_host",
+                                                "arithmetic_optimizer",
+                                                "layout",
+                                                "remapper",
+                                                "loop_optimizer",
+                                                "dependency_optimizer",
+                                                "memory_optimizer",
+                                                "auto_parallel",
+                                                "scoped_allocator"};
+  const auto isNamed = [&](std::string_view name) {
+    return optimizer.find(name) != std::string::npos;
+  };
+  return std::ranges::find_if(kOrder, isNamed) - std::begin(kOrder);
+}
+
+// Inputs have a counter of their own, so past the first run only the time tells which is whose.
+fs::path inputOf(const RunKey& run, const File& first, const std::multimap<RunKey, File>& inputs) {
+  const File* latest = nullptr;
+  for (const auto& [key, file] : inputs) {
+    if (key == run && run.second.isEmpty()) return file.path;
+    if (key.first == run.first && file.time <= first.time && (!latest || file.time > latest->time))
+      latest = &file;
+  }
+  return latest ? latest->path : first.path;
+}
+
+}  // namespace
+
+std::vector<GrapplerRun> findGrapplerRuns(const fs::path& folder) {
+  static const QRegularExpression kName(
+      R"(\A(before|after)_MetaOptimizer_iteration_(\d+)_(?:(.+?)_)?(\d{6,})(?:_(\d+))?\.pb(?:txt)?\z)");
+  std::map<RunKey, std::vector<File>> results;
+  std::multimap<RunKey, File> inputs;
+  std::error_code notAFolder;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, notAFolder)) {
+    const QRegularExpressionMatch name =
+        kName.match(QString::fromStdString(entry.path().filename()));
+    if (!name.hasMatch()) continue;
+    const RunKey key{name.captured(4), name.captured(5)};
+    const File file{entry.path(), entry.last_write_time(), name.captured(2).toInt(),
+                    name.captured(3).toStdString()};
+    if (name.captured(1) == "before" && file.iteration == 0) inputs.emplace(key, file);
+    if (name.captured(1) == "after" && !file.optimizer.empty()) results[key].push_back(file);
+  }
+
+  std::vector<GrapplerRun> runs;
+  for (auto& [key, files] : results) {
+    std::ranges::sort(files, {}, [](const File& file) {
+      return std::tuple(file.iteration, rankOf(file.optimizer), file.time);
+    });
+    GrapplerRun& run = runs.emplace_back(GrapplerRun{inputOf(key, files.front(), inputs)});
+    for (const File& file : files) {
+      const std::string name =
+          file.optimizer.starts_with("tfg_optimizer") ? "tfg_optimizer" : file.optimizer;
+      run.dumps.push_back(
+          {file.iteration == 0 ? name : fmt::format("{} (round {})", name, file.iteration + 1),
+           file.path});
+    }
+  }
+  std::ranges::stable_sort(runs, std::greater(),
+                           [](const GrapplerRun& run) { return fs::file_size(run.input); });
+  return runs;
+}
+
+}  // namespace grapnel

@@ -1,0 +1,192 @@
+#include "core/formats/meta_graph.h"
+
+#include <fmt/ranges.h>
+#include <google/protobuf/unknown_field_set.h>
+
+#include <algorithm>
+
+#include "core/analysis/summary.h"
+#include "core/formats/attribute_codec.h"
+#include "core/graph/tensor_name.h"
+#include "kernels/error.h"
+
+namespace grapnel {
+namespace {
+
+namespace pb = google::protobuf;
+
+std::vector<std::string> tensorNames(const tf::TensorInfo& info) {
+  const auto& sparse = info.coo_sparse();
+  if (info.has_coo_sparse())
+    return {sparse.indices_tensor_name(), sparse.values_tensor_name(),
+            sparse.dense_shape_tensor_name()};
+  if (!info.has_composite_tensor()) return {info.name()};
+  std::vector<std::string> names;
+  for (const tf::TensorInfo& component : info.composite_tensor().components())
+    std::ranges::move(tensorNames(component), std::back_inserter(names));
+  return names;
+}
+
+template <class Field, class Predicate>
+void eraseIf(Field& field, Predicate unwanted) {
+  field.erase(std::remove_if(field.begin(), field.end(), unwanted), field.end());
+}
+
+void describe(const TensorType& type, tf::TensorInfo& info) {
+  info.set_dtype(static_cast<tf::DataType>(type.dtype));
+  info.clear_tensor_shape();
+  encodeShape(type.shape, *info.mutable_tensor_shape());
+}
+
+class Updater {
+ public:
+  Updater(const Graph& original, const Graph& current)
+      : original_(original), current_(current), before_(original), now_(current) {}
+
+  bool isGone(const std::string& name) const { return before_.find(name) && !now_.find(name); }
+  bool isGone(const tf::TensorInfo& info) const {
+    return std::ranges::any_of(tensorNames(info),
+                               [&](const std::string& name) { return isGone(name); });
+  }
+
+  void update(tf::Signature& signature) const {
+    eraseIf(*signature.mutable_inputs(), [&](const tf::Signature::Entry& input) {
+      const auto before = before_.find(input.value().name());
+      const auto now = now_.find(input.value().name());
+      return isGone(input.value()) || (before && now && current_[now->node].constant() &&
+                                       !original_[before->node].constant());
+    });
+    for (auto* entries : {signature.mutable_inputs(), signature.mutable_outputs()})
+      for (tf::Signature::Entry& entry : *entries)
+        if (const auto port = now_.find(entry.value().name());
+            port && current_[port->node].findAttribute(kBorderPermutation))
+          describe(current_.typeOf(*port), *entry.mutable_value());
+  }
+
+  void update(tf::Collection& collection) const {
+    if (collection.has_node_list())
+      eraseIf(*collection.mutable_node_list()->mutable_value(),
+              [&](const std::string& name) { return isGone(name); });
+    if (collection.has_bytes_list())
+      eraseIf(*collection.mutable_bytes_list()->mutable_value(),
+              [&](const std::string& item) { return mentionsGone(item, 0); });
+    if (collection.has_any_list())
+      eraseIf(*collection.mutable_any_list()->mutable_value(),
+              [&](const pb::Any& item) { return mentionsGone(item.value(), 0); });
+  }
+
+ private:
+  // Variables, queue runners and control-flow contexts are messages that name nodes at some depth.
+  bool mentionsGone(const std::string& bytes, int depth) const {
+    constexpr int kDeepest = 16;
+    if (depth > 0 && isGone(bytes)) return true;
+    pb::UnknownFieldSet fields;
+    if (depth == kDeepest || !fields.ParseFromString(bytes)) return false;
+    for (int i = 0; i < fields.field_count(); ++i)
+      if (fields.field(i).type() == pb::UnknownField::TYPE_LENGTH_DELIMITED &&
+          mentionsGone(fields.field(i).length_delimited(), depth + 1))
+        return true;
+    return false;
+  }
+
+  const Graph& original_;
+  const Graph& current_;
+  NameIndex before_;
+  NameIndex now_;
+};
+
+}  // namespace
+
+void readReferences(const tf::MetaGraph& meta, const std::string& signature, Model& model) {
+  const NameIndex names(model.graph());
+  const auto pin = [&](const std::string& name) {
+    const auto port = names.find(name);
+    if (port) model.functions[0].pinned.push_back(port->node);
+    return port;
+  };
+  const auto readTensors = [&](const auto& entries) {
+    std::vector<ModelSignature::Tensor> tensors;
+    for (const tf::Signature::Entry& entry : entries)
+      for (const std::string& name : tensorNames(entry.value()))
+        if (const auto port = pin(name)) tensors.push_back({entry.key(), *port});
+    std::ranges::stable_sort(tensors, {}, &ModelSignature::Tensor::key);
+    return tensors;
+  };
+  for (const auto& entry : meta.signature_def()) {
+    const bool internal = entry.key().starts_with("__saved_model");
+    if (!internal) model.signatureNames.push_back(entry.key());
+    if (!internal && !signature.empty() && entry.key() != signature) continue;
+    ModelSignature read{entry.key(), readTensors(entry.value().inputs()),
+                        readTensors(entry.value().outputs())};
+    if (!internal) model.signatures.push_back(std::move(read));
+  }
+  if (!signature.empty() && model.signatures.empty())
+    fail("there is no signature named {}; the model has {}", signature,
+         model.signatureNames.empty() ? "none"
+                                      : fmt::format("{}", fmt::join(model.signatureNames, ", ")));
+  std::ranges::sort(model.signatures, {}, [](const ModelSignature& read) {
+    return std::pair(read.name != "serving_default", read.name);
+  });
+
+  pin(meta.saver_def().filename_tensor_name());
+  pin(meta.saver_def().save_tensor_name());
+  pin(meta.saver_def().restore_op_name());
+  for (const auto& asset : meta.asset_file_def()) pin(asset.tensor_info().name());
+  for (const auto& collection : meta.collection_def())
+    if (collection.key() == "saved_model_main_op" || collection.key() == "legacy_init_op")
+      for (const std::string& name : collection.value().node_list().value()) pin(name);
+  for (Function& function : model.functions)
+    function.exported = meta.object_graph_def().concrete_functions().contains(function.name);
+}
+
+void updateReferences(const Graph& original, const Model& model, tf::MetaGraph& meta) {
+  const Updater updater(original, model.graph());
+  eraseIf(*meta.mutable_signature_def(), [&](const tf::MetaGraph::NamedSignature& signature) {
+    return std::ranges::any_of(signature.value().outputs(),
+                               [&](const auto& output) { return updater.isGone(output.value()); });
+  });
+  for (auto& signature : *meta.mutable_signature_def())
+    if (signature.has_value()) updater.update(*signature.mutable_value());
+
+  // TensorFlow takes a collection that is present to have its op.
+  auto& collections = *meta.mutable_collection_def();
+  for (int i = collections.size() - 1; i >= 0; --i) {
+    if (!collections[i].has_value()) continue;
+    tf::Collection& collection = *collections[i].mutable_value();
+    const std::size_t before = collection.ByteSizeLong();
+    updater.update(collection);
+    const int left = collection.node_list().value_size() + collection.bytes_list().value_size() +
+                     collection.any_list().value_size();
+    if (left == 0 && collection.ByteSizeLong() != before) collections.DeleteSubrange(i, 1);
+  }
+  // TensorFlow 2's objects know their assets by position.
+  if (!meta.has_object_graph_def())
+    eraseIf(*meta.mutable_asset_file_def(),
+            [&](const auto& asset) { return updater.isGone(asset.tensor_info()); });
+  const tf::Saver& saver = meta.saver_def();
+  if (updater.isGone(saver.restore_op_name()) || updater.isGone(saver.save_tensor_name()))
+    meta.clear_saver_def();
+}
+
+void prepareForServing(const Model& model, tf::MetaGraph& meta) {
+  if (meta.meta_info_def().tags().empty()) meta.mutable_meta_info_def()->add_tags("serve");
+  if (!meta.signature_def().empty()) return;
+  auto& named = *meta.add_signature_def();
+  named.set_key("serving_default");
+  tf::Signature& signature = *named.mutable_value();
+  signature.set_method_name("tensorflow/serving/predict");
+  const Graph& graph = model.graph();
+  const auto list = [&](const std::vector<Port>& ports, auto& entries) {
+    for (const Port port : ports) {
+      if (graph[port.node].outputs.empty()) continue;
+      tf::Signature::Entry& entry = *entries.Add();
+      entry.set_key(graph.nameOf(port));
+      entry.mutable_value()->set_name(fmt::format("{}:{}", graph[port.node].name, port.index));
+      describe(graph.typeOf(port), *entry.mutable_value());
+    }
+  };
+  list(modelInputs(model), *signature.mutable_inputs());
+  list(modelOutputs(model), *signature.mutable_outputs());
+}
+
+}  // namespace grapnel

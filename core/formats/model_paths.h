@@ -1,0 +1,15 @@
+#pragma once
+
+#include <filesystem>
+
+#include "core/formats/model_file.h"
+
+namespace grapnel {
+
+// The file with the graph, for a path that names it, its folder, or a part of its checkpoint.
+std::filesystem::path modelFileAt(const std::filesystem::path& path);
+// Where the checkpoint of that file would be, without .index; empty if its kind has none.
+std::filesystem::path checkpointPrefix(const std::filesystem::path& file, Container container);
+bool isSavedModelFolder(const std::filesystem::path& folder);
+
+}  // namespace grapnel

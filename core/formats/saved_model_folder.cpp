@@ -1,0 +1,90 @@
+#include "core/formats/saved_model_folder.h"
+
+#include <fcntl.h>
+
+#include <QFile>
+#include <QTemporaryDir>
+#include <algorithm>
+#include <cstdio>
+
+#include "core/formats/model_paths.h"
+#include "core/formats/output_file.h"
+#include "kernels/error.h"
+
+namespace grapnel {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kAssets[] = {"assets", "assets.extra"};
+constexpr std::string_view kDescriptions[] = {"fingerprint.pb", "keras_metadata.pb", "debug"};
+
+bool isPartOfFormat(const std::string& name) {
+  return name == "variables" || name == "saved_model.pb" || name == "saved_model.pbtxt" ||
+         std::ranges::count(kAssets, name) + std::ranges::count(kDescriptions, name) > 0;
+}
+
+// The copy is the user's own, even if the source is read-only.
+void copyFile(const fs::path& from, const fs::path& to) {
+  fs::create_directories(to.parent_path());
+  fs::copy_file(from, to);
+  fs::permissions(to, fs::perms::owner_write, fs::perm_options::add);
+}
+
+// Links to folders are not followed.
+void copyTree(const fs::path& from, const fs::path& to) {
+  if (fs::is_regular_file(from)) return copyFile(from, to);
+  if (!fs::is_directory(fs::symlink_status(from))) return;
+  fs::create_directories(to);
+  for (const auto& entry : fs::directory_iterator(from))
+    copyTree(entry, to / entry.path().filename());
+}
+
+void copyCheckpoint(const fs::path& prefix, const fs::path& folder) {
+  const std::string stem = prefix.filename();
+  for (const auto& entry : fs::directory_iterator(fs::absolute(prefix).parent_path())) {
+    const std::string name = entry.path().filename();
+    if (name == stem + ".index" || name.starts_with(stem + ".data-"))
+      copyFile(entry, folder / ("variables" + name.substr(stem.size())));
+  }
+}
+
+void swapIn(const fs::path& draft, const fs::path& folder) {
+  if (!fs::exists(folder)) return fs::rename(draft, folder);
+  for (const auto& entry : fs::directory_iterator(folder))
+    if (!isPartOfFormat(entry.path().filename()))
+      fs::copy(entry, draft / entry.path().filename(),
+               fs::copy_options::recursive | fs::copy_options::copy_symlinks);
+  if (renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, folder.c_str(), RENAME_EXCHANGE) != 0)
+    throw fs::filesystem_error("", {errno, std::generic_category()});
+}
+
+}  // namespace
+
+void writeSavedModelFolder(const fs::path& folder, std::string_view message,
+                           const FolderSources& sources) {
+  try {
+    fs::path target = fs::weakly_canonical(fs::absolute(folder));
+    if (!target.has_filename()) target = target.parent_path();
+    if (fs::exists(target) &&
+        !(fs::is_directory(target) && (fs::is_empty(target) || isSavedModelFolder(target))))
+      fail("it exists and is no SavedModel, so it is not replaced");
+    const QTemporaryDir scratch(
+        QFile::decodeName((target.parent_path() / ".grapnel-XXXXXX").c_str()));
+    if (!scratch.isValid()) fail("cannot be written: {}", scratch.errorString().toStdString());
+    const fs::path draft = fs::path(QFile::encodeName(scratch.path()).data()) / "model";
+    fs::create_directories(draft / "variables");
+    writeFile(draft / "saved_model.pb", {message});
+    if (!sources.checkpoint.empty()) copyCheckpoint(sources.checkpoint, draft / "variables");
+    if (!sources.folder.empty()) {
+      for (const std::string_view name : kAssets) copyTree(sources.folder / name, draft / name);
+      for (const std::string_view name : kDescriptions)
+        if (sources.unchanged) copyTree(sources.folder / name, draft / name);
+    }
+    swapIn(draft, target);
+  } catch (const fs::filesystem_error& error) {
+    fail("cannot be written: {}", error.code().message());
+  }
+}
+
+}  // namespace grapnel

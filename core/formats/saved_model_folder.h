@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+namespace grapnel {
+
+struct FolderSources {
+  // The SavedModel whose assets and other files go along; empty for none.
+  std::filesystem::path folder;
+  // The checkpoint that goes along; empty for none.
+  std::filesystem::path checkpoint;
+  // Whether the graph is as it was read, so that the files which describe it still hold.
+  bool unchanged = false;
+};
+
+// Builds the folder beside `folder`, and then swaps it in. Of a SavedModel that was there, the
+// files that are no part of the format stay. Any other folder with contents is refused.
+void writeSavedModelFolder(const std::filesystem::path& folder, std::string_view message,
+                           const FolderSources& sources);
+
+}  // namespace grapnel

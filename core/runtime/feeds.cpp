@@ -1,0 +1,61 @@
+#include "core/runtime/feeds.h"
+
+#include "core/analysis/liveness.h"
+#include "core/graph/tensor_name.h"
+#include "core/runtime/random_inputs.h"
+#include "kernels/transpose.h"
+
+namespace grapnel {
+
+namespace {
+
+bool permutes(const Dims& order, const Tensor& value) {
+  return !order.empty() && std::ssize(order) == value.rank() && isPermutation(order);
+}
+
+}  // namespace
+
+NamedFeeds drawInputs(const Model& model, const std::vector<std::string>& outputs, NamedFeeds given,
+                      std::int64_t batch, std::uint32_t seed) {
+  const Graph& graph = model.graph();
+  const NameIndex names(graph);
+  NodeSet fed;
+  for (const auto& [name, value] : given) {
+    const Node& node = graph[names.get(name).node];
+    fed.insert(node.id);
+    if (node.output().shape.rank() > 0 && !isKnown(node.output().shape[0]) && value.rank() > 0)
+      batch = value.dims()[0];
+  }
+  std::vector<NodeId> roots;
+  roots.reserve(outputs.size());
+  for (const std::string& name : outputs) roots.push_back(names.get(name).node);
+  for (const NodeId id : upstreamOf(graph, roots, fed))
+    if (const Node& node = graph[id];
+        !fed.contains(id) && (node.is("Placeholder") || node.is("PlaceholderV2")))
+      given[node.name] = randomInput(graph, {id, 0}, batch, seed);
+  for (auto& [name, value] : given) value = inOriginalLayout(graph[names.get(name).node], value);
+  return given;
+}
+
+Program programFor(const Model& model, const NamedFeeds& feeds,
+                   const std::vector<std::string>& outputs, const RunOptions& options) {
+  const NameIndex names(model.graph());
+  Feeds resolved;
+  for (const auto& [name, value] : feeds) {
+    const std::optional<Port> port = names.find(name);
+    if (!port) continue;
+    const Dims& order = model.graph()[port->node].integers(kBorderPermutation);
+    resolved[*port] = permutes(order, value) ? transpose(value, order) : value;
+  }
+  std::vector<Port> fetches;
+  fetches.reserve(outputs.size());
+  for (const std::string& name : outputs) fetches.push_back(names.get(name));
+  return {model, resolved, fetches, options};
+}
+
+Tensor inOriginalLayout(const Node& border, const Tensor& value) {
+  const Dims& order = border.integers(kBorderPermutation);
+  return permutes(order, value) ? transpose(value, inverseOf(order)) : value;
+}
+
+}  // namespace grapnel

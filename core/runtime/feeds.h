@@ -1,0 +1,26 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/runtime/executor.h"
+
+namespace grapnel {
+
+// By tensor name, so that they serve a model before and after its rewrites.
+using NamedFeeds = std::map<std::string, Tensor>;
+
+// `given`, and seeded random values for each other Placeholder that the outputs need.
+NamedFeeds drawInputs(const Model& model, const std::vector<std::string>& outputs, NamedFeeds given,
+                      std::int64_t batch, std::uint32_t seed);
+
+// Leaves out the feeds that the model has no place for, and follows inputs whose layout was
+// changed.
+Program programFor(const Model& model, const NamedFeeds& feeds,
+                   const std::vector<std::string>& outputs, const RunOptions& options);
+
+// A value at an input or an output, in the layout that it had before any pass changed that.
+Tensor inOriginalLayout(const Node& border, const Tensor& value);
+
+}  // namespace grapnel

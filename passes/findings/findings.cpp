@@ -1,0 +1,200 @@
+#include "passes/findings/findings.h"
+
+#include <algorithm>
+
+#include "core/analysis/calls.h"
+#include "core/analysis/layouts.h"
+#include "core/analysis/liveness.h"
+#include "core/analysis/norms.h"
+#include "core/analysis/shape_conflicts.h"
+#include "core/analysis/summary.h"
+#include "core/analysis/units.h"
+#include "passes/driver.h"
+#include "passes/scope.h"
+
+namespace grapnel {
+
+namespace {
+
+bool needsChannelsLastOnCpu(const Node& node) {
+  const Category category = node.op->category;
+  return node.op->layout.role == LayoutRole::Sensitive && !node.op->name.starts_with("_Mkl") &&
+         (category == Category::Convolution || category == Category::Pooling ||
+          category == Category::Reshaping || node.op->name.starts_with("_Fused"));
+}
+
+bool trains(const Node* node) {
+  const std::string& op = node->op->name;
+  return op.find("Apply") != std::string::npos || op.find("Backprop") != std::string::npos
+             ? !op.ends_with("BackpropInput") && !op.ends_with("BackpropInputV2")
+             : op.find("FusedBatchNormGrad") != std::string::npos;
+}
+
+class Linter {
+ public:
+  Linter(const Model& model, const Target& target, const Progress& progress)
+      : model_(model), target_(target), progress_(progress), calls_(model) {}
+
+  std::vector<Finding> run() {
+    const std::vector<int> functions = functionsThatRun();
+    for (const int function : functions)
+      trains_ = trains_ || std::ranges::any_of(model_.graph(function).nodes(), trains);
+    for (const int function : functions) {
+      progress_.report("findings", 0);
+      for (const Node* node : model_.graph(function).nodes()) {
+        checkPlace(function, *node);
+        checkSoundness(function, *node);
+        checkMode(function, *node);
+      }
+    }
+    markFixable("layout-mismatch");
+    markFixable("training-batch-norm");
+    findRedundantTransposes();
+    for (const History trial = tryFix("foldable-batch-norm"); const Step& step : trial.steps())
+      add("foldable-batch-norm", step.function, *step.node,
+          fmt::format("{} can be folded into the layer before it.", *step.node),
+          step.node->output().bytes(), true);
+    std::ranges::stable_sort(findings_, {}, &Finding::kind);
+    return std::move(findings_);
+  }
+
+ private:
+  // The functions of a branch are noted: they may be there for training.
+  std::vector<int> functionsThatRun() {
+    std::vector<int> functions{0};
+    std::set<int> seen{0};
+    for (std::size_t next = 0; next < functions.size(); ++next) {
+      for (const Node* node : model_.graph(functions[next]).nodes()) {
+        for (const Call& call : calls_.callsOf(*node)) {
+          if (isBranch(*node) || conditional_.contains(functions[next]))
+            conditional_.insert(call.function);
+          if (call.direct && seen.insert(call.function).second) functions.push_back(call.function);
+        }
+      }
+    }
+    return functions;
+  }
+
+  void add(std::string_view code, int function, const Node& node, std::string message,
+           double bytes = 0, bool fixable = false) {
+    if (const NodePtr& original = model_.graph(function).find(node.id))
+      findings_.push_back(
+          {&findingKind(code), function, original, std::move(message), bytes, fixable});
+  }
+
+  void checkPlace(int function, const Node& node) {
+    if (!runsOn(target_, node))
+      add("unsupported-layout", function, node,
+          fmt::format("{} is a {} in {}.", node, node.op->name, node.text("data_format")), 0, true);
+    if (target_.lacks(node.device))
+      add("wrong-device", function, node, fmt::format("{} is pinned to {}.", node, node.device), 0,
+          true);
+  }
+
+  void checkSoundness(int function, const Node& node) {
+    const Graph& graph = model_.graph(function);
+    if (node.isStandIn()) {
+      for (const Use& use : graph.uses(node.id))
+        add("missing-input", function, graph[use.consumer],
+            fmt::format("{} reads {}, which is not in the file.", graph[use.consumer], node));
+      return;
+    }
+    const bool calls = !calls_.callsOf(node).empty();
+    if (const std::string& callee = node.attribute<FunctionName>("f").name;
+        !calls && !callee.empty() && node.op->category == Category::Control)
+      add("missing-input", function, node,
+          fmt::format("{} calls {}, which is not in the file.", node, callee));
+    if (!node.op->registered && !calls && node.op->category == Category::Unknown)
+      add("unknown-op", function, node, fmt::format("{} is a {}.", node, node.op->name));
+    if (const auto conflict = layoutConflictAt(graph, node)) {
+      const Node& source = *decideLayout(graph, node.inputs[conflict->input]).decider;
+      add("layout-mismatch", function, node,
+          fmt::format("{} {} the {} data of {} {} {}.", node,
+                      node.is("Reshape") ? "reshapes" : "reads", conflict->given, source,
+                      node.is("Reshape") ? "where only a Transpose would make it" : "as if it were",
+                      opposite(conflict->given)));
+    }
+    if (std::string conflict = shapeConflictAt(graph, node); !conflict.empty())
+      add("shape-conflict", function, node, std::move(conflict));
+  }
+
+  void checkMode(int function, const Node& node) {
+    if (trains_ || conditional_.contains(function)) return;
+    const Graph& graph = model_.graph(function);
+    std::optional<Norm> norm = normOp(node);
+    if (!norm) norm = spelledNorm(graph, node);
+    if (norm && norm->training && !graph[norm->x.node].is("Switch"))
+      add("training-batch-norm", function, node,
+          fmt::format("{} normalizes by the statistics of each batch.", node));
+  }
+
+  History tryFix(const char* code) const {
+    return runPipeline(model_,
+                       {.passes = std::vector<std::string>(), .target = target_, .fixes = {code}},
+                       progress_);
+  }
+
+  void markFixable(const char* code) {
+    const FindingKind* kind = &findingKind(code);
+    if (std::ranges::count(findings_, kind, &Finding::kind) == 0) return;
+    NodeSet mended;
+    for (const History trial = tryFix(code); const Step& step : trial.steps())
+      mended.insert(step.node->id);
+    for (Finding& finding : findings_)
+      if (finding.kind == kind) finding.fixable = mended.contains(finding.node->id);
+  }
+
+  // Those that `fold-transposes` removes, provided that it does not only move them.
+  void findRedundantTransposes() {
+    const auto transposes = [](const Function& function) {
+      return std::ranges::any_of(function.graph.nodes(),
+                                 [](const Node* node) { return node->is("Transpose"); });
+    };
+    if (std::ranges::none_of(model_.functions, transposes)) return;
+    const History trial = tryFix("redundant-transpose");
+    for (int function = 0; function < std::ssize(model_.functions); ++function) {
+      const Graph& after = trial.result().graph(function);
+      if (summarize(after).bytesTransposed >= summarize(model_.graph(function)).bytesTransposed)
+        continue;
+      for (const Node* node : model_.graph(function).nodes())
+        if (node->is("Transpose") && !(after.find(node->id) && after[node->id].is("Transpose")))
+          add("redundant-transpose", function, *node,
+              fmt::format("{} can be cancelled, absorbed or moved to a smaller tensor.", *node),
+              bytesTransposed(*node), true);
+    }
+  }
+
+  const Model& model_;
+  const Target& target_;
+  const Progress& progress_;
+  CallGraph calls_;
+  std::set<int> conditional_;
+  bool trains_ = false;
+  std::vector<Finding> findings_;
+};
+
+}  // namespace
+
+std::vector<Finding> lint(const Model& model, const Target& target, const Progress& progress) {
+  return Linter(model, target, progress).run();
+}
+
+std::vector<FindingGroup> groupByKind(std::span<const Finding> findings) {
+  std::vector<FindingGroup> groups;
+  for (const Finding& finding : findings) {
+    if (groups.empty() || groups.back().kind != finding.kind)
+      groups.push_back({finding.kind, std::span(&finding, 1).first(0)});
+    FindingGroup& group = groups.back();
+    group.findings = {group.findings.data(), group.findings.size() + 1};
+    group.bytes += finding.bytes;
+    group.fixable = group.fixable || finding.fixable;
+  }
+  return groups;
+}
+
+bool runsOn(const Target& target, const Node& node) {
+  return target.runsChannelsFirst() || node.dataFormat() != Layout::ChannelsFirst ||
+         !needsChannelsLastOnCpu(node);
+}
+
+}  // namespace grapnel

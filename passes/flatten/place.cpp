@@ -1,0 +1,60 @@
+#include "passes/flatten/place.h"
+
+#include <map>
+
+#include "core/analysis/units.h"
+#include "core/graph/tensor_name.h"
+
+namespace grapnel::place {
+
+namespace {
+
+using Strings = std::vector<std::string>;
+
+void clearDevices(Context& at) {
+  std::map<std::string, std::vector<const Node*>> byDevice;
+  for (const Node* node : at.graph.nodes())
+    if (at.target.lacks(node->device) && at.permits(kDevice, *node))
+      byDevice[node->device].push_back(node);
+  for (const auto& [device, nodes] : byDevice) {
+    for (const Node* node : nodes) {
+      Node& cleared = at.rewriter().edit(node->id);
+      cleared.device.clear();
+      cleared.attributes.erase("_class");
+    }
+    at.commit(
+        kDevice, at.graph[nodes.front()->id],
+        fmt::format("The target {} has no device {}, so TensorFlow may now place its {} anywhere.",
+                    at.target, device, counted(nodes.size(), "node")));
+  }
+}
+
+void clearColocations(Context& at) {
+  constexpr std::string_view kPrefix = "loc:@";
+  const Graph before = at.graph;
+  std::optional<NameIndex> names;
+  for (const Node* node : before.nodes()) {
+    Strings groups = node->attribute<Strings>("_class");
+    if (groups.empty()) continue;
+    if (!names) names.emplace(before);
+    const auto isAbsent = [&](const std::string& group) {
+      return group.starts_with(kPrefix) && !names->find(group.substr(kPrefix.size()));
+    };
+    if (std::erase_if(groups, isAbsent) == 0 || !at.permits(kColocation, *node)) continue;
+    Attributes& attributes = at.rewriter().edit(node->id).attributes;
+    attributes.erase("_class");
+    if (!groups.empty()) attributes.set("_class", std::move(groups));
+    at.commit(
+        kColocation, *node,
+        fmt::format("{} asked to be placed with a node that the graph does not have.", *node));
+  }
+}
+
+}  // namespace
+
+void run(Context& at) {
+  clearDevices(at);
+  if (at.function == 0) clearColocations(at);
+}
+
+}  // namespace grapnel::place

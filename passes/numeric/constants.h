@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+
+#include "passes/context.h"
+
+namespace grapnel::constants {
+
+// Const → Reshape → y   becomes   Const → y
+constexpr Rule kFold{"fold-constants", "constants", "fold-constant"};
+inline constexpr Rule kRules[] = {kFold};
+
+// How much the pass may add to one graph's constants in all.
+constexpr double kMostGrowth = 10e6;
+
+void run(Context& at);
+
+// The value of a tensor that a few ops compute from constants alone.
+std::optional<Tensor> valueOf(const Graph& graph, Port tensor);
+
+}  // namespace grapnel::constants

@@ -1,0 +1,172 @@
+#include <algorithm>
+#include <array>
+
+#include "core/analysis/norms.h"
+#include "passes/draft.h"
+#include "passes/numeric/norms.h"
+
+namespace grapnel::norms {
+
+namespace {
+
+bool isGradient(const Node& node) { return node.op->name.starts_with("FusedBatchNormGrad"); }
+
+// Writes arithmetic in float32, as the fused kernels compute.
+class Lowering {
+ public:
+  Lowering(Context& at, const Node& node)
+      : at_(at),
+        node_(node),
+        draft_(at, node),
+        rank_(node.text("data_format").size() == 5 ? 5 : 4),
+        axis_(channelAxis(node.dataFormat(), rank_)) {}
+
+  void forward(const Norm& norm) {
+    const Port x = widen(norm.x);
+    const Port mean = norm.training ? reduce("mean", "Mean", x) : widen(norm.mean);
+    const Port centered = op("centered", "Sub", x, spread(mean));
+    const Port variance = norm.training ? varianceOf(centered) : widen(norm.variance);
+    Port factor = inverseDeviation(variance, norm.epsilon);
+    if (norm.scale) factor = op("factor", "Mul", factor, widen(*norm.scale));
+    Port y = op("scaled", "Mul", centered, spread(factor));
+    if (norm.offset) y = op("shifted", "AddV2", y, spread(widen(*norm.offset)));
+    finish({narrow(y), norm.training ? running("mean", norm.mean, mean) : mean,
+            norm.training ? running("variance", norm.variance, corrected(variance, x)) : variance,
+            mean, variance},
+           kLower,
+           norm.training ? "the batch's mean and variance, then a subtraction, a product and a sum"
+                         : "a subtraction, a product and a sum, each a sweep of its own");
+  }
+
+  // The reserve spaces differ by device, so the batch's statistics are computed anew.
+  void gradient() {
+    const bool training = node_.flag("is_training");
+    const Port dy = widen(node_.inputs[0]);
+    const Port x = widen(node_.inputs[1]);
+    const Port centered =
+        op("centered", "Sub", x, spread(training ? reduce("mean", "Mean", x) : node_.inputs[3]));
+    const Port inverse = inverseDeviation(training ? varianceOf(centered) : node_.inputs[4],
+                                          node_.attribute<float>("epsilon"));
+    const Port normalized = op("normalized", "Mul", centered, spread(inverse));
+    const Port weighted = op("weighted", "Mul", dy, normalized);
+    Port rest = dy;
+    if (training) {
+      rest = op("less_mean", "Sub", rest, spread(reduce("mean_gradient", "Mean", dy)));
+      rest = op("less_trend", "Sub", rest,
+                op("trend", "Mul", normalized, spread(reduce("slope", "Mean", weighted))));
+    }
+    const Port dx = op("dx", "Mul", rest, spread(op("factor", "Mul", inverse, node_.inputs[2])));
+    finish({narrow(dx), reduce("dscale", "Sum", weighted), reduce("doffset", "Sum", dy)},
+           kLowerGradient, "the sums over the batch and the products that define it");
+  }
+
+ private:
+  Port op(const std::string& name, const char* op, Port a, Port b) {
+    return draft_.add(name, op, {a, b}, {{"T", DType::Float32}});
+  }
+  Port number(const std::string& name, double value) {
+    return draft_.constant(name, Constant::of(Tensor::filled(DType::Float32, {}, value)));
+  }
+  Port cast(Port port, DType to) {
+    const DType from = draft_.graph.typeOf(port).dtype;
+    return from == to || from == DType::Unknown
+               ? port
+               : draft_.add("cast", "Cast", {port}, {{"DstT", to}});
+  }
+  Port widen(Port port) { return cast(port, DType::Float32); }
+  Port narrow(Port port) { return cast(port, node_.output().dtype); }
+
+  Port spread(Port vector) {
+    if (axis_ == rank_ - 1) return vector;
+    Dims dims(rank_, 1);
+    dims[axis_] = -1;
+    return op("channels", "Reshape", vector, draft_.integers("channel_shape", dims));
+  }
+
+  Port reduce(const std::string& name, const char* reduction, Port data) {
+    Dims axes;
+    for (int axis = 0; axis < rank_; ++axis)
+      if (axis != axis_) axes.push_back(axis);
+    return op(name, reduction, data, draft_.integers(name + "_axes", axes));
+  }
+
+  Port varianceOf(Port centered) {
+    return reduce("variance", "Mean", draft_.add("squares", "Square", {centered}));
+  }
+
+  Port inverseDeviation(Port variance, double epsilon) {
+    return draft_.add("inverse", "Rsqrt",
+                      {op("padded", "AddV2", variance, number("epsilon", epsilon))});
+  }
+
+  // Bessel's correction.
+  Port corrected(Port variance, Port x) {
+    const auto sizeOf = [&](Port port) {
+      return widen(draft_.add("size", "Size", {port}, {{"out_type", DType::Int64}}));
+    };
+    const Port count = op("count", "RealDiv", sizeOf(x), sizeOf(variance));
+    const Port one = number("one", 1);
+    const Port freedom = op("freedom", "Maximum", op("count_less_one", "Sub", count, one), one);
+    return op("corrected", "Mul", variance, op("correction", "RealDiv", count, freedom));
+  }
+
+  Port running(const std::string& name, Port old, Port batch) {
+    const double share = node_.attribute<float>("exponential_avg_factor");
+    if (share == 1) return batch;
+    return op("running_" + name, "AddV2",
+              op("old_" + name, "Mul", old, number("momentum", 1 - share)),
+              op("new_" + name, "Mul", batch, number("share", share)));
+  }
+
+  // Outputs that nothing reads are swept away again.
+  void finish(std::vector<Port> results, const Rule& rule, std::string_view parts) {
+    const std::size_t count = node_.outputs.size();
+    if (results.size() < count)
+      results.resize(count, draft_.constant("nothing", Constant::of(Tensor(DType::Float32, {0}))));
+    results.resize(count);
+    for (int port = 1; port < std::ssize(results); ++port)
+      draft_.redirect({node_.id, port}, results[port]);
+    const Node last = draft_.graph[results[0].node];
+    if (at_.keeps(node_, 1)) {
+      draft_.become(node_.id, "IdentityN", results);
+    } else {
+      draft_.become(node_.id, last.op->name, last.inputs, last.attributes);
+    }
+    draft_.commit(rule, fmt::format("{} is spelled out as {}.", node_, parts));
+  }
+
+  Context& at_;
+  const Node& node_;
+  Draft draft_;
+  int rank_;
+  int axis_;
+};
+
+Match<bool> matchLowerable(const Context& at, const Node& node) {
+  if (auto obstacle = firstOf(at.isElsewhere(node), at.isMalformed(node))) return *obstacle;
+  if (node.dataFormat() == Layout::Unknown || node.output().dtype == DType::Unknown ||
+      node.output().dtype == DType::Float64)
+    return decline("{} is not a float32, float16 or bfloat16 op in a known layout", node);
+  for (const Use& use : at.graph.uses(node.id))
+    if (use.output >= 3 && at.graph[use.consumer].op->category == Category::Normalization)
+      return decline("{} reads the reserve space of {}, which only the fused op can fill",
+                     at.graph[use.consumer], node);
+  return true;
+}
+
+}  // namespace
+
+void decompose(Context& at) {
+  const std::vector<NodeId> nodes = at.graph.ids();
+  at.visit(kLowerGradient, nodes, [&](const Node& node) {
+    if (isGradient(node) && at.accept(kLowerGradient, node, matchLowerable(at, node)))
+      Lowering(at, node).gradient();
+  });
+  at.visit(kLower, nodes, [&](const Node& node) {
+    const std::optional<Norm> norm = normOp(node);
+    if (norm && at.accept(kLower, node, matchLowerable(at, node)))
+      Lowering(at, node).forward(*norm);
+  });
+}
+
+}  // namespace grapnel::norms

@@ -1,0 +1,207 @@
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/analysis/norms.h"
+#include "core/graph/order.h"
+#include "kernels/cpu/elementwise.h"
+#include "passes/draft.h"
+#include "passes/numeric/constants.h"
+#include "passes/numeric/norms.h"
+#include "passes/transposes/permutation.h"
+
+namespace grapnel::norms {
+
+namespace {
+
+using constants::valueOf;
+using cpu::apply;
+
+// y = x·scale + shift along one dimension, in float64.
+struct Affine {
+  Port x;
+  int axis = 0;
+  Tensor scale;
+  Tensor shift;
+  // The nodes between x and the last one, upwards.
+  std::vector<NodeId> chain;
+};
+
+struct Fold {
+  const Node* layer = nullptr;
+  // Those between the layer and the batch norm, the last one first.
+  std::vector<const Node*> transposes;
+  Tensor weights;
+  Tensor bias;
+};
+
+std::optional<Tensor> vectorOf(const Graph& graph, Port port) {
+  const std::optional<Tensor> value = valueOf(graph, port);
+  if (!value) return std::nullopt;
+  return value->cast(DType::Float64).reshaped({value->size()});
+}
+
+// An Add or a Mul with one operand that is a constant vector.
+struct ByChannel {
+  Port x;
+  int axis = 0;
+  Tensor vector;
+};
+
+std::optional<ByChannel> byChannel(const Graph& graph, const Node& node) {
+  for (int side = 0; side < 2 && node.inputCount() == 2; ++side) {
+    const Shape& data = graph.inputType(node, side).shape;
+    std::optional<int> axis = axisOfVector(graph.inputType(node, 1 - side).shape, data);
+    if (node.is("BiasAdd"))
+      axis = side == 0 && data.rank() >= 2
+                 ? std::optional(channelAxis(node.dataFormat(), data.rank()))
+                 : std::nullopt;
+    if (const auto vector = axis ? vectorOf(graph, node.inputs[1 - side]) : std::nullopt)
+      return ByChannel{node.inputs[side], axis.value_or(0), *vector};
+  }
+  return std::nullopt;
+}
+
+Match<Affine> affineOfNorm(const Context& at, const Node& node, const Norm& norm) {
+  if (norm.training)
+    return decline("{} is in training mode: its statistics change with each batch", node);
+  if (at.keeps(node, 1) ||
+      std::ranges::any_of(at.graph.uses(node.id), [](const Use& use) { return use.output > 0; }))
+    return decline("The statistics that {} gives are read too", node);
+  const auto variance = vectorOf(at.graph, norm.variance);
+  const auto operand = [&](std::optional<Port> port, double otherwise) {
+    return port ? vectorOf(at.graph, *port)
+                : Tensor::filled(DType::Float64, {variance ? variance->size() : 0}, otherwise);
+  };
+  const auto mean = operand(norm.mean, 0);
+  const auto scale = operand(norm.scale, 1);
+  const auto offset = operand(norm.offset, 0);
+  if (!variance || !mean || !scale || !offset)
+    return decline("The parameters of {} are not constant; freeze makes variables so", node);
+  if (mean->size() != variance->size() || scale->size() != variance->size() ||
+      offset->size() != variance->size())
+    return decline("The parameters of {} differ in length", node);
+  const Tensor factor = apply(
+      "RealDiv", *scale,
+      apply("Sqrt", apply("AddV2", *variance, Tensor::filled(DType::Float64, {}, norm.epsilon))));
+  return Affine{norm.x, norm.axis, factor, apply("Sub", *offset, apply("Mul", *mean, factor)),
+                norm.inner};
+}
+
+Match<Affine> matchAffine(const Context& at, const Node& last) {
+  const Graph& graph = at.graph;
+  std::optional<Norm> norm = normOp(last);
+  if (!norm) norm = spelledNorm(graph, last);
+  const auto sum = !norm && isAdd(last) ? byChannel(graph, last) : std::nullopt;
+  if (!norm && (!sum || !graph[sum->x.node].is("Mul"))) return NotACandidate{};
+  if (norm) return affineOfNorm(at, last, *norm);
+  const auto product = byChannel(graph, graph[sum->x.node]);
+  if (!product || product->axis != sum->axis) return NotACandidate{};
+  return Affine{product->x, sum->axis, product->vector, sum->vector, {sum->x.node}};
+}
+
+// The shape in which a vector of output channels multiplies the weights; empty for other ops.
+Dims channelsIn(const Node& layer, const Dims& weights) {
+  const auto rank = std::ssize(weights);
+  if (rank < 2) return {};
+  const Dim last = weights[rank - 1];
+  const Dim before = weights[rank - 2];
+  if (layer.is("DepthwiseConv2dNative")) return {before, last};
+  const bool transposed =
+      layer.op->name.find("BackpropInput") != std::string::npos || layer.flag("transpose_b");
+  return transposed ? Dims{before, 1} : Dims{last};
+}
+
+bool isLayer(const Node& node) {
+  return node.is("Conv2D") || node.is("Conv3D") || node.is("DepthwiseConv2dNative") ||
+         node.is("MatMul") || node.is("Conv2DBackpropInput") || node.is("Conv3DBackpropInputV2");
+}
+
+Layout layoutOfLayer(const Node& layer) {
+  return layer.is("MatMul") ? Layout::ChannelsLast : layer.dataFormat();
+}
+
+Obstacle scaleWeights(const Graph& graph, const Node& last, const Affine& affine, Fold& fold) {
+  const Node& layer = *fold.layer;
+  const std::optional<Tensor> weights = valueOf(graph, layer.inputs[1]);
+  if (!weights || !isFloating(weights->dtype()))
+    return decline("The weights of {} are not constant floats; freeze makes variables so", layer);
+  const Dims channels = channelsIn(layer, weights->dims());
+  if (channels.empty() || product(channels) != affine.scale.size() ||
+      affine.axis != channelAxis(layoutOfLayer(layer), layer.output().shape.rank()))
+    return decline("{} does not run along the channels that {} gives", last, layer);
+  const DType wide = weights->dtype() == DType::Float64 ? DType::Float64 : DType::Float32;
+  fold.weights = apply("Mul", weights->cast(wide), affine.scale.cast(wide).reshaped(channels))
+                     .cast(weights->dtype());
+  fold.bias = affine.shift.cast(weights->dtype());
+  const auto isFinite = [](double value) { return std::isfinite(value); };
+  if (!std::ranges::all_of(fold.bias.toDoubles(), isFinite) ||
+      (weights->dtype() == DType::Float16 &&
+       !std::ranges::all_of(fold.weights.toDoubles(), isFinite)))
+    return decline("With {} folded in, the weights of {} would not be finite in {}", last, layer,
+                   weights->dtype());
+  return std::nullopt;
+}
+
+Match<Fold> matchFold(const Context& at, const Node& last) {
+  Match<Affine> affine = matchAffine(at, last);
+  if (!affine) return affine.declined() ? Match<Fold>(*affine.declined()) : NotACandidate{};
+  const Graph& graph = at.graph;
+  Fold fold;
+
+  for (Port port = affine->x; !fold.layer;) {
+    const Node& node = graph[port.node];
+    const auto bias = node.is("BiasAdd") || isAdd(node) ? byChannel(graph, node) : std::nullopt;
+    const Dims* permutation = plainPermutation(graph, node);
+    affine->chain.push_back(node.id);
+    if (isLayer(node)) {
+      fold.layer = &node;
+    } else if (bias && bias->axis == affine->axis && bias->vector.size() == affine->scale.size()) {
+      affine->shift = apply("AddV2", affine->shift, apply("Mul", bias->vector, affine->scale));
+      port = bias->x;
+    } else if (permutation && affine->axis < std::ssize(*permutation)) {
+      affine->axis = static_cast<int>((*permutation)[affine->axis]);
+      fold.transposes.push_back(&node);
+      port = node.inputs[0];
+    } else if (node.is("Identity") && node.inputCount() == 1) {
+      port = node.inputs[0];
+    } else {
+      return decline("{} follows {} ({}), which has no weights to take it in", last, node,
+                     node.op->name);
+    }
+  }
+  if (auto obstacle = at.servesOthers(affine->chain, last)) return *obstacle;
+  if (auto obstacle = scaleWeights(graph, last, *affine, fold)) return *obstacle;
+  return fold;
+}
+
+}  // namespace
+
+void fold(Context& at) {
+  at.visit(kFold, topologicalIds(at.graph), [&](const Node& last) {
+    Match<Fold> match = matchFold(at, last);
+    if (!at.accept(kFold, last, match)) return;
+    const Node& layer = *match->layer;
+    const std::string why = fmt::format(
+        "In inference {} only scales and shifts each channel, so its scale moves into the weights "
+        "of {}, and its shift becomes their bias.",
+        last, layer);
+    Draft draft(at, last);
+    draft.replaceConstant(layer.id, 1, Constant::of(match->weights));
+    const std::vector<Port> operands{
+        {layer.id, 0}, draft.constant("bias", Constant::of(match->bias), Port{layer.id, 0})};
+    const Attributes format{{"data_format", std::string(toString(layoutOfLayer(layer)))}};
+    if (match->transposes.empty()) {
+      draft.become(last.id, "BiasAdd", operands, format);
+    } else {
+      Port source = draft.add("BiasAdd", "BiasAdd", operands, format);
+      std::ranges::reverse(match->transposes);
+      for (const Node* transpose : match->transposes)
+        draft.connect(transpose->id, 0, std::exchange(source, {transpose->id, 0}));
+      draft.bypass(last.id, source);
+    }
+    draft.commit(kFold, why);
+  });
+}
+
+}  // namespace grapnel::norms

@@ -1,0 +1,125 @@
+#include "passes/transposes/transposes.h"
+
+#include "core/analysis/layouts.h"
+#include "core/analysis/summary.h"
+#include "passes/layout/transposers.h"
+#include "passes/transposes/choice.h"
+#include "passes/transposes/permutation.h"
+#include "passes/transposes/tidy.h"
+
+namespace grapnel::transposes {
+
+namespace {
+
+bool isSensitive(const Node& node) { return node.op->layout.role == LayoutRole::Sensitive; }
+
+// Every op has a kernel for NHWC. For NCHW, Grappler's choice tells which have one.
+Obstacle lacksKernelIn(Layout layout, const Graph& graph, const Node& node) {
+  if (layout == Layout::ChannelsLast) return std::nullopt;
+  return layout::checkKernel(node, layout::layoutRank(graph, node));
+}
+
+void flipAll(Context& at, const Rule& sensitive, const Rule& agnostic, const FreedomOf& freedomOf) {
+  const auto ruleFor = [&](const Node& node) -> const Rule& {
+    return isSensitive(node) ? sensitive : agnostic;
+  };
+  const std::vector<Flip> flips = chooseFlips(at, sensitive, [&](const Node& node) {
+    const Freedom freedom = freedomOf(node);
+    return freedom == Freedom::Stays || at.permits(ruleFor(node), node) ? freedom : Freedom::Stays;
+  });
+  std::vector<NodeId> nodes(flips.size());
+  std::ranges::transform(flips, nodes.begin(), &Flip::node);
+  auto flip = flips.begin();
+  at.visit(sensitive, nodes, [&](const Node& node) {
+    while (flip->node != node.id) ++flip;
+    const std::string order = describeOrder(flip->permutation);
+    Draft draft(at, node);
+    applyFlip(at, draft, *flip++);
+    draft.commit(
+        ruleFor(node),
+        isSensitive(node)
+            ? fmt::format("{} switches to {}. Transposes that meet it cancel, and new ones go "
+                          "where none did.",
+                          node, opposite(node.dataFormat()))
+            : fmt::format(
+                  "{} works in any layout, and the fewest bytes are transposed with it in {}.",
+                  node, order));
+  });
+}
+
+void freeInput(Context& at, const Node& input, const Dims& permutation) {
+  Draft draft(at, input);
+  const std::vector<Use> readers = draft.usesOf({input.id, 0});
+  const TensorType& type = input.output();
+  draft.become(input.id, "Placeholder", {},
+               {{"dtype", type.dtype},
+                {"shape", Shape(permuted(withMinusOne(type.shape), permutation))},
+                {std::string(kBorderPermutation), permutation}});
+  const Port back = draft.add("back", "Transpose",
+                              {{input.id, 0}, draft.integers("back/perm", inverseOf(permutation))});
+  for (const Use& use : readers) draft.connect(use.consumer, use.input, back);
+  draft.commit(kBorder, fmt::format("The input {} is now {}: its callers must change.", input,
+                                    describeOrder(permutation)));
+}
+
+void freeOutput(Context& at, const Node& output, const Dims& permutation) {
+  Draft draft(at, output);
+  Node moved = output;
+  moved.name += "/value";
+  const Port value = draft.add(std::move(moved));
+  for (int port = 0; port < std::ssize(output.outputs); ++port)
+    draft.redirect({output.id, port}, {value.node, port});
+  draft.become(output.id, "Identity",
+               {transposed(draft, value, permutation, output.output().dtype)},
+               {{std::string(kBorderPermutation), permutation}});
+  draft.commit(kBorder, fmt::format("The output {} is now {}: its callers must change.", output,
+                                    describeOrder(permutation)));
+}
+
+void freeBorders(Context& at) {
+  std::vector<Port> borders = modelInputs(at.model);
+  borders.insert(borders.end(), at.outputs().begin(), at.outputs().end());
+  for (const Port port : borders) {
+    const Node* node = at.graph.find(port.node).get();
+    if (!node || node->findAttribute(kBorderPermutation) || at.keeps(*node, 1) ||
+        layoutOf(at.graph, port) != opposite(at.pipeline.layout) || !at.permits(kBorder, *node))
+      continue;
+    (node->is("Placeholder") ? freeInput : freeOutput)(
+        at, *node, permutationInto(at.pipeline.layout, node->output().shape.rank()));
+  }
+}
+
+}  // namespace
+
+void convertMinimally(Context& at) {
+  const Layout into = at.pipeline.layout;
+  if (at.pipeline.freeBorders && at.function == 0) freeBorders(at);
+  mergeTransposes(at, kMergeFirst);
+  flipAll(at, kConvert, kFollow, [&](const Node& node) {
+    if (!isSensitive(node)) return Freedom::MayFlip;
+    if (node.dataFormat() == into ||
+        (into == Layout::ChannelsFirst && layout::layoutRank(at.graph, node) < 4))
+      return Freedom::Stays;
+    const Obstacle obstacle = lacksKernelIn(into, at.graph, node);
+    if (obstacle) at.skip(kConvert, node, *obstacle);
+    return obstacle ? Freedom::Stays : Freedom::MustFlip;
+  });
+  mergeTransposes(at, kTidy);
+  absorbTransposes(at, kTidy);
+  explainTransposes(at, kTidy);
+}
+
+void fold(Context& at) {
+  mergeTransposes(at, kMerge);
+  flipAll(at, kFormat, kPush, [&](const Node& node) {
+    const bool runsThere =
+        !isSensitive(node) || node.dataFormat() == Layout::ChannelsFirst ||
+        (at.target.runsChannelsFirst() && !lacksKernelIn(Layout::ChannelsFirst, at.graph, node));
+    return runsThere ? Freedom::MayFlip : Freedom::Stays;
+  });
+  mergeTransposes(at, kMerge);
+  absorbTransposes(at, kAbsorb);
+  explainTransposes(at, kAbsorb);
+}
+
+}  // namespace grapnel::transposes
