@@ -4,6 +4,8 @@
 #include <sstream>
 
 #include "core/analysis/calls.h"
+#include "core/analysis/liveness.h"
+#include "core/analysis/summary.h"
 #include "core/analysis/units.h"
 #include "core/analysis/weights.h"
 #include "core/formats/checkpoint.h"
@@ -98,6 +100,8 @@ std::size_t bind(Model& model, const std::vector<const Node*>& variables,
   Addresses addresses = restoredBySaver(model);
   auto keys = checkpoint.keysByVariable();
   std::map<std::string, ConstantPtr> read;
+  // Keras exports variables that only its saver knows, and stores no values for them.
+  const NodeSet needed = neededFor(model.graph(), modelOutputs(model));
   std::size_t missing = 0;
   for (const Node* node : variables) {
     const std::string& name =
@@ -111,7 +115,7 @@ std::size_t bind(Model& model, const std::vector<const Node*>& variables,
     const auto& declared = node->attribute<Shape>("shape");
     if (!value || value->dtype != node->dtype("dtype") ||
         (declared.rank() > 0 && !compatible(declared, value->shape))) {
-      ++missing;
+      missing += needed.count(node->id);
       continue;
     }
     auto bound = std::make_shared<Node>(*node);
@@ -145,8 +149,9 @@ bool loadVariables(Model& model, const std::filesystem::path& prefix) {
   for (const auto& shard : checkpoint.shards())
     if (!exists(shard)) return noteAbsence("there is no " + shard.filename().string());
   if (const std::size_t missing = bind(model, variables, checkpoint); missing > 0)
-    model.notes.push_back(fmt::format("The checkpoint has no fitting value for {} of the {}.",
-                                      missing, counted(variables.size(), "variable")));
+    model.notes.push_back(
+        fmt::format("The checkpoint has no fitting value for {} that the outputs need.",
+                    counted(missing, "variable")));
   return true;
 }
 

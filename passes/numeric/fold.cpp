@@ -143,6 +143,15 @@ Obstacle scaleWeights(const Graph& graph, const Node& last, const Affine& affine
   return std::nullopt;
 }
 
+// A bias of one repeated value is the same along any dimension.
+std::optional<Tensor> alongChannels(const ByChannel& bias, const Affine& affine) {
+  if (bias.axis == affine.axis && bias.vector.size() == affine.scale.size()) return bias.vector;
+  const std::vector<double> values = bias.vector.toDoubles();
+  if (values.empty() || std::ranges::count(values, values.front()) != std::ssize(values))
+    return std::nullopt;
+  return Tensor::filled(DType::Float64, {}, values.front());
+}
+
 Match<Fold> matchFold(const Context& at, const Node& last) {
   Match<Affine> affine = matchAffine(at, last);
   if (!affine) return affine.declined() ? Match<Fold>(*affine.declined()) : NotACandidate{};
@@ -156,8 +165,8 @@ Match<Fold> matchFold(const Context& at, const Node& last) {
     affine->chain.push_back(node.id);
     if (isLayer(node)) {
       fold.layer = &node;
-    } else if (bias && bias->axis == affine->axis && bias->vector.size() == affine->scale.size()) {
-      affine->shift = apply("AddV2", affine->shift, apply("Mul", bias->vector, affine->scale));
+    } else if (const auto added = bias ? alongChannels(*bias, *affine) : std::nullopt) {
+      affine->shift = apply("AddV2", affine->shift, apply("Mul", *added, affine->scale));
       port = bias->x;
     } else if (permutation && affine->axis < std::ssize(*permutation)) {
       affine->axis = static_cast<int>((*permutation)[affine->axis]);

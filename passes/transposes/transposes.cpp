@@ -1,7 +1,9 @@
 #include "passes/transposes/transposes.h"
 
 #include "core/analysis/layouts.h"
+#include "core/analysis/liveness.h"
 #include "core/analysis/summary.h"
+#include "passes/findings/findings.h"
 #include "passes/layout/transposers.h"
 #include "passes/transposes/choice.h"
 #include "passes/transposes/permutation.h"
@@ -13,10 +15,24 @@ namespace {
 
 bool isSensitive(const Node& node) { return node.op->layout.role == LayoutRole::Sensitive; }
 
-// Every op has a kernel for NHWC. For NCHW, Grappler's choice tells which have one.
+// Grappler's choice tells which ops have a kernel for NCHW, and which convolutions have one at all.
 Obstacle lacksKernelIn(Layout layout, const Graph& graph, const Node& node) {
-  if (layout == Layout::ChannelsLast) return std::nullopt;
+  const bool convolvesIntegers =
+      node.op->category == Category::Convolution && !isFloating(node.dtype());
+  if (layout == Layout::ChannelsLast && !convolvesIntegers) return std::nullopt;
   return layout::checkKernel(node, layout::layoutRank(graph, node));
+}
+
+// The sensitive ops of the main graph that nothing kept needs.
+NodeSet neverRun(const Context& at) {
+  if (at.function != 0) return {};
+  std::vector<NodeId> kept = at.graph.ids();
+  std::erase_if(kept, [&](NodeId id) { return !at.keeps(at.graph[id]); });
+  const NodeSet needed = upstreamOf(at.graph, std::move(kept));
+  NodeSet idle;
+  for (const Node* node : at.graph.nodes())
+    if (isSensitive(*node) && !needed.contains(node->id)) idle.insert(node->id);
+  return idle;
 }
 
 void flipAll(Context& at, const Rule& sensitive, const Rule& agnostic, const FreedomOf& freedomOf) {
@@ -95,14 +111,18 @@ void convertMinimally(Context& at) {
   const Layout into = at.pipeline.layout;
   if (at.pipeline.freeBorders && at.function == 0) freeBorders(at);
   mergeTransposes(at, kMergeFirst);
+  const NodeSet idle = neverRun(at);
   flipAll(at, kConvert, kFollow, [&](const Node& node) {
     if (!isSensitive(node)) return Freedom::MayFlip;
-    if (node.dataFormat() == into ||
-        (into == Layout::ChannelsFirst && layout::layoutRank(at.graph, node) < 4))
+    const int rank = layout::layoutRank(at.graph, node);
+    if (node.dataFormat() == into || (into == Layout::ChannelsFirst && rank < 4))
       return Freedom::Stays;
-    const Obstacle obstacle = lacksKernelIn(into, at.graph, node);
-    if (obstacle) at.skip(kConvert, node, *obstacle);
-    return obstacle ? Freedom::Stays : Freedom::MustFlip;
+    if (const Obstacle obstacle = lacksKernelIn(into, at.graph, node)) {
+      at.skip(kConvert, node, *obstacle);
+      return Freedom::Stays;
+    }
+    const bool grapplerWould = !layout::checkKernel(node, rank) && !idle.contains(node.id);
+    return grapplerWould || !runsOn(at.target, node) ? Freedom::MustFlip : Freedom::MayFlip;
   });
   mergeTransposes(at, kTidy);
   absorbTransposes(at, kTidy);
