@@ -4,6 +4,9 @@ grapnel_layer(grapnel_app EXCLUDE main.cpp)
 set_target_properties(grapnel_app PROPERTIES AUTOMOC ON)
 target_link_libraries(grapnel_app PUBLIC grapnel_views PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 
+file(GLOB lessons CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/lessons/*)
+qt_add_resources(grapnel_app lessons PREFIX / BASE ${PROJECT_SOURCE_DIR}/resources FILES ${lessons})
+
 add_executable(grapnel main.cpp)
 target_compile_definitions(grapnel PRIVATE GRAPNEL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(grapnel PRIVATE mimalloc grapnel_app)

@@ -10,29 +10,37 @@
 static void loadIcons() { Q_INIT_RESOURCE(icons); }
 
 namespace grapnel {
+
 namespace {
 
-QPixmap render(const QString& name, const QColor& color, int pixels) {
+QIcon render(const QString& name, const QColor& color, int pixels) {
   loadIcons();
-  QFile file(":/icons/" + name + ".svg");
-  QPixmap pixmap(pixels, pixels);
-  pixmap.fill(Qt::transparent);
-  if (!file.open(QFile::ReadOnly)) return pixmap;
-  QPainter painter(&pixmap);
-  QSvgRenderer(file.readAll().replace("currentColor", color.name().toLatin1())).render(&painter);
-  return pixmap;
+  return {QPixmap::fromImage(drawSvg(":/icons/" + name + ".svg", color, pixels))};
 }
 
 }  // namespace
 
+QImage drawSvg(const QString& path, const QColor& color, int width) {
+  QFile file(path);
+  if (!file.open(QFile::ReadOnly)) return {};
+  QSvgRenderer svg(file.readAll().replace("currentColor", color.name().toLatin1()));
+  if (!svg.isValid()) return {};
+  QImage image(svg.defaultSize().scaled(width, 2 * width, Qt::KeepAspectRatio),
+               QImage::Format_ARGB32_Premultiplied);
+  image.fill(Qt::transparent);
+  QPainter painter(&image);
+  svg.render(&painter);
+  return image;
+}
+
 QIcon icon(const QString& name) {
   constexpr int kPixels = 48;
-  return {render(name, theme().text, kPixels)};
+  return render(name, theme().text, kPixels);
 }
 
 QIcon logo() {
   constexpr int kPixels = 192;
-  return {render("grapnel", theme().accent, kPixels)};
+  return render("grapnel", theme().accent, kPixels);
 }
 
 }  // namespace grapnel

@@ -6,12 +6,17 @@
 namespace grapnel {
 
 using Selection = std::set<NodeId>;
+// By the names of their nodes.
+using Notes = std::map<std::string, std::string>;
 
 // What the user has chosen to see, beyond the graph.
 struct Overlay {
   Selection selection;
   Coloring coloring;
   Breakpoints breakpoints;
+  Notes notes;
+  // What the lab computed for the graph on show.
+  std::map<Port, Tensor> tensors;
   bool controlEdges = false;
 };
 

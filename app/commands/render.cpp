@@ -58,24 +58,9 @@ void draw(const Optimization& optimization, const Drawing& drawing) {
                                : std::make_unique<QGuiApplication>(argumentCount, nullptr);
   setDarkTheme(drawing.dark);
 
-  const History& history = optimization.history;
-  const Stretch stretch = drawing.stretch;
-  const Step* step = stretch.steps() == 1 ? &history.step(stretch.to) : nullptr;
-  const int function = step ? step->function : 0;
-  const auto sceneWith = [&](const Folding& folding) {
-    return Scene(
-        history, function, stretch,
-        std::make_shared<const Diagram>(history, function, placedTogether(optimization, stretch),
-                                        folding, TerminalProgress()));
-  };
-  Scene scene = sceneWith(drawing.folding);
-  if (!drawing.size) return writePicture(scene, drawing.path);
-
-  if (step && scene.hides(step->node->id)) scene = sceneWith({.mode = Folding::Mode::Flat});
-  Camera camera = Camera::firstView(scene, *drawing.size);
-  if (const auto focus = step ? focusOn(scene, *step) : std::nullopt)
-    camera = camera.following(*focus, *drawing.size);
-  writePicture(scene, drawing.path, Viewpoint{*drawing.size, camera});
+  writePicture(
+      shoot(optimization, drawing.stretch, drawing.folding, drawing.size, TerminalProgress()),
+      drawing.path);
 }
 
 void addRender(Arguments& program) {

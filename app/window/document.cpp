@@ -11,53 +11,60 @@ Document::Document() {
   });
 }
 
-void Document::open(const ModelRequest& request, const Pipeline& pipeline) {
+void Document::open(const ModelRequest& request, const Pipeline& pipeline, const Then& then,
+                    const Then& onceRead) {
+  using Read = std::pair<std::shared_ptr<const Optimization>, bool>;
   loading_.start(
       "Opening",
-      [request](const Progress&) {
-        return std::make_shared<const Optimization>(Optimization{History(loadModel(request))});
+      [request](const Progress& progress) {
+        const bool comparison = grapnel::isComparison(request);
+        return Read(std::make_shared<const Optimization>(
+                        comparison ? loadComparison(request, progress)
+                                   : Optimization{History(loadModel(request))}),
+                    comparison);
       },
-      [this, request, pipeline](std::shared_ptr<const Optimization> input) {
+      [=, this](Read read) {
         timing_.cancel();
         request_ = request;
         pipeline_ = pipeline;
-        optimization_ = std::move(input);
+        std::tie(optimization_, comparison_) = std::move(read);
         timings_.reset();
         emit opened();
         emit optimized(false);
-        emit pipelineChanged();
         emit timed();
-        setPipeline(pipeline);
+        optimizing_.cancel();
+        if (onceRead) onceRead();
+        setPipeline(pipeline, then);
       });
 }
 
-void Document::setPipeline(const Pipeline& pipeline) {
-  runPasses([model = optimization_->history.input()] { return model; }, request_, pipeline);
+void Document::setPipeline(const Pipeline& pipeline, const Then& then) {
+  if (!comparison_)
+    return runPasses([model = optimization_->history.input()] { return model; }, request_, pipeline,
+                     then);
+  if (then) then();
 }
 
-void Document::setInputShape(const std::string& assignment) {
-  const std::string name = assignment.substr(0, assignment.rfind('=') + 1);
-  ModelRequest request = request_;
-  std::erase_if(request.inputShapes,
-                [&](const std::string& earlier) { return earlier.starts_with(name); });
-  request.inputShapes.push_back(assignment);
-  // From the file again, since a shape that has been fixed cannot be fixed otherwise.
-  runPasses([request] { return loadModel(request); }, request, pipeline_);
+// From the file again, since what has been cut off or fixed cannot be brought back otherwise.
+void Document::revise(const ModelRequest& request, const Pipeline& pipeline) {
+  runPasses([request] { return loadModel(request); }, request, pipeline, nullptr);
 }
 
 void Document::runPasses(std::function<Model()> input, const ModelRequest& request,
-                         const Pipeline& pipeline) {
+                         const Pipeline& pipeline, const Then& then) {
   optimizing_.start(
       "Running the passes",
       [input = std::move(input), pipeline](const Progress& progress) {
         return std::make_shared<const Optimization>(optimize(input(), pipeline, progress));
       },
-      [this, request, pipeline](std::shared_ptr<const Optimization> result) {
-        const bool sameInput = std::exchange(request_, request).inputShapes == request.inputShapes;
+      [=, this](std::shared_ptr<const Optimization> result) {
+        const bool sameInput = std::exchange(request_, request) == request;
         pipeline_ = pipeline;
         optimization_ = std::move(result);
         emit optimized(sameInput);
         emit pipelineChanged();
+        if (then) then();
+        emit finished();
       });
 }
 
@@ -75,14 +82,18 @@ void Document::time(std::vector<NodePtr> nodes, const BenchOptions& options) {
       });
 }
 
-void Document::save(std::function<void()> write, const QString& done) {
+void Document::save(std::function<void(const Progress&)> write, const QString& path,
+                    const Then& then) {
   saving_.start(
       "Writing",
-      [write = std::move(write), done](const Progress&) {
-        write();
-        return done;
+      [write = std::move(write), path](const Progress& progress) {
+        write(progress);
+        return "Wrote " + path;
       },
-      [this](const QString& message) { emit saved(message); });
+      [this, then](const QString& message) {
+        emit saved(message);
+        if (then) then();
+      });
 }
 
 }  // namespace grapnel

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <memory>
-
 #include "app/model_request.h"
 #include "app/window/job.h"
 #include "core/runtime/bench.h"
@@ -12,39 +10,50 @@ namespace grapnel {
 // The open model and what has been computed from it. Work that fails leaves it as it was.
 class Document : public QObject {
   Q_OBJECT
-
  public:
+  // What to do once the work is done, unless it fails or is overtaken.
+  using Then = std::function<void()>;
+
   Document();
 
-  void open(const ModelRequest& request, const Pipeline& pipeline);
-  void setPipeline(const Pipeline& pipeline);
-  // As NAME=1,224,224,3.
-  void setInputShape(const std::string& assignment);
+  // `onceRead` runs before the passes do.
+  void open(const ModelRequest& request, const Pipeline& pipeline, const Then& then = nullptr,
+            const Then& onceRead = nullptr);
+  void setPipeline(const Pipeline& pipeline, const Then& then = nullptr);
+  // Reads the model again, with other assumptions about its inputs.
+  void revise(const ModelRequest& request, const Pipeline& pipeline);
   void time(std::vector<NodePtr> nodes, const BenchOptions& options);
-  // Runs `write` in the background, and then says `done`.
-  void save(std::function<void()> write, const QString& done);
+  // Runs `write` in the background.
+  void save(std::function<void(const Progress&)> write, const QString& path,
+            const Then& then = nullptr);
 
   const ModelRequest& request() const { return request_; }
   const Pipeline& pipeline() const { return pipeline_; }
   // Null until a model is open. While the first passes run, it has none.
   const std::shared_ptr<const Optimization>& optimization() const { return optimization_; }
   const std::shared_ptr<const BenchReport>& timings() const { return timings_; }
+  // Whether its steps are differences between files, and not the work of a pipeline.
+  bool isComparison() const { return comparison_; }
+  bool isOpening() const { return !loading_.activity().isEmpty(); }
   std::vector<Job*> jobs() { return {&loading_, &optimizing_, &timing_, &saving_}; }
 
  signals:
   void opened();
   // With `sameInput`, only the steps are new.
   void optimized(bool sameInput);
+  // The passes have run, and what was to follow has been done.
+  void finished();
   void pipelineChanged();
   void timed();
   void saved(const QString& message);
 
  private:
   void runPasses(std::function<Model()> input, const ModelRequest& request,
-                 const Pipeline& pipeline);
+                 const Pipeline& pipeline, const Then& then);
 
   ModelRequest request_;
   Pipeline pipeline_;
+  bool comparison_ = false;
   std::shared_ptr<const Optimization> optimization_;
   std::shared_ptr<const BenchReport> timings_;
   Job loading_;

@@ -1,20 +1,26 @@
 #include "app/window/exports.h"
 
-#include <QFileDialog>
+#include <QDir>
 #include <QRegularExpression>
 
+#include "app/window/dialogs.h"
 #include "core/analysis/weights.h"
 #include "core/formats/model_file.h"
 #include "core/formats/npy.h"
 #include "core/formats/output_file.h"
+#include "passes/lab/report.h"
 #include "passes/trace.h"
 #include "views/canvas/picture.h"
+#include "views/report.h"
 #include "views/text.h"
 
 namespace grapnel {
 namespace {
 
-QString endingOf(const QString& filter) { return filter.section("*.", 1).chopped(1); }
+QStringList graphFilters() {
+  return {"GraphDef (*.pb)", "GraphDef as text (*.pbtxt)", "MetaGraphDef (*.meta)",
+          "SavedModel folder (*)"};
+}
 
 QString quotedForShell(const std::string& word) {
   static const QRegularExpression kPlain("\\A[\\w@%+=:,./-]+\\z");
@@ -23,65 +29,102 @@ QString quotedForShell(const std::string& word) {
 
 }  // namespace
 
+QString Exports::proposal(const QString& suffix) const {
+  const ModelRequest& request = document_.request();
+  const QFileInfo model(QDir::cleanPath(qt(request.path.empty() ? request.example : request.path)));
+  return model.absoluteDir().filePath(model.baseName() + "-" + suffix);
+}
+
 void Exports::ask(const QString& title, const QString& suffix, const QStringList& filters,
                   const Writer& write) {
-  const QFileInfo model(
-      qt(document_.request().path.empty() ? "example" : document_.request().path));
-  auto* dialog = new QFileDialog(&window_, title, model.absolutePath());
-  dialog->setAttribute(Qt::WA_DeleteOnClose);
-  dialog->setAcceptMode(QFileDialog::AcceptSave);
-  dialog->setNameFilters(filters);
-  dialog->setDefaultSuffix(endingOf(filters.front()));
-  dialog->selectFile(model.baseName() + "-" + suffix);
-  QObject::connect(dialog, &QFileDialog::filterSelected, dialog,
-                   [dialog](const QString& filter) { dialog->setDefaultSuffix(endingOf(filter)); });
-  QObject::connect(
-      dialog, &QFileDialog::fileSelected, &document_, [this, write](const QString& path) {
-        document_.save([write, file = path.toStdString()] { write(file); }, "Wrote " + path);
-      });
-  dialog->open();
+  askToSave(window_, title, proposal(suffix), filters, [this, write](const QString& path) {
+    document_.save(
+        [write, file = path.toStdString()](const Progress& progress) { write(file, progress); },
+        path);
+  });
 }
 
-void Exports::graph() {
-  const int position = stage_.stretch().to;
-  ask("Export the Graph at This Step", QString("step%1").arg(position),
-      {"GraphDef (*.pb)", "GraphDef as text (*.pbtxt)", "MetaGraphDef (*.meta)"},
-      [model = document_.optimization()->history.at(position)](const std::string& path) {
-        writeModel(model, path);
+void Exports::graph(int position) {
+  ask(QString("Export the Graph at Step %L1").arg(position), QString("step%1").arg(position),
+      graphFilters(),
+      [model = document_.optimization()->history.at(position)](
+          const std::string& path, const Progress&) { writeModel(model, path); });
+}
+
+void Exports::selection() {
+  ask("Export the Selection", "selection", graphFilters().first(2),
+      [model = document_.optimization()->history.at(stage_.stretch().to),
+       function = stage_.function(),
+       nodes = stage_.selection()](const std::string& path, const Progress&) {
+        writeModel(extract(model, function, nodes).model, path);
       });
 }
 
-void Exports::picture() {
+void Exports::picture(bool onlySelection) {
   if (!stage_.isSettled()) return;
-  ask("Export the Drawing", QString("step%1").arg(stage_.stretch().to),
+  const Stretch stretch = stage_.stretch();
+  ask("Export the Drawing", onlySelection ? "selection" : QString("step%1").arg(stretch.to),
       {"PNG image (*.png)", "SVG image (*.svg)", "PDF document (*.pdf)", "Graphviz source (*.dot)"},
-      [scene = stage_.scene()](const std::string& path) { writePicture(scene, path); });
+      [=, scene = stage_.scene(), optimization = document_.optimization(),
+       function = stage_.function(),
+       nodes = stage_.selection()](const std::string& path, const Progress& progress) {
+        if (!onlySelection) return writePicture({scene}, path);
+        const History& history = optimization->history;
+        writePicture({Scene(history, function, stretch,
+                            std::make_shared<const Diagram>(history, function, stretch,
+                                                            Folding{.only = nodes}, progress))},
+                     path);
+      });
+}
+
+void Exports::report(const std::vector<LabReport>& lab, const Notes& notes) {
+  const ModelRequest& request = document_.request();
+  const Report report{
+      request.example + QFileInfo(QDir::cleanPath(qt(request.path))).fileName().toStdString(),
+      document_.optimization(),
+      document_.pipeline().target,
+      document_.timings(),
+      lab,
+      notes};
+  ask("Export a Report", "report", {"Web page (*.html)"},
+      [report](const std::string& path, const Progress& progress) {
+        writeFile(path, {toHtml(report, progress)});
+      });
 }
 
 void Exports::trace() {
   ask("Export the Trace", "trace", {"JSON (*.json)"},
-      [optimization = document_.optimization()](const std::string& path) {
+      [optimization = document_.optimization()](const std::string& path, const Progress&) {
         writeFile(path, {toTrace(*optimization, optimization->history.size())});
       });
 }
 
 void Exports::timings() {
   ask("Export the Timings", "timings", {"CSV (*.csv)", "JSON (*.json)"},
-      [report = document_.timings()](const std::string& path) {
+      [report = document_.timings()](const std::string& path, const Progress&) {
         writeFile(path, {path.ends_with(".json") ? toJson(*report) : toCsv(*report)});
       });
 }
 
+void Exports::lab(const std::vector<LabReport>& reports) {
+  ask("Export the Variants", "variants", {"CSV (*.csv)", "JSON (*.json)"},
+      [reports](const std::string& path, const Progress&) {
+        writeFile(path, {path.ends_with(".json") ? toJson(reports) : toCsv(reports)});
+      });
+}
+
 void Exports::weight(NodeId holder) {
+  if (const Graph* graph = stage_.scene().graphOf(holder))
+    tensor((*graph)[holder].name,
+           [constant = weightBehind(*graph, {holder, 0})] { return constant->dense(); });
+}
+
+void Exports::tensor(const std::string& name, const std::function<Tensor()>& value) {
   static const QRegularExpression kUnsafe("[^\\w-]+");
   constexpr int kLongestName = 80;
-  const Graph* graph = stage_.scene().graphOf(holder);
-  if (!graph) return;
-  ask("Save the Weight", qt((*graph)[holder].name).replace(kUnsafe, "_").right(kLongestName),
+  ask("Save the Tensor", qt(name).replace(kUnsafe, "_").right(kLongestName),
       {"NumPy array (*.npy)"},
-      [constant = weightBehind(*graph, {holder, 0})](const std::string& path) {
-        writeNpy(constant->dense(), path);
-      });
+      [value](const std::string& path, const Progress&) { writeNpy(value(), path); });
 }
 
 QString Exports::command() const {

@@ -4,6 +4,7 @@
 
 #include "app/window/document.h"
 #include "app/window/stage.h"
+#include "passes/lab/lab.h"
 
 namespace grapnel {
 
@@ -13,17 +14,23 @@ class Exports {
   Exports(QWidget& window, Document& document, const Stage& stage)
       : window_(window), document_(document), stage_(stage) {}
 
-  // The model at the current step.
-  void graph();
-  void picture();
+  void graph(int position);
+  // The selected nodes as a model of their own.
+  void selection();
+  void picture(bool onlySelection);
+  void report(const std::vector<LabReport>& lab, const Notes& notes);
+  void lab(const std::vector<LabReport>& reports);
   void trace();
   void timings();
   void weight(NodeId holder);
+  void tensor(const std::string& name, const std::function<Tensor()>& value);
+  // A path beside the model, with no ending.
+  QString proposal(const QString& suffix) const;
   // The command line that writes the model at the current step.
   QString command() const;
 
  private:
-  using Writer = std::function<void(const std::string& path)>;
+  using Writer = std::function<void(const std::string& path, const Progress&)>;
 
   // Each filter is as "NumPy array (*.npy)".
   void ask(const QString& title, const QString& suffix, const QStringList& filters,

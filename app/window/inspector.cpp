@@ -3,6 +3,7 @@
 #include <QFormLayout>
 #include <QVBoxLayout>
 
+#include "app/window/assumptions.h"
 #include "views/panels/pages.h"
 #include "views/text.h"
 
@@ -15,17 +16,26 @@ Inspector::Inspector(Document& document, const Stage& stage, const Overlay& over
       node_(new Sheet),
       step_(new Sheet),
       model_(new Sheet),
-      shapeRow_(new QWidget),
-      shape_(new QLineEdit) {
-  shape_->setObjectName("inputShape");
-  shape_->setPlaceholderText("1×224×224×3");
-  (new QFormLayout(shapeRow_))->addRow("Fix the shape", shape_);
+      fields_(new QFormLayout),
+      shape_(new QLineEdit),
+      value_(new QLineEdit),
+      note_(new QLineEdit) {
+  fields_->setContentsMargins(10, 6, 10, 6);
+  fields_->setSpacing(6);
+  for (const auto& [field, name, label, hint] :
+       {std::tuple(shape_, "inputShape", "Fix the shape", "1×224×224×3"),
+        {value_, "inputValue", "Fix the value", "false, or 0.5"},
+        {note_, "note", "Note", "Shown beside the node"}}) {
+    field->setObjectName(name);
+    field->setPlaceholderText(hint);
+    fields_->addRow(label, field);
+  }
   auto* nodeTab = new QWidget;
   auto* column = new QVBoxLayout(nodeTab);
   column->setContentsMargins({});
   column->setSpacing(0);
   column->addWidget(node_, 1);
-  column->addWidget(shapeRow_);
+  column->addLayout(fields_);
   addTab(nodeTab, "Node");
   addTab(step_, "Step");
   addTab(model_, "Model");
@@ -35,37 +45,56 @@ Inspector::Inspector(Document& document, const Stage& stage, const Overlay& over
     sheet->setObjectName(name);
     connect(sheet, &Sheet::requested, this, &Inspector::requested);
   }
-  connect(shape_, &QLineEdit::returnPressed, this, [this, &document] {
-    if (const Node* input = selectedInput())
-      document.setInputShape(input->name + "=" + shape_->text().toStdString());
+  for (const auto& [field, list] :
+       {std::pair(shape_, &ModelRequest::inputShapes), {value_, &ModelRequest::values}})
+    connect(field, &QLineEdit::returnPressed, this,
+            [this, &document, edit = field, assignments = list] {
+              const Node* input = selectedNode();
+              if (!input) return;
+              ModelRequest request = document.request();
+              assign(request.*assignments, input->name, edit->text().toStdString());
+              document.revise(request, document.pipeline());
+            });
+  connect(note_, &QLineEdit::textEdited, this, [this](const QString& text) {
+    if (const Node* node = selectedNode()) emit noted(node->name, text.toStdString());
   });
 }
 
-const Node* Inspector::selectedInput() const {
-  const Node* node =
-      overlay_.selection.size() == 1 ? stage_.scene().find(*overlay_.selection.begin()) : nullptr;
-  return node && stage_.function() == 0 && node->op->name.starts_with("Placeholder") ? node
-                                                                                     : nullptr;
+const Node* Inspector::selectedNode() const {
+  return overlay_.selection.size() == 1 ? stage_.scene().find(*overlay_.selection.begin())
+                                        : nullptr;
+}
+
+bool Inspector::isAssumable(const Node* node) const {
+  return node && !document_.isComparison() &&
+         document_.optimization()->history.input().graph().find(node->id);
 }
 
 void Inspector::refresh() {
   if (!stage_.isSettled()) return;
   const std::shared_ptr<const Optimization> optimization = document_.optimization();
   const Stretch stretch = stage_.stretch();
-  node_->setPage([this, optimization, scene = stage_.scene()] {
-    return nodePage(optimization->history, scene, overlay_);
+  const Node* node = selectedNode();
+  const QString marks = isAssumable(node) ? markingLinks(*node, document_.pipeline()) : "";
+  node_->setPage([this, optimization, marks, scene = stage_.scene()] {
+    return nodePage(optimization->history, scene, overlay_) + marks;
   });
   step_->setPage([this, optimization, stretch, scene = stage_.scene()] {
     return stepPage(*optimization, stretch, scene, overlay_.breakpoints);
   });
-  model_->setPage([optimization, stretch, function = stage_.function()] {
-    return modelPage(optimization->history, function, stretch.to);
+  model_->setPage([this, optimization, stretch, function = stage_.function()] {
+    return modelPage(optimization->history, function, stretch.to, assumptionsPage(document_));
   });
 
-  const Node* input = selectedInput();
-  shapeRow_->setVisible(input != nullptr);
-  if (input)
-    shape_->setText(input->output().shape.rank() > 0 ? qt(toString(input->output().shape)) : "");
+  const bool isInput = isAssumable(node) && node->op->name.starts_with("Placeholder");
+  fields_->setRowVisible(shape_, isInput);
+  fields_->setRowVisible(value_, isInput && node->output().shape.rank() < 2);
+  fields_->setRowVisible(note_, node != nullptr);
+  if (!node) return;
+  shape_->setText(node->output().shape.rank() > 0 ? qt(toString(node->output().shape)) : "");
+  value_->clear();
+  const auto note = overlay_.notes.find(node->name);
+  note_->setText(note == overlay_.notes.end() ? "" : qt(note->second));
 }
 
 }  // namespace grapnel

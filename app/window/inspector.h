@@ -7,6 +7,8 @@
 #include "app/window/stage.h"
 #include "views/panels/page.h"
 
+class QFormLayout;
+
 namespace grapnel {
 
 // The pages about the selected node, the step and the model.
@@ -22,9 +24,12 @@ class Inspector : public QTabWidget {
 
  signals:
   void requested(grapnel::Request request, const QString& value);
+  void noted(const std::string& node, const std::string& note);
 
  private:
-  const Node* selectedInput() const;
+  const Node* selectedNode() const;
+  // Whether the user can say things about it that change the model.
+  bool isAssumable(const Node* node) const;
 
   const Document& document_;
   const Stage& stage_;
@@ -32,8 +37,10 @@ class Inspector : public QTabWidget {
   Sheet* node_;
   Sheet* step_;
   Sheet* model_;
-  QWidget* shapeRow_;
+  QFormLayout* fields_;
   QLineEdit* shape_;
+  QLineEdit* value_;
+  QLineEdit* note_;
 };
 
 }  // namespace grapnel

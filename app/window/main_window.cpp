@@ -1,15 +1,21 @@
 #include "app/window/main_window.h"
 
 #include <QBoxLayout>
+#include <QCloseEvent>
+#include <QDir>
 #include <QDockWidget>
 #include <QDropEvent>
-#include <QFileDialog>
-#include <QMessageBox>
 #include <QMimeData>
+#include <QStackedWidget>
 
 #include "app/gallery/gallery.h"
+#include "app/window/dialogs.h"
+#include "app/window/gallery_page.h"
+#include "app/window/staff.h"
 #include "app/window/workbench.h"
+#include "kernels/error.h"
 #include "views/icons.h"
+#include "views/panels/lesson_panel.h"
 #include "views/panels/start_page.h"
 #include "views/text.h"
 #include "views/theme.h"
@@ -26,6 +32,7 @@ QString droppedFile(const QDropEvent& event) {
 MainWindow::MainWindow() {
   setDarkTheme(settings_.dark);
   workbench_ = std::make_unique<Workbench>(*this);
+  staff_ = std::make_unique<Staff>(*this, *workbench_);
   setWindowTitle("Grapnel");
   setWindowIcon(logo());
   setAcceptDrops(true);
@@ -34,16 +41,23 @@ MainWindow::MainWindow() {
   if (!restoreGeometry(settings_.geometry)) resize(1366, 860);
 
   connect(&workbench_->document, &Document::opened, this, &MainWindow::showDocument);
-  connect(workbench_.get(), &Workbench::failed, this, &MainWindow::showError);
+  connect(workbench_.get(), &Workbench::failed, this,
+          [this](const QString& message) { showError(*this, message); });
+  connect(workbench_.get(), &Workbench::requested, this, &MainWindow::carryOut);
+  connect(&staff_->keeper, &Keeper::fileUsed, this,
+          [this](const QString& path) { settings_.addRecentFile(path); });
+  connect(&staff_->tutor, &Tutor::teachingChanged, this, [this](bool teaching) {
+    // A lesson takes the place of the list of steps.
+    if (!staff_->presenter.isPresenting() && pages_->currentWidget() != start_)
+      panels_.front()->setVisible(!teaching);
+  });
   connect(workbench_->drawer, &Drawer::opened, this, [this] {
     panels_.back()->show();
     // Once the panel has learnt that it may grow.
     QTimer::singleShot(
-        0, this, [this] { resizeDocks({panels_.back()}, {height() * 3 / 10}, Qt::Vertical); });
+        0, this, [this] { resizeDocks({panels_.back()}, {height() * 38 / 100}, Qt::Vertical); });
   });
-  connect(start_, &StartPage::browseRequested, this, &MainWindow::browse);
-  connect(start_, &StartPage::exampleRequested, this, &MainWindow::openExample);
-  connect(start_, &StartPage::fileRequested, this, &MainWindow::openFile);
+  connect(start_, &StartPage::requested, this, &MainWindow::carryOut);
 }
 
 // The views refer to the workbench, so they go first.
@@ -53,13 +67,20 @@ MainWindow::~MainWindow() {
 
 void MainWindow::arrange() {
   auto* centre = new QWidget;
-  auto* column = new QVBoxLayout(centre);
-  column->setContentsMargins({});
+  auto* row = new QHBoxLayout(centre);
+  auto* column = new QVBoxLayout;
+  row->setContentsMargins({});
+  row->setSpacing(1);
+  row->addWidget(&staff_->tutor.panel());
+  row->addLayout(column, 1);
   column->setSpacing(0);
+  column->addWidget(workbench_->notices);
   column->addWidget(workbench_->graph, 1);
+  column->addWidget(&staff_->presenter.caption());
   column->addWidget(workbench_->transport);
   start_ = new StartPage;
   start_->setRecentFiles(settings_.recentFiles);
+  start_->gallery().setPage(galleryPage);
   pages_ = new QStackedWidget;
   pages_->addWidget(start_);
   pages_->addWidget(centre);
@@ -77,7 +98,7 @@ void MainWindow::arrange() {
   setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
   panels_ = {addPanel("Steps", workbench_->timeline, Qt::LeftDockWidgetArea),
              addPanel("Inspector", workbench_->inspector, Qt::RightDockWidgetArea),
-             addPanel("Reasons and Timing", workbench_->drawer, Qt::BottomDockWidgetArea)};
+             addPanel("Findings and Lab", workbench_->drawer, Qt::BottomDockWidgetArea)};
   setPanelsMovable(false);
 }
 
@@ -98,57 +119,87 @@ void MainWindow::setPanelsMovable(bool movable) {
 }
 
 void MainWindow::showDocument() {
-  const QString path = qt(workbench_->document.request().path);
-  const QFileInfo file(path);
-  setWindowTitle(
-      (path.isEmpty() ? "Example" : file.absoluteDir().dirName() + "/" + file.fileName()) +
-      " – Grapnel");
-  if (!path.isEmpty()) settings_.addRecentFile(path);
+  const Document& document = workbench_->document;
+  const ModelRequest& request = document.request();
+  const auto brief = [](const std::string& path) {
+    const QFileInfo file(QDir::cleanPath(qt(path)));
+    return file.absoluteDir().dirName() + "/" + file.fileName();
+  };
+  setWindowTitle((request.path.empty() ? "Example: " + qt(request.example) : brief(request.path)) +
+                 (request.other.empty() ? "" : " → " + brief(request.other)) + " – Grapnel");
+  if (!request.path.empty()) settings_.addRecentFile(qt(request.path));
   workbench_->graph->canvas().setFocus();
-  if (pages_->currentWidget() != start_) return;
+  for (QAction* command : std::as_const(modelCommands_))
+    command->setEnabled(!document.isComparison() || !pipelineCommands_.contains(command));
+  workbench_->pipelineBar->setEnabled(!document.isComparison());
+  findChild<QAction*>("ignoreDevices")->setChecked(request.comparing.ignoresDevices);
+  findChild<QAction*>("ignoreHints")->setChecked(request.comparing.ignoresHints);
 
+  if (pages_->currentWidget() != start_) return;
   pages_->setCurrentIndex(1);
   toolBar_->show();
-  for (QAction* command : std::as_const(modelCommands_)) command->setEnabled(true);
-  if (restoreState(settings_.panels, Settings::kVersion)) return;
-  for (QDockWidget* panel : std::as_const(panels_)) panel->show();
-  resizeDocks({panels_[0], panels_[1]}, {std::max(width() / 7, 240), std::max(width() / 5, 350)},
-              Qt::Horizontal);
-}
-
-void MainWindow::showError(const QString& message) {
-  auto* box = new QMessageBox(QMessageBox::Warning, "Grapnel", message, QMessageBox::Ok, this);
-  box->setTextFormat(Qt::PlainText);
-  box->setAttribute(Qt::WA_DeleteOnClose);
-  box->open();
+  if (!restoreState(settings_.panels, Settings::kVersion)) {
+    for (QDockWidget* panel : std::as_const(panels_)) panel->show();
+    resizeDocks({panels_[0], panels_[1]}, {std::max(width() / 7, 240), std::max(width() / 5, 350)},
+                Qt::Horizontal);
+  }
+  if (staff_->tutor.isTeaching()) panels_.front()->hide();
 }
 
 void MainWindow::open(const ModelRequest& request, const Pipeline& pipeline) {
-  workbench_->document.open(request, pipeline);
-}
-
-void MainWindow::openExample() {
-  const Example& example = findExample(kFirstExample);
-  open({.example = example.name}, example.pipeline);
+  staff_->keeper.whenSafe([this, request, pipeline] {
+    const QString path = qt(request.path);
+    if (path.endsWith(Lesson::kEnding)) {
+      try {
+        staff_->tutor.start(readLesson(path));
+      } catch (const Error& error) {
+        showError(*this, error.what());
+      }
+      return;
+    }
+    staff_->tutor.stop();
+    if (path.endsWith(Workspace::kEnding)) return staff_->keeper.open(path);
+    workbench_->document.open(request, pipeline, [this, request] {
+      if (request.other.empty()) return;
+      workbench_->stage.showStretch(
+          Stretch::step(std::min(workbench_->document.optimization()->history.size(), 1)));
+      findChild<QAction*>("sideBySide")->setChecked(true);
+    });
+  });
 }
 
 // What names nodes is of no use for another model.
 void MainWindow::openFile(const QString& path) {
-  const Pipeline& last = workbench_->document.pipeline();
-  open({.path = path.toStdString()}, {.passes = last.passes,
+  const Document& document = workbench_->document;
+  const Pipeline last = document.request().example.empty() ? document.pipeline() : Pipeline();
+  open({.path = path.toStdString()}, {.passes = last.then.empty() ? last.passes : std::nullopt,
                                       .target = last.target,
                                       .layout = last.layout,
                                       .fuseTraining = last.fuseTraining});
 }
 
-void MainWindow::browse() {
-  auto* dialog =
-      new QFileDialog(this, "Open a Model", QFileInfo(settings_.recentFiles.value(0)).path(),
-                      "TensorFlow models (*.pb *.pbtxt *.meta);;All files (*)");
-  dialog->setAttribute(Qt::WA_DeleteOnClose);
-  dialog->setFileMode(QFileDialog::ExistingFile);
-  connect(dialog, &QFileDialog::fileSelected, this, &MainWindow::openFile);
-  dialog->open();
+void MainWindow::carryOut(Request request, const QString& value) {
+  ModelRequest model = workbench_->document.request();
+  switch (request) {
+    case Request::OpenFile: return openFile(value);
+    case Request::OpenExample:
+      return open({.example = value.toStdString()}, findExample(value.toStdString()).pipeline);
+    case Request::Command: return workbench_->carryOut(request, value);
+    case Request::ChooseSignature:
+      model.choice.signature = value.toStdString();
+      return staff_->keeper.reopen(model);
+    case Request::ChooseTags:
+      model.choice = {};
+      for (const QString& tag : value.split(',')) model.choice.tags.push_back(tag.toStdString());
+      return staff_->keeper.reopen(model);
+    default: return;
+  }
+}
+
+void MainWindow::showGallery() {
+  Sheet& sheet = showSheet(*this, "Lessons and Examples", galleryPage());
+  connect(&sheet, &Sheet::requested, this, &MainWindow::carryOut);
+  connect(&sheet, &Sheet::requested, sheet.window(), &QWidget::close);
 }
 
 void MainWindow::setDark(bool dark) {
@@ -156,6 +207,7 @@ void MainWindow::setDark(bool dark) {
   setDarkTheme(dark);
   for (QAction* action : toolBar_->actions())
     if (!action->icon().isNull()) action->setIcon(icon(action->objectName()));
+  start_->gallery().setPage(galleryPage);
   workbench_->redraw();
 }
 
@@ -165,7 +217,16 @@ void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
 
 void MainWindow::dropEvent(QDropEvent* event) { openFile(droppedFile(*event)); }
 
-void MainWindow::closeEvent(QCloseEvent* /*event*/) {
+void MainWindow::closeEvent(QCloseEvent* event) {
+  if (!mayClose_ && staff_->keeper.hasUnsavedWork()) {
+    event->ignore();
+    return staff_->keeper.whenSafe([this] {
+      mayClose_ = true;
+      close();
+    });
+  }
+  staff_->presenter.setPresenting(false);
+  staff_->tutor.stop();
   settings_.geometry = saveGeometry();
   if (pages_->currentWidget() != start_) settings_.panels = saveState(Settings::kVersion);
   settings_.store();

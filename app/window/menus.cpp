@@ -1,16 +1,29 @@
 #include <QApplication>
 #include <QClipboard>
-#include <QDialog>
 #include <QDockWidget>
 #include <QMenuBar>
 #include <QVBoxLayout>
 
+#include "app/window/dialogs.h"
 #include "app/window/main_window.h"
+#include "app/window/staff.h"
 #include "app/window/workbench.h"
 #include "views/icons.h"
 #include "views/text.h"
 
 namespace grapnel {
+
+namespace {
+
+// With those of its submenus.
+QList<QAction*> commandsOf(const QMenu& menu) {
+  QList<QAction*> commands;
+  for (QAction* action : menu.actions())
+    commands << (action->menu() ? action->menu()->actions() : QList{action});
+  return commands;
+}
+
+}  // namespace
 
 QAction* MainWindow::addCommand(QMenu& menu, const char* name, const QString& text,
                                 const QKeySequence& key, const std::function<void(bool)>& run) {
@@ -24,22 +37,51 @@ QAction* MainWindow::addCommand(QMenu& menu, const char* name, const QString& te
 }
 
 void MainWindow::addMenus() {
-  Workbench& bench = *workbench_;
   addFileMenu();
   addSelectMenu();
   addViewMenu();
-  QMenu& steps = *menuBar()->addMenu("&Run");
-  steps.addActions(bench.transport->commands());
-  steps.addSeparator();
-  addCommand(steps, "breakpoint", "Toggle Breakpoint on the Selection", Qt::Key_F9,
-             [&](bool) { bench.toggleBreakpointsOnSelection(); });
-  addCommand(steps, "time", "Time Batch Norms", Qt::Key_T, [&](bool) { bench.timeSelection(); });
-  menuBar()->addMenu("&Help")->addAction("Keys and Gestures", Qt::Key_F1, this,
-                                         &MainWindow::showShortcuts);
+  addRunMenu();
+  QMenu& help = *menuBar()->addMenu("&Help");
+  help.addAction("Lessons and Examples", Qt::SHIFT | Qt::Key_F1, this, &MainWindow::showGallery)
+      ->setObjectName("lessons");
+  help.addAction("Keys and Gestures", Qt::Key_F1, this, &MainWindow::showShortcuts);
   for (QAction* command : std::as_const(modelCommands_)) command->setEnabled(false);
+  // So that their keys work while a presentation hides the menus.
+  for (const QAction* title : menuBar()->actions()) addActions(commandsOf(*title->menu()));
+  fillToolBar();
+}
 
-  for (const auto& [name, label] :
-       {std::pair("open", "Open"), {"export", "Export"}, {"fit", "Fit"}, {"time", "Time"}}) {
+void MainWindow::addRunMenu() {
+  Workbench& bench = *workbench_;
+  Staff& staff = *staff_;
+  QMenu& menu = *menuBar()->addMenu("&Run");
+  menu.addActions(bench.transport->commands());
+  menu.addSeparator();
+  addCommand(menu, "breakpoint", "Toggle Breakpoint on the Selection", Qt::Key_F9,
+             [&](bool) { bench.toggleBreakpointsOnSelection(); });
+  addCommand(menu, "whyNot", "Show What Was Passed Over", Qt::Key_W,
+             [&](bool) { bench.showWhyNot(); });
+  menu.addSeparator();
+  addCommand(menu, "time", "Time Batch Norms", Qt::Key_T, [&](bool) { bench.timeSelection(); });
+  pipelineCommands_ << addCommand(menu, "lab", "Compare the Selection's Variants", Qt::Key_L,
+                                  [&](bool) { staff.laboratory.runSelection(false); })
+                    << addCommand(menu, "compareLayouts", "Compare the Layout Passes",
+                                  Qt::SHIFT | Qt::Key_L,
+                                  [&](bool) { staff.laboratory.compareLayouts(); })
+                    << addCommand(menu, "findings", "Show the Findings", Qt::Key_P,
+                                  [&](bool) { staff.doctor.showFindings(); })
+                    << addCommand(menu, "verify", "Verify the Numbers", Qt::Key_V,
+                                  [&](bool) { staff.verifier.run(); });
+}
+
+void MainWindow::fillToolBar() {
+  Workbench& bench = *workbench_;
+  for (const auto& [name, label] : {std::pair("open", "Open"),
+                                    {"export", "Export"},
+                                    {"fit", "Fit"},
+                                    {"time", "Time"},
+                                    {"lab", "Lab"},
+                                    {"verify", "Verify"}}) {
     auto* action = findChild<QAction*>(name);
     action->setIcon(icon(name));
     action->setIconText(label);
@@ -55,29 +97,87 @@ void MainWindow::addMenus() {
 }
 
 void MainWindow::addFileMenu() {
-  Exports& exports = workbench_->exports;
+  Keeper& keeper = staff_->keeper;
   QMenu& menu = *menuBar()->addMenu("&File");
-  menu.addAction("Open…", QKeySequence::Open, this, &MainWindow::browse)->setObjectName("open");
+  const auto browse = [this](const QString& title, const QStringList& filters) {
+    return [=, this] {
+      askToOpen(*this, title, settings_.recentFiles.value(0), filters,
+                [this](const QString& path) { openFile(path); });
+    };
+  };
+  menu.addAction("Open…", QKeySequence::Open, this, browse("Open a Model", modelFilters()))
+      ->setObjectName("open");
+  menu.addAction("Open a Folder…", Qt::CTRL | Qt::SHIFT | Qt::Key_O, this,
+                 browse("Open a SavedModel, a Checkpoint or Grappler's Dumps", {}))
+      ->setObjectName("openFolder");
   QMenu* recent = menu.addMenu("Open Recent");
   connect(recent, &QMenu::aboutToShow, this, [this, recent] {
     recent->clear();
     for (const QString& path : std::as_const(settings_.recentFiles))
       recent->addAction(QString(path).replace('&', "&&"), this, [this, path] { openFile(path); });
   });
-  menu.addAction("Open the Example", this, &MainWindow::openExample)->setObjectName("example");
+  addCommand(menu, "reload", "Reload", Qt::CTRL | Qt::Key_R,
+             [this, &keeper](bool) { keeper.reopen(workbench_->document.request()); });
+  addCompareMenu(menu);
   menu.addSeparator();
-  addCommand(menu, "export", "Export the Graph at This Step…", Qt::CTRL | Qt::Key_E,
-             [&](bool) { exports.graph(); });
-  addCommand(menu, "exportPicture", "Export the Drawing…", Qt::CTRL | Qt::SHIFT | Qt::Key_E,
-             [&](bool) { exports.picture(); });
-  addCommand(menu, "exportTrace", "Export the Trace…", {}, [&](bool) { exports.trace(); });
-  addCommand(menu, "copyCommand", "Copy as Command", Qt::CTRL | Qt::SHIFT | Qt::Key_C,
-             [this, &exports](bool) {
-               QApplication::clipboard()->setText(exports.command());
-               workbench_->status->say("Copied: " + exports.command());
-             });
+  addCommand(menu, "save", "Save the Workspace", QKeySequence::Save, [&](bool) { keeper.save(); });
+  addCommand(menu, "saveAs", "Save the Workspace As…", Qt::CTRL | Qt::SHIFT | Qt::Key_S,
+             [&](bool) { keeper.saveAs(); });
+  addExportMenu(menu);
+  pipelineCommands_ << addCommand(
+      menu, "copyCommand", "Copy as Command", Qt::CTRL | Qt::SHIFT | Qt::Key_C, [this](bool) {
+        QApplication::clipboard()->setText(workbench_->exports.command());
+        workbench_->status->say("Copied: " + workbench_->exports.command());
+      });
   menu.addSeparator();
   menu.addAction("Quit", Qt::CTRL | Qt::Key_Q, this, &QWidget::close);
+}
+
+void MainWindow::addCompareMenu(QMenu& file) {
+  const Document& document = workbench_->document;
+  QMenu& menu = *file.addMenu("Compare");
+  addCommand(menu, "compare", "With Another Model…", Qt::CTRL | Qt::Key_K, [this, &document](bool) {
+    askToOpen(*this, "Compare With", qt(document.request().path), modelFilters(),
+              [this, &document](const QString& path) {
+                ModelRequest request = document.request();
+                request.other = path.toStdString();
+                open(request, document.pipeline());
+              });
+  });
+  menu.addSeparator();
+  for (const auto& [name, text, option] :
+       {std::tuple("ignoreDevices", "Ignore Devices", &CompareOptions::ignoresDevices),
+        {"ignoreHints", "Ignore Attributes That Start with _", &CompareOptions::ignoresHints}})
+    addCommand(menu, name, text, {}, [this, &document, ignores = option](bool on) {
+      ModelRequest request = document.request();
+      request.comparing.*ignores = on;
+      staff_->keeper.reopen(request);
+    })->setCheckable(true);
+}
+
+void MainWindow::addExportMenu(QMenu& file) {
+  Workbench& bench = *workbench_;
+  Exports& exports = bench.exports;
+  QMenu& menu = *file.addMenu("Export");
+  const auto ofSelection = [&bench](const std::function<void()>& run) {
+    return [&bench, run](bool) {
+      bench.stage.selection().empty() ? bench.status->say("Select a node first.") : run();
+    };
+  };
+  pipelineCommands_ << addCommand(menu, "export", "The Graph at This Step…", Qt::CTRL | Qt::Key_E,
+                                  [&](bool) { exports.graph(bench.stage.stretch().to); })
+                    << addCommand(menu, "exportSelection", "The Selection as a Graph…", {},
+                                  ofSelection([&] { exports.selection(); }));
+  menu.addSeparator();
+  addCommand(menu, "exportPicture", "The Drawing…", Qt::CTRL | Qt::SHIFT | Qt::Key_E,
+             [&](bool) { exports.picture(false); });
+  addCommand(menu, "exportSelectionPicture", "The Drawing of the Selection…", {},
+             ofSelection([&] { exports.picture(true); }));
+  menu.addSeparator();
+  addCommand(menu, "exportReport", "A Report…", {}, [&, this](bool) {
+    exports.report(staff_->laboratory.results().reports, bench.overlay.notes);
+  });
+  addCommand(menu, "exportTrace", "The Trace…", {}, [&](bool) { exports.trace(); });
 }
 
 void MainWindow::addSelectMenu() {
@@ -131,8 +231,10 @@ void MainWindow::addViewMenu() {
   };
   connect(&bench.stage, &Stage::sceneChanged, this, showFolding);
   connect(&menu, &QMenu::aboutToShow, this, showFolding);
-  addSwitch("sideBySide", "Before and After Side by Side", Qt::Key_S,
-            [&](bool on) { bench.graph->setSideBySide(on); });
+  pipelineCommands_ << addCommand(menu, "flat", "Functions and Variables Flattened", {},
+                                  [&](bool) { bench.showFlat(); });
+  connect(addSwitch("sideBySide", "Before and After Side by Side", Qt::Key_S, [](bool) {}),
+          &QAction::toggled, bench.graph, &GraphView::setSideBySide);
   addSwitch("controlEdges", "Control Edges", Qt::Key_C,
             [&](bool on) { bench.setControlEdgesShown(on); });
   menu.addSeparator();
@@ -141,6 +243,9 @@ void MainWindow::addViewMenu() {
     menu.addAction(panel->toggleViewAction());
     modelCommands_ << panel->toggleViewAction();
   }
+  QAction* present = addSwitch("present", "Present", Qt::Key_F11,
+                               [this](bool on) { staff_->presenter.setPresenting(on); });
+  connect(&staff_->presenter, &Presenter::changed, present, &QAction::setChecked);
   addSwitch("movePanels", "Let the Panels Be Moved", {}, [this](bool on) { setPanelsMovable(on); });
   QAction* dark =
       addSwitch("dark", "Dark Theme", Qt::CTRL | Qt::Key_D, [this](bool on) { setDark(on); });
@@ -158,26 +263,19 @@ void MainWindow::showShortcuts() {
       {"Up, Down", "Select the previous or the next box"},
       {"Double-click, Return", "Open a group or a function"},
       {"Backspace", "Close the group around the selection"},
-      {"Esc", "Select nothing"}};
+      {"Esc", "Select nothing, or end a presentation"},
+      {"Page Down, Page Up", "In a presentation, go on or back"}};
   Page page;
   page.title("Keys and Gestures");
   page.section("Canvas");
   for (const auto& [gesture, effect] : kOnCanvas) page.row(gesture, effect);
   for (const QAction* title : menuBar()->actions()) {
     page.section(title->text().remove('&'));
-    for (const QAction* action : title->menu()->actions())
+    for (const QAction* action : commandsOf(*title->menu()))
       if (!action->shortcut().isEmpty())
         page.row(action->shortcut().toString(QKeySequence::NativeText), action->text());
   }
-  auto* dialog = new QDialog(this);
-  auto* sheet = new Sheet;
-  sheet->setHtml(page.finish());
-  (new QVBoxLayout(dialog))->addWidget(sheet);
-  dialog->layout()->setContentsMargins({});
-  dialog->setAttribute(Qt::WA_DeleteOnClose);
-  dialog->setWindowTitle("Keys and Gestures");
-  dialog->resize(560, height() * 4 / 5);
-  dialog->show();
+  showSheet(*this, "Keys and Gestures", page.finish());
 }
 
 }  // namespace grapnel

@@ -50,6 +50,7 @@ void Stage::setOptimization(std::shared_ptr<const Optimization> optimization, bo
   for (auto& [function, folding] : foldings_) forgetAdded(folding.only);
 
   Place place = place_;
+  if (place.function >= std::ssize(history().input().functions)) place.function = 0;
   forgetAdded(place.selection);
   if (place.stretch.steps() == 1) {
     place.stretch = Stretch::step(sameStepIn(history(), old->history, place.stretch.to));
@@ -69,17 +70,28 @@ void Stage::showStretch(Stretch stretch) {
 
 void Stage::showFunction(int function) { jumpTo({function, place_.stretch, {}}); }
 
-void Stage::reveal(NodeId node) {
+void Stage::restore(int function, Stretch stretch, std::map<int, Folding> foldings) {
+  foldings_ = std::move(foldings);
+  stretch.to = std::clamp(stretch.to, 0, history().size());
+  stretch.from = std::clamp(stretch.from, 0, stretch.to);
+  const bool exists = function >= 0 && function < std::ssize(history().input().functions);
+  const bool onStep = stretch.steps() == 1 && history().step(stretch.to).function == function;
+  moveTo({exists ? function : 0, stretch, {}}, onStep ? Focus::Step : Focus::None);
+}
+
+void Stage::reveal(const Selection& nodes) {
+  if (nodes.empty()) return;
+  const NodeId node = *nodes.begin();
   for (const int position : {place_.stretch.to, place_.stretch.from, 0}) {
     const Model model = history().at(position);
     for (int function = 0; function < std::ssize(model.functions); ++function)
       if (model.graph(function).find(node))
         return jumpTo(
-            {function, position < place_.stretch.from ? Stretch() : place_.stretch, {node}});
+            {function, position < place_.stretch.from ? Stretch() : place_.stretch, nodes});
   }
   for (int number = 1; number <= history().size(); ++number)
     if (history().step(number).changeOf(node))
-      return jumpTo({history().step(number).function, Stretch::step(number), {node}});
+      return jumpTo({history().step(number).function, Stretch::step(number), nodes});
 }
 
 void Stage::select(Selection selection) {

@@ -23,8 +23,11 @@ class Stage : public QObject {
   // A single step is followed: into its function, and out of closed groups.
   void showStretch(Stretch stretch);
   void showFunction(int function);
-  // Selects the node and brings it into view, in whichever function and at whichever step it is.
-  void reveal(NodeId node);
+  // Selects the nodes and brings the first into view, in whichever function and at whichever step
+  // it is.
+  void reveal(const Selection& nodes);
+  // Goes back to a place that was stored, as far as the steps allow.
+  void restore(int function, Stretch stretch, std::map<int, Folding> foldings);
   void select(Selection selection);
   // Back or forth through the nodes and functions that the user has jumped to.
   void retrace(bool back);
@@ -37,6 +40,7 @@ class Stage : public QObject {
   int function() const { return place_.function; }
   Stretch stretch() const { return place_.stretch; }
   const Selection& selection() const { return place_.selection; }
+  const std::map<int, Folding>& foldings() const { return foldings_; }
   const Scene& scene() const { return scene_; }
   // Whether the scene shows the function and the stretch that were last asked for.
   bool isSettled() const { return scene_.diagram && settled_; }

@@ -8,15 +8,12 @@
 
 namespace grapnel {
 
-StatusBar::StatusBar(std::vector<Job*> jobs)
-    : jobs_(std::move(jobs)),
-      colorBy_(new QComboBox),
+StatusBar::StatusBar()
+    : colorBy_(new QComboBox),
       legend_(new QLabel),
       activity_(new QLabel),
       progress_(new QProgressBar),
       cancel_(new QToolButton) {
-  // Work that ends sooner than this shows no progress, which would only flicker.
-  static constexpr int kPatienceMs = 150;
   setSizeGripEnabled(false);
   setContentsMargins(6, 0, 6, 0);
   colorBy_->setObjectName("colorBy");
@@ -41,11 +38,16 @@ StatusBar::StatusBar(std::vector<Job*> jobs)
   connect(cancel_, &QToolButton::clicked, this, [this] {
     if (Job* job = busyJob()) job->cancel();
   });
-  for (Job* job : jobs_)
-    connect(job, &Job::progressed, this, [this] {
-      QTimer::singleShot(progress_->isHidden() ? kPatienceMs : 0, this, &StatusBar::showProgress);
-    });
   showProgress();
+}
+
+void StatusBar::watch(Job& job) {
+  // Work that ends sooner than this shows no progress, which would only flicker.
+  static constexpr int kPatienceMs = 150;
+  jobs_.push_back(&job);
+  connect(&job, &Job::progressed, this, [this] {
+    QTimer::singleShot(progress_->isHidden() ? kPatienceMs : 0, this, &StatusBar::showProgress);
+  });
 }
 
 Job* StatusBar::busyJob() const {

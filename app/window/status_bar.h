@@ -16,7 +16,10 @@ class StatusBar : public QStatusBar {
   Q_OBJECT
 
  public:
-  explicit StatusBar(std::vector<Job*> jobs);
+  StatusBar();
+
+  void watch(Job& job);
+  void setColorBy(ColorBy by) { colorBy_->setCurrentIndex(static_cast<int>(by)); }
 
   ColorBy colorBy() const { return static_cast<ColorBy>(colorBy_->currentIndex()); }
   void setLegend(const Coloring& coloring);

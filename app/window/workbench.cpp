@@ -1,15 +1,19 @@
 #include "app/window/workbench.h"
 
+#include <QAction>
 #include <QInputDialog>
 #include <algorithm>
 
+#include "app/window/assumptions.h"
 #include "core/analysis/calls.h"
 #include "views/panels/pages.h"
+#include "views/text.h"
 
 namespace grapnel {
 
 Workbench::Workbench(QWidget& window)
-    : exports(window, document, stage),
+    : window(window),
+      exports(window, document, stage),
       graph(new GraphView(overlay)),
       transport(new Transport(overlay)),
       timeline(new Timeline(overlay.breakpoints)),
@@ -17,28 +21,32 @@ Workbench::Workbench(QWidget& window)
       pipelineBar(new PipelineBar),
       search(new SearchBox),
       drawer(new Drawer),
-      status(new StatusBar(jobs())),
+      status(new StatusBar),
+      notices(new Notices),
       whyNot_(new WhyNot),
       timing_(new TimingPanel),
       breakpoints_(new Sheet) {
   drawer->addTab(whyNot_, "Why not?");
   drawer->addTab(timing_, "Timing");
   drawer->addTab(breakpoints_, "Breakpoints");
-  for (Job* job : jobs()) connect(job, &Job::failed, this, &Workbench::failed);
+  for (Job* job : document.jobs()) watch(*job);
+  watch(stage.job());
   connectDocument();
   connectStage();
   connectViews();
 }
 
-std::vector<Job*> Workbench::jobs() {
-  std::vector<Job*> all = document.jobs();
-  all.push_back(&stage.job());
-  return all;
+void Workbench::watch(Job& job) {
+  status->watch(job);
+  connect(&job, &Job::failed, this, &Workbench::failed);
 }
 
 void Workbench::connectDocument() {
   connect(&document, &Document::opened, this, [this] {
     stage.clear();
+    overlay.breakpoints = {};
+    overlay.notes.clear();
+    postNotes();
     inspector->setCurrentIndex(Inspector::StepTab);
   });
   connect(&document, &Document::optimized, this, [this](bool sameInput) {
@@ -54,6 +62,8 @@ void Workbench::connectDocument() {
           [this] { pipelineBar->setPipeline(document.pipeline()); });
   connect(&document, &Document::timed, this, [this] {
     timing_->setReport(document.timings());
+    times_ = document.timings() ? timesInGraph(*document.timings()) : decltype(times_)();
+    if (times_.empty() && status->colorBy() == ColorBy::Time) status->setColorBy(ColorBy::Category);
     recolor();
   });
   connect(&document, &Document::saved, status, &StatusBar::say);
@@ -87,7 +97,8 @@ void Workbench::connectViews() {
     inspector->setCurrentIndex(Inspector::StepTab);
     stage.showStretch(stretch);
   });
-  connect(pipelineBar, &PipelineBar::pipelineRequested, &document, &Document::setPipeline);
+  connect(pipelineBar, &PipelineBar::pipelineRequested, this,
+          [this](const Pipeline& pipeline) { document.setPipeline(pipeline); });
   connect(graph, &GraphView::selectionRequested, this, &Workbench::select);
   connect(graph, &GraphView::nodeActivated, this, &Workbench::enterCallee);
   connect(graph, &GraphView::edgeFollowed, this, &Workbench::reveal);
@@ -104,6 +115,13 @@ void Workbench::connectViews() {
   connect(timing_, &TimingPanel::timingRequested, this, &Workbench::timeSelection);
   connect(timing_, &TimingPanel::exportRequested, this, [this] { exports.timings(); });
   connect(inspector, &Inspector::requested, this, &Workbench::carryOut);
+  connect(inspector, &Inspector::noted, this,
+          [this](const std::string& node, const std::string& note) {
+            overlay.notes[node] = note;
+            if (note.empty()) overlay.notes.erase(node);
+            graph->redraw();
+          });
+  connect(notices, &Notices::requested, this, &Workbench::carryOut);
   connect(breakpoints_, &Sheet::requested, this, &Workbench::carryOut);
   connect(status, &StatusBar::colorByChanged, this, &Workbench::recolor);
 }
@@ -142,9 +160,7 @@ void Workbench::redraw() {
 
 void Workbench::recolor() {
   if (!stage.isSettled()) return;
-  overlay.coloring =
-      Coloring(status->colorBy(), stage.scene().after,
-               document.timings() ? timesInGraph(*document.timings()) : std::map<NodeId, double>());
+  overlay.coloring = Coloring(status->colorBy(), stage.scene().after, times_);
   status->setLegend(overlay.coloring);
   graph->redraw();
 }
@@ -156,6 +172,7 @@ void Workbench::setControlEdgesShown(bool shown) {
 
 void Workbench::carryOut(Request request, const QString& value) {
   using enum Request;
+  if (request == Command) return window.findChild<QAction*>(value)->trigger();
   // A link of a page that is about to be replaced may name what no longer exists.
   if (!stage.isSettled()) return;
   const std::string text = value.toStdString();
@@ -185,7 +202,72 @@ void Workbench::carryOut(Request request, const QString& value) {
     case BreakOnNode: return toggleBreakpoint({Breakpoint::Kind::Node, text});
     case BreakOnOp: return toggleBreakpoint({Breakpoint::Kind::Op, text});
     case BreakOnRule: return toggleBreakpoint({Breakpoint::Kind::Rule, text});
+    case SaveTensor:
+      if (const auto found = overlay.tensors.find(
+              {value.section(':', 0, 0).toUInt(), value.section(':', 1).toInt()});
+          found != overlay.tensors.end())
+        exports.tensor(stage.scene().after.nameOf(found->first),
+                       [tensor = found->second] { return tensor; });
+      return;
+    case ExportStep: return exports.graph(number);
+    case KeepOutput:
+    case CutAt:
+    case DropAssumption: return assume(document, request, text);
+    default: emit requested(request, value);
   }
+}
+
+void Workbench::runWhenSettled(const QString& command) {
+  if (stage.isSettled()) return carryOut(Request::Command, command);
+  connect(
+      &stage, &Stage::sceneChanged, this, [this, command] { carryOut(Request::Command, command); },
+      Qt::SingleShotConnection);
+}
+
+void Workbench::postNotes() {
+  const Model& model = history().input();
+  notices->clear();
+  QStringList notes;
+  for (const std::string& note : model.notes) notes << html(note);
+  if (!notes.isEmpty())
+    notices->post(Notices::Topic::Reading, Notices::Tone::Doubtful, notes.join("<br>"));
+  const auto isCall = [](const Node* node) { return node->op->name.ends_with("PartitionedCall"); };
+  if (!document.isComparison() && model.functions.size() > 1 &&
+      std::ranges::any_of(model.graph().nodes(), isCall))
+    notices->post(Notices::Topic::Flat, Notices::Tone::Plain,
+                  "This model keeps its work in functions. &nbsp; " +
+                      Page::command("flat", "<b>Show it as one flat graph</b>"));
+}
+
+void Workbench::showFlat() {
+  Pipeline pipeline = document.pipeline();
+  std::vector<std::string> passes{"inline", "freeze", "prune"};
+  const std::vector<std::string> chosen = pipeline.passNames();
+  if (std::ranges::search(chosen, passes).empty()) {
+    std::ranges::copy_if(chosen, std::back_inserter(passes),
+                         [flattening = passes](const std::string& name) {
+                           return std::ranges::count(flattening, name) == 0;
+                         });
+    pipeline.passes = passes;
+  }
+  document.setPipeline(pipeline, [this] {
+    const int end =
+        std::ranges::find(document.optimization()->passes, "prune", &PassReport::name)->to;
+    notices->withdraw(Notices::Topic::Flat);
+    stage.restore(0, {end, end}, {});
+  });
+}
+
+void Workbench::offerToVerify(const QString& news) {
+  notices->post(Notices::Topic::Verify, Notices::Tone::Plain,
+                news + " &nbsp; " + Page::command("verify", "<b>Verify</b>") + " · " +
+                    Page::command("export", "Export…"));
+}
+
+void Workbench::colorByTimes(std::map<NodeId, double> milliseconds) {
+  times_ = std::move(milliseconds);
+  status->setColorBy(ColorBy::Time);
+  redraw();
 }
 
 void Workbench::select(Selection selection) {
@@ -221,7 +303,7 @@ void Workbench::showNeighbourhood() {
 
 void Workbench::reveal(NodeId node) {
   inspector->setCurrentIndex(Inspector::NodeTab);
-  stage.reveal(node);
+  stage.reveal({node});
 }
 
 void Workbench::enterCallee(NodeId caller) {

@@ -8,6 +8,7 @@
 #include "core/analysis/reachable.h"
 #include "views/canvas/graph_view.h"
 #include "views/panels/drawer.h"
+#include "views/panels/notices.h"
 #include "views/panels/pipeline_bar.h"
 #include "views/panels/search_box.h"
 #include "views/panels/timeline.h"
@@ -25,6 +26,19 @@ class Workbench : public QObject {
  public:
   explicit Workbench(QWidget& window);
 
+  // Shows the job's progress and its failures.
+  void watch(Job& job);
+  void carryOut(Request request, const QString& value);
+  // Runs one of the window's commands once the stage shows what was last asked for.
+  void runWhenSettled(const QString& command);
+  // The model at the current step.
+  Model shownModel() const { return history().at(stage.stretch().to); }
+  void reveal(NodeId node);
+  void offerToVerify(const QString& news);
+  void colorByTimes(std::map<NodeId, double> milliseconds);
+  // Goes to the graph that `inline`, `freeze` and `prune` leave.
+  void showFlat();
+  void showWhyNot() { drawer->openAt(whyNot_); }
   void timeSelection();
   void selectAll();
   void selectReachable(Direction direction);
@@ -34,6 +48,7 @@ class Workbench : public QObject {
   // After a change of theme.
   void redraw();
 
+  QWidget& window;
   Document document;
   Stage stage;
   Overlay overlay;
@@ -47,12 +62,14 @@ class Workbench : public QObject {
   SearchBox* const search;
   Drawer* const drawer;
   StatusBar* const status;
+  Notices* const notices;
 
  signals:
   void failed(const QString& message);
+  // One that is not for the workbench to carry out.
+  void requested(grapnel::Request request, const QString& value);
 
  private:
-  std::vector<Job*> jobs();
   const History& history() const { return document.optimization()->history; }
   void connectDocument();
   void connectStage();
@@ -61,10 +78,9 @@ class Workbench : public QObject {
   void showSelection();
   void showOverlay();
   void recolor();
-  void carryOut(Request request, const QString& value);
+  void postNotes();
   void select(Selection selection);
   void selectWhere(const std::function<bool(const Node&)>& wanted);
-  void reveal(NodeId node);
   void enterCallee(NodeId caller);
   void toggleBreakpoint(const Breakpoint& breakpoint);
   std::vector<NodePtr> nodesToTime() const;
@@ -72,6 +88,7 @@ class Workbench : public QObject {
   WhyNot* const whyNot_;
   TimingPanel* const timing_;
   Sheet* const breakpoints_;
+  std::map<NodeId, double> times_;
   // The one for which the colours and the count of batch norms were made.
   std::weak_ptr<const Diagram> surveyed_;
 };

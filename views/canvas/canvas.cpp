@@ -24,6 +24,16 @@ void prepare(QVariantAnimation& animation) {
   animation.setEasingCurve(QEasingCurve::OutCubic);
 }
 
+void paintSideLabel(QPainter& painter, Scene::Side side) {
+  constexpr QRectF kPlace(10, 10, 62, 22);
+  painter.setPen(theme().border);
+  painter.setBrush(theme().surface);
+  painter.drawRoundedRect(kPlace, 6, 6);
+  painter.setPen(theme().muted);
+  painter.setFont(uiFont(12, QFont::DemiBold));
+  painter.drawText(kPlace, Qt::AlignCenter, side == Scene::Side::Before ? "Before" : "After");
+}
+
 bool extendsSelection(const QMouseEvent& event) {
   return event.modifiers().testAnyFlags(Qt::ShiftModifier | Qt::ControlModifier);
 }
@@ -51,7 +61,7 @@ Canvas::Canvas(const Overlay& overlay, QWidget* parent)
 void Canvas::setScene(Scene scene, bool keepPlace) {
   const Scene old = std::exchange(scene_, std::move(scene));
   hovered_.reset();
-  if (scene_.diagram != old.diagram || !keepPlace) {
+  if (scene_.diagram != old.diagram || scene_.side != old.side || !keepPlace) {
     if (!keepPlace || !old.diagram) atFirstView_ = true;
     glide_.stop();
     minimap_->setScene(scene_);
@@ -153,8 +163,9 @@ void Canvas::paintEvent(QPaintEvent* /*event*/) {
   paintScene(painter, scene_,
              {overlay_, camera_.area(size()), camera_.zoom, hovered_,
               arriving ? arrival_.currentValue().toDouble() : 1});
-  if (drag_ != Drag::Band) return;
   painter.resetTransform();
+  if (scene_.side != Scene::Side::Both) paintSideLabel(painter, scene_.side);
+  if (drag_ != Drag::Band) return;
   QColor wash = theme().accent;
   wash.setAlphaF(0.12F);
   painter.setPen(theme().accent);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/analysis/norms.h"
 #include "core/analysis/units.h"
 #include "core/analysis/weights.h"
 #include "core/ops/table.h"
@@ -71,6 +72,7 @@ std::string_view shortName(std::string_view name) {
 
 std::string detailCaption(const Graph& graph, const Node& node) {
   if (std::string fused = fusedCaption(node); !fused.empty()) return fused;
+  if (spelledNorm(graph, node)) return "batch norm";
   const Category category = node.op->category;
   if (category == Category::Pooling)
     return windowCaption(spatialPart(node.integers("ksize"), node.dataFormat()), node);

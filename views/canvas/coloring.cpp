@@ -5,6 +5,7 @@
 #include <cmath>
 #include <set>
 
+#include "core/analysis/norms.h"
 #include "core/analysis/units.h"
 #include "views/theme.h"
 
@@ -19,13 +20,17 @@ constexpr auto kKindColors =
 constexpr auto kShades = std::to_array<QRgb>({0xc75b00, 0xa83c46, 0x77356f, 0x423878, 0x23304f});
 constexpr double kShadeRatio = 4;
 
+Category categoryOf(const Graph& graph, const Node& node) {
+  return spelledNorm(graph, node) ? Category::Normalization : node.op->category;
+}
+
 }  // namespace
 
 Coloring::Coloring(ColorBy by, const Graph& graph, std::map<NodeId, double> milliseconds)
     : by_(by), milliseconds_(std::move(milliseconds)) {
   if (by == ColorBy::Category) {
     std::set<Category> present;
-    for (const Node* node : graph.nodes()) present.insert(node->op->category);
+    for (const Node* node : graph.nodes()) present.insert(categoryOf(graph, *node));
     present.erase(Category::Weight);
     for (const Category category : present)
       legend_.push_back({std::string(toString(category)), Theme::of(category)});
@@ -77,8 +82,8 @@ QColor Coloring::shadeOf(double amount) const {
   return kShades.at(static_cast<std::size_t>(std::clamp(quarterings, 0.0, kShades.size() - 1.0)));
 }
 
-QColor Coloring::of(const Node& node) const {
-  if (by_ == ColorBy::Category) return Theme::of(node.op->category);
+QColor Coloring::of(const Graph& graph, const Node& node) const {
+  if (by_ == ColorBy::Category) return Theme::of(categoryOf(graph, node));
   if (by_ >= ColorBy::Bytes) return shadeOf(amountOf(node));
   const auto found = kinds_.find(kindOf(node));
   return found == kinds_.end() ? kUnknownColor : found->second;

@@ -22,7 +22,7 @@ class Coloring {
   Coloring() = default;
   Coloring(ColorBy by, const Graph& graph, std::map<NodeId, double> milliseconds = {});
 
-  QColor of(const Node& node) const;
+  QColor of(const Graph& graph, const Node& node) const;
   const std::vector<Swatch>& legend() const { return legend_; }
 
  private:

@@ -180,8 +180,8 @@ class DiagramBuilder {
 
 Diagram::Diagram(const History& history, int function, Stretch stretch, Folding folding,
                  const Progress& progress)
-    : roles_(history, function, stretch.to), folding_(std::move(folding)) {
-  resolveFolding(history, function, stretch.to);
+    : roles_(history, function, stretch), folding_(std::move(folding)) {
+  resolveFolding(history, function, stretch);
   DiagramBuilder builder(*this);
   Model model = history.at(stretch.from);
   builder.addGraph(model.graph(function));
@@ -195,16 +195,21 @@ Diagram::Diagram(const History& history, int function, Stretch stretch, Folding 
   builder.finish(progress);
 }
 
-void Diagram::resolveFolding(const History& history, int function, int position) {
-  constexpr std::ptrdiff_t kMostFlatBoxes = 400;
+void Diagram::resolveFolding(const History& history, int function, Stretch stretch) {
+  constexpr std::size_t kMostFlatBoxes = 400;
   using enum Folding::Mode;
-  if (folding_.mode == Automatic) {
-    const auto boxes = std::ranges::count(history.input().graph(function).ids(), Role::Box,
-                                          [&](NodeId id) { return roles_[id]; });
-    folding_.mode = boxes <= kMostFlatBoxes ? Flat : Grouped;
-  }
+  if (folding_.mode == Flat) return;
+  Graph everShown = history.at(stretch.from).graph(function);
+  for (int number = stretch.from + 1; number <= stretch.to; ++number)
+    for (const Step& step = history.step(number); const Change& change : step.changes)
+      if (step.function == function && change.added() && roles_[change.id] == Role::Box)
+        everShown.put(change.id, change.after);
+  std::vector<const Node*> boxes = everShown.nodes();
+  std::erase_if(boxes, [&](const Node* node) { return roles_[node->id] != Role::Box; });
+
+  if (folding_.mode == Automatic) folding_.mode = boxes.size() <= kMostFlatBoxes ? Flat : Grouped;
   if (folding_.mode == Flat || !folding_.only.empty()) return;
-  groups_ = Groups(history, function, position, roles_);
+  groups_ = Groups(everShown, std::move(boxes));
   if (folding_.open.empty()) folding_.open = groups_.overview();
 }
 

@@ -89,7 +89,7 @@ class Diagram {
  private:
   friend class DiagramBuilder;
 
-  void resolveFolding(const History& history, int function, int position);
+  void resolveFolding(const History& history, int function, Stretch stretch);
 
   Roles roles_;
   Groups groups_;

@@ -145,6 +145,17 @@ void outline(QPainter& painter, const Figure& figure, double distance, const QPe
                           corner);
 }
 
+void paintNote(QPainter& painter, const Figure& figure, const std::string& note) {
+  const double width =
+      std::min(QFontMetricsF(smallFont()).horizontalAdvance(oneLine(note)) + 1, kBoxWidth);
+  const QRectF room(figure.rect.right() + 2 * kCorner, figure.rect.top() + 2, width,
+                    kLineHeight + 2);
+  painter.setPen(QPen(theme().changed, 1));
+  painter.setBrush(blend(theme().surface, theme().changed, 0.15));
+  painter.drawRoundedRect(room.adjusted(-kCorner, 0, kCorner, 0), 3, 3);
+  write(painter, room, note, smallFont(), theme().text);
+}
+
 void paintMark(QPainter& painter, const Figure& figure, double zoom) {
   static const QFont kFont = uiFont(13, QFont::Bold);
   constexpr double kBadge = 16;
@@ -187,13 +198,16 @@ void paintFigure(QPainter& painter, const Figure& figure, const Diagram& diagram
     paintGroup(painter, figure, diagram.groups(), zoom);
   } else if (figure.isPill()) {
     paintPill(painter, figure, zoom);
-  } else if (const QColor color = faded(overlay.coloring.of(*figure.node), figure);
+  } else if (const QColor color = faded(overlay.coloring.of(*figure.graph, *figure.node), figure);
              zoom < kZoomForDetails) {
     paintDistantBox(painter, figure.rect, color, figure.node->op->name, zoom);
   } else {
     paintBox(painter, figure, diagram.roles(), color);
   }
   if (figure.mark != Mark::None) paintMark(painter, figure, zoom);
+  if (const auto note = figure.node ? overlay.notes.find(figure.node->name) : overlay.notes.end();
+      note != overlay.notes.end() && zoom >= kZoomForDetails)
+    paintNote(painter, figure, note->second);
   if (figure.node && overlay.breakpoints.watches(*figure.node)) {
     painter.setPen(QPen(theme().canvas, 2));
     painter.setBrush(theme().removed);

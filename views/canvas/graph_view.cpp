@@ -105,6 +105,8 @@ void GraphView::setSideBySide(bool on) {
   before_->setVisible(on);
   if (!scene_.diagram) return;
   setScene(Scene(scene_), true);
+  // The canvas is about to have another width, and what was in the middle of it may fall outside.
+  layout()->activate();
   after_->setCamera(Camera(after_->camera()));
 }
 

@@ -34,6 +34,7 @@ bool isFamily(const Graph& graph, Nodes nodes, std::string_view prefix) {
   for (const Node* node : nodes) {
     const std::string_view scope = prefixOf(*node, prefix.size(), "/");
     for (const Port input : node->inputs) {
+      if (!graph.find(input.node)) continue;
       const Node& producer = graph[input.node];
       if (!producer.inputs.empty() && producer.name.starts_with(prefix) &&
           (scope.empty() || !producer.name.starts_with(scope)))
@@ -56,21 +57,13 @@ std::vector<std::pair<const Op*, int>> countOps(Nodes nodes) {
 
 }  // namespace
 
-Groups::Groups(const History& history, int function, int position, const Roles& roles)
-    : innermost_(history.result().nextId) {
-  const Graph& graph = history.input().graph(function);
-  std::vector<const Node*> boxes = graph.nodes();
-  std::erase_if(boxes, [&](const Node* node) { return roles[node->id] != Role::Box; });
+Groups::Groups(const Graph& graph, std::vector<const Node*> boxes)
+    : innermost_(boxes.empty() ? 0 : boxes.back()->id + 1) {
   std::ranges::stable_sort(boxes, {}, &Node::name);
   groups_[0].nodes = static_cast<int>(boxes.size());
   std::vector<Nodes> members{boxes};
   for (int group = 0; group < size(); ++group) divide(graph, group, members[group], members);
   recognizeRepeats();
-
-  for (int number = 1; number <= position; ++number)
-    for (const Origin& origin : history.step(number).origins)
-      if (origin.node >= history.input().nextId)
-        innermost_[origin.node] = innermost_[origin.source];
 }
 
 void Groups::divide(const Graph& graph, int group, Nodes nodes, std::vector<Nodes>& members) {

@@ -29,8 +29,8 @@ struct Group {
 class Groups {
  public:
   Groups() = default;
-  // A node that a step adds, up to `position`, joins the group of its origin.
-  Groups(const History& history, int function, int position, const Roles& roles);
+  // `boxes` are those nodes of the graph that have one. Their inputs need not be in it.
+  Groups(const Graph& graph, std::vector<const Node*> boxes);
 
   int size() const { return static_cast<int>(groups_.size()); }
   const Group& operator[](int index) const { return groups_[index]; }

@@ -27,8 +27,8 @@ void Minimap::setScene(const Scene& scene) {
 
 void Minimap::setShownArea(const QRectF& area) {
   shown_ = area;
-  setVisible(scene_.diagram && !scene_.diagram->boxes().empty() &&
-             !area.contains(scene_.diagram->bounds()));
+  setVisible(scene_.diagram && scene_.side != Scene::Side::Before &&
+             !scene_.diagram->boxes().empty() && !area.contains(scene_.diagram->bounds()));
   update();
 }
 

@@ -40,13 +40,6 @@ void paint(QPaintDevice& device, const Scene& scene, const Viewpoint& viewpoint,
               .zoom = allDetails ? 1 : viewpoint.camera.zoom});
 }
 
-void writePng(QIODevice& out, const Scene& scene, const Viewpoint& viewpoint) {
-  QImage image(viewpoint.size, QImage::Format_RGB32);
-  if (image.isNull()) fail("there is not enough memory for a picture of this size");
-  paint(image, scene, viewpoint, false);
-  image.save(&out, "PNG");
-}
-
 void writeSvg(QIODevice& out, const Scene& scene, const Viewpoint& viewpoint, bool allDetails) {
   constexpr int kPointsPerInch = 72;
   QSvgGenerator svg;
@@ -78,17 +71,21 @@ QString dotText(std::string_view text) {
 void writeDot(QIODevice& out, const Scene& scene) {
   const Graph& graph = scene.after;
   const Roles& roles = scene.diagram->roles();
+  const Selection& only = scene.diagram->folding().only;
+  const auto isDrawn = [&](NodeId id) {
+    return roles[id] != Role::Folded && (only.empty() || only.contains(id));
+  };
   QString dot =
       "digraph {\n  node [shape=box, style=\"filled,rounded\", fontcolor=white, "
       "fontname=\"sans-serif\"];\n"
       "  edge [fontname=\"sans-serif\"];\n";
   for (const Node* node : graph.nodes()) {
-    if (roles[node->id] == Role::Folded) continue;
+    if (!isDrawn(node->id)) continue;
     const QString id = QString::number(node->id);
     dot += "  n" + id + " [label=\"" + dotText(node->op->name) + "\\n" + dotText(node->name) +
            "\", fillcolor=\"" + Theme::of(node->op->category).name() + "\"];\n";
     for (const Port input : node->inputs)
-      if (roles[input.node] != Role::Folded)
+      if (isDrawn(input.node))
         dot += QString("  n%1 -> n%2 [label=\" %3\"];\n")
                    .arg(QString::number(input.node), id,
                         qt(edgeCaption(graph.typeOf(input), layoutOf(graph, input))));
@@ -98,14 +95,43 @@ void writeDot(QIODevice& out, const Scene& scene) {
 
 }  // namespace
 
-void writePicture(const Scene& scene, const std::filesystem::path& path,
-                  const std::optional<Viewpoint>& viewpoint) {
+Shot shoot(const Optimization& optimization, Stretch stretch, const Folding& folding,
+           std::optional<QSize> size, const Progress& progress) {
+  const History& history = optimization.history;
+  const Step* step = stretch.steps() == 1 ? &history.step(stretch.to) : nullptr;
+  const int function = step ? step->function : 0;
+  const auto sceneWith = [&](const Folding& wanted) {
+    return Scene(history, function, stretch,
+                 std::make_shared<const Diagram>(
+                     history, function, placedTogether(optimization, stretch), wanted, progress));
+  };
+  Scene scene = sceneWith(folding);
+  if (!size) return {scene};
+  if (step && scene.hides(step->node->id)) scene = sceneWith({.mode = Folding::Mode::Flat});
+  Camera camera = Camera::firstView(scene, *size);
+  if (const auto focus = step ? focusOn(scene, *step) : std::nullopt)
+    camera = camera.following(*focus, *size);
+  return {scene, Viewpoint{*size, camera}};
+}
+
+QByteArray toPng(const Shot& shot) {
+  const Viewpoint viewpoint =
+      shot.viewpoint.value_or(wholeDrawing(shot.scene, kLongestPngSide, kMostPngPixels));
+  QImage image(viewpoint.size, QImage::Format_RGB32);
+  if (image.isNull()) fail("there is not enough memory for a picture of this size");
+  paint(image, shot.scene, viewpoint, false);
+  QBuffer buffer;
+  image.save(&buffer, "PNG");
+  return buffer.data();
+}
+
+void writePicture(const Shot& shot, const std::filesystem::path& path) {
+  const auto& [scene, viewpoint] = shot;
   const QString ending = qt(path.extension().string()).toLower();
   QBuffer buffer;
   buffer.open(QBuffer::WriteOnly);
   if (ending == ".png") {
-    writePng(buffer, scene,
-             viewpoint.value_or(wholeDrawing(scene, kLongestPngSide, kMostPngPixels)));
+    buffer.write(toPng(shot));
   } else if (ending == ".svg") {
     writeSvg(buffer, scene, viewpoint.value_or(wholeDrawing(scene, INT_MAX, HUGE_VAL)), !viewpoint);
   } else if (ending == ".pdf") {

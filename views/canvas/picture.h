@@ -12,9 +12,18 @@ struct Viewpoint {
   Camera camera;
 };
 
-// Writes a PNG, SVG, PDF or DOT file, by the name's ending. With no viewpoint it holds the whole
-// drawing, shrunk if the format cannot hold it at full size.
-void writePicture(const Scene& scene, const std::filesystem::path& path,
-                  const std::optional<Viewpoint>& viewpoint = std::nullopt);
+struct Shot {
+  Scene scene;
+  // Unset for the whole drawing, shrunk if the format cannot hold it at full size.
+  std::optional<Viewpoint> viewpoint;
+};
+
+// With a size, what a canvas of that size would show of the stretch.
+Shot shoot(const Optimization& optimization, Stretch stretch, const Folding& folding,
+           std::optional<QSize> size, const Progress& progress);
+
+QByteArray toPng(const Shot& shot);
+// Writes a PNG, SVG, PDF or DOT file, by the name's ending.
+void writePicture(const Shot& shot, const std::filesystem::path& path);
 
 }  // namespace grapnel

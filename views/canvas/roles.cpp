@@ -7,16 +7,29 @@
 
 namespace grapnel {
 
-Roles::Roles(const History& history, int function, int position)
-    : roles_(history.result().nextId, Role::Box) {
-  const Graph& input = history.input().graph(function);
-  for (const Node* node : topologicalOrder(input)) {
-    const bool read =
-        std::ranges::any_of(input.uses(node->id), [](const Use& use) { return !use.isControl(); });
-    if (read && isWeight(*node)) roles_[node->id] = Role::Folded;
-  }
+namespace {
 
-  for (int number = 1; number <= position; ++number) {
+// Other passes' transposes and reshapes are part of the model, and get boxes.
+bool isAdapter(const Step& step, const Node& node) {
+  const bool converts = step.pass.starts_with("layout") || step.pass == "fold-transposes";
+  return converts && !node.inputs.empty() &&
+         (node.op->category == Category::Transpose || node.is("Reshape"));
+}
+
+bool isRead(const Graph& graph, NodeId id) {
+  return !std::ranges::all_of(graph.uses(id), &Use::isControl);
+}
+
+}  // namespace
+
+Roles::Roles(const History& history, int function, Stretch stretch)
+    : roles_(history.result().nextId, Role::Box) {
+  const Graph first = history.at(stretch.from).graph(function);
+  const Graph last = history.at(stretch.to).graph(function);
+  for (const Node* node : topologicalOrder(first))
+    if (isRead(first, node->id) && isWeight(*node)) roles_[node->id] = Role::Folded;
+
+  for (int number = 1; number <= stretch.to; ++number) {
     const Step& step = history.step(number);
     if (step.function != function) continue;
     // A step adds a node after the nodes that it reads, so the order of the ids serves.
@@ -24,10 +37,11 @@ Roles::Roles(const History& history, int function, int position)
       const Change& change = *std::ranges::lower_bound(step.changes, origin.node, {}, &Change::id);
       if (!change.added() || change.removed()) continue;
       const Node& node = *change.after;
+      const bool endsGraph = last.find(node.id) && !isRead(last, node.id);
+      if (endsGraph || roles_[node.id] == Role::Folded) continue;
       if (isWeight(node)) {
         roles_[node.id] = Role::Folded;
-      } else if (!node.inputs.empty() &&
-                 (node.op->category == Category::Transpose || node.is("Reshape"))) {
+      } else if (isAdapter(step, node)) {
         roles_[node.id] =
             node.inputs[0].node == origin.source ? Role::RiderAtSource : Role::RiderAtReader;
       }
@@ -46,7 +60,7 @@ bool Roles::isWeight(const Node& node) const {
 
 Trace Roles::trace(const Graph& graph, const Node& reader, int input) const {
   Trace found{reader.inputs[input], {}};
-  while (rides(found.source.node)) {
+  while (rides(found.source.node) && !graph[found.source.node].inputs.empty()) {
     found.riders.insert(found.riders.begin(), found.source.node);
     found.source = graph[found.source.node].inputs[0];
   }

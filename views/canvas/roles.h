@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "core/history/history.h"
+#include "views/stretch.h"
 
 namespace grapnel {
 
@@ -25,8 +26,8 @@ struct Trace {
 
 class Roles {
  public:
-  // For the nodes that one function has at any time up to `position`.
-  Roles(const History& history, int function, int position);
+  // For the nodes that one function has at any time in the stretch.
+  Roles(const History& history, int function, Stretch stretch);
 
   Role operator[](NodeId id) const { return id < roles_.size() ? roles_[id] : Role::Box; }
   bool rides(NodeId id) const {

@@ -1,5 +1,7 @@
 #include "views/canvas/scene_painter.h"
 
+#include <fmt/core.h>
+
 #include <QPainterPath>
 #include <algorithm>
 
@@ -75,7 +77,8 @@ class ScenePainter {
       const Box& box = diagram.boxes()[boxes[i]];
       const auto figure = scene_.figureOf(box);
       if (!figure) continue;
-      QColor color = figure->node ? options_.overlay.coloring.of(*figure->node) : theme().muted;
+      QColor color = figure->node ? options_.overlay.coloring.of(*figure->graph, *figure->node)
+                                  : theme().muted;
       if (figure->mark != Mark::None) color = colorOf(figure->mark);
       const QSizeF visible = box.rect.size().expandedTo(QSizeF(2, 1) / options_.zoom);
       painter_.fillRect(QRectF(box.rect.topLeft(), visible),
@@ -117,11 +120,20 @@ class ScenePainter {
     return tensorsAlong(line) > 1 ? Layout::Unknown : layoutOf(*line.graph, line.tensor);
   }
 
+  // The layout that the edge has, if its reader takes it for the other.
+  static std::optional<Layout> conflictAlong(const Line& line) {
+    const auto conflict =
+        line.ghost ? std::nullopt : layoutConflictAt(*line.graph, (*line.graph)[line.wire->reader]);
+    return conflict && conflict->input == line.wire->input ? std::optional(conflict->given)
+                                                           : std::nullopt;
+  }
+
   void paintLine(const Line& line) {
     const Route& route = line.wire->route;
     const bool attended = hasAttention(line.wire->reader) || hasAttention(line.wire->source.node);
-    const QColor color =
+    QColor color =
         line.ghost ? blend(theme().removed, theme().canvas, 0.5) : theme().of(layoutAlong(line));
+    if (conflictAlong(line)) color = theme().removed;
     const Qt::PenStyle style = line.ghost ? Qt::DotLine : Qt::SolidLine;
     const QPointF tip = route.points.back();
     stroke(pathOf(route), color, attended || tensorsAlong(line) > 1 ? 2.6 : 1.5, style);
@@ -173,6 +185,13 @@ class ScenePainter {
       paintLabel(ending(line.wire->source.node), route.points.back() - QPointF(0, kStubLength + 3),
                  Qt::AlignRight, color);
       return;
+    }
+    if (const auto given = conflictAlong(line)) {
+      const std::string warning =
+          fmt::format("⚠ {} read as {}", toString(*given), toString(opposite(*given)));
+      if (paintLabel(qt(warning), pointInGap(route, gapCount(route) - 1, 0.5), Qt::AlignHCenter,
+                     theme().removed))
+        return;
     }
     const QString text =
         qt(tensorsAlong(line) > 1 ? counted(tensorsAlong(line), "tensor")

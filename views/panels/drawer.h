@@ -12,6 +12,7 @@ class Drawer : public QTabWidget {
   explicit Drawer(QWidget* parent = nullptr);
 
   void openAt(QWidget* page);
+  void shut() { setOpen(false); }
   bool isOpen() const { return open_; }
 
  signals:

@@ -44,7 +44,7 @@ void describeCounts(Page& page, const QString& title, std::map<Key, int> before,
 
 }  // namespace
 
-QString modelPage(const History& history, int function, int position) {
+QString modelPage(const History& history, int function, int position, const QString& assumptions) {
   const Model& input = history.input();
   const Summary before = summarize(input.graph(function));
   const Summary now = summarize(history.at(position).graph(function));
@@ -63,6 +63,7 @@ QString modelPage(const History& history, int function, int position) {
   if (function == 0) {
     describePorts(page, "Inputs", input.graph(), modelInputs(input));
     describePorts(page, "Outputs", input.graph(), modelOutputs(input));
+    page.insert(assumptions);
   }
   describeCounts(
       page, "Categories", before.nodesByCategory, now.nodesByCategory, [](Category category) {

@@ -24,6 +24,13 @@ QString describeTensor(const Graph& graph, Port port) {
   return html(toString(type));
 }
 
+QString describeDecider(const Graph& graph, Port port) {
+  const Node* decider = decideLayout(graph, port).decider;
+  return decider && decider->id != port.node
+             ? "<br>" + Page::muted("layout decided by ") + Page::link(*decider)
+             : "";
+}
+
 QString histogramImage(const std::vector<double>& counts) {
   constexpr int kBarWidth = 10;
   constexpr int kHeight = 64;
@@ -44,11 +51,10 @@ QString histogramImage(const std::vector<double>& counts) {
       .arg(png.data().toBase64());
 }
 
-void describeWeight(Page& page, const QString& name, NodeId holder, const Constant& weight) {
+void describeValues(Page& page, const QString& name, const Constant& weight,
+                    const QString& saveLink) {
   constexpr int kValuesShown = 8;
-  const QString save = isNumeric(weight.dtype) ? " · " + Page::link(Request::SaveWeight,
-                                                                    QString::number(holder), "save")
-                                               : "";
+  const QString save = isNumeric(weight.dtype) ? " · " + saveLink : "";
   page.paragraph("<b>" + name + "</b> " +
                  Page::muted(html(toString(weight.dtype)) + " " + html(toString(weight.shape))) +
                  save + "<br>" + html(previewValues(weight, kValuesShown)));
@@ -70,6 +76,9 @@ void describeWeight(Page& page, const QString& name, NodeId holder, const Consta
 void describeAttributes(Page& page, const Node& node) {
   constexpr std::size_t kLongestValue = 400;
   std::vector<Attribute> attributes(node.attributes.items().begin(), node.attributes.items().end());
+  // The outputs below say the same, and say it better.
+  std::erase_if(attributes,
+                [](const Attribute& attribute) { return attribute.name == "_output_shapes"; });
   std::ranges::sort(attributes, {}, [](const Attribute& attribute) {
     return std::pair(attribute.name.starts_with('_'), attribute.name);
   });
@@ -115,7 +124,9 @@ void describeOutputs(Page& page, const Graph& graph, const Node& node) {
   for (auto& [port, lines] : readers) {
     QString name = port == Use::kControl ? "runs before" : QString("output %1").arg(port);
     if (port >= 0 && port < std::ssize(argumentOf)) name = html(arguments[argumentOf[port]].name);
-    if (port != Use::kControl) lines.prepend(describeTensor(graph, {node.id, port}));
+    if (port != Use::kControl)
+      lines.prepend(describeTensor(graph, {node.id, port}) +
+                    describeDecider(graph, {node.id, port}));
     page.row(name, lines.join("<br>"));
   }
   if (uses.size() > kMostListed)
@@ -130,7 +141,20 @@ void describeWeights(Page& page, const Graph& graph, const Node& node) {
       weights.emplace_back(html(node.inputName(i)), node.inputs[i]);
   if (!weights.empty()) page.section("Weights");
   for (const auto& [name, port] : weights)
-    describeWeight(page, name, port.node, *weightBehind(graph, port));
+    describeValues(page, name, *weightBehind(graph, port),
+                   Page::link(Request::SaveWeight, QString::number(port.node), "save"));
+}
+
+void describeRun(Page& page, const std::map<Port, Tensor>& tensors, const Node& node) {
+  bool first = true;
+  for (auto entry = tensors.lower_bound({node.id, 0});
+       entry != tensors.end() && entry->first.node == node.id; ++entry) {
+    if (std::exchange(first, false)) page.section("In the lab's last run");
+    const int port = entry->first.index;
+    describeValues(
+        page, QString("output %1").arg(port), *Constant::of(entry->second),
+        Page::link(Request::SaveTensor, QString("%1:%2").arg(node.id).arg(port), "save"));
+  }
 }
 
 void describeHistory(Page& page, const History& history, const Node& node) {
@@ -168,7 +192,9 @@ QString selectionPage(const Scene& scene, const std::vector<const Node*>& nodes)
       nodes, [&](const Node* node) { return asTimeable(scene.after, node->id) != nullptr; });
   page.title(
       qt(counted(nodes.size(), "node")),
-      norms > 0 ? "Press T to time the " + qt(counted(norms, "batch norm")) + " among them." : "");
+      "Press L to compare their variants" +
+          (norms > 0 ? ", or T to time the " + qt(counted(norms, "batch norm")) + " among them."
+                     : "."));
   std::map<std::string_view, int> counts;
   for (const Node* node : nodes) ++counts[node->op->name];
   page.section("Ops");
@@ -208,6 +234,7 @@ QString nodePage(const History& history, const Scene& scene, const Overlay& over
   describeAttributes(page, node);
   describeInputs(page, graph, node);
   describeOutputs(page, graph, node);
+  describeRun(page, overlay.tensors, node);
   describeWeights(page, graph, node);
   describeHistory(page, history, node);
   page.section("Break on");

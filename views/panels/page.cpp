@@ -36,6 +36,11 @@ void Page::numbers(const QString& key, const QStringList& values) {
   markup_ += "</tr>";
 }
 
+void Page::columns(const QString& left, const QString& right) {
+  setTableOpen(true);
+  markup_ += "<tr><td width='48%'>" + left + "</td><td>" + right + "</td></tr>";
+}
+
 QString Page::finish() {
   setTableOpen(false);
   return markup_;

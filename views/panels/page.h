@@ -22,7 +22,20 @@ enum class Request : std::uint8_t {
   ShowWholeGraph,
   BreakOnNode,
   BreakOnOp,
-  BreakOnRule
+  BreakOnRule,
+  SaveTensor,
+  ExportStep,
+  KeepOutput,
+  CutAt,
+  DropAssumption,
+  ChooseTags,
+  ChooseSignature,
+  Fix,
+  SelectFindings,
+  OpenFile,
+  OpenExample,
+  // One of the window's commands, by its name.
+  Command
 };
 
 // Builds the rich text of a panel. Its arguments are markup: pass a model's text through `html`.
@@ -34,10 +47,16 @@ class Page {
   // Rows that follow each other form one table.
   void row(const QString& key, const QString& value);
   void numbers(const QString& key, const QStringList& values);
+  void columns(const QString& left, const QString& right);
+  // What another page has finished.
+  void insert(const QString& markup) { markup_ = finish() + markup; }
   QString finish();
 
   static QString link(Request request, const QString& value, const QString& text);
   static QString link(const Node& node);
+  static QString command(const QString& name, const QString& text) {
+    return link(Request::Command, name, text);
+  }
   static std::pair<Request, QString> parseLink(const QUrl& link);
   // Sets the breakpoint, or takes it away if it is set.
   static QString link(const Breakpoint& breakpoint, const Breakpoints& set);
@@ -60,6 +79,10 @@ class Sheet : public QTextBrowser {
 
   // The page is made only once the sheet can be seen.
   void setPage(std::function<QString()> make);
+
+  void clear() {
+    setPage([] { return QString(); });
+  }
 
  signals:
   void requested(grapnel::Request request, const QString& value);

@@ -4,6 +4,7 @@
 
 #include <QString>
 
+#include "passes/findings/findings.h"
 #include "views/canvas/scene.h"
 #include "views/stretch.h"
 
@@ -17,8 +18,11 @@ QString stepPage(const Optimization& optimization, Stretch stretch, const Scene&
                  const Breakpoints& breakpoints);
 
 // Totals and op counts of one function: in the input, beside those at `position`.
-QString modelPage(const History& history, int function, int position);
+QString modelPage(const History& history, int function, int position, const QString& assumptions);
 
 QString breakpointsPage(const Breakpoints& breakpoints);
+
+QString findingsPage(std::span<const Finding> findings, const Target& target, int position);
+QString fixLink(const FindingKind& kind);
 
 }  // namespace grapnel

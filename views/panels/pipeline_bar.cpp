@@ -4,6 +4,7 @@
 #include <QLabel>
 #include <algorithm>
 
+#include "core/analysis/units.h"
 #include "passes/registry.h"
 #include "views/text.h"
 
@@ -75,10 +76,17 @@ void PipelineBar::setPipeline(const Pipeline& pipeline) {
   if (target_->findText(target) < 0) target_->addItem(target);
   target_->setCurrentText(target);
   layout_->setCurrentIndex(static_cast<int>(pipeline.layout));
+  constexpr int kWidest = 170;
   QStringList names;
-  for (const std::string& name : pipeline.passNames()) names << qt(name);
-  const QString skips = pipeline.skip.empty() ? "" : QString(" (%1 off)").arg(pipeline.skip.size());
-  passes_->setText((names.isEmpty() ? "none" : names.join(", ")) + skips + " ▾");
+  for (const PassRun& run : pipeline.stages()) names << qt(run.pass);
+  QString text = names.isEmpty() ? "none" : names.join(", ");
+  passes_->setToolTip(text);
+  if (fontMetrics().horizontalAdvance(text) > kWidest)
+    text = names.size() == std::ssize(pipeline.passNames()) && !pipeline.passes
+               ? "recommended"
+               : qt(counted(names.size(), "pass run"));
+  passes_->setText(
+      text + (pipeline.skip.empty() ? "" : QString(" (%1 off)").arg(pipeline.skip.size())) + " ▾");
 }
 
 void PipelineBar::fillMenu() {
@@ -91,27 +99,44 @@ void PipelineBar::fillMenu() {
     action->setChecked(on);
     return action;
   };
+  using Passes = std::optional<std::vector<std::string>>;
+  for (const auto& [text, passes] :
+       {std::pair<const char*, Passes>{"The Recommended Passes", std::nullopt},
+        {"As Grappler: layout, fuse", {{"layout", "fuse"}}},
+        {"None", std::vector<std::string>()}})
+    menu_.addAction(text, this,
+                    [this, wanted = passes] { request([&](Pipeline& p) { p.passes = wanted; }); });
+  menu_.addSeparator();
   for (const Pass& pass : allPasses())
     addSwitch(menu_, qt(pass.name), std::ranges::count(pipeline_.passNames(), pass.name) > 0,
               [&pass](Pipeline& p) { togglePass(p, pass); })
         ->setToolTip(qt(pass.summary));
   menu_.addSeparator();
+  QMenu& order = *menu_.addMenu("Order");
   const std::vector<std::string> names = pipeline_.passNames();
   for (std::size_t i = 1; i < names.size(); ++i) {
     std::vector<std::string> swapped = names;
     std::swap(swapped[i - 1], swapped[i]);
-    menu_.addAction(qt("Run " + names[i] + " Before " + names[i - 1]), this,
+    order.addAction(qt("Run " + names[i] + " Before " + names[i - 1]), this,
                     [this, swapped] { request([&](Pipeline& p) { p.passes = swapped; }); });
   }
   addSwitch(menu_, "Fuse GPU Training Ops", pipeline_.fuseTraining,
             [](Pipeline& p) { p.fuseTraining = !p.fuseTraining; });
+  addSwitch(menu_, "Let Inputs and Outputs Change Layout", pipeline_.freeBorders,
+            [](Pipeline& p) { p.freeBorders = !p.freeBorders; });
   QMenu& rules = *menu_.addMenu("Rules");
   for (const Pass& pass : allPasses()) {
+    QMenu& ofPass = *rules.addMenu(qt(pass.name));
     for (const Rule& rule : pass.rules)
-      addSwitch(rules, qt(rule.name), std::ranges::count(pipeline_.skip, rule.name) == 0,
+      addSwitch(ofPass, qt(rule.name), std::ranges::count(pipeline_.skip, rule.name) == 0,
                 [&rule](Pipeline& p) { toggleSkip(p, std::string(rule.name)); });
-    rules.addSeparator();
   }
+  for (const std::string& code : pipeline_.fixes)
+    addSwitch(menu_, "First, Fix " + qt(code), true,
+              [code](Pipeline& p) { std::erase(p.fixes, code); });
+  for (const std::string& run : pipeline_.then)
+    addSwitch(menu_, "Then " + qt(PassRun::parse(run).pass), true,
+              [run](Pipeline& p) { std::erase(p.then, run); });
   for (const std::string& skipped : pipeline_.skip)
     if (skipped.find('@') != std::string::npos)
       addSwitch(menu_, oneLine(skipped).replace('&', "&&"), false,

@@ -1,5 +1,6 @@
 #include "views/panels/start_page.h"
 
+#include <QBoxLayout>
 #include <QLabel>
 #include <QPushButton>
 #include <QToolButton>
@@ -9,8 +10,18 @@
 
 namespace grapnel {
 
-StartPage::StartPage(QWidget* parent) : QWidget(parent), recent_(new QVBoxLayout) {
-  auto* column = new QVBoxLayout(this);
+StartPage::StartPage(QWidget* parent)
+    : QWidget(parent), recent_(new QVBoxLayout), gallery_(new Sheet) {
+  auto* column = new QVBoxLayout;
+  auto* halves = new QHBoxLayout(this);
+  halves->setContentsMargins({});
+  halves->addLayout(column, 1);
+  halves->addWidget(gallery_, 1);
+  gallery_->setObjectName("gallery");
+  gallery_->setMaximumWidth(760);
+  gallery_->document()->setDocumentMargin(32);
+  connect(gallery_, &Sheet::requested, this, &StartPage::requested);
+
   const auto addLabel = [&](const QString& text, const QFont& font, bool muted) {
     auto* label = new QLabel(text);
     label->setFont(font);
@@ -27,11 +38,12 @@ StartPage::StartPage(QWidget* parent) : QWidget(parent), recent_(new QVBoxLayout
 
   auto* buttons = new QHBoxLayout;
   buttons->addStretch();
-  for (const auto& [text, signal] : {std::pair{"Open a Model…", &StartPage::browseRequested},
-                                     {"Open the Example", &StartPage::exampleRequested}}) {
+  for (const auto& [text, command] :
+       {std::pair{"Open a Model…", "open"}, {"Open a Folder…", "openFolder"}}) {
     auto* button = new QPushButton(text);
     button->setMinimumSize(170, 36);
-    connect(button, &QPushButton::clicked, this, signal);
+    connect(button, &QPushButton::clicked, this,
+            [this, name = command] { emit requested(Request::Command, name); });
     buttons->addWidget(button);
   }
   buttons->addStretch();
@@ -49,7 +61,8 @@ void StartPage::setRecentFiles(const QStringList& paths) {
   for (const QString& path : paths) {
     auto* button = new QToolButton;
     button->setText(fontMetrics().elidedText(path, Qt::ElideLeft, kWidest).replace('&', "&&"));
-    connect(button, &QToolButton::clicked, this, [this, path] { emit fileRequested(path); });
+    connect(button, &QToolButton::clicked, this,
+            [this, path] { emit requested(Request::OpenFile, path); });
     recent_->addWidget(button, 0, Qt::AlignHCenter);
   }
 }

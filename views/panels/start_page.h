@@ -1,26 +1,28 @@
 #pragma once
 
-#include <QVBoxLayout>
 #include <QWidget>
+
+#include "views/panels/page.h"
+
+class QVBoxLayout;
 
 namespace grapnel {
 
 // What the window shows while no model is open.
 class StartPage : public QWidget {
   Q_OBJECT
-
  public:
   explicit StartPage(QWidget* parent = nullptr);
 
   void setRecentFiles(const QStringList& paths);
+  Sheet& gallery() const { return *gallery_; }
 
  signals:
-  void browseRequested();
-  void exampleRequested();
-  void fileRequested(const QString& path);
+  void requested(grapnel::Request request, const QString& value);
 
  private:
   QVBoxLayout* recent_;
+  Sheet* gallery_;
 };
 
 }  // namespace grapnel

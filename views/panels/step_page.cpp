@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <set>
 
+#include "core/analysis/differences.h"
 #include "core/analysis/units.h"
+#include "passes/compare.h"
 #include "views/canvas/figure_painter.h"
 #include "views/panels/page.h"
 #include "views/panels/pages.h"
@@ -38,23 +40,10 @@ void describeDifference(Page& page, const QString& what, const QString& before,
 
 void describeChange(Page& page, const Scene& scene, const Node& before, const Node& after) {
   page.paragraph(marked(Mark::Changed, linkTo(after)));
-  describeDifference(page, "op", html(before.op->name), html(after.op->name));
-  std::set<std::string> names;
-  for (const Node* node : {&before, &after})
-    for (const Attribute& attribute : node->attributes.items()) names.insert(attribute.name);
-  for (const std::string& name : names) {
-    const auto valueIn = [&](const Node& node) {
-      return node.findAttribute(name) ? html(toString(*node.findAttribute(name))) : QString();
-    };
-    describeDifference(page, html(name), valueIn(before), valueIn(after));
-  }
-  for (int i = 0; i < std::max(before.inputCount(), after.inputCount()); ++i) {
-    const auto sourceIn = [&](const Graph& graph, const Node& node) {
-      return i < node.inputCount() ? brief(graph.nameOf(node.inputs[i])) : QString();
-    };
-    describeDifference(page, QString("input %1").arg(i), sourceIn(scene.before, before),
-                       sourceIn(scene.after, after));
-  }
+  for (const Difference& difference : differences(scene.before, before, scene.after, after))
+    if (difference.what != "_output_shapes")
+      describeDifference(page, html(difference.what), brief(difference.before),
+                         brief(difference.after));
   if (!before.outputs.empty())
     describeDifference(page, "result", html(toString(before.output().shape)),
                        html(toString(after.output().shape)));
@@ -116,9 +105,17 @@ QString overviewPage(const Optimization& optimization, Stretch stretch) {
   } else {
     page.title("The input", history.size() > 0 ? "Press → to step, or Space to play." : "");
   }
+  const auto isShown = [&](const PassReport& pass) {
+    return stretch.steps() == 0 || (pass.from < stretch.to && stretch.from < pass.to);
+  };
+  const auto isQuiet = [](const PassReport& pass) { return pass.steps() == 0 && !pass.suggestion; };
   for (const PassReport& pass : optimization.passes)
-    if (stretch.steps() == 0 || (pass.from <= stretch.from && stretch.to <= pass.to))
-      describePass(page, optimization, pass);
+    if (isShown(pass) && !isQuiet(pass)) describePass(page, optimization, pass);
+  for (bool first = true; const PassReport& pass : optimization.passes) {
+    if (stretch.steps() > 0 || !isQuiet(pass)) continue;
+    if (std::exchange(first, false)) page.section("With nothing to do");
+    page.row(html(pass.name), html(pass.note));
+  }
   return page.finish();
 }
 
@@ -149,8 +146,9 @@ QString stepPage(const Optimization& optimization, Stretch stretch, const Scene&
   describeChanges(page, scene, step, Mark::Removed, "Removed");
   describeTotals(page, history, stretch);
   page.row("break on", Page::link({Breakpoint::Kind::Rule, std::string(step.rule)}, breakpoints));
-  page.paragraph(
-      Page::link(Request::SkipStep, QString::number(stretch.to), "Switch this rewrite off"));
+  if (step.rule != kChangeRule && step.rule != kRenameRule)
+    page.paragraph(
+        Page::link(Request::SkipStep, QString::number(stretch.to), "Switch this rewrite off"));
   return page.finish();
 }
 

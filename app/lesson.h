@@ -1,0 +1,38 @@
+#pragma once
+
+#include <QStringList>
+
+#include "app/model_request.h"
+
+namespace grapnel {
+
+// Each page says all that the window shows, so that a class can go back and forth.
+struct LessonPage {
+  QString title;
+  // Markdown.
+  QString text;
+  // The path of an SVG file; empty for none.
+  QString picture;
+  ModelRequest model;
+  Pipeline pipeline;
+  // "input", "result", a step as RULE or RULE@NODE, or all steps of a rule as RULE*.
+  std::string show;
+  std::vector<std::string> selection;
+  // The names of the window's commands to run, once the rest is on show.
+  QStringList commands;
+};
+
+struct Lesson {
+  static constexpr int kVersion = 1;
+  static constexpr const char* kEnding = ".lesson";
+
+  QString title;
+  QString summary;
+  std::vector<LessonPage> pages;
+};
+
+Lesson readLesson(const QString& path);
+// The built-in ones, and then those in grapnel/lessons of the user's and the system's data folders.
+QStringList lessonFiles();
+
+}  // namespace grapnel

@@ -1,0 +1,97 @@
+#include "app/stored.h"
+
+#include <nlohmann/json.hpp>
+
+#include <QFile>
+#include <QTextStream>
+
+#include "kernels/error.h"
+
+namespace grapnel {
+
+namespace fs = std::filesystem;
+using nlohmann::json;
+using Strings = std::vector<std::string>;
+
+json toStored(const Pipeline& pipeline) {
+  return {{"passes", pipeline.passNames()},
+          {"target", toString(pipeline.target)},
+          {"layout", toString(pipeline.layout)},
+          {"keep", pipeline.keep},
+          {"skip", pipeline.skip},
+          {"within", pipeline.within},
+          {"fuse_training", pipeline.fuseTraining},
+          {"free_io", pipeline.freeBorders},
+          {"fix", pipeline.fixes},
+          {"then", pipeline.then}};
+}
+
+Pipeline storedPipeline(const json& json) {
+  return {.passes = json.contains("passes") ? std::optional(json.at("passes").get<Strings>())
+                                            : std::nullopt,
+          .target = Target::parse(json.value("target", "cpu")),
+          .layout = parseLayout(json.value("layout", "")),
+          .keep = json.value("keep", Strings()),
+          .skip = json.value("skip", Strings()),
+          .within = json.value("within", ""),
+          .fuseTraining = json.value("fuse_training", false),
+          .freeBorders = json.value("free_io", false),
+          .fixes = json.value("fix", Strings()),
+          .then = json.value("then", Strings())};
+}
+
+json toStored(const ModelRequest& request, const fs::path& folder) {
+  const auto relative = [&](const std::string& path) {
+    return path.empty() ? path : fs::proximate(path, folder).string();
+  };
+  return {{"path", relative(request.path)},
+          {"example", request.example},
+          {"tags", request.choice.tags},
+          {"signature", request.choice.signature},
+          {"inputs", request.inputs},
+          {"input_shapes", request.inputShapes},
+          {"set", request.values},
+          {"compare", relative(request.other)},
+          {"ignore_devices", request.comparing.ignoresDevices},
+          {"ignore_hints", request.comparing.ignoresHints},
+          {"run", request.run.value_or(1)}};
+}
+
+ModelRequest storedRequest(const json& json, const fs::path& folder) {
+  const auto located = [&](const char* key) {
+    const std::string path = json.value(key, "");
+    return path.empty() ? path : fs::weakly_canonical(folder / path).string();
+  };
+  const int run = json.value("run", 1);
+  return {.path = located("path"),
+          .example = json.value("example", ""),
+          .choice = {json.value("tags", Strings()), json.value("signature", "")},
+          .inputs = json.value("inputs", Strings()),
+          .inputShapes = json.value("input_shapes", Strings()),
+          .values = json.value("set", Strings()),
+          .other = located("compare"),
+          .comparing = {json.value("ignore_devices", false), json.value("ignore_hints", false)},
+          .run = run == 1 ? std::nullopt : std::optional(run)};
+}
+
+void readStored(const QString& path, std::string_view format, int version,
+                const std::function<void(const json&)>& read) {
+  const std::string name = path.toStdString();
+  QFile file(path);
+  if (!file.open(QFile::ReadOnly)) fail("{}: {}", name, file.errorString().toStdString());
+  try {
+    const json document = json::parse(QTextStream(&file).readAll().toStdString());
+    if (!document.is_object() || document.value("grapnel", "") != format)
+      fail("this is no {}", format);
+    if (const int found = document.at("version"); found > version)
+      fail("this {} has version {}, and needs a newer Grapnel", format, found);
+    read(document);
+  } catch (const json::exception& error) {
+    const std::string_view cause = error.what();
+    fail("{}: this {} is damaged: {}", name, format, cause.substr(cause.find("] ") + 2));
+  } catch (const Error& error) {
+    fail("{}: {}", name, error.what());
+  }
+}
+
+}  // namespace grapnel

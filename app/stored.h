@@ -1,0 +1,27 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include <filesystem>
+#include <functional>
+
+#include "app/model_request.h"
+#include "passes/pipeline.h"
+
+class QString;
+
+namespace grapnel {
+
+// What workspaces and lessons spell alike. A key that is absent has its default, and paths are
+// relative to `folder`.
+nlohmann::json toStored(const Pipeline& pipeline);
+nlohmann::json toStored(const ModelRequest& request, const std::filesystem::path& folder);
+Pipeline storedPipeline(const nlohmann::json& json);
+ModelRequest storedRequest(const nlohmann::json& json, const std::filesystem::path& folder);
+
+// Gives `read` the document in a file of this format, as "workspace". Fails with the file and the
+// cause where it is of another format or a later version, or where `read` throws.
+void readStored(const QString& path, std::string_view format, int version,
+                const std::function<void(const nlohmann::json&)>& read);
+
+}  // namespace grapnel

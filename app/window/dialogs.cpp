@@ -1,0 +1,86 @@
+#include "app/window/dialogs.h"
+
+#include <QBoxLayout>
+#include <QFileDialog>
+#include <QMessageBox>
+#include <QPushButton>
+
+#include "views/panels/page.h"
+
+namespace grapnel {
+
+namespace {
+
+QString endingOf(const QString& filter) {
+  return filter.contains("*.") ? filter.section("*.", 1).chopped(1) : "";
+}
+
+QFileDialog& fileDialog(QWidget& window, const QString& title, const QString& folder,
+                        const PathChosen& chosen) {
+  auto* dialog = new QFileDialog(&window, title, folder);
+  dialog->setAttribute(Qt::WA_DeleteOnClose);
+  QObject::connect(dialog, &QFileDialog::fileSelected, &window, chosen);
+  return *dialog;
+}
+
+QMessageBox& messageBox(QWidget& window, QMessageBox::Icon icon, const QString& text,
+                        QMessageBox::StandardButton button) {
+  auto* box = new QMessageBox(icon, "Grapnel", text, button, &window);
+  box->setTextFormat(Qt::PlainText);
+  box->setAttribute(Qt::WA_DeleteOnClose);
+  return *box;
+}
+
+}  // namespace
+
+void askToOpen(QWidget& window, const QString& title, const QString& start,
+               const QStringList& filters, const PathChosen& chosen) {
+  QFileDialog& dialog = fileDialog(window, title, QFileInfo(start).path(), chosen);
+  dialog.setFileMode(filters.isEmpty() ? QFileDialog::Directory : QFileDialog::ExistingFile);
+  if (!filters.isEmpty()) dialog.setNameFilters(filters);
+  dialog.open();
+}
+
+void askToSave(QWidget& window, const QString& title, const QString& proposal,
+               const QStringList& filters, const PathChosen& chosen) {
+  QFileDialog& dialog = fileDialog(window, title, QFileInfo(proposal).absolutePath(), chosen);
+  dialog.setAcceptMode(QFileDialog::AcceptSave);
+  dialog.setNameFilters(filters);
+  dialog.setDefaultSuffix(endingOf(filters.front()));
+  dialog.selectFile(QFileInfo(proposal).fileName());
+  QObject::connect(&dialog, &QFileDialog::filterSelected, &dialog,
+                   [&dialog](const QString& filter) { dialog.setDefaultSuffix(endingOf(filter)); });
+  dialog.open();
+}
+
+void askQuestion(QWidget& window, const QString& text, const std::vector<Answer>& answers) {
+  QMessageBox& box = messageBox(window, QMessageBox::Question, text, QMessageBox::Cancel);
+  for (const Answer& answer : answers)
+    QObject::connect(box.addButton(answer.label, QMessageBox::AcceptRole), &QPushButton::clicked,
+                     &window, answer.action, Qt::QueuedConnection);
+  box.open();
+}
+
+void showError(QWidget& window, const QString& message) {
+  messageBox(window, QMessageBox::Warning, message, QMessageBox::Ok).open();
+}
+
+Sheet& showSheet(QWidget& window, const QString& title, const QString& markup) {
+  auto* dialog = new QDialog(&window);
+  auto* sheet = new Sheet;
+  sheet->setHtml(markup);
+  (new QVBoxLayout(dialog))->addWidget(sheet);
+  dialog->layout()->setContentsMargins({});
+  dialog->setAttribute(Qt::WA_DeleteOnClose);
+  dialog->setWindowTitle(title);
+  dialog->resize(620, window.height() * 4 / 5);
+  dialog->show();
+  return *sheet;
+}
+
+QStringList modelFilters() {
+  return {"Models, workspaces and lessons (*.pb *.pbtxt *.meta *.grapnel *.lesson)",
+          "All files (*)"};
+}
+
+}  // namespace grapnel

@@ -1,0 +1,166 @@
+#include "app/window/keeper.h"
+
+#include <QFileInfo>
+
+#include "app/window/dialogs.h"
+#include "app/window/laboratory.h"
+#include "app/window/workbench.h"
+#include "core/formats/output_file.h"
+#include "views/panels/notices.h"
+#include "views/text.h"
+
+namespace grapnel {
+
+Keeper::Keeper(Workbench& bench, Laboratory& laboratory) : bench_(bench), laboratory_(laboratory) {
+  bench.watch(job_);
+  connect(&bench.document, &Document::opened, this, [this] {
+    path_.clear();
+    saved_ = fingerprint();
+    watchModel();
+  });
+  connect(&watcher_, &QFileSystemWatcher::fileChanged, this, [this](const QString& file) {
+    bench_.notices->post(Notices::Topic::File, Notices::Tone::Doubtful,
+                         html(QFileInfo(file).fileName().toStdString()) +
+                             (QFileInfo::exists(file) ? " has changed" : " is gone") +
+                             ". This is the model as it was. &nbsp; " +
+                             Page::command("reload", "<b>Reload</b>"));
+  });
+}
+
+void Keeper::watchModel() {
+  if (!watcher_.files().isEmpty()) watcher_.removePaths(watcher_.files());
+  const std::filesystem::path file = fileOf(bench_.document.optimization()->history.input());
+  if (!file.empty()) watcher_.addPath(qt(file.string()));
+}
+
+Workspace Keeper::capture() const {
+  const Stage& stage = bench_.stage;
+  return {.model = bench_.document.request(),
+          .pipeline = bench_.document.pipeline(),
+          .function = stage.function(),
+          .stretch = stage.stretch(),
+          .foldings = stage.foldings(),
+          .breakpoints = bench_.overlay.breakpoints,
+          .notes = bench_.overlay.notes,
+          .lab = laboratory_.results()};
+}
+
+// Looking around is no work, and with no workspace, nor is a choice of target or passes.
+std::string Keeper::fingerprint() const {
+  const Workspace now = capture();
+  const Pipeline& pipeline = now.pipeline;
+  return toJson({.model = {.inputs = now.model.inputs, .values = now.model.values},
+                 .pipeline = path_.isEmpty() ? Pipeline{.keep = pipeline.keep,
+                                                        .skip = pipeline.skip,
+                                                        .then = pipeline.then}
+                                             : pipeline,
+                 .breakpoints = now.breakpoints,
+                 .notes = now.notes,
+                 .lab = now.lab},
+                {});
+}
+
+bool Keeper::hasUnsavedWork() const {
+  return bench_.document.optimization() && fingerprint() != saved_;
+}
+
+void Keeper::whenSafe(const std::function<void()>& action) {
+  if (!hasUnsavedWork()) return action();
+  askQuestion(bench_.window,
+              "There are notes, breakpoints, edits or lab results that no workspace holds.",
+              {{"Save", [this, action] { save(action); }}, {"Discard", action}});
+}
+
+void Keeper::save(const std::function<void()>& then) {
+  path_.isEmpty() ? saveAs(then) : write(path_, then);
+}
+
+void Keeper::saveAs(const std::function<void()>& then) {
+  askToSave(bench_.window, "Save the Workspace", bench_.exports.proposal("work"),
+            {QString("Workspace (*%1)").arg(Workspace::kEnding)},
+            [this, then](const QString& path) { write(path, then); });
+}
+
+void Keeper::write(const QString& path, const std::function<void()>& then) {
+  const QString earlier = std::exchange(path_, path);
+  const std::string written = fingerprint();
+  path_ = earlier;
+  bench_.document.save(
+      [workspace = capture(),
+       file = std::filesystem::absolute(path.toStdString())](const Progress&) {
+        Workspace whole = workspace;
+        whole.hash = hashOf(whole.model);
+        writeFile(file, {toJson(whole, file.parent_path())});
+      },
+      path,
+      [this, path, written, then] {
+        path_ = path;
+        saved_ = written;
+        emit fileUsed(path);
+        if (then) then();
+      });
+}
+
+void Keeper::open(const QString& path) {
+  job_.start(
+      "Opening", [path](const Progress&) { return readWorkspace(path.toStdString()); },
+      [this, path](const Workspace& workspace) { check(workspace, path); });
+}
+
+void Keeper::check(const Workspace& workspace, const QString& path) {
+  const auto proceed = [this, workspace, path] {
+    restore(workspace, [this, path] {
+      path_ = path;
+      saved_ = fingerprint();
+      emit fileUsed(path);
+    });
+  };
+  const Answer locate{"Find the Model…", [this, workspace, path] {
+                        askToOpen(bench_.window, "Find the Model", path, modelFilters(),
+                                  [this, workspace, path](const QString& found) {
+                                    Workspace moved = workspace;
+                                    moved.model.path = found.toStdString();
+                                    check(moved, path);
+                                  });
+                      }};
+  const QString model = qt(workspace.model.path);
+  if (!model.isEmpty() && !QFileInfo::exists(model))
+    return askQuestion(bench_.window, model + " is no longer there.", {locate});
+  job_.start(
+      "Checking the model",
+      [request = workspace.model](const Progress&) { return hashOf(request); },
+      [=, this](const std::string& hash) {
+        if (hash == workspace.hash) return proceed();
+        askQuestion(bench_.window, model + " has changed since the workspace was saved.",
+                    {{"Open It Anyway", proceed}, locate});
+      });
+}
+
+void Keeper::reopen(const ModelRequest& request) {
+  Workspace workspace = capture();
+  workspace.model = request;
+  restore(workspace, [this, path = path_, saved = saved_] {
+    path_ = path;
+    saved_ = saved;
+  });
+}
+
+void Keeper::restore(const Workspace& workspace, const std::function<void()>& then) {
+  // These come back even if the pipeline no longer fits the model.
+  const auto opened = [this, workspace] {
+    bench_.overlay.breakpoints = workspace.breakpoints;
+    bench_.overlay.notes = workspace.notes;
+    LabResults lab = workspace.lab;
+    for (LabReport& report : lab.reports) report.tensors.clear();
+    laboratory_.setResults(std::move(lab));
+  };
+  bench_.document.open(
+      workspace.model, workspace.pipeline,
+      [this, workspace, then] {
+        bench_.stage.restore(workspace.function, workspace.stretch, workspace.foldings);
+        then();
+      },
+      opened);
+}
+
+}  // namespace grapnel

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <QFileSystemWatcher>
+
+#include "app/window/job.h"
+#include "app/workspace.h"
+
+namespace grapnel {
+
+class Laboratory;
+class Workbench;
+
+// Sees to it that no work is lost: it saves and opens workspaces, asks before work is dropped, and
+// offers to reload a model that has changed.
+class Keeper : public QObject {
+  Q_OBJECT
+ public:
+  Keeper(Workbench& bench, Laboratory& laboratory);
+
+  void open(const QString& path);
+  void save(const std::function<void()>& then = nullptr);
+  void saveAs(const std::function<void()>& then = nullptr);
+  // Reads the model again, or another part of it, and keeps the work on it.
+  void reopen(const ModelRequest& request);
+  bool hasUnsavedWork() const;
+  // Runs `action` at once if that loses nothing, and else once the user has said what to do.
+  void whenSafe(const std::function<void()>& action);
+
+ signals:
+  void fileUsed(const QString& path);
+
+ private:
+  Workspace capture() const;
+  // What tells two states of the work apart.
+  std::string fingerprint() const;
+  void check(const Workspace& workspace, const QString& path);
+  void restore(const Workspace& workspace, const std::function<void()>& then);
+  void write(const QString& path, const std::function<void()>& then);
+  void watchModel();
+
+  Workbench& bench_;
+  Laboratory& laboratory_;
+  QString path_;
+  std::string saved_;
+  QFileSystemWatcher watcher_;
+  Job job_;
+};
+
+}  // namespace grapnel

@@ -1,0 +1,170 @@
+#include "app/window/laboratory.h"
+
+#include "app/window/dialogs.h"
+#include "app/window/workbench.h"
+#include "core/analysis/summary.h"
+#include "core/formats/npy.h"
+#include "views/panels/drawer.h"
+#include "views/panels/lab_panel.h"
+#include "views/text.h"
+
+namespace grapnel {
+
+namespace {
+
+std::vector<std::optional<std::int64_t>> sweepTo(std::int64_t largest) {
+  std::vector<std::optional<std::int64_t>> batches;
+  for (std::int64_t batch = 1; batch < largest; batch *= 2) batches.emplace_back(batch);
+  batches.emplace_back(largest);
+  return batches;
+}
+
+// The pipeline without the passes that start at `position` or later.
+Pipeline cutAt(Pipeline pipeline, const Optimization& optimization, int position) {
+  std::vector<std::string> passes = pipeline.passNames();
+  auto later = std::ranges::count_if(optimization.passes,
+                                     [&](const PassReport& pass) { return pass.from >= position; });
+  for (std::vector<std::string>* names : {&pipeline.then, &passes})
+    for (; later > 0 && !names->empty(); --later) names->pop_back();
+  pipeline.passes = std::move(passes);
+  return pipeline;
+}
+
+}  // namespace
+
+struct Laboratory::Plan {
+  Model model;
+  int function = 0;
+  int position = 0;
+  Selection nodes;
+  Pipeline pipeline;
+  std::vector<Variant> variants;
+  std::vector<std::optional<std::int64_t>> batches;
+  bool upstream = false;
+  std::map<std::string, std::string> files;
+
+  Specimen specimen() const {
+    return nodes.empty() ? Specimen{model, keptOutputs(model, pipeline)}
+                         : extract(model, function, nodes);
+  }
+
+  LabResults run(const Progress& progress) const {
+    LabResults results{.position = position};
+    for (const NodeId id : nodes)
+      if (const NodePtr& node = model.graph(function).find(id)) results.nodes.push_back(node->name);
+    const Specimen subject = specimen();
+    for (const std::optional<std::int64_t> batch : batches) {
+      // Only the last run's tensors can be looked at.
+      if (!results.reports.empty()) results.reports.back().tensors.clear();
+      LabOptions options{pipeline, {}, batch};
+      for (const auto& [name, file] : files) options.feeds[name] = readNpy(file);
+      if (upstream && !nodes.empty())
+        options.feeds = activationsFor(subject, model, options, progress);
+      results.reports.push_back(runLab(subject, variants, options, progress));
+    }
+    return results;
+  }
+};
+
+Laboratory::Laboratory(Workbench& bench) : bench_(bench), panel_(new LabPanel) {
+  bench.drawer->insertTab(2, panel_, "Lab");
+  bench.watch(job_);
+  connect(panel_, &LabPanel::runRequested, this, &Laboratory::runSelection);
+  connect(panel_, &LabPanel::applyRequested, this, &Laboratory::apply);
+  connect(panel_, &LabPanel::exportRequested, this,
+          [this] { bench_.exports.lab(results_.reports); });
+  connect(panel_, &LabPanel::nodeChosen, &bench, &Workbench::reveal);
+  connect(&bench.document, &Document::opened, this, [this] { setResults({}); });
+  connect(&bench.document, &Document::optimized, this, [this](bool sameInput) {
+    job_.cancel();
+    if (results_.reports.empty() || (sameInput && results_.position == 0)) return;
+    results_.reports.back().tensors.clear();
+    showTensors();
+  });
+  connect(&bench.stage, &Stage::stretchChanged, this, &Laboratory::showTensors);
+  const auto count = [this] { panel_->setSelectionCount(bench_.stage.selection().size()); };
+  connect(&bench.stage, &Stage::selectionChanged, this, count);
+  connect(&bench.stage, &Stage::sceneChanged, this, count);
+}
+
+void Laboratory::runSelection(bool sweep) {
+  constexpr std::int64_t kUsualSweep = 8;
+  const Stage& stage = bench_.stage;
+  Plan plan{.model = bench_.shownModel(),
+            .function = stage.function(),
+            .position = stage.stretch().to,
+            .nodes = stage.selection(),
+            .pipeline = bench_.document.pipeline(),
+            .variants = allVariants(),
+            .batches = sweep ? sweepTo(panel_->batch().value_or(kUsualSweep))
+                             : std::vector{panel_->batch()},
+            .upstream = panel_->inputs() == LabPanel::Inputs::Upstream};
+  if (sweep || panel_->inputs() != LabPanel::Inputs::Files) return start(std::move(plan));
+  job_.start(
+      "Finding the inputs",
+      [plan](const Progress&) {
+        const Model part = plan.specimen().model;
+        std::vector<std::string> names;
+        for (const Port input : modelInputs(part)) names.push_back(part.graph().nameOf(input));
+        return names;
+      },
+      [this, plan](std::vector<std::string> names) { collectFeeds(plan, std::move(names)); });
+}
+
+void Laboratory::collectFeeds(Plan plan, std::vector<std::string> names) {
+  if (names.empty()) return start(std::move(plan));
+  askToOpen(bench_.window, "The Value of " + oneLine(names.back()),
+            qt(bench_.document.request().path), {"NumPy array (*.npy)"},
+            [this, plan, names](const QString& path) {
+              Plan fed = plan;
+              fed.files[names.back()] = path.toStdString();
+              collectFeeds(std::move(fed), {names.begin(), names.end() - 1});
+            });
+}
+
+void Laboratory::compareLayouts() {
+  start({.model = bench_.document.optimization()->history.input(),
+         .pipeline = bench_.document.pipeline(),
+         .variants = layoutVariants(),
+         .batches = {panel_->batch()}});
+}
+
+void Laboratory::start(Plan plan) {
+  bench_.drawer->openAt(panel_);
+  job_.start(
+      "Running the variants",
+      [plan = std::move(plan)](const Progress& progress) { return plan.run(progress); },
+      [this](LabResults results) {
+        setResults(std::move(results));
+        std::map<NodeId, double> times;
+        for (const NodeTime& node : results_.reports.back().results.front().nodes)
+          times[node.id] = node.milliseconds;
+        if (!times.empty()) bench_.colorByTimes(std::move(times));
+      });
+}
+
+void Laboratory::setResults(LabResults results) {
+  results_ = std::move(results);
+  panel_->setReports(results_.reports);
+  showTensors();
+}
+
+void Laboratory::showTensors() {
+  const bool holds = !results_.reports.empty() && bench_.stage.stretch().to == results_.position;
+  bench_.overlay.tensors = holds ? results_.reports.back().tensors : std::map<Port, Tensor>();
+}
+
+void Laboratory::apply(const Variant& variant) {
+  Document& document = bench_.document;
+  const Pipeline before = cutAt(document.pipeline(), *document.optimization(), results_.position);
+  const bool dropsPasses = before.stages().size() < document.pipeline().stages().size();
+  document.setPipeline(withVariant(before, variant, results_.nodes), [this, variant, dropsPasses] {
+    const Optimization& applied = *bench_.document.optimization();
+    const int from = applied.passes.at(applied.passes.size() - variant.stages.size()).from;
+    bench_.stage.showStretch({from, applied.history.size()});
+    bench_.offerToVerify("Applied “" + html(variant.name) +
+                         (dropsPasses ? "”, in place of the passes that followed." : "”."));
+  });
+}
+
+}  // namespace grapnel

@@ -1,0 +1,87 @@
+#include "app/window/presenter.h"
+
+#include <QDockWidget>
+#include <QEvent>
+#include <QLabel>
+#include <QMainWindow>
+#include <QMenuBar>
+#include <QStatusBar>
+#include <QToolBar>
+
+#include "app/window/tutor.h"
+#include "app/window/workbench.h"
+#include "views/canvas/graph_view.h"
+#include "views/panels/lesson_panel.h"
+#include "views/text.h"
+#include "views/theme.h"
+
+namespace grapnel {
+
+Presenter::Presenter(QMainWindow& window, Workbench& bench, Tutor& tutor)
+    : window_(window), bench_(bench), tutor_(tutor), caption_(new QLabel) {
+  caption_->setObjectName("caption");
+  caption_->setTextFormat(Qt::RichText);
+  caption_->setWordWrap(true);
+  caption_->setAlignment(Qt::AlignCenter);
+  caption_->setContentsMargins(32, 0, 32, 0);
+  caption_->hide();
+  const auto addKey = [this](Qt::Key key, const std::function<void()>& run) {
+    keys_ << window_.addAction("", key, this, run);
+    keys_.back()->setEnabled(false);
+  };
+  addKey(Qt::Key_PageDown, [this] { advance(1); });
+  addKey(Qt::Key_PageUp, [this] { advance(-1); });
+  addKey(Qt::Key_Escape, [this] { setPresenting(false); });
+  connect(&bench.stage, &Stage::stretchChanged, this, &Presenter::showCaption);
+  window.installEventFilter(this);
+}
+
+void Presenter::setPresenting(bool presenting) {
+  constexpr double kMagnification = 1.6;
+  if (std::exchange(presenting_, presenting) == presenting) return;
+  if (presenting) {
+    hidden_ = {window_.menuBar(), window_.statusBar(), window_.findChild<QToolBar*>("tools")};
+    for (QDockWidget* panel : window_.findChildren<QDockWidget*>())
+      if (panel->isVisible()) hidden_ << panel;
+  }
+  for (QWidget* widget : std::as_const(hidden_)) widget->setVisible(!presenting);
+  for (QAction* key : std::as_const(keys_)) key->setEnabled(presenting);
+  caption_->setVisible(presenting);
+  window_.setWindowState(window_.windowState().setFlag(Qt::WindowFullScreen, presenting));
+  tutor_.panel().setLargeType(presenting);
+  bench_.graph->canvas().zoomBy(presenting ? kMagnification : 1 / kMagnification);
+  bench_.graph->canvas().setFocus();
+  showCaption();
+  emit changed(presenting);
+}
+
+// The screen's size is known only once the window has filled it.
+bool Presenter::eventFilter(QObject* /*watched*/, QEvent* event) {
+  if (presenting_ && event->type() == QEvent::Resize) {
+    tutor_.panel().setLargeType(true);
+    showCaption();
+  }
+  return false;
+}
+
+void Presenter::advance(int by) {
+  if (tutor_.isTeaching()) return tutor_.turn(by);
+  bench_.carryOut(Request::Command, by > 0 ? "forward" : "back");
+}
+
+void Presenter::showCaption() {
+  if (!presenting_) return;
+  const int size = std::max(window_.height() / 36, 18);
+  caption_->setFont(uiFont(size));
+  // Of one height for all steps, so that the canvas keeps still.
+  caption_->setFixedHeight(size * 6);
+  const Stretch stretch = bench_.stage.stretch();
+  if (stretch.steps() > 1)
+    return caption_->setText(QString("Steps %L1 to %L2").arg(stretch.from + 1).arg(stretch.to));
+  if (stretch.steps() == 0) return caption_->setText(stretch.to == 0 ? "The input" : "The result");
+  const Step& step = bench_.document.optimization()->history.step(stretch.to);
+  caption_->setText(Page::colored(theme().accent, "<b>" + html(step.rule) + "</b>") + " &nbsp; " +
+                    html(step.why));
+}
+
+}  // namespace grapnel

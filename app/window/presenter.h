@@ -1,0 +1,45 @@
+#pragma once
+
+#include <QObject>
+#include <QPointer>
+
+class QAction;
+class QLabel;
+class QMainWindow;
+
+namespace grapnel {
+
+class Tutor;
+class Workbench;
+
+// Full screen and large type, with the step's reason as a caption. A clicker's keys move through
+// the steps, or through the lesson if one is under way.
+class Presenter : public QObject {
+  Q_OBJECT
+ public:
+  Presenter(QMainWindow& window, Workbench& bench, Tutor& tutor);
+
+  QLabel& caption() const { return *caption_; }
+  bool isPresenting() const { return presenting_; }
+  void setPresenting(bool presenting);
+
+ signals:
+  void changed(bool presenting);
+
+ protected:
+  bool eventFilter(QObject* watched, QEvent* event) override;
+
+ private:
+  void advance(int by);
+  void showCaption();
+
+  QMainWindow& window_;
+  Workbench& bench_;
+  Tutor& tutor_;
+  QLabel* caption_;
+  bool presenting_ = false;
+  QList<QAction*> keys_;
+  QList<QWidget*> hidden_;
+};
+
+}  // namespace grapnel

@@ -1,0 +1,97 @@
+#include "app/window/tutor.h"
+
+#include "app/window/inspector.h"
+#include "app/window/workbench.h"
+#include "kernels/error.h"
+#include "views/panels/drawer.h"
+#include "views/panels/lesson_panel.h"
+
+namespace grapnel {
+
+namespace {
+
+Stretch stretchNamed(std::string_view name, const History& history) {
+  if (name == "input") return {};
+  if (name == "result") return {history.size(), history.size()};
+  const std::size_t mark = name.find_first_of("@*");
+  const std::string_view node = mark == std::string_view::npos ? "" : name.substr(mark + 1);
+  std::vector<int> steps;
+  for (int number = 1; number <= history.size(); ++number)
+    if (const Step& step = history.step(number);
+        step.rule == name.substr(0, mark) && (node.empty() || step.node->name == node))
+      steps.push_back(number);
+  if (steps.empty()) fail("the lesson shows {}, and there is no such step", name);
+  return {steps.front() - 1, name.ends_with('*') ? steps.back() : steps.front()};
+}
+
+}  // namespace
+
+Tutor::Tutor(Workbench& bench) : bench_(bench), panel_(new LessonPanel) {
+  panel_->hide();
+  connect(panel_, &LessonPanel::turned, this, &Tutor::turn);
+  connect(panel_, &LessonPanel::closed, this, &Tutor::stop);
+}
+
+void Tutor::start(Lesson lesson) {
+  lesson_ = std::move(lesson);
+  page_ = 0;
+  panel_->show();
+  emit teachingChanged(true);
+  showPage();
+}
+
+void Tutor::turn(int by) {
+  page_ = std::max(page_ + by, 0);
+  page_ < std::ssize(lesson_.pages) ? showPage() : stop();
+}
+
+void Tutor::stop() {
+  if (!isTeaching()) return;
+  lesson_ = {};
+  panel_->hide();
+  emit teachingChanged(false);
+}
+
+void Tutor::showPage() {
+  const LessonPage& page = lesson_.pages[page_];
+  panel_->setPage(lesson_.title, page_, static_cast<int>(lesson_.pages.size()),
+                  "## " + page.title + "\n\n" + page.text, page.picture);
+  const auto then = [this, page] {
+    try {
+      arrange(page);
+    } catch (const Error& error) {
+      emit bench_.failed(error.what());
+    }
+  };
+  Document& document = bench_.document;
+  const bool isOpen =
+      document.optimization() && !document.isOpening() && document.request() == page.model;
+  isOpen ? document.setPipeline(page.pipeline, then)
+         : document.open(page.model, page.pipeline, then);
+}
+
+void Tutor::arrange(const LessonPage& page) {
+  bench_.drawer->shut();
+  bench_.stage.select({});
+  bench_.stage.showStretch(stretchNamed(page.show, bench_.document.optimization()->history));
+  const Graph graph = bench_.shownModel().graph(bench_.stage.function());
+  Selection selection;
+  for (const std::string& name : page.selection) {
+    const Node* node = graph.findByName(name);
+    if (!node) fail("the lesson selects {}, and there is no such node", name);
+    selection.insert(node->id);
+  }
+  bench_.inspector->setCurrentIndex(selection.empty() ? Inspector::StepTab : Inspector::NodeTab);
+  bench_.stage.reveal(selection);
+  // A lesson is someone else's file, so it may only show and measure.
+  static const QStringList kAllowed{"fit", "findings",       "whyNot", "time",
+                                    "lab", "compareLayouts", "verify"};
+  for (const QString& command : page.commands) {
+    if (!kAllowed.contains(command))
+      fail("the lesson runs {}: choose from {}", command.toStdString(),
+           kAllowed.join(", ").toStdString());
+    bench_.runWhenSettled(command);
+  }
+}
+
+}  // namespace grapnel

@@ -1,0 +1,90 @@
+#include "app/workspace.h"
+
+#include <nlohmann/json.hpp>
+
+#include <QCryptographicHash>
+#include <QFile>
+
+#include "app/stored.h"
+#include "core/formats/grappler_dumps.h"
+#include "core/formats/model_paths.h"
+#include "kernels/error.h"
+#include "passes/lab/report.h"
+#include "views/text.h"
+
+namespace grapnel {
+
+namespace {
+
+namespace fs = std::filesystem;
+using nlohmann::json;
+
+// In the order of Breakpoint::Kind and of Folding::Mode.
+constexpr std::array<std::string_view, 3> kBreakpointKinds{"node", "op", "rule"};
+constexpr std::array<std::string_view, 3> kFoldingModes{"automatic", "flat", "grouped"};
+
+template <class Enum>
+Enum named(const json& name, std::span<const std::string_view> names) {
+  const auto found = std::ranges::find(names, name.get<std::string>());
+  if (found == names.end()) fail("{} means nothing here", name.dump());
+  return static_cast<Enum>(found - names.begin());
+}
+
+}  // namespace
+
+Workspace readWorkspace(const fs::path& path) {
+  Workspace workspace;
+  readStored(qt(path.string()), "workspace", Workspace::kVersion, [&](const json& file) {
+    const json& lab = file.at("lab");
+    workspace = {.model = storedRequest(file.at("model"), fs::absolute(path).parent_path()),
+                 .hash = file.at("sha256"),
+                 .pipeline = storedPipeline(file.at("pipeline")),
+                 .function = file.at("function"),
+                 .stretch = {file.at("steps").at(0), file.at("steps").at(1)},
+                 .notes = file.at("notes"),
+                 .lab = {lab.at("nodes"), lab.at("step"), labReportsFromJson(lab.dump())}};
+    for (const json& breakpoint : file.at("breakpoints"))
+      workspace.breakpoints.toggle(
+          {named<Breakpoint::Kind>(breakpoint.at("on"), kBreakpointKinds), breakpoint.at("name")});
+    for (const json& groups : file.at("groups"))
+      workspace.foldings[groups.at("function")] = {
+          named<Folding::Mode>(groups.at("mode"), kFoldingModes), groups.at("open")};
+  });
+  return workspace;
+}
+
+std::string toJson(const Workspace& workspace, const fs::path& folder) {
+  json file{{"grapnel", "workspace"},
+            {"version", Workspace::kVersion},
+            {"model", toStored(workspace.model, folder)},
+            {"sha256", workspace.hash},
+            {"pipeline", toStored(workspace.pipeline)},
+            {"function", workspace.function},
+            {"steps", {workspace.stretch.from, workspace.stretch.to}},
+            {"notes", workspace.notes},
+            {"breakpoints", json::array()},
+            {"groups", json::array()},
+            {"lab", json::parse(toJson(workspace.lab.reports))}};
+  file["lab"].update({{"nodes", workspace.lab.nodes}, {"step", workspace.lab.position}});
+  for (const auto& [kind, name] : workspace.breakpoints.all())
+    file["breakpoints"].push_back(
+        {{"on", kBreakpointKinds.at(static_cast<std::size_t>(kind))}, {"name", name}});
+  for (const auto& [function, folding] : workspace.foldings)
+    file["groups"].push_back({{"function", function},
+                              {"mode", kFoldingModes.at(static_cast<std::size_t>(folding.mode))},
+                              {"open", folding.open}});
+  return file.dump(1, ' ', false, json::error_handler_t::replace) + "\n";
+}
+
+std::string hashOf(const ModelRequest& model) {
+  if (!fs::exists(model.path) || !findGrapplerRuns(model.path).empty()) return "";
+  const fs::path graph = modelFileAt(model.path);
+  const Container container =
+      graph.extension() == ".meta" ? Container::MetaGraph : Container::SavedModel;
+  QCryptographicHash hash(QCryptographicHash::Sha256);
+  for (const fs::path& part : {graph, checkpointPrefix(graph, container) += ".index"})
+    if (QFile file(part); file.open(QFile::ReadOnly)) hash.addData(&file);
+  return hash.result().toHex().toStdString();
+}
+
+}  // namespace grapnel

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "core/runtime/bench.h"
+#include "passes/driver.h"
+#include "passes/lab/lab.h"
+#include "views/overlay.h"
+
+namespace grapnel {
+
+struct Report {
+  std::string title;
+  std::shared_ptr<const Optimization> optimization;
+  Target target;
+  // Either may be absent.
+  std::shared_ptr<const BenchReport> timings;
+  std::vector<LabReport> lab;
+  Notes notes;
+};
+
+// One page that needs no other file: findings, steps with a picture of each rule, and timings.
+std::string toHtml(const Report& report, const Progress& progress = {});
+
+}  // namespace grapnel
