@@ -2,6 +2,7 @@ find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)
 find_package(GTest REQUIRED)
 find_package(hwy REQUIRED)
+find_package(leveldb REQUIRED)
 find_package(Qt6 REQUIRED COMPONENTS Test)
 
 # Tests spend their time in the libraries, and compile twice as fast unoptimized.
@@ -13,25 +14,41 @@ function(grapnel_test_program name)
   target_link_libraries(${name} PRIVATE ${PROGRAM_LINKS})
 endfunction()
 
-add_library(grapnel_test_support STATIC support/net.cpp support/random_graph.cpp support/scratch.cpp)
-target_link_libraries(grapnel_test_support PUBLIC grapnel_passes Qt6::Core)
+add_library(grapnel_test_support STATIC
+  fuzz/targets.cpp support/net.cpp support/random_graph.cpp support/scratch.cpp)
+target_compile_definitions(grapnel_test_support PUBLIC GRAPNEL_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(grapnel_test_support PUBLIC grapnel_passes Qt6::Core PRIVATE leveldb::leveldb)
 
 add_library(grapnel_backend_suite OBJECT support/backend_suite.cpp)
 target_link_libraries(grapnel_backend_suite PUBLIC grapnel_kernels GTest::gmock_main)
 
 grapnel_test_program(kernel_tests FILES kernels/*.cpp LINKS grapnel_backend_suite Eigen3::Eigen hwy::hwy)
 set_source_files_properties(kernels/backends.cpp PROPERTIES COMPILE_OPTIONS -O1)
-grapnel_test_program(graph_tests FILES core/*.cpp passes/*.cpp views/*.cpp app/command_line_test.cpp
-                     LINKS grapnel_test_support grapnel_app GTest::gmock_main nlohmann_json::nlohmann_json Qt6::Test)
-target_compile_definitions(graph_tests PRIVATE GRAPNEL_PROGRAM="$<TARGET_FILE:grapnel>")
-add_dependencies(graph_tests grapnel)
-grapnel_test_program(window_tests FILES app/window_test.cpp LINKS grapnel_test_support grapnel_app Qt6::Test)
-set_target_properties(window_tests PROPERTIES AUTOMOC ON)
-
+grapnel_test_program(graph_tests FILES core/*.cpp passes/*.cpp
+                     LINKS grapnel_test_support GTest::gmock_main nlohmann_json::nlohmann_json)
 add_test(NAME kernels COMMAND kernel_tests)
 add_test(NAME graphs COMMAND graph_tests)
-add_test(NAME window COMMAND window_tests)
-set_tests_properties(graphs window PROPERTIES ENVIRONMENT QT_QPA_PLATFORM=offscreen)
+
+if(GRAPNEL_SANITIZE)
+  foreach(kind Model Checkpoint Npy)
+    string(TOLOWER ${kind}_fuzzer fuzzer)
+    grapnel_test_program(${fuzzer} FILES fuzz/main.cpp LINKS grapnel_test_support -fsanitize=fuzzer)
+    target_compile_definitions(${fuzzer} PRIVATE GRAPNEL_FUZZ_TARGET=feed${kind})
+  endforeach()
+  return()
+endif()
+
+grapnel_test_program(program_tests FILES views/*.cpp app/*.cpp
+                     LINKS grapnel_test_support grapnel_app GTest::gmock_main nlohmann_json::nlohmann_json Qt6::Test)
+target_compile_definitions(program_tests PRIVATE GRAPNEL_PROGRAM="$<TARGET_FILE:grapnel>")
+add_dependencies(program_tests grapnel)
+add_test(NAME program COMMAND program_tests)
+foreach(name window work)
+  grapnel_test_program(${name}_tests FILES app/window/${name}_test.cpp LINKS grapnel_test_support grapnel_app Qt6::Test)
+  set_target_properties(${name}_tests PROPERTIES AUTOMOC ON)
+  add_test(NAME ${name} COMMAND ${name}_tests)
+endforeach()
+set_tests_properties(program window work PROPERTIES ENVIRONMENT QT_QPA_PLATFORM=offscreen)
 
 add_executable(norm_benchmark benchmarks/norm_benchmark.cpp)
 target_link_libraries(norm_benchmark PRIVATE grapnel_kernels)

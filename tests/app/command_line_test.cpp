@@ -40,7 +40,7 @@ class CommandLine : public testing::Test {
     const std::string errors = process.readAllStandardError().toStdString();
     EXPECT_EQ(process.exitStatus(), QProcess::NormalExit);
     EXPECT_EQ(process.exitCode(), status) << errors;
-    return status == 0 ? process.readAllStandardOutput().toStdString() : errors;
+    return status != 2 ? process.readAllStandardOutput().toStdString() : errors;
   }
   std::string refusal(const QString& arguments) const { return run(arguments, 2); }
 
@@ -90,6 +90,31 @@ TEST_F(CommandLine, BenchSaysSoWhereThereIsNoGpu) {
   const std::string reason = cuda::unavailable().value_or("");
   if (reason.empty()) GTEST_SKIP() << "this machine has a GPU";
   EXPECT_THAT(refusal("bench model.pb --device cuda"), HasSubstr(reason));
+}
+
+TEST_F(CommandLine, LintExitsWithOneUntilTheFixIsApplied) {
+  EXPECT_EQ(json::parse(run("lint model.pb --json", 1))["findings"][0]["code"],
+            "foldable-batch-norm");
+  run("optimize model.pb -o fixed.pb --passes none --fix foldable-batch-norm");
+  EXPECT_THAT(run("lint fixed.pb"), HasSubstr("No findings"));
+}
+
+TEST_F(CommandLine, VerifyAndDiffTellTwoModelsApart) {
+  run("optimize model.pb -o fast.pb --target gpu:7.5");
+  EXPECT_THAT(run("verify model.pb fast.pb"), HasSubstr("The same numbers"));
+  EXPECT_THAT(run("diff model.pb model.pb"), HasSubstr("Nothing differs"));
+  EXPECT_EQ(json::parse(run("diff model.pb fast.pb --json", 1))["removed"][0]["node"],
+            "norm/offset");
+  run("optimize model.pb -o cut.pb --passes none --set conv/filter=0");
+  EXPECT_EQ(json::parse(run("verify model.pb cut.pb --json", 1))["first_tensor"], "conv");
+}
+
+TEST_F(CommandLine, BenchSweepsTheVariantsOfASubgraph) {
+  const json runs =
+      json::parse(run("bench model.pb --variants --nodes conv|norm --batch 1,2 --json"))["runs"];
+  ASSERT_EQ(runs.size(), 2);
+  EXPECT_EQ(runs[1]["batch"], 2);
+  EXPECT_EQ(runs[1]["variants"][0]["nodes"].size(), 2);
 }
 
 TEST_F(CommandLine, RenderKeepsNamesAsTextInEveryFormat) {

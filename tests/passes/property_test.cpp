@@ -1,5 +1,6 @@
 // What must hold for every pipeline on every graph.
 
+#include <random>
 #include <set>
 
 #include "core/analysis/model_inference.h"
@@ -7,8 +8,10 @@
 #include "core/graph/order.h"
 #include "core/ops/ports.h"
 #include "core/runtime/executor.h"
+#include "passes/registry.h"
 #include "tests/support/errors.h"
 #include "tests/support/net.h"
+#include "tests/support/numbers.h"
 #include "tests/support/random_graph.h"
 
 namespace grapnel::test {
@@ -82,14 +85,15 @@ TEST_P(AnyGraph, HasTheTypesAndTotalsOfAFreshInference) {
 }
 
 TEST_P(AnyGraph, IsNotChangedByASecondRunOfAPass) {
-  for (const char* pass : {"layout", "fuse", "onednn"}) {
+  for (const char* pass : {"layout", "layout-minimal", "fold-transposes", "fold-batch-norm",
+                           "prune", "fuse", "onednn"}) {
     const Pipeline pipeline = pipelineOf({pass}, target, opposite(layout()));
     EXPECT_THAT(Outcome(optimize(input, pipeline).history.result(), pipeline).rules(), IsEmpty());
   }
 }
 
 TEST_P(AnyGraph, ComputesTheSameAfterAnyStep) {
-  const Model runnable = randomGraph(GetParam(), 14, layout(), true);
+  const Model runnable = randomGraph(GetParam(), 14, layout());
   const History steps =
       optimize(runnable, pipelineOf({"layout", "fuse"}, "gpu", opposite(layout()))).history;
   const Node& x = *runnable.graph().findByName("x");
@@ -99,6 +103,21 @@ TEST_P(AnyGraph, ComputesTheSameAfterAnyStep) {
   for (int position = steps.size(); position > 0; position -= 4)
     EXPECT_LE(relativeError(Program(steps.at(position), feeds, out).run()[0], expected), 1e-4)
         << position;
+}
+
+TEST_P(AnyGraph, IsValidAndComputesTheSameAfterAnyPipeline) {
+  std::mt19937 random(GetParam());
+  Pipeline pipeline = pipelineOf({}, target);
+  for (int i = 0; i < 6; ++i) {
+    const Pass& pass = allPasses()[random() % allPasses().size()];
+    if (pass.rules.front().phase != "repair")
+      pipeline.then.push_back(std::string(pass.name) + (random() % 2 == 0 ? ":NHWC" : ":NCHW"));
+  }
+  const Outcome result(input, pipeline);
+  const History& steps = result.optimization.history;
+  for (int position = 1; position <= steps.size(); ++position)
+    expectValid(steps.at(position).graph());
+  EXPECT_TRUE(computesTheSame(result)) << testing::PrintToString(pipeline.then);
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeded, AnyGraph, testing::Range(0U, 36U));

@@ -12,7 +12,7 @@ namespace grapnel::test {
 class Outcome {
  public:
   Outcome(Model model, const Pipeline& pipeline)
-      : optimization(optimize(std::move(model), pipeline)) {}
+      : pipeline(pipeline), optimization(optimize(std::move(model), pipeline)) {}
   Outcome(const Net& net, const Pipeline& pipeline) : Outcome(net.finish(), pipeline) {}
 
   // In any function. Throws where there is none.
@@ -26,6 +26,7 @@ class Outcome {
   std::string whyAt(const std::string& name) const;
   std::string whyNotAt(const std::string& name) const;
 
+  Pipeline pipeline;
   Optimization optimization;
 
  private:

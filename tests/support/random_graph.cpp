@@ -9,7 +9,6 @@
 namespace grapnel::test {
 namespace {
 
-constexpr int kRunnableKinds = 9;
 constexpr int kKinds = 17;
 
 // Each kind keeps the shape, so that any two tensors can be joined.
@@ -54,12 +53,12 @@ std::string addLayer(Net& net, std::size_t kind, const std::string& name, const 
 
 }  // namespace
 
-Model randomGraph(std::uint32_t seed, int layers, Layout layout, bool runnable) {
+Model randomGraph(std::uint32_t seed, int layers, Layout layout) {
   std::mt19937 random(seed);
   Net net(layout);
   Names tensors{net.image()};
   for (int layer = 0; layer < layers; ++layer) {
-    const std::size_t kind = random() % (runnable ? kRunnableKinds : kKinds);
+    const std::size_t kind = random() % kKinds;
     const std::string first =
         random() % 4 == 0 ? tensors[random() % tensors.size()] : tensors.back();
     const std::string second =

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <QAbstractButton>
 #include <QAction>
 #include <QFileDialog>
 #include <QMessageBox>
 #include <QTest>
+#include <QTextDocumentFragment>
 
 #include "app/window/main_window.h"
 #include "app/window/workbench.h"
@@ -28,6 +30,9 @@ class WindowDriver {
 
   void settle() const {
     constexpr int kPatienceMs = 60'000;
+    // What a dialog or a job has queued may start more work.
+    QApplication::sendPostedEvents();
+    QApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
     const auto isAtRest = [this] { return !bench.status->isBusy() && !canvas.isMoving(); };
     if (!QTest::qWaitFor(isAtRest, kPatienceMs)) qFatal("The window stays busy.");
   }
@@ -98,6 +103,27 @@ class WindowDriver {
     auto& dialog = child<QFileDialog>();
     dialog.findChild<QLineEdit*>("fileNameEdit")->setText(QString::fromStdString(path));
     static_cast<QDialog&>(dialog).accept();
+    settle();
+  }
+
+  void run(const QString& command) const {
+    child<QAction>(command).trigger();
+    settle();
+  }
+
+  QString notices() const {
+    QStringList lines;
+    for (const QLabel* label : window.findChildren<QLabel*>("notice"))
+      if (label->isVisible()) lines << QTextDocumentFragment::fromHtml(label->text()).toPlainText();
+    return lines.join('\n');
+  }
+
+  void answer(const QString& label) const {
+    const QList<QAbstractButton*> buttons = child<QMessageBox>().buttons();
+    const auto button = std::ranges::find(
+        buttons, label, [](const QAbstractButton* one) { return one->text().remove('&'); });
+    if (button == buttons.end()) qFatal("The question has no answer %s.", qPrintable(label));
+    (*button)->click();
     settle();
   }
 

@@ -9,7 +9,7 @@
 #include "app/gallery/gallery.h"
 #include "core/formats/model_file.h"
 #include "core/formats/npy.h"
-#include "tests/app/window_driver.h"
+#include "tests/app/window/window_driver.h"
 #include "tests/support/function_model.h"
 #include "tests/support/random_graph.h"
 #include "tests/support/scratch.h"
@@ -188,9 +188,9 @@ class WindowTest : public QObject {
     QVERIFY(cell(2, 8).toDouble() > 0 && cell(2, 8).toDouble() < 1e-5);
     user.child<QComboBox>("colorBy").setCurrentIndex(static_cast<int>(ColorBy::Time));
     const Coloring& coloring = user.bench.overlay.coloring;
-    QCOMPARE(coloring.of(*user.canvas.scene().find(user.idOf("first"))),
+    QCOMPARE(coloring.of(user.canvas.scene().after, *user.canvas.scene().find(user.idOf("first"))),
              coloring.legend().front().color);
-    QCOMPARE(coloring.of(*user.canvas.scene().find(user.idOf("second"))),
+    QCOMPARE(coloring.of(user.canvas.scene().after, *user.canvas.scene().find(user.idOf("second"))),
              coloring.legend().back().color);
   }
 

@@ -1,0 +1,16 @@
+# Fails on an include that points up the layers. Run it with -P, and ROOT set to the source folder.
+set(forbidden_in_views "\"(app|tests)/")
+set(forbidden_in_passes "\"(views|app|tests)/|<Q")
+set(forbidden_in_core "\"(passes|views|app|tests)/")
+set(forbidden_in_kernels "\"(core|passes|views|app|tests)/|<Q|<google/")
+set(forbidden_in_app "\"tests/")
+
+foreach(layer kernels core passes views app)
+  file(GLOB_RECURSE files ${ROOT}/${layer}/*)
+  foreach(file ${files})
+    file(STRINGS ${file} lines REGEX "^#include (${forbidden_in_${layer}})")
+    if(lines)
+      message(SEND_ERROR "${file} reaches above ${layer}/: ${lines}")
+    endif()
+  endforeach()
+endforeach()

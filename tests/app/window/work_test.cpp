@@ -1,0 +1,266 @@
+// Whole pieces of work in the real window: findings, the lab, comparisons, workspaces and lessons.
+
+#include <QAbstractItemModelTester>
+#include <QComboBox>
+#include <QMenuBar>
+#include <QPushButton>
+#include <QSettings>
+#include <QSignalSpy>
+#include <QSpinBox>
+#include <QTreeView>
+#include <filesystem>
+
+#include "app/gallery/gallery.h"
+#include "app/lesson.h"
+#include "app/workspace.h"
+#include "core/formats/npy.h"
+#include "tests/app/window/window_driver.h"
+#include "tests/support/data.h"
+#include "tests/support/net.h"
+#include "tests/support/scratch.h"
+
+namespace grapnel::test {
+
+class WorkTest : public QObject {
+  Q_OBJECT
+
+  std::unique_ptr<Scratch> folder_;
+  std::unique_ptr<WindowDriver> user_;
+
+  WindowDriver& withExample(const char* name) {
+    user_->open({.example = name}, findExample(name).pipeline);
+    return *user_;
+  }
+  std::string write(const std::string& name, const char* example) {
+    writeModel(findExample(example).build(), folder_->path(name));
+    return folder_->path(name);
+  }
+  void selectStem() {
+    user_->click("stem/conv");
+    user_->click("stem/norm", Qt::ShiftModifier);
+    user_->click("stem/relu", Qt::ShiftModifier);
+  }
+  void note(const std::string& node, const QString& text) {
+    user_->click(node);
+    QTest::keyClicks(&user_->child<QLineEdit>("note"), text);
+  }
+
+ private slots:
+  void init() {
+    folder_ = std::make_unique<Scratch>();
+    QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope,
+                       folder_->path("settings").c_str());
+    user_ = std::make_unique<WindowDriver>();
+    for (QAbstractItemView* view : user_->window.findChildren<QAbstractItemView*>())
+      new QAbstractItemModelTester(view->model(), view);
+  }
+  void cleanup() { user_.reset(); }
+
+  void findsFixesVerifiesAndExports() {
+    WindowDriver& user = withExample("trained-on-gpu");
+    QVERIFY(user.notices().contains("Cannot run on a stock CPU"));
+    user.press(Qt::Key_P);
+    user.follow("findings", "2 nodes");
+    QCOMPARE(user.bench.stage.selection(),
+             (Selection{user.idOf("stem/conv"), user.idOf("block/conv")}));
+    user.follow("findings", "Fix it");
+    QVERIFY(!user.textOf("findings").contains("error"));
+    user.press(Qt::Key_V);
+    QVERIFY(user.notices().startsWith("Verified"));
+    user.press(Qt::CTRL | Qt::Key_E);
+    user.saveAs(folder_->path("fixed"));
+    QCOMPARE(
+        readModel(folder_->path("fixed.pb")).graph().findByName("stem/conv")->text("data_format"),
+        "NHWC");
+  }
+
+  void asksBeforeAFixThatChangesTheNumbersAndThenFindsTheStep() {
+    Net net;
+    net.output(net.norm("norm", net.image(), true));
+    writeModel(net.finish(), folder_->path("model.pb"));
+    WindowDriver& user = *user_;
+    user.open({.path = folder_->path("model.pb")}, {.passes = Names()});
+    user.press(Qt::Key_P);
+    user.follow("findings", "Fix it");
+    QCOMPARE(user.counter(), "0 / 0");
+    user.answer("Fix It");
+    user.press(Qt::Key_Home);
+    user.press(Qt::Key_V);
+    QVERIFY(user.notices().contains("first differs after step 1"));
+    QCOMPARE(user.counter(), "1 / 1");
+    QCOMPARE(user.bench.stage.selection(), Selection{user.idOf("norm")});
+  }
+
+  void comparesVariantsAndAppliesOne() {
+    WindowDriver& user = *user_;
+    user.open({.example = "residual"});
+    selectStem();
+    user.child<QSpinBox>("labBatch").setValue(2);
+    user.press(Qt::Key_L);
+    QVERIFY(user.child<QLabel>("verdict").text().contains("This holds for"));
+    QCOMPARE(user.bench.status->colorBy(), ColorBy::Time);
+    user.bench.reveal(user.idOf("stem/relu"));
+    user.settle();
+    user.follow("nodePage", "save");
+    user.saveAs(folder_->path("relu.npy"));
+    QCOMPARE(readNpy(folder_->path("relu.npy")).dims(), (Dims{2, 48, 48, 32}));
+
+    auto& table = user.child<QTreeView>("variants");
+    table.setCurrentIndex(
+        table.model()
+            ->match(table.model()->index(0, 0), Qt::DisplayRole, "folded and fused")
+            .front());
+    QCOMPARE(user.child<QTreeView>("breakdown").model()->index(0, 0).data(), "_FusedConv2D");
+    user.child<QPushButton>("apply").click();
+    user.settle();
+    QCOMPARE(user.counter(), "2 / 2");
+    QCOMPARE(user.markOf("stem/relu"), Mark::Changed);
+    QCOMPARE(user.markOf("block/conv"), Mark::None);
+  }
+
+  void flattensASavedModelAndChoosesASignature() {
+    WindowDriver& user = *user_;
+    user.open({.path = dataFile("saved_model")});
+    QVERIFY(user.notices().contains("one flat graph"));
+    user.bench.inspector->setCurrentIndex(Inspector::ModelTab);
+    user.follow("modelPage", "count");
+    QCOMPARE(user.bench.document.optimization()->history.input().signatures.size(), 1U);
+    user.run("flat");
+    QVERIFY(std::ranges::any_of(user.canvas.scene().after.nodes(),
+                                [](const Node* node) { return node->is("Mul"); }));
+  }
+
+  void marksOutputsAndFixesAFlag() {
+    WindowDriver& user = *user_;
+    user.open({.path = dataFile("checkpoint")});
+    user.click("y");
+    user.follow("nodePage", "Keep it as an output");
+    user.bench.reveal(user.idOf("is_training"));
+    user.settle();
+    QTest::keyClicks(&user.child<QLineEdit>("inputValue"), "false\r");
+    user.settle();
+    QVERIFY(
+        user.bench.exports.command().endsWith("--set is_training=false -o optimized.pb --keep y"));
+    QVERIFY(!user.bench.document.optimization()->history.result().graph().findByName("cond/Merge"));
+  }
+
+  void comparesTwoModelsSideBySide() {
+    WindowDriver& user = *user_;
+    user.open({.path = write("first.pb", "residual")});
+    user.run("compare");
+    user.saveAs(write("second.pb", "trained-on-gpu"));
+    QCOMPARE(user.markOf("stem/relu"), Mark::Changed);
+    QVERIFY(user.child<Canvas>("before").isVisible() && !user.child<QAction>("export").isEnabled());
+    user.run("ignoreDevices");
+    QCOMPARE(user.markOf("stem/relu"), Mark::None);
+    QCOMPARE(user.markOf("stem/conv"), Mark::Changed);
+  }
+
+  void opensAStoredWorkspaceOfEachVersion() {
+    for (int version = 1; version <= Workspace::kVersion; ++version) {
+      WindowDriver& user = *user_;
+      user.open({.path = dataFile("version-" + std::to_string(version) + ".grapnel")});
+      QCOMPARE(user.counter(), "1 / 17");
+      QCOMPARE(user.bench.overlay.notes.at("stem/conv"), "Halves the image");
+      QVERIFY(user.bench.overlay.breakpoints.has({Breakpoint::Kind::Rule, "cancel"}));
+      QVERIFY(user.shows("stem/conv") && user.canvas.scene().hides(user.idOf("block/conv")));
+      QCOMPARE(user.child<QLabel>("verdict").text(), "At batch 8. Fastest: as it is.");
+    }
+    user_->open(
+        {.path = folder_->write("later.grapnel", R"({"grapnel": "workspace", "version": 99})")});
+    QVERIFY(user_->dismissMessage().contains("needs a newer Grapnel"));
+  }
+
+  void asksBeforeDroppingWorkAndForAModelThatMovedOrChanged() {
+    WindowDriver& user = *user_;
+    user.open({.path = write("model.pb", "residual")});
+    note("stem/conv", "slow");
+    QVERIFY(!user.window.close());
+    user.answer("Cancel");
+    withExample("conv");
+    user.answer("Save");
+    user.saveAs(folder_->path("work"));
+    QVERIFY(user.window.windowTitle().contains("conv") && user.bench.overlay.notes.empty());
+
+    std::filesystem::rename(folder_->path("model.pb"), folder_->path("moved.pb"));
+    user.open({.path = folder_->path("work.grapnel")});
+    user.answer("Find the Model…");
+    user.saveAs(folder_->path("moved.pb"));
+    QCOMPARE(user.bench.overlay.notes.at("stem/conv"), "slow");
+
+    write("model.pb", "trained-on-gpu");
+    user.open({.path = folder_->path("work.grapnel")});
+    QVERIFY(user.dismissMessage().contains("has changed since"));
+  }
+
+  void offersToReloadAndKeepsTheNotes() {
+    WindowDriver& user = *user_;
+    user.open({.path = write("model.pb", "residual")});
+    note("stem/conv", "slow");
+    write("model.pb", "trained-on-gpu");
+    QTRY_VERIFY(user.notices().contains("model.pb has changed"));
+    user.run("reload");
+    QCOMPARE(user.canvas.scene().find(user.idOf("stem/conv"))->text("data_format"), "NCHW");
+    QCOMPARE(user.bench.overlay.notes.size(), 1U);
+  }
+
+  void exportsASelectionAndAReportInWhichTextStaysText() {
+    WindowDriver& user = withExample("residual");
+    note("stem/conv", "<script>alert(1)</script>");
+    selectStem();
+    for (const auto& [command, file] : {std::pair("exportSelection", "part.pb"),
+                                        {"exportSelectionPicture", "part.dot"},
+                                        {"exportReport", "report.html"}}) {
+      user.run(command);
+      user.saveAs(folder_->path(file));
+    }
+    QCOMPARE(readModel(folder_->path("part.pb")).graph().size(), 9U);
+    QCOMPARE(QString::fromStdString(folder_->read("part.dot")).count("fillcolor"), 3);
+    const QString report = QString::fromStdString(folder_->read("report.html"));
+    QVERIFY(report.contains("&lt;script&gt;") && !report.contains("<script>"));
+    QVERIFY(report.contains("Batch norm that can be folded") &&
+            report.contains("stem/conv depends on the layout"));
+    QCOMPARE(report.count("src='data:image/png"), 6);
+  }
+
+  void presentsWithAClickersKeys() {
+    WindowDriver& user = withExample("residual");
+    user.press(Qt::Key_F11);
+    QVERIFY(user.window.isFullScreen() && !user.bench.inspector->isVisible());
+    user.press(Qt::Key_PageDown, 2);
+    user.press(Qt::Key_PageUp);
+    QVERIFY(user.child<QLabel>("caption").text().contains("stem/conv depends on the layout"));
+    user.press(Qt::Key_Escape);
+    QVERIFY(!user.window.isFullScreen() && user.bench.inspector->isVisible());
+  }
+
+  void playsEachLesson_data() {  // NOLINT(readability-identifier-naming): Qt Test's name.
+    QTest::addColumn<QString>("path");
+    for (const QString& path : lessonFiles()) QTest::newRow(qPrintable(path)) << path;
+    QVERIFY(lessonFiles().size() >= 5);
+  }
+
+  void playsEachLesson() {
+    QFETCH(const QString, path);
+    const Lesson lesson = readLesson(path);
+    WindowDriver& user = *user_;
+    const QSignalSpy failures(&user.bench, &Workbench::failed);
+    user.follow("gallery", lesson.title);
+    for (const LessonPage& page : lesson.pages) {
+      QVERIFY(user.child<QTextBrowser>("lessonText").toPlainText().startsWith(page.title));
+      QCOMPARE(user.bench.document.request(), page.model);
+      QCOMPARE(user.bench.stage.selection().size(), page.selection.size());
+      QCOMPARE(user.bench.stage.stretch().to == 0, page.show == "input");
+      QCOMPARE(user.notices().contains("Verified"), page.commands.contains("verify"));
+      user.child<QPushButton>("lessonNext").click();
+      user.settle();
+    }
+    QCOMPARE(failures.size(), 0);
+    QVERIFY(!user.child<QTextBrowser>("lessonText").isVisible());
+  }
+};
+
+}  // namespace grapnel::test
+
+QTEST_MAIN(grapnel::test::WorkTest)
+#include "work_test.moc"
