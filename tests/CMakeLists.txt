@@ -35,6 +35,8 @@ if(GRAPNEL_SANITIZE)
     grapnel_test_program(${fuzzer} FILES fuzz/main.cpp LINKS grapnel_test_support -fsanitize=fuzzer)
     target_compile_definitions(${fuzzer} PRIVATE GRAPNEL_FUZZ_TARGET=feed${kind})
   endforeach()
+  target_sources(model_fuzzer PRIVATE fuzz/model_mutator.cpp)
+  set_tests_properties(kernels graphs PROPERTIES ENVIRONMENT LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/fuzz/leaks.supp)
   return()
 endif()
 
@@ -52,6 +54,8 @@ set_tests_properties(program window work PROPERTIES ENVIRONMENT QT_QPA_PLATFORM=
 
 add_executable(norm_benchmark benchmarks/norm_benchmark.cpp)
 target_link_libraries(norm_benchmark PRIVATE grapnel_kernels)
+add_executable(model_benchmark benchmarks/model_benchmark.cpp)
+target_link_libraries(model_benchmark PRIVATE mimalloc grapnel_passes)
 add_executable(window_benchmark benchmarks/window_benchmark.cpp)
 target_link_libraries(window_benchmark PRIVATE mimalloc grapnel_app Qt6::Test)
 

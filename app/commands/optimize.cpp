@@ -17,8 +17,10 @@ struct Options {
 };
 
 void run(const Options& options) {
-  const Optimization result =
-      optimize(loadWithNotes(options.model), options.pipeline, TerminalProgress());
+  Model model = loadWithNotes(options.model);
+  const Optimization result = about(options.model, [&] {
+    return optimize(std::move(model), options.pipeline, TerminalProgress());
+  });
   const int position = positionIn(result.history, options.untilStep);
   writeModel(result.history.at(position), options.output);
   if (!options.trace.empty()) writeFile(options.trace, {toTrace(result, position)});

@@ -40,8 +40,10 @@ void run(Options options) {
   // With no pipeline and no step, it is the input that people want to see.
   if (options.pipeline == Pipeline() && !options.step) options.pipeline.passes.emplace();
 
-  const Optimization optimization =
-      optimize(loadWithNotes(options.model), options.pipeline, TerminalProgress());
+  Model model = loadWithNotes(options.model);
+  const Optimization optimization = about(options.model, [&] {
+    return optimize(std::move(model), options.pipeline, TerminalProgress());
+  });
   const int position = positionIn(optimization.history, options.step);
   drawing.stretch = options.step ? Stretch::step(position) : Stretch{position, position};
   draw(optimization, drawing);

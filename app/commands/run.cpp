@@ -18,15 +18,17 @@ struct Options {
 
 void run(const Options& options) {
   const Model model = loadWithNotes(options.model);
-  const NameIndex names(model.graph());
-  Feeds feeds;
-  for (const auto& [name, value] : readFeeds(options.feeds)) feeds[names.get(name)] = value;
-  std::vector<Port> fetches;
-  fetches.reserve(options.fetches.size());
-  for (const std::string& name : options.fetches) fetches.push_back(names.get(name));
+  const NamedFeeds given = readFeeds(options.feeds);
+  const std::vector<Tensor> results = about(options.model, [&] {
+    const NameIndex names(model.graph());
+    Feeds feeds;
+    for (const auto& [name, value] : given) feeds[names.get(name)] = value;
+    std::vector<Port> fetches;
+    fetches.reserve(options.fetches.size());
+    for (const std::string& name : options.fetches) fetches.push_back(names.get(name));
+    return Program(model, feeds, fetches, {.device = options.device}).run(TerminalProgress());
+  });
 
-  const std::vector<Tensor> results =
-      Program(model, feeds, fetches, {.device = options.device}).run(TerminalProgress());
   std::error_code error;
   std::filesystem::create_directories(options.folder, error);
   if (error) fail("{}: cannot be made a folder: {}", options.folder, error.message());

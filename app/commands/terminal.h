@@ -6,6 +6,7 @@
 #include "app/model_request.h"
 #include "core/progress.h"
 #include "core/runtime/bench.h"
+#include "kernels/error.h"
 #include "passes/driver.h"
 #include "passes/lab/lab.h"
 
@@ -41,5 +42,15 @@ int positionIn(const History& history, std::optional<int> step);
 Model loadWithNotes(const ModelRequest& request);
 // Each is NAME=FILE.npy.
 NamedFeeds readFeeds(const std::vector<std::string>& assignments);
+
+// Names the model in the errors of work on it.
+template <class Work>
+auto about(const ModelRequest& model, Work work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    fail("{}: {}", model.example + model.path, error.what());
+  }
+}
 
 }  // namespace grapnel::commands

@@ -55,19 +55,22 @@ Verification check(const Options& options) {
   if (!options.other.empty() && options.pipeline != Pipeline{.keep = options.pipeline.keep})
     fail("give either OTHER or a pipeline, not both");
   const Model model = loadWithNotes(options.model);
-  const std::vector<std::string> outputs = keptOutputs(model, options.pipeline);
+  const Model other =
+      options.other.empty()
+          ? Model()
+          : loadWithNotes({.path = options.other, .inputShapes = options.model.inputShapes});
   const VerifyOptions settings{readFeeds(options.feeds),
                                static_cast<std::uint32_t>(options.seed.value_or(0)),
                                options.tolerance};
-  const TerminalProgress progress;
-  if (!options.other.empty())
-    return verify(model,
-                  loadWithNotes({.path = options.other, .inputShapes = options.model.inputShapes}),
-                  outputs, settings, progress);
-  const History history = runPipeline(model, options.pipeline, progress);
-  const Verification result = verify(history, history.size(), outputs, settings, progress);
-  if (result.wrongStep > 0 && !options.json) printStep(history, result.wrongStep);
-  return result;
+  return about(options.model, [&] {
+    const std::vector<std::string> outputs = keptOutputs(model, options.pipeline);
+    const TerminalProgress progress;
+    if (!options.other.empty()) return verify(model, other, outputs, settings, progress);
+    const History history = runPipeline(model, options.pipeline, progress);
+    const Verification result = verify(history, history.size(), outputs, settings, progress);
+    if (result.wrongStep > 0 && !options.json) printStep(history, result.wrongStep);
+    return result;
+  });
 }
 
 void run(const Options& options) {

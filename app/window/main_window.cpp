@@ -46,11 +46,7 @@ MainWindow::MainWindow() {
   connect(workbench_.get(), &Workbench::requested, this, &MainWindow::carryOut);
   connect(&staff_->keeper, &Keeper::fileUsed, this,
           [this](const QString& path) { settings_.addRecentFile(path); });
-  connect(&staff_->tutor, &Tutor::teachingChanged, this, [this](bool teaching) {
-    // A lesson takes the place of the list of steps.
-    if (!staff_->presenter.isPresenting() && pages_->currentWidget() != start_)
-      panels_.front()->setVisible(!teaching);
-  });
+  connect(&staff_->tutor, &Tutor::teachingChanged, this, &MainWindow::showLesson);
   connect(workbench_->drawer, &Drawer::opened, this, [this] {
     panels_.back()->show();
     // Once the panel has learnt that it may grow.
@@ -67,12 +63,8 @@ MainWindow::~MainWindow() {
 
 void MainWindow::arrange() {
   auto* centre = new QWidget;
-  auto* row = new QHBoxLayout(centre);
-  auto* column = new QVBoxLayout;
-  row->setContentsMargins({});
-  row->setSpacing(1);
-  row->addWidget(&staff_->tutor.panel());
-  row->addLayout(column, 1);
+  auto* column = new QVBoxLayout(centre);
+  column->setContentsMargins({});
   column->setSpacing(0);
   column->addWidget(workbench_->notices);
   column->addWidget(workbench_->graph, 1);
@@ -100,6 +92,8 @@ void MainWindow::arrange() {
              addPanel("Inspector", workbench_->inspector, Qt::RightDockWidgetArea),
              addPanel("Findings and Lab", workbench_->drawer, Qt::BottomDockWidgetArea)};
   setPanelsMovable(false);
+  lesson_ = addPanel("Lesson", &staff_->tutor.panel(), Qt::LeftDockWidgetArea);
+  lesson_->setTitleBarWidget(new QWidget);
 }
 
 QDockWidget* MainWindow::addPanel(const QString& title, QWidget* content, Qt::DockWidgetArea area) {
@@ -143,7 +137,15 @@ void MainWindow::showDocument() {
     resizeDocks({panels_[0], panels_[1]}, {std::max(width() / 7, 240), std::max(width() / 5, 350)},
                 Qt::Horizontal);
   }
-  if (staff_->tutor.isTeaching()) panels_.front()->hide();
+  if (staff_->tutor.isTeaching()) showLesson(true);
+}
+
+// A lesson takes the place of the list of steps, and the whole height.
+void MainWindow::showLesson(bool teaching) {
+  if (pages_->currentWidget() == start_) return;
+  lesson_->setVisible(teaching);
+  setCorner(Qt::BottomLeftCorner, teaching ? Qt::LeftDockWidgetArea : Qt::BottomDockWidgetArea);
+  if (!staff_->presenter.isPresenting()) panels_.front()->setVisible(!teaching);
 }
 
 void MainWindow::open(const ModelRequest& request, const Pipeline& pipeline) {
@@ -161,8 +163,9 @@ void MainWindow::open(const ModelRequest& request, const Pipeline& pipeline) {
     if (path.endsWith(Workspace::kEnding)) return staff_->keeper.open(path);
     workbench_->document.open(request, pipeline, [this, request] {
       if (request.other.empty()) return;
-      workbench_->stage.showStretch(
-          Stretch::step(std::min(workbench_->document.optimization()->history.size(), 1)));
+      const History& history = workbench_->document.optimization()->history;
+      const bool renamesFirst = history.size() > 1 && history.step(1).rule == kRenameRule;
+      workbench_->stage.showStretch(Stretch::step(std::min(history.size(), renamesFirst ? 2 : 1)));
       findChild<QAction*>("sideBySide")->setChecked(true);
     });
   });

@@ -38,6 +38,7 @@ class MainWindow : public QMainWindow {
   void setPanelsMovable(bool movable);
   void showDocument();
   void showGallery();
+  void showLesson(bool teaching);
   void carryOut(Request request, const QString& value);
   void openFile(const QString& path);
   void setDark(bool dark);
@@ -62,6 +63,7 @@ class MainWindow : public QMainWindow {
   StartPage* start_;
   QToolBar* toolBar_;
   QList<QDockWidget*> panels_;
+  QDockWidget* lesson_;
   // Those that are of no use until a model is open, and those that are of none in a comparison.
   QList<QAction*> modelCommands_;
   QList<QAction*> pipelineCommands_;

@@ -42,7 +42,7 @@ void Presenter::setPresenting(bool presenting) {
   if (presenting) {
     hidden_ = {window_.menuBar(), window_.statusBar(), window_.findChild<QToolBar*>("tools")};
     for (QDockWidget* panel : window_.findChildren<QDockWidget*>())
-      if (panel->isVisible()) hidden_ << panel;
+      if (panel->isVisible() && panel->widget() != &tutor_.panel()) hidden_ << panel;
   }
   for (QWidget* widget : std::as_const(hidden_)) widget->setVisible(!presenting);
   for (QAction* key : std::as_const(keys_)) key->setEnabled(presenting);

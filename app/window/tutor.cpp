@@ -27,7 +27,6 @@ Stretch stretchNamed(std::string_view name, const History& history) {
 }  // namespace
 
 Tutor::Tutor(Workbench& bench) : bench_(bench), panel_(new LessonPanel) {
-  panel_->hide();
   connect(panel_, &LessonPanel::turned, this, &Tutor::turn);
   connect(panel_, &LessonPanel::closed, this, &Tutor::stop);
 }
@@ -35,7 +34,7 @@ Tutor::Tutor(Workbench& bench) : bench_(bench), panel_(new LessonPanel) {
 void Tutor::start(Lesson lesson) {
   lesson_ = std::move(lesson);
   page_ = 0;
-  panel_->show();
+
   emit teachingChanged(true);
   showPage();
 }
@@ -48,7 +47,7 @@ void Tutor::turn(int by) {
 void Tutor::stop() {
   if (!isTeaching()) return;
   lesson_ = {};
-  panel_->hide();
+
   emit teachingChanged(false);
 }
 

@@ -51,7 +51,11 @@ std::string shapeConflictAt(const Graph& graph, const Node& node) {
         toString(graph.inputType(node, 0).shape), node.inputName(*input),
         toString(node.is("Reshape") ? node.output().shape : graph.inputType(node, *input).shape));
   const auto& stored = node.attribute<std::vector<Shape>>("_output_shapes");
-  for (int port = 0; port < std::ssize(stored); ++port)
+  // The shapes of a batch norm's reserve spaces differ between versions of TensorFlow.
+  const auto ports = node.op->category == Category::Normalization
+                         ? std::min<std::ptrdiff_t>(std::ssize(stored), 3)
+                         : std::ssize(stored);
+  for (int port = 0; port < ports; ++port)
     if (!compatible(stored[port], node.output(port).shape))
       return fmt::format("The file says that {} gives {}, but its inputs make that {}.",
                          graph.nameOf({node.id, port}), toString(stored[port]),

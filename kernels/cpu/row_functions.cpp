@@ -20,7 +20,10 @@ void onArray(const Row<T>& row) {
 // F takes (a), (a, b) or (a, b, alpha).
 template <class F, class T>
 void onEach(const Row<T>& row) {
-  const auto loop = [count = row.count, y = row.y, alpha = row.alpha](auto a, auto b) {
+  const Integer count = row.count;
+  auto* const y = row.y;
+  const auto alpha = row.alpha;
+  const auto loop = [=](auto a, auto b) {
 #pragma omp simd
     for (Integer i = 0; i < count; ++i) {
       if constexpr (std::is_invocable_v<F, T>) {

@@ -123,7 +123,9 @@ class Linter {
     const Graph& graph = model_.graph(function);
     std::optional<Norm> norm = normOp(node);
     if (!norm) norm = spelledNorm(graph, node);
-    if (norm && norm->training && !graph[norm->x.node].is("Switch"))
+    // A graph that is stripped of its weights has lost its attributes too.
+    if (norm && norm->training && !graph[norm->x.node].is("Switch") &&
+        !graph[norm->mean.node].isStandIn())
       add("training-batch-norm", function, node,
           fmt::format("{} normalizes by the statistics of each batch.", node));
   }

@@ -54,7 +54,9 @@ void run(const std::string& path, const QElapsedTimer& sinceStart) {
   settle();
   reportMemory("when open");
 
-  bench.document.setPipeline({.target = Target::parse("gpu:7.5"), .layout = Layout::ChannelsFirst});
+  bench.document.setPipeline({.passes = {{"layout", "fuse"}},
+                              .target = Target::parse("gpu:7.5"),
+                              .layout = Layout::ChannelsFirst});
   settle();
   bench.stage.showStretch(Stretch::step(1));
   settle();

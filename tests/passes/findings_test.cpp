@@ -70,6 +70,18 @@ TEST(Findings, NeedlessWorkWithItsCost) {
   EXPECT_EQ(groupByKind(lint(net.finish(), {}))[0].bytes, 400);
 }
 
+TEST(Findings, AreNotRaisedByWhatOldOrStrippedFilesLookLike) {
+  Net net;
+  net.norm("norm", net.image(), true);
+  const std::vector<Shape> stored{{2, 6, 8, 4}, {4}, {4}, {4}, {4}};
+  net.add("gradient", "FusedBatchNormGrad", {"x", "x", "norm/scale", "norm:3", "norm:4"},
+          {{"_output_shapes", stored}});
+  EXPECT_THAT(codesOf(net.finish()), IsEmpty());
+  EXPECT_THAT(
+      codesOf(parseModel(textNode("node", "norm", "FusedBatchNorm", {"x", "a", "b", "c", "d"}))),
+      ElementsAre("missing-input"));
+}
+
 TEST(Findings, WhatNoPassCanMend) {
   Net net;
   net.add("sum", "AddV2", {net.input("a", {3}), net.input("b", {4})});

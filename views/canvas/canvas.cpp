@@ -64,6 +64,7 @@ void Canvas::setScene(Scene scene, bool keepPlace) {
   if (scene_.diagram != old.diagram || scene_.side != old.side || !keepPlace) {
     if (!keepPlace || !old.diagram) atFirstView_ = true;
     glide_.stop();
+    if (scene_.diagram != old.diagram) followed_.reset();
     minimap_->setScene(scene_);
     destination_ = atFirstView_ ? Camera::firstView(scene_, size())
                                 : camera_.carriedOver(*old.diagram, scene_, size(),
@@ -79,6 +80,7 @@ void Canvas::setCamera(const Camera& camera) {
   if (!scene_.diagram) return;
   glide_.stop();
   atFirstView_ = false;
+  followed_.reset();
   // The middle of the view stays over the graph, so that nobody gets lost in the blank.
   const QRectF& bounds = scene_.diagram->bounds();
   destination_ = {{std::clamp(camera.centre.x(), bounds.left(), bounds.right()),
@@ -90,12 +92,14 @@ void Canvas::setCamera(const Camera& camera) {
 void Canvas::mirror(const Camera& camera) {
   if (!scene_.diagram || isHidden()) return;
   const QSignalBlocker blocker(this);
+  followed_.reset();
   glide_.stop();
   atFirstView_ = false;
   show(destination_ = camera);
 }
 
 void Canvas::glideTo(const Camera& camera) {
+  followed_.reset();
   atFirstView_ = false;
   glide_.stop();
   departure_ = camera_;
@@ -112,6 +116,7 @@ void Canvas::show(const Camera& camera) {
 
 void Canvas::follow(const std::optional<QRectF>& rect) {
   if (rect) glideTo(destination_.following(*rect, size()));
+  followed_ = rect;
 }
 
 void Canvas::fit() {
@@ -174,9 +179,12 @@ void Canvas::paintEvent(QPaintEvent* /*event*/) {
 }
 
 void Canvas::resizeEvent(QResizeEvent* /*event*/) {
+  // Side by side, the later canvas leads.
+  const QSignalBlocker quiet(scene_.side == Scene::Side::Before ? this : nullptr);
   minimap_->fitInto(rect());
   if (!scene_.diagram) return;
   if (atFirstView_) destination_ = Camera::firstView(scene_, size());
+  if (followed_) destination_ = destination_.following(*followed_, size());
   show(destination_);
 }
 

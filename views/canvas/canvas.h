@@ -76,6 +76,8 @@ class Canvas : public QWidget {
   Camera destination_;
   // Until the user or a step moves the camera, it shows the first view for whatever size it has.
   bool atFirstView_ = true;
+  // What it keeps in view as its size changes, until the user moves it.
+  std::optional<QRectF> followed_;
   // A node of the group that was last opened or closed.
   std::optional<NodeId> anchor_;
   QVariantAnimation glide_;

@@ -102,12 +102,11 @@ void GraphView::updateTrail() {
 }
 
 void GraphView::setSideBySide(bool on) {
+  const QSignalBlocker laterSideLeads(before_);
   before_->setVisible(on);
   if (!scene_.diagram) return;
   setScene(Scene(scene_), true);
-  // The canvas is about to have another width, and what was in the middle of it may fall outside.
-  layout()->activate();
-  after_->setCamera(Camera(after_->camera()));
+  before_->mirror(after_->camera());
 }
 
 void GraphView::redraw() {

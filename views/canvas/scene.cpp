@@ -29,10 +29,23 @@ QRectF riderRect(const Route& route, bool atSource, int earlier) {
   return rect;
 }
 
+// A weight has no box of its own to bear a mark.
+bool hasChangedWeight(const Scene& scene, const Graph& graph, const Node& node) {
+  for (const Port input : node.inputs) {
+    for (const Node* part = &graph[input.node]; scene.diagram->roles()[part->id] == Role::Folded;
+         part = &graph.producer(*part, 0)) {
+      if (scene.markOf(part->id) == Mark::Changed) return true;
+      if (part->inputs.empty()) break;
+    }
+  }
+  return false;
+}
+
 std::optional<Figure> figureAt(const Scene& scene, NodeId id, const QRectF& rect) {
   const Graph* graph = scene.graphOf(id);
   if (!graph) return std::nullopt;
-  const Mark mark = scene.markOf(id);
+  Mark mark = scene.markOf(id);
+  if (mark == Mark::None && hasChangedWeight(scene, *graph, (*graph)[id])) mark = Mark::Changed;
   return Figure{.id = id,
                 .node = &(*graph)[id],
                 .graph = graph,

@@ -38,7 +38,7 @@ void Page::numbers(const QString& key, const QStringList& values) {
 
 void Page::columns(const QString& left, const QString& right) {
   setTableOpen(true);
-  markup_ += "<tr><td width='48%'>" + left + "</td><td>" + right + "</td></tr>";
+  markup_ += "<tr><td width='48%'>" + left + "</td><td>" + right + "&nbsp;</td></tr>";
 }
 
 QString Page::finish() {
