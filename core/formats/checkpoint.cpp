@@ -59,6 +59,7 @@ std::vector<std::string> unpackStrings(std::string_view bytes, Dim count, Checks
 }
 
 tf::BundleEntry parseEntry(const std::string& bytes) {
+  const google::protobuf::LogSilencer silencer;
   tf::BundleEntry entry;
   if (!entry.ParseFromString(bytes) || !isKnown(decodeShape(entry.shape()).elements()))
     fail("its entry in the index is damaged");

@@ -5,6 +5,7 @@
 #include "core/formats/attribute_codec.h"
 #include "core/formats/graph_codec.h"
 #include "core/formats/source.h"
+#include "kernels/error.h"
 
 namespace grapnel {
 namespace {
@@ -56,6 +57,9 @@ std::string spellPort(const Node& producer, int index, bool inFunction) {
     if (offset < length) return fmt::format("{}:{}:{}", producer.name, argument.name, offset);
     offset -= length;
   }
+  if (!producer.source || !producer.source->outputNames.contains(index))
+    fail("output {} of {} is read, and a {} has no such output", index, producer.name,
+         producer.op->name);
   return producer.name + ":" + producer.source->outputNames.at(index);
 }
 

@@ -38,6 +38,12 @@ void useStoredShapes(const Node& node, std::vector<TensorType>& outputs) {
   if (!node.op->registered) outputs.resize(stored->size());
   for (std::size_t i = 0; i < std::min(stored->size(), outputs.size()); ++i)
     outputs[i].shape = (*stored)[i];
+
+  // In Grappler's dumps, a variable is an argument that says what it holds.
+  const auto& shapes = node.attribute<std::vector<Shape>>("_handle_shapes");
+  const auto& dtypes = node.attribute<std::vector<DType>>("_handle_dtypes");
+  if (!outputs.empty() && shapes.size() == 1 && dtypes.size() == 1)
+    outputs[0].contents = {{.dtype = dtypes[0], .shape = shapes[0]}};
 }
 
 bool isImage(const TensorType& type) { return type.shape.rank() == 4 || type.shape.rank() == 5; }

@@ -91,6 +91,16 @@ TEST_F(Containers, DamagedWeightsAreRefusedAndAbsentOnesNoted) {
               ElementsAre(HasSubstr("there is no model.data-00001-of-00002")));
 }
 
+TEST_F(Containers, AVariableInADumpHasTheShapeThatItsArgumentNames) {
+  const Model model =
+      parseModel(textNode("node", "handle", "_Arg", {},
+                          "attr { key: 'T' value { type: DT_RESOURCE } } attr { key: "
+                          "'_handle_dtypes' value { list { type: DT_FLOAT } } } attr { key: "
+                          "'_handle_shapes' value { list { shape { dim { size: 8 } } } } }") +
+                 textNode("node", "read", "ReadVariableOp", {"handle"}));
+  EXPECT_EQ(model.graph().findByName("read")->output().shape, Shape{8});
+}
+
 TEST_F(Containers, GrapplersDumpsComeInTheOrderOfItsOptimizers) {
   for (const char* name :
        {"after_MetaOptimizer_iteration_1_constant_folding",

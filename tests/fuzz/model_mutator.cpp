@@ -20,6 +20,8 @@ class Mutator {
     const std::vector<NodeId> ids = graph.ids();
     if (ids.empty()) return;
     auto node = std::make_shared<Node>(graph[pick(ids)]);
+    // In a file, these are part of the function's signature.
+    if (node->is("_Arg") || node->is("_Retval")) return;
     const Port other{pick(ids), random_() % 4 == 0 ? static_cast<int>(random_() % 7) : 0};
     const Names& attributes = node->op->signature.attributeNames;
     switch (random_() % 8) {

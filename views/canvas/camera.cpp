@@ -47,15 +47,23 @@ Camera Camera::firstView(const Scene& scene, QSizeF view) {
   return {{x, entrance.top() - kMargin + shown.height() / 2}, kReadingZoom};
 }
 
-Camera Camera::following(const QRectF& rect, QSizeF view) const {
+Camera Camera::following(const QRectF& rect, const QRectF& bounds, QSizeF view) const {
   const double fitZoom = std::max(fitting(rect, view).zoom, kZoomForDetails);
-  if (zoom < kZoomForDetails) return {rect.center(), std::min(kReadingZoom, fitZoom)};
+  if (zoom < kZoomForDetails)
+    return Camera{rect.center(), std::min(kReadingZoom, fitZoom)}.keptTo(bounds, view);
   const double margin = kMargin / 2 / zoom;
   const QRectF shown = area(view).adjusted(margin, margin, -margin, -margin);
   if (shown.contains(rect)) return *this;
   const bool fitsAcross = shown.left() <= rect.left() && rect.right() <= shown.right();
-  return {{fitsAcross ? centre.x() : rect.center().x(), rect.center().y()},
-          fitZoom < 1 ? std::min(zoom, fitZoom) : zoom};
+  const Camera moved{{fitsAcross ? centre.x() : rect.center().x(), rect.center().y()},
+                     fitZoom < 1 ? std::min(zoom, fitZoom) : zoom};
+  return moved.keptTo(bounds, view);
+}
+
+Camera Camera::keptTo(const QRectF& bounds, QSizeF view) const {
+  const double reach = area(view).height() / 2 - 2 * kMargin;
+  const auto [highest, lowest] = std::minmax({bounds.top() + reach, bounds.bottom() - reach});
+  return {{centre.x(), std::clamp(centre.y(), highest, lowest)}, zoom};
 }
 
 Camera Camera::carriedOver(const Diagram& old, const Scene& next, QSizeF view,

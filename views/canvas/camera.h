@@ -20,7 +20,9 @@ struct Camera {
   // The whole graph if it can be read so; else its entrance, at a size that can.
   static Camera firstView(const Scene& scene, QSizeF view);
   // Shows `rect` at a size that can be read, and stays put if it already does.
-  Camera following(const QRectF& rect, QSizeF view) const;
+  Camera following(const QRectF& rect, const QRectF& bounds, QSizeF view) const;
+  // Without more blank above or below the graph than it takes.
+  Camera keptTo(const QRectF& bounds, QSizeF view) const;
   // For another diagram of the graph: `anchor`, or else the node nearest the middle, stays put.
   Camera carriedOver(const Diagram& old, const Scene& next, QSizeF view,
                      std::optional<NodeId> anchor) const;

@@ -115,7 +115,7 @@ void Canvas::show(const Camera& camera) {
 }
 
 void Canvas::follow(const std::optional<QRectF>& rect) {
-  if (rect) glideTo(destination_.following(*rect, size()));
+  if (rect) glideTo(destination_.following(*rect, scene_.diagram->bounds(), size()));
   followed_ = rect;
 }
 
@@ -184,7 +184,8 @@ void Canvas::resizeEvent(QResizeEvent* /*event*/) {
   minimap_->fitInto(rect());
   if (!scene_.diagram) return;
   if (atFirstView_) destination_ = Camera::firstView(scene_, size());
-  if (followed_) destination_ = destination_.following(*followed_, size());
+  if (followed_)
+    destination_ = destination_.following(*followed_, scene_.diagram->bounds(), size());
   show(destination_);
 }
 

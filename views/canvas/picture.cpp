@@ -110,7 +110,7 @@ Shot shoot(const Optimization& optimization, Stretch stretch, const Folding& fol
   if (step && scene.hides(step->node->id)) scene = sceneWith({.mode = Folding::Mode::Flat});
   Camera camera = Camera::firstView(scene, *size);
   if (const auto focus = step ? focusOn(scene, *step) : std::nullopt)
-    camera = camera.following(*focus, *size);
+    camera = camera.following(*focus, scene.diagram->bounds(), *size);
   return {scene, Viewpoint{*size, camera}};
 }
 

@@ -24,7 +24,7 @@ constexpr int kLeft = Qt::AlignLeft | Qt::AlignVCenter;
 
 QString textOf(const LabReport& report, const VariantResult& result, int column) {
   if (column == Name) return oneLine(result.variant.name);
-  if (column == Remark) return oneLine(remarkOn(report, result));
+  if (column == Remark) return "   " + oneLine(remarkOn(report, result));
   if (column == Transposes && result.transposes > 0)
     return QString("%L1 · %2").arg(result.transposes).arg(qt(formatBytes(result.bytesTransposed)));
   if (!result.untimed.empty()) return {};

@@ -1,5 +1,6 @@
 #include "views/panels/page.h"
 
+#include <QRegularExpression>
 #include <utility>
 
 #include "views/text.h"
@@ -25,7 +26,11 @@ void Page::paragraph(const QString& text) {
 
 void Page::row(const QString& key, const QString& value) {
   setTableOpen(true);
-  markup_ += "<tr><td width='32%' style='padding-right:6px'>" + muted(key) +
+  // A key of one word, such as an op, widens its column rather than break.
+  constexpr int kLongestWord = 20;
+  const QString plain = QString(key).remove(QRegularExpression("<[^>]*>"));
+  const QString wrap = plain.size() <= kLongestWord ? "; white-space:nowrap" : "";
+  markup_ += "<tr><td width='32%' style='padding-right:6px" + wrap + "'>" + muted(key) +
              "</td><td width='68%'>" + value + "</td></tr>";
 }
 

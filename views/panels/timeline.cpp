@@ -15,7 +15,7 @@ Timeline::Timeline(const Breakpoints& breakpoints, QWidget* parent)
   tree_->setSelectionMode(QAbstractItemView::ContiguousSelection);
   tree_->setUniformRowHeights(true);
   tree_->setIndentation(12);
-  tree_->setTextElideMode(Qt::ElideLeft);
+  tree_->setTextElideMode(Qt::ElideMiddle);
   tree_->header()->setStretchLastSection(false);
   tree_->header()->setSectionResizeMode(TimelineModel::Name, QHeaderView::Stretch);
 
@@ -61,7 +61,7 @@ void Timeline::rebuild() {
   if (!optimization_) return;
   const int steps = optimization_->history.size();
   tree_->header()->resizeSection(TimelineModel::Count,
-                                 fontMetrics().horizontalAdvance(QString("%L1   ").arg(steps)));
+                                 fontMetrics().horizontalAdvance(QString("#%L1   ").arg(steps)));
   tree_->expandToDepth(steps <= kStepsThatFit || !filter_->text().isEmpty() ? 1 : 0);
   setStretch(stretch_);
 }

@@ -111,10 +111,12 @@ QVariant TimelineModel::data(const QModelIndex& index, int role) const {
   const Group* group = groupAt(index);
   const Stretch stretch = stretchOf(index);
   if (index.column() == Count) {
-    if (role == Qt::ForegroundRole) return group ? theme().muted : theme().removed;
+    const bool stops = !group && breakpoints_.stopsAt(optimization_->history.step(stretch.to));
+    if (role == Qt::ForegroundRole)
+      return stops ? theme().removed : blend(theme().muted, theme().surface, group ? 0 : 0.35);
     if (role == Qt::TextAlignmentRole) return static_cast<int>(Qt::AlignRight | Qt::AlignVCenter);
     if (role != Qt::DisplayRole) return {};
-    if (!group) return breakpoints_.stopsAt(optimization_->history.step(stretch.to)) ? "● " : "";
+    if (!group) return stops ? "● " : QString("#%1 ").arg(stretch.to);
     return stretch.steps() > 0 || isIdlePass(index) ? QString("%L1 ").arg(stretch.steps())
                                                     : QVariant();
   }
