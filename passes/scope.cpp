@@ -10,8 +10,10 @@
 namespace grapnel {
 namespace {
 
-Obstacle barsCallee(const Node& caller, const Call& call, const Function& callee,
-                    const Target& target) {
+Obstacle barsCallee(const CallGraph& calls, const Node& caller, const Call& call,
+                    const Function& callee, const Target& target) {
+  if (calls.isUnderRecursion(call.function))
+    return decline("{}, which {} calls, is part of a recursion", callee.name, caller);
   if (caller.op->name.find("Dataset") != std::string::npos)
     return decline("{} is run by the dataset op {}, so it stays on the CPU as it is", callee.name,
                    caller);
@@ -68,14 +70,12 @@ void Scope::chooseFunctions(const Model& model, const Target& target) {
     const Graph& graph = model.graph(function);
     for (const Node* node : graph.nodes()) {
       for (const Call& call : calls.callsOf(*node)) {
-        const Function& callee = model.functions[call.function];
-        Obstacle obstacle = barsCallee(*node, call, callee, target);
-        if (calls.isUnderRecursion(call.function))
-          obstacle = decline("{}, which {} calls, is part of a recursion", callee.name, *node);
+        const Obstacle obstacle =
+            barsCallee(calls, *node, call, model.functions[call.function], target);
         if (obstacle && !barred[call.function])
           barred_.push_back({function, graph.find(node->id), obstacle->why});
-        if (obstacle || barred[function]) barred[call.function] = true;
-        if (reached[function]) reached[call.function] = true;
+        barred[call.function] = barred[call.function] || barred[function] || obstacle.has_value();
+        reached[call.function] = reached[call.function] || reached[function];
       }
     }
   }

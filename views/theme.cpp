@@ -111,6 +111,8 @@ QFont uiFont(int pixels, QFont::Weight weight) {
   font.setWeight(weight);
   // Hinted letters would change their widths as the canvas zooms.
   font.setHintingPreference(QFont::PreferVerticalHinting);
+  // Kerning and ligatures took over half of a step's time. Scripts that need shaping still get it.
+  font.setStyleStrategy(QFont::PreferNoShaping);
   return font;
 }
 

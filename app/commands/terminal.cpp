@@ -150,9 +150,10 @@ void printLab(const LabReport& report) {
 }
 
 int positionIn(const History& history, std::optional<int> step) {
-  if (step > history.size())
-    fail("there is no step {}: the pipeline has {}", *step, counted(history.size(), "step"));
-  return step.value_or(history.size());
+  const int position = step.value_or(history.size());
+  if (position > history.size())
+    fail("there is no step {}: the pipeline has {}", position, counted(history.size(), "step"));
+  return position;
 }
 
 Model loadWithNotes(const ModelRequest& request) {

@@ -37,7 +37,7 @@ Doctor::Doctor(Workbench& bench) : bench_(bench), sheet_(new Sheet) {
     job_.cancel();
     examined_.reset();
     findings_.clear();
-    sheet_->clear();
+    sheet_->setPage([] { return QString(); });
     bench_.drawer->setTabText(0, "Findings");
   });
   connect(&bench.document, &Document::finished, this, &Doctor::examine);

@@ -23,7 +23,7 @@ QStringList graphFilters() {
 }
 
 QString quotedForShell(const std::string& word) {
-  static const QRegularExpression kPlain("\\A[\\w@%+=:,./-]+\\z");
+  static const QRegularExpression kPlain(R"(\A[\w@%+=:,./-]+\z)");
   return kPlain.match(qt(word)).hasMatch() ? qt(word) : "'" + qt(word).replace('\'', "'\\''") + "'";
 }
 

@@ -36,7 +36,7 @@ Workbench::Workbench(QWidget& window)
   connectViews();
 }
 
-void Workbench::watch(Job& job) {
+void Workbench::watch(Job& job) const {
   status->watch(job);
   connect(&job, &Job::failed, this, &Workbench::failed);
 }
@@ -258,7 +258,7 @@ void Workbench::showFlat() {
   });
 }
 
-void Workbench::offerToVerify(const QString& news) {
+void Workbench::offerToVerify(const QString& news) const {
   notices->post(Notices::Topic::Verify, Notices::Tone::Plain,
                 news + " &nbsp; " + Page::command("verify", "<b>Verify</b>") + " · " +
                     Page::command("export", "Export…"));

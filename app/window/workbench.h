@@ -27,14 +27,14 @@ class Workbench : public QObject {
   explicit Workbench(QWidget& window);
 
   // Shows the job's progress and its failures.
-  void watch(Job& job);
+  void watch(Job& job) const;
   void carryOut(Request request, const QString& value);
   // Runs one of the window's commands once the stage shows what was last asked for.
   void runWhenSettled(const QString& command);
   // The model at the current step.
   Model shownModel() const { return history().at(stage.stretch().to); }
   void reveal(NodeId node);
-  void offerToVerify(const QString& news);
+  void offerToVerify(const QString& news) const;
   void colorByTimes(std::map<NodeId, double> milliseconds);
   // Goes to the graph that `inline`, `freeze` and `prune` leave.
   void showFlat();

@@ -15,8 +15,7 @@ namespace {
 // In pieces, and only as far as either stores values: the rest repeats the last.
 double largestChange(const Constant& before, const Constant& after) {
   constexpr std::int64_t kPiece = 1 << 16;
-  const std::int64_t stored =
-      std::max<std::int64_t>({before.storedElements(), after.storedElements(), 1});
+  const auto stored = std::max<std::int64_t>({before.storedElements(), after.storedElements(), 1});
   double largest = 0;
   for (std::int64_t first = 0; first < stored; first += kPiece) {
     const std::vector<double> old = before.slice(first, kPiece).toDoubles();

@@ -100,7 +100,7 @@ class ModelInference {
   std::optional<Types> callResults(const Graph& graph, const Node& node) {
     const std::vector<Call> calls = calls_.callsOf(node);
     if (calls.empty() || !calls.front().direct) return std::nullopt;
-    const Types arguments = argumentsOf(graph, node, calls);
+    Types arguments = argumentsOf(graph, node, calls);
     if (isWhileLoop(node)) return arguments;
     Types results = resultsOf(calls.front().function, arguments);
     for (std::size_t i = 1; i < calls.size(); ++i)

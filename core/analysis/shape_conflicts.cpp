@@ -12,33 +12,40 @@ namespace {
 bool differ(Dim a, Dim b) { return isKnown(a) && isKnown(b) && a != b; }
 
 // The input whose shape does not fit that of the first.
+// Whether the sizes differ along a dimension, counted from the end, in which `mayDiffer` is false.
+template <class MayDiffer>
+bool clash(const Shape& a, const Shape& b, MayDiffer mayDiffer) {
+  for (int axis = -1; axis >= -std::min(a.rank(), b.rank()); --axis)
+    if (differ(a[axis], b[axis]) && !mayDiffer(axis)) return true;
+  return false;
+}
+
+bool misfits(const Graph& graph, const Node& node, int input) {
+  const Shape& first = graph.inputType(node, 0).shape;
+  const Shape& other = graph.inputType(node, input).shape;
+  const Dim channels = node.dataFormat() == Layout::ChannelsFirst ? first[1] : first[-1];
+  if (node.is("AddN")) return !compatible(first, other);
+  if (node.is("BiasAdd") || normOp(node)) return other[0] != 0 && differ(other[0], channels);
+  if (node.is("Conv2D") || node.is("Conv3D"))
+    return isKnown(channels) && other[-2] > 0 && channels % other[-2] != 0;
+  if (node.is("DepthwiseConv2dNative")) return differ(channels, other[-2]);
+  if (node.is("MatMul"))
+    return differ(first[node.flag("transpose_a") ? 0 : 1], other[node.flag("transpose_b") ? 1 : 0]);
+  if (node.is("Reshape")) return differ(first.elements(), node.output().shape.elements());
+  if (node.op->layout.form == LayoutForm::Broadcast)
+    return clash(first, other, [&](int axis) { return first[axis] == 1 || other[axis] == 1; });
+  const auto& along = graph.inputType(node, node.inputCount() - 1).values;
+  if (!node.is("ConcatV2") || input + 1 == node.inputCount() || !along || along->size() != 1 ||
+      !isKnown(along->front()))
+    return false;
+  return clash(first, other, [&, joined = first.resolveAxis(along->front())](int axis) {
+    return first.resolveAxis(axis) == joined;
+  });
+}
+
 std::optional<int> misfitInput(const Graph& graph, const Node& node) {
-  const auto shape = [&](int input) -> const Shape& { return graph.inputType(node, input).shape; };
-  const Dim channels = node.dataFormat() == Layout::ChannelsFirst ? shape(0)[1] : shape(0)[-1];
-  for (int input = 1; input < node.inputCount(); ++input) {
-    bool misfits = false;
-    for (int axis = -1; axis >= -std::min(shape(0).rank(), shape(input).rank()); --axis) {
-      const bool sizesDiffer = differ(shape(0)[axis], shape(input)[axis]);
-      if (node.op->layout.form == LayoutForm::Broadcast)
-        misfits |= sizesDiffer && shape(0)[axis] != 1 && shape(input)[axis] != 1;
-      const auto& along = graph.inputType(node, node.inputCount() - 1).values;
-      if (node.is("ConcatV2") && input + 1 < node.inputCount() && along && along->size() == 1 &&
-          isKnown(along->front()))
-        misfits |=
-            sizesDiffer && shape(0).resolveAxis(axis) != shape(0).resolveAxis(along->front());
-    }
-    if (node.is("AddN")) misfits = !compatible(shape(0), shape(input));
-    if (node.is("BiasAdd") || normOp(node))
-      misfits = shape(input)[0] != 0 && differ(shape(input)[0], channels);
-    if (node.is("Conv2D") || node.is("Conv3D"))
-      misfits = isKnown(channels) && shape(1)[-2] > 0 && channels % shape(1)[-2] != 0;
-    if (node.is("DepthwiseConv2dNative")) misfits = differ(channels, shape(1)[-2]);
-    if (node.is("MatMul"))
-      misfits = differ(shape(0)[node.flag("transpose_a") ? 0 : 1],
-                       shape(1)[node.flag("transpose_b") ? 1 : 0]);
-    if (node.is("Reshape")) misfits = differ(shape(0).elements(), node.output().shape.elements());
-    if (misfits) return input;
-  }
+  for (int input = 1; input < node.inputCount(); ++input)
+    if (misfits(graph, node, input)) return input;
   return std::nullopt;
 }
 

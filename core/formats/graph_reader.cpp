@@ -58,7 +58,7 @@ class Reader {
   NodeId idOf(std::string_view name) { return draftNamed(name).node->id; }
 
   Graph finish() {
-    // Linking appends stand-ins, which have nothing to link.
+    // NOLINTNEXTLINE(modernize-loop-convert): linking appends stand-ins, which need no links.
     for (std::size_t i = 0, count = drafts_.size(); i < count; ++i) link(drafts_[i]);
     Graph graph;
     for (const Draft& draft : drafts_) graph.put(draft.node->id, draft.node);

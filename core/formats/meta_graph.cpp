@@ -95,6 +95,17 @@ class Updater {
   NameIndex now_;
 };
 
+std::vector<std::string> namesThatLoadersUse(const tf::MetaGraph& meta) {
+  const auto& saver = meta.saver_def();
+  std::vector<std::string> names{saver.filename_tensor_name(), saver.save_tensor_name(),
+                                 saver.restore_op_name()};
+  for (const auto& asset : meta.asset_file_def()) names.push_back(asset.tensor_info().name());
+  for (const auto& collection : meta.collection_def())
+    if (collection.key() == "saved_model_main_op" || collection.key() == "legacy_init_op")
+      std::ranges::copy(collection.value().node_list().value(), std::back_inserter(names));
+  return names;
+}
+
 }  // namespace
 
 void readReferences(const tf::MetaGraph& meta, const std::string& signature, Model& model) {
@@ -128,13 +139,7 @@ void readReferences(const tf::MetaGraph& meta, const std::string& signature, Mod
     return std::pair(read.name != "serving_default", read.name);
   });
 
-  pin(meta.saver_def().filename_tensor_name());
-  pin(meta.saver_def().save_tensor_name());
-  pin(meta.saver_def().restore_op_name());
-  for (const auto& asset : meta.asset_file_def()) pin(asset.tensor_info().name());
-  for (const auto& collection : meta.collection_def())
-    if (collection.key() == "saved_model_main_op" || collection.key() == "legacy_init_op")
-      for (const std::string& name : collection.value().node_list().value()) pin(name);
+  for (const std::string& name : namesThatLoadersUse(meta)) pin(name);
   for (Function& function : model.functions)
     function.exported = meta.object_graph_def().concrete_functions().contains(function.name);
 }

@@ -39,8 +39,7 @@ fs::path modelFileAt(const fs::path& path) {
     return isSavedModelFolder(path) ? savedModelIn(path) : latestMetaIn(path);
   const std::string extension = path.extension();
   const bool inCheckpoint = extension == ".index" || extension.starts_with(".data-");
-  const fs::path meta =
-      (inCheckpoint ? fs::path(path).replace_extension() : path).string() + ".meta";
+  fs::path meta = (inCheckpoint ? fs::path(path).replace_extension() : path).string() + ".meta";
   if ((inCheckpoint || !QFileInfo(path).exists()) && QFileInfo(meta).isFile()) return meta;
   if (!inCheckpoint) return path;
   if (const fs::path above = fs::absolute(path).parent_path().parent_path();

@@ -7,6 +7,7 @@
 #include <QtEndian>
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "core/formats/output_file.h"
 #include "core/graph/shape.h"
@@ -36,7 +37,7 @@ QString field(const QString& header, const char* pattern) {
 
 QString readHeader(QFile& file) {
   const QByteArray opening = file.read(kMagic.size() + 2);
-  if (opening.size() != kMagic.size() + 2 || !opening.startsWith(kMagic.data()))
+  if (std::cmp_not_equal(opening.size(), kMagic.size() + 2) || !opening.startsWith(kMagic.data()))
     fail("this is no .npy file");
   const bool shortLength = opening[kMagic.size()] == 1;
   const QByteArray length = file.read(shortLength ? 2 : 4).leftJustified(4, 0);

@@ -10,7 +10,8 @@ namespace grapnel {
 void writeFile(const std::filesystem::path& path, std::initializer_list<std::string_view> parts) {
   QSaveFile file(QFile::decodeName(path.c_str()));
   if (file.open(QFile::WriteOnly | QFile::Unbuffered)) {
-    for (const std::string_view part : parts) file.write(part.data(), std::ssize(part));
+    for (const std::string_view part : parts)
+      file.write(part.data(), static_cast<qint64>(part.size()));
     if (file.commit()) return;
   }
   fail("{}: cannot be written: {}", path.string(), file.errorString().toStdString());

@@ -47,8 +47,8 @@ const Op& Op::named(std::string_view name) {
 }
 
 const Op& Op::standIn() {
-  static const Op op = describe("(absent)");
-  return op;
+  static const Op kAbsent = describe("(absent)");
+  return kAbsent;
 }
 
 }  // namespace grapnel

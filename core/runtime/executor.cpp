@@ -138,7 +138,7 @@ class Program::Machine {
         inputs.push_back(i < written && op.starts_with('A') ? handleOf(*variable)
                                                             : variables_[variable->id]);
       } else {
-        inputs.push_back(slots[instruction.inputs[i]].value_or(kNothing));
+        inputs.push_back(slots[instruction.inputs[i]].value_or(Tensor()));
       }
     }
     return inputs;
@@ -187,7 +187,6 @@ class Program::Machine {
                nullptr);
   }
 
-  inline static const Tensor kNothing;
   Model model_;
   RunOptions options_;
   Tensors feeds_;

@@ -1,6 +1,7 @@
 #include "core/runtime/routine.h"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_set>
 
 #include "core/analysis/propagation.h"
@@ -64,13 +65,12 @@ class Planner {
     routine.slots = static_cast<int>(slots.size());
 
     std::unordered_set<int> readLater(routine.results.begin(), routine.results.end());
-    for (auto instruction = routine.instructions.rbegin();
-         instruction != routine.instructions.rend(); ++instruction) {
-      for (const int slot : instruction->inputs)
-        if (readLater.insert(slot).second) instruction->released.push_back(slot);
-      for (int port = 0; port < std::ssize(instruction->node->outputs); ++port) {
-        const auto slot = slots.find({instruction->node->id, port});
-        instruction->outputs.push_back(
+    for (Instruction& instruction : routine.instructions | std::views::reverse) {
+      for (const int slot : instruction.inputs)
+        if (readLater.insert(slot).second) instruction.released.push_back(slot);
+      for (int port = 0; port < std::ssize(instruction.node->outputs); ++port) {
+        const auto slot = slots.find({instruction.node->id, port});
+        instruction.outputs.push_back(
             slot == slots.end() || slot->second < std::ssize(given) ? -1 : slot->second);
       }
     }
@@ -139,6 +139,8 @@ class Planner {
         fail("node {}: its inputs do not fit the arguments of {}", node.name, callee.name);
       std::vector<Port> arguments;
       std::vector<Port> results;
+      arguments.reserve(callee.arguments.size());
+      results.reserve(callee.results.size());
       for (const NodeId id : callee.arguments) arguments.push_back({id, 0});
       for (const NodeId id : callee.results) results.push_back(callee.graph[id].inputs.at(0));
       instruction.callees.push_back(plan(callee.graph, arguments, results, callee.pinned,

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "kernels/cpu/strided_copy.h"
 #include "kernels/error.h"
@@ -26,7 +27,7 @@ double neutral(Reduction reduction) {
 template <class T>
 void combine(Reduction reduction, const T* from, double* into, std::int64_t count) {
   const Values<T> row(from, count);
-  const auto values = row.template cast<double>();
+  const auto& values = row.template cast<double>();
   Doubles totals(into, count);
   switch (reduction) {
     case Reduction::Product: totals *= values; break;
@@ -65,7 +66,7 @@ Tensor reduce(Reduction reduction, const Tensor& x, const Dims& axes) {
   for (const std::int64_t axis : axes) reduced[checkedAxis(axis, x.rank())] = true;
   const auto isReduced = [&](std::int64_t axis) { return reduced[axis]; };
   // The axes that stay and lie among the reduced ones move in front of those.
-  const auto innerBegin = std::find_if(order.rbegin(), order.rend(), isReduced).base();
+  const auto innerBegin = std::ranges::find_if(order | std::views::reverse, isReduced).base();
   std::stable_partition(order.begin(), innerBegin, std::not_fn(isReduced));
   std::int64_t length = 1;
   for (int axis = 0; axis < x.rank(); ++axis)

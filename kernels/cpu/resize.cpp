@@ -45,13 +45,14 @@ Tensor carry(const Tensor& given, std::int64_t height, std::int64_t width, Sampl
   if (y.size() == 0) return y;
   const Dims& source = (backwards ? y : x).dims();
   const Dims& resized = (backwards ? x : y).dims();
+  const int corners = sampling.bilinear ? 4 : 1;
   const std::vector<Tap> rows = tapsOf(source[1], resized[1], sampling);
   const std::vector<Tap> columns = tapsOf(source[2], resized[2], sampling);
 #pragma omp parallel for schedule(static) if (!backwards)
   for (std::int64_t line = 0; line < resized[0] * resized[1]; ++line) {
     const Tap& row = rows[line % resized[1]];
     for (std::int64_t column = 0; column < resized[2]; ++column) {
-      for (int corner = 0; corner < (sampling.bilinear ? 4 : 1); ++corner) {
+      for (int corner = 0; corner < corners; ++corner) {
         const float weight = row.weight[corner / 2] * columns[column].weight[corner % 2];
         const std::int64_t inSource =
             (line / resized[1] * source[1] + row.from[corner / 2]) * source[2] +

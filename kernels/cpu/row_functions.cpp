@@ -23,7 +23,7 @@ void onEach(const Row<T>& row) {
   const Integer count = row.count;
   auto* const y = row.y;
   const auto alpha = row.alpha;
-  const auto loop = [=](auto a, auto b) {
+  const auto loop = [=](auto a, [[maybe_unused]] auto b) {
 #pragma omp simd
     for (Integer i = 0; i < count; ++i) {
       if constexpr (std::is_invocable_v<F, T>) {
@@ -89,6 +89,7 @@ constexpr double kSeluDepth = 1.7580993408473768;
 
 }  // namespace
 
+// NOLINTNEXTLINE(readability-function-cognitive-complexity): it is a table.
 const RowFunction* findRowFunction(std::string_view name) {
   static const std::unordered_map<std::string_view, RowFunction> kFunctions = {
       {"Exp", byEigen([](const auto& x) { return x.exp(); })},

@@ -1,6 +1,7 @@
 #include "kernels/cpu/strided_copy.h"
 
 #include <cstring>
+#include <ranges>
 
 namespace grapnel::cpu {
 namespace {
@@ -71,10 +72,10 @@ void copyStrided(const Dims& dims, std::size_t elementBytes, const Strided<const
     const std::byte* source = from.first;
     std::byte* target = to.first;
     std::int64_t rest = row;
-    for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-      source += rest % axis->size * axis->from;
-      target += rest % axis->size * axis->to;
-      rest /= axis->size;
+    for (const auto& axis : axes | std::views::reverse) {
+      source += rest % axis.size * axis.from;
+      target += rest % axis.size * axis.to;
+      rest /= axis.size;
     }
     copyRow(source, target, inner, bytes);
   }

@@ -150,12 +150,12 @@ struct Data {
   GRAPNEL_HOST_DEVICE void load(Cursor& cursor, bool backwards, bool withOther,
                                 Loaded (&batch)[kLoadsAtOnce]) const {
     GRAPNEL_UNROLL
-    for (int i = 0; i < kLoadsAtOnce; ++i) {
-      const Index index = batch[i].index = cursor.take(backwards);
+    for (auto& loaded : batch) {
+      const Index index = loaded.index = cursor.take(backwards);
       if (index < 0) continue;
-      batch[i].x = x[index];
-      if (withOther && other) batch[i].other = other[index];
-      if (kGradient && gate) batch[i].gate = gate[index];
+      loaded.x = x[index];
+      if (withOther && other) loaded.other = other[index];
+      if (kGradient && gate) loaded.gate = gate[index];
     }
   }
 
@@ -232,12 +232,12 @@ struct Reduce {
       typename Data<T, kLanes, kGradient>::Loaded batch[kLoadsAtOnce] = {};
       data.load(cursor, false, kGradient, batch);
       GRAPNEL_UNROLL
-      for (int i = 0; i < kLoadsAtOnce; ++i) {
-        if (batch[i].index < 0) continue;
+      for (auto& loaded : batch) {
+        if (loaded.index < 0) continue;
         GRAPNEL_UNROLL
         for (int lane = 0; lane < kLanes; ++lane)
-          partials[lane].add(static_cast<float>(batch[i].x.items[lane]) - pivot[lane],
-                             kGradient ? data.dy(batch[i], lane) : 0);
+          partials[lane].add(static_cast<float>(loaded.x.items[lane]) - pivot[lane],
+                             kGradient ? data.dy(loaded, lane) : 0);
       }
     }
     GRAPNEL_UNROLL
@@ -328,8 +328,8 @@ struct Apply {
       typename Sweep::Loaded batch[kLoadsAtOnce] = {};
       data.load(cursor, true, true, batch);
       GRAPNEL_UNROLL
-      for (int i = 0; i < kLoadsAtOnce; ++i)
-        if (batch[i].index >= 0) put(batch[i], own);
+      for (auto& loaded : batch)
+        if (loaded.index >= 0) put(loaded, own);
     }
   }
 

@@ -62,8 +62,8 @@ void reorder(const memory& from, const memory& to) {
 
 // The three tensors of a convolution, whichever of them is computed.
 struct Operands {
-  Operands(const Dims& input, const Dims& filter, const Window& along, DType dtype)
-      : window(along) {
+  Operands(const Dims& input, const Dims& filter, Window along, DType dtype)
+      : window(std::move(along)) {
     const std::int64_t channels = channelsOf(input, window);
     if (filter.size() != input.size() || std::ranges::min(filter) < 1 || channels < 1 ||
         channels % filter.end()[-2] != 0 || filter.back() % (channels / filter.end()[-2]) != 0)

@@ -10,6 +10,7 @@
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
 #include "passes/driver.h"
+#include "passes/numeric/norms.h"
 #include "passes/scope.h"
 
 namespace grapnel {
@@ -50,10 +51,7 @@ class Linter {
     markFixable("layout-mismatch");
     markFixable("training-batch-norm");
     findRedundantTransposes();
-    for (const History trial = tryFix("foldable-batch-norm"); const Step& step : trial.steps())
-      add("foldable-batch-norm", step.function, *step.node,
-          fmt::format("{} can be folded into the layer before it.", *step.node),
-          step.node->output().bytes(), true);
+    findFoldableNorms();
     std::ranges::stable_sort(findings_, {}, &Finding::kind);
     return std::move(findings_);
   }
@@ -144,6 +142,21 @@ class Linter {
       mended.insert(step.node->id);
     for (Finding& finding : findings_)
       if (finding.kind == kind) finding.fixable = mended.contains(finding.node->id);
+  }
+
+  void findFoldableNorms() {
+    const Pipeline pipeline{.target = target_};
+    const Scope scope(model_, pipeline);
+    History unchanged(model_);
+    for (const int function : scope.functions()) {
+      Context at(unchanged, function, pipeline, scope, progress_);
+      at.visit(norms::kFold, at.graph.ids(), [&](const Node& node) {
+        if (norms::canFold(at, node))
+          add("foldable-batch-norm", function, node,
+              fmt::format("{} can be folded into the layer before it.", node),
+              node.output().bytes(), true);
+      });
+    }
   }
 
   // Those that `fold-transposes` removes, provided that it does not only move them.

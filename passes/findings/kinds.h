@@ -15,7 +15,7 @@ struct FindingKind {
   std::string_view title;
   std::string_view explanation;
   // The passes that fix it, separated by spaces; empty if none do.
-  std::string_view fix = {};
+  std::string_view fix;
   bool fixChangesNumbers = false;
 };
 

@@ -42,7 +42,7 @@ Obstacle checkReader(const Node& variable, const Node& reader, int input) {
 struct Freezer {
   Context& at;
   const NodeSet needed = neededFor(at.graph, at.outputs());
-  std::map<std::string, int> sharers = {};
+  std::map<std::string, int> sharers;
 
   Obstacle checkReaders(const Node& variable) const {
     for (std::vector<NodeId> open{variable.id}; !open.empty();) {

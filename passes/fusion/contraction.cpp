@@ -45,7 +45,7 @@ bool isActivation(const Node& node) {
 
 // Moves `last` up past an activation, if it is one.
 const Node& skipActivation(const Graph& graph, const Node& last, Chain& chain) {
-  if (!isActivation(last)) return last;
+  if (!isActivation(last)) return graph[last.id];
   chain.activation = &last;
   return mainProducer(graph, last, 0);
 }
@@ -143,7 +143,7 @@ Obstacle checkStockKernel(const Context& at, const Node& contraction) {
   if (!conv && !contraction.is("MatMul"))
     return decline("{} is a {}, which only oneDNN has a fused kernel for", contraction,
                    contraction.op->name);
-  if (contraction.dtype() != DType::Float32 && !(conv && contraction.dtype() == DType::Float64))
+  if (contraction.dtype() != DType::Float32 && (!conv || contraction.dtype() != DType::Float64))
     return decline("{} works on {}, which the CPU's fused kernel does not take", contraction,
                    contraction.dtype());
   if (!conv) return std::nullopt;

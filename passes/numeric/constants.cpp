@@ -75,7 +75,7 @@ struct Folder {
                      node.op->name);
     if (const std::string why = whyNotRunnable(node); !why.empty())
       return decline("{} cannot be computed here ({})", node, why);
-    if (node.outputs.size() > 1 && at.keeps(node)) return *at.isKept(node);
+    if (const Obstacle kept = at.isKept(node); kept && node.outputs.size() > 1) return *kept;
     Folded folded{.growth = resultBytes(node)};
     if (std::isinf(folded.growth)) return decline("The size of {} is not known", node);
     for (const Port input : node.inputs) {
@@ -92,6 +92,7 @@ struct Folder {
           formatBytes(folded.growth), formatBytes(kMostGrowth));
     try {
       std::vector<Tensor> inputs;
+      inputs.reserve(node.inputs.size());
       for (const Port input : node.inputs)
         inputs.push_back(constantBehind(at.graph, input)->dense());
       folded.values = evaluate(node, inputs);

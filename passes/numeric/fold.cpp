@@ -186,6 +186,8 @@ Match<Fold> matchFold(const Context& at, const Node& last) {
 
 }  // namespace
 
+bool canFold(const Context& at, const Node& last) { return static_cast<bool>(matchFold(at, last)); }
+
 void fold(Context& at) {
   at.visit(kFold, topologicalIds(at.graph), [&](const Node& last) {
     Match<Fold> match = matchFold(at, last);

@@ -8,6 +8,8 @@ namespace grapnel::norms {
 constexpr Rule kFold{"fold-batch-norm", "fold", "fold-norm"};
 inline constexpr Rule kFoldRules[] = {kFold};
 void fold(Context& at);
+// Whether it would fold the batch norm that ends at this node. It keeps no new weights.
+bool canFold(const Context& at, const Node& last);
 
 // BatchNorm   becomes   Sub → Mul → AddV2, and its gradient the sums and products that define it.
 constexpr Rule kLowerGradient{"decompose-batch-norm", "gradients", "decompose-gradient"};

@@ -69,10 +69,10 @@ ConstantPtr permutedConstant(const Graph& graph, Port tensor, const Dims& permut
 const Node* findTranspose(const Graph& graph, Port tensor, const Dims& permutation,
                           const Node* except) {
   const auto uses = graph.uses(tensor.node);
-  for (auto use = uses.rbegin(); use != uses.rend(); ++use) {
-    const Node& reader = graph[use->consumer];
+  for (const Use& use : uses | std::views::reverse) {
+    const Node& reader = graph[use.consumer];
     const Dims* own =
-        use->output == tensor.index && use->input == 0 ? plainPermutation(graph, reader) : nullptr;
+        use.output == tensor.index && use.input == 0 ? plainPermutation(graph, reader) : nullptr;
     if (own && *own == permutation && &reader != except) return &reader;
   }
   return nullptr;

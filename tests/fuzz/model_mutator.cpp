@@ -69,7 +69,7 @@ class Mutator {
   Attributes constant() {
     const Dims values = numbers();
     const auto count = std::ssize(values);
-    const Shape shape =
+    const auto shape =
         pick<Shape>({{count}, {count}, {count, 2}, Shape::scalar(), {2, 6, 8, 4}, {3, 3, 4, 4}});
     Tensor tensor =
         Constant::ofInts(values, {count}, DType::Int64)

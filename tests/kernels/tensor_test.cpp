@@ -50,7 +50,8 @@ TEST(Layout, PermutesInFourAndFiveDimensions) {
 TEST(Timing, LeavesOutTheWarmUpAndShrugsOffOutliers) {
   int calls = 0;
   const Stopwatch scripted = [&](int repeats) {
-    return repeats * (++calls <= 2 || calls == 5 ? 500.0 : 2.0);
+    ++calls;
+    return repeats * (calls <= 2 || calls == 5 ? 500.0 : 2.0);
   };
   const Timing timing = measure(std::array{scripted}, {}).front();
   EXPECT_EQ(timing.medianMs, 2);

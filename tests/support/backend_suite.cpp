@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <cstring>
+#include <numbers>
 #include <random>
 
 #include "kernels/reference/batch_norm.h"
@@ -100,8 +101,8 @@ TEST_P(BackendTest, KeepsTheVarianceUnderALargeMean) {
   for (const Layout layout : kLayouts) {
     BatchNorm problem =
         makeForward({.dims = {8, 28, 28, 20}, .layout = layout, .mode = NormMode::Training});
-    problem.x = Tensor::random(DType::Float32, problem.x.dims(), 1000 - std::sqrt(3),
-                               1000 + std::sqrt(3), 1);
+    problem.x = Tensor::random(DType::Float32, problem.x.dims(), 1000 - std::numbers::sqrt3,
+                               1000 + std::numbers::sqrt3, 1);
     EXPECT_LE(errorIn(problem), 1e-5);
   }
 }

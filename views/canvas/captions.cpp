@@ -91,7 +91,7 @@ std::vector<int> shownWeights(const Roles& roles, const Node& node) {
 }
 
 std::string weightsCaption(const Graph& graph, const Node& node, const std::vector<int>& inputs) {
-  const std::string first = oneWeight(graph, node, inputs.front());
+  std::string first = oneWeight(graph, node, inputs.front());
   if (inputs.size() == 1) return first;
   const Shape& shape = graph.inputType(node, inputs.front()).shape;
   const auto isAlike = [&](int input) { return graph.inputType(node, input).shape == shape; };

@@ -30,21 +30,23 @@ Roles::Roles(const History& history, int function, Stretch stretch)
     if (isRead(first, node->id) && isWeight(*node)) roles_[node->id] = Role::Folded;
 
   for (int number = 1; number <= stretch.to; ++number) {
-    const Step& step = history.step(number);
-    if (step.function != function) continue;
-    // A step adds a node after the nodes that it reads, so the order of the ids serves.
-    for (const Origin& origin : step.origins) {
-      const Change& change = *std::ranges::lower_bound(step.changes, origin.node, {}, &Change::id);
-      if (!change.added() || change.removed()) continue;
-      const Node& node = *change.after;
-      const bool endsGraph = last.find(node.id) && !isRead(last, node.id);
-      if (endsGraph || roles_[node.id] == Role::Folded) continue;
-      if (isWeight(node)) {
-        roles_[node.id] = Role::Folded;
-      } else if (isAdapter(step, node)) {
-        roles_[node.id] =
-            node.inputs[0].node == origin.source ? Role::RiderAtSource : Role::RiderAtReader;
-      }
+    if (history.step(number).function == function) castAdded(history.step(number), last);
+  }
+}
+
+// A step adds a node after the nodes that it reads, so the order of the ids serves.
+void Roles::castAdded(const Step& step, const Graph& last) {
+  for (const Origin& origin : step.origins) {
+    const Change& change = *std::ranges::lower_bound(step.changes, origin.node, {}, &Change::id);
+    if (!change.added() || change.removed()) continue;
+    const Node& node = *change.after;
+    const bool endsGraph = last.find(node.id) && !isRead(last, node.id);
+    if (endsGraph || roles_[node.id] == Role::Folded) continue;
+    if (isWeight(node)) {
+      roles_[node.id] = Role::Folded;
+    } else if (isAdapter(step, node)) {
+      roles_[node.id] =
+          node.inputs[0].node == origin.source ? Role::RiderAtSource : Role::RiderAtReader;
     }
   }
 }

@@ -38,6 +38,7 @@ class Roles {
   Trace trace(const Graph& graph, const Node& reader, int input) const;
 
  private:
+  void castAdded(const Step& step, const Graph& last);
   bool isWeight(const Node& node) const;
 
   std::vector<Role> roles_;

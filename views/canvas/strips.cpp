@@ -24,7 +24,7 @@ std::vector<int> Strips::find(const QRectF& area) const {
     for (const Entry& entry : strip->second)
       if (entry.rect.intersects(area)) found.push_back(entry.index);
   std::ranges::sort(found);
-  found.erase(std::unique(found.begin(), found.end()), found.end());
+  found.erase(std::ranges::unique(found).begin(), found.end());
   return found;
 }
 

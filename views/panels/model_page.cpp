@@ -34,6 +34,7 @@ void describeCounts(Page& page, const QString& title, std::map<Key, int> before,
                     std::map<Key, int> now, Label label) {
   std::vector<Key> keys;
   for (const auto& [key, count] : now) before.try_emplace(key, 0);
+  keys.reserve(before.size());
   for (const auto& [key, count] : before) keys.push_back(key);
   std::ranges::stable_sort(keys, std::greater(),
                            [&](const Key& key) { return std::max(before[key], now[key]); });

@@ -80,10 +80,6 @@ class Sheet : public QTextBrowser {
   // The page is made only once the sheet can be seen.
   void setPage(std::function<QString()> make);
 
-  void clear() {
-    setPage([] { return QString(); });
-  }
-
  signals:
   void requested(grapnel::Request request, const QString& value);
 

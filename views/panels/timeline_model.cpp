@@ -106,20 +106,24 @@ int TimelineModel::rowCount(const QModelIndex& parent) const {
   return group ? static_cast<int>(group->groups.size() + group->steps.size()) : 0;
 }
 
-QVariant TimelineModel::data(const QModelIndex& index, int role) const {
-  if (!index.isValid()) return {};
+QVariant TimelineModel::count(const QModelIndex& index, int role) const {
   const Group* group = groupAt(index);
   const Stretch stretch = stretchOf(index);
-  if (index.column() == Count) {
-    const bool stops = !group && breakpoints_.stopsAt(optimization_->history.step(stretch.to));
-    if (role == Qt::ForegroundRole)
-      return stops ? theme().removed : blend(theme().muted, theme().surface, group ? 0 : 0.35);
-    if (role == Qt::TextAlignmentRole) return static_cast<int>(Qt::AlignRight | Qt::AlignVCenter);
-    if (role != Qt::DisplayRole) return {};
-    if (!group) return stops ? "● " : QString("#%1 ").arg(stretch.to);
-    return stretch.steps() > 0 || isIdlePass(index) ? QString("%L1 ").arg(stretch.steps())
-                                                    : QVariant();
-  }
+  const bool stops = !group && breakpoints_.stopsAt(optimization_->history.step(stretch.to));
+  if (role == Qt::ForegroundRole)
+    return stops ? theme().removed : blend(theme().muted, theme().surface, group ? 0 : 0.35);
+  if (role == Qt::TextAlignmentRole) return static_cast<int>(Qt::AlignRight | Qt::AlignVCenter);
+  if (role != Qt::DisplayRole) return {};
+  if (!group) return stops ? "● " : QString("#%1 ").arg(stretch.to);
+  return stretch.steps() > 0 || isIdlePass(index) ? QString("%L1 ").arg(stretch.steps())
+                                                  : QVariant();
+}
+
+QVariant TimelineModel::data(const QModelIndex& index, int role) const {
+  if (!index.isValid()) return {};
+  if (index.column() == Count) return count(index, role);
+  const Group* group = groupAt(index);
+  const Stretch stretch = stretchOf(index);
   if (role == Qt::FontRole && group && !group->parent->parent) return uiFont(13, QFont::DemiBold);
   if (role == Qt::DisplayRole)
     return group ? group->name

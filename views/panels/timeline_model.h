@@ -45,6 +45,7 @@ class TimelineModel : public QAbstractItemModel {
 
   Group& addGroup(Group& parent, QString name, Stretch stretch);
   void addPass(const PassReport& pass, const QString& filter);
+  QVariant count(const QModelIndex& index, int role) const;
   // Null for a step.
   const Group* groupAt(const QModelIndex& index) const;
 

@@ -146,7 +146,14 @@ QVariant TimingPanel::cell(int row, int column, int role) const {
   if (role == Qt::ToolTipRole && backend == "cuda")
     return tooltip("Transfers take " + formatMilliseconds(any.measurement.transferMs) + " more");
   if (role == Qt::ToolTipRole && column == Name) return tooltip(any.node);
-  if (role != Qt::DisplayRole) return {};
+  return role == Qt::DisplayRole ? text(pairs_[row], column) : QVariant();
+}
+
+QString TimingPanel::text(const Pair& pair, int column) const {
+  const auto [last, first, opensNode] = pair;
+  const BenchRow& any = last ? *last : *first;
+  const std::string& backend = any.measurement.backend;
+  const bool peer = backend == "onednn";
   switch (column) {
     case Name: return opensNode ? oneLine(any.node) : "";
     case Size:

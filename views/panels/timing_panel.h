@@ -41,6 +41,7 @@ class TimingPanel : public QWidget {
   };
 
   QVariant cell(int row, int column, int role) const;
+  QString text(const Pair& pair, int column) const;
 
   std::shared_ptr<const BenchReport> report_;
   std::size_t inGraph_ = 0;

@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 
+// NOLINTNEXTLINE(readability-identifier-naming): Graphviz's name.
 extern "C" gvplugin_library_t gvplugin_dot_layout_LTX_library;
 
 namespace grapnel {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 #include <numeric>
+#include <ranges>
 
 namespace grapnel {
 namespace {
@@ -53,12 +54,12 @@ std::vector<int> assignRanks(int count, const std::vector<Link>& links) {
     ranks[box] = rank;
   }
   // A box sinks towards its readers where that stretches no more links than it shortens.
-  for (auto box = order.rbegin(); box != order.rend(); ++box) {
-    if (successors[*box].size() < predecessors[*box].size()) continue;
+  for (const int box : order | std::views::reverse) {
+    if (successors[box].size() < predecessors[box].size()) continue;
     int lowest = INT_MAX;
-    for (const int after : successors[*box])
-      if (ranks[after] > ranks[*box]) lowest = std::min(lowest, ranks[after] - 1);
-    if (lowest != INT_MAX) ranks[*box] = lowest;
+    for (const int after : successors[box])
+      if (ranks[after] > ranks[box]) lowest = std::min(lowest, ranks[after] - 1);
+    if (lowest != INT_MAX) ranks[box] = lowest;
   }
   return ranks;
 }
