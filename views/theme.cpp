@@ -112,7 +112,8 @@ QFont uiFont(int pixels, QFont::Weight weight) {
   // Hinted letters would change their widths as the canvas zooms.
   font.setHintingPreference(QFont::PreferVerticalHinting);
   // Kerning and ligatures took over half of a step's time. Scripts that need shaping still get it.
-  font.setStyleStrategy(QFont::PreferNoShaping);
+  font.setStyleStrategy(
+      static_cast<QFont::StyleStrategy>(QFont::PreferNoShaping | QFont::NoSubpixelAntialias));
   return font;
 }
 

@@ -31,6 +31,10 @@ Workbench::Workbench(QWidget& window)
   drawer->addTab(breakpoints_, "Breakpoints");
   for (Job* job : document.jobs()) watch(*job);
   watch(stage.job());
+  constexpr int kPauseMs = 25;
+  panelsDue_.setSingleShot(true);
+  panelsDue_.setInterval(kPauseMs);
+  connect(&panelsDue_, &QTimer::timeout, this, &Workbench::showPanels);
   connectDocument();
   connectStage();
   connectViews();
@@ -72,7 +76,7 @@ void Workbench::connectDocument() {
 void Workbench::connectStage() {
   connect(&stage, &Stage::stretchChanged, this, [this] {
     transport->setPosition(stage.stretch().to);
-    timeline->setStretch(stage.stretch());
+    panelsDue_.start();
   });
   connect(&stage, &Stage::functionChanged, this, [this] {
     graph->setFunctions(history().input(), trailOfCalls(history().input(), stage.function()));
@@ -148,6 +152,12 @@ void Workbench::showSelection() {
 
 void Workbench::showOverlay() {
   graph->redraw();
+  panelsDue_.start();
+}
+
+void Workbench::showPanels() {
+  if (!document.optimization()) return;
+  timeline->setStretch(stage.stretch());
   timeline->redraw();
   inspector->refresh();
   breakpoints_->setPage([this] { return breakpointsPage(overlay.breakpoints); });
@@ -174,7 +184,7 @@ void Workbench::carryOut(Request request, const QString& value) {
   using enum Request;
   if (request == Command) return window.findChild<QAction*>(value)->trigger();
   // A link of a page that is about to be replaced may name what no longer exists.
-  if (!stage.isSettled()) return;
+  if (!stage.isSettled() || arePanelsDue()) return;
   const std::string text = value.toStdString();
   const int number = value.toInt();
   switch (request) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QObject>
+#include <QTimer>
 
 #include "app/window/exports.h"
 #include "app/window/inspector.h"
@@ -45,6 +46,8 @@ class Workbench : public QObject {
   void showNeighbourhood();
   void toggleBreakpointsOnSelection();
   void setControlEdgesShown(bool shown);
+  void showPanels();
+  bool arePanelsDue() const { return panelsDue_.isActive(); }
   // After a change of theme.
   void redraw();
 
@@ -88,6 +91,8 @@ class Workbench : public QObject {
   WhyNot* const whyNot_;
   TimingPanel* const timing_;
   Sheet* const breakpoints_;
+  // The canvas shows a step first. The panels, which cost as much again, follow once steps pause.
+  QTimer panelsDue_;
   std::map<NodeId, double> times_;
   // The one for which the colours and the count of batch norms were made.
   std::weak_ptr<const Diagram> surveyed_;

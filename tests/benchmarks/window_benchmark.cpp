@@ -16,10 +16,12 @@
 namespace grapnel {
 namespace {
 
-void report(const char* gesture, const std::function<void(int)>& make) {
+void report(const char* gesture, const std::function<void(int)>& make,
+            const std::function<void(int)>& prepare = nullptr) {
   constexpr int kSamples = 300;
   std::vector<double> samples;
   for (int i = 0; i < kSamples; ++i) {
+    if (prepare) prepare(i);
     QElapsedTimer timer;
     timer.start();
     make(i);
@@ -61,9 +63,16 @@ void run(const std::string& path, const QElapsedTimer& sinceStart) {
   bench.stage.showStretch(Stretch::step(1));
   settle();
   const int steps = bench.document.optimization()->passes.front().steps();
-  report("step", [&](int i) {
+  const auto stepTo = [&](int i) {
     bench.stage.showStretch(Stretch::step(1 + (i / 10 * steps / 30 + i % 10) % steps));
-  });
+  };
+  report("step", stepTo);
+  report(
+      "panels, once steps pause", [&](int) { bench.showPanels(); },
+      [&](int i) {
+        stepTo(i);
+        QApplication::processEvents();
+      });
   Canvas& canvas = bench.graph->canvas();
   report("pan", [&](int) {
     canvas.setCamera({canvas.camera().centre - QPointF(0, 40), canvas.camera().zoom});

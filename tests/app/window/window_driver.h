@@ -33,7 +33,9 @@ class WindowDriver {
     // What a dialog or a job has queued may start more work.
     QApplication::sendPostedEvents();
     QApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
-    const auto isAtRest = [this] { return !bench.status->isBusy() && !canvas.isMoving(); };
+    const auto isAtRest = [this] {
+      return !bench.status->isBusy() && !bench.arePanelsDue() && !canvas.isMoving();
+    };
     if (!QTest::qWaitFor(isAtRest, kPatienceMs)) qFatal("The window stays busy.");
   }
 
