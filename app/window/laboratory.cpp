@@ -74,7 +74,10 @@ Laboratory::Laboratory(Workbench& bench) : bench_(bench), panel_(new LabPanel) {
   connect(panel_, &LabPanel::exportRequested, this,
           [this] { bench_.exports.lab(results_.reports); });
   connect(panel_, &LabPanel::nodeChosen, &bench, &Workbench::reveal);
-  connect(&bench.document, &Document::opened, this, [this] { setResults({}); });
+  connect(&bench.document, &Document::opened, this, [this] {
+    setResults({});
+    panel_->setEnabled(!bench_.document.isComparison());
+  });
   connect(&bench.document, &Document::optimized, this, [this](bool sameInput) {
     job_.cancel();
     if (results_.reports.empty() || (sameInput && results_.position == 0)) return;

@@ -1,5 +1,8 @@
 // SavedModels and checkpoints that TensorFlow wrote.
 
+#include <sys/resource.h>
+
+#include <csignal>
 #include <filesystem>
 
 #include "core/analysis/assumptions.h"
@@ -54,6 +57,23 @@ TEST_F(Containers, ASavedModelCanReplaceItselfAndKeepsItsSignatures) {
   EXPECT_THAT(serve(readModel(savedModel)), ElementsAre(1, 2, 6));
   EXPECT_THAT(serve(readModel(savedModel, {.signature = "count"})), ElementsAre(8, 8, 16));
   EXPECT_EQ(folder.read("saved_model/notes.txt"), "mine");
+}
+
+TEST_F(Containers, NothingIsCutShortWhenTheDiskFillsUp) {
+  const Model model = readModel(savedModel);
+  const std::string before = folder.read("saved_model/saved_model.pb");
+  folder.write("kept.pb", "precious");
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit tight{1000, usual.rlim_max};
+  std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &tight);
+  const Names errors{errorFrom([&] { writeModel(model, folder.path("kept.pb")); }),
+                     errorFrom([&] { writeModel(model, savedModel); })};
+  setrlimit(RLIMIT_FSIZE, &usual);
+  EXPECT_THAT(errors, testing::Each(HasSubstr("cannot be written")));
+  EXPECT_EQ(folder.read("kept.pb"), "precious");
+  EXPECT_EQ(folder.read("saved_model/saved_model.pb"), before);
 }
 
 TEST_F(Containers, AnotherFolderIsNeverReplaced) {

@@ -1,21 +1,34 @@
 #pragma once
 
 #include <QAbstractButton>
+#include <QAbstractItemModelTester>
+#include <QAbstractItemView>
 #include <QAction>
 #include <QFileDialog>
 #include <QMessageBox>
+#include <QSettings>
 #include <QTest>
 #include <QTextDocumentFragment>
 
 #include "app/window/main_window.h"
 #include "app/window/workbench.h"
+#include "tests/support/scratch.h"
 
 namespace grapnel::test {
+
+// A folder for one test, which also gets the window's settings.
+struct WindowScratch : Scratch {
+  WindowScratch() {
+    QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope, path("settings").c_str());
+  }
+};
 
 // The real window, worked as a user works it. Each call waits for the jobs that it starts.
 class WindowDriver {
  public:
   WindowDriver() {
+    for (QAbstractItemView* view : window.findChildren<QAbstractItemView*>())
+      new QAbstractItemModelTester(view->model(), view);
     window.show();
     if (!QTest::qWaitForWindowActive(&window)) qFatal("The window does not show.");
   }

@@ -1,9 +1,7 @@
-#include <QAbstractItemModelTester>
 #include <QClipboard>
 #include <QDockWidget>
 #include <QInputDialog>
 #include <QMimeData>
-#include <QSettings>
 
 #include "app/commands/render.h"
 #include "app/gallery/gallery.h"
@@ -20,7 +18,7 @@ namespace grapnel::test {
 class WindowTest : public QObject {
   Q_OBJECT
 
-  std::unique_ptr<Scratch> folder_;
+  std::unique_ptr<WindowScratch> folder_;
   std::unique_ptr<WindowDriver> user_;
 
   ModelRequest fileOf(const Model& model) {
@@ -35,14 +33,9 @@ class WindowTest : public QObject {
 
  private slots:
   void init() {
-    folder_ = std::make_unique<Scratch>();
-    QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope,
-                       folder_->path("settings").c_str());
+    folder_ = std::make_unique<WindowScratch>();
     user_ = std::make_unique<WindowDriver>();
-    for (QAbstractItemView* view : user_->window.findChildren<QAbstractItemView*>())
-      new QAbstractItemModelTester(view->model(), view);
   }
-
   void cleanup() { user_.reset(); }
 
   void opensADroppedFile() {

@@ -1,10 +1,8 @@
 // Whole pieces of work in the real window: findings, the lab, comparisons, workspaces and lessons.
 
-#include <QAbstractItemModelTester>
 #include <QComboBox>
 #include <QMenuBar>
 #include <QPushButton>
-#include <QSettings>
 #include <QSignalSpy>
 #include <QSpinBox>
 #include <QTreeView>
@@ -24,7 +22,7 @@ namespace grapnel::test {
 class WorkTest : public QObject {
   Q_OBJECT
 
-  std::unique_ptr<Scratch> folder_;
+  std::unique_ptr<WindowScratch> folder_;
   std::unique_ptr<WindowDriver> user_;
 
   WindowDriver& withExample(const char* name) {
@@ -47,12 +45,8 @@ class WorkTest : public QObject {
 
  private slots:
   void init() {
-    folder_ = std::make_unique<Scratch>();
-    QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope,
-                       folder_->path("settings").c_str());
+    folder_ = std::make_unique<WindowScratch>();
     user_ = std::make_unique<WindowDriver>();
-    for (QAbstractItemView* view : user_->window.findChildren<QAbstractItemView*>())
-      new QAbstractItemModelTester(view->model(), view);
   }
   void cleanup() { user_.reset(); }
 
