@@ -29,8 +29,8 @@ def output_of(program: str, *arguments: str | Path) -> str:
     ).stdout
 
 
-def info(model: Path) -> Any:
-    return json.loads(output_of("grapnel", "info", model, "--json"))
+def info(model: Path) -> dict[str, Any]:
+    return dict(json.loads(output_of("grapnel", "info", model, "--json")))
 
 
 def median_ms(work: Callable[[], object], repeats: int) -> float:
@@ -72,7 +72,7 @@ def compare_layout(model: Path, result: Path) -> str:
 
 
 def compare_inference(model: Path, _result: Path) -> str:
-    """TensorFlow runs the model with its own optimizers and oneDNN, on all cores as Grapnel does."""
+    """TensorFlow runs the model with its own optimizers, on all cores as Grapnel does."""
     facts = info(model)
     feeds = {
         f"{tensor['name']}:0": np.ones([max(size, 1) for size in tensor["shape"]], tensor["dtype"])
