@@ -93,6 +93,9 @@ void printPasses(const Optimization& optimization, int position) {
   fmt::print("{} → {}, {} → {} transposed in each run\n", counted(before.nodes, "node"),
              counted(after.nodes, "node"), formatBytes(before.bytesTransposed),
              formatBytes(after.bytesTransposed));
+  if (history.input().functions.size() > 1)
+    fmt::print("That counts the functions, which stay in the file. The main graph has {}.\n",
+               counted(history.at(position).graph().size(), "node"));
 }
 
 void printStep(const History& history, int number) {

@@ -22,6 +22,7 @@ void reduce(Inference& at);
 void argMax(Inference& at);
 void matMul(Inference& at);
 void batchMatMul(Inference& at);
+void einsum(Inference& at);
 void range(Inference& at);
 void topK(Inference& at);
 void segmentReduce(Inference& at);

@@ -52,7 +52,7 @@ constexpr OpRow kRows[] = {
   {"MatMul _FusedMatMul SparseMatMul", MatrixProduct, matMul},
   {"BatchMatMul BatchMatMulV2 BatchMatMulV3", MatrixProduct, batchMatMul},
   {"QuantizedMatMul", MatrixProduct, quantized<matMul>},
-  {"Einsum", MatrixProduct, nullptr},
+  {"Einsum", MatrixProduct, einsum},
 
   {"FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3",
    Normalization, batchNorm, sensitive("d", "d", "45")},

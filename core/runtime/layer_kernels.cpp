@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "core/ops/einsum.h"
 #include "core/ops/table.h"
 #include "core/runtime/kernel.h"
 #include "kernels/cpu/batch_norm.h"
@@ -10,6 +11,7 @@
 #include "kernels/cpu/resize.h"
 #include "kernels/error.h"
 #include "kernels/onednn/layers.h"
+#include "kernels/transpose.h"
 
 namespace grapnel {
 namespace {
@@ -188,6 +190,34 @@ Tensors matrixProduct(const Invocation& call) {
   return {finishFused(call, y, node.attribute<std::vector<std::string>>("fused_ops"), 2)};
 }
 
+// With its dimensions, which `from` names, in the order of `to`.
+Tensor reordered(const Tensor& x, const std::string& from, const std::string& to) {
+  Dims order;
+  for (const char letter : to) order.push_back(static_cast<Dim>(from.find(letter)));
+  return transpose(x, order);
+}
+
+Tensors einsum(const Invocation& call) {
+  const std::string& equation = call.node.text("equation");
+  if (call.inputs.size() != 2) fail("its kernel takes two operands");
+  const Shape a = call.inputs[0].dims();
+  const Shape b = call.inputs[1].dims();
+  const std::optional<Contraction> parts = Contraction::parse(equation, a, b);
+  if (!parts || parts->sizesOf(parts->right, a, b) != b.dims())
+    fail("{} is no plain product of {} and {}", equation, toString(a), toString(b));
+  const auto matrices = [&, &parts = *parts](const Tensor& x, const std::string& letters,
+                                             const std::string& rows, const std::string& columns) {
+    const auto size = [&](const std::string& part) { return product(parts.sizesOf(part, a, b)); };
+    return reordered(x, letters, parts.batch + rows + columns)
+        .reshaped({size(parts.batch), size(rows), size(columns)});
+  };
+  const Tensor y =
+      onednn::multiply(matrices(call.inputs[0], parts->left, parts->rows, parts->inner), false,
+                       matrices(call.inputs[1], parts->right, parts->inner, parts->columns), false);
+  const std::string letters = parts->batch + parts->rows + parts->columns;
+  return {reordered(y.reshaped(parts->sizesOf(letters, a, b)), letters, parts->result)};
+}
+
 Tensors resize(const Invocation& call) {
   const cpu::Sampling sampling{isNamed(call, "Bilinear"), call.node.flag("align_corners"),
                                call.node.flag("half_pixel_centers")};
@@ -212,6 +242,7 @@ KernelRows layerKernels() {
       {"MaxPool MaxPoolV2 MaxPool3D AvgPool AvgPool3D", pool},
       {"MaxPoolGrad MaxPoolGradV2 MaxPool3DGrad AvgPoolGrad AvgPool3DGrad", poolGradient},
       {"MatMul _FusedMatMul BatchMatMul BatchMatMulV2 BatchMatMulV3", matrixProduct},
+      {"Einsum", einsum},
       {"ResizeBilinear ResizeNearestNeighbor ResizeBilinearGrad ResizeNearestNeighborGrad",
        resize}};
 }

@@ -43,6 +43,16 @@ TEST_F(Operations, BroadcastAndReduce) {
               ElementsAre(0.5, 0.5));
 }
 
+TEST_F(Operations, ContractByAnEquation) {
+  const auto einsum = [&](const char* equation) {
+    return of("Einsum", {"matrix", "matrix"}, {{"equation", equation}});
+  };
+  EXPECT_THAT(einsum("ab,cb->ac"), ElementsAre(14, 32, 32, 77));
+  EXPECT_THAT(einsum("ab,ab->b"), ElementsAre(17, 29, 45));
+  EXPECT_THAT(einsum("ab,ab->ba"), ElementsAre(1, 16, 4, 25, 9, 36));
+  EXPECT_THAT(errorFrom([&] { einsum("ab,ba->a"); }), HasSubstr("no plain product"));
+}
+
 TEST_F(Operations, CutAndJoin) {
   EXPECT_THAT(of("Slice", {"matrix", ints({1, 1}), ints({1, -1})}), ElementsAre(5, 6));
   EXPECT_THAT(of("StridedSlice", {"matrix", ints({0, 2}), ints({1, 0}), ints({1, -1})}),
