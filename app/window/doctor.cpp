@@ -83,12 +83,12 @@ void Doctor::present(std::vector<Finding> findings, int position) {
   });
   if (worst == groups.end() || position > 0) return;
   const FindingKind& kind = *worst->kind;
-  bench_.notices->post(Notices::Topic::Findings,
-                       kind.severity == Severity::Error ? Notices::Tone::Bad : Notices::Tone::Plain,
-                       "<b>" + html(kind.title) +
-                           "</b>: " + qt(counted(worst->findings.size(), "node")) + ". &nbsp; " +
-                           (worst->fixable ? fixLink(kind) + " · " : "") +
-                           Page::command("findings", "All findings"));
+  bench_.notices->post(
+      Notices::Topic::Findings,
+      kind.severity == Severity::Error ? Notices::Tone::Bad : Notices::Tone::Plain,
+      "<b>" + html(kind.title) + "</b>: " + qt(counted(worst->findings.size(), "node")) +
+          " in the input. &nbsp; " + (worst->fixable ? fixLink(kind) + " · " : "") +
+          Page::command("findings", "All findings"));
 }
 
 void Doctor::carryOut(Request request, const QString& code) {

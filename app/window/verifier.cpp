@@ -23,6 +23,8 @@ void Verifier::run() {
   if (position == 0)
     return bench_.notices->post(Notices::Topic::Verify, Notices::Tone::Plain,
                                 "There are no steps to verify.");
+  // So that what is exported next is what was verified.
+  if (shown == 0) bench_.stage.showStretch({position, position});
   job_.start(
       "Verifying",
       [optimization, position, pipeline = bench_.document.pipeline()](const Progress& progress) {

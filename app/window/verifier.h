@@ -12,7 +12,7 @@ class Verifier : public QObject {
  public:
   explicit Verifier(Workbench& bench);
 
-  // At the input, it checks the result.
+  // At the input, it goes to the result and checks that.
   void run();
 
  private:

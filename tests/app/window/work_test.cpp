@@ -68,6 +68,13 @@ class WorkTest : public QObject {
         "NHWC");
   }
 
+  void verifiesTheResultFromTheInput() {
+    WindowDriver& user = withExample("residual");
+    user.press(Qt::Key_V);
+    QVERIFY(user.notices().startsWith("Verified up to step 18"));
+    QCOMPARE(user.counter(), "18 / 18");
+  }
+
   void asksBeforeAFixThatChangesTheNumbersAndThenFindsTheStep() {
     Net net;
     net.output(net.norm("norm", net.image(), true));
