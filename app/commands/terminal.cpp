@@ -94,7 +94,7 @@ void printPasses(const Optimization& optimization, int position) {
              counted(after.nodes, "node"), formatBytes(before.bytesTransposed),
              formatBytes(after.bytesTransposed));
   if (history.input().functions.size() > 1)
-    fmt::print("That counts the functions, which stay in the file. The main graph has {}.\n",
+    fmt::print("That counts the functions too. The main graph has {}.\n",
                counted(history.at(position).graph().size(), "node"));
 }
 
