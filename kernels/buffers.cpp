@@ -51,10 +51,7 @@ std::shared_ptr<void> allocateBuffer(std::size_t bytes) {
       buffer = std::move(idle.bySize.extract(fit).mapped());
     }
   }
-  if (!buffer) {
-    buffer = fromSystem(bytes);
-    ++poolInUse->allocations_;
-  }
+  if (!buffer) buffer = fromSystem(bytes);
   return {buffer.get(), [buffer, bytes, home = std::weak_ptr(poolInUse->idle_)](void*) {
             const auto pool = home.lock();
             if (!pool) return;

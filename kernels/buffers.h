@@ -25,15 +25,11 @@ class BufferPool {
     BufferPool* outer_;
   };
 
-  // How many times it has had to ask the system.
-  std::size_t allocations() const { return allocations_; }
-
  private:
   friend std::shared_ptr<void> allocateBuffer(std::size_t bytes);
   struct Idle;
 
   std::shared_ptr<Idle> idle_;
-  std::size_t allocations_ = 0;
 };
 
 }  // namespace grapnel

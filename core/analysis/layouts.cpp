@@ -13,10 +13,10 @@ bool isImage(const Shape& shape) { return shape.rank() == 4 || shape.rank() == 5
 
 // The layout that a Transpose by this permutation expects; unknown for any other node.
 Layout expectedByTranspose(const Graph& graph, const Node& node, int rank) {
-  for (const Layout layout : {Layout::ChannelsFirst, Layout::ChannelsLast})
-    if (node.is("Transpose") && graph.inputType(node, 1).values == permutationInto(layout, rank))
-      return opposite(layout);
-  return Layout::Unknown;
+  const std::optional<Dims>& order = graph.inputType(node, 1).values;
+  if (!node.is("Transpose") || !order || std::ssize(*order) != rank) return Layout::Unknown;
+  const Layout reached = layoutReachedBy(*order);
+  return reached == Layout::Unknown ? reached : opposite(reached);
 }
 
 LayoutDecision expectedDownstream(const Graph& graph, Port tensor, bool throughTransposes) {

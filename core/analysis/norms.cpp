@@ -193,6 +193,11 @@ std::optional<Norm> spelledNorm(const Graph& graph, const Node& last) {
   return Recognizer(graph).ending(last);
 }
 
+std::optional<Norm> normAt(const Graph& graph, const Node& last) {
+  if (std::optional<Norm> norm = normOp(last)) return norm;
+  return spelledNorm(graph, last);
+}
+
 Layout layoutWithChannelsAt(int axis, int rank) {
   if (axis == rank - 1) return Layout::ChannelsLast;
   return axis == 1 ? Layout::ChannelsFirst : Layout::Unknown;

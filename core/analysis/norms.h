@@ -29,6 +29,8 @@ std::optional<Norm> normOp(const Node& node);
 //   x·k + (offset − mean·k)   and   (x − mean)·k + offset,   where k = scale / √(variance + ε).
 std::optional<Norm> spelledNorm(const Graph& graph, const Node& last);
 
+// Either of the two.
+std::optional<Norm> normAt(const Graph& graph, const Node& last);
 // The layout in which `axis` holds the channels, if there is one.
 Layout layoutWithChannelsAt(int axis, int rank);
 

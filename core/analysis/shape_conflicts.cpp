@@ -11,7 +11,6 @@ namespace {
 
 bool differ(Dim a, Dim b) { return isKnown(a) && isKnown(b) && a != b; }
 
-// The input whose shape does not fit that of the first.
 // Whether the sizes differ along a dimension, counted from the end, in which `mayDiffer` is false.
 template <class MayDiffer>
 bool clash(const Shape& a, const Shape& b, MayDiffer mayDiffer) {
@@ -43,6 +42,7 @@ bool misfits(const Graph& graph, const Node& node, int input) {
   });
 }
 
+// The input whose shape does not fit that of the first.
 std::optional<int> misfitInput(const Graph& graph, const Node& node) {
   for (int input = 1; input < node.inputCount(); ++input)
     if (misfits(graph, node, input)) return input;

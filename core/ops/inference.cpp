@@ -50,13 +50,10 @@ bool isImage(const TensorType& type) { return type.shape.rank() == 4 || type.sha
 
 Layout layoutAfterTranspose(const Graph& graph, const Node& node) {
   const TensorType& input = graph.inputType(node, 0);
-  if (!isImage(input)) return Layout::Unknown;
-  for (const Layout layout : {Layout::ChannelsFirst, Layout::ChannelsLast}) {
-    if (input.layout != layout &&
-        graph.inputType(node, 1).values == permutationInto(layout, input.shape.rank()))
-      return layout;
-  }
-  return Layout::Unknown;
+  const std::optional<Dims>& order = graph.inputType(node, 1).values;
+  if (!order || std::ssize(*order) != input.shape.rank()) return Layout::Unknown;
+  const Layout reached = layoutReachedBy(*order);
+  return reached == input.layout ? Layout::Unknown : reached;
 }
 
 // The layout of the first data input of that rank which has one.

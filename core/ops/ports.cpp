@@ -46,4 +46,11 @@ bool hasDeclaredInputs(const Node& node) {
   return declared == node.inputCount();
 }
 
+Layout layoutReachedBy(const Dims& permutation) {
+  const int rank = static_cast<int>(permutation.size());
+  for (const Layout layout : {Layout::ChannelsFirst, Layout::ChannelsLast})
+    if ((rank == 4 || rank == 5) && permutation == permutationInto(layout, rank)) return layout;
+  return Layout::Unknown;
+}
+
 }  // namespace grapnel

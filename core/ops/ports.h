@@ -16,4 +16,7 @@ std::vector<int> outputsWithRole(const Node& node, PortRole role);
 // Whether the node has as many inputs as its op's signature asks for.
 bool hasDeclaredInputs(const Node& node);
 
+// The layout that this permutation turns an image of the other one into; unknown for any other.
+Layout layoutReachedBy(const Dims& permutation);
+
 }  // namespace grapnel

@@ -119,8 +119,7 @@ class Linter {
   void checkMode(int function, const Node& node) {
     if (trains_ || conditional_.contains(function)) return;
     const Graph& graph = model_.graph(function);
-    std::optional<Norm> norm = normOp(node);
-    if (!norm) norm = spelledNorm(graph, node);
+    const std::optional<Norm> norm = normAt(graph, node);
     // A graph that is stripped of its weights has lost its attributes too.
     if (norm && norm->training && !graph[norm->x.node].is("Switch") &&
         !graph[norm->mean.node].isStandIn())

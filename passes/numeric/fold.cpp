@@ -90,11 +90,9 @@ Match<Affine> affineOfNorm(const Context& at, const Node& node, const Norm& norm
 
 Match<Affine> matchAffine(const Context& at, const Node& last) {
   const Graph& graph = at.graph;
-  std::optional<Norm> norm = normOp(last);
-  if (!norm) norm = spelledNorm(graph, last);
-  const auto sum = !norm && isAdd(last) ? byChannel(graph, last) : std::nullopt;
-  if (!norm && (!sum || !graph[sum->x.node].is("Mul"))) return NotACandidate{};
-  if (norm) return affineOfNorm(at, last, *norm);
+  if (const std::optional<Norm> norm = normAt(graph, last)) return affineOfNorm(at, last, *norm);
+  const auto sum = isAdd(last) ? byChannel(graph, last) : std::nullopt;
+  if (!sum || !graph[sum->x.node].is("Mul")) return NotACandidate{};
   const auto product = byChannel(graph, graph[sum->x.node]);
   if (!product || product->axis != sum->axis) return NotACandidate{};
   return Affine{product->x, sum->axis, product->vector, sum->vector, {sum->x.node}};

@@ -208,12 +208,6 @@ int laneOf(const Node& node, int port) {
   return node.op->layout.form == LayoutForm::Parallel ? port : 0;
 }
 
-Shape paddedShape(const Shape& shape, int rank) {
-  Dims dims = shape.dims();
-  dims.insert(dims.begin(), rank - dims.size(), 1);
-  return dims;
-}
-
 Match<Flip> planFlip(const Context& at, const Node& node, int lane, const Dims& permutation) {
   const LayoutRole role = node.op->layout.role;
   if (role == LayoutRole::ChannelsLastOnly) return decline("{} exists only in NHWC", node);

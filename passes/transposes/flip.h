@@ -34,7 +34,4 @@ Match<Flip> planFlip(const Context& at, const Node& node, int lane, const Dims& 
 // The other nodes see no change. Transposes that meet at the node's ports cancel at once.
 void applyFlip(const Context& at, Draft& draft, const Flip& flip);
 
-// A broadcast operand's shape, with ones before it up to that rank.
-Shape paddedShape(const Shape& shape, int rank);
-
 }  // namespace grapnel

@@ -6,20 +6,10 @@
 #include <ranges>
 
 #include "core/analysis/weights.h"
+#include "core/ops/ports.h"
 #include "kernels/transpose.h"
 
 namespace grapnel {
-
-namespace {
-
-Layout layoutReached(const Dims& permutation) {
-  const int rank = static_cast<int>(permutation.size());
-  for (const Layout layout : {Layout::ChannelsFirst, Layout::ChannelsLast})
-    if ((rank == 4 || rank == 5) && permutation == permutationInto(layout, rank)) return layout;
-  return Layout::Unknown;
-}
-
-}  // namespace
 
 const Dims* plainPermutation(const Graph& graph, const Node& node) {
   if (!node.is("Transpose") || node.inputCount() != 2 || !node.controls.empty() ||
@@ -55,8 +45,7 @@ ConstantPtr permutedConstant(const Graph& graph, Port tensor, const Dims& permut
   if (!value || !isNumeric(value->dtype) || !value->shape.isComplete() ||
       value->shape.rank() > std::ssize(permutation))
     return nullptr;
-  Dims dims = value->shape.dims();
-  dims.insert(dims.begin(), permutation.size() - dims.size(), 1);
+  const Dims dims = paddedShape(value->shape, static_cast<int>(permutation.size())).dims();
   if (value->storedElements() <= 1 || isReshape(dims, permutation)) {
     auto same = std::make_shared<Constant>(*value);
     same->shape = permuted(dims, permutation);
@@ -86,7 +75,7 @@ Port transposed(Draft& draft, Port tensor, const Dims& permutation, DType dtype)
     return producer.inputs[0];
   if (const Node* sibling = findTranspose(draft.graph, tensor, permutation))
     return {sibling->id, 0};
-  const Layout layout = layoutReached(permutation);
+  const Layout layout = layoutReachedBy(permutation);
   const std::string name =
       layout == Layout::Unknown
           ? "transpose"
@@ -96,9 +85,15 @@ Port transposed(Draft& draft, Port tensor, const Dims& permutation, DType dtype)
 }
 
 std::string describeOrder(const Dims& permutation) {
-  const Layout layout = layoutReached(permutation);
+  const Layout layout = layoutReachedBy(permutation);
   if (layout == Layout::Unknown) return fmt::format("the order {}", fmt::join(permutation, ", "));
   return std::string(toString(layout, static_cast<int>(permutation.size())));
+}
+
+Shape paddedShape(const Shape& shape, int rank) {
+  Dims dims = shape.dims();
+  dims.insert(dims.begin(), rank - dims.size(), 1);
+  return dims;
 }
 
 }  // namespace grapnel

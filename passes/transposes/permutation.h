@@ -26,4 +26,7 @@ Port transposed(Draft& draft, Port tensor, const Dims& permutation, DType dtype)
 // "NCHW", or else "the order 0, 2, 1".
 std::string describeOrder(const Dims& permutation);
 
+// A broadcast operand's shape, with ones before it up to that rank.
+Shape paddedShape(const Shape& shape, int rank);
+
 }  // namespace grapnel

@@ -28,7 +28,8 @@ void Page::row(const QString& key, const QString& value) {
   setTableOpen(true);
   // A key of one word, such as an op, widens its column rather than break.
   constexpr int kLongestWord = 20;
-  const QString plain = QString(key).remove(QRegularExpression("<[^>]*>"));
+  static const QRegularExpression kTag("<[^>]*>");
+  const QString plain = QString(key).remove(kTag);
   const QString wrap = plain.size() <= kLongestWord ? "; white-space:nowrap" : "";
   markup_ += "<tr><td width='32%' style='padding-right:6px" + wrap + "'>" + muted(key) +
              "</td><td width='68%'>" + value + "</td></tr>";
