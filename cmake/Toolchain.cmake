@@ -28,7 +28,8 @@ endif()
 
 find_program(CCACHE ccache)
 if(CCACHE)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+  # Without this, ccache passes over whatever uses a precompiled header.
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
   set(CMAKE_CUDA_COMPILER_LAUNCHER ${CCACHE})
 endif()
 
@@ -55,4 +56,13 @@ function(grapnel_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp *.h)
   list(REMOVE_ITEM sources "" ${LAYER_EXCLUDE})
   add_library(${name} STATIC ${sources})
+endfunction()
+
+# Parsing these anew for each source would take half of the build. Sources still name their includes.
+function(grapnel_precompile name)
+  set(headers algorithm any cmath deque filesystem functional map memory numeric optional ranges set span
+      stop_token string unordered_map unordered_set variant vector fmt/format.h ${ARGN})
+  list(TRANSFORM headers REPLACE ".+" "<\\0>")
+  target_precompile_headers(${name} PRIVATE ${headers})
+  target_compile_options(${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
 endfunction()

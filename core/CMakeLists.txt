@@ -28,5 +28,6 @@ target_include_directories(grapnel_generated SYSTEM PUBLIC ${generated})
 target_link_libraries(grapnel_generated PUBLIC protobuf::libprotobuf)
 
 grapnel_layer(grapnel_core)
+grapnel_precompile(grapnel_core)
 # Qt Core decodes text, writes files atomically and matches expressions. No header of core shows it.
 target_link_libraries(grapnel_core PUBLIC grapnel_kernels PRIVATE grapnel_generated leveldb::leveldb nlohmann_json::nlohmann_json PkgConfig::Isal Qt6::Core)

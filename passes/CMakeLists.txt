@@ -1,2 +1,3 @@
 grapnel_layer(grapnel_passes)
+grapnel_precompile(grapnel_passes)
 target_link_libraries(grapnel_passes PUBLIC grapnel_core PRIVATE nlohmann_json::nlohmann_json)

@@ -26,6 +26,7 @@ grapnel_test_program(kernel_tests FILES kernels/*.cpp LINKS grapnel_backend_suit
 set_source_files_properties(kernels/backends.cpp PROPERTIES COMPILE_OPTIONS -O1)
 grapnel_test_program(graph_tests FILES core/*.cpp passes/*.cpp
                      LINKS grapnel_test_support GTest::gmock_main nlohmann_json::nlohmann_json)
+grapnel_precompile(graph_tests gmock/gmock.h)
 add_test(NAME kernels COMMAND kernel_tests)
 add_test(NAME graphs COMMAND graph_tests)
 

@@ -3,6 +3,7 @@ pkg_check_modules(Graphviz REQUIRED IMPORTED_TARGET libgvc libcgraph)
 find_library(GRAPHVIZ_DOT gvplugin_dot_layout REQUIRED HINTS ${Graphviz_libgvc_LIBDIR} PATH_SUFFIXES graphviz)
 
 grapnel_layer(grapnel_views)
+grapnel_precompile(grapnel_views QBoxLayout QLabel QPainter QWidget)
 set_target_properties(grapnel_views PROPERTIES AUTOMOC ON)
 target_link_libraries(grapnel_views PUBLIC grapnel_passes Qt6::Widgets PRIVATE Qt6::Svg PkgConfig::Graphviz ${GRAPHVIZ_DOT})
 
