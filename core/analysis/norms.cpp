@@ -53,9 +53,9 @@ class Recognizer {
   }
 
   bool feedsOffset(const Node& product) const {
-    const auto uses = graph_.uses(product.id);
-    return uses.size() == 1 && isAdd(graph_[uses[0].consumer]) &&
-           Recognizer(graph_).ending(graph_[uses[0].consumer]);
+    const Uses& uses = graph_.uses(product.id);
+    return uses.size() == 1 && isAdd(graph_[uses.front().consumer]) &&
+           Recognizer(graph_).ending(graph_[uses.front().consumer]);
   }
 
   bool isInverseDeviation(Port port) {

@@ -49,9 +49,10 @@ const Node* Graph::findByName(std::string_view name) const {
   return found == all.end() ? nullptr : *found;
 }
 
-std::span<const Use> Graph::uses(NodeId id) const {
+const Uses& Graph::uses(NodeId id) const {
+  static const Uses kNone;
   const Slot* slot = slots_.find(id);
-  return slot && slot->uses ? std::span<const Use>(*slot->uses) : std::span<const Use>();
+  return slot && slot->uses ? *slot->uses : kNone;
 }
 
 const Node& Graph::producer(const Node& node, int input) const {
@@ -73,24 +74,16 @@ void Graph::put(NodeId id, NodePtr node) {
   const Node* added = node.get();
   const NodePtr removed = std::exchange(slots_.edit(id).node, std::move(node));
   size_ = size_ + (added ? 1 : 0) - (removed ? 1 : 0);
-  forEdgesOnlyIn(removed.get(), added, [this](NodeId from, Use use) { unlink(from, use); });
-  forEdgesOnlyIn(added, removed.get(), [this](NodeId from, Use use) { link(from, use); });
+  forEdgesOnlyIn(removed.get(), added,
+                 [this](NodeId from, Use use) { makeUnique(slots_.edit(from).uses).erase(use); });
+  forEdgesOnlyIn(added, removed.get(),
+                 [this](NodeId from, Use use) { makeUnique(slots_.edit(from).uses).insert(use); });
 }
 
 void Graph::setOutputs(NodeId id, std::vector<TensorType> outputs) {
   NodePtr& node = slots_.edit(id).node;
   if (node.use_count() != 1) node = std::make_shared<Node>(*node);
   std::const_pointer_cast<Node>(node)->outputs = std::move(outputs);
-}
-
-void Graph::link(NodeId producer, Use use) {
-  auto& uses = makeUnique(slots_.edit(producer).uses);
-  uses.insert(std::ranges::upper_bound(uses, use), use);
-}
-
-void Graph::unlink(NodeId producer, Use use) {
-  auto& uses = makeUnique(slots_.edit(producer).uses);
-  uses.erase(std::ranges::lower_bound(uses, use));
 }
 
 }  // namespace grapnel

@@ -6,21 +6,9 @@
 
 #include "core/graph/node.h"
 #include "core/graph/shared_array.h"
+#include "core/graph/uses.h"
 
 namespace grapnel {
-
-// One edge, as seen from the node that it leaves.
-struct Use {
-  static constexpr int kControl = -1;
-
-  NodeId consumer = 0;
-  // The consumer's input and the producer's output; both kControl on a control edge.
-  int input = 0;
-  int output = 0;
-
-  bool isControl() const { return input == kControl; }
-  auto operator<=>(const Use&) const = default;
-};
 
 // Nodes by id, with their consumers. A value: copies are cheap and independent.
 class Graph {
@@ -36,7 +24,7 @@ class Graph {
   const Node* findByName(std::string_view name) const;
 
   // Sorted by consumer and input.
-  std::span<const Use> uses(NodeId id) const;
+  const Uses& uses(NodeId id) const;
   // For an input that the node lacks, a stand-in about which nothing is known.
   const Node& producer(const Node& node, int input) const;
   const TensorType& inputType(const Node& node, int input) const;
@@ -53,11 +41,8 @@ class Graph {
  private:
   struct Slot {
     NodePtr node;
-    std::shared_ptr<std::vector<Use>> uses;
+    std::shared_ptr<Uses> uses;
   };
-
-  void link(NodeId producer, Use use);
-  void unlink(NodeId producer, Use use);
 
   SharedArray<Slot> slots_;
   std::size_t size_ = 0;

@@ -18,10 +18,10 @@ bool NameSet::insert(std::string_view name) {
 }
 
 std::string NameSet::claim(std::string name) {
-  const std::size_t length = name.size();
-  for (int suffix = 1; !insert(name); ++suffix)
-    name.replace(length, std::string::npos, "_" + std::to_string(suffix));
-  return name;
+  if (insert(name)) return name;
+  for (int& suffix = suffixes_[name];;)
+    if (std::string numbered = name + "_" + std::to_string(++suffix); insert(numbered))
+      return numbered;
 }
 
 bool NameSet::insertHash(std::size_t hash) {

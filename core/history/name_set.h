@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 namespace grapnel {
@@ -20,6 +21,8 @@ class NameSet {
   // Zero marks a free slot.
   std::vector<std::size_t> slots_;
   std::size_t size_ = 0;
+  // For each name that was claimed more than once, the last suffix that it got.
+  std::unordered_map<std::string, int> suffixes_;
 };
 
 }  // namespace grapnel

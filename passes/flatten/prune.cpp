@@ -149,7 +149,7 @@ void removeIdleControls(Context& at) {
 }
 
 void removeIdentity(Context& at, const Node& node) {
-  const auto uses = at.graph.uses(node.id);
+  const Uses& uses = at.graph.uses(node.id);
   if ((!node.is("Identity") && !node.is("IdentityN")) || !node.controls.empty() || at.keeps(node) ||
       uses.empty() || at.isMalformed(node) || std::ranges::any_of(uses, [&](const Use& use) {
         return use.isControl() || use.output >= node.inputCount();

@@ -156,7 +156,7 @@ Match<Fusion> matchNormGradient(const Context& at, const Dependencies& dependenc
 
   // The gradient of a side input is the ReluGrad's result, so that one more node reads it.
   const bool hasSide = forward.integer("num_side_inputs") > 0;
-  const auto readers = graph.uses(reluGradient.id);
+  const Uses& readers = graph.uses(reluGradient.id);
   if (readers.size() != (hasSide ? 2 : 1))
     return decline("{} has {} readers, and the fused gradient serves {}", reluGradient,
                    readers.size(), hasSide ? 2 : 1);

@@ -57,7 +57,7 @@ ConstantPtr permutedConstant(const Graph& graph, Port tensor, const Dims& permut
 
 const Node* findTranspose(const Graph& graph, Port tensor, const Dims& permutation,
                           const Node* except) {
-  const auto uses = graph.uses(tensor.node);
+  const Uses& uses = graph.uses(tensor.node);
   for (const Use& use : uses | std::views::reverse) {
     const Node& reader = graph[use.consumer];
     const Dims* own =

@@ -81,14 +81,14 @@ Match<Edit> matchAbsorb(const Context& at, const Node& node, const Dims& permuta
   const Port source = node.inputs[0];
   Dims unswapped = permutation;
   if (unswapped.size() >= 2) std::swap(unswapped.back(), unswapped[unswapped.size() - 2]);
-  const auto uses = graph.uses(node.id);
+  const Uses& uses = graph.uses(node.id);
   const auto takesItIn = [&](const Use& use) {
     return !flagFor(graph[use.consumer], use.input).empty();
   };
   if (unswapped.size() >= 2 && std::ranges::is_sorted(unswapped) && !uses.empty() &&
       !at.keeps(node) && std::ranges::all_of(uses, takesItIn))
     return Edit{fmt::format("{} can transpose its operand as it reads it, so {} is not needed.",
-                            graph[uses[0].consumer], node),
+                            graph[uses.front().consumer], node),
                 [&node, source](Draft& draft) {
                   for (const Use& use : draft.usesOf({node.id, 0})) {
                     Node product = draft.graph[use.consumer];

@@ -80,7 +80,7 @@ std::optional<Line> lineOf(const Scene& scene, const Wire& wire) {
 }
 
 std::optional<NodeId> firstReader(const Graph& graph, NodeId id) {
-  const auto uses = graph.uses(id);
+  const Uses& uses = graph.uses(id);
   const auto use = std::ranges::find_if_not(uses, &Use::isControl);
   return use == uses.end() ? std::nullopt : std::optional(use->consumer);
 }

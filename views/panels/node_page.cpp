@@ -114,7 +114,7 @@ void describeOutputs(Page& page, const Graph& graph, const Node& node) {
   std::map<int, QStringList> readers;
   for (int port = 0; port < std::min<int>(std::ssize(node.outputs), kMostListed); ++port)
     readers[port];
-  const auto uses = graph.uses(node.id);
+  const Uses& uses = graph.uses(node.id);
   for (const Use& use : uses.first(std::min<std::size_t>(uses.size(), kMostListed)))
     readers[use.output] << "→ " + Page::link(graph[use.consumer]);
   if (readers.empty()) return;
