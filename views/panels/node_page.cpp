@@ -1,6 +1,7 @@
 #include <QBuffer>
 #include <QPainter>
 #include <algorithm>
+#include <ranges>
 
 #include "core/analysis/calls.h"
 #include "core/analysis/layouts.h"
@@ -115,7 +116,7 @@ void describeOutputs(Page& page, const Graph& graph, const Node& node) {
   for (int port = 0; port < std::min<int>(std::ssize(node.outputs), kMostListed); ++port)
     readers[port];
   const Uses& uses = graph.uses(node.id);
-  for (const Use& use : uses.first(std::min<std::size_t>(uses.size(), kMostListed)))
+  for (const Use& use : uses | std::views::take(kMostListed))
     readers[use.output] << "→ " + Page::link(graph[use.consumer]);
   if (readers.empty()) return;
   page.section("Outputs");
