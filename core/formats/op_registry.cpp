@@ -32,7 +32,7 @@ std::vector<Argument> decodeArguments(
   std::vector<Argument> decoded;
   for (const auto& argument : arguments)
     decoded.push_back({argument.name(), static_cast<DType>(argument.type()), argument.type_attr(),
-                       argument.number_attr(), argument.type_list_attr()});
+                       argument.number_attr(), argument.type_list_attr(), argument.is_ref()});
   return decoded;
 }
 
@@ -49,7 +49,10 @@ std::optional<Signature> findRegisteredSignature(std::string_view name) {
   signature.outputs = decodeArguments(op.output_arg());
   signature.stateful = op.is_stateful();
   for (tf::Op::Declaration& attribute : *op.mutable_attr()) {
-    signature.attributeNames.push_back(attribute.name());
+    signature.attributes.push_back(
+        {attribute.name(), attribute.type(),
+         attribute.has_minimum() ? std::optional(attribute.minimum()) : std::nullopt,
+         decodeAttribute("", *attribute.mutable_allowed_values()).value});
     if (attribute.has_default_value())
       signature.defaults.set(attribute.name(),
                              decodeAttribute("", *attribute.mutable_default_value()).value);

@@ -46,6 +46,11 @@ const Op& Op::named(std::string_view name) {
   return found->second;
 }
 
+const Op& Op::feedPoint() {
+  static const Op kFeedPoint = describe("PlaceholderWithDefault");
+  return kFeedPoint;
+}
+
 const Op& Op::standIn() {
   static const Op kAbsent = describe("(absent)");
   return kAbsent;

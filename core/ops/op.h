@@ -17,12 +17,25 @@ struct Argument {
   std::string typeAttribute;
   std::string lengthAttribute;
   std::string typeListAttribute;
+  // A variable itself, in TensorFlow 1's way, and not its value.
+  bool isReference = false;
+};
+
+// What an op asks of one attribute.
+struct AttributeDeclaration {
+  std::string name;
+  // As TensorFlow spells it: "int", "list(type)".
+  std::string type;
+  // Of a number, or of the length of a list.
+  std::optional<std::int64_t> minimum;
+  // A list of types or of strings; anything else allows all.
+  AttributeValue allowed;
 };
 
 struct Signature {
   std::vector<Argument> inputs;
   std::vector<Argument> outputs;
-  std::vector<std::string> attributeNames;
+  std::vector<AttributeDeclaration> attributes;
   Attributes defaults;
   bool stateful = false;
 };
@@ -112,6 +125,8 @@ struct Op {
   // There is one Op for each name, known or not, so their addresses can be compared.
   static const Op& named(std::string_view name);
   static const Op& standIn();
+  // A PlaceholderWithDefault that no file holds. See `Node::isFeedPoint`.
+  static const Op& feedPoint();
 };
 
 // Looks the op up in the signatures that are compiled in. Defined by core/formats.

@@ -70,7 +70,8 @@ void become(Node& node, std::string_view op, const Node& like) {
   node.device = like.device;
   std::vector<Attribute> attributes;
   for (const Attribute& attribute : like.attributes.items())
-    if (std::ranges::count(node.op->signature.attributeNames, attribute.name) > 0)
+    if (std::ranges::count(node.op->signature.attributes, attribute.name,
+                           &AttributeDeclaration::name) > 0)
       attributes.push_back(attribute);
   node.attributes = Attributes(std::move(attributes));
 }

@@ -20,7 +20,7 @@ RETIRED = [
 
 
 def signature_of(op: op_def_pb2.OpDef) -> op_def_pb2.OpDef:
-    """Only what a reader of graphs needs: no descriptions and no constraints."""
+    """What reading and validating a graph need, and no descriptions."""
     signature = op_def_pb2.OpDef(name=op.name, is_stateful=op.is_stateful)
     for source, target in (
         (op.input_arg, signature.input_arg),
@@ -36,8 +36,8 @@ def signature_of(op: op_def_pb2.OpDef) -> op_def_pb2.OpDef:
                 is_ref=arg.is_ref,
             )
     for attr in op.attr:
-        default = attr.default_value if attr.HasField("default_value") else None
-        signature.attr.add(name=attr.name, default_value=default)
+        signature.attr.append(attr)
+        signature.attr[-1].ClearField("description")
     return signature
 
 
