@@ -29,10 +29,9 @@ Port Draft::add(Node node) {
 }
 
 Port Draft::constant(std::string_view name, ConstantPtr value, std::optional<Port> beside) {
-  Node node{.name = fmt::format("{}/{}", owner_, name),
-            .op = &Op::named("Const"),
-            .device = owner_.device};
-  node.attributes = {{"dtype", value->dtype}, {"value", value}};
+  Node node = constantNode(value);
+  node.name = fmt::format("{}/{}", owner_, name);
+  node.device = owner_.device;
   // A node with no input runs outside every loop.
   if (at_.mayBeInLoop(owner_) && !owner_.inputs.empty())
     node.controls = {beside.value_or(owner_.inputs[0]).node};
@@ -92,11 +91,10 @@ void Draft::replaceConstant(NodeId reader, int input, ConstantPtr value) {
   const Node& producer = graph_[source.node];
   if (graph_.uses(source.node).size() == 1 && !at_.keeps(producer))
     return becomeConstant(source.node, std::move(value));
-  Node copy{.name = producer.name + "/copy",
-            .op = &Op::named("Const"),
-            .device = producer.device,
-            .controls = controlsBehind(source),
-            .attributes = {{"dtype", value->dtype}, {"value", value}}};
+  Node copy = constantNode(value);
+  copy.name = producer.name + "/copy";
+  copy.device = producer.device;
+  copy.controls = controlsBehind(source);
   connect(reader, input, add(std::move(copy)));
 }
 

@@ -59,7 +59,7 @@ TensorType typeToReplace(const Graph& graph, Port port) {
   if (isVariable(node)) fail("{} is a variable: name the node that reads it", node.name);
   TensorType type = graph.typeOf(port);
   if (type.dtype == DType::Unknown) fail("the data type of {} is not known", graph.nameOf(port));
-  if (type.shape.hasRank()) type.shape = withMinusOne(type.shape);
+  type.shape = withoutSymbols(type.shape);
   return type;
 }
 
@@ -121,9 +121,7 @@ void fixValue(Model& model, std::string_view tensor, std::string_view value) {
   auto constant =
       std::make_shared<Constant>(*Constant::of(Tensor::of(type.dtype, {count}, values)));
   constant->shape = shape;
-  replace(model, port,
-          {.op = &Op::named("Const"),
-           .attributes = {{"dtype", type.dtype}, {"value", ConstantPtr(constant)}}});
+  replace(model, port, constantNode(constant));
   for (ModelSignature& signature : model.signatures)
     std::erase_if(signature.inputs, [&](const auto& input) { return input.port == port; });
 }

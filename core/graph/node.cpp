@@ -58,6 +58,10 @@ std::string Node::inputName(int index) const {
   return fmt::format("input {}", index);
 }
 
+Node constantNode(const ConstantPtr& value) {
+  return {.op = &Op::named("Const"), .attributes = {{"dtype", value->dtype}, {"value", value}}};
+}
+
 bool sameDefinition(const Node& a, const Node& b) {
   return &a == &b || (a.op == b.op && a.inputs == b.inputs && a.controls == b.controls &&
                       a.name == b.name && a.device == b.device && a.attributes == b.attributes);

@@ -46,6 +46,10 @@ struct Node {
   bool is(std::string_view opName) const { return op->name == opName; }
   // Stands for an input that the file names but does not hold.
   bool isStandIn() const { return op == &Op::standIn(); }
+  // Follows a tensor that a signature lets its callers feed, so that no rule relies on what makes
+  // that tensor. It is never written.
+  bool isFeedPoint() const { return op == &Op::feedPoint(); }
+  bool isInFile() const { return !isStandIn() && !isFeedPoint(); }
   int inputCount() const { return static_cast<int>(inputs.size()); }
   // Unknown for a port that the node does not have.
   const TensorType& output(int index = 0) const;
@@ -78,6 +82,9 @@ struct Node {
 };
 
 using NodePtr = std::shared_ptr<const Node>;
+
+// A Const with no name yet.
+Node constantNode(const ConstantPtr& value);
 
 bool sameDefinition(const Node& a, const Node& b);
 

@@ -122,6 +122,8 @@ std::string toString(const Shape& shape) {
   return text;
 }
 
+Shape withoutSymbols(const Shape& shape) { return shape.hasRank() ? withMinusOne(shape) : shape; }
+
 Dims withMinusOne(const Shape& shape) {
   Dims dims = shape.dims();
   std::ranges::replace_if(dims, [](Dim dim) { return !isKnown(dim); }, -1);

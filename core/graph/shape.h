@@ -68,6 +68,8 @@ bool compatible(const Shape& a, const Shape& b);
 
 // "?×56×56×64", "scalar", or "?" for an unknown rank.
 std::string toString(const Shape& shape);
+// What still holds away from the graph that made its symbols.
+Shape withoutSymbols(const Shape& shape);
 // The dimensions as files and JSON spell them, with -1 for unknown.
 Dims withMinusOne(const Shape& shape);
 

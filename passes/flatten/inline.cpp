@@ -61,9 +61,9 @@ Match<Call> matchCall(const Context& at, const CallGraph& calls, const Node& nod
 }
 
 // A symbol stands for another number in each copy of the function.
-std::vector<TensorType> withoutSymbols(std::vector<TensorType> types) {
+std::vector<TensorType> typesForCopy(std::vector<TensorType> types) {
   for (TensorType& type : types) {
-    if (type.shape.hasRank()) type.shape = withMinusOne(type.shape);
+    type.shape = withoutSymbols(type.shape);
     type.values.reset();
   }
   return types;
@@ -88,7 +88,7 @@ class Copier {
                            .op = node->op,
                            .device = node->device.empty() ? caller_.device : node->device,
                            .attributes = node->attributes,
-                           .outputs = withoutSymbols(node->outputs.all())},
+                           .outputs = typesForCopy(node->outputs.all())},
                           caller_.id));
     }
     for (const auto& [original, copy] : copies_)

@@ -24,10 +24,6 @@ ConstantPtr knownValue(const Graph& graph, Port port) {
   return value ? Constant::of(*value) : nullptr;
 }
 
-Node constantNode(const ConstantPtr& value) {
-  return {.op = &Op::named("Const"), .attributes = {{"dtype", value->dtype}, {"value", value}}};
-}
-
 class Extractor {
  public:
   Extractor(const Model& model, int function, const std::set<NodeId>& nodes)
@@ -35,6 +31,7 @@ class Extractor {
     Model& part = specimen_.model;
     part.functions[0] = {};
     part.signatures.clear();
+    part.loading = {};
     for (const NodeId id : nodes)
       if (const Node* node = whole_.find(id).get(); node && !isBorder(*node)) inside_.insert(id);
     for (const NodeId id : inside_) names_.insert(whole_[id].name);
@@ -82,9 +79,7 @@ class Extractor {
     Node node =
         value ? constantNode(value)
               : Node{.op = &Op::named("Placeholder"),
-                     .attributes = {{"dtype", type.dtype},
-                                    {"shape", type.shape.hasRank() ? Shape(withMinusOne(type.shape))
-                                                                   : Shape()}}};
+                     .attributes = {{"dtype", type.dtype}, {"shape", withoutSymbols(type.shape)}}};
     if (!value && !isEdge) node = copyOf(producer);
     node.id = port.index == 0 ? port.node : specimen_.model.nextId++;
     node.name = names_.claim(port.index == 0 ? producer.name
@@ -131,7 +126,7 @@ void setBatch(Specimen& specimen, std::int64_t batch, bool onlyIfOpen) {
     if (!graph[id].is("Placeholder") || shape.rank() < 2 || (onlyIfOpen && isKnown(shape[0])))
       continue;
     auto input = std::make_shared<Node>(graph[id]);
-    input->attributes.set("shape", Shape(withMinusOne(shape.with(0, batch))));
+    input->attributes.set("shape", withoutSymbols(shape.with(0, batch)));
     input->attributes.erase("_output_shapes");
     graph.put(id, std::move(input));
   }
