@@ -102,7 +102,7 @@ class Follower {
     for (const NodeId id : removed) rewriter_.remove(id);
     const std::size_t matched = ids_.size();
     for (const Node* node : redefined)
-      if (!ids_.contains(node->id)) ids_[node->id] = rewriter_.add({}, 0);
+      if (!ids_.contains(node->id)) ids_[node->id] = rewriter_.add({}, std::nullopt);
     for (const Node* node : redefined) rewriter_.edit(ids_[node->id]) = translate(*node);
 
     const std::size_t added = ids_.size() - matched;
@@ -145,7 +145,7 @@ Optimization compare(Model first, const std::vector<Version>& later, const Compa
     const Model next = withoutIgnored(version.read(), options);
     for (const Function& function : next.functions)
       if (!slots.contains(function.name))
-        slots[function.name] = history.declareFunction(function.name);
+        slots[function.name] = history.declareFunction({function.name});
     std::vector<Graph> wanted(history.input().functions.size());
     for (const Function& function : next.functions) wanted[slots[function.name]] = function.graph;
 

@@ -35,6 +35,11 @@ CallGraph::CallGraph(const Model& model) {
   }
 }
 
+void CallGraph::declare(const std::string& name) {
+  indices_.emplace(name, static_cast<int>(underRecursion_.size()));
+  underRecursion_.push_back(false);
+}
+
 std::vector<Call> CallGraph::callsOf(const Node& node) const {
   std::vector<Call> calls;
   if (indices_.empty()) return calls;

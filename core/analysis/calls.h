@@ -22,6 +22,8 @@ struct Call {
 class CallGraph {
  public:
   explicit CallGraph(const Model& model);
+  // Of a function that is added to the end of the model.
+  void declare(const std::string& name);
 
   // For a While node, the condition comes first, then the body; for an If, `then` and `else`.
   std::vector<Call> callsOf(const Node& node) const;

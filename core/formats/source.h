@@ -20,6 +20,8 @@ struct NodeSource {
   std::vector<std::string> spelledInputs;
   // In a function, the names ("output:0") of those outputs that no registered signature names.
   std::map<int, std::string> outputNames;
+  // Of a feed point: the tensor that callers feed, which its readers name in the file.
+  Port fed;
 };
 
 struct ModelSource {
@@ -29,7 +31,7 @@ struct ModelSource {
   tf::SavedModel shell;
   int metaGraph = 0;
   // The graphs as they were read.
-  std::vector<Function> original;
+  std::deque<Function> original;
   // Where the variables came from, if they did.
   std::filesystem::path checkpoint;
   std::filesystem::file_time_type checkpointTime;

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <deque>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,6 +22,9 @@ struct Function {
   std::vector<NodeId> pinned;
   // Programs can call it directly, with any arguments of the declared shapes.
   bool exported = false;
+  // For a function that a pass made, the one that it is a copy of. It is empty until a step fills
+  // it.
+  int original = 0;
 };
 
 // A named way to call a model: which tensors it is fed and which it gives back.
@@ -33,6 +38,23 @@ struct ModelSignature {
   std::vector<Tensor> outputs;
 };
 
+// What TensorFlow does with the main graph before anyone calls the model.
+struct Loading {
+  struct Asset {
+    // It is fed the path of the file.
+    NodeId node = 0;
+    std::string file;
+  };
+
+  // First it runs this, which reads the checkpoint.
+  std::optional<NodeId> restore;
+  // Then these, which fill tables and may set variables anew.
+  std::vector<NodeId> initializers;
+  std::vector<Asset> assets;
+  // Whether TensorFlow 2 rebuilds Python objects, and runs their functions in place of all that.
+  bool hasObjects = false;
+};
+
 // The attribute of an input or an output whose layout was changed: its new order of dimensions.
 constexpr std::string_view kBorderPermutation = "_grapnel_permutation";
 
@@ -41,11 +63,12 @@ struct ModelSource;
 
 // A value: copies share their nodes and weights.
 struct Model {
-  // The main graph comes first.
-  std::vector<Function> functions{1};
+  // The main graph comes first. Each stays where it is while a pass adds others.
+  std::deque<Function> functions{1};
   std::vector<ModelSignature> signatures;
   // Of all that the file has, also those that were not read.
   std::vector<std::string> signatureNames;
+  Loading loading;
   // What a user should know about how it was read, such as that its weights are absent.
   std::vector<std::string> notes;
   NodeId nextId = 0;

@@ -29,13 +29,13 @@ Rewriter::Rewriter(History& history, int function) : history_(history), function
   }
 }
 
-NodeId Rewriter::add(Node node, NodeId origin) {
+NodeId Rewriter::add(Node node, std::optional<NodeId> origin) {
   const NodeId id = history_.result_.nextId++;
   node.id = id;
   node.name = names_.claim(std::move(node.name));
   if (node.attributes.find(kColocation)) node.attributes.erase(kColocation);
   drafts_[id] = std::make_shared<Node>(std::move(node));
-  origins_.push_back({id, origin});
+  if (origin) origins_.push_back({id, *origin});
   return id;
 }
 

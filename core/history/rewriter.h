@@ -18,7 +18,7 @@ class Rewriter {
   const Graph& graph() const { return history_.result().graph(function_); }
 
   // Gives the node an id, and a suffix if its name is taken.
-  NodeId add(Node node, NodeId origin);
+  NodeId add(Node node, std::optional<NodeId> origin);
   // The node as it will be after the step.
   Node& edit(NodeId id);
   // `heir`, if given, takes over the node's work.
