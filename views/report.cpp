@@ -130,10 +130,10 @@ std::string toHtml(const Report& report, const Progress& progress) {
   page.element("h1", report.title);
   const Totals before = history.totalsAt(0);
   const Totals after = history.totalsAt(history.size());
-  page.element("p", fmt::format("For {}: {} → {}, and {} → {} transposed in each run.",
-                                toString(report.target), counted(before.nodes, "node"),
-                                counted(after.nodes, "node"), formatBytes(before.bytesTransposed),
-                                formatBytes(after.bytesTransposed)));
+  page.element("p",
+               fmt::format("For {}: {} → {}, and {} → {} transposed in each run.",
+                           toString(report.target), before.describeNodes(), after.describeNodes(),
+                           before.describeTransposed(), after.describeTransposed()));
   page.picture(shoot(optimization, {}, {}, kPictureSize, progress), "The input");
   if (!report.notes.empty()) page.element("h2", "Notes");
   for (const auto& [node, note] : report.notes)

@@ -26,7 +26,7 @@ template <class Visitor>
 void forEachRankedTensor(const Graph& graph, Visitor visit) {
   for (const Node* node : graph.nodes())
     for (int port = 0; port < std::ssize(node->outputs); ++port)
-      if (node->output(port).shape.hasRank())
+      if (node->output(port).shape.hasRank() && !node->isFeedPoint())
         visit(fmt::format("{}:{}", node->name, port), node->output(port));
 }
 
@@ -54,7 +54,8 @@ void printJson(const Model& model, const Summary& summary, bool shapes) {
             {"parameters", summary.parameters},
             {"parameter_bytes", summary.parameterBytes},
             {"multiply_adds", summary.multiplyAdds},
-            {"bytes_transposed", summary.bytesTransposed}};
+            {"bytes_transposed", summary.bytesTransposed},
+            {"open_sizes", summary.multiplyAddsAreOpen || summary.bytesTransposedAreOpen}};
   json["signatures"] = model.signatureNames;
   json["tag_sets"] = tagSetsOf(model);
   json["notes"] = model.notes;
@@ -104,7 +105,7 @@ void printText(const Model& model, const Summary& summary, bool shapes) {
              counted(model.functions.size() - 1, "function"));
   fmt::print("{} parameters ({}), {} multiply-adds and {} transposed in each run\n",
              formatCount(summary.parameters), formatBytes(summary.parameterBytes),
-             formatCount(summary.multiplyAdds), formatBytes(summary.bytesTransposed));
+             summary.describeMultiplyAdds(), summary.describeTransposed());
   if (!model.signatureNames.empty())
     fmt::print("Signatures: {}\n",
                printable(fmt::format("{}", fmt::join(model.signatureNames, ", "))));
@@ -133,7 +134,7 @@ void addInfo(Arguments& program) {
   command.flag("--json", options->json, "Prints one JSON document");
   command.onRun([options] {
     const Model model = loadWithNotes(options->model);
-    (options->json ? printJson : printText)(model, summarize(model.graph()), options->shapes);
+    (options->json ? printJson : printText)(model, summarize(model), options->shapes);
   });
 }
 

@@ -90,11 +90,10 @@ void printPasses(const Optimization& optimization, int position) {
   }
   const Totals before = history.totalsAt(0);
   const Totals after = history.totalsAt(position);
-  fmt::print("{} → {}, {} → {} transposed in each run\n", counted(before.nodes, "node"),
-             counted(after.nodes, "node"), formatBytes(before.bytesTransposed),
-             formatBytes(after.bytesTransposed));
+  fmt::print("{} → {}, {} → {} transposed in each run\n", before.describeNodes(),
+             after.describeNodes(), before.describeTransposed(), after.describeTransposed());
   if (history.input().functions.size() > 1)
-    fmt::print("That counts the functions too. The main graph has {}.\n",
+    fmt::print("That counts a function once for each call. The main graph has {}.\n",
                counted(history.at(position).graph().size(), "node"));
 }
 

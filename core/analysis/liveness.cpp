@@ -14,6 +14,12 @@ bool isSwitch(const Node& node) { return node.is("Switch") || node.is("RefSwitch
 
 }  // namespace
 
+std::vector<NodeId> nodesOf(const std::vector<Port>& ports) {
+  std::vector<NodeId> nodes(ports.size());
+  std::ranges::transform(ports, nodes.begin(), &Port::node);
+  return nodes;
+}
+
 std::optional<bool> constantFlag(const Graph& graph, Port predicate) {
   bool negated = false;
   const Node* node = &graph[predicate.node];
@@ -70,9 +76,7 @@ NodeSet neededFor(const Graph& graph, const std::vector<Port>& outputs) {
   std::vector<Port> untaken;
   for (const Node* node : graph.nodes())
     if (const auto port = untakenOutput(graph, *node)) untaken.push_back(*port);
-  std::vector<NodeId> roots(outputs.size());
-  std::ranges::transform(outputs, roots.begin(), &Port::node);
-  return upstreamOf(graph, std::move(roots), deadAfter(graph, std::move(untaken)));
+  return upstreamOf(graph, nodesOf(outputs), deadAfter(graph, std::move(untaken)));
 }
 
 bool isPure(const Node& node) {

@@ -10,6 +10,8 @@ namespace grapnel {
 
 using NodeSet = std::unordered_set<NodeId>;
 
+std::vector<NodeId> nodesOf(const std::vector<Port>& ports);
+
 // The value of a predicate that is constant.
 std::optional<bool> constantFlag(const Graph& graph, Port predicate);
 

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "core/analysis/totals.h"
+#include "core/analysis/units.h"
+
 namespace grapnel {
 namespace {
 
@@ -61,7 +64,41 @@ const TensorType* parameterOf(const Node& node) {
   return isFloating(type.dtype) || quantized ? &type : nullptr;
 }
 
-// Null once a pass has removed an output of each.
+Summary countNodes(const Graph& graph) {
+  Summary summary;
+  for (const Node* node : graph.nodes()) {
+    if (!node->isInFile()) continue;
+    ++summary.nodes;
+    ++summary.nodesByOp[node->op->name];
+    ++summary.nodesByCategory[node->op->category];
+    if (node->op->layout.role == LayoutRole::Sensitive)
+      ++summary.nodesByLayout[node->text("data_format")];
+  }
+  return summary;
+}
+
+void addCost(Summary& summary, const Graph& graph, const Node& node, double runs) {
+  if (const TensorType* parameter = parameterOf(node)) {
+    summary.parameters += elementsOf(parameter->shape);
+    summary.parameterBytes += parameter->bytes();
+  }
+  summary.multiplyAdds += runs * multiplyAdds(graph, node);
+  summary.bytesTransposed += runs * bytesTransposed(node);
+  if (node.output().shape.isComplete()) return;
+  const Category category = node.op->category;
+  summary.multiplyAddsAreOpen |=
+      category == Category::Convolution || category == Category::MatrixProduct;
+  summary.bytesTransposedAreOpen |= node.is("Transpose");
+}
+
+std::vector<Port> portsOf(const std::vector<ModelSignature::Tensor>& tensors) {
+  std::vector<Port> ports(tensors.size());
+  std::ranges::transform(tensors, ports.begin(), &ModelSignature::Tensor::port);
+  return ports;
+}
+
+}  // namespace
+
 const ModelSignature* firstSignature(const Model& model) {
   const auto exists = [&](const ModelSignature::Tensor& tensor) {
     return model.graph().find(tensor.port.node) != nullptr;
@@ -72,14 +109,6 @@ const ModelSignature* firstSignature(const Model& model) {
       return &signature;
   return nullptr;
 }
-
-std::vector<Port> portsOf(const std::vector<ModelSignature::Tensor>& tensors) {
-  std::vector<Port> ports(tensors.size());
-  std::ranges::transform(tensors, ports.begin(), &ModelSignature::Tensor::port);
-  return ports;
-}
-
-}  // namespace
 
 std::vector<Port> modelInputs(const Model& model) {
   if (const ModelSignature* signature = firstSignature(model)) return portsOf(signature->inputs);
@@ -104,22 +133,27 @@ double bytesTransposed(const Node& node) {
 }
 
 Summary summarize(const Graph& graph) {
-  Summary summary;
-  for (const Node* node : graph.nodes()) {
-    if (node->isStandIn()) continue;
-    ++summary.nodes;
-    ++summary.nodesByOp[node->op->name];
-    ++summary.nodesByCategory[node->op->category];
-    if (node->op->layout.role == LayoutRole::Sensitive)
-      ++summary.nodesByLayout[node->text("data_format")];
-    if (const TensorType* parameter = parameterOf(*node)) {
-      summary.parameters += elementsOf(parameter->shape);
-      summary.parameterBytes += parameter->bytes();
-    }
-    summary.multiplyAdds += multiplyAdds(graph, *node);
-    summary.bytesTransposed += bytesTransposed(*node);
-  }
+  Summary summary = countNodes(graph);
+  for (const Node* node : graph.nodes()) addCost(summary, graph, *node, 1);
   return summary;
+}
+
+Summary summarize(const Model& model) {
+  Summary summary = countNodes(model.graph());
+  const RunningTotals totals(model);
+  for (int function = 0; function < std::ssize(model.functions); ++function)
+    for (const Graph& graph = model.graph(function); const Node* node : graph.nodes())
+      if (const double runs = totals.runsOf(function, node->id); runs > 0)
+        addCost(summary, graph, *node, runs);
+  return summary;
+}
+
+std::string Summary::describeMultiplyAdds() const {
+  return atLeast(formatCount(multiplyAdds), multiplyAddsAreOpen);
+}
+
+std::string Summary::describeTransposed() const {
+  return atLeast(formatBytes(bytesTransposed), bytesTransposedAreOpen);
 }
 
 }  // namespace grapnel

@@ -8,6 +8,9 @@
 
 namespace grapnel {
 
+// Null once a pass has removed an output of each.
+const ModelSignature* firstSignature(const Model& model);
+
 // The Placeholders that the model must be fed: those of its first signature, or else all.
 std::vector<Port> modelInputs(const Model& model);
 // Those of its first signature, or else the nodes that nothing reads, less savers and initializers.
@@ -25,11 +28,18 @@ struct Summary {
   // Elements of floating-point or quantized constants and variables.
   double parameters = 0;
   double parameterBytes = 0;
-  // An unknown dimension counts as 1.
+  // An unknown dimension counts as 1, which makes the sum a lower bound: it is then open.
   double multiplyAdds = 0;
   double bytesTransposed = 0;
+  bool multiplyAddsAreOpen = false;
+  bool bytesTransposedAreOpen = false;
+
+  std::string describeMultiplyAdds() const;
+  std::string describeTransposed() const;
 };
 
 Summary summarize(const Graph& graph);
+// Counts the nodes of the main graph. The sums are those of one run: see Totals.
+Summary summarize(const Model& model);
 
 }  // namespace grapnel

@@ -31,4 +31,6 @@ std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", digits, noun, count == 1 ? "" : "s");
 }
 
+std::string atLeast(const std::string& figure, bool open) { return open ? "≥ " + figure : figure; }
+
 }  // namespace grapnel

@@ -14,4 +14,7 @@ std::string formatMilliseconds(double milliseconds);
 // "1 step", "1,583 nodes".
 std::string counted(std::size_t count, std::string_view noun);
 
+// Marks a sum in which open sizes count as 1: "≥ 3.2 MB".
+std::string atLeast(const std::string& figure, bool open);
+
 }  // namespace grapnel

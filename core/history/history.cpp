@@ -1,24 +1,24 @@
 #include "core/history/history.h"
 
-#include "core/analysis/summary.h"
-
 namespace grapnel {
 namespace {
 
 constexpr int kStepsPerCheckpoint = 64;
 
-void count(const Node* node, int sign, Totals& totals) {
-  if (!node || node->isStandIn()) return;
-  totals.nodes += sign;
-  totals.bytesTransposed += sign * bytesTransposed(*node);
+// The input of an earlier history has the places of the functions that its steps made.
+Model withoutUnfilledFunctions(Model model) {
+  while (model.functions.back().original != 0 && model.functions.back().graph.size() == 0)
+    model.functions.pop_back();
+  return model;
 }
 
 }  // namespace
 
-History::History(Model input) : result_(input), checkpoints_{std::move(input)} {
-  for (const Function& function : result_.functions)
-    for (const Node* node : function.graph.nodes()) count(node, 1, inputTotals_);
-}
+History::History(Model input)
+    : result_(withoutUnfilledFunctions(std::move(input))),
+      checkpoints_{result_},
+      running_(result_),
+      inputTotals_(running_.totals()) {}
 
 Model History::at(int position) const {
   const int checkpoint = position / kStepsPerCheckpoint;
@@ -28,18 +28,20 @@ Model History::at(int position) const {
   return model;
 }
 
-int History::declareFunction(const std::string& name) {
-  for (Model& checkpoint : checkpoints_) checkpoint.functions.push_back({name});
-  result_.functions.push_back({name});
+int History::declareFunction(const Function& function) {
+  for (Model& checkpoint : checkpoints_) checkpoint.functions.push_back(function);
+  result_.functions.push_back(function);
+  running_.declare(function);
   return static_cast<int>(result_.functions.size()) - 1;
 }
 
 void History::append(Step step) {
-  step.totals = totalsAt(size());
-  for (const Change& change : step.changes) {
-    count(change.before.get(), -1, step.totals);
-    count(change.after.get(), 1, step.totals);
-  }
+  for (const Origin& origin : step.origins)
+    if (const Change* change = step.changeOf(origin.node); change && change->added())
+      running_.derive(origin.node, origin.source);
+  for (const Change& change : step.changes)
+    running_.replace(step.function, change.before.get(), change.after.get());
+  step.totals = running_.totals();
   steps_.push_back(std::move(step));
   if (size() % kStepsPerCheckpoint == 0) checkpoints_.push_back(result_);
 }

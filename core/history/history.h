@@ -29,7 +29,7 @@ class History {
   }
 
   // Adds an empty function at every position, for steps to fill. Returns its index.
-  int declareFunction(const std::string& name);
+  int declareFunction(const Function& function);
   void skip(Rewrite rewrite) { skipped_.push_back(std::move(rewrite)); }
 
  private:
@@ -41,6 +41,7 @@ class History {
   std::vector<Model> checkpoints_;
   std::deque<Step> steps_;
   std::vector<Rewrite> skipped_;
+  RunningTotals running_;
   Totals inputTotals_;
 };
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/analysis/totals.h"
 #include "core/graph/node.h"
 
 namespace grapnel {
@@ -37,12 +38,6 @@ struct Rewrite {
   NodePtr node;
   // A sentence or two: why it took place, or what blocked it.
   std::string why;
-};
-
-// Of the whole model, functions included.
-struct Totals {
-  std::int64_t nodes = 0;
-  double bytesTransposed = 0;
 };
 
 struct Step : Rewrite {

@@ -47,8 +47,11 @@ void describeCounts(Page& page, const QString& title, std::map<Key, int> before,
 
 QString modelPage(const History& history, int function, int position, const QString& assumptions) {
   const Model& input = history.input();
-  const Summary before = summarize(input.graph(function));
-  const Summary now = summarize(history.at(position).graph(function));
+  const auto summaryOf = [&](const Model& model) {
+    return function == 0 ? summarize(model) : summarize(model.graph(function));
+  };
+  const Summary before = summaryOf(input);
+  const Summary now = summaryOf(history.at(position));
   Page page;
   page.title(function == 0 ? html(toString(containerOf(input))) : "Function",
              function == 0 ? (input.functions.size() > 1
@@ -58,9 +61,8 @@ QString modelPage(const History& history, int function, int position, const QStr
   page.numbers("", {Page::muted("input"), Page::muted("now")});
   compare(page, "Nodes", std::to_string(before.nodes), std::to_string(now.nodes));
   compare(page, "Parameters", formatCount(before.parameters), formatCount(now.parameters));
-  compare(page, "Multiply-adds", formatCount(before.multiplyAdds), formatCount(now.multiplyAdds));
-  compare(page, "Transposed", formatBytes(before.bytesTransposed),
-          formatBytes(now.bytesTransposed));
+  compare(page, "Multiply-adds", before.describeMultiplyAdds(), now.describeMultiplyAdds());
+  compare(page, "Transposed", before.describeTransposed(), now.describeTransposed());
   if (function == 0) {
     describePorts(page, "Inputs", input.graph(), modelInputs(input));
     describePorts(page, "Outputs", input.graph(), modelOutputs(input));

@@ -74,9 +74,8 @@ void describeTotals(Page& page, const History& history, Stretch stretch) {
   const Totals before = history.totalsAt(stretch.from);
   const Totals after = history.totalsAt(stretch.to);
   page.section("Effect");
-  page.row("nodes", QString("%L1 → %L2").arg(before.nodes).arg(after.nodes));
-  page.row("transposed",
-           qt(formatBytes(before.bytesTransposed) + " → " + formatBytes(after.bytesTransposed)));
+  page.row("nodes", QString("%L1 → %L2").arg(before.nodes, 0, 'f', 0).arg(after.nodes, 0, 'f', 0));
+  page.row("transposed", qt(before.describeTransposed() + " → " + after.describeTransposed()));
 }
 
 void describePass(Page& page, const Optimization& optimization, const PassReport& pass) {
