@@ -95,17 +95,6 @@ class Updater {
   NameIndex now_;
 };
 
-std::vector<std::string> namesThatLoadersUse(const tf::MetaGraph& meta) {
-  const auto& saver = meta.saver_def();
-  std::vector<std::string> names{saver.filename_tensor_name(), saver.save_tensor_name(),
-                                 saver.restore_op_name()};
-  for (const auto& asset : meta.asset_file_def()) names.push_back(asset.tensor_info().name());
-  for (const auto& collection : meta.collection_def())
-    if (collection.key() == "saved_model_main_op" || collection.key() == "legacy_init_op")
-      std::ranges::copy(collection.value().node_list().value(), std::back_inserter(names));
-  return names;
-}
-
 }  // namespace
 
 void readReferences(const tf::MetaGraph& meta, const std::string& signature, Model& model) {
@@ -125,11 +114,11 @@ void readReferences(const tf::MetaGraph& meta, const std::string& signature, Mod
   };
   for (const auto& entry : meta.signature_def()) {
     const bool internal = entry.key().starts_with("__saved_model");
-    if (!internal) model.signatureNames.push_back(entry.key());
-    if (!internal && !signature.empty() && entry.key() != signature) continue;
-    ModelSignature read{entry.key(), readTensors(entry.value().inputs()),
-                        readTensors(entry.value().outputs())};
-    if (!internal) model.signatures.push_back(std::move(read));
+    if (internal) continue;
+    model.signatureNames.push_back(entry.key());
+    if (!signature.empty() && entry.key() != signature) continue;
+    model.signatures.push_back(
+        {entry.key(), readTensors(entry.value().inputs()), readTensors(entry.value().outputs())});
   }
   if (!signature.empty() && model.signatures.empty())
     fail("there is no signature named {}; the model has {}", signature,
@@ -139,7 +128,6 @@ void readReferences(const tf::MetaGraph& meta, const std::string& signature, Mod
     return std::pair(read.name != "serving_default", read.name);
   });
 
-  for (const std::string& name : namesThatLoadersUse(meta)) pin(name);
   for (Function& function : model.functions)
     function.exported = meta.object_graph_def().concrete_functions().contains(function.name);
 }

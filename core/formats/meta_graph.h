@@ -7,8 +7,8 @@ namespace grapnel {
 
 // What a meta graph says about its nodes: signatures, saver, assets and collections.
 
-// Reads the signatures, and pins the nodes that are named from outside the graph. A `signature`
-// that is not empty is the only one that is read.
+// Reads the signatures, and pins their nodes. A `signature` that is not empty is the only one that
+// is read.
 void readReferences(const tf::MetaGraph& meta, const std::string& signature, Model& model);
 
 // Drops what refers to nodes of `original` that the model no longer has, since TensorFlow would

@@ -6,11 +6,13 @@
 #include "core/analysis/model_inference.h"
 #include "core/formats/container.h"
 #include "core/formats/graph_codec.h"
+#include "core/formats/loading.h"
 #include "core/formats/meta_graph.h"
 #include "core/formats/model_file.h"
 #include "core/formats/model_paths.h"
 #include "core/formats/source.h"
 #include "core/formats/variables.h"
+#include "core/runtime/initializers.h"
 #include "kernels/error.h"
 
 namespace grapnel {
@@ -51,15 +53,24 @@ Model read(const fs::path& path, const ModelChoice& choice) {
     if (model.nextId == 0) fail("the graph is empty");
     if (source->container != Container::GraphDef || !choice.signature.empty())
       readReferences(meta, choice.signature, model);
+    readLoading(meta, model);
     source->shell = message;
   }
   // Before anything follows edges, since it refuses a cycle.
   inferModel(model);
+  addFeedPoints(model);
   if (const fs::path prefix = checkpointPrefix(source->path, source->container);
       loadVariables(model, prefix)) {
     source->checkpoint = prefix;
     source->checkpointTime = fs::last_write_time(prefix.string() + ".index");
+    if (source->container == Container::GraphDef)
+      model.notes.push_back(
+          fmt::format("The variables come from the checkpoint {}, beside the graph.",
+                      prefix.filename().string()));
+  }
+  if (!source->checkpoint.empty() || !model.signatures.empty()) {
     inferModel(model);
+    if (runInitializers(model)) inferModel(model);
   }
   source->original = model.functions;
   model.source = std::move(source);

@@ -1,10 +1,12 @@
 #include "core/formats/variables.h"
 
 #include <algorithm>
+#include <ranges>
 #include <sstream>
 
 #include "core/analysis/calls.h"
 #include "core/analysis/liveness.h"
+#include "core/analysis/state.h"
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
 #include "core/analysis/weights.h"
@@ -35,37 +37,68 @@ std::string stringInput(const Graph& graph, const Node& node, int input, int ind
   return list->strings[std::min<std::size_t>(index, list->strings.size() - 1)];
 }
 
-// What the graph's own RestoreV2 ops assign to each variable, or to each argument of a function.
-Addresses restoredIn(const Graph& graph) {
-  Addresses addresses;
-  for (const Node* node : graph.nodes()) {
-    if ((!node->is("Assign") && !node->is("AssignVariableOp")) || node->inputCount() != 2) continue;
-    const Port value = behindIdentities(graph, node->inputs[1]);
-    const Node& restore = graph[value.node];
-    if (restore.is("RestoreV2"))
-      addresses.try_emplace(node->inputs[0].node,
-                            Address{stringInput(graph, restore, 1, value.index),
-                                    stringInput(graph, restore, 2, value.index)});
-  }
-  return addresses;
-}
+// Finds what RestoreV2 ops assign to variables, also in the functions that those are handed to.
+class Restores {
+ public:
+  explicit Restores(const Model& model) : model_(model), calls_(model) {}
 
-// TensorFlow 2 restores in a function, to which the main graph hands the variables.
-Addresses restoredBySaver(const Model& model) {
-  Addresses addresses = restoredIn(model.graph());
-  const CallGraph calls(model);
-  std::map<int, Addresses> byFunction;
-  for (const Node* node : model.graph().nodes()) {
-    for (const Call& call : calls.callsOf(*node)) {
-      const Function& callee = model.functions[call.function];
-      if (!byFunction.contains(call.function)) byFunction[call.function] = restoredIn(callee.graph);
-      const Addresses& inside = byFunction[call.function];
-      for (int i = 0;
-           i < std::min<int>(std::ssize(callee.arguments), node->inputCount() - call.firstInput);
-           ++i)
-        if (const auto found = inside.find(callee.arguments[i]); found != inside.end())
-          addresses.try_emplace(node->inputs[call.firstInput + i].node, found->second);
+  // By variable, or by argument in a function.
+  Addresses among(const Graph& graph, const std::vector<NodeId>& nodes, int depth = 0) {
+    constexpr int kDeepest = 8;
+    Addresses addresses;
+    for (const NodeId id : nodes) {
+      const Node& node = graph[id];
+      const auto target = [&](int input) {
+        return behindIdentities(graph, node.inputs[input]).node;
+      };
+      if ((node.is("Assign") || node.is("AssignVariableOp")) && node.inputCount() == 2) {
+        const Port value = behindIdentities(graph, node.inputs[1]);
+        if (const Node& restore = graph[value.node]; restore.is("RestoreV2"))
+          addresses.try_emplace(target(0), Address{stringInput(graph, restore, 1, value.index),
+                                                   stringInput(graph, restore, 2, value.index)});
+      }
+      for (const Call& call : depth < kDeepest ? calls_.callsOf(node) : std::vector<Call>()) {
+        const Function& callee = model_.functions[call.function];
+        if (!inside_.contains(call.function))
+          inside_[call.function] = among(callee.graph, callee.graph.ids(), depth + 1);
+        const Addresses& inside = inside_[call.function];
+        for (int input = call.firstInput;
+             const NodeId argument :
+             callee.arguments | std::views::take(std::max(node.inputCount() - input, 0))) {
+          if (inside.contains(argument)) addresses.try_emplace(target(input), inside.at(argument));
+          ++input;
+        }
+      }
     }
+    return addresses;
+  }
+
+ private:
+  const Model& model_;
+  CallGraph calls_;
+  std::map<int, Addresses> inside_;
+};
+
+// A graph may have several savers, and the loader runs the one that the file names. With none, a
+// variable goes by its name, as in freeze_graph, or else by what any saver does.
+std::map<std::string, Address> addressesByStorage(const Model& model,
+                                                  const std::vector<const Node*>& variables,
+                                                  const Checkpoint& checkpoint) {
+  const Graph& graph = model.graph();
+  std::vector<NodeId> restoring = graph.ids();
+  if (const NodeSet named = restoringNodes(model); !named.empty())
+    std::erase_if(restoring, [&](NodeId id) { return !named.contains(id); });
+  std::map<std::string, Address> addresses;
+  for (const auto& [id, address] : Restores(model).among(graph, restoring))
+    addresses.try_emplace(storageOf(graph[id]), address);
+
+  const auto keys = checkpoint.keysByVariable();
+  for (const Node* node : variables) {
+    const std::string& name =
+        node->text("shared_name").empty() ? node->name : node->text("shared_name");
+    if (!model.loading.restore && checkpoint.index().contains(name))
+      addresses[storageOf(*node)] = {name};
+    if (keys.contains(name)) addresses.try_emplace(storageOf(*node), Address{keys.at(name)});
   }
   return addresses;
 }
@@ -97,25 +130,22 @@ ConstantPtr cutOut(const Constant& whole, const std::string& part) {
 // Returns how many of the variables it found no value for.
 std::size_t bind(Model& model, const std::vector<const Node*>& variables,
                  const Checkpoint& checkpoint) {
-  Addresses addresses = restoredBySaver(model);
-  auto keys = checkpoint.keysByVariable();
+  auto addresses = addressesByStorage(model, variables, checkpoint);
+  const auto initialized =
+      StateAnalysis(model).writesAmong(upstreamOf(model.graph(), initializersOf(model)));
   std::map<std::string, ConstantPtr> read;
   // Keras exports variables that only its saver knows, and stores no values for them.
   const NodeSet needed = neededFor(model.graph(), modelOutputs(model));
   std::size_t missing = 0;
   for (const Node* node : variables) {
-    const std::string& name =
-        node->text("shared_name").empty() ? node->name : node->text("shared_name");
-    const Address& address =
-        addresses.try_emplace(node->id, Address{keys.contains(name) ? keys[name] : name})
-            .first->second;
+    const Address& address = addresses[storageOf(*node)];
     ConstantPtr& whole = read[address.key];
-    if (!whole) whole = checkpoint.read(address.key);
+    if (!whole && !address.key.empty()) whole = checkpoint.read(address.key);
     const ConstantPtr value = whole && !address.part.empty() ? cutOut(*whole, address.part) : whole;
     const auto& declared = node->attribute<Shape>("shape");
     if (!value || value->dtype != node->dtype("dtype") ||
         (declared.rank() > 0 && !compatible(declared, value->shape))) {
-      missing += needed.count(node->id);
+      if (!initialized.contains(storageOf(*node))) missing += needed.count(node->id);
       continue;
     }
     auto bound = std::make_shared<Node>(*node);
@@ -140,7 +170,7 @@ bool loadVariables(Model& model, const std::filesystem::path& prefix) {
     std::error_code ignored;
     return std::filesystem::exists(path, ignored);
   };
-  if (prefix.empty()) return noteAbsence("a GraphDef has no checkpoint");
+  if (prefix.empty()) return noteAbsence("no checkpoint lies beside the graph");
   if (!exists(prefix.string() + ".index"))
     return noteAbsence(exists(prefix)
                            ? "the checkpoint has the format of before TensorFlow 0.12"

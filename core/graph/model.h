@@ -25,6 +25,13 @@ struct Function {
   // For a function that a pass made, the one that it is a copy of. It is empty until a step fills
   // it.
   int original = 0;
+
+  // The pinned nodes that are still there. In a function, they run for their effects.
+  std::vector<NodeId> effects() const {
+    std::vector<NodeId> left = pinned;
+    std::erase_if(left, [&](NodeId id) { return !graph.find(id); });
+    return left;
+  }
 };
 
 // A named way to call a model: which tensors it is fed and which it gives back.
@@ -51,6 +58,8 @@ struct Loading {
   // Then these, which fill tables and may set variables anew.
   std::vector<NodeId> initializers;
   std::vector<Asset> assets;
+  // What else the saver is known by: its file name, and the op that saves.
+  std::vector<NodeId> saving;
   // Whether TensorFlow 2 rebuilds Python objects, and runs their functions in place of all that.
   bool hasObjects = false;
 };

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <chrono>
+#include <unordered_map>
 
+#include "core/analysis/state.h"
 #include "core/formats/npy.h"
 #include "core/runtime/random_inputs.h"
 #include "core/runtime/routine.h"
@@ -37,8 +39,6 @@ Tensor asDeclared(const Tensor& tensor, DType declared, DType narrowTo = DType::
     return tensor.cast(narrowTo);
   return isNumeric(declared) ? tensor.cast(declared) : tensor;
 }
-
-Tensor handleOf(const Node& variable) { return Tensor::filled(DType::Int64, {}, variable.id); }
 
 }  // namespace
 
@@ -126,6 +126,14 @@ class Program::Machine {
     }
   }
 
+  // Variables of one shared name are one.
+  NodeId slotOf(const Node& variable) {
+    return storages_.try_emplace(storageOf(variable), variable.id).first->second;
+  }
+  Tensor handleOf(const Node& variable) {
+    return Tensor::filled(DType::Int64, {}, slotOf(variable));
+  }
+
   // An op that writes to a reference gets a handle; any other sees the value as it is by now.
   Tensors inputsOf(const Instruction& instruction, const Values& slots) {
     const std::string& op = instruction.node->op->name;
@@ -134,9 +142,9 @@ class Program::Machine {
     Tensors inputs;
     for (std::size_t i = 0; i < instruction.inputs.size(); ++i) {
       const Node* variable = instruction.references[i];
-      if (variable && variables_.contains(variable->id)) {
+      if (variable && variables_.contains(slotOf(*variable))) {
         inputs.push_back(i < written && op.starts_with('A') ? handleOf(*variable)
-                                                            : variables_[variable->id]);
+                                                            : variables_[slotOf(*variable)]);
       } else {
         inputs.push_back(slots[instruction.inputs[i]].value_or(Tensor()));
       }
@@ -161,7 +169,7 @@ class Program::Machine {
       instruction.memo = asDeclared(value, value.dtype(), options_.narrowTo);
     }
     const auto& value = std::any_cast<const Tensor&>(instruction.memo);
-    if (instruction.kind == Variable) variables_.try_emplace(node.id, value);
+    if (instruction.kind == Variable) variables_.try_emplace(slotOf(node), value);
     return {node.is("VarHandleOp") ? handleOf(node) : value};
   }
 
@@ -191,6 +199,7 @@ class Program::Machine {
   RunOptions options_;
   Tensors feeds_;
   Routine main_;
+  std::unordered_map<std::string, NodeId> storages_;
   Variables variables_;
   BufferPool buffers_;
 };

@@ -143,7 +143,7 @@ class Planner {
       results.reserve(callee.results.size());
       for (const NodeId id : callee.arguments) arguments.push_back({id, 0});
       for (const NodeId id : callee.results) results.push_back(callee.graph[id].inputs.at(0));
-      instruction.callees.push_back(plan(callee.graph, arguments, results, callee.pinned,
+      instruction.callees.push_back(plan(callee.graph, arguments, results, callee.effects(),
                                          scope + node.name + "/", depth + 1));
     }
     return instruction;

@@ -108,7 +108,7 @@ class Copier {
       node.inputs.push_back(translate(callee_.graph[id].inputs.at(0)));
       types.push_back(caller_.output(static_cast<int>(types.size())).dtype);
     }
-    for (const NodeId id : callee_.pinned) node.controls.push_back(translate({id, 0}).node);
+    for (const NodeId id : callee_.effects()) node.controls.push_back(translate({id, 0}).node);
     node.op = &Op::named(types.empty() ? "NoOp" : types.size() == 1 ? "Identity" : "IdentityN");
     if (types.size() == 1) node.attributes.set("T", types[0]);
     if (types.size() > 1) node.attributes.set("T", types);

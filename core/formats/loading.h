@@ -1,0 +1,18 @@
+#pragma once
+
+#include "core/formats/proto/saved_model.pb.h"
+#include "core/graph/model.h"
+
+namespace grapnel {
+
+// Finds what TensorFlow's loaders run, and pins it. A bare graph's `meta` holds nothing else.
+void readLoading(const tf::MetaGraph& meta, Model& model);
+
+// Puts a feed point after each input of a signature that is no placeholder.
+void addFeedPoints(Model& model);
+
+// Names the model's initializers as those who load this container look for them: a SavedModel's
+// main op, or else a node init_all_tables.
+void announceInitializers(const Model& model, bool asSavedModel, tf::MetaGraph& meta);
+
+}  // namespace grapnel
