@@ -89,6 +89,15 @@ Tensor Tensor::random(DType dtype, Dims dims, double low, double high, std::uint
   return tensor;
 }
 
+Tensor Tensor::holding(std::shared_ptr<void> object) {
+  Tensor tensor;
+  tensor.dtype_ = DType::Variant;
+  tensor.dims_ = {};
+  tensor.size_ = 1;
+  tensor.storage_ = std::move(object);
+  return tensor;
+}
+
 Tensor Tensor::reshaped(Dims dims) const {
   if (checkedSize(dims, dtype_) != size_)
     fail("{} cannot be reshaped to {}", toString(dims_), toString(dims));

@@ -23,6 +23,8 @@ class Tensor {
   static Tensor of(DType dtype, Dims dims, std::span<const double> values);
   static Tensor filled(DType dtype, Dims dims, double value);
   static Tensor random(DType dtype, Dims dims, double low, double high, std::uint32_t seed);
+  // A scalar of the type Variant, whose `data` is the object.
+  static Tensor holding(std::shared_ptr<void> object);
 
   DType dtype() const { return dtype_; }
   const Dims& dims() const { return dims_; }

@@ -31,6 +31,15 @@ void dropUnread(Model& model, std::vector<Port> candidates) {
   }
 }
 
+void redirect(Graph& graph, Port from, Port to) {
+  for (const Use use : Uses(graph.uses(from.node))) {
+    if (use.output != from.index) continue;
+    auto reader = std::make_shared<Node>(graph[use.consumer]);
+    reader->inputs[use.input] = to;
+    graph.put(reader->id, reader);
+  }
+}
+
 // The first output's stand-in takes its node's name, unless the node must stay for another output.
 Port replace(Model& model, Port port, Node source) {
   Graph& graph = model.functions[0].graph;
@@ -41,14 +50,14 @@ Port replace(Model& model, Port port, Node source) {
     source.id = model.nextId++;
     source.name = fmt::format("{}_{}", old.name, port.index);
     while (graph.findByName(source.name)) source.name += "_input";
-    for (const Use use : std::vector(graph.uses(old.id).begin(), graph.uses(old.id).end())) {
-      if (use.output != port.index) continue;
-      auto reader = std::make_shared<Node>(graph[use.consumer]);
-      reader->inputs[use.input] = {source.id, 0};
-      graph.put(reader->id, reader);
-    }
+    redirect(graph, port, {source.id, 0});
   }
   graph.put(source.id, std::make_shared<Node>(source));
+  for (const Use use : Uses(graph.uses(source.id))) {
+    if (!graph[use.consumer].isFeedPoint()) continue;
+    redirect(graph, {use.consumer, 0}, {source.id, 0});
+    graph.put(use.consumer, nullptr);
+  }
   dropUnread(model, source.id == old.id ? old.inputs : std::vector{port});
   inferModel(model);
   return {source.id, 0};

@@ -10,12 +10,22 @@
 namespace grapnel {
 namespace {
 
+// In the file, the readers of a feed point read the tensor that is fed.
+Port inFile(const Graph& graph, Port port) {
+  const Node& node = graph[port.node];
+  if (!node.isFeedPoint()) return port;
+  return node.source && graph.find(node.source->fed.node) ? node.source->fed : node.inputs.at(0);
+}
+
 std::vector<std::string> spellInputs(const Graph& graph, const Node& node, bool inFunction) {
   std::vector<std::string> inputs;
   inputs.reserve(node.inputs.size() + node.controls.size());
-  for (const Port port : node.inputs)
+  for (const Port input : node.inputs) {
+    const Port port = inFile(graph, input);
     inputs.push_back(spellPort(graph[port.node], port.index, inFunction));
-  for (const NodeId control : node.controls) inputs.push_back("^" + graph[control].name);
+  }
+  for (const NodeId control : node.controls)
+    inputs.push_back("^" + graph[inFile(graph, {control, 0}).node].name);
   return node.source && node.source->usualInputs == inputs ? node.source->spelledInputs : inputs;
 }
 
@@ -65,7 +75,7 @@ std::string spellPort(const Node& producer, int index, bool inFunction) {
 
 void encodeGraph(const Model& model, tf::Graph& message) {
   for (const Node* node : model.graph().nodes())
-    if (!node->isStandIn()) encodeNode(model.graph(), *node, false, *message.add_node());
+    if (node->isInFile()) encodeNode(model.graph(), *node, false, *message.add_node());
   for (int i = 1; i < std::ssize(model.functions); ++i)
     encodeFunction(model.functions[i], *message.mutable_library()->mutable_function(i - 1));
 }

@@ -19,7 +19,7 @@ TensorName parseTensorName(std::string_view text) {
 NameIndex::NameIndex(const Graph& graph) {
   ids_.reserve(graph.size());
   for (const Node* node : graph.nodes())
-    if (!node->isStandIn()) ids_.emplace(node->name, node->id);
+    if (node->isInFile()) ids_.emplace(node->name, node->id);
 }
 
 std::optional<Port> NameIndex::find(std::string_view tensorName) const {

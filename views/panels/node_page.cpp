@@ -224,6 +224,10 @@ QString nodePage(const History& history, const Scene& scene, const Overlay& over
   Page page;
   page.title(html(node.op->name), html(node.name));
   if (removed) page.paragraph(Page::colored(theme().removed, "Removed here. This is how it was."));
+  if (node.isFeedPoint())
+    page.paragraph(
+        "A signature lets its callers feed this tensor, so no rewrite relies on what makes it. "
+        "This node is not in the file.");
   if (node.isStandIn())
     page.paragraph("Other nodes name it as an input, but the file does not hold it.");
   if (!node.op->registered && !node.isStandIn() && calls.empty())
