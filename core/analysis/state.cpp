@@ -161,4 +161,29 @@ NodeSet restoringNodes(const Model& model) {
   return model.loading.restore ? upstreamOf(model.graph(), {*model.loading.restore}) : NodeSet();
 }
 
+bool savesOrInitializes(const Graph& graph, const Node& node) {
+  const auto handlesState = [](const Node& other) {
+    static constexpr std::string_view kOps[] = {"Assign",
+                                                "AssignVariableOp",
+                                                "IsVariableInitialized",
+                                                "MergeV2Checkpoints",
+                                                "Save",
+                                                "SaveSlices",
+                                                "SaveV2",
+                                                "VarIsInitializedOp",
+                                                "InitializeTableV2",
+                                                "LookupTableImportV2"};
+    return std::ranges::count(kOps, other.op->name) > 0;
+  };
+  const auto groupsState = [&](const Node& other, auto isState) {
+    return (other.is("NoOp") || (other.is("Identity") && !other.controls.empty())) &&
+           std::ranges::all_of(other.controls, [&](NodeId id) { return isState(graph[id]); });
+  };
+  // A sharded saver groups its groups.
+  return handlesState(node) || groupsState(node, [&](const Node& inner) {
+           return handlesState(inner) || groupsState(inner, handlesState) ||
+                  inner.output().dtype == DType::String;
+         });
+}
+
 }  // namespace grapnel

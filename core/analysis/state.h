@@ -64,4 +64,7 @@ std::vector<NodeId> initializersOf(const Model& model);
 // What runs when the checkpoint is restored. Empty where the model has no saver left.
 NodeSet restoringNodes(const Model& model);
 
+// Savers and initializers are told by what they do, or by grouping only such nodes.
+bool savesOrInitializes(const Graph& graph, const Node& node);
+
 }  // namespace grapnel

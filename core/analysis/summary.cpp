@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/analysis/state.h"
 #include "core/analysis/totals.h"
 #include "core/analysis/units.h"
 
@@ -10,32 +11,6 @@ namespace {
 
 double elementsOf(const Shape& shape) {
   return TensorType{.dtype = DType::UInt8, .shape = shape}.bytes();
-}
-
-// Savers and initializers are told by what they do, or by grouping only such nodes.
-bool savesOrInitializes(const Graph& graph, const Node& node) {
-  const auto handlesState = [](const Node& other) {
-    static constexpr std::string_view kOps[] = {"Assign",
-                                                "AssignVariableOp",
-                                                "IsVariableInitialized",
-                                                "MergeV2Checkpoints",
-                                                "Save",
-                                                "SaveSlices",
-                                                "SaveV2",
-                                                "VarIsInitializedOp",
-                                                "InitializeTableV2",
-                                                "LookupTableImportV2"};
-    return std::ranges::count(kOps, other.op->name) > 0;
-  };
-  const auto groupsState = [&](const Node& other, auto isState) {
-    return (other.is("NoOp") || (other.is("Identity") && !other.controls.empty())) &&
-           std::ranges::all_of(other.controls, [&](NodeId id) { return isState(graph[id]); });
-  };
-  // A sharded saver groups its groups.
-  return handlesState(node) || groupsState(node, [&](const Node& inner) {
-           return handlesState(inner) || groupsState(inner, handlesState) ||
-                  inner.output().dtype == DType::String;
-         });
 }
 
 double multiplyAdds(const Graph& graph, const Node& node) {
@@ -122,8 +97,12 @@ std::vector<Port> modelOutputs(const Model& model) {
   if (const ModelSignature* signature = firstSignature(model)) return portsOf(signature->outputs);
   const Graph& graph = model.graph();
   std::vector<Port> outputs;
+  // Its callers reach its functions through its objects, past the main graph.
+  if (model.loading.hasObjects && model.signatures.empty()) return outputs;
+  const NodeSet initializers(model.loading.initializers.begin(), model.loading.initializers.end());
   for (const Node* node : graph.nodes())
-    if (graph.uses(node->id).empty() && !savesOrInitializes(graph, *node))
+    if (graph.uses(node->id).empty() && !savesOrInitializes(graph, *node) &&
+        !initializers.contains(node->id))
       outputs.push_back({node->id, 0});
   return outputs;
 }

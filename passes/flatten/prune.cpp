@@ -7,34 +7,11 @@
 #include "core/analysis/weights.h"
 #include "core/graph/order.h"
 #include "passes/draft.h"
+#include "passes/flatten/essentials.h"
 
 namespace grapnel::prune {
 
 namespace {
-
-// Savers and initializers stay only if they serve a variable or a table that the outputs use.
-NodeSet nodesToKeep(const Context& at) {
-  std::vector<NodeId> roots;
-  for (const Port output : at.outputs()) roots.push_back(output.node);
-  const NodeSet forOutputs = upstreamOf(at.graph, roots);
-  const auto isNeeded = [&](const ModelSignature::Tensor& tensor) {
-    return forOutputs.contains(tensor.port.node);
-  };
-  const auto isSharedState = [&](NodeId id) {
-    return forOutputs.contains(id) && at.graph[id].inputs.empty() && !isPure(at.graph[id]);
-  };
-  NodeSet inSignatures;
-  for (const ModelSignature& signature : at.model.signatures) {
-    for (const auto& output : signature.outputs) inSignatures.insert(output.port.node);
-    if (!std::ranges::all_of(signature.outputs, isNeeded)) continue;
-    for (const auto& input : signature.inputs) roots.push_back(input.port.node);
-  }
-  for (const NodeId id : at.model.functions[0].pinned)
-    if (!inSignatures.contains(id) &&
-        std::ranges::any_of(upstreamOf(at.graph, {id}), isSharedState))
-      roots.push_back(id);
-  return upstreamOf(at.graph, std::move(roots));
-}
 
 struct DeadBranch {
   Port untaken;
@@ -90,9 +67,23 @@ void removeBranch(Context& at, const Node& node) {
                                     node, flag, counted(match->nodes.size(), "node")));
 }
 
+void trimInitializers(Context& at, const NodeSet& kept) {
+  at.visit(kUnused, at.graph.ids(), [&](const Node& node) {
+    const auto isUnneeded = [&](NodeId id) { return !kept.contains(id); };
+    if (isUnneeded(node.id) || std::ranges::none_of(node.controls, isUnneeded) ||
+        !at.permits(kUnused, node))
+      return;
+    const std::size_t count = std::erase_if(at.rewriter().edit(node.id).controls, isUnneeded);
+    at.commit(kUnused, node,
+              fmt::format("{} need not run {} whose work no kept output uses.", node,
+                          counted(count, "initializer")));
+  });
+}
+
 // A step takes one node that nothing reads, with all that only it needed.
 void removeUnused(Context& at) {
-  const NodeSet kept = nodesToKeep(at);
+  const NodeSet kept = essentialsFor(at.model, at.outputs());
+  trimInitializers(at, kept);
   std::vector<NodeId> unused = topologicalIds(at.graph);
   std::erase_if(unused, [&](NodeId id) { return kept.contains(id); });
   std::ranges::reverse(unused);
