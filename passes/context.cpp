@@ -5,7 +5,7 @@
 
 namespace grapnel {
 
-Context::Context(History& history, int function, const Pipeline& settings, const Scope& scope,
+Context::Context(History& history, int function, const Pipeline& settings, Scope& scope,
                  const Progress& progress)
     : model(history.result()),
       function(function),
@@ -92,6 +92,36 @@ void Context::commit(const Rule& rule, const Node& node, std::string why) {
   rewriter_.commit(
       {rule.pass, rule.phase, rule.name, function, graph.find(node.id), std::move(why)});
   progress_.check();
+}
+
+int Context::copyFunction(const Rule& rule, int original, std::string_view suffix,
+                          std::string why) {
+  const Function& source = model.functions[original];
+  Function copy{.name = source.name + std::string(suffix),
+                .original = source.original != 0 ? source.original : original};
+  if (std::ranges::count(model.functions, copy.name, &Function::name) > 0)
+    copy.name += fmt::format("_{}", model.functions.size());
+  // The rewriter numbers new nodes in a row.
+  const std::vector<NodeId> ids = source.graph.ids();
+  const auto renumbered = [&, first = nextId()](NodeId id) {
+    return first + static_cast<NodeId>(std::ranges::lower_bound(ids, id) - ids.begin());
+  };
+  std::ranges::transform(source.arguments, std::back_inserter(copy.arguments), renumbered);
+  std::ranges::transform(source.results, std::back_inserter(copy.results), renumbered);
+  std::ranges::transform(source.effects(), std::back_inserter(copy.pinned), renumbered);
+  scope_.pin(copy);
+
+  const int index = history_.declareFunction(copy);
+  Rewriter filler(history_, index);
+  for (const NodeId id : ids) {
+    Node node = source.graph[id];
+    for (Port& input : node.inputs) input.node = renumbered(input.node);
+    std::ranges::transform(node.controls, node.controls.begin(), renumbered);
+    filler.add(std::move(node), std::nullopt);
+  }
+  filler.commit({rule.pass, rule.phase, rule.name, index,
+                 std::make_shared<Node>(filler.edit(renumbered(ids.at(0)))), std::move(why)});
+  return index;
 }
 
 void Context::visit(const Rule& rule, std::span<const NodeId> nodes,

@@ -19,7 +19,7 @@ struct Rule {
 // What a pass sees of one graph, and the way in which it records what it does and does not do.
 class Context {
  public:
-  Context(History& history, int function, const Pipeline& settings, const Scope& scope,
+  Context(History& history, int function, const Pipeline& settings, Scope& scope,
           const Progress& progress);
 
   const Model& model;
@@ -67,6 +67,10 @@ class Context {
   // and show them as they were.
   void commit(const Rule& rule, const Node& node, std::string why);
 
+  // Adds a copy of a library function to the model, in a step. Nothing calls it yet.
+  int copyFunction(const Rule& rule, int original, std::string_view suffix, std::string why);
+  Context within(int other) const { return {history_, other, pipeline, scope_, progress_}; }
+
   // Calls `visitor` with each of the nodes that still exists, as it is by then, and reports
   // progress.
   void visit(const Rule& rule, std::span<const NodeId> nodes,
@@ -75,7 +79,7 @@ class Context {
  private:
   History& history_;
 
-  const Scope& scope_;
+  Scope& scope_;
   const Progress& progress_;
   Rewriter rewriter_;
   std::unordered_set<std::size_t> reasonsGiven_;

@@ -42,11 +42,14 @@ Scope::Scope(const Model& model, const Pipeline& pipeline)
     for (const std::string& name : pipeline.keep) outputs_.push_back(names.get(name));
   }
   kept_.insert(outputs_.begin(), outputs_.end());
-  for (const Function& function : model.functions)
-    for (const NodeId id : function.pinned) kept_.insert({id, 0});
+  for (const Function& function : model.functions) pin(function);
   for (const ModelSignature& signature : model.signatures)
     for (const auto& output : signature.outputs) kept_.insert(output.port);
   chooseFunctions(model, pipeline.target);
+}
+
+void Scope::pin(const Function& function) {
+  for (const NodeId id : function.pinned) kept_.insert({id, 0});
 }
 
 void Scope::narrow(const Model& model, const Pipeline& settings) {

@@ -33,6 +33,8 @@ class Scope {
   bool keeps(NodeId node, int firstPort = 0) const;
   bool keeps(Port tensor) const { return kept_.contains(tensor); }
   const std::vector<Port>& outputs() const { return outputs_; }
+  void pin(const Function& function);
+
   // Follows the calls that earlier passes have left, and the next pass's own limit.
   void narrow(const Model& model, const Pipeline& settings);
   // Why the user has ruled this rewrite out, if they have.

@@ -1,10 +1,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
+#include <utility>
 
 #include "core/formats/attribute_codec.h"
+#include "core/formats/fields.h"
 #include "core/formats/graph_codec.h"
 #include "core/formats/source.h"
+#include "core/graph/tensor_name.h"
 #include "kernels/error.h"
 
 namespace grapnel {
@@ -42,7 +46,45 @@ void encodeNode(const Graph& graph, const Node& node, bool inFunction, tf::Node&
   }
 }
 
+// Of a copy whose arguments may have become values: what the original says of them no longer holds.
+void describeCopy(const Function& copy, tf::Function& out) {
+  tf::Op& signature = *out.mutable_signature();
+  signature.set_name(copy.name);
+  const auto retype = [&](NodeId id, tf::Op::Argument& argument) {
+    const auto type = static_cast<tf::DataType>(copy.graph[id].dtype());
+    if (type == argument.type()) return false;
+    argument.set_type(type);
+    argument.clear_handle_data();
+    return true;
+  };
+  for (int i = 0; i < std::ssize(copy.results); ++i)
+    retype(copy.results[i], *signature.mutable_output_arg(i));
+  for (int i = 0; i < std::ssize(copy.arguments); ++i) {
+    if (!retype(copy.arguments[i], *signature.mutable_input_arg(i))) continue;
+    const auto isAbout = [&](const auto& entry) { return std::cmp_equal(entry.key(), i); };
+    eraseIf(*out.mutable_arg_attr(), isAbout);
+    eraseIf(*out.mutable_resource_arg_unique_id(), isAbout);
+  }
+  // Grappler would swap it for a namesake of the old signature, and Python pair it with one.
+  eraseIf(*out.mutable_attr(), [](const tf::Attribute& attribute) {
+    return attribute.key() == "_input_shapes" || attribute.key().starts_with("api_") ||
+           attribute.key().ends_with("ward_function_name");
+  });
+}
+
+void forgetRemovedEffects(const Function& function, tf::Function& out) {
+  if (function.effects().size() == static_cast<std::size_t>(out.control_ret_size())) return;
+  const NameIndex names(function.graph);
+  eraseIf(*out.mutable_control_ret(), [&](const tf::TextEntry& effect) {
+    if (names.find(effect.value())) return false;
+    eraseIf(*out.mutable_signature()->mutable_control_output(),
+            [&](const std::string& key) { return key == effect.key(); });
+    return true;
+  });
+}
+
 void encodeFunction(const Function& function, tf::Function& out) {
+  forgetRemovedEffects(function, out);
   const Graph& graph = function.graph;
   for (const Node* node : graph.nodes()) {
     const bool border = std::ranges::binary_search(function.arguments, node->id) ||
@@ -76,8 +118,16 @@ std::string spellPort(const Node& producer, int index, bool inFunction) {
 void encodeGraph(const Model& model, tf::Graph& message) {
   for (const Node* node : model.graph().nodes())
     if (node->isInFile()) encodeNode(model.graph(), *node, false, *message.add_node());
-  for (int i = 1; i < std::ssize(model.functions); ++i)
-    encodeFunction(model.functions[i], *message.mutable_library()->mutable_function(i - 1));
+  if (model.functions.size() == 1) return;
+  auto& library = *message.mutable_library()->mutable_function();
+  std::vector<const Function*> written;
+  for (const Function& function : model.functions | std::views::drop(1)) {
+    if (function.original != 0 && function.graph.size() == 0) continue;
+    if (function.original != 0)
+      describeCopy(function, *library.Add() = library[function.original - 1]);
+    written.push_back(&function);
+  }
+  for (int i = 0; i < std::ssize(written); ++i) encodeFunction(*written[i], library[i]);
 }
 
 }  // namespace grapnel

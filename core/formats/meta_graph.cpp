@@ -7,6 +7,7 @@
 
 #include "core/analysis/summary.h"
 #include "core/formats/attribute_codec.h"
+#include "core/formats/fields.h"
 #include "core/graph/tensor_name.h"
 #include "kernels/error.h"
 
@@ -25,11 +26,6 @@ std::vector<std::string> tensorNames(const tf::TensorInfo& info) {
   for (const tf::TensorInfo& component : info.composite_tensor().components())
     std::ranges::move(tensorNames(component), std::back_inserter(names));
   return names;
-}
-
-template <class Field, class Predicate>
-void eraseIf(Field& field, Predicate unwanted) {
-  field.erase(std::remove_if(field.begin(), field.end(), unwanted), field.end());
 }
 
 void describe(const TensorType& type, tf::TensorInfo& info) {

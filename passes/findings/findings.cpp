@@ -145,7 +145,7 @@ class Linter {
 
   void findFoldableNorms() {
     const Pipeline pipeline{.target = target_};
-    const Scope scope(model_, pipeline);
+    Scope scope(model_, pipeline);
     History unchanged(model_);
     for (const int function : scope.functions()) {
       Context at(unchanged, function, pipeline, scope, progress_);

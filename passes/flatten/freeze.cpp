@@ -1,116 +1,141 @@
 #include "passes/flatten/freeze.h"
 
-#include <algorithm>
-#include <map>
-
-#include "core/analysis/liveness.h"
+#include "core/analysis/units.h"
 #include "core/analysis/weights.h"
-#include "passes/draft.h"
+#include "core/graph/order.h"
+#include "passes/flatten/value_arguments.h"
 
 namespace grapnel::freeze {
-
 namespace {
 
-// Passes the variable itself on, into a branch or a loop.
-bool relays(const Node& variable, const Node& reader) {
-  if (variable.is("VarHandleOp"))
-    return reader.is("Identity") || reader.is("Switch") || reader.is("Enter");
-  return reader.is("RefIdentity") || reader.is("RefSwitch") || reader.is("RefEnter");
+using Kind = VariableUse::Kind;
+
+// A relay of TensorFlow 1 that also decides where, and whether, its readers run.
+bool steers(const VariableUse& use) {
+  return use.kind == Kind::Relays && use.reader->op->category == Category::Control;
 }
 
-bool writes(const Node& reader, int input) {
-  const std::string& op = reader.op->name;
-  if (op.starts_with("Assign") || op.starts_with("Scatter") || op.starts_with("ResourceScatter") ||
-      op.ends_with("CountUpTo") || op.ends_with("StridedSliceAssign"))
-    return input == 0;
-  return op.find("Apply") != std::string::npos;
-}
+class Freezer {
+ public:
+  explicit Freezer(Context& at)
+      : at_(at),
+        state_(at.model),
+        needed_(neededFor(at.graph, at.outputs())),
+        writes_(state_.writesAmong(needed_)),
+        initialized_(state_.writesAmong(upstreamOf(at.graph, initializersOf(at.model)))) {}
 
-Obstacle checkReader(const Node& variable, const Node& reader, int input) {
-  if (writes(reader, input))
-    return decline("{} is written by {}, which the kept outputs need", variable, reader);
-  const bool reads =
-      variable.is("VarHandleOp")
-          ? reader.is("ReadVariableOp") || reader.is("VariableShape") || reader.is("ResourceGather")
-          : reader.op->registered && !reader.op->name.starts_with("Ref") &&
-                !reader.is("IsVariableInitialized");
-  if (reads) return std::nullopt;
-  return decline("{} is handed to {} ({}), which may write to it", variable, reader,
-                 reader.op->name);
-}
-
-struct Freezer {
-  Context& at;
-  const NodeSet needed = neededFor(at.graph, at.outputs());
-  std::map<std::string, int> sharers;
-
-  Obstacle checkReaders(const Node& variable) const {
-    for (std::vector<NodeId> open{variable.id}; !open.empty();) {
-      const NodeId id = open.back();
-      open.pop_back();
-      for (const Use& use : at.graph.uses(id)) {
-        const Node& reader = at.graph[use.consumer];
-        if (use.isControl() || !needed.contains(reader.id)) continue;
-        if (use.input == 0 && relays(variable, reader)) {
-          open.push_back(reader.id);
-        } else if (auto obstacle = checkReader(variable, reader, use.input)) {
-          return obstacle;
-        }
-      }
+  void freeze(const Node& variable) {
+    const std::vector<VariableUse> uses = usesOfVariable(at_.graph, {variable.id, 0}, &needed_);
+    if (!at_.accept(kVariable, variable, match(variable, uses))) return;
+    bool read = false;
+    for (const VariableUse& use : uses) {
+      if (use.kind == Kind::Calls) handed_[use.reader->id][use.input] = variable.id;
+      read = read || use.kind == Kind::Reads;
     }
-    return std::nullopt;
+    if (read) replaceReads(variable, uses);
   }
 
-  Match<ConstantPtr> match(const Node& node) {
-    if (!isVariable(node) || !needed.contains(node.id)) return NotACandidate{};
-    if (auto obstacle = firstOf(checkReaders(node), at.isKept(node))) return *obstacle;
-    if (!node.stored) return decline("{} has no value in a checkpoint", node);
-    if (!node.text("shared_name").empty() && sharers[node.text("shared_name")] > 1)
-      return decline("{} shares its storage with another node, which may write to it", node);
-    return node.stored;
+  void freezeArguments() {
+    if (handed_.empty()) return;
+    ValueArguments arguments(state_.calls());
+    at_.visit(kArguments, topologicalIds(at_.graph), [&](const Node& caller) {
+      if (handed_.contains(caller.id) && at_.permits(kArguments, caller))
+        handValuesTo(caller, arguments);
+    });
   }
 
-  static void readFromValue(Draft& draft, const Node& reader, int input, Port value) {
-    if (reader.is("ReadVariableOp")) return draft.become(reader.id, "Identity", {value});
-    if (reader.is("VariableShape"))
-      return draft.become(reader.id, "Shape", {value}, {{"out_type", reader.dtype("out_type")}});
-    if (!reader.is("ResourceGather") || reader.inputCount() != 2)
-      return draft.connect(reader.id, input, value);
-    const std::int64_t batchDims = reader.integer("batch_dims");
-    Node axis{.name = reader.name + "/axis",
-              .op = &Op::named("Const"),
-              .controls = {reader.inputs[1].node},
-              .attributes = {{"dtype", DType::Int32},
-                             {"value", Constant::ofInts({batchDims}, Shape::scalar())}}};
-    if (draft.graph[value.node].constant()) axis.controls.clear();
-    draft.become(reader.id, "GatherV2", {value, reader.inputs[1], draft.add(std::move(axis))},
-                 {{"batch_dims", batchDims}});
-  }
-
-  // The variable stays for its saver; `prune` removes both once nothing else needs them.
-  void replaceReads(Draft& draft, const Node& variable) const {
-    std::vector<std::pair<NodeId, NodeId>> open{
-        {variable.id, draft.constant("value", variable.stored).node}};
-    while (!open.empty()) {
-      const auto [holder, value] = open.back();
-      open.pop_back();
-      for (const Use& use : at.graph.uses(holder)) {
-        if (use.isControl() || !needed.contains(use.consumer)) continue;
-        Node reader = draft.graph[use.consumer];
-        if (use.input != 0 || !relays(variable, reader)) {
-          readFromValue(draft, reader, use.input, {value, use.output});
-          continue;
-        }
-        reader.name += "/value";
-        if (reader.op->name.starts_with("Ref")) reader.op = &Op::named(reader.op->name.substr(3));
-        reader.inputs[0] = {value, use.output};
-        reader.attributes.set("T", variable.stored->dtype);
-        reader.attributes.erase("_output_shapes");
-        reader.source = nullptr;
-        open.emplace_back(use.consumer, draft.add(std::move(reader)).node);
-      }
+ private:
+  Match<ConstantPtr> match(const Node& node, const std::vector<VariableUse>& uses) const {
+    if (!needed_.contains(node.id)) return NotACandidate{};
+    if (const auto writes = writes_.find(storageOf(node)); writes != writes_.end()) {
+      if (writes->second.empty())
+        return decline("{} shares its storage with a node in a function, which may write to it",
+                       node);
+      const VariableUse& use = writes->second.front();
+      if (use.kind == Kind::Writes)
+        return decline("{} is written by {}, which the kept outputs need", node, *use.reader);
+      return decline("{} is handed to {} ({}), which may write to it", node, *use.reader,
+                     use.reader->op->name);
     }
+    const auto call = std::ranges::find(uses, Kind::Calls, &VariableUse::kind);
+    if (call != uses.end() && std::ranges::any_of(uses, steers))
+      return decline("{} is handed both to {} and into a TensorFlow 1 loop or branch", node,
+                     *call->reader);
+    if (auto obstacle = at_.isKept(node)) return *obstacle;
+    if (node.stored) return node.stored;
+    if (initialized_.contains(storageOf(node)))
+      return decline("{} is set when the model is loaded, to a value that is not known before",
+                     node);
+    return decline("{} has no value in a checkpoint", node);
   }
+
+  // Nodes that share a storage share a constant too.
+  Port valueOf(Draft& draft, const Node& variable) {
+    const auto known = values_.find(storageOf(variable));
+    if (known != values_.end() && draft.graph.find(known->second.node)) return known->second;
+    Node value = constantNode(variable.stored);
+    value.name = variable.name + "/value";
+    value.device = variable.device;
+    return values_[storageOf(variable)] = draft.add(std::move(value));
+  }
+
+  // The variable and its relays stay for the saver; `prune` removes all that nothing else needs.
+  void replaceReads(const Node& variable, const std::vector<VariableUse>& uses) {
+    Draft draft(at_, variable);
+    const Port whole = valueOf(draft, variable);
+    // For each port that gives the variable, the node that gives its value there.
+    std::map<Port, NodeId> copies;
+    for (const VariableUse& use : uses) {
+      const Port from = use.reader->inputs[use.input];
+      const bool switched = at_.graph[from.node].op->name.ends_with("Switch");
+      const auto copy = copies.find({from.node, switched ? 0 : from.index});
+      const Port value =
+          copy == copies.end() ? whole : Port{copy->second, switched ? from.index : 0};
+      if (use.kind == Kind::Reads) readFromValue(draft, use, value);
+      if (use.kind != Kind::Relays) continue;
+      Node relay = *use.reader;
+      relay.name += "/value";
+      if (relay.op->name.starts_with("Ref")) relay.op = &Op::named(relay.op->name.substr(3));
+      if (relay.is("IdentityN"))
+        relay = {.name = relay.name,
+                 .op = &Op::named("Identity"),
+                 .inputs = {value},
+                 .controls = relay.controls};
+      relay.inputs[0] = value;
+      relay.attributes.set("T", variable.stored->dtype);
+      relay.attributes.erase("_output_shapes");
+      relay.source = nullptr;
+      copies[{use.reader->id, use.input}] = draft.add(std::move(relay)).node;
+    }
+    draft.commit(kVariable, fmt::format("The kept outputs only read {}, so they get the value that "
+                                        "it is loaded with as a constant.",
+                                        variable));
+  }
+
+  void handValuesTo(const Node& caller, ValueArguments& arguments) {
+    const std::map<int, NodeId>& variables = handed_[caller.id];
+    ValueArguments::Values values;
+    for (const auto& [input, variable] : variables) values[input] = at_.graph[variable].stored;
+    Node changed = arguments.callerFor(at_, caller, values);
+    Draft draft(at_, caller);
+    for (const auto& [input, variable] : variables) {
+      if (isWhileLoop(caller)) draft.redirect({caller.id, input}, {variable, 0});
+      changed.inputs[input] = valueOf(draft, at_.graph[variable]);
+    }
+    draft.put(std::move(changed));
+    draft.commit(kArguments, fmt::format("{} only reads {}, so it gets their values as constants.",
+                                         caller, counted(variables.size(), "variable")));
+  }
+
+  Context& at_;
+  const StateAnalysis state_;
+  const NodeSet needed_;
+  // Their readers outlive the steps, which keep the nodes that they replace.
+  const std::map<std::string, std::vector<VariableUse>> writes_;
+  const std::map<std::string, std::vector<VariableUse>> initialized_;
+  std::map<std::string, Port> values_;
+  // By caller and input.
+  std::map<NodeId, std::map<int, NodeId>> handed_;
 };
 
 }  // namespace
@@ -119,17 +144,9 @@ void run(Context& at) {
   std::vector<NodeId> variables = at.graph.ids();
   std::erase_if(variables, [&](NodeId id) { return !isVariable(at.graph[id]); });
   if (variables.empty()) return;
-  Freezer freezer{at};
-  for (const NodeId id : variables)
-    if (freezer.needed.contains(id)) ++freezer.sharers[at.graph[id].text("shared_name")];
-  at.visit(kVariable, variables, [&](const Node& node) {
-    if (!at.accept(kVariable, node, freezer.match(node))) return;
-    Draft draft(at, node);
-    freezer.replaceReads(draft, node);
-    draft.commit(kVariable, fmt::format("The kept outputs only read {}, so they get its value from "
-                                        "the checkpoint as a constant.",
-                                        node));
-  });
+  Freezer freezer(at);
+  at.visit(kVariable, variables, [&](const Node& node) { freezer.freeze(node); });
+  freezer.freezeArguments();
 }
 
 }  // namespace grapnel::freeze
