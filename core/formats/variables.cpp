@@ -128,8 +128,8 @@ ConstantPtr cutOut(const Constant& whole, const std::string& part) {
 }
 
 // Returns how many of the variables it found no value for.
-std::size_t bind(Model& model, const std::vector<const Node*>& variables,
-                 const Checkpoint& checkpoint) {
+std::size_t bindValues(Model& model, const std::vector<const Node*>& variables,
+                       const Checkpoint& checkpoint) {
   auto addresses = addressesByStorage(model, variables, checkpoint);
   const auto initialized =
       StateAnalysis(model).writesAmong(upstreamOf(model.graph(), initializersOf(model)));
@@ -178,7 +178,7 @@ bool loadVariables(Model& model, const std::filesystem::path& prefix) {
   const Checkpoint checkpoint(prefix);
   for (const auto& shard : checkpoint.shards())
     if (!exists(shard)) return noteAbsence("there is no " + shard.filename().string());
-  if (const std::size_t missing = bind(model, variables, checkpoint); missing > 0)
+  if (const std::size_t missing = bindValues(model, variables, checkpoint); missing > 0)
     model.notes.push_back(
         fmt::format("The checkpoint has no fitting value for {} that the outputs need.",
                     counted(missing, "variable")));
