@@ -1,13 +1,12 @@
 #include "core/formats/checkpoint.h"
 
 #include <google/protobuf/io/coded_stream.h>
-#include <isa-l/crc.h>
 
 #include <QFile>
-#include <bit>
 #include <numeric>
 
 #include "core/formats/attribute_codec.h"
+#include "core/formats/checksum.h"
 #include "core/formats/proto/checkpoint.pb.h"
 #include "kernels/cpu/strided_copy.h"
 #include "kernels/error.h"
@@ -16,26 +15,6 @@ namespace grapnel {
 namespace {
 
 constexpr int kMostShards = 99'999;
-
-class Checksum {
- public:
-  void add(std::string_view bytes) {
-    constexpr std::size_t kMostAtOnce = 1 << 30;
-    for (; !bytes.empty(); bytes.remove_prefix(std::min(bytes.size(), kMostAtOnce))) {
-      // ISA-L only reads, though it does not say so.
-      auto* first = reinterpret_cast<unsigned char*>(const_cast<char*>(bytes.data()));
-      state_ = crc32_iscsi(first, static_cast<int>(std::min(bytes.size(), kMostAtOnce)), state_);
-    }
-  }
-  void verify(std::uint32_t masked) const {
-    constexpr std::uint32_t kMask = 0xa282ead8;
-    if (std::rotr(~state_, 15) + kMask != masked)
-      fail("its checksum fails, so the data is damaged");
-  }
-
- private:
-  std::uint32_t state_ = ~0U;
-};
 
 // The lengths as varints, a checksum of those, and then the characters.
 std::vector<std::string> unpackStrings(std::string_view bytes, Dim count, Checksum& checksum) {
