@@ -11,6 +11,7 @@
 #include <array>
 #include <climits>
 
+#include "core/formats/event_file.h"
 #include "core/formats/foreign.h"
 #include "kernels/error.h"
 
@@ -100,11 +101,19 @@ Container parseContainer(const std::filesystem::path& path, tf::SavedModel& mess
   if (!file.open(QFile::ReadOnly)) fail("{}", file.errorString().toStdString());
   const QByteArray head = file.peek(kHeadBytes);
   if (head.isEmpty()) fail("the file is empty");
-  refuseForeignFile({head.data(), static_cast<std::size_t>(head.size())});
+  const std::string_view start(head.data(), head.size());
+  const pb::LogSilencer silencer;
+  if (isEventFile(start)) {
+    const auto* bytes = reinterpret_cast<const char*>(file.map(0, file.size()));
+    if (!bytes) fail("{}", file.errorString().toStdString());
+    readEventFile({bytes, static_cast<std::size_t>(file.size())},
+                  *message.add_meta_graphs()->mutable_graph_def());
+    return Container::GraphDef;
+  }
+  refuseForeignFile(start);
   if (file.size() > INT_MAX)
     fail("the file is larger than the 2 GB that a protocol buffer can hold");
 
-  const pb::LogSilencer silencer;
   const Container container = isText(head) ? parseText(file, message) : parseBinary(file, message);
   if (message.meta_graphs().empty()) fail("the SavedModel holds no graph");
   return container;
