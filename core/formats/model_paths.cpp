@@ -18,25 +18,44 @@ fs::path savedModelIn(const fs::path& folder) {
   return {};
 }
 
-// The one that TensorFlow's file `checkpoint` names, or else the one with the highest step.
-fs::path latestMetaIn(const fs::path& folder) {
-  QStringList names = QDir(folder).entryList({"*.meta"}, QDir::Files);
-  if (names.isEmpty()) fail("the folder holds no saved_model.pb and no .meta file");
-  QFile state(folder / "checkpoint");
-  static const QRegularExpression kLatest(R"re(^model_checkpoint_path: "(?:.*[/\\])?(.*)")re");
-  const QString latest =
-      state.open(QFile::ReadOnly) ? kLatest.match(state.readLine(4096)).captured(1) + ".meta" : "";
-  if (names.contains(latest)) return folder / latest.toStdString();
+// Longer names come later, so that step 1000 follows step 900.
+fs::path lastOf(const fs::path& folder, const QStringList& names) {
   return folder / std::ranges::max(names, {}, [](const QString& name) {
                     return std::pair(name.size(), name);
                   }).toStdString();
 }
 
+// The one that TensorFlow's file `checkpoint` names, or else the one with the highest step.
+fs::path latestIn(const fs::path& folder, const QString& extension) {
+  const QStringList names = QDir(folder).entryList({"*" + extension}, QDir::Files);
+  if (names.isEmpty()) return {};
+  QFile state(folder / "checkpoint");
+  static const QRegularExpression kLatest(R"re(^model_checkpoint_path: "(?:.*[/\\])?(.*)")re");
+  const QString latest = state.open(QFile::ReadOnly)
+                             ? kLatest.match(state.readLine(4096)).captured(1) + extension
+                             : "";
+  return names.contains(latest) ? folder / latest.toStdString() : lastOf(folder, names);
+}
+
+// What a training run leaves when it saves no .meta file.
+fs::path bareGraphIn(const fs::path& folder) {
+  for (const char* pattern : {"graph.pbtxt", "graph.pb", "*.tfevents.*"})
+    if (const QStringList names = QDir(folder).entryList({pattern}, QDir::Files); !names.isEmpty())
+      return lastOf(folder, names);
+  return {};
+}
+
+fs::path modelIn(const fs::path& folder) {
+  for (const fs::path& file :
+       {savedModelIn(folder), latestIn(folder, ".meta"), bareGraphIn(folder)})
+    if (!file.empty()) return file;
+  fail("the folder holds no saved_model.pb, .meta file, graph.pbtxt or event file");
+}
+
 }  // namespace
 
 fs::path modelFileAt(const fs::path& path) {
-  if (QFileInfo(path).isDir())
-    return isSavedModelFolder(path) ? savedModelIn(path) : latestMetaIn(path);
+  if (QFileInfo(path).isDir()) return modelIn(path);
   const std::string extension = path.extension();
   const bool inCheckpoint = extension == ".index" || extension.starts_with(".data-");
   fs::path meta = (inCheckpoint ? fs::path(path).replace_extension() : path).string() + ".meta";
@@ -46,14 +65,17 @@ fs::path modelFileAt(const fs::path& path) {
       path.stem() == "variables" && isSavedModelFolder(above))
     return savedModelIn(above);
   fail(
-      "this is a part of a checkpoint, which holds weights and no graph. Open its .meta file or "
-      "its SavedModel");
+      "this is a part of a checkpoint, which holds weights and no graph. Open its .meta file, its "
+      "graph.pbtxt or its SavedModel");
 }
 
 fs::path checkpointPrefix(const fs::path& file, Container container) {
-  if (container == Container::GraphDef) return {};
-  return container == Container::MetaGraph ? fs::path(file).replace_extension()
-                                           : file.parent_path() / "variables" / "variables";
+  if (container == Container::SavedModel) return file.parent_path() / "variables" / "variables";
+  fs::path namesake = fs::path(file).replace_extension();
+  if (container == Container::MetaGraph ||
+      QFileInfo::exists(QString::fromStdString(namesake.string() + ".index")))
+    return namesake;
+  return latestIn(file.parent_path(), ".index").replace_extension();
 }
 
 bool isSavedModelFolder(const fs::path& folder) { return !savedModelIn(folder).empty(); }
