@@ -49,14 +49,28 @@ void copyCheckpoint(const fs::path& prefix, const fs::path& folder) {
   }
 }
 
-void swapIn(const fs::path& draft, const fs::path& folder) {
+// NFS cannot exchange two names, so there the old folder steps aside for a moment.
+void exchange(QTemporaryDir& scratch, const fs::path& draft, const fs::path& folder) {
+  if (renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, folder.c_str(), RENAME_EXCHANGE) == 0) return;
+  const fs::path aside = draft.parent_path() / "previous";
+  fs::rename(folder, aside);
+  std::error_code error;
+  fs::rename(draft, folder, error);
+  if (!error) return;
+  std::error_code stuck;
+  fs::rename(aside, folder, stuck);
+  scratch.setAutoRemove(!stuck);
+  fail("cannot be written: {}{}", error.message(),
+       stuck ? "; what was there is now in " + aside.string() : "");
+}
+
+void swapIn(QTemporaryDir& scratch, const fs::path& draft, const fs::path& folder) {
   if (!fs::exists(folder)) return fs::rename(draft, folder);
   for (const auto& entry : fs::directory_iterator(folder))
     if (!isPartOfFormat(entry.path().filename()))
       fs::copy(entry, draft / entry.path().filename(),
                fs::copy_options::recursive | fs::copy_options::copy_symlinks);
-  if (renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, folder.c_str(), RENAME_EXCHANGE) != 0)
-    throw fs::filesystem_error("", {errno, std::generic_category()});
+  exchange(scratch, draft, folder);
 }
 
 }  // namespace
@@ -69,8 +83,7 @@ void writeSavedModelFolder(const fs::path& folder, std::string_view message,
     if (fs::exists(target) &&
         !(fs::is_directory(target) && (fs::is_empty(target) || isSavedModelFolder(target))))
       fail("it exists and is no SavedModel, so it is not replaced");
-    const QTemporaryDir scratch(
-        QFile::decodeName((target.parent_path() / ".grapnel-XXXXXX").c_str()));
+    QTemporaryDir scratch(QFile::decodeName((target.parent_path() / ".grapnel-XXXXXX").c_str()));
     if (!scratch.isValid()) fail("cannot be written: {}", scratch.errorString().toStdString());
     const fs::path draft = fs::path(QFile::encodeName(scratch.path()).data()) / "model";
     fs::create_directories(draft / "variables");
@@ -81,7 +94,7 @@ void writeSavedModelFolder(const fs::path& folder, std::string_view message,
       for (const std::string_view name : kDescriptions)
         if (sources.unchanged) copyTree(sources.folder / name, draft / name);
     }
-    swapIn(draft, target);
+    swapIn(scratch, draft, target);
   } catch (const fs::filesystem_error& error) {
     fail("cannot be written: {}", error.code().message());
   }
