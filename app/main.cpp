@@ -1,8 +1,12 @@
+#include <csignal>
+
 #include "app/allocator.h"
 #include "app/commands/commands.h"
 
 int main(int argc, char** argv) {
   grapnel::tuneAllocator();
+  // A write past the limit on file sizes then fails like any other, and cleans up after itself.
+  std::signal(SIGXFSZ, SIG_IGN);
   using namespace grapnel::commands;
   Arguments program(
       "grapnel",
