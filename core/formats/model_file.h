@@ -29,8 +29,15 @@ std::filesystem::path fileOf(const Model& model);
 // The tags of each graph in that file.
 std::vector<std::vector<std::string>> tagSetsOf(const Model& model);
 
-// Writes a GraphDef (.pb, .pbtxt), a MetaGraphDef (.meta) or, with no extension, a SavedModel
-// folder: whole or not at all.
-void writeModel(const Model& model, const std::filesystem::path& path);
+// The model as its file has it, before any assumption or step.
+Model asRead(Model model);
+
+// A GraphDef for .pb and .pbtxt, a MetaGraphDef for .meta, and with no extension a SavedModel
+// folder.
+Container containerFor(const std::filesystem::path& path);
+
+// Writes it whole or not at all, and checks nothing: results go through `exportModel`. Gives a
+// sentence for each part of the source that had to be left behind.
+std::vector<std::string> writeModel(const Model& model, const std::filesystem::path& path);
 
 }  // namespace grapnel

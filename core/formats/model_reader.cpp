@@ -90,6 +90,11 @@ Container containerOf(const Model& model) {
 
 fs::path fileOf(const Model& model) { return model.source ? model.source->path : fs::path(); }
 
+Model asRead(Model model) {
+  if (model.source) model.functions = model.source->original;
+  return model;
+}
+
 std::vector<std::vector<std::string>> tagSetsOf(const Model& model) {
   std::vector<std::vector<std::string>> sets;
   if (containerOf(model) != Container::SavedModel) return sets;

@@ -1,11 +1,15 @@
 #include <google/protobuf/text_format.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "core/analysis/calls.h"
+#include "core/analysis/liveness.h"
 #include "core/analysis/weights.h"
+#include "core/formats/fields.h"
 #include "core/formats/graph_codec.h"
+#include "core/formats/loading.h"
 #include "core/formats/meta_graph.h"
 #include "core/formats/model_file.h"
 #include "core/formats/output_file.h"
@@ -47,28 +51,60 @@ std::set<std::string> functionsNeeded(const Graph& graph, const Model& model,
   return needed;
 }
 
-// Once calls are inlined or pruned, their functions are dead weight. TensorFlow 2's objects go
-// too: `tf.saved_model.load` would run their functions, and not the rewritten graph.
-void dropAbandonedFunctions(const Model& model, tf::MetaGraph& meta) {
-  if (model.functions.size() == 1) return;
-  tf::Library& library = *meta.mutable_graph_def()->mutable_library();
+// Once calls are inlined or pruned, their functions are dead weight. Says whether any were.
+bool dropAbandonedFunctions(const Model& model, tf::Graph& graph) {
+  if (model.functions.size() == 1) return false;
+  tf::Library& library = *graph.mutable_library();
   const auto needed = functionsNeeded(model.graph(), model, library);
-  if (needed == functionsNeeded(model.source->original.front().graph, model, library)) return;
-  const auto keepOnly = [&](auto& field, auto nameOf) {
-    field.erase(std::remove_if(field.begin(), field.end(),
-                               [&](const auto& item) { return !needed.contains(nameOf(item)); }),
-                field.end());
-  };
-  keepOnly(*library.mutable_function(), [](const auto& item) { return item.signature().name(); });
-  keepOnly(*library.mutable_gradient(), [](const auto& item) { return item.function_name(); });
-  keepOnly(*library.mutable_registered_gradients(),
-           [](const auto& item) { return item.gradient_func(); });
+  if (needed == functionsNeeded(model.source->original.front().graph, asRead(model), library))
+    return false;
+  eraseIf(*library.mutable_function(),
+          [&](const auto& item) { return !needed.contains(item.signature().name()); });
+  eraseIf(*library.mutable_gradient(),
+          [&](const auto& item) { return !needed.contains(item.function_name()); });
+  eraseIf(*library.mutable_registered_gradients(),
+          [&](const auto& item) { return !needed.contains(item.gradient_func()); });
+  return true;
+}
+
+// `tf.saved_model.load` runs the objects' functions, and would not see a change to the main graph.
+bool changesWhatIsServed(const Model& model) {
+  const Graph& original = model.source->original.front().graph;
+  std::vector<NodeId> roots;
+  for (const ModelSignature& signature : model.signatures)
+    for (const auto& output : signature.outputs) roots.push_back(output.port.node);
+  return std::ranges::any_of(upstreamOf(original, roots), [&](NodeId id) {
+    const NodePtr& now = model.graph().find(id);
+    return !now || now->op != original[id].op || now->inputs != original[id].inputs ||
+           now->attribute<Shape>("shape") != original[id].attribute<Shape>("shape");
+  });
+}
+
+std::string dropObjects(const Model& model, tf::MetaGraph& meta) {
+  std::vector<std::string> lost;
+  const auto& objects = meta.object_graph_def().nodes();
+  for (const auto& child :
+       objects.empty() ? tf::SavedObject::default_instance().children() : objects[0].children()) {
+    if (child.node_id() < 0 || child.node_id() >= objects.size() ||
+        child.local_name().starts_with('_'))
+      continue;
+    const tf::SavedObject& object = objects[child.node_id()];
+    if (object.has_function() || object.has_bare_concrete_function())
+      lost.push_back("." + child.local_name());
+  }
+  if (std::error_code ignored;
+      fs::exists(model.source->path.parent_path() / "keras_metadata.pb", ignored))
+    lost.emplace_back("keras_metadata.pb");
   meta.clear_object_graph_def();
+  return fmt::format(
+      "The result is called through its signatures only. Its Python objects would run the old "
+      "graph, so they are left out{}{}.",
+      lost.empty() ? "" : ", and with them ", fmt::join(lost, ", "));
 }
 
 bool isUnchanged(const Model& model) {
   return std::ranges::equal(
-      model.functions, model.source->original,
+      model.functions | std::views::take(model.source->original.size()), model.source->original,
       [](const Function& a, const Function& b) { return a.graph.nodes() == b.graph.nodes(); });
 }
 
@@ -93,7 +129,8 @@ std::string asText(pb::Message& message) {
 FolderSources sourcesOf(const Model& model, const tf::MetaGraph& meta, bool otherGraphs) {
   if (!model.source) return {};
   const ModelSource& source = *model.source;
-  FolderSources sources{.unchanged = isUnchanged(model)};
+  FolderSources sources{.unchanged = isUnchanged(model),
+                        .keepsObjects = meta.has_object_graph_def()};
   if (source.container == Container::SavedModel) sources.folder = source.path.parent_path();
   const bool hasVariables = std::ranges::any_of(model.graph().nodes(),
                                                 [](const Node* node) { return isVariable(*node); });
@@ -113,15 +150,20 @@ FolderSources sourcesOf(const Model& model, const tf::MetaGraph& meta, bool othe
   return sources;
 }
 
-// Returns the file's contents, or nothing once it has written a folder.
-std::optional<std::string> serialize(const Model& model, const fs::path& path) {
+std::string extensionOf(const fs::path& path) {
   std::string extension = path.extension();
   std::ranges::transform(extension, extension.begin(),
                          [](unsigned char c) { return std::tolower(c); });
-  const bool isFile = extension == ".pb" || extension == ".pbtxt" || extension == ".meta";
-  if (std::error_code ignored; !isFile && !extension.empty() && !fs::is_directory(path, ignored))
-    fail("the name must end in .pb, .pbtxt or .meta, or have no extension for a SavedModel folder");
+  return extension;
+}
 
+struct Contents {
+  std::string bytes;
+  FolderSources sources;
+  std::vector<std::string> notes;
+};
+
+Contents serialize(const Model& model, Container container, bool asPlainText) {
   pb::ArenaOptions options;
   options.max_block_size = std::size_t{1} << 20;
   pb::Arena arena(options);
@@ -132,32 +174,55 @@ std::optional<std::string> serialize(const Model& model, const fs::path& path) {
     message.add_meta_graphs()->mutable_graph_def()->mutable_versions()->set_producer(kProducer);
   }
   tf::MetaGraph& meta = *message.mutable_meta_graphs(model.source ? model.source->metaGraph : 0);
-  encodeGraph(model, *meta.mutable_graph_def());
-  if (model.source) dropAbandonedFunctions(model, meta);
-  if (extension == ".pb") return asBinary(meta.graph_def());
-  if (extension == ".pbtxt") return asText(*meta.mutable_graph_def());
+  tf::Graph& graph = *meta.mutable_graph_def();
+  encodeGraph(model, graph);
+  const bool lostFunctions = model.source && dropAbandonedFunctions(model, graph);
   if (model.source) updateReferences(model.source->original.front().graph, model, meta);
-  if (isFile) return asBinary(meta);
+  const bool wasSavedModel = containerOf(model) == Container::SavedModel;
+  if (wasSavedModel != (container == Container::SavedModel))
+    announceInitializers(model, !wasSavedModel, meta);
+  if (container == Container::GraphDef) return {asPlainText ? asText(graph) : asBinary(graph)};
 
-  if (containerOf(model) != Container::SavedModel) {
-    message.set_saved_model_schema_version(1);
-    prepareForServing(model, meta);
+  std::vector<std::string> notes;
+  if (meta.has_object_graph_def() && (lostFunctions || changesWhatIsServed(model)))
+    notes.push_back(dropObjects(model, meta));
+  if (container == Container::MetaGraph) {
+    const bool restores = meta.has_saver_def() && model.source && !model.source->checkpoint.empty();
+    return {asBinary(meta), restores ? sourcesOf(model, meta, false) : FolderSources()};
   }
-  writeSavedModelFolder(path, asBinary(message),
-                        sourcesOf(model, meta, message.meta_graphs_size() > 1));
-  return std::nullopt;
+  if (!wasSavedModel) message.set_saved_model_schema_version(1);
+  if (!wasSavedModel || !model.signatures.empty()) prepareForServing(model, meta);
+  return {asBinary(message), sourcesOf(model, meta, message.meta_graphs_size() > 1), notes};
 }
 
 }  // namespace
 
-void writeModel(const Model& model, const fs::path& path) {
-  std::optional<std::string> contents;
+Container containerFor(const fs::path& path) {
+  const std::string extension = extensionOf(path);
+  if (extension == ".pb" || extension == ".pbtxt") return Container::GraphDef;
+  if (extension == ".meta") return Container::MetaGraph;
+  if (std::error_code ignored; !extension.empty() && !fs::is_directory(path, ignored))
+    fail(
+        "{}: the name must end in .pb, .pbtxt or .meta, or have no extension for a SavedModel "
+        "folder",
+        path.string());
+  return Container::SavedModel;
+}
+
+std::vector<std::string> writeModel(const Model& model, const fs::path& path) {
+  const Container container = containerFor(path);
+  Contents contents;
   try {
-    contents = serialize(model, path);
+    contents = serialize(model, container, extensionOf(path) == ".pbtxt");
+    if (container == Container::SavedModel)
+      writeSavedModelFolder(path, contents.bytes, contents.sources);
   } catch (const Error& error) {
     fail("{}: {}", path.string(), error.what());
   }
-  if (contents) writeFile(path, {*contents});
+  if (container == Container::GraphDef) writeFile(path, {contents.bytes});
+  if (container == Container::MetaGraph)
+    writeMetaGraph(path, contents.bytes, contents.sources.checkpoint);
+  return contents.notes;
 }
 
 }  // namespace grapnel

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <QDir>
 #include <QFile>
 #include <QTemporaryDir>
 #include <algorithm>
@@ -17,10 +18,12 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kAssets[] = {"assets", "assets.extra"};
-constexpr std::string_view kDescriptions[] = {"fingerprint.pb", "keras_metadata.pb", "debug"};
+constexpr std::string_view kDescriptions[] = {"fingerprint.pb", "debug"};
+constexpr std::string_view kKerasMetadata = "keras_metadata.pb";
 
 bool isPartOfFormat(const std::string& name) {
   return name == "variables" || name == "saved_model.pb" || name == "saved_model.pbtxt" ||
+         name == kKerasMetadata ||
          std::ranges::count(kAssets, name) + std::ranges::count(kDescriptions, name) > 0;
 }
 
@@ -40,13 +43,23 @@ void copyTree(const fs::path& from, const fs::path& to) {
     copyTree(entry, to / entry.path().filename());
 }
 
-void copyCheckpoint(const fs::path& prefix, const fs::path& folder) {
+void copyCheckpoint(const fs::path& prefix, const fs::path& to) {
   const std::string stem = prefix.filename();
-  for (const auto& entry : fs::directory_iterator(fs::absolute(prefix).parent_path())) {
-    const std::string name = entry.path().filename();
-    if (name == stem + ".index" || name.starts_with(stem + ".data-"))
-      copyFile(entry, folder / ("variables" + name.substr(stem.size())));
-  }
+  for (const auto& entry : fs::directory_iterator(fs::absolute(prefix).parent_path()))
+    if (const std::string name = entry.path().filename();
+        name == stem + ".index" || name.starts_with(stem + ".data-"))
+      copyFile(entry, to.string() + name.substr(stem.size()));
+}
+
+QTemporaryDir scratchBeside(const fs::path& target) {
+  QTemporaryDir scratch(QFile::decodeName((target.parent_path() / ".grapnel-XXXXXX").c_str()));
+  if (!scratch.isValid()) fail("cannot be written: {}", scratch.errorString().toStdString());
+  return scratch;
+}
+
+QByteArray indexOf(const fs::path& prefix) {
+  QFile file(fs::path(prefix.string() + ".index"));
+  return file.open(QFile::ReadOnly) ? file.readAll() : QByteArray();
 }
 
 // NFS cannot exchange two names, so there the old folder steps aside for a moment.
@@ -83,20 +96,41 @@ void writeSavedModelFolder(const fs::path& folder, std::string_view message,
     if (fs::exists(target) &&
         !(fs::is_directory(target) && (fs::is_empty(target) || isSavedModelFolder(target))))
       fail("it exists and is no SavedModel, so it is not replaced");
-    QTemporaryDir scratch(QFile::decodeName((target.parent_path() / ".grapnel-XXXXXX").c_str()));
-    if (!scratch.isValid()) fail("cannot be written: {}", scratch.errorString().toStdString());
-    const fs::path draft = fs::path(QFile::encodeName(scratch.path()).data()) / "model";
+    QTemporaryDir scratch = scratchBeside(target);
+    const fs::path draft = QDir(scratch.path()).filesystemPath() / "model";
     fs::create_directories(draft / "variables");
     writeFile(draft / "saved_model.pb", {message});
-    if (!sources.checkpoint.empty()) copyCheckpoint(sources.checkpoint, draft / "variables");
+    if (!sources.checkpoint.empty())
+      copyCheckpoint(sources.checkpoint, draft / "variables" / "variables");
     if (!sources.folder.empty()) {
       for (const std::string_view name : kAssets) copyTree(sources.folder / name, draft / name);
       for (const std::string_view name : kDescriptions)
         if (sources.unchanged) copyTree(sources.folder / name, draft / name);
+      if (sources.keepsObjects) copyTree(sources.folder / kKerasMetadata, draft / kKerasMetadata);
     }
     swapIn(scratch, draft, target);
   } catch (const fs::filesystem_error& error) {
     fail("cannot be written: {}", error.code().message());
+  }
+}
+
+void writeMetaGraph(const fs::path& file, std::string_view message, const fs::path& checkpoint) {
+  const fs::path prefix = fs::absolute(file).replace_extension();
+  // An index holds the checksums of the data.
+  const QByteArray present = indexOf(prefix);
+  if (checkpoint.empty() || present == indexOf(checkpoint)) return writeFile(file, {message});
+  if (!present.isEmpty())
+    fail("{}: its variables need the name {}.index, which another checkpoint has", file.string(),
+         prefix.filename().string());
+  try {
+    const QTemporaryDir scratch = scratchBeside(prefix);
+    const fs::path draft = QDir(scratch.path()).filesystemPath();
+    copyCheckpoint(checkpoint, draft / prefix.filename());
+    writeFile(file, {message});
+    for (const fs::path& part : std::vector<fs::path>(fs::directory_iterator(draft), {}))
+      fs::rename(part, prefix.parent_path() / part.filename());
+  } catch (const fs::filesystem_error& error) {
+    fail("{}: cannot be written: {}", file.string(), error.code().message());
   }
 }
 
