@@ -34,6 +34,32 @@ void describe(const TensorType& type, tf::TensorInfo& info) {
   encodeShape(type.shape, *info.mutable_tensor_shape());
 }
 
+void addEntry(const Graph& graph, Port port, const std::string& key,
+              pb::RepeatedPtrField<tf::Signature::Entry>& entries) {
+  tf::Signature::Entry& entry = *entries.Add();
+  entry.set_key(key);
+  entry.mutable_value()->set_name(fmt::format("{}:{}", graph[port.node].name, port.index));
+  describe(graph.typeOf(port), *entry.mutable_value());
+}
+
+// Where the user has cut the graph, or fixed an input.
+void followInputs(const Graph& graph, const ModelSignature& wanted, tf::Signature& signature) {
+  auto& entries = *signature.mutable_inputs();
+  const NameIndex names(graph);
+  eraseIf(entries, [&](const tf::Signature::Entry& entry) {
+    return names.find(entry.value().name()) &&
+           std::ranges::count(wanted.inputs, entry.key(), &ModelSignature::Tensor::key) == 0;
+  });
+  for (const ModelSignature::Tensor& input : wanted.inputs)
+    if (graph.find(input.port.node) &&
+        std::ranges::count(entries, input.key, &tf::Signature::Entry::key) == 0)
+      addEntry(graph, input.port, input.key, entries);
+}
+
+bool isInternal(const tf::MetaGraph::NamedSignature& signature) {
+  return signature.key().starts_with("__saved_model");
+}
+
 class Updater {
  public:
   Updater(const Graph& original, const Graph& current)
@@ -55,7 +81,7 @@ class Updater {
     for (auto* entries : {signature.mutable_inputs(), signature.mutable_outputs()})
       for (tf::Signature::Entry& entry : *entries)
         if (const auto port = now_.find(entry.value().name());
-            port && current_[port->node].findAttribute(kBorderPermutation))
+            port && hasNewShape(*port, entry.value()))
           describe(current_.typeOf(*port), *entry.mutable_value());
   }
 
@@ -72,6 +98,16 @@ class Updater {
   }
 
  private:
+  bool hasNewShape(Port port, const tf::TensorInfo& info) const {
+    const Node& node = current_[port.node];
+    const NodePtr& before = original_.find(node.id);
+    return node.findAttribute(kBorderPermutation) ||
+           (before && before->attribute<Shape>("shape") != node.attribute<Shape>("shape")) ||
+           (before &&
+            !compatible(decodeShape(info.tensor_shape()), node.output(port.index).shape) &&
+            compatible(decodeShape(info.tensor_shape()), before->output(port.index).shape));
+  }
+
   // Variables, queue runners and control-flow contexts are messages that name nodes at some depth.
   bool mentionsGone(const std::string& bytes, int depth) const {
     constexpr int kDeepest = 16;
@@ -109,8 +145,7 @@ void readReferences(const tf::MetaGraph& meta, const std::string& signature, Mod
     return tensors;
   };
   for (const auto& entry : meta.signature_def()) {
-    const bool internal = entry.key().starts_with("__saved_model");
-    if (internal) continue;
+    if (isInternal(entry)) continue;
     model.signatureNames.push_back(entry.key());
     if (!signature.empty() && entry.key() != signature) continue;
     model.signatures.push_back(
@@ -134,8 +169,13 @@ void updateReferences(const Graph& original, const Model& model, tf::MetaGraph& 
     return std::ranges::any_of(signature.value().outputs(),
                                [&](const auto& output) { return updater.isGone(output.value()); });
   });
-  for (auto& signature : *meta.mutable_signature_def())
-    if (signature.has_value()) updater.update(*signature.mutable_value());
+  for (auto& signature : *meta.mutable_signature_def()) {
+    if (!signature.has_value()) continue;
+    const auto wanted = std::ranges::find(model.signatures, signature.key(), &ModelSignature::name);
+    if (wanted != model.signatures.end())
+      followInputs(model.graph(), *wanted, *signature.mutable_value());
+    updater.update(*signature.mutable_value());
+  }
 
   // TensorFlow takes a collection that is present to have its op.
   auto& collections = *meta.mutable_collection_def();
@@ -159,20 +199,15 @@ void updateReferences(const Graph& original, const Model& model, tf::MetaGraph& 
 
 void prepareForServing(const Model& model, tf::MetaGraph& meta) {
   if (meta.meta_info_def().tags().empty()) meta.mutable_meta_info_def()->add_tags("serve");
-  if (!meta.signature_def().empty()) return;
+  if (!std::ranges::all_of(meta.signature_def(), isInternal)) return;
   auto& named = *meta.add_signature_def();
   named.set_key("serving_default");
   tf::Signature& signature = *named.mutable_value();
   signature.set_method_name("tensorflow/serving/predict");
   const Graph& graph = model.graph();
   const auto list = [&](const std::vector<Port>& ports, auto& entries) {
-    for (const Port port : ports) {
-      if (graph[port.node].outputs.empty()) continue;
-      tf::Signature::Entry& entry = *entries.Add();
-      entry.set_key(graph.nameOf(port));
-      entry.mutable_value()->set_name(fmt::format("{}:{}", graph[port.node].name, port.index));
-      describe(graph.typeOf(port), *entry.mutable_value());
-    }
+    for (const Port port : ports)
+      if (!graph[port.node].outputs.empty()) addEntry(graph, port, graph.nameOf(port), entries);
   };
   list(modelInputs(model), *signature.mutable_inputs());
   list(modelOutputs(model), *signature.mutable_outputs());
