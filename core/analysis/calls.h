@@ -25,6 +25,7 @@ class CallGraph {
   // Of a function that is added to the end of the model.
   void declare(const std::string& name);
 
+  bool has(const std::string& function) const { return indices_.contains(function); }
   // For a While node, the condition comes first, then the body; for an If, `then` and `else`.
   std::vector<Call> callsOf(const Node& node) const;
   // Each function after all that refer to it. Recursive ones, and what they call, come last.

@@ -9,6 +9,7 @@
 #include "core/analysis/shape_conflicts.h"
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
+#include "core/analysis/validate.h"
 #include "passes/driver.h"
 #include "passes/numeric/norms.h"
 #include "passes/scope.h"
@@ -34,7 +35,7 @@ bool trains(const Node* node) {
 class Linter {
  public:
   Linter(const Model& model, const Target& target, const Progress& progress)
-      : model_(model), target_(target), progress_(progress), calls_(model) {}
+      : model_(model), target_(target), progress_(progress), calls_(model), validator_(model) {}
 
   std::vector<Finding> run() {
     const std::vector<int> functions = functionsThatRun();
@@ -91,17 +92,13 @@ class Linter {
 
   void checkSoundness(int function, const Node& node) {
     const Graph& graph = model_.graph(function);
-    if (node.isStandIn()) {
-      for (const Use& use : graph.uses(node.id))
-        add("missing-input", function, graph[use.consumer],
-            fmt::format("{} reads {}, which is not in the file.", graph[use.consumer], node));
-      return;
+    if (node.isStandIn()) return;
+    if (std::string absence = absenceAt(graph, calls_, node); !absence.empty()) {
+      add("missing-input", function, node, std::move(absence));
+    } else if (std::string breach = validator_.breachAt(function, node); !breach.empty()) {
+      add("invalid-graph", function, node, std::move(breach));
     }
     const bool calls = !calls_.callsOf(node).empty();
-    if (const std::string& callee = node.attribute<FunctionName>("f").name;
-        !calls && !callee.empty() && node.op->category == Category::Control)
-      add("missing-input", function, node,
-          fmt::format("{} calls {}, which is not in the file.", node, callee));
     if (!node.op->registered && !calls && node.op->category == Category::Unknown)
       add("unknown-op", function, node, fmt::format("{} is a {}.", node, node.op->name));
     if (const auto conflict = layoutConflictAt(graph, node)) {
@@ -182,6 +179,7 @@ class Linter {
   const Target& target_;
   const Progress& progress_;
   CallGraph calls_;
+  Validator validator_;
   std::set<int> conditional_;
   bool trains_ = false;
   std::vector<Finding> findings_;

@@ -24,6 +24,9 @@ std::span<const FindingKind> findingKinds() {
        "place"},
       {"missing-input", Error, "Reads what the file does not hold",
        "The graph opens, but cannot run. Text graphs often leave their weights to a second file."},
+      {"invalid-graph", Error, "Breaks the declaration of its op",
+       "TensorFlow refuses to import the graph. A variable that was frozen under its updates is "
+       "the usual cause: fix the training flag, and prune."},
       {"shape-conflict", Error, "Shapes that contradict each other",
        "TensorFlow refuses the graph, or fails when it reaches these nodes."},
       {"layout-mismatch", Error, "Data in one layout, read as the other",

@@ -1,0 +1,207 @@
+#include "core/analysis/validate.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "core/analysis/liveness.h"
+#include "core/analysis/shape_conflicts.h"
+#include "core/analysis/units.h"
+#include "core/ops/ports.h"
+
+namespace grapnel {
+namespace {
+
+using Strings = std::vector<std::string>;
+using Types = std::vector<DType>;
+
+bool isLegalName(std::string_view name) {
+  const auto fits = [](unsigned char c) {
+    return std::isalnum(c) ||
+           std::string_view("_.-/>").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  return std::ranges::all_of(name, fits) && name.find_first_of("-/>") != 0;
+}
+
+// Null for a value that only the file format understands.
+const char* typeOfValue(const AttributeValue& value) {
+  static constexpr std::array<const char*, std::variant_size_v<AttributeValue>> kNames{
+      nullptr,       "bool",         "int",        "float",       "string",
+      "type",        "shape",        "tensor",     "func",        "list(int)",
+      "list(float)", "list(string)", "list(type)", "list(shape)", "list(func)"};
+  return kNames.at(value.index());
+}
+
+// A number itself, or the length of a list.
+std::optional<std::int64_t> magnitudeOf(const AttributeValue& value) {
+  return std::visit(
+      []<class T>(const T& item) -> std::optional<std::int64_t> {
+        if constexpr (std::is_same_v<T, std::int64_t>) return item;
+        if constexpr (std::ranges::sized_range<T> && !std::is_same_v<T, std::string>)
+          return std::ssize(item);
+        return std::nullopt;
+      },
+      value);
+}
+
+template <class T>
+bool isAllowed(const AttributeValue& value, const AttributeValue& allowed) {
+  const auto* choices = std::get_if<std::vector<T>>(&allowed);
+  if (!choices) return true;
+  const auto isChoice = [&](const T& item) { return std::ranges::count(*choices, item) > 0; };
+  if (const auto* list = std::get_if<std::vector<T>>(&value))
+    return std::ranges::all_of(*list, isChoice);
+  return !std::holds_alternative<T>(value) || isChoice(std::get<T>(value));
+}
+
+std::string checkAttribute(const Node& node, const AttributeDeclaration& declared) {
+  const AttributeValue* value = node.findAttribute(declared.name);
+  if (!value)
+    return fmt::format("{} lacks the attribute {}, which a {} must have.", node.name, declared.name,
+                       node.op->name);
+  const char* type = typeOfValue(*value);
+  if (!type) return "";
+  const std::optional<std::int64_t> magnitude = magnitudeOf(*value);
+  const bool isEmptyList = std::holds_alternative<Dims>(*value) && magnitude == 0;
+  if (isEmptyList ? !declared.type.starts_with("list") : declared.type != type)
+    return fmt::format("The attribute {} of {} is a {}, and must be a {}.", declared.name,
+                       node.name, type, declared.type);
+  if (declared.minimum && magnitude && *magnitude < *declared.minimum)
+    return fmt::format("The attribute {} of {} is {}, and must {} at least {}.", declared.name,
+                       node.name, toString(*value), declared.type == "int" ? "be" : "list",
+                       *declared.minimum);
+  if (!isAllowed<DType>(*value, declared.allowed) ||
+      !isAllowed<std::string>(*value, declared.allowed))
+    return fmt::format("The attribute {} of {} is {}, and a {} takes only {}.", declared.name,
+                       node.name, toString(*value), node.op->name, toString(declared.allowed));
+  return "";
+}
+
+bool givesReference(const Node& node, int port) {
+  const std::vector<Argument>& outputs = node.op->signature.outputs;
+  const std::vector<int> arguments = node.argumentIndices(outputs);
+  return !node.op->registered ||
+         (port < std::ssize(arguments) && outputs[arguments[port]].isReference);
+}
+
+std::string checkType(const Graph& graph, const Node& node, int input, DType wanted) {
+  const DType given = graph.inputType(node, input).dtype;
+  if (given == DType::Unknown || wanted == DType::Unknown || given == wanted) return "";
+  return fmt::format("{} takes {} as its {}, and {} is {}.", node.name, toString(wanted),
+                     node.inputName(input), graph.nameOf(node.inputs[input]), toString(given));
+}
+
+std::string checkInputs(const Graph& graph, const Node& node) {
+  if (!hasDeclaredInputs(node))
+    return fmt::format("{} has {}, which does not fit a {}.", node.name,
+                       counted(node.inputs.size(), "input"), node.op->name);
+  int input = 0;
+  for (const Argument& argument : node.op->signature.inputs) {
+    const auto& list = node.attribute<Types>(argument.typeListAttribute);
+    const DType single =
+        argument.typeAttribute.empty() ? argument.dtype : node.dtype(argument.typeAttribute);
+    for (int i = 0, length = node.lengthOf(argument); i < length; ++i, ++input) {
+      const Node& producer = graph.producer(node, input);
+      const int port = node.inputs[input].index;
+      if (producer.op->registered && port >= std::ssize(producer.outputs))
+        return fmt::format("{} reads output {} of {}, which has {}.", node.name, port,
+                           producer.name, counted(producer.outputs.size(), "output"));
+      if (argument.isReference && !givesReference(producer, port))
+        return fmt::format("{} needs a variable as its {}, and {} is a {}.", node.name,
+                           node.inputName(input), producer.name, producer.op->name);
+      if (std::string breach = checkType(graph, node, input, list.empty() ? single : list[i]);
+          !breach.empty())
+        return breach;
+    }
+  }
+  return "";
+}
+
+std::string checkConstant(const Node& node) {
+  const Constant* value = node.constant();
+  if (!value || value->dtype == node.dtype("dtype")) return "";
+  return fmt::format("{} is declared as {}, and holds {}.", node.name,
+                     toString(node.dtype("dtype")), toString(value->dtype));
+}
+
+}  // namespace
+
+Validator::Validator(const Model& model) : model_(model), calls_(model) {}
+
+std::string Validator::checkCalls(const Graph& graph, const Node& node) const {
+  for (const Call& call : calls_.callsOf(node)) {
+    const Function& callee = model_.functions[call.function];
+    if (!call.direct) continue;
+    if (std::ssize(callee.arguments) != node.inputCount() - call.firstInput)
+      return fmt::format("The inputs of {} do not fit the {} of {}.", node.name,
+                         counted(callee.arguments.size(), "argument"), callee.name);
+    for (int input = call.firstInput; const NodeId id : callee.arguments) {
+      if (!callee.graph.find(id))
+        return fmt::format("{} calls {}, which lacks an argument.", node.name, callee.name);
+      if (std::string breach = checkType(graph, node, input++, callee.graph[id].dtype());
+          !breach.empty())
+        return breach;
+    }
+  }
+  return "";
+}
+
+std::string Validator::checkColocations(const Node& node) const {
+  constexpr std::string_view kPrefix = "loc:@";
+  for (const std::string& group : node.attribute<Strings>("_class")) {
+    if (!names_) names_.emplace(model_.graph());
+    if (group.starts_with(kPrefix) && !names_->find(group.substr(kPrefix.size())))
+      return fmt::format("{} asks to be placed with {}, which is not in the graph.", node.name,
+                         group.substr(kPrefix.size()));
+  }
+  return "";
+}
+
+std::string Validator::breachAt(int function, const Node& node) const {
+  const Graph& graph = model_.graph(function);
+  if (!node.isInFile() || node.is("_Arg")) return "";
+  if (node.is("_Retval"))
+    return node.inputCount() == 1 ? checkType(graph, node, 0, node.dtype()) : "";
+  if (!isLegalName(node.name))
+    return fmt::format("The name {} has a character that TensorFlow refuses.", node.name);
+  if (!node.op->registered) return checkCalls(graph, node);
+  for (const AttributeDeclaration& declared : node.op->signature.attributes)
+    if (std::string breach = checkAttribute(node, declared); !breach.empty()) return breach;
+  for (const std::string& breach :
+       {checkInputs(graph, node), checkConstant(node), checkCalls(graph, node),
+        function == 0 ? checkColocations(node) : ""})
+    if (!breach.empty()) return breach;
+  return "";
+}
+
+std::vector<Validator::Defect> Validator::defects() const {
+  std::vector<Defect> all;
+  for (int function = 0; function < std::ssize(model_.functions); ++function) {
+    const Graph& graph = model_.graph(function);
+    for (const Node* node : graph.nodes()) {
+      std::string message = absenceAt(graph, calls_, *node);
+      if (message.empty()) message = breachAt(function, *node);
+      if (message.empty()) message = shapeConflictAt(graph, *node);
+      if (!message.empty()) all.push_back({function, graph.find(node->id), std::move(message)});
+    }
+  }
+  return all;
+}
+
+std::string absenceAt(const Graph& graph, const CallGraph& calls, const Node& node) {
+  std::vector<NodeId> sources = nodesOf(node.inputs);
+  sources.insert(sources.end(), node.controls.begin(), node.controls.end());
+  for (const NodeId id : sources)
+    if (graph[id].isStandIn())
+      return fmt::format("{} reads {}, which is not in the file.", node.name, graph[id].name);
+  if (node.op->category != Category::Control) return "";
+  for (const Attribute& attribute : node.attributes.items())
+    if (const auto* callee = std::get_if<FunctionName>(&attribute.value);
+        callee && !calls.has(callee->name))
+      return fmt::format("{} calls {}, which is not in the file.", node.name, callee->name);
+  return "";
+}
+
+}  // namespace grapnel
