@@ -14,7 +14,7 @@ Obstacle barsCallee(const CallGraph& calls, const Node& caller, const Call& call
                     const Function& callee, const Target& target) {
   if (calls.isUnderRecursion(call.function))
     return decline("{}, which {} calls, is part of a recursion", callee.name, caller);
-  if (caller.op->name.find("Dataset") != std::string::npos)
+  if (isDatasetOp(caller))
     return decline("{} is run by the dataset op {}, so it stays on the CPU as it is", callee.name,
                    caller);
   if (!call.direct)

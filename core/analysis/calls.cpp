@@ -8,6 +8,8 @@ bool isBranch(const Node& node) {
   return node.is("If") || node.is("StatelessIf") || node.is("Case") || node.is("StatelessCase");
 }
 
+bool isDatasetOp(const Node& node) { return node.op->name.find("Dataset") != std::string::npos; }
+
 bool isWhileLoop(const Node& node) { return node.is("While") || node.is("StatelessWhile"); }
 
 CallGraph::CallGraph(const Model& model) {

@@ -38,6 +38,7 @@ class CallGraph {
   std::vector<bool> underRecursion_;
 };
 
+bool isDatasetOp(const Node& node);
 bool isWhileLoop(const Node& node);
 // An If or a Case.
 bool isBranch(const Node& node);

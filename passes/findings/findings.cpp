@@ -37,7 +37,26 @@ class Linter {
   Linter(const Model& model, const Target& target, const Progress& progress)
       : model_(model), target_(target), progress_(progress), calls_(model), validator_(model) {}
 
+  std::vector<Finding> errors() {
+    checkNodes();
+    std::erase_if(findings_,
+                  [](const Finding& finding) { return finding.kind->severity != Severity::Error; });
+    std::ranges::stable_sort(findings_, {}, &Finding::kind);
+    return std::move(findings_);
+  }
+
   std::vector<Finding> run() {
+    checkNodes();
+    markFixable("layout-mismatch");
+    markFixable("training-batch-norm");
+    findRedundantTransposes();
+    findFoldableNorms();
+    std::ranges::stable_sort(findings_, {}, &Finding::kind);
+    return std::move(findings_);
+  }
+
+ private:
+  void checkNodes() {
     const std::vector<int> functions = functionsThatRun();
     for (const int function : functions)
       trains_ = trains_ || std::ranges::any_of(model_.graph(function).nodes(), trains);
@@ -49,25 +68,21 @@ class Linter {
         checkMode(function, *node);
       }
     }
-    markFixable("layout-mismatch");
-    markFixable("training-batch-norm");
-    findRedundantTransposes();
-    findFoldableNorms();
-    std::ranges::stable_sort(findings_, {}, &Finding::kind);
-    return std::move(findings_);
   }
 
- private:
-  // The functions of a branch are noted: they may be there for training.
+  // The functions of a branch are noted, as they may be there for training, and so are those of a
+  // dataset, which run on the CPU whatever the target.
   std::vector<int> functionsThatRun() {
     std::vector<int> functions{0};
     std::set<int> seen{0};
     for (std::size_t next = 0; next < functions.size(); ++next) {
-      for (const Node* node : model_.graph(functions[next]).nodes()) {
+      const int caller = functions[next];
+      for (const Node* node : model_.graph(caller).nodes()) {
         for (const Call& call : calls_.callsOf(*node)) {
-          if (isBranch(*node) || conditional_.contains(functions[next]))
-            conditional_.insert(call.function);
-          if (call.direct && seen.insert(call.function).second) functions.push_back(call.function);
+          if (isBranch(*node) || conditional_.contains(caller)) conditional_.insert(call.function);
+          if (isDatasetOp(*node) || inDatasets_.contains(caller)) inDatasets_.insert(call.function);
+          if ((call.direct || isDatasetOp(*node)) && seen.insert(call.function).second)
+            functions.push_back(call.function);
         }
       }
     }
@@ -82,9 +97,12 @@ class Linter {
   }
 
   void checkPlace(int function, const Node& node) {
-    if (!runsOn(target_, node))
+    const bool inDataset = inDatasets_.contains(function);
+    if (!runsOn(inDataset && target_.isGpu() ? Target() : target_, node))
       add("unsupported-layout", function, node,
-          fmt::format("{} is a {} in {}.", node, node.op->name, node.text("data_format")), 0, true);
+          fmt::format("{} is a {} in {}{}.", node, node.op->name, node.text("data_format"),
+                      inDataset ? ", in a dataset, which runs on the CPU" : ""),
+          0, !inDataset);
     if (target_.lacks(node.device))
       add("wrong-device", function, node, fmt::format("{} is pinned to {}.", node, node.device), 0,
           true);
@@ -181,6 +199,7 @@ class Linter {
   CallGraph calls_;
   Validator validator_;
   std::set<int> conditional_;
+  std::set<int> inDatasets_;
   bool trains_ = false;
   std::vector<Finding> findings_;
 };
@@ -189,6 +208,10 @@ class Linter {
 
 std::vector<Finding> lint(const Model& model, const Target& target, const Progress& progress) {
   return Linter(model, target, progress).run();
+}
+
+std::vector<Finding> findErrors(const Model& model, const Target& target) {
+  return Linter(model, target, {}).errors();
 }
 
 std::vector<FindingGroup> groupByKind(std::span<const Finding> findings) {

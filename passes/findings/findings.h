@@ -24,6 +24,9 @@ struct Finding {
 // Grouped by kind, the gravest first.
 std::vector<Finding> lint(const Model& model, const Target& target, const Progress& progress = {});
 
+// Only the errors, without trying their fixes.
+std::vector<Finding> findErrors(const Model& model, const Target& target);
+
 struct FindingGroup {
   const FindingKind* kind = nullptr;
   std::span<const Finding> findings;
