@@ -1,7 +1,7 @@
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
-#include "core/formats/model_file.h"
 #include "core/formats/output_file.h"
+#include "passes/export.h"
 #include "passes/trace.h"
 
 namespace grapnel::commands {
@@ -22,10 +22,12 @@ void run(const Options& options) {
     return optimize(std::move(model), options.pipeline, TerminalProgress());
   });
   const int position = positionIn(result.history, options.untilStep);
-  writeModel(result.history.at(position), options.output);
+  const std::vector<std::string> notes =
+      exportModel(result.history, position, options.pipeline, options.output);
   if (!options.trace.empty()) writeFile(options.trace, {toTrace(result, position)});
   if (options.steps) printSteps(result.history, position);
   printPasses(result, position);
+  printNotes(notes);
 }
 
 }  // namespace

@@ -158,10 +158,14 @@ int positionIn(const History& history, std::optional<int> step) {
   return position;
 }
 
+void printNotes(const std::vector<std::string>& notes) {
+  std::fflush(stdout);
+  for (const std::string& note : notes) fmt::print(stderr, "grapnel: note: {}\n", printable(note));
+}
+
 Model loadWithNotes(const ModelRequest& request) {
   Model model = loadModel(request);
-  for (const std::string& note : model.notes)
-    fmt::print(stderr, "grapnel: note: {}\n", printable(note));
+  printNotes(model.notes);
   return model;
 }
 

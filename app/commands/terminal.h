@@ -32,6 +32,8 @@ void printTable(const std::vector<std::vector<std::string>>& rows, std::size_t f
 void printPasses(const Optimization& optimization, int position);
 void printStep(const History& history, int number);
 void printSteps(const History& history, int position);
+// On standard error.
+void printNotes(const std::vector<std::string>& notes);
 void printBench(const BenchReport& report);
 void printLab(const LabReport& report);
 

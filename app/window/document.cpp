@@ -82,18 +82,12 @@ void Document::time(std::vector<NodePtr> nodes, const BenchOptions& options) {
       });
 }
 
-void Document::save(std::function<void(const Progress&)> write, const QString& path,
+void Document::save(std::function<Remarks(const Progress&)> write, const QString& path,
                     const Then& then) {
-  saving_.start(
-      "Writing",
-      [write = std::move(write), path](const Progress& progress) {
-        write(progress);
-        return "Wrote " + path;
-      },
-      [this, then](const QString& message) {
-        emit saved(message);
-        if (then) then();
-      });
+  saving_.start("Writing", std::move(write), [this, path, then](const Remarks& remarks) {
+    emit saved(path, remarks);
+    if (then) then();
+  });
 }
 
 }  // namespace grapnel

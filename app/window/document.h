@@ -13,6 +13,7 @@ class Document : public QObject {
  public:
   // What to do once the work is done, unless it fails or is overtaken.
   using Then = std::function<void()>;
+  using Remarks = std::vector<std::string>;
 
   Document();
 
@@ -24,7 +25,7 @@ class Document : public QObject {
   void revise(const ModelRequest& request, const Pipeline& pipeline);
   void time(std::vector<NodePtr> nodes, const BenchOptions& options);
   // Runs `write` in the background.
-  void save(std::function<void(const Progress&)> write, const QString& path,
+  void save(std::function<Remarks(const Progress&)> write, const QString& path,
             const Then& then = nullptr);
 
   const ModelRequest& request() const { return request_; }
@@ -45,7 +46,7 @@ class Document : public QObject {
   void finished();
   void pipelineChanged();
   void timed();
-  void saved(const QString& message);
+  void saved(const QString& path, const std::vector<std::string>& remarks);
 
  private:
   void runPasses(std::function<Model()> input, const ModelRequest& request,

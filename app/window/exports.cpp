@@ -8,6 +8,7 @@
 #include "core/formats/model_file.h"
 #include "core/formats/npy.h"
 #include "core/formats/output_file.h"
+#include "passes/export.h"
 #include "passes/lab/report.h"
 #include "passes/trace.h"
 #include "views/canvas/picture.h"
@@ -35,11 +36,19 @@ QString Exports::proposal(const QString& suffix) const {
   return model.absoluteDir().filePath(model.baseName() + "-" + suffix);
 }
 
+template <class Write>
 void Exports::ask(const QString& title, const QString& suffix, const QStringList& filters,
-                  const Writer& write) {
+                  const Write& write) {
   askToSave(window_, title, proposal(suffix), filters, [this, write](const QString& path) {
     document_.save(
-        [write, file = path.toStdString()](const Progress& progress) { write(file, progress); },
+        [write, file = path.toStdString()](const Progress& progress) -> Document::Remarks {
+          if constexpr (std::is_void_v<decltype(write(file, progress))>) {
+            write(file, progress);
+            return {};
+          } else {
+            return write(file, progress);
+          }
+        },
         path);
   });
 }
@@ -47,8 +56,10 @@ void Exports::ask(const QString& title, const QString& suffix, const QStringList
 void Exports::graph(int position) {
   ask(QString("Export the Graph at Step %L1").arg(position), QString("step%1").arg(position),
       graphFilters(),
-      [model = document_.optimization()->history.at(position)](
-          const std::string& path, const Progress&) { writeModel(model, path); });
+      [optimization = document_.optimization(), pipeline = document_.pipeline(), position](
+          const std::string& path, const Progress&) {
+        return exportModel(optimization->history, position, pipeline, path);
+      });
 }
 
 void Exports::selection() {

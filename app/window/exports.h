@@ -30,11 +30,11 @@ class Exports {
   QString command() const;
 
  private:
-  using Writer = std::function<void(const std::string& path, const Progress&)>;
-
-  // Each filter is as "NumPy array (*.npy)".
+  // Each filter is as "NumPy array (*.npy)". `write` takes a path and a Progress, and may give
+  // remarks for the user.
+  template <class Write>
   void ask(const QString& title, const QString& suffix, const QStringList& filters,
-           const Writer& write);
+           const Write& write);
 
   QWidget& window_;
   Document& document_;

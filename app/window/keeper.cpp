@@ -91,6 +91,7 @@ void Keeper::write(const QString& path, const std::function<void()>& then) {
         Workspace whole = workspace;
         whole.hash = hashOf(whole.model);
         writeFile(file, {toJson(whole, file.parent_path())});
+        return Document::Remarks();
       },
       path,
       [this, path, written, then] {

@@ -1,6 +1,7 @@
 #include "app/window/workbench.h"
 
 #include <QAction>
+#include <QFileInfo>
 #include <QInputDialog>
 #include <algorithm>
 
@@ -70,7 +71,14 @@ void Workbench::connectDocument() {
     if (times_.empty() && status->colorBy() == ColorBy::Time) status->setColorBy(ColorBy::Category);
     recolor();
   });
-  connect(&document, &Document::saved, status, &StatusBar::say);
+  connect(&document, &Document::saved, this,
+          [this](const QString& path, const Document::Remarks& remarks) {
+            status->say("Wrote " + path);
+            if (remarks.empty()) return;
+            QStringList lines{"<b>Wrote " + QFileInfo(path).fileName().toHtmlEscaped() + ".</b>"};
+            for (const std::string& remark : remarks) lines << html(remark);
+            notices->post(Notices::Topic::Export, Notices::Tone::Doubtful, lines.join(' '));
+          });
 }
 
 void Workbench::connectStage() {
