@@ -24,7 +24,7 @@ class Document : public QObject {
   // Reads the model again, with other assumptions about its inputs.
   void revise(const ModelRequest& request, const Pipeline& pipeline);
   void time(std::vector<NodePtr> nodes, const BenchOptions& options);
-  // Runs `write` in the background.
+  // Runs `write` in the background, after the writes that were asked for before.
   void save(std::function<Remarks(const Progress&)> write, const QString& path,
             const Then& then = nullptr);
 
@@ -36,6 +36,7 @@ class Document : public QObject {
   // Whether its steps are differences between files, and not the work of a pipeline.
   bool isComparison() const { return comparison_; }
   bool isOpening() const { return !loading_.activity().isEmpty(); }
+  bool isWriting() const { return !saving_.activity().isEmpty(); }
   std::vector<Job*> jobs() { return {&loading_, &optimizing_, &timing_, &saving_}; }
 
  signals:
@@ -60,7 +61,7 @@ class Document : public QObject {
   Job loading_;
   Job optimizing_;
   Job timing_;
-  Job saving_;
+  Job saving_{Job::Order::InTurn};
 };
 
 }  // namespace grapnel

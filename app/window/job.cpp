@@ -6,9 +6,17 @@
 
 namespace grapnel {
 
+Job::Job(Order order) : order_(order) {
+  if (order == Order::InTurn) pool_.setMaxThreadCount(1);
+}
+
 Job::~Job() { stop_.request_stop(); }
 
 void Job::cancel() {
+  if (!queue_.empty()) {
+    queue_.front().request_stop();
+    return;
+  }
   std::exchange(stop_, {}).request_stop();
   setState({}, 0);
 }
@@ -30,9 +38,11 @@ void Job::post(const std::stop_token& stop, Delivery delivery) {
 
 void Job::run(const QString& activity, std::function<Delivery(const Progress&)> work) {
   static constexpr int kReportEveryMs = 100;
-  std::exchange(stop_, {}).request_stop();
+  const bool queues = order_ == Order::InTurn;
+  if (!queues) std::exchange(stop_, {}).request_stop();
+  const std::stop_token stop = (queues ? queue_.emplace_back() : stop_).get_token();
   setState(activity, -1);
-  pool_.start([this, stop = stop_.get_token(), work = std::move(work)] {
+  pool_.start([this, queues, stop, work = std::move(work)] {
     QDeadlineTimer quiet(kReportEveryMs);
     const auto report = [&](std::string_view /*part*/, double fraction) {
       if (!quiet.hasExpired()) return;
@@ -42,13 +52,16 @@ void Job::run(const QString& activity, std::function<Delivery(const Progress&)> 
     Delivery delivery;
     try {
       delivery = work({stop, report});
+    } catch (const Cancelled&) {
+      delivery = [] {};
     } catch (const std::bad_alloc&) {
       delivery = [this] { emit failed("There is not enough memory."); };
     } catch (const std::exception& error) {
       delivery = [this, message = qt(error.what())] { emit failed(message); };
     }
-    post(stop, [this, delivery = std::move(delivery)] {
-      setState({}, 0);
+    post(queues ? std::stop_token() : stop, [this, queues, delivery = std::move(delivery)] {
+      if (queues) queue_.pop_front();
+      if (queue_.empty()) setState({}, 0);
       delivery();
     });
   });

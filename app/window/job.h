@@ -2,18 +2,26 @@
 
 #include <QObject>
 #include <QThreadPool>
+#include <deque>
 #include <functional>
 
 #include "core/progress.h"
 
 namespace grapnel {
 
-// One kind of background work. A newer request cancels the older, whose result is dropped.
+// One kind of background work.
 class Job : public QObject {
   Q_OBJECT
 
  public:
-  Job() = default;
+  enum class Order : std::uint8_t {
+    // A newer request cancels the older, whose result is dropped.
+    NewestWins,
+    // Requests queue, and each is seen through, even past the end of the job.
+    InTurn,
+  };
+
+  explicit Job(Order order = Order::NewestWins);
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
   ~Job() override;
@@ -28,6 +36,7 @@ class Job : public QObject {
         });
   }
 
+  // Of requests that queue, only the first is asked to stop.
   void cancel();
   // Empty while idle.
   const QString& activity() const { return activity_; }
@@ -47,7 +56,9 @@ class Job : public QObject {
 
   QString activity_;
   double fraction_ = 0;
+  Order order_;
   std::stop_source stop_;
+  std::deque<std::stop_source> queue_;
   // Last, so that it waits for the work before the rest is gone.
   QThreadPool pool_;
 };

@@ -41,8 +41,17 @@ MainWindow::MainWindow() {
   if (!restoreGeometry(settings_.geometry)) resize(1366, 860);
 
   connect(&workbench_->document, &Document::opened, this, &MainWindow::showDocument);
-  connect(workbench_.get(), &Workbench::failed, this,
-          [this](const QString& message) { showError(*this, message); });
+  connect(workbench_.get(), &Workbench::failed, this, [this](const QString& message) {
+    closesOnceWritten_ = false;
+    showError(*this, message);
+  });
+  // Queued, so that a saved workspace is known to be so.
+  connect(
+      &workbench_->document, &Document::saved, this,
+      [this] {
+        if (closesOnceWritten_) close();
+      },
+      Qt::QueuedConnection);
   connect(workbench_.get(), &Workbench::requested, this, &MainWindow::carryOut);
   connect(&staff_->keeper, &Keeper::fileUsed, this,
           [this](const QString& path) { settings_.addRecentFile(path); });
@@ -221,6 +230,8 @@ void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
 void MainWindow::dropEvent(QDropEvent* event) { openFile(droppedFile(*event)); }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
+  closesOnceWritten_ = workbench_->document.isWriting();
+  if (closesOnceWritten_) return event->ignore();
   if (!mayClose_ && staff_->keeper.hasUnsavedWork()) {
     event->ignore();
     return staff_->keeper.whenSafe([this] {

@@ -68,6 +68,7 @@ class MainWindow : public QMainWindow {
   QList<QAction*> modelCommands_;
   QList<QAction*> pipelineCommands_;
   bool mayClose_ = false;
+  bool closesOnceWritten_ = false;
 };
 
 }  // namespace grapnel
