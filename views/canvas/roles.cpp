@@ -37,9 +37,10 @@ Roles::Roles(const History& history, int function, Stretch stretch)
 // A step adds a node after the nodes that it reads, so the order of the ids serves.
 void Roles::castAdded(const Step& step, const Graph& last) {
   for (const Origin& origin : step.origins) {
-    const Change& change = *std::ranges::lower_bound(step.changes, origin.node, {}, &Change::id);
-    if (!change.added() || change.removed()) continue;
-    const Node& node = *change.after;
+    // An heir is named among the origins, though the step may leave it as it is.
+    const Change* change = step.changeOf(origin.node);
+    if (!change || !change->added() || change->removed()) continue;
+    const Node& node = *change->after;
     const bool endsGraph = last.find(node.id) && !isRead(last, node.id);
     if (endsGraph || roles_[node.id] == Role::Folded) continue;
     if (isWeight(node)) {
