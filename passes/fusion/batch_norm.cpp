@@ -40,7 +40,17 @@ Obstacle checkKernel(const Context& at, const Node& norm) {
   if (norm.text("data_format").size() != 4)
     return decline("{} is in {}, and the fused kernel takes only 4 dimensions", norm,
                    norm.text("data_format"));
-  return at.target.isGpu() && norm.flag("is_training") ? checkGpuTraining(at, norm) : std::nullopt;
+  if (const Obstacle obstacle =
+          at.target.isGpu() && norm.flag("is_training") ? checkGpuTraining(at, norm) : std::nullopt)
+    return obstacle;
+  for (const Dim channels : {at.graph.inputType(norm, 0).shape[channelAxis(norm.dataFormat(), 4)],
+                             at.graph.inputType(norm, 1).shape[0]})
+    if (isKnown(channels) && channels % 4 != 0)
+      return decline(
+          "{} has {} channels, and the fused op takes a multiple of 4. TensorFlow differs here: it "
+          "fuses them, and cannot import the result",
+          norm, channels);
+  return std::nullopt;
 }
 
 // A Shape or a Rank does not mind that the values change.

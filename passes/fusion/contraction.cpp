@@ -74,6 +74,10 @@ Obstacle checkBias(const Context& at, const Chain& chain) {
   if (isAdd(bias) && !at.target.isOneDnn())
     return decline("{} is an {} and not a BiasAdd, and only oneDNN takes that for a bias", bias,
                    bias.op->name);
+  if (const Shape& shape = at.graph.inputType(bias, chain.biasInput).shape;
+      contraction.is("MatMul") && shape.rank() > 1)
+    return decline("{} adds the shape {}, and the fused MatMul takes only a vector{}", bias, shape,
+                   kFailsLater);
   const Layout layout = isAdd(bias) ? Layout::ChannelsLast : bias.dataFormat();
   if (!contraction.is("MatMul") && layout != contraction.dataFormat())
     return decline(
