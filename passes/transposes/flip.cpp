@@ -194,7 +194,8 @@ void flipReaders(Draft& draft, Port output, const Dims& permutation) {
 // The node's work moves to a copy, and its name to a reader of that copy.
 NodeId moveAside(Draft& draft, const Node& node, const Dims& permutation) {
   Node copy = node;
-  copy.name += "/" + describeOrder(permutation);
+  const Layout layout = layoutReachedBy(permutation);
+  copy.name += layout == Layout::Unknown ? "/permuted" : "/" + describeOrder(permutation);
   const NodeId id = draft.add(std::move(copy)).node;
   for (int port = 0; port < std::ssize(node.outputs); ++port)
     draft.redirect({node.id, port}, {id, port});
