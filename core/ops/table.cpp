@@ -117,7 +117,7 @@ constexpr OpRow kRows[] = {
   {"Range", Arithmetic, range},
 
   {"All Any Max Mean Min Prod Sum", Reduction, reduce, agnostic("da", "d", "45", Form::Reduce)},
-  {"ArgMax ArgMin", Reduction, argMax},
+  {"ArgMax ArgMin", Reduction, argMax, agnostic("da", "d", "", Form::Reduce)},
   {"TopK TopKV2", Reduction, topK},
   {"L2Loss RequantizationRange", Reduction, scalars},
   {"SegmentMax SegmentMean SegmentMin SegmentProd SegmentSum SparseSegmentMean SparseSegmentSqrtN "
