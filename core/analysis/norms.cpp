@@ -212,4 +212,16 @@ std::optional<int> axisOfVector(const Shape& vector, const Shape& data) {
                                                                  : std::nullopt;
 }
 
+bool normalizesEachSample(const Graph& graph, const Node& node) {
+  const std::optional<Norm> norm = normOp(node);
+  if (!norm || !norm->training || graph.typeOf(norm->x).shape[0] != 1 ||
+      graph.typeOf(norm->mean).shape.elements() != 0)
+    return false;
+  const Node* source = &graph[norm->x.node];
+  while (source->is("Cast") || source->is("Identity")) source = &graph.producer(*source, 0);
+  return source->is("Reshape") && std::ranges::none_of(graph.uses(node.id), [](const Use& use) {
+           return use.output == 1 || use.output == 2;
+         });
+}
+
 }  // namespace grapnel

@@ -39,4 +39,8 @@ std::optional<int> axisOfVector(const Shape& vector, const Shape& data);
 
 bool isAdd(const Node& node);
 
+// Whether a training batch norm is how Keras and tf.contrib spell a layer, group or instance norm:
+// each sample is reshaped into channels of one image, and no statistics are kept.
+bool normalizesEachSample(const Graph& graph, const Node& node);
+
 }  // namespace grapnel

@@ -136,8 +136,8 @@ class Linter {
     const Graph& graph = model_.graph(function);
     const std::optional<Norm> norm = normAt(graph, node);
     // A graph that is stripped of its weights has lost its attributes too.
-    if (norm && norm->training && !graph[norm->x.node].is("Switch") &&
-        !graph[norm->mean.node].isStandIn())
+    if (norm && norm->training && !normalizesEachSample(graph, node) &&
+        !graph[norm->x.node].is("Switch") && !graph[norm->mean.node].isStandIn())
       add("training-batch-norm", function, node,
           fmt::format("{} normalizes by the statistics of each batch.", node));
   }

@@ -2,6 +2,7 @@
 
 #include "core/analysis/layouts.h"
 #include "core/analysis/liveness.h"
+#include "core/analysis/norms.h"
 #include "core/analysis/summary.h"
 #include "passes/findings/findings.h"
 #include "passes/layout/transposers.h"
@@ -121,7 +122,8 @@ void convertMinimally(Context& at) {
       at.skip(kConvert, node, *obstacle);
       return Freedom::Stays;
     }
-    const bool grapplerWould = !layout::checkKernel(node, rank) && !idle.contains(node.id);
+    const bool grapplerWould = !layout::checkKernel(node, rank) && !idle.contains(node.id) &&
+                               !normalizesEachSample(at.graph, node);
     return grapplerWould || !runsOn(at.target, node) ? Freedom::MustFlip : Freedom::MayFlip;
   });
   mergeTransposes(at, kTidy);
