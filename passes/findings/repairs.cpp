@@ -1,5 +1,7 @@
 #include "passes/findings/repairs.h"
 
+#include <array>
+
 #include "core/analysis/layouts.h"
 #include "core/analysis/liveness.h"
 #include "core/analysis/norms.h"
@@ -10,28 +12,102 @@ namespace grapnel::repairs {
 
 namespace {
 
-// TensorFlow 1's layers pass none to the op, and update theirs with `moving − batch`.
-std::optional<Port> movingStatistic(const Graph& graph, const Node& norm, int output) {
-  const Port given = norm.inputs[2 + output];
-  if (graph.typeOf(given).shape.elements() > 0) return given;
-  for (const Use& use : graph.uses(norm.id)) {
-    const Node& reader = graph[use.consumer];
-    if (use.output == output && use.input == 1 && reader.is("Sub")) return reader.inputs[0];
-  }
-  return std::nullopt;
+bool assigns(const Node& node) {
+  return node.op->name.starts_with("Assign") && node.inputCount() == 2;
 }
 
-Match<std::pair<Port, Port>> matchTraining(const Context& at, const Node& node) {
-  const std::optional<Norm> norm = normOp(node);
-  if (!norm || !norm->training) return NotACandidate{};
-  const auto mean = movingStatistic(at.graph, node, 1);
-  const auto variance = movingStatistic(at.graph, node, 2);
+// The assignments that a statistic of the batch reaches through arithmetic on vectors.
+std::vector<NodeId> updatesFrom(const Graph& graph, Port statistic) {
+  const Dim channels = graph.typeOf(statistic).shape.elements();
+  std::vector<NodeId> updates;
+  NodeSet seen;
+  for (std::vector open{statistic}; !open.empty();) {
+    const Port port = open.back();
+    open.pop_back();
+    for (const Use& use : graph.uses(port.node)) {
+      const Node& reader = graph[use.consumer];
+      if (use.output != port.index || !seen.insert(reader.id).second) continue;
+      if (assigns(reader) && use.input == 1) updates.push_back(reader.id);
+      const Shape& shape = reader.output().shape;
+      if (isPure(reader) && reader.op->category != Category::Normalization &&
+          (shape.elements() == channels || shape.rank() == 1))
+        open.push_back({reader.id, 0});
+    }
+  }
+  return updates;
+}
+
+struct Statistic {
+  // What the batch gives.
+  Port own;
+  // A tensor or a variable.
+  Port moving;
+  std::vector<NodeId> updates;
+};
+
+// TensorFlow 1's layers pass none to the op, and update theirs with `moving − batch`.
+std::optional<Statistic> statisticOf(const Graph& graph, const Node& last, const Norm& norm,
+                                     int which) {
+  const Port given = which == 0 ? norm.mean : norm.variance;
+  const bool isOp = normOp(last).has_value();
+  Port own = isOp ? Port{last.id, 1 + which} : given;
+  while (!isOp && !graph[own.node].is("Mean")) own = graph[own.node].inputs[0];
+  Statistic statistic{own, given, updatesFrom(graph, own)};
+  if (isOp && graph.typeOf(given).shape.elements() > 0) return statistic;
+  for (const Use& use : graph.uses(own.node)) {
+    const Node& reader = graph[use.consumer];
+    if (use.output != own.index || use.input != 1 || !reader.is("Sub") || !isOp) continue;
+    statistic.moving = reader.inputs[0];
+    return statistic;
+  }
+  if (statistic.updates.size() != 1) return std::nullopt;
+  statistic.moving = graph[statistic.updates[0]].inputs[0];
+  return statistic;
+}
+
+using Statistics = std::array<Statistic, 2>;
+
+Match<Statistics> matchTraining(const Context& at, const Node& node) {
+  const std::optional<Norm> norm = normAt(at.graph, node);
+  if (!norm || !norm->training || normalizesEachSample(at.graph, node)) return NotACandidate{};
+  const auto mean = statisticOf(at.graph, node, *norm, 0);
+  const auto variance = statisticOf(at.graph, node, *norm, 1);
   if (!mean || !variance)
     return decline("The graph holds no moving mean and variance for {}", node);
-  const NodeSet upstream = upstreamOf(at.graph, {mean->node, variance->node});
-  if (upstream.contains(node.id))
+  const NodeSet upstream = upstreamOf(at.graph, {mean->moving.node, variance->moving.node});
+  if (upstream.contains(mean->own.node))
     return decline("The moving statistics of {} are read only after it has run", node);
-  return std::pair(*mean, *variance);
+  return Statistics{*mean, *variance};
+}
+
+// In the type and the shape of the batch's own.
+Port readMoving(Draft& draft, const Statistic& statistic, const std::string& name) {
+  const TensorType wanted = draft.graph.typeOf(statistic.own);
+  Port value = statistic.moving;
+  if (const TensorType& held = draft.graph.typeOf(value); held.dtype == DType::Resource)
+    value = draft.add(
+        name, "ReadVariableOp", {value},
+        {{"dtype", held.contents.empty() ? draft.graph[statistic.updates[0]].dtype("dtype")
+                                         : held.contents[0].dtype}});
+  if (draft.graph.typeOf(value).dtype != wanted.dtype)
+    value = draft.add(name + "/cast", "Cast", {value}, {{"DstT", wanted.dtype}});
+  if (wanted.shape.rank() <= 1) return value;
+  return draft.add(name + "/reshape", "Reshape",
+                   {value, draft.integers(name + "/shape", withMinusOne(wanted.shape))});
+}
+
+// Each keeps its name, for whatever waits for it.
+void disarm(Draft& draft, NodeId update) {
+  const Node old = draft.graph[update];
+  Node idle{.id = old.id,
+            .name = old.name,
+            .op = &Op::named(old.outputs.empty() ? "NoOp" : "Identity"),
+            .device = old.device};
+  if (!old.outputs.empty()) {
+    idle.inputs = {old.inputs[0]};
+    idle.attributes = {{"T", old.dtype()}};
+  }
+  draft.put(std::move(idle));
 }
 
 Match<LayoutConflict> matchConflict(const Context& at, const Node& node) {
@@ -58,13 +134,26 @@ void useMovingStatistics(Context& at) {
     auto statistics = matchTraining(at, node);
     if (!at.accept(kMovingStatistics, node, statistics)) return;
     Draft draft(at, node);
-    Node changed = node;
-    std::tie(changed.inputs[3], changed.inputs[4]) = *statistics;
-    changed.attributes.set("is_training", false);
-    draft.put(std::move(changed));
-    draft.commit(kMovingStatistics, fmt::format("{} now uses its moving mean and variance, and not "
-                                                "those of each batch. This changes the numbers.",
-                                                node));
+    const std::array moving{readMoving(draft, (*statistics)[0], "moving_mean"),
+                            readMoving(draft, (*statistics)[1], "moving_variance")};
+    std::size_t updates = 0;
+    for (const Statistic& statistic : *statistics) {
+      for (const NodeId update : statistic.updates) disarm(draft, update);
+      updates += statistic.updates.size();
+    }
+    if (normOp(node)) {
+      Node changed = node;
+      std::ranges::copy(moving, changed.inputs.begin() + 3);
+      changed.attributes.set("is_training", false);
+      draft.put(std::move(changed));
+    } else {
+      for (int which = 0; which < 2; ++which)
+        draft.bypass((*statistics)[which].own.node, moving.at(which));
+    }
+    draft.commit(kMovingStatistics,
+                 fmt::format("{} now uses its moving mean and variance, and not those of each "
+                             "batch{}. This changes the numbers.",
+                             node, updates > 0 ? ", and no longer updates them" : ""));
   });
 }
 
