@@ -142,7 +142,8 @@ void Draft::sweep() {
     const Node* node = graph_.find(maybeUnread_.back()).get();
     maybeUnread_.pop_back();
     if (node && graph_.uses(node->id).empty() && !at_.keeps(*node) &&
-        node->op->category != Category::Input && (isPure(*node) || node->is("ReadVariableOp")))
+        node->op->category != Category::Input &&
+        (isPure(*node) || node->is("ReadVariableOp") || node->is("RandomUniform")))
       remove(node->id);
   }
 }

@@ -10,6 +10,7 @@
 #include "core/runtime/executor.h"
 #include "kernels/error.h"
 #include "passes/draft.h"
+#include "passes/numeric/dropout.h"
 
 namespace grapnel::constants {
 
@@ -140,6 +141,7 @@ std::optional<Tensor> valueOf(const Graph& graph, Port tensor) {
 void run(Context& at) {
   Folder folder{at};
   at.visit(kFold, topologicalIds(at.graph), [&](const Node& node) { folder.fold(node); });
+  removeIdleDropout(at);
 }
 
 }  // namespace grapnel::constants

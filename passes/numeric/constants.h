@@ -8,7 +8,9 @@ namespace grapnel::constants {
 
 // Const → Reshape → y   becomes   Const → y
 constexpr Rule kFold{"fold-constants", "constants", "fold-constant"};
-inline constexpr Rule kRules[] = {kFold};
+// x · mask   becomes   x, where the rate makes the random mask keep everything.
+constexpr Rule kDropout{"fold-constants", "dropout", "idle-dropout"};
+inline constexpr Rule kRules[] = {kFold, kDropout};
 
 // How much the pass may add to one graph's constants in all.
 constexpr double kMostGrowth = 10e6;

@@ -1,0 +1,86 @@
+#include "passes/numeric/dropout.h"
+
+#include "core/analysis/norms.h"
+#include "core/analysis/weights.h"
+#include "passes/draft.h"
+#include "passes/numeric/constants.h"
+
+namespace grapnel::constants {
+namespace {
+
+std::optional<double> scalarAt(const Graph& graph, const Node& node, int input) {
+  const ConstantPtr value =
+      input < node.inputCount() ? constantBehind(graph, node.inputs[input]) : nullptr;
+  if (!value || value->shape.rank() != 0 || !isNumeric(value->dtype)) return std::nullopt;
+  return value->dense().toDoubles()[0];
+}
+
+// Past x + 0, x · 1 and x / 1.
+Port withoutIdleArithmetic(const Graph& graph, Port tensor) {
+  for (;;) {
+    const Node& node = graph[tensor.node];
+    const bool commutes = isAdd(node) || node.is("Mul");
+    if ((!commutes && !node.is("RealDiv")) || node.inputCount() != 2 || !node.controls.empty())
+      return tensor;
+    const double neutral = isAdd(node) ? 0 : 1;
+    const int side = scalarAt(graph, node, 1) == neutral ? 0 : 1;
+    if (side == 1 && (!commutes || scalarAt(graph, node, 0) != neutral)) return tensor;
+    tensor = node.inputs[side];
+  }
+}
+
+// The op that gives this tensor its draws from [0, 1); null for any other tensor.
+const Node* drawBehind(const Graph& graph, Port tensor) {
+  const Node& node = graph[withoutIdleArithmetic(graph, tensor).node];
+  return node.is("RandomUniform") || node.is("StatelessRandomUniform") ||
+                 node.is("StatelessRandomUniformV2")
+             ? &node
+             : nullptr;
+}
+
+// A mask is `draw ≥ rate`, or up to TensorFlow 1.13 `floor(keep + draw)`.
+const Node* drawOfFullMask(const Graph& graph, Port mask) {
+  const Node* node = &graph[mask.node];
+  if (node->is("Cast")) node = &graph.producer(*node, 0);
+  if (node->is("GreaterEqual") && scalarAt(graph, *node, 1) == 0)
+    return drawBehind(graph, node->inputs[0]);
+  const Node& sum = graph.producer(*node, 0);
+  if (!node->is("Floor") || !isAdd(sum) || sum.inputCount() != 2) return nullptr;
+  for (const int side : {0, 1})
+    if (scalarAt(graph, sum, side) == 1) return drawBehind(graph, sum.inputs[1 - side]);
+  return nullptr;
+}
+
+Match<Port> matchDropout(const Graph& graph, const Node& node) {
+  const bool selects = node.is("SelectV2") || node.is("Select");
+  if ((!selects && !node.is("Mul")) || node.inputCount() != (selects ? 3 : 2))
+    return NotACandidate{};
+  for (int side = 0; side < (selects ? 1 : 2); ++side) {
+    const Node* draw = drawOfFullMask(graph, node.inputs[side]);
+    if (!draw) continue;
+    const Port x = withoutIdleArithmetic(graph, node.inputs[1 - side]);
+    const Node& size = graph.producer(*draw, 0);
+    const bool sizedByX = size.is("Shape") && size.inputs == std::vector{x} &&
+                          (!selects || graph.inputType(node, 2).shape.rank() == 0);
+    if (!sizedByX && !provablyEqual(graph.typeOf(x).shape, node.output().shape))
+      return decline("The mask of {} keeps everything, but may broadcast {}", node, graph[x.node]);
+    return x;
+  }
+  return NotACandidate{};
+}
+
+}  // namespace
+
+void removeIdleDropout(Context& at) {
+  at.visit(kDropout, at.graph.ids(), [&](const Node& node) {
+    Match<Port> x = matchDropout(at.graph, node);
+    if (!at.accept(kDropout, node, x)) return;
+    Draft draft(at, node);
+    draft.bypass(node.id, *x);
+    draft.commit(
+        kDropout,
+        fmt::format("The dropout at {} keeps every element, so it and its random draws go.", node));
+  });
+}
+
+}  // namespace grapnel::constants
