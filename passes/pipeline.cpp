@@ -15,6 +15,7 @@ std::vector<std::string> Pipeline::passNames() const {
                                  "prune",           "raise-batch-norm", "fold-constants",
                                  "fold-batch-norm", "layout-minimal"};
   if (target.kind != Target::Kind::Portable) names.emplace_back("fuse");
+  names.emplace_back("share-weights");
   return names;
 }
 

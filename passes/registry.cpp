@@ -14,6 +14,7 @@
 #include "passes/layout/layout.h"
 #include "passes/numeric/constants.h"
 #include "passes/numeric/norms.h"
+#include "passes/numeric/share.h"
 #include "passes/transposes/transposes.h"
 
 namespace grapnel {
@@ -44,6 +45,8 @@ std::span<const Pass> allPasses() {
        CalledFunctions, layout::choose},
       {"fuse", "The remapper's batch-norm, bias and activation fusions", fusion::kRules,
        fusion::run, "No bias, batch norm or activation follows an op that could take it in."},
+      {"share-weights", "Keeps one copy of equal constants", sharing::kRules, sharing::run,
+       "No two large constants are equal."},
       {"onednn", "Renames ops to oneDNN's _MklNative forms", onednn::kRules, onednn::run,
        "No op has a oneDNN form."},
       {"decompose-batch-norm", "Lowers batch norm and its gradient to primitive ops",
