@@ -139,27 +139,63 @@ void removeIdleControls(Context& at) {
   });
 }
 
-void removeIdentity(Context& at, const Node& node) {
+bool isIdleIdentity(const Context& at, const Node& node) {
   const Uses& uses = at.graph.uses(node.id);
   if ((!node.is("Identity") && !node.is("IdentityN")) || !node.controls.empty() || at.keeps(node) ||
       uses.empty() || at.isMalformed(node) || std::ranges::any_of(uses, [&](const Use& use) {
         return use.isControl() || use.output >= node.inputCount();
       }))
-    return;
+    return false;
   // It takes a variable's snapshot, moves a tensor to its device, or ends a loop's round.
-  for (const Port input : node.inputs) {
+  return std::ranges::none_of(node.inputs, [&](Port input) {
     const Node& source = at.graph[input.node];
-    if (!isPure(source) && source.output(input.index).dtype != DType::Resource &&
-        (isVariable(source) || source.op->category == Category::Training ||
-         source.op->category == Category::Control))
-      return;
-    if (!node.device.empty() && node.device != source.device) return;
+    return (!isPure(source) && source.output(input.index).dtype != DType::Resource &&
+            (isVariable(source) || source.op->category == Category::Training ||
+             source.op->category == Category::Control)) ||
+           (!node.device.empty() && node.device != source.device);
+  });
+}
+
+// A step copies each node that it changes, so a reader of many identities loses them all in one.
+std::set<NodeId> withSiblings(const Context& at, const Node& node) {
+  constexpr int kWide = 32;
+  std::set<NodeId> group{node.id};
+  NodeSet sources;
+  const auto addSources = [&](const Node& member) {
+    for (const Port input : member.inputs) sources.insert(input.node);
+  };
+  addSources(node);
+  NodeSet readers;
+  for (const Use& use : at.graph.uses(node.id)) {
+    const Node& reader = at.graph[use.consumer];
+    if (reader.inputCount() < kWide || !readers.insert(reader.id).second) continue;
+    for (const Port input : reader.inputs) {
+      const Node& sibling = at.graph[input.node];
+      if (group.contains(sibling.id) || sources.contains(sibling.id) ||
+          !isIdleIdentity(at, sibling) || at.isSwitchedOff(kIdentity, sibling) ||
+          std::ranges::any_of(sibling.inputs, [&](Port from) { return group.contains(from.node); }))
+        continue;
+      group.insert(sibling.id);
+      addSources(sibling);
+    }
   }
-  if (!at.permits(kIdentity, node)) return;
-  for (int i = 0; i < node.inputCount(); ++i) at.rewriter().redirect({node.id, i}, node.inputs[i]);
-  at.rewriter().remove(node.id, node.inputs[0].node);
+  return group;
+}
+
+void removeIdentity(Context& at, const Node& node) {
+  if (!isIdleIdentity(at, node) || !at.permits(kIdentity, node)) return;
+  const std::set<NodeId> group = withSiblings(at, node);
+  for (const NodeId id : group) {
+    const Node& identity = at.graph[id];
+    for (int i = 0; i < identity.inputCount(); ++i)
+      at.rewriter().redirect({id, i}, identity.inputs[i]);
+    at.rewriter().remove(id, identity.inputs[0].node);
+  }
   at.commit(kIdentity, node,
-            fmt::format("{} only passes {} on.", node, at.graph.producer(node, 0)));
+            fmt::format("{} only passes {} on{}.", node, at.graph.producer(node, 0),
+                        group.size() > 1 ? fmt::format(", and so do {} beside it",
+                                                       counted(group.size() - 1, "node"))
+                                         : ""));
 }
 
 }  // namespace
