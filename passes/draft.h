@@ -9,6 +9,12 @@
 
 namespace grapnel {
 
+// An input of a node.
+struct Slot {
+  NodeId node = 0;
+  int input = 0;
+};
+
 // One step in the making, for rules that build on their own edits: `graph` shows them at once.
 // What the edits leave unread goes with them.
 class Draft {

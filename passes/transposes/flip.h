@@ -4,12 +4,6 @@
 
 namespace grapnel {
 
-// An input of a node.
-struct Slot {
-  NodeId node = 0;
-  int input = 0;
-};
-
 // What it takes for a node to work on its data transposed by `permutation`, read off its row of the
 // op table.
 struct Flip {
