@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/analysis/model_inference.h"
+#include "core/analysis/resizing.h"
 #include "core/analysis/weights.h"
 #include "core/graph/tensor_name.h"
 #include "kernels/error.h"
@@ -16,19 +17,6 @@ bool readsOtherOutputs(const Graph& graph, Port port) {
   return std::ranges::any_of(graph.uses(port.node), [&](const Use& use) {
     return !use.isControl() && use.output != port.index;
   });
-}
-
-void dropUnread(Model& model, std::vector<Port> candidates) {
-  Function& main = model.functions[0];
-  while (!candidates.empty()) {
-    const NodePtr node = main.graph.find(candidates.back().node);
-    candidates.pop_back();
-    if (!node || !main.graph.uses(node->id).empty() ||
-        std::ranges::count(main.pinned, node->id) > 0)
-      continue;
-    main.graph.put(node->id, nullptr);
-    candidates.insert(candidates.end(), node->inputs.begin(), node->inputs.end());
-  }
 }
 
 void redirect(Graph& graph, Port from, Port to) {
@@ -58,7 +46,7 @@ Port replace(Model& model, Port port, Node source) {
     redirect(graph, {use.consumer, 0}, {source.id, 0});
     graph.put(use.consumer, nullptr);
   }
-  dropUnread(model, source.id == old.id ? old.inputs : std::vector{port});
+  dropUnread(model.functions[0], source.id == old.id ? old.inputs : std::vector{port});
   inferModel(model);
   return {source.id, 0};
 }
@@ -94,9 +82,13 @@ void setInputShape(Model& model, std::string_view name, const Shape& shape) {
   auto input = std::make_shared<Node>(graph[NameIndex(graph).get(name).node]);
   if (!input->op->name.starts_with("Placeholder"))
     fail("{} is a {}, and only a Placeholder's shape can be set", input->name, input->op->name);
+  const Model before = model;
+  const Shape old = withoutSymbols(input->output().shape);
   input->attributes.set("shape", shape);
   input->attributes.erase("_output_shapes");
   graph.put(input->id, input);
+  if (!compatible(old, shape) || unify(old, shape) != shape)
+    followNewShape(model, before, input->id);
   inferModel(model);
 }
 

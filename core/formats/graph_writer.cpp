@@ -72,6 +72,24 @@ void describeCopy(const Function& copy, tf::Function& out) {
   });
 }
 
+void forgetStaleShapes(const Function& function, tf::Function& out) {
+  bool stale = false;
+  for (tf::Function::ArgumentAttributes& entry : *out.mutable_arg_attr()) {
+    const NodePtr argument = entry.key() < function.arguments.size()
+                                 ? function.graph.find(function.arguments[entry.key()])
+                                 : nullptr;
+    if (!argument || !entry.has_value() || argument->attributes.find("_output_shapes")) continue;
+    stale = eraseIf(*entry.mutable_value()->mutable_attr(),
+                    [](const tf::Attribute& attribute) {
+                      return attribute.key() == "_output_shapes";
+                    }) > 0 ||
+            stale;
+  }
+  if (stale)
+    eraseIf(*out.mutable_attr(),
+            [](const tf::Attribute& attribute) { return attribute.key() == "_input_shapes"; });
+}
+
 void forgetRemovedEffects(const Function& function, tf::Function& out) {
   if (function.effects().size() == static_cast<std::size_t>(out.control_ret_size())) return;
   const NameIndex names(function.graph);
@@ -85,6 +103,7 @@ void forgetRemovedEffects(const Function& function, tf::Function& out) {
 
 void encodeFunction(const Function& function, tf::Function& out) {
   forgetRemovedEffects(function, out);
+  forgetStaleShapes(function, out);
   const Graph& graph = function.graph;
   for (const Node* node : graph.nodes()) {
     const bool border = std::ranges::binary_search(function.arguments, node->id) ||

@@ -1,0 +1,124 @@
+#include "core/analysis/resizing.h"
+
+#include "core/analysis/calls.h"
+#include "core/analysis/model_inference.h"
+#include "core/analysis/reachable.h"
+#include "core/graph/order.h"
+#include "core/history/name_set.h"
+#include "core/ops/inference.h"
+
+namespace grapnel {
+namespace {
+
+void forgetStoredShapes(Graph& graph, NodeId id) {
+  auto node = std::make_shared<Node>(graph[id]);
+  if (!node->op->registered && !node->is("_Arg")) return;
+  if (node->is("ReadVariableOp") || node->output().dtype == DType::Resource) return;
+  node->attributes.erase("_output_shapes");
+  if (isWhileLoop(*node) || isBranch(*node)) node->attributes.erase("output_shapes");
+  graph.put(id, std::move(node));
+}
+
+// Gives the functions that it has been through, callers first.
+std::vector<int> forgetDownstream(Model& model, NodeId input) {
+  const CallGraph calls(model);
+  const std::set<NodeId> downstream = reachableFrom(model.graph(), {input}, Direction::Downstream);
+  std::set<int> reached{0};
+  std::vector<int> order;
+  for (const int function : calls.callersFirst()) {
+    if (!reached.contains(function)) continue;
+    order.push_back(function);
+    // Its objects cannot call it with the new shape, and will not be written.
+    model.functions[function].exported = false;
+    Graph& graph = model.functions[function].graph;
+    for (const NodeId id :
+         function == 0 ? std::vector(downstream.begin(), downstream.end()) : graph.ids()) {
+      for (const Call& call : calls.callsOf(graph[id]))
+        if (call.direct) reached.insert(call.function);
+      forgetStoredShapes(graph, id);
+    }
+  }
+  return order;
+}
+
+// The sizes that a Reshape or a transposed convolution should now be told, if they spell the batch.
+std::optional<Dims> sizesForNewBatch(const Graph& graph, const Graph& before, const Node& node,
+                                     int sizes, int data) {
+  const Node& old = before[node.id];
+  const Shape& was = before.inputType(old, data).shape;
+  const Shape& is = graph.inputType(node, data).shape;
+  std::optional<Dims> target = graph.inputType(node, sizes).values;
+  if (!target || target->empty() || !allKnown(*target) ||
+      target != before.inputType(old, sizes).values)
+    return std::nullopt;
+  const Dim first = target->front();
+  if (first < 1 || was[0] < 1 || is[0] == was[0] || (first % was[0] != 0 && was[0] % first != 0))
+    return std::nullopt;
+
+  const bool onlyBatch = !is.hasRank() || compatible(is.with(0, was[0]), was);
+  if (node.is("Reshape") && onlyBatch && old.output().shape.isComplete())
+    return withMinusOne(old.output().shape.with(0, kUnknown));
+  const Dim scaled = multiply(first, is[0]);
+  if (!isKnown(scaled) || scaled % was[0] != 0) return std::nullopt;
+  target->front() = scaled / was[0];
+  return target;
+}
+
+bool openBatch(Model& model, int function, const Graph& before) {
+  Graph& graph = model.functions[function].graph;
+  NameSet names;
+  for (const Node* node : graph.nodes()) names.insert(node->name);
+  bool changed = false;
+  for (const NodeId id : topologicalIds(graph)) {
+    const bool reshapes = graph[id].is("Reshape");
+    const bool transposed = graph[id].op->name.find("BackpropInput") != std::string::npos;
+    const int input = reshapes ? 1 : 0;
+    if (const auto sizes = reshapes || transposed
+                               ? sizesForNewBatch(graph, before, graph[id], input, reshapes ? 0 : 2)
+                               : std::nullopt) {
+      auto reader = std::make_shared<Node>(graph[id]);
+      auto constant = std::make_shared<Node>(constantNode(
+          Constant::ofInts(*sizes, {std::ssize(*sizes)}, graph.inputType(*reader, input).dtype)));
+      constant->id = model.nextId++;
+      constant->name = names.claim(reader->name + "/sizes");
+      constant->controls = graph.producer(*reader, input).controls;
+      constant->outputs = inferOutputs(graph, *constant);
+      const NodeId old = std::exchange(reader->inputs[input], {constant->id, 0}).node;
+      graph.put(constant->id, constant);
+      graph.put(id, reader);
+      dropUnread(model.functions[function], {{old, 0}});
+      changed = true;
+    }
+    if (changed && graph[id].op->inferShapes) graph.setOutputs(id, inferOutputs(graph, graph[id]));
+  }
+  return changed;
+}
+
+}  // namespace
+
+void followNewShape(Model& model, const Model& before, NodeId input) {
+  // What one function's Reshape gives, the next round carries into the others.
+  constexpr int kMostRounds = 32;
+  const std::vector<int> functions = forgetDownstream(model, input);
+  bool changed = true;
+  for (int round = 0; round < kMostRounds && changed; ++round) {
+    inferModel(model);
+    changed = false;
+    for (const int function : functions)
+      changed = openBatch(model, function, before.graph(function)) || changed;
+  }
+}
+
+void dropUnread(Function& function, std::vector<Port> candidates) {
+  while (!candidates.empty()) {
+    const NodePtr node = function.graph.find(candidates.back().node);
+    candidates.pop_back();
+    if (!node || node->is("_Arg") || !function.graph.uses(node->id).empty() ||
+        std::ranges::count(function.pinned, node->id) > 0)
+      continue;
+    function.graph.put(node->id, nullptr);
+    candidates.insert(candidates.end(), node->inputs.begin(), node->inputs.end());
+  }
+}
+
+}  // namespace grapnel
