@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/analysis/summary.h"
 #include "core/analysis/units.h"
 #include "kernels/error.h"
 #include "passes/registry.h"
@@ -109,6 +110,22 @@ std::string whyIdle(const Pass& pass, std::span<const Rewrite> skipped) {
                      skipped.front().why);
 }
 
+// The reasons are those of the transposes that stay.
+std::string whyMoreIsTransposed(const History& history, const PassReport& report,
+                                std::span<const Rewrite> skipped) {
+  const Totals before = history.totalsAt(report.from);
+  const Totals after = history.totalsAt(report.to);
+  const auto largest = std::ranges::max_element(
+      skipped, {}, [](const Rewrite& rewrite) { return bytesTransposed(*rewrite.node); });
+  if (after.bytesTransposed <= before.bytesTransposed || largest == skipped.end() ||
+      !largest->node->is("Transpose"))
+    return "";
+  return fmt::format(
+      " The bytes transposed rise from {} to {}, and the list of rewrites that were passed over "
+      "says what holds each Transpose. The largest, {}",
+      before.describeTransposed(), after.describeTransposed(), largest->why);
+}
+
 }  // namespace
 
 History runPipeline(Model model, const Pipeline& pipeline, const Progress& progress) {
@@ -136,9 +153,12 @@ Optimization optimize(Model model, const Pipeline& pipeline, const Progress& pro
                      whyIdle(pass, std::span(history.skipped()).subspan(skippedBefore));
       report.suggestion = suggest(history.result(), stage, pipeline, scope, progress);
     }
+    report.note +=
+        whyMoreIsTransposed(history, report, std::span(history.skipped()).subspan(skippedBefore));
     for (int number = report.from + 1; number <= report.to; ++number)
       if (history.step(number).phase == "border")
         report.note += " WARNING: " + history.step(number).why;
+    report.note.erase(0, report.note.find_first_not_of(' '));
     result.passes.push_back(std::move(report));
   }
   return result;
