@@ -60,18 +60,24 @@ TensorType typeToReplace(const Graph& graph, Port port) {
   return type;
 }
 
-std::vector<double> parseValues(std::string_view text, DType dtype) {
+// Integers do not pass through a double, which would round the large ones.
+Tensor parseValue(const QString& word, DType dtype) {
+  bool fits = word == "true" || word == "false";
+  Tensor value =
+      Tensor::filled(DType::Float64, {1}, fits ? (word == "true" ? 1 : 0) : word.toDouble(&fits));
+  if (!fits || (!isFloating(dtype) && value.cast(dtype).toDoubles() != value.toDoubles()))
+    fail("{} is no {} value", word.toStdString(), toString(dtype));
+  const Dim exact = word.toLongLong(&fits);
+  return fits && dtype == DType::Int64 ? Constant::ofInts({exact}, {1}, dtype)->dense()
+                                       : value.cast(dtype);
+}
+
+Constant parseValues(std::string_view text, DType dtype) {
   static const QRegularExpression kSeparators(R"([\s,\[\]]+)");
-  std::vector<double> values;
+  Constant values{dtype};
   for (const QString& word :
-       QString::fromStdString(std::string(text)).toLower().split(kSeparators, Qt::SkipEmptyParts)) {
-    bool fits = word == "true" || word == "false";
-    const double value = fits ? (word == "true" ? 1 : 0) : word.toDouble(&fits);
-    if (!fits || (!isFloating(dtype) &&
-                  Tensor::filled(DType::Float64, {}, value).cast(dtype).toDoubles()[0] != value))
-      fail("{} is no {} value", word.toStdString(), toString(dtype));
-    values.push_back(value);
-  }
+       QString::fromStdString(std::string(text)).toLower().split(kSeparators, Qt::SkipEmptyParts))
+    values.bytes += Constant::of(parseValue(word, dtype))->bytes;
   return values;
 }
 
@@ -112,15 +118,13 @@ void fixValue(Model& model, std::string_view tensor, std::string_view value) {
   const TensorType type = typeToReplace(model.graph(), port);
   if (!isNumeric(type.dtype))
     fail("{} holds {} values, and only numbers can be set", tensor, toString(type.dtype));
-  const std::vector<double> values = parseValues(value, type.dtype);
-  const Dim count = std::ssize(values);
+  const auto constant = std::make_shared<Constant>(parseValues(value, type.dtype));
+  const Dim count = constant->storedElements();
   const Shape spelled = count == 1 && type.shape.rank() != 1 ? Shape::scalar() : Shape{count};
   const Shape shape = type.shape.isComplete() ? type.shape : spelled;
   if (!compatible(shape, type.shape) || count == 0 || (count != 1 && count != shape.elements()))
     fail("{} has the shape {}, which the value {} does not fill", tensor, toString(type.shape),
          value);
-  auto constant =
-      std::make_shared<Constant>(*Constant::of(Tensor::of(type.dtype, {count}, values)));
   constant->shape = shape;
   replace(model, port, constantNode(constant));
   for (ModelSignature& signature : model.signatures)

@@ -45,9 +45,15 @@ std::string previewValues(const Constant& constant, int count) {
   constexpr std::size_t kLongestString = 80;
   std::vector<std::string> items;
   if (isNumeric(constant.dtype) && isKnown(constant.shape.elements())) {
-    for (const double value : constant.slice(0, count).toDoubles())
-      items.push_back(isFloating(constant.dtype) ? fmt::format("{:.5g}", value)
-                                                 : fmt::format("{:.0f}", value));
+    const Tensor first = constant.slice(0, count);
+    for (std::int64_t i = 0; const double value : first.toDoubles()) {
+      if (constant.dtype == DType::Int64) {
+        items.push_back(std::to_string(first.data<std::int64_t>()[i++]));
+      } else {
+        items.push_back(isFloating(constant.dtype) ? fmt::format("{:.5g}", value)
+                                                   : fmt::format("{:.0f}", value));
+      }
+    }
   }
   for (int i = 0; i < std::min<std::int64_t>(count, std::ssize(constant.strings)); ++i)
     items.push_back(fmt::format("{:?}", constant.strings[i].substr(0, kLongestString)));

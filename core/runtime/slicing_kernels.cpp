@@ -57,8 +57,9 @@ Tensors reverse(const Invocation& call) {
 Tensors pad(const Invocation& call) {
   const Tensor& x = call.inputs[0];
   const Dims paddings = perDimension(call, 1, 2);
-  const Tensor padded =
-      Tensor::filled(x.dtype(), call.outputDims(), call.inputs.size() > 2 ? call.scalar(2) : 0);
+  const Tensor filler =
+      call.inputs.size() > 2 ? call.inputs[2].reshaped({}) : Tensor::filled(x.dtype(), {}, 0);
+  const Tensor padded = View(filler).broadcastTo(call.outputDims()).copy();
   View inside(padded);
   for (Dim axis = 0; axis < x.rank(); ++axis)
     inside.narrow(axis, paddings[2 * axis], x.dims()[axis]);

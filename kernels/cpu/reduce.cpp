@@ -3,6 +3,7 @@
 #include <Eigen/Core>
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
 #include <ranges>
 
@@ -56,6 +57,52 @@ void reduceMiddle(Reduction reduction, const T* from, std::int64_t length, std::
   }
 }
 
+// Sums and products wrap round, as TensorFlow's do.
+template <class T>
+T reduceIntegers(Reduction reduction, const T* from, std::int64_t length, std::int64_t stride,
+                 T total) {
+  for (std::int64_t i = 0; i < length; ++i) {
+    const T value = from[i * stride];
+    const auto [a, b] = std::pair<std::uint64_t, std::uint64_t>(total, value);
+    if (reduction == Reduction::Max || reduction == Reduction::Min) {
+      total = reduction == Reduction::Max ? std::max(total, value) : std::min(total, value);
+    } else {
+      total = static_cast<T>(reduction == Reduction::Product ? a * b : a + b);
+    }
+  }
+  return reduction == Reduction::Mean && length > 0 ? total / static_cast<T>(length) : total;
+}
+
+template <class T>
+Tensor reduceExactly(Reduction reduction, const Tensor& x, std::int64_t length, std::int64_t inner,
+                     const Dims& dims) {
+  const DType wide = std::is_signed_v<T> ? DType::Int64 : DType::UInt64;
+  const Tensor values = x.cast(wide);
+  Tensor totals = Tensor::filled(x.dtype(), dims, neutral(reduction)).cast(wide);
+  for (std::int64_t i = 0; i < totals.size(); ++i)
+    totals.data<T>()[i] =
+        reduceIntegers(reduction, values.data<T>() + i / inner * length * inner + i % inner, length,
+                       inner, totals.data<T>()[i]);
+  return totals.cast(x.dtype());
+}
+
+// A NaN is never the extreme, unless there is nothing else.
+template <class T>
+void findExtremes(const Tensor& values, std::int64_t length, std::int64_t inner, bool largest,
+                  Tensor& positions) {
+  for (std::int64_t i = 0; i < positions.size(); ++i) {
+    const T* first = values.data<T>() + i / inner * length * inner + i % inner;
+    T best = largest ? std::numeric_limits<T>::lowest() : std::numeric_limits<T>::max();
+    std::int64_t& position = positions.data<std::int64_t>()[i] = 0;
+    for (std::int64_t at = 0; at < length; ++at) {
+      if (largest ? first[at * inner] > best : first[at * inner] < best) {
+        best = first[at * inner];
+        position = at;
+      }
+    }
+  }
+}
+
 }  // namespace
 
 Tensor reduce(Reduction reduction, const Tensor& x, const Dims& axes) {
@@ -78,18 +125,15 @@ Tensor reduce(Reduction reduction, const Tensor& x, const Dims& axes) {
       std::accumulate(innerBegin, order.end(), std::int64_t{1},
                       [&](auto size, auto axis) { return size * dims[axis]; });
   const Tensor arranged = std::ranges::is_sorted(order) ? x : transpose(x, order);
-  if (isFloating(x.dtype()) && x.dtype() != DType::Float64) {
+  if (x.dtype() == DType::UInt64)
+    return reduceExactly<std::uint64_t>(reduction, arranged, length, inner, dims);
+  if (!isFloating(x.dtype()))
+    return reduceExactly<std::int64_t>(reduction, arranged, length, inner, dims);
+  if (x.dtype() != DType::Float64) {
     reduceMiddle(reduction, arranged.cast(DType::Float32).data<float>(), length, inner, totals);
   } else {
     reduceMiddle(reduction, arranged.cast(DType::Float64).data<double>(), length, inner, totals);
   }
-  constexpr double kLargestExact = 0x1p53;
-  const double limit = byteSize(x.dtype()) == sizeof(double)
-                           ? kLargestExact
-                           : std::ldexp(1, 8 * static_cast<int>(byteSize(x.dtype())) - 1) - 1;
-  if (x.size() > 0 && (x.dtype() == DType::Int32 || x.dtype() == DType::Int64) &&
-      (Doubles(totals.data<double>(), totals.size()).abs() > limit).any())
-    fail("the result overflows its type");
   return totals.cast(x.dtype());
 }
 
@@ -99,16 +143,13 @@ Tensor positionOfExtreme(const Tensor& x, int axis, bool largest) {
   if (length == 0) fail("dimension {} is empty", axis);
   const std::int64_t inner = stridesOf(dims)[axis];
   dims.erase(dims.begin() + axis);
-  const std::vector<double> values = x.toDoubles();
   Tensor positions(DType::Int64, dims);
-  for (std::int64_t i = 0; i < positions.size(); ++i) {
-    const double* first = &values[i / inner * length * inner + i % inner];
-    std::int64_t best = 0;
-    for (std::int64_t at = 1; at < length; ++at)
-      if (largest ? first[at * inner] > first[best * inner]
-                  : first[at * inner] < first[best * inner])
-        best = at;
-    positions.data<std::int64_t>()[i] = best;
+  if (isFloating(x.dtype())) {
+    findExtremes<double>(x.cast(DType::Float64), length, inner, largest, positions);
+  } else if (x.dtype() == DType::UInt64) {
+    findExtremes<std::uint64_t>(x, length, inner, largest, positions);
+  } else {
+    findExtremes<std::int64_t>(x.cast(DType::Int64), length, inner, largest, positions);
   }
   return positions;
 }
