@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <numeric>
 
 #include "core/ops/table.h"
@@ -14,7 +16,24 @@ namespace {
 using cpu::apply;
 using cpu::Reduction;
 
-Tensors cast(const Invocation& call) { return {call.inputs[0].cast(call.node.dtype("DstT"))}; }
+int fractionBits(DType dtype) {
+  if (dtype == DType::Float64) return 52;
+  return dtype == DType::Float32 ? 23 : (dtype == DType::Float16 ? 10 : 7);
+}
+
+Tensors cast(const Invocation& call) {
+  const Tensor& x = call.inputs[0];
+  const DType to = call.node.dtype("DstT");
+  if (!call.node.flag("Truncate") || !isFloating(x.dtype()) || !isFloating(to) ||
+      byteSize(to) >= byteSize(x.dtype()))
+    return {x.cast(to)};
+  Tensor cut = View(x.cast(DType::Float64)).copy();
+  const std::uint64_t mask = ~std::uint64_t{0} << (fractionBits(DType::Float64) - fractionBits(to));
+  for (double& value : std::span(cut.data<double>(), cut.size()))
+    if (!std::isnan(value))
+      value = std::bit_cast<double>(std::bit_cast<std::uint64_t>(value) & mask);
+  return {cut.cast(to)};
+}
 
 Tensors addAll(const Invocation& call) {
   if (call.inputs.empty()) fail("it has nothing to add");
@@ -96,14 +115,21 @@ Tensors softmax(const Invocation& call) {
 Tensors crossEntropy(const Invocation& call) {
   const Tensor logarithm = logSoftmaxOf(call.inputs[0]);
   Tensor labels = call.inputs[1];
+  Tensor terms;
   if (call.node.op->name.starts_with("Sparse")) {
     std::vector<double> classes(logarithm.dims().back());
     std::iota(classes.begin(), classes.end(), 0);
+    if (std::ranges::any_of(call.integers(1),
+                            [&](Dim label) { return label < 0 || label >= std::ssize(classes); }))
+      fail("a label is not among its {} classes", classes.size());
     labels = apply("Equal", labels.reshaped({labels.size(), 1}),
                    Tensor::of(DType::Int64, {std::ssize(classes)}, classes));
+    // Not a product: another class may have the logarithm −∞.
+    terms = cpu::select(labels, logarithm, Tensor::filled(logarithm.dtype(), {}, 0));
+  } else {
+    terms = apply("Mul", logarithm, labels);
   }
-  const Tensor loss =
-      apply("Neg", cpu::reduce(Reduction::Sum, apply("Mul", logarithm, labels), {-1}));
+  const Tensor loss = apply("Neg", cpu::reduce(Reduction::Sum, terms, {-1}));
   return {loss.reshaped({loss.size()}), apply("Sub", apply("Exp", logarithm), labels)};
 }
 

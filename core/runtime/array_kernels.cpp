@@ -17,6 +17,21 @@ namespace {
 Tensors nothing(const Invocation&) { return {}; }
 Tensors identity(const Invocation& call) { return {call.inputs[0]}; }
 Tensors identities(const Invocation& call) { return call.inputs; }
+
+Tensors checkNumerics(const Invocation& call) {
+  if (std::ranges::count(cpu::apply("IsFinite", call.inputs[0]).toDoubles(), 0) > 0)
+    fail("{}: its input holds a NaN or an infinity", call.node.text("message"));
+  return {call.inputs[0]};
+}
+
+Tensors ensureShape(const Invocation& call) {
+  if (const auto& shape = call.node.attribute<Shape>("shape");
+      !compatible(shape, call.inputs[0].dims()))
+    fail("its input has the shape {}, and not {}", toString(call.inputs[0].dims()),
+         toString(shape));
+  return {call.inputs[0]};
+}
+
 Tensors reshape(const Invocation& call) { return {call.inputs[0].reshaped(call.outputDims())}; }
 Tensors fill(const Invocation& call) {
   return {View(call.inputs[1].reshaped({})).broadcastTo(call.integers(0)).copy()};
@@ -165,9 +180,11 @@ Tensors moveBatch(const Invocation& call) {
 KernelRows arrayKernels() {
   return {{"NoOp", nothing},
           {"Identity RefIdentity PlaceholderWithDefault StopGradient PreventGradient Snapshot "
-           "GuaranteeConst CheckNumerics EnsureShape DeepCopy _MklToTf _Retval",
+           "GuaranteeConst DeepCopy _MklToTf _Retval",
            identity},
           {"IdentityN", identities},
+          {"CheckNumerics", checkNumerics},
+          {"EnsureShape", ensureShape},
           {"Reshape Squeeze ExpandDims", reshape},
           {"Fill", fill},
           {"BroadcastTo", broadcastTo},

@@ -156,8 +156,9 @@ const RowFunction* findRowFunction(std::string_view name) {
       {"LogicalAnd", test([](auto a, auto b) { return a != 0 && b != 0; })},
       {"LogicalOr", test([](auto a, auto b) { return a != 0 || b != 0; })},
 
-      {"ReluGrad", real([](auto dy, auto x) { return x > 0 ? dy : 0; })},
-      {"Relu6Grad", real([](auto dy, auto x) { return x > 0 && x < 6 ? dy : 0; })},
+      // A product, so that a NaN in the gradient gets through.
+      {"ReluGrad", real([](auto dy, auto x) { return dy * (x > 0 ? 1 : 0); })},
+      {"Relu6Grad", real([](auto dy, auto x) { return dy * (x > 0 && x < 6 ? 1 : 0); })},
       {"LeakyReluGrad", real([](auto dy, auto x, auto alpha) { return x > 0 ? dy : alpha * dy; })},
       {"EluGrad", real([](auto dy, auto y) { return y < 0 ? dy * (y + 1) : dy; })},
       {"SeluGrad",

@@ -23,6 +23,12 @@ bool isComputed(const Node& node) {
          node.op->category != Category::Control;
 }
 
+bool marksQuantization(const Node& node) { return node.op->name.starts_with("FakeQuant"); }
+
+bool givesNumbers(const Node& node) {
+  return std::ranges::all_of(node.outputs.all(), isNumeric, &TensorType::dtype);
+}
+
 double resultBytes(const Node& node) {
   double bytes = 0;
   for (const TensorType& type : node.outputs.all())
@@ -35,7 +41,8 @@ std::optional<Tensor> compute(const Graph& graph, Port tensor, int& opsLeft) {
   if (--opsLeft < 0 || !whyNotRunnable(node).empty() || resultBytes(node) > kLargestOperand)
     return std::nullopt;
   if (node.constant()) return node.constant()->dense();
-  if (!isComputed(node) || !isPure(node) || tensor.index >= std::ssize(node.outputs))
+  if (marksQuantization(node) || !isComputed(node) || !isPure(node) || !givesNumbers(node) ||
+      tensor.index >= std::ssize(node.outputs))
     return std::nullopt;
   std::vector<Tensor> inputs;
   for (const Port input : node.inputs) {
@@ -44,6 +51,15 @@ std::optional<Tensor> compute(const Graph& graph, Port tensor, int& opsLeft) {
     inputs.push_back(std::move(*value));
   }
   return evaluate(node, inputs)[tensor.index];
+}
+
+// C++ leaves such a conversion undefined, so TensorFlow's answer depends on the processor.
+bool castsOutOfRange(const Node& node, const Tensor& from, const Tensor& to) {
+  if (!node.is("Cast") || !isFloating(from.dtype()) || isFloating(to.dtype()) ||
+      to.dtype() == DType::Bool)
+    return false;
+  return !std::ranges::equal(from.toDoubles(), to.toDoubles(),
+                             [](double given, double cast) { return std::trunc(given) == cast; });
 }
 
 struct Folded {
@@ -76,6 +92,9 @@ struct Folder {
                      node.op->name);
     if (const std::string why = whyNotRunnable(node); !why.empty())
       return decline("{} cannot be computed here ({})", node, why);
+    if (!givesNumbers(node)) return decline("{} gives something other than numbers", node);
+    if (marksQuantization(node))
+      return decline("{} tells converters how to quantize its input", node);
     if (const Obstacle kept = at.isKept(node); kept && node.outputs.size() > 1) return *kept;
     Folded folded{.growth = resultBytes(node)};
     if (std::isinf(folded.growth)) return decline("The size of {} is not known", node);
@@ -97,6 +116,10 @@ struct Folder {
       for (const Port input : node.inputs)
         inputs.push_back(constantBehind(at.graph, input)->dense());
       folded.values = evaluate(node, inputs);
+      if (castsOutOfRange(node, inputs[0], folded.values[0]))
+        return decline(
+            "{} casts a value that {} cannot hold, with a result that depends on the processor",
+            node, node.output().dtype);
     } catch (const Error& error) {
       return decline("{} cannot be computed: {}", node, error.what());
     }
