@@ -132,10 +132,10 @@ Tensors convolution(const Invocation& call) {
     using enum onednn::Activation;
     const Tensor& x = call.inputs[0];
     const Tensor filter = call.inputs[1].reshaped(groupedDims(call, call.inputs[1].dims()));
-    return onednn::prepareConvolution(x, filter,
-                                      filterWindow(call, call.layoutOf(x), x.dims(), filter.dims()),
-                                      biased ? std::optional(call.inputs[2]) : std::nullopt,
-                                      rectified ? (stages[1] == "Relu" ? Relu : Relu6) : None);
+    return onednn::prepareConvolution(
+        x, filter, filterWindow(call, call.layoutOf(x), x.dims(), filter.dims()),
+        biased ? std::optional(call.inputs[2].reshaped({call.inputs[2].size()})) : std::nullopt,
+        rectified ? (stages[1] == "Relu" ? Relu : Relu6) : None);
   });
   return {
       finishFused(call, y, stages.subspan((biased ? 1 : 0) + (rectified ? 1 : 0)), biased ? 3 : 2)};
