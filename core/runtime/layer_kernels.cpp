@@ -11,6 +11,7 @@
 #include "kernels/cpu/resize.h"
 #include "kernels/error.h"
 #include "kernels/onednn/layers.h"
+#include "kernels/reference/layers.h"
 #include "kernels/transpose.h"
 
 namespace grapnel {
@@ -18,6 +19,8 @@ namespace {
 
 using onednn::Layer;
 using Names = std::span<const std::string>;
+
+bool suitsOneDnn(const Tensor& x) { return isFloating(x.dtype()) && x.dtype() != DType::Float64; }
 
 bool isNamed(const Invocation& call, std::string_view part) {
   return call.node.op->name.find(part) != std::string::npos;
@@ -125,6 +128,14 @@ Tensor finishFused(const Invocation& call, Tensor y, Names stages, std::size_t n
 
 Tensors convolution(const Invocation& call) {
   const Names stages = call.node.attribute<std::vector<std::string>>("fused_ops");
+  if (const Tensor& x = call.inputs[0]; x.dtype() == DType::Float64) {
+    const Tensor filter = call.inputs[1].reshaped(groupedDims(call, call.inputs[1].dims()));
+    const Tensor y = reference::convolution(
+        x, filter, filterWindow(call, call.layoutOf(x), x.dims(), filter.dims()));
+    if (!stages.empty() && call.layoutOf(x) == Layout::ChannelsFirst)
+      fail("its float64 kernel fuses only in NHWC");
+    return {finishFused(call, y, stages, 2)};
+  }
   const bool biased = !stages.empty() && stages[0] == "BiasAdd" && call.inputs.size() > 2;
   const bool rectified =
       biased && stages.size() > 1 && (stages[1] == "Relu" || stages[1] == "Relu6");
@@ -147,16 +158,18 @@ Tensors inputGradient(const Invocation& call) {
   const Dims input = call.outputDims();
   if (std::ssize(input) != dy.rank()) fail("its input sizes do not fit its gradient");
   const Tensor filter = call.inputs[1].reshaped(groupedDims(call, call.inputs[1].dims()));
-  return {onednn::convolutionInputGradient(input, filter, dy,
-                                           filterWindow(call, layout, input, filter.dims()))};
+  return {
+      (suitsOneDnn(dy) ? onednn::convolutionInputGradient : reference::convolutionInputGradient)(
+          input, filter, dy, filterWindow(call, layout, input, filter.dims()))};
 }
 
 Tensors filterGradient(const Invocation& call) {
   const Tensor& x = call.inputs[0];
   const Dims filter = groupedDims(call, call.integers(1));
-  return {onednn::convolutionFilterGradient(x, filter, call.inputs[2],
-                                            filterWindow(call, call.layoutOf(x), x.dims(), filter))
-              .reshaped(call.integers(1))};
+  return {
+      (suitsOneDnn(x) ? onednn::convolutionFilterGradient : reference::convolutionFilterGradient)(
+          x, filter, call.inputs[2], filterWindow(call, call.layoutOf(x), x.dims(), filter))
+          .reshaped(call.integers(1))};
 }
 
 onednn::Pooling poolingOf(const Invocation& call) {
@@ -172,6 +185,8 @@ onednn::Window poolWindow(const Invocation& call, const Tensor& x) {
 }
 
 Tensors pool(const Invocation& call) {
+  if (const Tensor& x = call.inputs[0]; !suitsOneDnn(x) && x.dtype() != DType::Int64)
+    return {reference::pool(poolingOf(call), x, poolWindow(call, x))};
   return {throughLayer(call, call.inputs.size() - 1, [&] {
     return onednn::preparePool(poolingOf(call), call.inputs[0], poolWindow(call, call.inputs[0]));
   })};
@@ -183,9 +198,14 @@ Tensors poolGradient(const Invocation& call) {
   return {onednn::poolGradient(poolingOf(call), x, call.inputs[max ? 2 : 1], poolWindow(call, x))};
 }
 
+auto multiplierFor(const Tensor& x) {
+  return suitsOneDnn(x) ? onednn::multiply : reference::multiply;
+}
+
 Tensors matrixProduct(const Invocation& call) {
   const Node& node = call.node;
-  const Tensor y = onednn::multiply(call.inputs[0], node.flag("transpose_a") || node.flag("adj_x"),
+  const Tensor y =
+      multiplierFor(call.inputs[0])(call.inputs[0], node.flag("transpose_a") || node.flag("adj_x"),
                                     call.inputs[1], node.flag("transpose_b") || node.flag("adj_y"));
   return {finishFused(call, y, node.attribute<std::vector<std::string>>("fused_ops"), 2)};
 }
@@ -211,9 +231,9 @@ Tensors einsum(const Invocation& call) {
     return reordered(x, letters, parts.batch + rows + columns)
         .reshaped({size(parts.batch), size(rows), size(columns)});
   };
-  const Tensor y =
-      onednn::multiply(matrices(call.inputs[0], parts->left, parts->rows, parts->inner), false,
-                       matrices(call.inputs[1], parts->right, parts->inner, parts->columns), false);
+  const Tensor y = multiplierFor(call.inputs[0])(
+      matrices(call.inputs[0], parts->left, parts->rows, parts->inner), false,
+      matrices(call.inputs[1], parts->right, parts->inner, parts->columns), false);
   const std::string letters = parts->batch + parts->rows + parts->columns;
   return {reordered(y.reshaped(parts->sizesOf(letters, a, b)), letters, parts->result)};
 }

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "kernels/onednn/layers.h"
+
+namespace grapnel::reference {
+
+// In float64, which oneDNN lacks on the CPU. They take what their namesakes there do.
+Tensor convolution(const Tensor& x, const Tensor& filter, const onednn::Window& window);
+Tensor convolutionInputGradient(const Dims& input, const Tensor& filter, const Tensor& dy,
+                                const onednn::Window& window);
+Tensor convolutionFilterGradient(const Tensor& x, const Dims& filter, const Tensor& dy,
+                                 const onednn::Window& window);
+Tensor pool(onednn::Pooling pooling, const Tensor& x, const onednn::Window& window);
+// Of any type of number, in that type.
+Tensor multiply(const Tensor& a, bool transposeA, const Tensor& b, bool transposeB);
+
+}  // namespace grapnel::reference
