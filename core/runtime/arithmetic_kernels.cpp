@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "core/ops/table.h"
 #include "core/runtime/kernel.h"
@@ -92,6 +94,72 @@ Tensors argExtreme(const Invocation& call) {
       cpu::positionOfExtreme(call.inputs[0], call.axis(1, call.inputs[0]), call.node.is("ArgMax"))};
 }
 
+Tensors accumulate(const Invocation& call) {
+  const Tensor& x = call.inputs[0];
+  const int axis = call.axis(1, x);
+  const bool adds = call.node.is("Cumsum");
+  const Dim length = x.dims()[axis];
+  const Tensor y(x.dtype(), x.dims());
+  Tensor total = Tensor::filled(x.dtype(), Shape(x.dims()).with(axis, 1).dims(), adds ? 0 : 1);
+  for (Dim step = 0; step < length && x.size() > 0; ++step) {
+    const Dim at = call.node.flag("reverse") ? length - 1 - step : step;
+    const Tensor before = std::exchange(
+        total, apply(adds ? "Add" : "Mul", total, View(x).narrow(axis, at, 1).copy()));
+    View(y).narrow(axis, at, 1).assign(call.node.flag("exclusive") ? before : total);
+  }
+  return {y};
+}
+
+Tensors localResponse(const Invocation& call) {
+  const Tensor x = call.inputs[0].cast(DType::Float32);
+  const Dim radius = call.node.integer("depth_radius");
+  if (x.rank() != 4 || radius < 0) fail("it takes 4 dimensions and a radius of 0 or more");
+  const Dim channels = x.dims()[3];
+  const auto [bias, alpha, beta] =
+      std::array{call.node.attribute<float>("bias"), call.node.attribute<float>("alpha"),
+                 call.node.attribute<float>("beta")};
+  Tensor y(DType::Float32, x.dims());
+  for (Dim i = 0; i < x.size(); ++i) {
+    const float* centre = x.data<float>() + i;
+    const float* first = centre - std::min(radius, i % channels);
+    const float* last = centre + std::min(radius, channels - 1 - i % channels);
+    y.data<float>()[i] =
+        *centre * std::pow(bias + alpha * std::inner_product(first, last + 1, first, 0.0F), -beta);
+  }
+  return {y};
+}
+
+// The range is moved so that zero is one of its levels.
+Tensors fakeQuantize(const Invocation& call) {
+  const bool given = call.inputs.size() == 3;
+  const auto bound = [&](int input, const char* name) {
+    return given ? call.inputs[input]
+                 : Tensor::filled(DType::Float32, {}, call.node.attribute<float>(name));
+  };
+  const auto number = [](double value) { return Tensor::filled(DType::Float32, {}, value); };
+  const auto clamp = [](const Tensor& x, const Tensor& low, const Tensor& high) {
+    return apply("Maximum", apply("Minimum", x, high), low);
+  };
+  const auto rounded = [&](const Tensor& x) {
+    return apply("Floor", apply("Add", x, number(0.5)));
+  };
+  const Tensor lowest = number(call.node.flag("narrow_range") ? 1 : 0);
+  const Tensor highest = number(std::exp2(call.node.integer("num_bits")) - 1);
+  const Tensor levels = apply("Sub", highest, lowest);
+  const Tensor span = apply("Sub", bound(2, "max"), bound(1, "min"));
+  const Tensor step = apply("RealDiv", span, levels);
+  const Tensor zero = rounded(
+      clamp(apply("Sub", lowest, apply("DivNoNan", bound(1, "min"), step)), lowest, highest));
+  const Tensor low = apply("Mul", apply("Sub", lowest, zero), step);
+  const Tensor inside = clamp(call.inputs[0], low, apply("Mul", apply("Sub", highest, zero), step));
+  return {
+      apply("Add",
+            apply("Mul",
+                  rounded(apply("Mul", apply("Sub", inside, low), apply("DivNoNan", levels, span))),
+                  step),
+            low)};
+}
+
 Tensors halfSumOfSquares(const Invocation& call) {
   const Tensor squares = apply("Square", call.inputs[0].cast(DType::Float64));
   return {Tensor::filled(
@@ -155,6 +223,10 @@ KernelRows arithmeticKernels() {
           {"Min", reduce<Min>},
           {"Any", any},
           {"ArgMax ArgMin", argExtreme},
+          {"Cumsum Cumprod", accumulate},
+          {"LRN", localResponse},
+          {"FakeQuantWithMinMaxArgs FakeQuantWithMinMaxVars FakeQuantWithMinMaxVarsPerChannel",
+           fakeQuantize},
           {"L2Loss", halfSumOfSquares},
           {"Softmax LogSoftmax", softmax},
           {"SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits", crossEntropy}};

@@ -63,8 +63,8 @@ Layout Invocation::layoutOf(const Tensor& data) const {
 Kernel findKernel(const Op& op) {
   static const auto kByName = [] {
     std::unordered_map<std::string, Kernel> byName;
-    for (const auto family : {arithmeticKernels, arrayKernels, layerKernels, normKernels,
-                              slicingKernels, stateKernels}) {
+    for (const auto family : {arithmeticKernels, arrayKernels, indexKernels, layerKernels,
+                              listKernels, normKernels, slicingKernels, stateKernels}) {
       for (const auto& [names, kernel] : family()) {
         std::istringstream words{std::string(names)};
         for (std::string name; words >> name;) byName.emplace(name, kernel);

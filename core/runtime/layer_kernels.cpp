@@ -249,6 +249,11 @@ Tensors resize(const Invocation& call) {
                                                                       result[2], sampling)};
 }
 
+Tensors resizeByArea(const Invocation& call) {
+  const Shape result = call.outputDims();
+  return {cpu::resizeByArea(call.inputs[0], result[1], result[2], call.node.flag("align_corners"))};
+}
+
 }  // namespace
 
 KernelRows layerKernels() {
@@ -263,6 +268,7 @@ KernelRows layerKernels() {
       {"MaxPoolGrad MaxPoolGradV2 MaxPool3DGrad AvgPoolGrad AvgPool3DGrad", poolGradient},
       {"MatMul _FusedMatMul BatchMatMul BatchMatMulV2 BatchMatMulV3", matrixProduct},
       {"Einsum", einsum},
+      {"ResizeArea", resizeByArea},
       {"ResizeBilinear ResizeNearestNeighbor ResizeBilinearGrad ResizeNearestNeighborGrad",
        resize}};
 }

@@ -5,6 +5,7 @@
 
 #include "core/ops/strided_slice.h"
 #include "core/runtime/kernel.h"
+#include "kernels/cpu/elementwise.h"
 #include "kernels/error.h"
 #include "kernels/view.h"
 
@@ -67,21 +68,41 @@ Tensors pad(const Invocation& call) {
   return {padded};
 }
 
-Tensors mirrorPad(const Invocation& call) {
+// For each place along an axis of the padded tensor, where in the unpadded one it comes from.
+Dims mirroredPlaces(const Invocation& call, int axis, Dim size) {
   const Dims paddings = perDimension(call, 1, 2);
   const Dim repeatsEdge = call.node.text("mode") == "SYMMETRIC" ? 1 : 0;
+  const auto [before, after] = std::pair(paddings[Dim{2} * axis], paddings[2 * axis + 1]);
+  if (std::min(before, after) < 0 ||
+      std::max(before, after) > std::max<Dim>(size - 1 + repeatsEdge, 0))
+    fail("its paddings do not fit dimension {}", axis);
+  Dims places;
+  for (Dim i = -before; i < size + after; ++i)
+    places.push_back(i < 0 ? -i - repeatsEdge : std::min(i, 2 * size - 2 + repeatsEdge - i));
+  return places;
+}
+
+Tensors mirrorPad(const Invocation& call) {
   Tensor x = call.inputs[0];
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    const Dim size = x.dims()[axis];
-    const auto [before, after] = std::pair(paddings[Dim{2} * axis], paddings[2 * axis + 1]);
-    if (std::min(before, after) < 0 || std::max(before, after) > size)
-      fail("its paddings do not fit dimension {}", axis);
-    Dims indices;
-    for (Dim i = -before; i < size + after; ++i)
-      indices.push_back(i < 0 ? -i - repeatsEdge : std::min(i, 2 * size - 2 + repeatsEdge - i));
-    x = take(x, axis, indices);
-  }
+  for (int axis = 0; axis < x.rank(); ++axis)
+    x = take(x, axis, mirroredPlaces(call, axis, x.dims()[axis]));
   return {x};
+}
+
+Tensors mirrorPadGradient(const Invocation& call) {
+  const Dims result = call.outputDims();
+  Tensor dy = call.inputs[0];
+  for (int axis = 0; axis < dy.rank(); ++axis) {
+    if (result.at(axis) == dy.dims()[axis]) continue;
+    const Tensor sums =
+        Tensor::filled(dy.dtype(), Shape(dy.dims()).with(axis, result[axis]).dims(), 0);
+    for (Dim from = 0; const Dim to : mirroredPlaces(call, axis, result[axis])) {
+      View sum = View(sums).narrow(axis, to, 1);
+      sum.assign(cpu::apply("Add", sum.copy(), View(dy).narrow(axis, from++, 1).copy()));
+    }
+    dy = sums;
+  }
+  return {dy};
 }
 
 Tensor join(std::span<const Tensor> parts, int axis) {
@@ -171,6 +192,7 @@ KernelRows slicingKernels() {
           {"ReverseV2", reverse},
           {"Pad PadV2", pad},
           {"MirrorPad", mirrorPad},
+          {"MirrorPadGrad", mirrorPadGradient},
           {"Concat ConcatV2", concat},
           {"Pack", pack},
           {"Split SplitV Unpack", split},

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/cpu/strided_copy.h"
 #include "kernels/error.h"
 
 namespace grapnel::cpu {
@@ -15,10 +16,14 @@ struct Tap {
 };
 
 // In float32, so that positions round as TensorFlow's do.
-std::vector<Tap> tapsOf(std::int64_t from, std::int64_t to, Sampling sampling) {
+float scaleOf(std::int64_t from, std::int64_t to, bool alignCorners) {
   if (from < 1 || to < 1) fail("an image of no pixels cannot be resized");
-  const std::int64_t less = sampling.alignCorners && to > 1 ? 1 : 0;
-  const float scale = static_cast<float>(from - less) / static_cast<float>(to - less);
+  const std::int64_t less = alignCorners && to > 1 ? 1 : 0;
+  return static_cast<float>(from - less) / static_cast<float>(to - less);
+}
+
+std::vector<Tap> tapsOf(std::int64_t from, std::int64_t to, Sampling sampling) {
+  const float scale = scaleOf(from, to, sampling.alignCorners);
   const float half = sampling.halfPixelCenters ? 0.5F : 0;
   const auto inside = [from](float position) {
     return std::clamp<std::int64_t>(static_cast<std::int64_t>(position), 0, from - 1);
@@ -69,6 +74,30 @@ Tensor carry(const Tensor& given, std::int64_t height, std::int64_t width, Sampl
   return y;
 }
 
+// Of outer × size × inner, along the middle. What lies past the end counts as the last pixel.
+Tensor averageAlong(const Tensor& x, int axis, std::int64_t to, bool alignCorners) {
+  const std::int64_t from = x.dims()[axis];
+  const float scale = scaleOf(from, to, alignCorners);
+  Dims dims = x.dims();
+  dims[axis] = to;
+  Tensor y = Tensor::filled(DType::Float32, dims, 0);
+  const std::int64_t inner = stridesOf(dims)[axis];
+  for (std::int64_t line = 0; line * inner < y.size(); ++line) {
+    const float start = static_cast<float>(line % to) * scale;
+    const float end = static_cast<float>(line % to + 1) * scale;
+    for (auto pixel = static_cast<std::int64_t>(start); static_cast<float>(pixel) < end; ++pixel) {
+      const float share = (std::min(end, static_cast<float>(pixel + 1)) -
+                           std::max(start, static_cast<float>(pixel))) /
+                          scale;
+      const float* source =
+          x.data<float>() + (line / to * from + std::min(pixel, from - 1)) * inner;
+      for (std::int64_t i = 0; i < inner; ++i)
+        y.data<float>()[line * inner + i] += share * source[i];
+    }
+  }
+  return y;
+}
+
 }  // namespace
 
 Tensor resize(const Tensor& images, std::int64_t height, std::int64_t width, Sampling sampling) {
@@ -78,6 +107,13 @@ Tensor resize(const Tensor& images, std::int64_t height, std::int64_t width, Sam
 Tensor resizeGradient(const Tensor& dy, std::int64_t height, std::int64_t width,
                       Sampling sampling) {
   return carry(dy, height, width, sampling, true);
+}
+
+Tensor resizeByArea(const Tensor& images, std::int64_t height, std::int64_t width,
+                    bool alignCorners) {
+  if (images.rank() != 4) fail("images have 4 dimensions, not {}", images.rank());
+  return averageAlong(averageAlong(images.cast(DType::Float32), 1, height, alignCorners), 2, width,
+                      alignCorners);
 }
 
 }  // namespace grapnel::cpu

@@ -105,6 +105,12 @@ const RowFunction* findRowFunction(std::string_view name) {
       {"Erfc", real([](auto x) { return std::erfc(x); })},
       {"Sin", real([](auto x) { return std::sin(x); })},
       {"Cos", real([](auto x) { return std::cos(x); })},
+      {"Tan", real([](auto x) { return std::tan(x); })},
+      {"Asin", real([](auto x) { return std::asin(x); })},
+      {"Acos", real([](auto x) { return std::acos(x); })},
+      {"Atan", real([](auto x) { return std::atan(x); })},
+      {"Sinh", real([](auto x) { return std::sinh(x); })},
+      {"Cosh", real([](auto x) { return std::cosh(x); })},
       {"Floor", real([](auto x) { return std::floor(x); })},
       {"Ceil", real([](auto x) { return std::ceil(x); })},
       {"Round", real([](auto x) { return std::nearbyint(x); })},
@@ -123,6 +129,7 @@ const RowFunction* findRowFunction(std::string_view name) {
       {"Sign", numeric([](auto x) { return x == 0 || std::isnan(x) ? x : std::copysign(1, x); },
                        [](Integer x) { return std::clamp<Integer>(x, -1, 1); })},
       {"IsNan", test([](auto x) { return std::isnan(x); })},
+      {"IsInf", test([](auto x) { return std::isinf(x); })},
       {"IsFinite", test([](auto x) { return std::isfinite(x); })},
       {"LogicalNot", test([](auto x) { return x == 0; })},
 
@@ -133,6 +140,8 @@ const RowFunction* findRowFunction(std::string_view name) {
       {"RealDiv", real([](auto a, auto b) { return a / b; })},
       {"Div", numeric([](auto a, auto b) { return a / b; }, kQuotient)},
       {"DivNoNan", real([](auto a, auto b) { return b == 0 ? 0 : a / b; })},
+      {"MulNoNan", real([](auto a, auto b) { return b == 0 ? 0 : a * b; })},
+      {"Atan2", real([](auto a, auto b) { return std::atan2(a, b); })},
       {"FloorDiv", numeric([](auto a, auto b) { return std::floor(a / b); },
                            [](Integer a, Integer b) {
                              return kQuotient(a, b) - (kRoundsUp(kRemainder(a, b), b) ? 1 : 0);
@@ -144,7 +153,9 @@ const RowFunction* findRowFunction(std::string_view name) {
              return kRemainder(a, b) + (kRoundsUp(kRemainder(a, b), b) ? b : 0);
            })},
       {"Pow", real([](auto a, auto b) { return std::pow(a, b); })},
-      {"SquaredDifference", real([](auto a, auto b) { return (a - b) * (a - b); })},
+      {"SquaredDifference",
+       numeric([](auto a, auto b) { return (a - b) * (a - b); },
+               [](std::uint64_t a, std::uint64_t b) { return (a - b) * (a - b); })},
       {"Maximum", numeric([](auto a, auto b) { return a > b || std::isnan(a) ? a : b; })},
       {"Minimum", numeric([](auto a, auto b) { return a < b || std::isnan(a) ? a : b; })},
       {"Equal", test([](auto a, auto b) { return a == b; })},
