@@ -1,4 +1,4 @@
-#include "core/runtime/verify.h"
+#include "core/verify/verify.h"
 
 #include <nlohmann/json.hpp>
 

@@ -2,7 +2,7 @@
 
 #include "app/window/workbench.h"
 #include "core/graph/tensor_name.h"
-#include "core/runtime/verify.h"
+#include "core/verify/verify.h"
 #include "views/panels/notices.h"
 #include "views/text.h"
 

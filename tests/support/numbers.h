@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "core/runtime/verify.h"
+#include "core/verify/verify.h"
 #include "tests/support/net.h"
 
 namespace grapnel::test {
