@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/analysis/state.h"
+#include "core/formats/fields.h"
 #include "core/formats/source.h"
 #include "core/graph/tensor_name.h"
 #include "core/ops/inference.h"
@@ -142,6 +143,11 @@ void announceInitializers(const Model& model, bool asSavedModel, tf::MetaGraph& 
   auto& entry = *meta.add_collection_def();
   entry.set_key(kMainOp);
   entry.mutable_value()->mutable_node_list()->add_value(name);
+}
+
+void withdrawInitSignature(tf::MetaGraph& meta) {
+  eraseIf(*meta.mutable_signature_def(),
+          [](const auto& signature) { return signature.key() == kInitSignature; });
 }
 
 }  // namespace grapnel

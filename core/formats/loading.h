@@ -15,4 +15,8 @@ void addFeedPoints(Model& model);
 // main op, or else a node init_all_tables.
 void announceInitializers(const Model& model, bool asSavedModel, tf::MetaGraph& meta);
 
+// With no objects to load, Python takes TensorFlow 2's init op for a signature like any other, and
+// fails on the assets that it is fed.
+void withdrawInitSignature(tf::MetaGraph& meta);
+
 }  // namespace grapnel

@@ -184,8 +184,11 @@ Contents serialize(const Model& model, Container container, bool asPlainText) {
   if (container == Container::GraphDef) return {asPlainText ? asText(graph) : asBinary(graph)};
 
   std::vector<std::string> notes;
-  if (meta.has_object_graph_def() && (lostFunctions || changesWhatIsServed(model)))
+  if (meta.has_object_graph_def() && (lostFunctions || changesWhatIsServed(model))) {
     notes.push_back(dropObjects(model, meta));
+    withdrawInitSignature(meta);
+    announceInitializers(model, true, meta);
+  }
   if (container == Container::MetaGraph) {
     const bool restores = meta.has_saver_def() && model.source && !model.source->checkpoint.empty();
     return {asBinary(meta), restores ? sourcesOf(model, meta, false) : FolderSources()};
