@@ -1,0 +1,106 @@
+#include "core/verify/flat_graph.h"
+
+#include <boost/container_hash/hash.hpp>
+
+#include <algorithm>
+
+#include "core/analysis/liveness.h"
+#include "core/ops/inference.h"
+#include "kernels/transpose.h"
+
+namespace grapnel {
+namespace {
+
+bool goesByName(const Node& node) {
+  if (node.is("Switch") || node.is("Merge")) return false;
+  return !isPure(node) || node.op->category == Category::Input;
+}
+
+std::size_t hashOf(const Node& node) {
+  std::size_t hash = boost::hash_value(node.op);
+  for (const Port input : node.inputs)
+    boost::hash_combine(hash, std::pair(input.node, input.index));
+  if (goesByName(node)) boost::hash_combine(hash, node.name);
+  if (const Constant* value = node.constant()) {
+    boost::hash_combine(hash, std::hash<std::string>()(value->bytes));
+    boost::hash_combine(hash, value->strings);
+    boost::hash_combine(hash, value->shape.dims());
+  }
+  return hash;
+}
+
+// Hints, whose names start with an underscore, change no value.
+bool hasAttributesOf(const Node& node, const Node& other) {
+  return std::ranges::all_of(other.attributes.items(), [&](const Attribute& wanted) {
+    if (wanted.name.starts_with('_')) return true;
+    if (!std::holds_alternative<std::monostate>(wanted.value)) {
+      const AttributeValue* value = node.findAttribute(wanted.name);
+      return value && sameValue(*value, wanted.value);
+    }
+    return std::ranges::any_of(node.attributes.items(), [&](const Attribute& own) {
+      return own.name == wanted.name && own.spelling && wanted.spelling &&
+             *own.spelling == *wanted.spelling;
+    });
+  });
+}
+
+}  // namespace
+
+bool sameOperation(const Node& a, const Node& b) {
+  return a.op == b.op && a.inputCount() == b.inputCount() && hasAttributesOf(a, b) &&
+         hasAttributesOf(b, a) &&
+         (a.stored == b.stored || (a.stored && b.stored && *a.stored == *b.stored));
+}
+
+std::optional<NodeId> FlatGraph::find(const Node& node) const {
+  for (auto [entry, end] = byHash_.equal_range(hashOf(node)); entry != end; ++entry) {
+    const Node& other = graph_[entry->second];
+    if (other.inputs == node.inputs && (!goesByName(node) || other.name == node.name) &&
+        sameOperation(other, node))
+      return other.id;
+  }
+  return std::nullopt;
+}
+
+NodeId FlatGraph::add(Node node) {
+  if (const std::optional<NodeId> known = find(node)) return *known;
+  const NodeId id = node.id = static_cast<NodeId>(constant_.size());
+  std::vector<TensorType> outputs = node.op->inferShapes
+                                        ? inferOutputs(graph_, node)
+                                        : std::vector<TensorType>(node.outputs.size());
+  for (int port = 0; port < std::ssize(outputs); ++port) {
+    const TensorType& told = node.output(port);
+    TensorType& type = outputs[port];
+    type.shape = unify(type.shape, withoutSymbols(told.shape));
+    if (type.dtype == DType::Unknown) type.dtype = told.dtype;
+    if (type.layout == Layout::Unknown) type.layout = told.layout;
+  }
+  node.outputs = std::move(outputs);
+  constant_.push_back(
+      !goesByName(node) && node.op->category != Category::Control &&
+      std::ranges::all_of(node.inputs, [&](Port input) { return constant_[input.node]; }));
+  byHash_.emplace(hashOf(node), id);
+  graph_.put(id, std::make_shared<Node>(std::move(node)));
+  return id;
+}
+
+Port FlatGraph::constant(const ConstantPtr& value) { return {add(constantNode(value)), 0}; }
+
+Port FlatGraph::transposed(Port tensor, Dims permutation) {
+  const Node& producer = graph_[tensor.node];
+  if (const std::optional<Dims>& before = graph_.inputType(producer, 1).values;
+      producer.is("Transpose") && before && before->size() == permutation.size() &&
+      isPermutation(*before)) {
+    permutation = permuted(*before, permutation);
+    tensor = producer.inputs[0];
+  }
+  if (std::ranges::is_sorted(permutation)) return tensor;
+  return {
+      add({.name = graph_.nameOf(tensor),
+           .op = &Op::named("Transpose"),
+           .inputs = {tensor, constant(Constant::ofInts(permutation, {std::ssize(permutation)}))},
+           .attributes = {{"T", graph_.typeOf(tensor).dtype}}}),
+      0};
+}
+
+}  // namespace grapnel

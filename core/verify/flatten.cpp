@@ -1,0 +1,376 @@
+#include "core/verify/flatten.h"
+
+#include <algorithm>
+
+#include "core/analysis/state.h"
+#include "core/analysis/weights.h"
+#include "core/graph/order.h"
+#include "kernels/error.h"
+#include "kernels/transpose.h"
+
+namespace grapnel {
+namespace {
+
+constexpr int kDeepestCall = 64;
+constexpr std::size_t kMostNodes = 4'000'000;
+
+bool onlyPassesOn(const Node& node) {
+  static constexpr std::string_view kOps[] = {
+      "Identity",         "IdentityN", "RefIdentity", "StopGradient",
+      "PreventGradient",  "Snapshot",  "_Retval",     "Enter",
+      "RefEnter",         "Exit",      "RefExit",     "NextIteration",
+      "RefNextIteration", "LoopCond"};
+  return std::ranges::count(kOps, node.op->name) > 0;
+}
+
+bool changesState(const Graph& graph, const Node& node) {
+  const std::vector<Argument>& declared = node.op->signature.inputs;
+  if (declared.empty() || node.op->name.starts_with("Ref") || node.is("IsVariableInitialized"))
+    return false;
+  return declared[0].isReference ||
+         (graph.inputType(node, 0).dtype == DType::Resource && node.outputs.empty());
+}
+
+bool isReference(const Node& node) {
+  return (isVariable(node) && !node.is("VarHandleOp")) || node.is("RefSwitch");
+}
+
+FlatValues portsOf(NodeId id, std::size_t count) {
+  FlatValues values;
+  for (int port = 0; std::cmp_less(port, count); ++port) values.emplace_back(Port{id, port});
+  return values;
+}
+
+// A node that no op stands for, and that goes by its name.
+Node marker(std::string_view what, std::string name, std::vector<Port> inputs,
+            const TensorType& type) {
+  return {.name = std::move(name),
+          .op = &Op::named(what),
+          .inputs = std::move(inputs),
+          .outputs = std::vector{type}};
+}
+
+class Flattener {
+ public:
+  // With no `written`, all variables stay variables.
+  Flattener(const Model& model, const Storages* written, bool keepsFeedPoints, FlatGraph& flat,
+            FlatSink& sink, const Progress& progress)
+      : model_(model),
+        calls_(model),
+        written_(written),
+        keepsFeedPoints_(keepsFeedPoints),
+        flat_(flat),
+        sink_(sink),
+        progress_(progress) {}
+
+  Flattened run(const std::vector<Port>& outputs, const std::vector<NodeId>& initializers) {
+    Frame main{model_.graph()};
+    walk(main, neededFor(main.graph, outputs));
+    Flattened result{.writers = writers_};
+    for (const Port output : outputs) {
+      const std::optional<Port> value = main.at(output);
+      const Dims& order = main.graph[output.node].integers(kBorderPermutation);
+      result.outputs.push_back(value && isPermutation(order) && !order.empty()
+                                   ? flat_.transposed(*value, inverseOf(order))
+                                   : value);
+    }
+    initializing_ = true;
+    walk(main, upstreamOf(main.graph, initializers));
+    for (const auto& [holder, setters] : setters_) sink_.tie({holder, 0}, setters);
+    return result;
+  }
+
+ private:
+  struct Frame {
+    const Graph& graph;
+    std::string scope;
+    int depth = 0;
+    // Without the nodes that never run.
+    std::unordered_map<NodeId, FlatValues> values;
+    std::vector<std::pair<Port, Port>> nextRounds;
+
+    std::optional<Port> at(Port port) const {
+      const auto found = values.find(port.node);
+      return found != values.end() && port.index < std::ssize(found->second)
+                 ? found->second[port.index]
+                 : std::nullopt;
+    }
+  };
+
+  void walk(Frame& frame, const NodeSet& wanted) {
+    for (const Node* node : topologicalOrder(frame.graph)) {
+      if (!wanted.contains(node->id) || frame.values.contains(node->id)) continue;
+      if (++visited_ > kMostNodes)
+        fail("with its functions in place, the model has over {} nodes", kMostNodes);
+      progress_.check();
+      std::optional<FlatValues> values = visit(frame, *node);
+      if (!values) continue;
+      if (!initializing_) sink_.name(frame.scope + node->name, *values);
+      frame.values[node->id] = std::move(*values);
+    }
+    for (const auto& [carried, next] : std::exchange(frame.nextRounds, {}))
+      if (const std::optional<Port> value = frame.at(next)) sink_.tie(carried, {*value});
+  }
+
+  std::optional<FlatValues> visit(Frame& frame, const Node& node) {
+    if (node.is("Merge") || node.is("RefMerge")) return merge(frame, node);
+    Node copy{.name = frame.scope + node.name,
+              .op = node.op,
+              .attributes = node.attributes,
+              .outputs = node.outputs,
+              .stored = node.stored};
+    for (const Port input : node.inputs) {
+      const std::optional<Port> value = frame.at(input);
+      if (!value) return std::nullopt;
+      copy.inputs.push_back(*value);
+    }
+    if (!std::ranges::all_of(node.controls, [&](NodeId id) { return frame.values.contains(id); }))
+      return std::nullopt;
+    if (const std::vector<Call> calls = calls_.callsOf(node); !calls.empty())
+      return call(frame, std::move(copy), calls);
+    if (std::optional<FlatValues> values = shortcut(copy)) return values;
+
+    std::size_t ports = node.outputs.size();
+    if (!node.op->registered) {
+      ports = std::max<std::size_t>(ports, 1);
+      for (const Use& use : frame.graph.uses(node.id))
+        ports = std::max<std::size_t>(ports, use.output + 1);
+    }
+    return compute(std::move(copy), ports);
+  }
+
+  FlatValues compute(Node node, std::size_t ports) {
+    const NodeId id = sink_.add(std::move(node));
+    const Node& added = flat_[id];
+    if (changesState(flat_.graph(), added)) {
+      if (!initializing_) writers_.insert(id);
+      if (initializing_ && holdsState(flat_.graph().producer(added, 0)))
+        setters_[added.inputs[0].node].push_back({id, 0});
+    }
+    FlatValues values = portsOf(id, ports);
+    for (int port = 0; port < std::ssize(values) && !added.inputs.empty() && isPure(added); ++port)
+      if (const TensorType& type = added.output(port); type.values && allKnown(*type.values))
+        values[port] = flat_.constant(Constant::ofInts(*type.values, type.shape, type.dtype));
+    return values;
+  }
+
+  // For a node that computes nothing of its own. It may instead bring the node into a usual form.
+  std::optional<FlatValues> shortcut(Node& node) {
+    const Node& source = flat_.graph().producer(node, 0);
+    // An Identity takes a snapshot of a reference.
+    if ((onlyPassesOn(node) && !(node.is("Identity") && isReference(source))) ||
+        (node.isFeedPoint() && !keepsFeedPoints_))
+      return FlatValues(node.inputs.begin(), node.inputs.end());
+    if (node.is("Placeholder") || node.is("PlaceholderV2")) return FlatValues{input(node)};
+    if (isVariable(node) && node.stored && written_ && !written_->contains(storageOf(node)))
+      return FlatValues{flat_.constant(node.stored)};
+    if (const std::optional<Dims>& order = flat_.graph().inputType(node, 1).values;
+        node.is("Transpose") && order && isPermutation(*order))
+      return FlatValues{flat_.transposed(node.inputs[0], *order)};
+    if ((node.is("Switch") || node.is("RefSwitch")) && node.inputCount() == 2) {
+      if (const std::optional<bool> flag = constantFlag(flat_.graph(), node.inputs[1]))
+        return *flag ? FlatValues{std::nullopt, node.inputs[0]}
+                     : FlatValues{node.inputs[0], std::nullopt};
+      if (!isReference(source))
+        node = {.name = node.name,
+                .op = &Op::named("Switch"),
+                .inputs = node.inputs,
+                .outputs = std::vector<TensorType>(2)};
+    }
+    const bool getsValue = !node.inputs.empty() && !isReference(source) &&
+                           source.output(node.inputs[0].index).dtype != DType::Resource;
+    return getsValue ? readOfValue(node) : std::nullopt;
+  }
+
+  std::optional<FlatValues> readOfValue(Node& node) {
+    if (node.is("ReadVariableOp")) return FlatValues{node.inputs[0]};
+    if (node.is("VarIsInitializedOp") || node.is("IsVariableInitialized"))
+      return FlatValues{flat_.constant(Constant::of(Tensor::filled(DType::Bool, {}, 1)))};
+    if (node.is("VariableShape")) {
+      node.op = &Op::named("Shape");
+      node.attributes.set("T", flat_.graph().inputType(node, 0).dtype);
+    }
+    if (node.is("ResourceGather") || node.is("ResourceGatherNd")) {
+      Attributes attributes{{"Tparams", node.dtype("dtype")}, {"Tindices", node.dtype("Tindices")}};
+      if (node.is("ResourceGather")) {
+        node.inputs.push_back(
+            flat_.constant(Constant::ofInts({node.integer("batch_dims")}, Shape::scalar())));
+        attributes.set("batch_dims", node.integer("batch_dims"));
+        attributes.set("Taxis", DType::Int32);
+      }
+      node.op = &Op::named(node.is("ResourceGather") ? "GatherV2" : "GatherNd");
+      node.attributes = std::move(attributes);
+    }
+    return std::nullopt;
+  }
+
+  // An input is what callers fed before any pass changed its layout.
+  Port input(const Node& node) {
+    Dims order = node.integers(kBorderPermutation);
+    TensorType type{.dtype = node.output().dtype, .shape = node.output().shape};
+    if (std::ssize(order) != type.shape.rank() || !isPermutation(order)) order.clear();
+    if (!order.empty()) type.shape = permuted(type.shape.dims(), inverseOf(order));
+    const NodeId id = sink_.add({.name = node.name,
+                                 .op = &Op::named("Placeholder"),
+                                 .attributes = {{"dtype", type.dtype}},
+                                 .outputs = std::vector{type}});
+    return flat_.transposed({id, 0}, order);
+  }
+
+  std::optional<FlatValues> merge(Frame& frame, const Node& node) {
+    std::vector<Port> live;
+    Dim position = 0;
+    for (int i = 0; i < node.inputCount(); ++i) {
+      if (const std::optional<Port> value = frame.at(node.inputs[i]);
+          value && !closesLoop(frame.graph.producer(node, i))) {
+        live.push_back(*value);
+        position = i;
+      }
+    }
+    if (live.empty()) return std::nullopt;
+    if (live.size() > 1)
+      return compute({.name = frame.scope + node.name,
+                      .op = &Op::named("Merge"),
+                      .inputs = live,
+                      .outputs = node.outputs},
+                     2);
+    for (const Port source : node.inputs) {
+      if (!closesLoop(frame.graph[source.node])) continue;
+      live[0] = sink_.carry(marker("(carried)", frame.scope + node.name, live, node.output()));
+      frame.nextRounds.emplace_back(live[0], source);
+    }
+    return FlatValues{live[0], flat_.constant(Constant::ofInts({position}, Shape::scalar()))};
+  }
+
+  std::vector<Port> resultsOf(const Frame& caller, const Call& call, const std::string& scope,
+                              std::span<const Port> arguments) {
+    const Function& callee = model_.functions[call.function];
+    if (calls_.isUnderRecursion(call.function) || caller.depth == kDeepestCall)
+      fail("{} recurses, or lies over {} calls deep", callee.name, kDeepestCall);
+    if (call.direct && arguments.size() != callee.arguments.size())
+      fail("the inputs of {} do not fit {}", scope, callee.name);
+    Frame frame{callee.graph, scope + "/", caller.depth + 1};
+    for (std::size_t i = 0; i < callee.arguments.size(); ++i) {
+      const Node& argument = callee.graph[callee.arguments[i]];
+      frame.values[argument.id] = {
+          call.direct ? arguments[i]
+                      : Port{sink_.add(marker("(argument)", frame.scope + argument.name, {},
+                                              argument.output())),
+                             0}};
+    }
+    std::vector<NodeId> roots = callee.effects();
+    roots.insert(roots.end(), callee.results.begin(), callee.results.end());
+    walk(frame, upstreamOf(callee.graph, roots));
+    std::vector<Port> results;
+    for (const NodeId id : callee.results) {
+      const std::optional<Port> value = frame.at({id, 0});
+      if (!value) fail("a result of {} lies on a branch that is never taken", callee.name);
+      results.push_back(*value);
+    }
+    return results;
+  }
+
+  FlatValues call(const Frame& frame, Node node, const std::vector<Call>& calls) {
+    if (isWhileLoop(node) && calls.size() == 2) return loop(frame, node, calls);
+    const std::span<const Port> arguments =
+        std::span(node.inputs).subspan(std::min(calls[0].firstInput, node.inputCount()));
+    const std::optional<bool> flag =
+        isBranch(node) && node.op->name.ends_with("If") && calls.size() == 2 && !node.inputs.empty()
+            ? constantFlag(flat_.graph(), node.inputs[0])
+            : std::nullopt;
+    if (flag || (calls[0].direct && !isBranch(node))) {
+      const std::vector<Port> results =
+          resultsOf(frame, calls[flag == false ? 1 : 0], node.name, arguments);
+      return {results.begin(), results.end()};
+    }
+    // The node stays, and reads what its functions give. A branch has no other use for its
+    // arguments.
+    std::vector<Port> inputs(node.inputs.begin(), isBranch(node)
+                                                      ? node.inputs.begin() + calls[0].firstInput
+                                                      : node.inputs.end());
+    for (std::size_t i = 0; i < calls.size(); ++i)
+      std::ranges::copy(resultsOf(frame, calls[i], fmt::format("{}/{}", node.name, i), arguments),
+                        std::back_inserter(inputs));
+    Node opaque{.name = node.name,
+                .op = &Op::named(isBranch(node) ? "(branch)" : node.op->name),
+                .inputs = inputs,
+                .outputs = node.outputs};
+    for (const Attribute& attribute : node.attributes.items())
+      if (!isBranch(node) && !std::holds_alternative<FunctionName>(attribute.value))
+        opaque.attributes.set(attribute.name, attribute.value);
+    return compute(std::move(opaque), node.outputs.size());
+  }
+
+  bool isInvariant(const Function& body, std::size_t index) const {
+    if (index >= body.results.size() || index >= body.arguments.size()) return false;
+    Port port{body.results[index], 0};
+    for (const Node* node = &body.graph[port.node];
+         (onlyPassesOn(*node) || isWhileLoop(*node)) && port.index < node->inputCount();
+         node = &body.graph[port.node]) {
+      if (isWhileLoop(*node)) {
+        const std::vector<Call> inner = calls_.callsOf(*node);
+        if (inner.size() != 2 || calls_.isUnderRecursion(inner[1].function) ||
+            !isInvariant(model_.functions[inner[1].function], port.index))
+          break;
+      }
+      port = node->inputs[port.index];
+    }
+    return port.node == body.arguments[index];
+  }
+
+  FlatValues loop(const Frame& frame, const Node& node, const std::vector<Call>& calls) {
+    std::vector<Port> carried = node.inputs;
+    for (int i = 0; i < node.inputCount(); ++i)
+      if (!isInvariant(model_.functions[calls[1].function], i))
+        carried[i] = sink_.carry(
+            marker("(carried)", fmt::format("{}:{}", node.name, i), {carried[i]}, node.output(i)));
+    const std::vector<Port> goesOn = resultsOf(frame, calls[0], node.name + "/cond", carried);
+    const std::vector<Port> next = resultsOf(frame, calls[1], node.name + "/body", carried);
+    if (goesOn.size() != 1 || next.size() != carried.size())
+      fail("the functions of {} do not fit it", node.name);
+    for (std::size_t i = 0; i < carried.size(); ++i)
+      if (carried[i] != node.inputs[i]) sink_.tie(carried[i], {next[i], goesOn[0]});
+    return {carried.begin(), carried.end()};
+  }
+
+  const Model& model_;
+  CallGraph calls_;
+  const Storages* written_;
+  bool keepsFeedPoints_;
+  FlatGraph& flat_;
+  FlatSink& sink_;
+  const Progress& progress_;
+  std::set<NodeId> writers_;
+  std::map<NodeId, std::vector<Port>> setters_;
+  bool initializing_ = false;
+  std::size_t visited_ = 0;
+};
+
+// Only a first flattening tells which writes lie on branches that are never taken.
+Storages writtenFor(const Model& model, const std::vector<Port>& outputs, bool keepsFeedPoints,
+                    const Progress& progress) {
+  Storages written;
+  if (std::ranges::none_of(model.graph().nodes(),
+                           [](const Node* node) { return node->stored != nullptr; }))
+    return written;
+  FlatGraph flat;
+  FlatRecord record(flat);
+  Flattener(model, nullptr, keepsFeedPoints, flat, record, progress).run(outputs, {});
+  for (const Node* node : flat.graph().nodes())
+    if (isVariable(*node))
+      for (const VariableUse& use : usesOfVariable(flat.graph(), {node->id, 0}))
+        if (use.kind == VariableUse::Kind::Writes || use.kind == VariableUse::Kind::Unknown)
+          written.insert(storageOf(*node));
+  return written;
+}
+
+}  // namespace
+
+Flattened flatten(const Model& model, const std::vector<Port>& outputs, bool keepsFeedPoints,
+                  FlatGraph& flat, FlatSink& sink, const Progress& progress) {
+  const Storages written = writtenFor(model, outputs, keepsFeedPoints, progress);
+  return Flattener(model, &written, keepsFeedPoints, flat, sink, progress)
+      .run(outputs, initializersOf(model));
+}
+
+}  // namespace grapnel
