@@ -33,6 +33,12 @@ void printJson(const Verification& result) {
          {"error", output.outcome == Agreement::Unchecked ? Json() : Json(output.error)},
          {"tolerance", output.tolerance},
          {"why", output.why}});
+  const Coverage& coverage = result.coverage;
+  json["coverage"] = {{"same_nodes", coverage.sameNodes},
+                      {"regions", coverage.regions},
+                      {"outputs_run", coverage.outputsRun},
+                      {"why_not_run", coverage.whyNotRun},
+                      {"made_up_shapes", coverage.madeUp}};
   if (result.outcome() == Agreement::Different) json["first_tensor"] = result.firstTensor;
   if (result.wrongStep > 0)
     json.update(
@@ -97,7 +103,7 @@ void addVerify(Arguments& program) {
   command.option("--seed", options->seed, 0, "For the random inputs");
   command.option(
       "--tolerance", options->tolerance,
-      "The largest error, as a share of an output's largest value; by default, by data type");
+      "The largest error, as a share of a tensor's largest value; by default, by data type");
   command.flag("--json", options->json, "Prints one JSON document");
   command.onRun([options] { run(*options); });
 }

@@ -16,7 +16,7 @@ bool permutes(const Dims& order, const Tensor& value) {
 }  // namespace
 
 NamedFeeds drawInputs(const Model& model, const std::vector<std::string>& outputs, NamedFeeds given,
-                      std::int64_t batch, std::uint32_t seed) {
+                      std::int64_t batch, std::uint32_t seed, Dim extent) {
   const Graph& graph = model.graph();
   const NameIndex names(graph);
   NodeSet fed;
@@ -32,7 +32,7 @@ NamedFeeds drawInputs(const Model& model, const std::vector<std::string>& output
   for (const NodeId id : upstreamOf(graph, roots, fed))
     if (const Node& node = graph[id];
         !fed.contains(id) && (node.is("Placeholder") || node.is("PlaceholderV2")))
-      given[node.name] = randomInput(graph, {id, 0}, batch, seed);
+      given[node.name] = randomInput(graph, {id, 0}, batch, seed, extent);
   for (auto& [name, value] : given) value = inOriginalLayout(graph[names.get(name).node], value);
   return given;
 }

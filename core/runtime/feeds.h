@@ -13,7 +13,7 @@ using NamedFeeds = std::map<std::string, Tensor>;
 
 // `given`, and seeded random values for each other Placeholder that the outputs need.
 NamedFeeds drawInputs(const Model& model, const std::vector<std::string>& outputs, NamedFeeds given,
-                      std::int64_t batch, std::uint32_t seed);
+                      std::int64_t batch, std::uint32_t seed, Dim extent = kUnknown);
 
 // Leaves out the feeds that the model has no place for, and follows inputs whose layout was
 // changed.

@@ -25,7 +25,8 @@ bool mustBePositive(const Graph& graph, Port tensor, int lookahead) {
 
 }  // namespace
 
-Tensor randomInput(const Graph& graph, Port tensor, std::int64_t batch, std::uint32_t seed) {
+Tensor randomInput(const Graph& graph, Port tensor, std::int64_t batch, std::uint32_t seed,
+                   Dim extent) {
   constexpr int kLookahead = 3;
   const TensorType& type = graph.typeOf(tensor);
   const std::string name = graph.nameOf(tensor);
@@ -35,8 +36,11 @@ Tensor randomInput(const Graph& graph, Port tensor, std::int64_t batch, std::uin
     return Constant::ofInts(*type.values, type.shape, type.dtype)->dense();
   // A flag such as is_training is often declared with no shape.
   if (type.dtype == DType::Bool && !type.shape.hasRank()) return Tensor::filled(type.dtype, {}, 0);
-  const Shape shape =
+  Shape shape =
       type.shape.rank() > 0 && !isKnown(type.shape[0]) ? type.shape.with(0, batch) : type.shape;
+  for (int axis = 1; axis < shape.rank() && isKnown(extent); ++axis)
+    if (!isKnown(shape[axis]))
+      shape = shape.with(axis, axis == 3 && shape.rank() == 4 && shape[1] > 4 ? 3 : extent);
   if (!shape.isComplete())
     fail("the shape of {} is {}: fix the shape of the model's input", name, toString(type.shape));
   seed ^= static_cast<std::uint32_t>(std::hash<std::string>()(name));

@@ -1,182 +1,103 @@
 #include "core/verify/verify.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <set>
-#include <unordered_map>
+#include <ranges>
 
-#include "core/analysis/liveness.h"
 #include "core/analysis/units.h"
-#include "core/analysis/weights.h"
-#include "core/graph/order.h"
-#include "core/graph/tensor_name.h"
-#include "kernels/error.h"
-#include "kernels/transpose.h"
+#include "core/verify/sweep.h"
+#include "core/verify/whole_run.h"
 
 namespace grapnel {
-
 namespace {
-
-// More than one, so that a rewrite which mixes the images of a batch is caught.
-constexpr std::int64_t kBatch = 2;
-
-struct Fetched {
-  std::optional<Tensor> value;
-  std::string failure;
-};
-
-double narrowestTolerance(const Graph& graph, const std::vector<std::string>& outputs) {
-  const NameIndex names(graph);
-  std::vector<Port> ports;
-  for (const std::string& name : outputs)
-    if (const auto port = names.find(name)) ports.push_back(*port);
-  double tolerance = 0;
-  for (const NodeId id : neededFor(graph, ports))
-    tolerance = std::max(tolerance, toleranceFor(graph[id].output().dtype));
-  return tolerance;
-}
-
-bool holdsANumber(const Tensor& tensor) {
-  return tensor.size() == 0 ||
-         std::ranges::any_of(tensor.toDoubles(), [](double value) { return !std::isnan(value); });
-}
-
-// An inner tensor may rightly have changed its layout.
-double errorInAnyLayout(const Tensor& got, const Tensor& expected) {
-  double error = relativeError(got, expected);
-  if (got.rank() == 4 || got.rank() == 5)
-    for (const Layout layout : {Layout::ChannelsFirst, Layout::ChannelsLast})
-      if (const Dims order = permutationInto(layout, got.rank());
-          permuted(got.dims(), order) == expected.dims())
-        error = std::min(error, relativeError(transpose(got, order), expected));
-  return error;
-}
 
 class Verifier {
  public:
-  Verifier(const Model& expected, const std::vector<std::string>& outputs,
-           const VerifyOptions& options, const Progress& progress)
-      : model_(expected),
-        outputs_(outputs),
+  Verifier(const Model& expected, std::vector<std::string> outputs, const VerifyOptions& options,
+           const Progress& progress)
+      : expected_(expected),
+        outputs_(std::move(outputs)),
         options_(options),
         progress_(progress),
-        feeds_(drawInputs(expected, outputs, options.feeds, kBatch, options.seed)),
-        expected_(fetch(expected, outputs)) {}
+        whole_(expected, outputs_, options.feeds, options.seed, progress) {}
 
   Verification check(const Model& model) const {
-    const double tolerance = options_.tolerance.value_or(std::max(
-        narrowestTolerance(model_.graph(), outputs_), narrowestTolerance(model.graph(), outputs_)));
-    const std::vector<Fetched> all = fetch(model, outputs_);
-    Verification result;
+    progress_.report("regions", 0);
+    const Sweep regions =
+        sweep(expected_, model, outputs_, options_.seed, options_.tolerance, progress_);
+    const std::vector<Verdict> runs = whole_.check(model, options_.tolerance);
+    Verification result{.coverage = {regions.sameNodes, regions.regions}};
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
-      OutputCheck& output =
-          result.outputs.emplace_back(OutputCheck{.name = outputs_[i], .tolerance = tolerance});
-      const std::optional<Tensor>& wanted = expected_[i].value;
-      const std::optional<Tensor>& got = all[i].value;
-      if (!wanted || !got) {
-        output.why = wanted ? all[i].failure : expected_[i].failure;
-      } else if (!holdsANumber(*wanted) && !holdsANumber(*got)) {
-        output.why = "it is all NaN";
-      } else {
-        output.error = relativeError(*got, *wanted);
-        output.outcome = output.error <= tolerance ? Agreement::Same : Agreement::Different;
-      }
+      const Verdict run = asEvidence(runs[i], regions.outputs[i], outputs_[i]);
+      if (run.outcome != Agreement::Unchecked) ++result.coverage.outputsRun;
+      if (result.coverage.whyNotRun.empty()) result.coverage.whyNotRun = run.why;
+      const OutputCheck& output =
+          result.outputs.emplace_back(combine(outputs_[i], regions.outputs[i], run));
+      if (result.firstTensor.empty()) result.firstTensor = output.firstTensor;
     }
+    result.coverage.madeUp = result.coverage.outputsRun > 0 ? whole_.madeUp() : regions.madeUp;
     return result;
   }
 
-  // Walks upstream from the output, as far as tensors of the same name differ.
-  std::string firstDifference(const Model& before, const Model& after,
-                              const OutputCheck& output) const {
-    const Trace expected = trace(before, output.name);
-    const Trace got = trace(after, output.name);
-    const Graph& graph = after.graph();
-    std::map<NodeId, Port> differing;
-    std::set<Port> seen;
-    for (std::vector open{NameIndex(graph).get(output.name)}; !open.empty();) {
-      const Port port = open.back();
-      open.pop_back();
-      if (!seen.insert(port).second || weightBehind(graph, port)) continue;
-      const auto mine = got.find(graph.nameOf(port));
-      const auto theirs = expected.find(graph.nameOf(port));
-      if (mine != got.end() && theirs != expected.end()) {
-        if (errorInAnyLayout(mine->second, theirs->second) <= output.tolerance) continue;
-        differing.emplace(port.node, port);
-      }
-      open.insert(open.end(), graph[port.node].inputs.begin(), graph[port.node].inputs.end());
-    }
-    for (const NodeId id : topologicalIds(graph))
-      if (differing.contains(id)) return graph.nameOf(differing[id]);
-    return output.name;
-  }
-
  private:
-  using Trace = std::unordered_map<std::string, Tensor>;
-
-  Program program(const Model& model, const std::vector<std::string>& outputs) const {
-    return programFor(model, feeds_, outputs, {.seed = options_.seed, .inventsVariables = true});
+  Verdict asEvidence(const Verdict& run, const Verdict& regions, const std::string& output) const {
+    if (run.outcome == Agreement::Same && run.flat)
+      return {.why = fmt::format("all the elements of {} come out the same", output)};
+    if (run.outcome == Agreement::Different && regions.outcome == Agreement::Same &&
+        whole_.isAfterAStep(output))
+      return {.why = fmt::format("a rounding or a comparison before {} magnifies the last digits",
+                                 output)};
+    return run;
   }
 
-  std::vector<Fetched> fetch(const Model& model, const std::vector<std::string>& outputs) const {
-    constexpr std::size_t kMostTriedAlone = 64;
-    const NameIndex names(model.graph());
-    std::vector<Fetched> all;
-    try {
-      for (const std::string& name : outputs)
-        if (const Node& node = model.graph()[names.get(name).node];
-            node.outputs.empty() && node.op->registered)
-          fail("a {} gives no tensor; name the tensors to compare as the kept outputs",
-               node.op->name);
-      for (const Tensor& value : program(model, outputs).run(progress_))
-        all.push_back(
-            {inOriginalLayout(model.graph()[names.get(outputs[all.size()]).node], value)});
-    } catch (const Error& error) {
-      // One output that cannot run does not keep the others from being checked.
-      const bool retries = outputs.size() > 1 && outputs.size() <= kMostTriedAlone;
-      all.clear();
-      for (const std::string& name : outputs)
-        all.push_back(retries ? fetch(model, {name})[0] : Fetched{.failure = error.what()});
-    }
-    return all;
+  static OutputCheck combine(const std::string& name, const RegionVerdict& regions,
+                             const Verdict& run) {
+    const bool inRegions = regions.outcome == Agreement::Different;
+    if (run.outcome == Agreement::Different)
+      return {run, name, inRegions ? regions.tensor : name, true};
+    if (inRegions) return {regions, name, regions.tensor};
+    return {run.outcome == Agreement::Same ? run : Verdict(regions), name};
   }
 
-  Trace trace(const Model& model, const std::string& output) const {
-    Trace values;
-    program(model, {output}).run(progress_, [&](const Node& node, auto results, double) {
-      for (int port = 0; const std::optional<Tensor>& value : results) {
-        if (value && isNumeric(node.output(port).dtype))
-          values[model.graph().nameOf({node.id, port})] = *value;
-        ++port;
-      }
-    });
-    return values;
-  }
-
-  const Model& model_;
-  const std::vector<std::string>& outputs_;
+  const Model& expected_;
+  std::vector<std::string> outputs_;
   const VerifyOptions& options_;
   const Progress& progress_;
-  NamedFeeds feeds_;
-  std::vector<Fetched> expected_;
+  WholeRun whole_;
 };
 
 const OutputCheck& firstWith(const Verification& verification, Agreement outcome) {
   return *std::ranges::find(verification.outputs, outcome, &OutputCheck::outcome);
 }
 
-}  // namespace
-
-std::string_view toString(Agreement outcome) {
-  if (outcome == Agreement::Same) return "same";
-  return outcome == Agreement::Different ? "different" : "unchecked";
+std::string describeDifference(const OutputCheck& output) {
+  const std::string amount = std::isinf(output.error) ? ""
+                                                      : fmt::format(" by {:.1e}, beyond {:.0e}",
+                                                                    output.error, output.tolerance);
+  if (output.showsInRun || output.firstTensor == output.name)
+    return fmt::format("{} differs{}.", output.name, amount);
+  return fmt::format("What {} depends on differs{}.", output.name, amount);
 }
 
-double toleranceFor(DType dtype) {
-  if (dtype == DType::BFloat16) return 1e-1;
-  if (dtype == DType::Float16) return 2e-2;
-  if (dtype == DType::Float64) return 1e-9;
-  return dtype == DType::Float32 ? 2e-4 : 0;
+}  // namespace
+
+std::string Coverage::describe() const {
+  constexpr std::size_t kMostNamed = 3;
+  std::string text = fmt::format("{} matched by structure, and {} on seeded values.",
+                                 counted(sameNodes, "node"), counted(regions, "changed region"));
+  if (outputsRun > 0)
+    text += fmt::format(" A whole run covers {}{}", counted(outputsRun, "output"),
+                        whyNotRun.empty() ? "." : ", and no more: " + whyNotRun + ".");
+  if (outputsRun == 0) text += fmt::format(" No whole run adds to that: {}.", whyNotRun);
+  std::vector<std::string> sizes;
+  for (const auto& [name, dims] : madeUp | std::views::take(kMostNamed))
+    sizes.push_back(fmt::format("{} for {}", toString(dims), name));
+  return sizes.empty()
+             ? text
+             : fmt::format("{} Open sizes were made up: {}.", text, fmt::join(sizes, ", "));
 }
 
 Agreement Verification::outcome() const {
@@ -188,15 +109,17 @@ std::string Verification::summary() const {
   if (outputs.empty()) return "The model has no output to check.";
   if (outcome() == Agreement::Same) {
     const OutputCheck worst = std::ranges::max(outputs, {}, &OutputCheck::error);
-    return fmt::format(
-        "The same numbers in {}: the largest relative error is {:.1e}, within {:.0e}.",
-        counted(outputs.size(), "output"), worst.error, worst.tolerance);
+    return fmt::format("The same numbers in {}{}. {}", counted(outputs.size(), "output"),
+                       worst.error > 0
+                           ? fmt::format(": the largest relative error is {:.1e}, within {:.0e}",
+                                         worst.error, worst.tolerance)
+                           : "",
+                       coverage.describe());
   }
   const OutputCheck& first = firstWith(*this, outcome());
   if (outcome() == Agreement::Unchecked)
     return fmt::format("{} is unchecked: {}.", first.name, first.why);
-  std::string text =
-      fmt::format("{} differs by {:.1e}, beyond {:.0e}.", first.name, first.error, first.tolerance);
+  std::string text = describeDifference(first);
   if (wrongStep > 0) text += fmt::format(" It first differs after step {}.", wrongStep);
   if (!uncheckedSteps.empty())
     text += fmt::format(" From step {} until then, the graph could not be checked.",
@@ -207,36 +130,30 @@ std::string Verification::summary() const {
 Verification verify(const Model& expected, const Model& got,
                     const std::vector<std::string>& outputs, const VerifyOptions& options,
                     const Progress& progress) {
-  const Verifier verifier(expected, outputs, options, progress);
-  Verification result = verifier.check(got);
-  if (result.outcome() == Agreement::Different)
-    result.firstTensor =
-        verifier.firstDifference(expected, got, firstWith(result, Agreement::Different));
-  return result;
+  return Verifier(expected, outputs, options, progress).check(got);
 }
 
 Verification verify(const History& history, int position, const std::vector<std::string>& outputs,
                     const VerifyOptions& options, const Progress& progress) {
-  const Verifier verifier(history.input(), outputs, options, progress);
-  Verification result = verifier.check(history.at(position));
+  Verification result = verify(history.input(), history.at(position), outputs, options, progress);
   if (result.outcome() != Agreement::Different) return result;
 
-  const OutputCheck output = firstWith(result, Agreement::Different);
-  const std::vector<std::string> only{output.name};
-  const Verifier bisector(history.input(), only, options, progress);
+  const Verifier bisector(history.input(), {firstWith(result, Agreement::Different).name}, options,
+                          progress);
   int good = 0;
   int bad = position;
   std::vector<int> untried(std::max(position - 1, 0));
   std::iota(untried.begin(), untried.end(), 1);
   while (!untried.empty()) {
     const int middle = untried[untried.size() / 2];
-    const Agreement outcome = bisector.check(history.at(middle)).outcome();
-    if (outcome != Agreement::Unchecked) (outcome == Agreement::Same ? good : bad) = middle;
+    const Verification there = bisector.check(history.at(middle));
+    if (there.outcome() != Agreement::Unchecked)
+      (there.outcome() == Agreement::Same ? good : bad) = middle;
+    if (bad == middle) result.firstTensor = there.firstTensor;
     std::erase_if(untried, [&](int step) { return step == middle || step < good || step > bad; });
   }
   result.wrongStep = bad;
   for (int step = good + 1; step < bad; ++step) result.uncheckedSteps.push_back(step);
-  result.firstTensor = bisector.firstDifference(history.at(good), history.at(bad), output);
   return result;
 }
 

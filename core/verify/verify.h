@@ -1,38 +1,44 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "core/history/history.h"
 #include "core/runtime/feeds.h"
+#include "core/verify/agreement.h"
 
 namespace grapnel {
 
-// In the order of their gravity.
-enum class Agreement : std::uint8_t { Same, Unchecked, Different };
-std::string_view toString(Agreement outcome);
-
 struct VerifyOptions {
-  // The other inputs are random.
+  // For the whole run. The other inputs are random.
   NamedFeeds feeds;
   std::uint32_t seed = 0;
-  // Unset for that of the narrowest type on the way to each output.
+  // Unset for that of the narrowest type in each region, and on the way to each output.
   std::optional<double> tolerance;
 };
 
-struct OutputCheck {
+struct OutputCheck : Verdict {
   std::string name;
-  Agreement outcome = Agreement::Unchecked;
-  // As `relativeError` measures it.
-  double error = 0;
-  double tolerance = 0;
-  // Why it is unchecked.
-  std::string why;
+  // Where the difference starts. `error` is that tensor's, unless the whole run shows it too.
+  std::string firstTensor;
+  bool showsInRun = false;
+};
+
+// What a verdict rests on.
+struct Coverage {
+  // The nodes that both models have, on the same inputs.
+  int sameNodes = 0;
+  // The places where they differ, and gave the same numbers on seeded values.
+  int regions = 0;
+  // The outputs that a whole run of both says something about, and why it does not of the next.
+  int outputsRun = 0;
+  std::string whyNotRun;
+  // The tensors whose shapes are open, and those that they were given.
+  std::map<std::string, Dims> madeUp;
+
+  std::string describe() const;
 };
 
 struct Verification {
   std::vector<OutputCheck> outputs;
+  Coverage coverage;
   // The first step after which an output is seen to differ; 0 for none.
   int wrongStep = 0;
   // The steps just before it that could not be checked, any of which may be the one at fault.
@@ -44,14 +50,13 @@ struct Verification {
   std::string summary() const;
 };
 
-// Runs both on the same inputs and random draws, each from its stored variables.
+// Checks what has changed region by region, and runs both whole where they run.
 Verification verify(const Model& expected, const Model& got,
                     const std::vector<std::string>& outputs, const VerifyOptions& options,
                     const Progress& progress = {});
+
 // Holds the model at `position` against the input, and bisects to the step at fault.
 Verification verify(const History& history, int position, const std::vector<std::string>& outputs,
                     const VerifyOptions& options, const Progress& progress = {});
-
-double toleranceFor(DType dtype);
 
 }  // namespace grapnel

@@ -1,0 +1,139 @@
+#include "core/verify/region.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+
+#include "core/analysis/liveness.h"
+#include "core/runtime/executor.h"
+#include "kernels/cpu/elementwise.h"
+#include "kernels/error.h"
+
+namespace grapnel {
+namespace {
+
+constexpr int kExpected = 1;
+constexpr int kGot = 2;
+
+struct Reach {
+  int sides = 0;
+  int depth = 0;
+};
+
+// Both branches run, each marked by a factor that commutes with any change of layout.
+std::vector<Tensor> compute(const Node& node, const std::vector<Tensor>& inputs) {
+  const auto twice = [](const Tensor& x) {
+    return isFloating(x.dtype()) ? cpu::apply("Add", x, x) : x;
+  };
+  if (node.constant()) return {node.constant()->dense()};
+  if (node.is("Switch")) return {inputs.at(0), twice(inputs[0])};
+  if (!node.is("Merge")) return evaluate(node, inputs);
+  Tensor sum = inputs.at(0);
+  for (const Tensor& next : inputs | std::views::drop(1)) sum = cpu::apply("Add", twice(sum), next);
+  return {sum, Tensor::filled(DType::Int32, {}, 0)};
+}
+
+}  // namespace
+
+bool isComputable(const Node& node) {
+  if (node.is("Switch") || node.is("Merge")) return true;
+  const bool isLoss = node.op->name.ends_with("WithLogits");
+  return (isPure(node) || isLoss) && node.op->category != Category::Input &&
+         whyNotRunnable(node).empty() &&
+         std::ranges::all_of(node.outputs.all(), isNumeric, &TensorType::dtype);
+}
+
+bool isIndex(const TensorType& type) {
+  return (type.dtype == DType::Int32 || type.dtype == DType::Int64) && type.shape.rank() <= 2 &&
+         type.shape.elements() <= kMaxTrackedValues;
+}
+
+Region::Region(const FlatGraph& flat, std::vector<Claim> claims, int depth)
+    : graph_(flat.graph()), claims_(std::move(claims)) {
+  // The latest first, so that a node is reached from all its readers before it is looked at.
+  std::map<NodeId, Reach, std::greater<>> open;
+  std::array<int, (kExpected | kGot) + 1> counts{};
+  const auto reach = [&](Port port, Reach how) {
+    borders_.insert(port);
+    Reach& known = open[port.node];
+    --counts.at(known.sides);
+    known = {known.sides | how.sides, std::max(known.depth, how.depth)};
+    ++counts.at(known.sides);
+  };
+  for (const Claim& claim : claims_) {
+    reach(claim.expected, {kExpected, depth});
+    reach(claim.got, {kGot, depth});
+  }
+
+  // What one side alone reads may lead back through the whole model.
+  int lonelyNodesLeft = 16;
+  while (!open.empty()) {
+    const auto [id, how] = *open.begin();
+    open.erase(open.begin());
+    --counts.at(how.sides);
+    const Node& node = graph_[id];
+    const bool shared = how.sides == (kExpected | kGot);
+    const bool mayMeet = counts.back() + counts.at(how.sides == kGot ? kExpected : kGot) > 0;
+    if (!isComputable(node) && (shared || !node.is("RandomUniform"))) {
+      if (!shared)
+        gap_ = node.op->category == Category::Input
+                   ? fmt::format("only one of the two reads the input {}", node.name)
+                   : fmt::format("{} has changed, and Grapnel cannot compute a {} alone", node.name,
+                                 node.op->name);
+      continue;
+    }
+    const bool isCheap =
+        flat.dependsOnlyOnConstants(id) || isIndex(node.output()) || node.is("Transpose");
+    if (!isCheap && (shared ? how.depth == 0 : !mayMeet && --lonelyNodesLeft < 0)) continue;
+    inside_.insert(id);
+    for (const Port input : node.inputs)
+      reach(input, {how.sides, shared && !isCheap ? how.depth - 1 : how.depth});
+  }
+  std::erase_if(borders_, [&](Port port) { return inside_.contains(port.node); });
+}
+
+std::set<Dim> Region::sizesOfConstants() const {
+  std::set<Dim> sizes;
+  for (const NodeId id : inside_)
+    if (const Constant* value = graph_[id].constant(); value && isFloating(value->dtype))
+      for (const Dim axis : {-1, -2})
+        if (value->shape[axis] > 0) sizes.insert(value->shape[axis]);
+  return sizes;
+}
+
+double Region::tolerance() const {
+  double tolerance = 0;
+  for (const NodeId id : inside_)
+    tolerance = std::max(tolerance, toleranceFor(graph_[id].output().dtype));
+  return tolerance;
+}
+
+std::map<Port, Tensor> Region::run(std::map<Port, Tensor> values) const {
+  std::map<Port, int> readers;
+  for (const NodeId id : inside_)
+    for (const Port input : graph_[id].inputs) ++readers[input];
+  for (const Claim& claim : claims_)
+    for (const Port port : {claim.expected, claim.got}) ++readers[port];
+
+  for (const NodeId id : inside_) {
+    const Node& node = graph_[id];
+    try {
+      std::vector<Tensor> inputs;
+      for (const Port input : node.inputs) {
+        if (!values.contains(input)) fail("it reads an output that does not exist");
+        inputs.push_back(values[input]);
+        if (--readers[input] == 0) values.erase(input);
+      }
+      for (int port = 0; Tensor & value : compute(node, inputs))
+        if (const Port output{id, port++}; readers.contains(output))
+          values[output] = std::move(value);
+    } catch (const Error& error) {
+      fail("node {} ({}): {}", node.name, node.op->name, error.what());
+    }
+  }
+  return values;
+}
+
+}  // namespace grapnel

@@ -1,0 +1,334 @@
+#include "core/verify/sweep.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+#include "core/analysis/matching.h"
+#include "core/graph/tensor_name.h"
+#include "core/verify/flatten.h"
+#include "core/verify/trial.h"
+#include "kernels/error.h"
+#include "kernels/transpose.h"
+
+namespace grapnel {
+namespace {
+
+using Renames = std::unordered_map<std::string, std::string>;
+
+// The steps of one history keep names; two files are matched as `diff` matches them.
+Renames renamesBetween(const Model& expected, const Model& got) {
+  Renames renames;
+  if (expected.source == got.source && expected.source) return renames;
+  for (const auto& [inGot, inExpected] : matchNodes(expected.graph(), got.graph()))
+    if (const Node& node = got.graph()[inGot]; node.op == expected.graph()[inExpected].op &&
+                                               node.name != expected.graph()[inExpected].name)
+      renames[node.name] = expected.graph()[inExpected].name;
+  return renames;
+}
+
+class Sweeper : public FlatSink {
+ public:
+  Sweeper(FlatGraph& flat, const FlatRecord& expected, Renames renames, const TrialOptions& options)
+      : flat_(flat),
+        expected_(expected),
+        renames_(std::move(renames)),
+        options_(options),
+        firstNew_(static_cast<NodeId>(flat.graph().size())) {}
+
+  NodeId add(Node node) override {
+    if (!mayMakeUpFor(node))
+      for (Port& input : node.inputs) input = settled(input);
+    if (node.op->category != Category::Input) node.name = counterpart(node.name);
+    if (!flat_.find(node) && !isComputable(node)) alignInputs(node);
+    const NodeId id = flat_.add(std::move(node));
+    if (id < firstNew_) ++result_.sameNodes;
+    return id;
+  }
+
+  void name(const std::string& name, FlatValues& values) override {
+    const auto namesake = expected_.names.find(counterpart(name));
+    if (namesake == expected_.names.end()) return;
+    std::vector<Claim> claims;
+    std::vector<std::size_t> ports;
+    for (std::size_t port = 0; port < std::min(values.size(), namesake->second.size()); ++port) {
+      const std::optional<Port> wanted = namesake->second[port];
+      const std::optional<Port> got = values[port];
+      if (!wanted || !got || !isWorthATrial({*wanted, *got})) continue;
+      claims.push_back({*wanted, *got});
+      ports.push_back(port);
+    }
+    if (claims.empty()) return;
+    const std::vector<ClaimResult> results = attempt(claims, 0, true);
+    for (std::size_t i = 0; i < claims.size(); ++i) {
+      const std::optional<std::string> earlier = doubtBehind(claims[i].got);
+      if (results[i].outcome == Agreement::Same && !(earlier && results[i].flat)) {
+        values[ports[i]] = flat_.transposed(claims[i].expected, results[i].permutation);
+      } else if (results[i].outcome == Agreement::Different) {
+        doubts_[claims[i].got] = {
+            claims[i].expected,
+            earlier.value_or(ports[i] == 0 ? name : fmt::format("{}:{}", name, ports[i]))};
+      }
+    }
+  }
+
+  Port carry(Node node) override {
+    const auto namesake = expected_.carried.find(counterpart(node.name));
+    if (namesake == expected_.carried.end()) return {flat_.add(std::move(node)), 0};
+    const NodeId id = namesake->second.node;
+    orders_[id] = demand({flat_[id].inputs[0], node.inputs[0]}, id, true);
+    return flat_.transposed({id, 0}, orders_[id]);
+  }
+
+  void tie(Port tensor, const std::vector<Port>& sources) override {
+    const NodeId id =
+        flat_[tensor.node].is("Transpose") ? flat_[tensor.node].inputs[0].node : tensor.node;
+    const auto wanted = expected_.ties.find(id);
+    if (wanted == expected_.ties.end() || wanted->second.size() != sources.size()) return;
+    tied_.insert(id);
+    for (std::size_t i = 0; i < sources.size(); ++i)
+      demand({flat_.transposed(wanted->second[i], i == 0 ? orders_[id] : Dims()), sources[i]}, id,
+             false);
+  }
+
+  Sweep finish(const Flattened& expected, const Flattened& got,
+               const std::vector<std::string>& names) {
+    for (const auto& [id, sources] : expected_.ties)
+      if (!tied_.contains(id)) record(id, {{Agreement::Different, HUGE_VAL}, flat_[id].name});
+    std::vector<RegionVerdict> own;
+    for (std::size_t i = 0; i < names.size(); ++i)
+      own.push_back(verdictOn(expected.outputs[i], got.outputs[i], names[i]));
+    spreadFaults();
+    const RegionVerdict state = verdictOnState(expected.writers, got.writers);
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      RegionVerdict verdict = worst_;
+      for (const std::optional<Port>& value : {expected.outputs[i], got.outputs[i]})
+        if (value && faults_.contains(value->node)) worsen(verdict, faults_[value->node]);
+      worsen(verdict, own[i]);
+      worsen(verdict, state);
+      result_.outputs.push_back(verdict);
+    }
+    return std::move(result_);
+  }
+
+ private:
+  // A tensor that differs from its namesake, which a later op may still make up for: the layer
+  // before a folded batch norm does.
+  struct Doubt {
+    Port namesake;
+    std::string first;
+  };
+
+  static void worsen(RegionVerdict& verdict, const RegionVerdict& other) {
+    if (other.outcome > verdict.outcome) verdict = other;
+  }
+
+  const std::string& counterpart(const std::string& name) const {
+    const auto renamed = renames_.find(name);
+    return renamed == renames_.end() ? name : renamed->second;
+  }
+
+  // Past a layer, or a sum with other data, a difference might only seem to be gone.
+  bool mayMakeUpFor(const Node& node) const {
+    const Category category = node.op->category;
+    if (category == Category::Convolution || category == Category::MatrixProduct ||
+        category == Category::Activation || !isComputable(node))
+      return false;
+    return node.is("ConcatV2") ||
+           std::ranges::count_if(node.inputs, [&](Port input) { return isData(input); }) <= 1;
+  }
+
+  bool isData(Port tensor) const {
+    return !flat_.dependsOnlyOnConstants(tensor.node) && !isIndex(flat_.graph().typeOf(tensor));
+  }
+
+  // Weights and sizes may rightly change, and are judged by what reads them.
+  bool isWorthATrial(const Claim& claim) const {
+    const Node& got = flat_[claim.got.node];
+    const bool isItsTranspose = got.is("Transpose") && got.inputs[0] == claim.expected;
+    return claim.got != claim.expected && !isItsTranspose && isData(claim.expected) &&
+           isData(claim.got) && isComputable(got) && claim.got.node >= firstNew_;
+  }
+
+  std::optional<std::string> doubtBehind(Port tensor) const {
+    constexpr std::size_t kFarthest = 64;
+    std::vector<Port> open{tensor};
+    for (std::size_t next = 0; next < std::min(open.size(), kFarthest); ++next) {
+      if (const auto doubt = doubts_.find(open[next]); doubt != doubts_.end())
+        return doubt->second.first;
+      for (const Port input : flat_[open[next].node].inputs)
+        if (input.node >= firstNew_ && isData(input)) open.push_back(input);
+    }
+    return std::nullopt;
+  }
+
+  Port settled(Port tensor) {
+    const auto doubt = doubts_.find(tensor);
+    if (doubt == doubts_.end()) return tensor;
+    const Port namesake = doubt->second.namesake;
+    const auto [known, isNew] = settled_.try_emplace(tensor);
+    if (isNew)
+      known->second = flat_.transposed(namesake, demand({namesake, tensor}, namesake.node, true));
+    return known->second;
+  }
+
+  // An op that cannot be run is the same if its inputs are.
+  void alignInputs(Node& node) {
+    const auto [first, last] = byName().equal_range(node.name);
+    for (const auto& [name, id] : std::ranges::subrange(first, last)) {
+      if (!sameOperation(flat_[id], node)) continue;
+      for (int i = 0; i < node.inputCount(); ++i)
+        demand({flat_[id].inputs[i], node.inputs[i]}, id, false);
+      node.inputs = flat_[id].inputs;
+      return;
+    }
+  }
+
+  const std::unordered_multimap<std::string, NodeId>& byName() {
+    for (auto id = static_cast<NodeId>(byName_.size()); id < firstNew_; ++id)
+      byName_.emplace(flat_[id].name, id);
+    return byName_;
+  }
+
+  std::vector<ClaimResult> attempt(const std::vector<Claim>& claims, int depth, bool inAnyLayout) {
+    RegionTrial trial =
+        tryRegion(Region(flat_, claims, depth), {options_.seed, options_.tolerance, inAnyLayout});
+    if (trial.claims[0].outcome != Agreement::Same) return trial.claims;
+    ++result_.regions;
+    if (result_.madeUp.empty()) result_.madeUp = std::move(trial.madeUp);
+    if (trial.claims[0].error * worst_.tolerance >= worst_.error * trial.claims[0].tolerance)
+      worst_ = {trial.claims[0]};
+    return trial.claims;
+  }
+
+  // The last word on a claim. It may hold only for what the ops before it can give, as a second
+  // Relu's does.
+  std::pair<RegionVerdict, Dims> decide(const Claim& claim, bool inAnyLayout) {
+    if (claim.expected == claim.got) return {{{Agreement::Same}}, {}};
+    ClaimResult result = attempt({claim}, 0, inAnyLayout)[0];
+    if (result.outcome != Agreement::Same)
+      if (const ClaimResult wider = attempt({claim}, 1, inAnyLayout)[0];
+          wider.outcome == Agreement::Same && !wider.flat)
+        result = wider;
+    if (result.outcome != Agreement::Same && inAnyLayout) result.permutation = likelyOrder(claim);
+    const std::string name =
+        flat_.graph().nameOf(flat_[claim.got.node].name.empty() ? claim.expected : claim.got);
+    return {{result, doubtBehind(claim.got).value_or(name)}, result.permutation};
+  }
+
+  // So that the sweep can go on past a fault.
+  Dims likelyOrder(const Claim& claim) const {
+    const TensorType& from = flat_.graph().typeOf(claim.expected);
+    const Layout into = flat_.graph().typeOf(claim.got).layout;
+    return into != Layout::Unknown && from.layout == opposite(into)
+               ? permutationInto(into, from.shape.rank())
+               : Dims();
+  }
+
+  Dims demand(const Claim& claim, NodeId dependent, bool inAnyLayout) {
+    auto [verdict, order] = decide(claim, inAnyLayout);
+    record(dependent, verdict);
+    return order;
+  }
+
+  // The earlier of two faults of the same gravity stays. Says whether this one is news.
+  bool record(NodeId id, const RegionVerdict& verdict) {
+    if (verdict.outcome == Agreement::Same) return false;
+    const auto [known, isNew] = faults_.try_emplace(id, verdict);
+    if (!isNew && verdict.outcome <= known->second.outcome) return false;
+    known->second = verdict;
+    return true;
+  }
+
+  // The earliest fault goes first, and so is the one that its dependents name.
+  void spreadFaults() {
+    std::multimap<NodeId, NodeId> tiedTo;
+    for (const auto& [id, sources] : expected_.ties)
+      for (const Port source : sources) tiedTo.emplace(source.node, id);
+    for (const auto& [origin, fault] : std::exchange(faults_, {})) {
+      for (std::vector open{origin}; !open.empty();) {
+        const NodeId id = open.back();
+        open.pop_back();
+        if (!record(id, fault)) continue;
+        for (const Use& use : flat_.graph().uses(id)) open.push_back(use.consumer);
+        for (auto [tie, end] = tiedTo.equal_range(id); tie != end; ++tie)
+          open.push_back(tie->second);
+      }
+    }
+  }
+
+  RegionVerdict verdictOn(std::optional<Port> expected, std::optional<Port> got,
+                          const std::string& name) {
+    if (expected && got) return decide({*expected, *got}, false).first;
+    if (expected || got) return {{Agreement::Different, HUGE_VAL}, name};
+    return {{Agreement::Same}};
+  }
+
+  RegionVerdict verdictOnState(const std::set<NodeId>& expected, const std::set<NodeId>& got) {
+    RegionVerdict verdict{{Agreement::Same}};
+    for (const NodeId id : expected)
+      if (faults_.contains(id)) worsen(verdict, faults_[id]);
+    std::vector<NodeId> unmatched;
+    std::ranges::set_symmetric_difference(expected, got, std::back_inserter(unmatched));
+    if (!unmatched.empty())
+      worsen(verdict, {{Agreement::Different, HUGE_VAL}, flat_[unmatched[0]].name});
+    return verdict;
+  }
+
+  FlatGraph& flat_;
+  const FlatRecord& expected_;
+  Renames renames_;
+  TrialOptions options_;
+  // The nodes before this one are the expected model's.
+  NodeId firstNew_;
+  std::unordered_multimap<std::string, NodeId> byName_;
+  std::map<Port, Doubt> doubts_;
+  std::map<Port, Port> settled_;
+  std::map<NodeId, Dims> orders_;
+  std::set<NodeId> tied_;
+  std::map<NodeId, RegionVerdict> faults_;
+  // Of the regions that agree, the one nearest to its tolerance.
+  RegionVerdict worst_{{Agreement::Same}};
+  Sweep result_;
+};
+
+}  // namespace
+
+Sweep sweep(const Model& expected, const Model& got, const std::vector<std::string>& outputs,
+            std::uint32_t seed, std::optional<double> tolerance, const Progress& progress) {
+  const NameIndex expectedNames(expected.graph());
+  const NameIndex gotNames(got.graph());
+  std::vector<std::string> common;
+  std::vector<Port> inExpected;
+  std::vector<Port> inGot;
+  for (const std::string& name : outputs) {
+    const Port port = expectedNames.get(name);
+    if (!gotNames.find(name)) continue;
+    common.push_back(name);
+    inExpected.push_back(port);
+    inGot.push_back(gotNames.get(name));
+  }
+
+  Sweep result;
+  try {
+    const bool feedable = !expected.signatures.empty() && !got.signatures.empty();
+    FlatGraph flat;
+    FlatRecord record(flat);
+    const Flattened first = flatten(expected, inExpected, feedable, flat, record, progress);
+    Sweeper sweeper(flat, record, renamesBetween(expected, got), {seed, tolerance});
+    const Flattened second = flatten(got, inGot, feedable, flat, sweeper, progress);
+    result = sweeper.finish(first, second, common);
+  } catch (const Error& error) {
+    result.outputs.assign(common.size(), {{.why = error.what()}});
+  }
+  for (std::size_t i = 0; i < outputs.size(); ++i)
+    if (!gotNames.find(outputs[i]))
+      result.outputs.insert(
+          result.outputs.begin() + static_cast<std::ptrdiff_t>(i),
+          {{.why = fmt::format("the other model has no node named {}", outputs[i])}});
+  return result;
+}
+
+}  // namespace grapnel
