@@ -2,8 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <QHash>
 #include <QPainterPath>
 #include <algorithm>
+#include <cmath>
+#include <unordered_map>
+#include <unordered_set>
 
 #include "core/analysis/layouts.h"
 #include "core/analysis/units.h"
@@ -29,6 +33,26 @@ QPainterPath pathThrough(const QPolygonF& points) {
   QPainterPath path(points.front());
   for (const QPointF point : points.mid(1)) curveTo(path, point);
   return path;
+}
+
+// Qt takes long over a curve that reaches far out of the picture, so only what shows is traced.
+QPolygonF visiblePartOf(QPointF from, QPointF to, const QRectF& area) {
+  constexpr int kPieces = 16;
+  // The curve's x follows 3t² − 2t³, and this is the inverse of that.
+  const auto timeAt = [&](double x) {
+    return 0.5 -
+           std::sin(std::asin(1 - 2 * std::clamp((x - from.x()) / (to.x() - from.x()), 0.0, 1.0)) /
+                    3);
+  };
+  const double first = timeAt(to.x() > from.x() ? area.left() : area.right());
+  const double last = timeAt(to.x() > from.x() ? area.right() : area.left());
+  QPolygonF points;
+  for (int piece = 0; piece <= kPieces; ++piece) {
+    const double t = std::lerp(first, last, static_cast<double>(piece) / kPieces);
+    points << QPointF(std::lerp(from.x(), to.x(), t * t * (3 - 2 * t)),
+                      std::lerp(from.y(), to.y(), t * (1.5 - 1.5 * t + t * t)));
+  }
+  return points;
 }
 
 class ScenePainter {
@@ -98,6 +122,24 @@ class ScenePainter {
     painter_.drawPath(path);
   }
 
+  // The edges of a wide fan run through the same pixels, which need painting only once.
+  QPainterPath newPartOf(const Route& route, const QColor& color) {
+    const QRectF area = options_.area.adjusted(-kStubLength, 0, kStubLength, 0);
+    QPainterPath path;
+    for (qsizetype i = 1; i < route.points.size(); ++i) {
+      const QPointF from = route.points[i - 1];
+      const QPointF to = route.points[i];
+      if (std::max(from.x(), to.x()) < area.left() || std::min(from.x(), to.x()) > area.right())
+        continue;
+      const QPolygonF part =
+          from.x() == to.x() ? QPolygonF({from, to}) : visiblePartOf(from, to, area);
+      const QPoint start = (part.front() * options_.zoom).toPoint();
+      const QPoint end = (part.back() * options_.zoom).toPoint();
+      if (traced_.insert(qHashMulti(0, start, end, color.rgb())).second) path.addPolygon(part);
+    }
+    return path;
+  }
+
   void paintControlEdges(const Figure& box) {
     if (!box.node || (!options_.overlay.controlEdges && !hasAttention(box.id))) return;
     const auto connect = [&](NodeId from, NodeId to) {
@@ -121,9 +163,11 @@ class ScenePainter {
   }
 
   // The layout that the edge has, if its reader takes it for the other.
-  static std::optional<Layout> conflictAlong(const Line& line) {
-    const auto conflict =
-        line.ghost ? std::nullopt : layoutConflictAt(*line.graph, (*line.graph)[line.wire->reader]);
+  std::optional<Layout> conflictAlong(const Line& line) {
+    if (line.ghost) return std::nullopt;
+    const Node& reader = (*line.graph)[line.wire->reader];
+    if (!conflicts_.contains(&reader)) conflicts_[&reader] = layoutConflictAt(*line.graph, reader);
+    const std::optional<LayoutConflict>& conflict = conflicts_[&reader];
     return conflict && conflict->input == line.wire->input ? std::optional(conflict->given)
                                                            : std::nullopt;
   }
@@ -136,7 +180,10 @@ class ScenePainter {
     if (conflictAlong(line)) color = theme().removed;
     const Qt::PenStyle style = line.ghost ? Qt::DotLine : Qt::SolidLine;
     const QPointF tip = route.points.back();
-    stroke(pathOf(route), color, attended || tensorsAlong(line) > 1 ? 2.6 : 1.5, style);
+    const bool sweeps =
+        !route.withheld && route.points.boundingRect().width() > 3 * options_.area.width();
+    stroke(sweeps ? newPartOf(route, color) : pathOf(route), color,
+           attended || tensorsAlong(line) > 1 ? 2.6 : 1.5, style);
     if (route.withheld && attended)
       stroke(pathThrough(
                  {{route.points.front() + QPointF(0, kStubLength), tip - QPointF(0, kStubLength)}}),
@@ -209,6 +256,8 @@ class ScenePainter {
   const Scene& scene_;
   const PaintOptions& options_;
   Strips occupied_;
+  std::unordered_map<const Node*, std::optional<LayoutConflict>> conflicts_;
+  std::unordered_set<std::size_t> traced_;
 };
 
 }  // namespace
