@@ -94,12 +94,16 @@ Region::Region(const FlatGraph& flat, std::vector<Claim> claims, int depth)
   std::erase_if(borders_, [&](Port port) { return inside_.contains(port.node); });
 }
 
-std::set<Dim> Region::sizesOfConstants() const {
+std::set<Dim> Region::sizesOfWeights() const {
   std::set<Dim> sizes;
+  const auto note = [&](const TensorType& type) {
+    for (const Dim axis : {-1, -2})
+      if (isFloating(type.dtype) && type.shape.isComplete() && type.shape[axis] > 0)
+        sizes.insert(type.shape[axis]);
+  };
+  for (const Port port : borders_) note(graph_.typeOf(port));
   for (const NodeId id : inside_)
-    if (const Constant* value = graph_[id].constant(); value && isFloating(value->dtype))
-      for (const Dim axis : {-1, -2})
-        if (value->shape[axis] > 0) sizes.insert(value->shape[axis]);
+    if (graph_[id].constant()) note(graph_[id].output());
   return sizes;
 }
 

@@ -23,8 +23,8 @@ class Region {
   const Graph& graph() const { return graph_; }
   const std::vector<Claim>& claims() const { return claims_; }
   const std::set<Port>& borders() const { return borders_; }
-  // Sizes that constants in it have, which an open size may have to match.
-  std::set<Dim> sizesOfConstants() const;
+  // Sizes that weights in it have, which an open size may have to match.
+  std::set<Dim> sizesOfWeights() const;
   // Of the narrowest type in it.
   double tolerance() const;
   // Why a difference would prove nothing; empty if it would.

@@ -63,13 +63,15 @@ class Sweeper : public FlatSink {
     if (claims.empty()) return;
     const std::vector<ClaimResult> results = attempt(claims, 0, true);
     for (std::size_t i = 0; i < claims.size(); ++i) {
-      const std::optional<std::string> earlier = doubtBehind(claims[i].got);
-      if (results[i].outcome == Agreement::Same && !(earlier && results[i].flat)) {
+      const std::vector<Doubt*> earlier = doubtsBehind(claims[i].got);
+      if (results[i].outcome == Agreement::Same && (earlier.empty() || !results[i].flat)) {
         values[ports[i]] = flat_.transposed(claims[i].expected, results[i].permutation);
+        for (Doubt* doubt : earlier) doubt->answered = true;
       } else if (results[i].outcome == Agreement::Different) {
-        doubts_[claims[i].got] = {
-            claims[i].expected,
-            earlier.value_or(ports[i] == 0 ? name : fmt::format("{}:{}", name, ports[i]))};
+        const std::string own = ports[i] == 0 ? name : fmt::format("{}:{}", name, ports[i]);
+        // A further output that nothing reads may hold anything.
+        doubts_[claims[i].got] = {claims[i].expected,
+                                  earlier.empty() ? own : earlier.front()->first, ports[i] > 0};
       }
     }
   }
@@ -100,6 +102,8 @@ class Sweeper : public FlatSink {
     std::vector<RegionVerdict> own;
     for (std::size_t i = 0; i < names.size(); ++i)
       own.push_back(verdictOn(expected.outputs[i], got.outputs[i], names[i]));
+    for (const auto& [tensor, doubt] : doubts_)
+      if (!doubt.answered) settled(tensor);
     spreadFaults();
     const RegionVerdict state = verdictOnState(expected.writers, got.writers);
     for (std::size_t i = 0; i < names.size(); ++i) {
@@ -110,6 +114,10 @@ class Sweeper : public FlatSink {
       worsen(verdict, state);
       result_.outputs.push_back(verdict);
     }
+    // What is wrong then runs only for a control edge, and which output waits for it is not known.
+    if (std::ranges::count(result_.outputs, Agreement::Same, &RegionVerdict::outcome) ==
+        std::ssize(names))
+      for (RegionVerdict& verdict : result_.outputs) worsen(verdict, gravest_);
     return std::move(result_);
   }
 
@@ -119,6 +127,7 @@ class Sweeper : public FlatSink {
   struct Doubt {
     Port namesake;
     std::string first;
+    bool answered = false;
   };
 
   static void worsen(RegionVerdict& verdict, const RegionVerdict& other) {
@@ -152,16 +161,18 @@ class Sweeper : public FlatSink {
            isData(claim.got) && isComputable(got) && claim.got.node >= firstNew_;
   }
 
-  std::optional<std::string> doubtBehind(Port tensor) const {
-    constexpr std::size_t kFarthest = 64;
+  // The nearest first.
+  std::vector<Doubt*> doubtsBehind(Port tensor) {
+    constexpr std::size_t kFarthest = 256;
+    std::vector<Doubt*> found;
     std::vector<Port> open{tensor};
     for (std::size_t next = 0; next < std::min(open.size(), kFarthest); ++next) {
       if (const auto doubt = doubts_.find(open[next]); doubt != doubts_.end())
-        return doubt->second.first;
+        found.push_back(&doubt->second);
       for (const Port input : flat_[open[next].node].inputs)
         if (input.node >= firstNew_ && isData(input)) open.push_back(input);
     }
-    return std::nullopt;
+    return found;
   }
 
   Port settled(Port tensor) {
@@ -213,9 +224,13 @@ class Sweeper : public FlatSink {
           wider.outcome == Agreement::Same && !wider.flat)
         result = wider;
     if (result.outcome != Agreement::Same && inAnyLayout) result.permutation = likelyOrder(claim);
-    const std::string name =
-        flat_.graph().nameOf(flat_[claim.got.node].name.empty() ? claim.expected : claim.got);
-    return {{result, doubtBehind(claim.got).value_or(name)}, result.permutation};
+    const std::vector<Doubt*> doubts = doubtsBehind(claim.got);
+    for (Doubt* doubt : doubts) doubt->answered = true;
+    const Port named = flat_[claim.got.node].name.empty() ? claim.expected : claim.got;
+    const RegionVerdict verdict{
+        result, doubts.empty() ? flat_.graph().nameOf(named) : doubts.front()->first};
+    worsen(gravest_, verdict);
+    return {verdict, result.permutation};
   }
 
   // So that the sweep can go on past a fault.
@@ -291,6 +306,7 @@ class Sweeper : public FlatSink {
   std::map<NodeId, RegionVerdict> faults_;
   // Of the regions that agree, the one nearest to its tolerance.
   RegionVerdict worst_{{Agreement::Same}};
+  RegionVerdict gravest_{{Agreement::Same}};
   Sweep result_;
 };
 

@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
-#include "core/analysis/weights.h"
-#include "core/runtime/random_inputs.h"
 #include "kernels/error.h"
 #include "kernels/transpose.h"
 
@@ -56,7 +55,7 @@ std::vector<Sizes> sizesToTry(const Region& region) {
   if (any(isLargeBatch)) all.push_back({.shrinks = true});
   all.emplace_back();
   if (!any([](const TensorType& type) { return !type.shape.isComplete(); })) return all;
-  std::set<Dim> channels = region.sizesOfConstants();
+  std::set<Dim> channels = region.sizesOfWeights();
   channels.insert(1);
   for (const int rank : any([](const TensorType& type) { return !type.shape.hasRank(); })
                             ? std::vector{4, 2, 3, 5, 1, 0}
@@ -69,6 +68,17 @@ std::vector<Sizes> sizesToTry(const Region& region) {
   return all;
 }
 
+// A large tensor repeats its values, with a period that no size shares.
+Tensor draw(DType dtype, const Dims& dims, Spread spread, std::uint32_t seed) {
+  constexpr Dim kPeriod = 10'007;
+  Tensor values(dtype, dims);
+  const Tensor first =
+      Tensor::random(dtype, {std::min(values.size(), kPeriod)}, spread.low, spread.high, seed);
+  for (std::size_t done = 0; done < values.bytes(); done += first.bytes())
+    std::memcpy(values.data() + done, first.data(), std::min(first.bytes(), values.bytes() - done));
+  return values;
+}
+
 Tensor drawBorder(const Graph& graph, Port port, const Dims& dims, Spread spread,
                   std::uint32_t seed) {
   const Node& node = graph[port.node];
@@ -76,14 +86,11 @@ Tensor drawBorder(const Graph& graph, Port port, const Dims& dims, Spread spread
   if (!isNumeric(dtype))
     fail("{} gives {} values, which cannot be made up", node.name, toString(dtype));
   seed += 0x9e3779b9U * (port.node * 8 + port.index + 1);
-  if (dtype == DType::Bool) return Tensor::random(DType::UInt8, dims, 0, 2, seed).cast(dtype);
-  if (!isFloating(dtype))
-    return Tensor::random(dtype, dims, 0, byteSize(dtype) == 1 ? 128 : 2, seed);
-  if (node.is("RandomUniform")) return Tensor::random(dtype, dims, 0, 1, seed);
+  if (dtype == DType::Bool) return draw(DType::UInt8, dims, {0, 2}, seed).cast(dtype);
+  if (!isFloating(dtype)) return draw(dtype, dims, {0, byteSize(dtype) == 1 ? 128.0 : 2.0}, seed);
+  if (node.is("RandomUniform")) return draw(dtype, dims, {0, 1}, seed);
   // A vector may be a variance.
-  if (dims.size() < 2 || isVariable(node) || node.is("ReadVariableOp"))
-    return randomWeight(dtype, dims, seed);
-  return Tensor::random(dtype, dims, spread.low, spread.high, seed);
+  return draw(dtype, dims, dims.size() < 2 ? Spread{0.5, 1} : spread, seed);
 }
 
 // The two changes of layout come first; a large tensor is not tried in any other order.
