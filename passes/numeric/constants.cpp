@@ -150,6 +150,21 @@ struct Folder {
   }
 };
 
+// A sum with as many results as operands adds nothing up.
+void removeIdleReshape(Context& at, const Node& node) {
+  if (!node.is("Reshape") || at.isMalformed(node) || !node.controls.empty()) return;
+  const Node& sum = at.graph.producer(node, 0);
+  const bool pastSum = sum.is("Sum") && sum.inputCount() == 2 && sum.controls.empty();
+  const Port source = (pastSum ? sum : node).inputs[0];
+  if (!provablyEqual(at.graph.typeOf(source).shape, node.output().shape) ||
+      !at.permits(kReshape, node))
+    return;
+  Draft draft(at, node);
+  draft.bypass(node.id, source);
+  draft.commit(kReshape, fmt::format("{} gives {} back as it is, and would only pin its layout.",
+                                     node, at.graph.nameOf(source)));
+}
+
 }  // namespace
 
 std::optional<Tensor> valueOf(const Graph& graph, Port tensor) {
@@ -165,6 +180,7 @@ void run(Context& at) {
   Folder folder{at};
   at.visit(kFold, topologicalIds(at.graph), [&](const Node& node) { folder.fold(node); });
   removeIdleDropout(at);
+  at.visit(kReshape, at.graph.ids(), [&](const Node& node) { removeIdleReshape(at, node); });
 }
 
 }  // namespace grapnel::constants

@@ -10,7 +10,9 @@ namespace grapnel::constants {
 constexpr Rule kFold{"fold-constants", "constants", "fold-constant"};
 // x · mask   becomes   x, where the rate makes the random mask keep everything.
 constexpr Rule kDropout{"fold-constants", "dropout", "idle-dropout"};
-inline constexpr Rule kRules[] = {kFold, kDropout};
+// x → Sum → Reshape   becomes   x, where the shape stays, as in the gradient of a plain sum.
+constexpr Rule kReshape{"fold-constants", "reshapes", "idle-reshape"};
+inline constexpr Rule kRules[] = {kFold, kDropout, kReshape};
 
 // How much the pass may add to one graph's constants in all.
 constexpr double kMostGrowth = 10e6;
