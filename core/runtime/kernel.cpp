@@ -60,7 +60,9 @@ Layout Invocation::layoutOf(const Tensor& data) const {
   return node.dataFormat();
 }
 
-Kernel findKernel(const Op& op) {
+namespace {
+
+const std::unordered_map<std::string, Kernel>& kernelsByName() {
   static const auto kByName = [] {
     std::unordered_map<std::string, Kernel> byName;
     for (const auto family : {arithmeticKernels, arrayKernels, indexKernels, layerKernels,
@@ -72,10 +74,25 @@ Kernel findKernel(const Op& op) {
     }
     return byName;
   }();
+  return kByName;
+}
+
+}  // namespace
+
+Kernel findKernel(const Op& op) {
   const std::string plain = plainOpName(op.name);
   if (!op.registered) return nullptr;
-  if (const auto found = kByName.find(plain); found != kByName.end()) return found->second;
+  if (const auto found = kernelsByName().find(plain); found != kernelsByName().end())
+    return found->second;
   return cpu::isUnary(plain) || cpu::isBinary(plain) ? elementwise : nullptr;
+}
+
+std::vector<std::string> opsWithKernels() {
+  std::vector<std::string> names;
+  for (const auto& [name, kernel] : kernelsByName()) names.push_back(name);
+  for (const std::string_view name : opsInTable())
+    if (cpu::isUnary(name) || cpu::isBinary(name)) names.emplace_back(name);
+  return names;
 }
 
 bool hasGpuKernel(const Op& op) {

@@ -41,6 +41,8 @@ using Kernel = Tensors (*)(const Invocation&);
 
 // Null where the runtime cannot run the op.
 Kernel findKernel(const Op& op);
+// Without the forms that oneDNN has of them.
+std::vector<std::string> opsWithKernels();
 // Whether the op's kernel runs on the GPU when that is asked for.
 bool hasGpuKernel(const Op& op);
 

@@ -1,5 +1,7 @@
 // The runtime's ops, on values that can be worked out on paper.
 
+#include <cmath>
+
 #include "tests/support/errors.h"
 #include "tests/support/numbers.h"
 
@@ -89,6 +91,31 @@ TEST_F(Operations, AreRefusedBeforeTheyExhaustTheMemory) {
   net.constant("one", floats({}, {1}));
   EXPECT_THAT(errorFrom([&] { of("Fill", {ints({1 << 20, 1 << 20, 64}), "one"}); }),
               HasSubstr("memory"));
+}
+
+TEST_F(Operations, CheckWhatTheyAreThereToCheck) {
+  net.constant("broken", floats({2}, {1, NAN}));
+  EXPECT_THAT(errorFrom([&] { of("CheckNumerics", {"broken"}, {{"message", "loss"}}); }),
+              HasSubstr("loss"));
+  EXPECT_THAT(errorFrom([&] { of("EnsureShape", {"matrix"}, {{"shape", Shape{3, 2}}}); }),
+              HasSubstr("3×2"));
+  EXPECT_THAT(
+      errorFrom([&] { of("SparseSoftmaxCrossEntropyWithLogits", {"matrix", ints({0, 3})}); }),
+      HasSubstr("label"));
+}
+
+TEST_F(Operations, ThatTensorFlowHasRetiredStillRun) {
+  EXPECT_THAT(of("TopK", {"matrix"}, {{"k", std::int64_t{2}}}), ElementsAre(3, 2, 6, 5));
+  EXPECT_THAT(of("RefIdentity", {"image"}), ElementsAre(1, 2, 3, 4));
+}
+
+TEST_F(Operations, DrawFromTheirDistributions) {
+  const auto largest = [&](const char* op) {
+    return std::ranges::max(of(op, {ints({1000})}, {{"dtype", DType::Float32}}));
+  };
+  EXPECT_THAT(largest("RandomUniform"), testing::DoubleNear(0.99, 0.01));
+  EXPECT_THAT(largest("TruncatedNormal"), testing::DoubleNear(1.9, 0.1));
+  EXPECT_GT(largest("RandomStandardNormal"), 2.2);
 }
 
 }  // namespace
