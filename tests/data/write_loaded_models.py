@@ -1,0 +1,105 @@
+"""Writes tiny models whose state depends on how they are loaded, with TensorFlow 2.19.
+
+Run it in this folder. Each takes x, of three numbers unless it says otherwise, and gives y.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+
+tf1 = tf.compat.v1
+FOLDER = Path("loading")
+
+
+def first_style(build: Callable[[Any, Any], dict[str, Any]]) -> None:
+    with tf.Graph().as_default(), tf1.Session() as runner:
+        x = tf1.placeholder(tf.float32, [3], "x")
+        parts = build(runner, x)
+        inputs, y = {"x": x, **parts.get("inputs", {})}, tf.identity(parts["y"], "y")
+        signatures = {"serving_default": tf1.saved_model.predict_signature_def(inputs, {"y": y})}
+        builder = tf1.saved_model.Builder(str(FOLDER / build.__name__))
+        builder.add_meta_graph_and_variables(
+            runner, ["serve"], signatures, main_op=parts.get("main_op"), strip_default_attrs=True
+        )
+        builder.save()
+
+
+@first_style
+def two_savers(runner: Any, x: Any) -> dict[str, Any]:
+    """y is 2x. A saver that the loader does not run would make it 5x."""
+    w, other = tf1.Variable(2.0, name="w"), tf1.Variable(5.0, name="other")
+    tf1.train.Saver({"other": w})
+    runner.run([w.initializer, other.initializer])
+    return {"y": x * w}
+
+
+@first_style
+def main_op(runner: Any, x: Any) -> dict[str, Any]:
+    """The checkpoint says 5x, and the main op makes it 2x plus a random number."""
+    w, noise = tf1.Variable(2.0, name="w"), tf1.Variable(tf.random.uniform([]), name="noise")
+    runner.run([w.assign(5.0), noise.initializer])
+    return {"y": x * w + noise, "main_op": tf1.global_variables_initializer()}
+
+
+@first_style
+def fed_state(_: Any, x: Any) -> dict[str, Any]:
+    """y is x + 2·state, and state is a constant that callers feed."""
+    state = tf.zeros([3], name="state")
+    return {"y": x + 2 * state, "inputs": {"state": state}}
+
+
+def second_style(name: str, module: Any, function: Any, dtype: Any = tf.float32) -> None:
+    module.serve = tf.function(function, [tf.TensorSpec([3], dtype, "x")], autograph=False)
+    signatures = {} if name == "no_signature" else {"serving_default": module.serve}
+    tf.saved_model.save(module, str(FOLDER / name), signatures)
+    (FOLDER / name / "fingerprint.pb").unlink()
+
+
+def write_loop() -> None:
+    """y is 8x, by a variable that a branch reads inside a loop."""
+    module = tf.Module()
+    module.w = tf.Variable(2.0, name="w")
+
+    def step(i: Any, y: Any) -> tuple[Any, Any]:
+        return i + 1, tf.cond(i < 3, lambda: y * module.w, lambda: y)
+
+    second_style("loop", module, lambda x: tf.while_loop(lambda i, _: i < 4, step, (0, x))[1])
+
+
+def write_no_signature() -> None:
+    module = tf.Module()
+    module.w = tf.Variable(2.0, name="w")
+    second_style("no_signature", module, lambda x: x * module.w)
+
+
+def write_vocabulary() -> None:
+    """x is three words, which a table from an asset turns into rows of a variable."""
+    words = Path("words.txt")
+    words.write_text("a\nb\n")
+    module = tf.Module()
+    module.rows = tf.Variable([1.0, 2.0], name="rows")
+    contents = tf.lookup.TextFileInitializer(str(words), tf.string, -2, tf.int64, -1)
+    module.table = tf.lookup.StaticHashTable(contents, 0)
+    second_style("vocabulary", module, lambda x: tf.gather(module.rows, module.table[x]), tf.string)
+    words.unlink()
+
+
+def write_training_run() -> None:
+    """y is 2x, as an event file and a checkpoint with no .meta file."""
+    folder = FOLDER / "training_run"
+    with tf.Graph().as_default() as graph, tf1.Session() as runner:
+        w = tf1.Variable(2.0, name="w")
+        tf.multiply(tf1.placeholder(tf.float32, [3], "x"), w, "y")
+        tf1.summary.FileWriter(str(folder), graph).close()
+        next(folder.iterdir()).rename(folder / "events.out.tfevents.1")
+        runner.run(w.initializer)
+        saver = tf1.train.Saver(save_relative_paths=True)
+        saver.save(runner, str(folder / "model"), write_meta_graph=False, write_state=False)
+
+
+write_loop()
+write_no_signature()
+write_vocabulary()
+write_training_run()
