@@ -137,10 +137,6 @@ std::string_view unmetDemand(const Graph& graph, const Node& node) {
     return "the size 1 in the dimensions that it drops";
   if (node.is("Unpack") && differ(x[node.integer("axis")], node.integer("num")))
     return "as many slices as it has outputs";
-  if (std::optional<Dims> sizes = graph.inputType(node, 1).values;
-      node.is("Reshape") && sizes && std::erase(*sizes, -1) == 1 &&
-      isNoMultiple(x.elements(), product(*sizes)))
-    return "a multiple of the sizes that it names";
   return "";
 }
 

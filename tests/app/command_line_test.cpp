@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <QDir>
 #include <QImage>
 #include <QProcess>
 #include <QXmlStreamReader>
@@ -93,6 +94,10 @@ TEST_F(CommandLine, BenchSaysSoWhereThereIsNoGpu) {
 }
 
 TEST_F(CommandLine, LintExitsWithOneUntilTheFixIsApplied) {
+  EXPECT_THAT(run("lint model.pb", 1), HasSubstr("invalid-graph"));
+  Net net;
+  net.output(net.norm("norm", net.conv("conv", net.image())));
+  writeModel(net.finish(), folder.path("model.pb"));
   EXPECT_EQ(json::parse(run("lint model.pb --json", 1))["findings"][0]["code"],
             "foldable-batch-norm");
   run("optimize model.pb -o fixed.pb --passes none --fix foldable-batch-norm");
@@ -152,6 +157,17 @@ TEST_F(CommandLine, RefusesWithTheCauseAndWritesNothing) {
   EXPECT_THAT(refusal("render model.pb -o out.png --size 0x9"), HasSubstr("no size"));
   EXPECT_THAT(refusal("bench model.pb --nodes ("), HasSubstr("("));
   EXPECT_FALSE(folder.has("out.pb") || folder.has("out.png"));
+}
+
+TEST_F(CommandLine, AWritePastTheLimitOnFileSizesLeavesNothing) {
+  QProcess process;
+  process.setWorkingDirectory(folder.path("").c_str());
+  process.start("sh", {"-c", "ulimit -f 1; exec \"$0\" optimize model.pb -o out", GRAPNEL_PROGRAM});
+  process.waitForFinished(-1);
+  EXPECT_EQ(process.exitCode(), 2);
+  EXPECT_EQ(QDir(folder.path("").c_str())
+                .entryList(QDir::AllEntries | QDir::Hidden | QDir::NoDotAndDotDot),
+            QStringList{"model.pb"});
 }
 
 }  // namespace
