@@ -34,9 +34,12 @@ TEST(Verify, BisectsToARuleThatIsWrongOnPurpose) {
 TEST(Verify, NeverPassesWhatItCouldNotCheck) {
   EXPECT_THAT(verify(rewritten({"Frobnicate"}), 1, {"out"}, {}).summary(),
               HasSubstr("out is unchecked"));
-  Net net;
-  net.output(net.add("root", "Sqrt", {net.weights("negative", {4}, -2, -1)}));
-  EXPECT_THAT(verify(net.finish(), net.finish(), {"out"}, {}).summary(), HasSubstr("all NaN"));
+  const auto rootOf = [](double low) {
+    Net net;
+    net.output(net.add("root", "Sqrt", {net.weights("negative", {4}, low, -1)}));
+    return net.finish();
+  };
+  EXPECT_THAT(verify(rootOf(-2), rootOf(-3), {"out"}, {}).summary(), HasSubstr("all NaN"));
 }
 
 TEST(Verify, GivesBothRunsTheSameDraws) {
@@ -46,6 +49,100 @@ TEST(Verify, GivesBothRunsTheSameDraws) {
   EXPECT_EQ(verify(net.finish(), net.finish(), {"out"}, {.seed = 5}).outcome(), Agreement::Same);
   const std::vector<double> draws = valuesOf(net.finish(), "out");
   EXPECT_NE(draws[0], draws[1]);
+}
+
+// Holds what `build` makes with a flag against what it makes without.
+Verification between(const std::function<void(Net&, bool)>& build, const Names& outputs = {"out"}) {
+  Net first;
+  Net second;
+  build(first, false);
+  build(second, true);
+  return verify(first.finish(), second.finish(), outputs, {});
+}
+
+TEST(Verify, NeedsNoKernelForWhatHasNotChanged) {
+  Net net(Layout::ChannelsFirst);
+  net.add("decoded", "DecodeJpeg", {net.input("bytes", Shape::scalar(), DType::String)});
+  net.add("image", "Cast", {net.add("custom", "Frobnicate", {"decoded"})},
+          {{"SrcT", DType::UInt8}, {"DstT", DType::Float32}});
+  net.add("conv", "Conv2D", {"image", net.weights("filter", {3, 3, 5, 4})},
+          {{"strides", Dims{1, 1, 1, 1}}, {"padding", "SAME"}});
+  net.output(net.add("boxes", "Frobnicate",
+                     {net.add("biased", "BiasAdd", {"conv", net.weights("bias", {4})})}));
+  const History history = runPipeline(net.finish(), {});
+  const Verification result = verify(history, history.size(), {"out"}, {});
+  EXPECT_EQ(result.outcome(), Agreement::Same) << result.summary();
+  EXPECT_EQ(result.coverage.regions, 1);
+  EXPECT_EQ(result.coverage.outputsRun, 0);
+  EXPECT_THAT(result.summary(), HasSubstr("2×12×12×5 for image"));
+}
+
+TEST(Verify, MakesUpOpenSizesForTheWholeRun) {
+  const Verification result = between(
+      [](Net& net, bool) { net.output(net.conv("conv", net.image("x", {-1, -1, -1, 4}))); });
+  EXPECT_EQ(result.coverage.outputsRun, 1);
+  EXPECT_THAT(result.coverage.madeUp.at("x"), ElementsAre(2, 64, 64, 4));
+}
+
+TEST(Verify, SeesADifferenceThatDiesOut) {
+  const Verification result = between([](Net& net, bool negated) {
+    const std::string branch = net.add("branch", negated ? "Neg" : "Identity", {net.image()});
+    net.add("faint", "Conv2D", {branch, net.weights("filter", {1, 1, 4, 4}, 0, 1e-7)},
+            {{"strides", Dims{1, 1, 1, 1}}, {"padding", "SAME"}});
+    net.output(net.add("sum", "AddV2", {"x", "faint"}));
+  });
+  EXPECT_EQ(result.outcome(), Agreement::Different);
+  EXPECT_EQ(result.firstTensor, "branch");
+}
+
+TEST(Verify, GivesEachTensorItsOwnToleranceAndVerdict) {
+  const Verification result = between(
+      [](Net& net, bool off) {
+        net.add("exact", "Mul",
+                {net.image(), net.constant("factor", floats({}, {off ? 1.03 : 1}))});
+        net.add("coarse", "Cast", {"x"}, {{"DstT", DType::BFloat16}});
+      },
+      {"exact", "coarse"});
+  EXPECT_EQ(result.outputs[0].outcome, Agreement::Different);
+  EXPECT_EQ(result.outputs[1].outcome, Agreement::Same);
+}
+
+TEST(Verify, AllowsForWhatAnEarlierOpRulesOut) {
+  const auto twice = [](Net& net, bool once) {
+    net.output(
+        net.add("again", once ? "Identity" : "Relu", {net.add("relu", "Relu", {net.image()})}));
+  };
+  EXPECT_EQ(between(twice).outcome(), Agreement::Same);
+}
+
+TEST(Verify, ComparesWhatATrainingStepWrites) {
+  const auto train = [](const char* changed) {
+    return between([&](Net& net, bool second) {
+             net.add("w", "VariableV2", {}, {{"dtype", DType::Float32}, {"shape", Shape{4}}});
+             net.add(
+                 "update", "AssignSub",
+                 {"w", net.add("gradient", second ? changed : "Identity", {net.input("x", {4})})});
+             net.add("out", "NoOp", {"^update"});
+           })
+        .outcome();
+  };
+  EXPECT_EQ(train("Snapshot"), Agreement::Same);
+  EXPECT_EQ(train("Neg"), Agreement::Different);
+}
+
+TEST(Verify, LooksIntoALoopThatItCannotRun) {
+  const auto loop = [](Net& net, bool negated) {
+    net.add("enter", "Enter", {net.image()}, {{"frame_name", "loop"}});
+    net.add("merge", "Merge", {"enter", "enter"});
+    net.add("switch", "Switch",
+            {"merge", net.add("goes", "LoopCond", {net.add("test", "Frobnicate", {"merge"})})});
+    net.connect("merge", 1,
+                net.add("next", "NextIteration",
+                        {net.add("body", negated ? "Neg" : "Tanh", {"switch:1"})}));
+    net.output(net.add("exit", "Exit", {"switch"}));
+  };
+  EXPECT_EQ(between(loop).firstTensor, "body");
+  EXPECT_EQ(between([&](Net& net, bool) { loop(net, false); }).outcome(), Agreement::Same);
 }
 
 }  // namespace
