@@ -50,11 +50,12 @@ std::ptrdiff_t rankOf(const std::string& optimizer) {
   return std::ranges::find_if(kOrder, isNamed) - std::begin(kOrder);
 }
 
-// Inputs have a counter of their own, so past the first run only the time tells which is whose.
-fs::path inputOf(const RunKey& run, const File& first, const std::map<RunKey, File>& inputs) {
+// Inputs have a counter of their own. Where it has run ahead, only the time tells which is whose.
+fs::path inputOf(const RunKey& run, const File& first, const std::map<RunKey, File>& inputs,
+                 bool inStep) {
   const File* latest = nullptr;
   for (const auto& [key, file] : inputs) {
-    if (key == run && run.second == 0) return file.path;
+    if (key == run && (inStep || run.second == 0)) return file.path;
     if (key.first == run.first && file.time <= first.time && (!latest || file.time > latest->time))
       latest = &file;
   }
@@ -118,7 +119,8 @@ std::vector<GrapplerRun> findGrapplerRuns(const fs::path& folder) {
 
   std::vector<GrapplerRun> runs;
   for (const auto& [key, files] : results) {
-    GrapplerRun& run = runs.emplace_back(GrapplerRun{inputOf(key, files.front(), starts[0])});
+    GrapplerRun& run = runs.emplace_back(
+        GrapplerRun{inputOf(key, files.front(), starts[0], starts[0].size() == results.size())});
     for (const File& file : files) {
       const std::string name =
           file.optimizer.starts_with("tfg_optimizer") ? "tfg_optimizer" : file.optimizer;

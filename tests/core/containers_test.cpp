@@ -1,8 +1,12 @@
 // SavedModels and checkpoints that TensorFlow wrote.
 
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
+#include <QScopedValueRollback>
 #include <csignal>
+#include <cstdio>
 #include <filesystem>
 
 #include "core/analysis/assumptions.h"
@@ -13,8 +17,21 @@
 #include "tests/support/numbers.h"
 #include "tests/support/scratch.h"
 
-namespace grapnel::test {
+namespace {
+bool exchangeIsUnsupported = false;
+}
 
+// Takes the place of the C library's, so that a test can play a file system such as NFS.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+extern "C" int renameat2(int fromFolder, const char* from, int toFolder, const char* to,
+                         unsigned flags) noexcept {
+  if (!exchangeIsUnsupported || flags != RENAME_EXCHANGE)
+    return static_cast<int>(syscall(SYS_renameat2, fromFolder, from, toFolder, to, flags));
+  errno = EINVAL;
+  return -1;
+}
+
+namespace grapnel::test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -134,6 +151,32 @@ TEST_F(Containers, GrapplersDumpsComeInTheOrderOfItsOptimizers) {
   for (const GrapplerRun::Dump& dump : runs[0].dumps) optimizers.push_back(dump.optimizer);
   EXPECT_THAT(optimizers, ElementsAre("model_pruner", "remapper", "constant_folding (round 2)"));
   EXPECT_THAT(findGrapplerRuns(savedModel), IsEmpty());
+}
+
+TEST_F(Containers, ALaterRoundOfDumpsGoesWithTheGraphThatItContinues) {
+  // The first graph is too small for a second round, so that round's files have no suffix.
+  const auto dump = [&](const std::string& name, const char* suffix, const char* graph) {
+    folder.write(name + "_140737488355328" + suffix + ".pbtxt", graph);
+  };
+  for (const auto& [suffix, graph] : {std::pair("", "tiny"), std::pair("_1", "much larger")}) {
+    dump("before_MetaOptimizer_iteration_0", suffix, graph);
+    dump("after_MetaOptimizer_iteration_0_remapper", suffix, graph);
+  }
+  dump("before_MetaOptimizer_iteration_1", "", "much larger");
+  dump("after_MetaOptimizer_iteration_1_remapper", "", "larger");
+  const std::vector<GrapplerRun> runs = findGrapplerRuns(folder.path(""));
+  ASSERT_EQ(runs.size(), 2);
+  EXPECT_THAT(runs[0].dumps[0].path, HasSubstr("_1.pbtxt"));
+  EXPECT_EQ(runs[0].dumps.size(), 2);
+  EXPECT_EQ(runs[1].dumps.size(), 1);
+}
+
+TEST_F(Containers, ASavedModelIsReplacedWhereNamesCannotBeExchanged) {
+  folder.write("saved_model/notes.txt", "mine");
+  const QScopedValueRollback onNfs(exchangeIsUnsupported, true);
+  writeModel(runPipeline(readModel(savedModel), {}).result(), savedModel);
+  EXPECT_FALSE(readModel(savedModel).loading.hasObjects);
+  EXPECT_EQ(folder.read("saved_model/notes.txt"), "mine");
 }
 
 }  // namespace
