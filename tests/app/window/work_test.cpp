@@ -3,6 +3,7 @@
 #include <QComboBox>
 #include <QMenuBar>
 #include <QPushButton>
+#include <QSemaphore>
 #include <QSignalSpy>
 #include <QSpinBox>
 #include <QTreeView>
@@ -235,6 +236,25 @@ class WorkTest : public QObject {
     QVERIFY(!user.window.isFullScreen() && user.bench.inspector->isVisible());
   }
 
+  void queuesWritesAndWaitsForThemBeforeClosing() {
+    WindowDriver& user = withExample("conv");
+    QSemaphore gate;
+    QStringList written;
+    for (const QString name : {"export", "workspace"})
+      user.bench.document.save(
+          [&](const Progress& progress) {
+            gate.acquire();
+            progress.check();
+            return Document::Remarks();
+          },
+          name, [&written, name] { written << name; });
+    user.window.close();
+    QVERIFY(user.window.isVisible());
+    gate.release(2);
+    QTRY_VERIFY(!user.window.isVisible());
+    QCOMPARE(written, QStringList({"export", "workspace"}));
+  }
+
   void playsEachLesson_data() {  // NOLINT(readability-identifier-naming): Qt Test's name.
     QTest::addColumn<QString>("path");
     for (const QString& path : lessonFiles()) QTest::newRow(qPrintable(path)) << path;
@@ -264,4 +284,5 @@ class WorkTest : public QObject {
 }  // namespace grapnel::test
 
 QTEST_MAIN(grapnel::test::WorkTest)
+
 #include "work_test.moc"
