@@ -8,6 +8,9 @@ target_link_libraries(grapnel_app PUBLIC grapnel_views PRIVATE CLI11::CLI11 nloh
 file(GLOB lessons CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/lessons/*)
 qt_add_resources(grapnel_app lessons PREFIX / BASE ${PROJECT_SOURCE_DIR}/resources FILES ${lessons})
 
+if(GRAPNEL_SANITIZE)
+  return()
+endif()
 add_executable(grapnel main.cpp)
 target_compile_definitions(grapnel PRIVATE GRAPNEL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(grapnel PRIVATE mimalloc grapnel_app)

@@ -1,0 +1,119 @@
+// Works the real window at random, by a seed. It is at its best under the sanitizers.
+
+#include <array>
+#include <random>
+
+#include "passes/registry.h"
+#include "tests/app/window/window_driver.h"
+#include "tests/support/data.h"
+#include "tests/support/random_graph.h"
+
+namespace grapnel::test {
+
+class Monkey {
+ public:
+  explicit Monkey(std::uint32_t seed) : random_(seed) { open(); }
+
+  void act() {
+    static constexpr void (Monkey::* kActions[])() = {
+        &Monkey::open,   &Monkey::changePipeline, &Monkey::changePipeline, &Monkey::jump,
+        &Monkey::jump,   &Monkey::jump,           &Monkey::press,          &Monkey::press,
+        &Monkey::select, &Monkey::select,         &Monkey::group,          &Monkey::enter};
+    (this->*pick(kActions))();
+    user.settle();
+    user.window.grab();
+  }
+  const History& history() const { return user.bench.document.optimization()->history; }
+
+  WindowScratch folder;
+  WindowDriver user;
+
+ private:
+  int below(std::size_t end) { return static_cast<int>(random_() % end); }
+  template <class Items>
+  auto pick(const Items& items) -> std::ranges::range_value_t<Items> {
+    return items[below(std::size(items))];
+  }
+
+  void open() {
+    std::string path = dataFile(pick(std::array{"checkpoint", "saved_model", "loading/loop",
+                                                "loading/fed_state", "loading/vocabulary"}));
+    if (below(2) == 0) {
+      path = folder.path("random.pb");
+      writeModel(randomGraph(random_(), 3 + below(20),
+                             pick(std::array{Layout::ChannelsLast, Layout::ChannelsFirst})),
+                 path);
+    }
+    user.open({.path = path});
+    if (user.window.findChild<QMessageBox*>()) user.answer("Discard");
+  }
+
+  void changePipeline() {
+    Pipeline pipeline{.target = Target::parse(pick(std::array{"cpu", "onednn", "gpu:6.0"}))};
+    if (below(2) == 0) pipeline.passes.emplace(1 + below(5));
+    if (pipeline.passes)
+      std::ranges::generate(*pipeline.passes, [&] { return std::string(pick(allPasses()).name); });
+    if (const Node* kept = pick(history().input().graph().nodes());
+        kept->isInFile() && below(2) == 0)
+      pipeline.keep = {kept->name};
+    user.bench.document.setPipeline(pipeline);
+  }
+
+  void jump() {
+    const int to = below(history().size() + 1);
+    user.bench.stage.showStretch(below(2) == 0 ? Stretch::step(to) : Stretch{below(to + 1), to});
+  }
+
+  void press() {
+    user.press(
+        pick(std::array{Qt::Key_End, Qt::Key_Home, Qt::Key_Left, Qt::Key_Right, Qt::Key_Escape}));
+  }
+
+  void select() {
+    const std::vector<NodeId> nodes = user.canvas.scene().after.ids();
+    if (nodes.empty()) return;
+    user.bench.stage.select({pick(nodes), pick(nodes)});
+    user.settle();
+    user.click(QPoint(below(user.canvas.width()), below(user.canvas.height())),
+               pick(std::array{Qt::NoModifier, Qt::ShiftModifier}));
+  }
+
+  void group() {
+    const Groups& groups = user.canvas.scene().diagram->groups();
+    if (groups.size() > 1 && below(2) == 0)
+      return user.bench.stage.toggleGroup(1 + below(groups.size() - 1));
+    user.run(pick(std::array{"flat", "upstream", "downstream", "goBack", "goForward", "fit",
+                             "zoomOut", "sideBySide", "findings", "whyNot"}));
+  }
+
+  void enter() { user.bench.stage.showFunction(below(history().result().functions.size())); }
+
+  std::mt19937 random_;
+};
+
+class MonkeyTest : public QObject {
+  Q_OBJECT
+
+ private slots:
+  void survivesRandomWork() {
+    constexpr int kActions = 60;
+    const int seeds = std::max(qEnvironmentVariableIntValue("GRAPNEL_MONKEY_SEEDS"), 2);
+    for (int seed = 0; seed < seeds; ++seed) {
+      Monkey monkey(seed);
+      for (int action = 0; action < kActions; ++action) {
+        monkey.act();
+        const auto* error = monkey.user.window.findChild<QMessageBox*>();
+        QVERIFY2(!error, qPrintable(QString("Seed %1, action %2: %3")
+                                        .arg(seed)
+                                        .arg(action)
+                                        .arg(error ? error->text() : "")));
+        QVERIFY(monkey.user.bench.stage.stretch().to <= monkey.history().size());
+      }
+    }
+  }
+};
+
+}  // namespace grapnel::test
+
+QTEST_MAIN(grapnel::test::MonkeyTest)
+#include "monkey_test.moc"
