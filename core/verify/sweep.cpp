@@ -180,9 +180,32 @@ class Sweeper : public FlatSink {
     if (doubt == doubts_.end()) return tensor;
     const Port namesake = doubt->second.namesake;
     const auto [known, isNew] = settled_.try_emplace(tensor);
-    if (isNew)
-      known->second = flat_.transposed(namesake, demand({namesake, tensor}, namesake.node, true));
-    return known->second;
+    if (!isNew) return known->second;
+    if (const std::optional<Port> later = laterTwin(namesake, tensor))
+      return known->second = *later;
+    return known->second =
+               flat_.transposed(namesake, demand({namesake, tensor}, namesake.node, true));
+  }
+
+  // Where a batch norm is folded away, the node before it gives what the batch norm gave.
+  std::optional<Port> laterTwin(Port namesake, Port tensor) {
+    constexpr std::size_t kFarthest = 12;
+    std::vector<Port> open{namesake};
+    for (std::size_t next = 0; next < open.size(); ++next) {
+      for (const Use& use : flat_.graph().uses(open[next].node)) {
+        const Port later{use.consumer, 0};
+        if (use.output == open[next].index && later.node < firstNew_ && open.size() <= kFarthest &&
+            isData(later) && mayMakeUpFor(flat_[later.node]))
+          open.push_back(later);
+      }
+    }
+    for (const Port later : open | std::views::drop(1) | std::views::reverse) {
+      const ClaimResult result = attempt({{later, tensor}}, 0, true)[0];
+      if (result.outcome != Agreement::Same || result.flat) continue;
+      for (Doubt* doubt : doubtsBehind(tensor)) doubt->answered = true;
+      return flat_.transposed(later, result.permutation);
+    }
+    return std::nullopt;
   }
 
   // An op that cannot be run is the same if its inputs are.

@@ -13,7 +13,8 @@ using Mover = std::function<std::string(Net&, const std::string&)>;
 
 Outcome foldedThrough(const Mover& move) {
   Net net;
-  net.output(net.norm("norm", move(net, net.bias("bias", net.conv("conv", net.image())))));
+  net.norm("norm", move(net, net.bias("bias", net.conv("conv", net.image()))));
+  net.output(net.add("relu", "Relu", {"norm"}));
   return {net, pipelineOf({"fold-batch-norm"}, "cpu")};
 }
 
