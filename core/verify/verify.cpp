@@ -8,6 +8,7 @@
 #include <ranges>
 
 #include "core/analysis/units.h"
+#include "core/verify/endpoints.h"
 #include "core/verify/sweep.h"
 #include "core/verify/whole_run.h"
 
@@ -130,13 +131,18 @@ std::string Verification::summary() const {
 Verification verify(const Model& expected, const Model& got,
                     const std::vector<std::string>& outputs, const VerifyOptions& options,
                     const Progress& progress) {
-  return Verifier(expected, outputs, options, progress).check(got);
+  if (!outputs.empty() || !expected.loading.hasObjects)
+    return Verifier(expected, outputs, options, progress).check(got);
+  std::vector<std::string> wanted;
+  std::vector<std::string> offered;
+  const Model caller = withEndpointsCalled(expected, wanted);
+  return Verifier(caller, wanted, options, progress).check(withEndpointsCalled(got, offered));
 }
 
 Verification verify(const History& history, int position, const std::vector<std::string>& outputs,
                     const VerifyOptions& options, const Progress& progress) {
   Verification result = verify(history.input(), history.at(position), outputs, options, progress);
-  if (result.outcome() != Agreement::Different) return result;
+  if (result.outcome() != Agreement::Different || outputs.empty()) return result;
 
   const Verifier bisector(history.input(), {firstWith(result, Agreement::Different).name}, options,
                           progress);

@@ -20,17 +20,17 @@ ORDINARY = [-7.5, -2.5, -1, -0.5, 0, 0.25, 0.5, 1, 1.5, 6, 7]
 got: list[Any] = []
 
 
-def check(*results: Any) -> None:
+def check(*results: object) -> None:
     for tensor in tf.nest.flatten(results):
         got.append(tf.identity(tensor, f"got/{len(got)}"))
 
 
-def rand(*shape: int, dtype: Any = tf.float32, low: float = -2, high: float = 2) -> Any:
+def rand(*shape: int, dtype: tf.DType = tf.float32, low: float = -2, high: float = 2) -> tf.Tensor:
     values = RANDOM.uniform(low, high, shape)
     return tf.constant(values.astype(dtype.as_numpy_dtype))
 
 
-def edges(dtype: Any) -> list[Any]:
+def edges(dtype: tf.DType) -> list[tf.Tensor]:
     """Large values stand apart, since an error is measured against the largest."""
     if dtype.is_floating:
         rows = [ORDINARY, [NAN, INF, -INF, 1]]
@@ -40,10 +40,12 @@ def edges(dtype: Any) -> list[Any]:
     return [tf.constant(values, dtype)]
 
 
-def internal(op: str, inputs: Sequence[Any], outputs: Sequence[Any], **attributes: Any) -> Any:
+def internal(
+    op: str, inputs: Sequence[Any], outputs: Sequence[Any], **attributes: object
+) -> list[tf.Tensor]:
     """Makes an op that Python has no function for."""
 
-    def encode(value: Any) -> Any:
+    def encode(value: object) -> tf.compat.v1.AttrValue:
         if isinstance(value, list):
             items = [encode(item) for item in value]
             kind = items[0].WhichOneof("value")
@@ -54,9 +56,8 @@ def internal(op: str, inputs: Sequence[Any], outputs: Sequence[Any], **attribute
         return tf1.AttrValue(**{field: value})
 
     attrs = {key: encode(value) for key, value in attributes.items()}
-    return (
-        tf1.get_default_graph().create_op(op, inputs, outputs, None, op.strip("_"), attrs).outputs
-    )
+    graph = tf1.get_default_graph()
+    return list(graph.create_op(op, inputs, outputs, None, op.strip("_"), attrs).outputs)
 
 
 def elementwise() -> None:
@@ -312,7 +313,7 @@ def norms() -> None:
 
 
 def state() -> None:
-    def after(update: Any, variable: Any) -> None:
+    def after(update: object, variable: tf.Variable) -> None:
         with tf.control_dependencies([update]):
             check(variable.read_value())
 

@@ -27,7 +27,7 @@ def first_style(build: Callable[[Any, Any], dict[str, Any]]) -> None:
 
 
 @first_style
-def two_savers(runner: Any, x: Any) -> dict[str, Any]:
+def two_savers(runner: tf.compat.v1.Session, x: tf.Tensor) -> dict[str, Any]:
     """y is 2x. A saver that the loader does not run would make it 5x."""
     w, other = tf1.Variable(2.0, name="w"), tf1.Variable(5.0, name="other")
     tf1.train.Saver({"other": w})
@@ -36,7 +36,7 @@ def two_savers(runner: Any, x: Any) -> dict[str, Any]:
 
 
 @first_style
-def main_op(runner: Any, x: Any) -> dict[str, Any]:
+def main_op(runner: tf.compat.v1.Session, x: tf.Tensor) -> dict[str, Any]:
     """The checkpoint says 5x, and the main op makes it 2x plus a random number."""
     w, noise = tf1.Variable(2.0, name="w"), tf1.Variable(tf.random.uniform([]), name="noise")
     runner.run([w.assign(5.0), noise.initializer])
@@ -44,13 +44,15 @@ def main_op(runner: Any, x: Any) -> dict[str, Any]:
 
 
 @first_style
-def fed_state(_: Any, x: Any) -> dict[str, Any]:
+def fed_state(_: tf.compat.v1.Session, x: tf.Tensor) -> dict[str, Any]:
     """y is x + 2·state, and state is a constant that callers feed."""
     state = tf.zeros([3], name="state")
     return {"y": x + 2 * state, "inputs": {"state": state}}
 
 
-def second_style(name: str, module: Any, function: Any, dtype: Any = tf.float32) -> None:
+def second_style(
+    name: str, module: tf.Module, function: Callable[[Any], Any], dtype: tf.DType = tf.float32
+) -> None:
     module.serve = tf.function(function, [tf.TensorSpec([3], dtype, "x")], autograph=False)
     signatures = {} if name == "no_signature" else {"serving_default": module.serve}
     tf.saved_model.save(module, str(FOLDER / name), signatures)
@@ -62,7 +64,7 @@ def write_loop() -> None:
     module = tf.Module()
     module.w = tf.Variable(2.0, name="w")
 
-    def step(i: Any, y: Any) -> tuple[Any, Any]:
+    def step(i: tf.Tensor, y: tf.Tensor) -> tuple[Any, Any]:
         return i + 1, tf.cond(i < 3, lambda: y * module.w, lambda: y)
 
     second_style("loop", module, lambda x: tf.while_loop(lambda i, _: i < 4, step, (0, x))[1])

@@ -98,7 +98,9 @@ TEST_F(LoadedModels, KerasMetadataStaysAsLongAsItsObjects) {
 TEST_F(LoadedModels, AModelWithNoSignatureKeepsItsFunctions) {
   const History history = runPipeline(read("no_signature"), {});
   EXPECT_THAT(exportModel(history, history.size(), {}, folder.path("out")), IsEmpty());
-  EXPECT_TRUE(readModel(folder.path("out")).loading.hasObjects);
+  EXPECT_EQ(verify(history.input(), readModel(folder.path("out")), {}, {}).outcome(),
+            Agreement::Same);
+  EXPECT_EQ(verify(history.input(), read("loop"), {}, {}).outcome(), Agreement::Unchecked);
   EXPECT_THAT(errorFrom([&] { exportModel(history, history.size(), {}, folder.path("out.pb")); }),
               HasSubstr("no signature"));
 }

@@ -1,0 +1,49 @@
+#include "core/verify/endpoints.h"
+
+#include <fmt/format.h>
+
+#include "core/analysis/model_inference.h"
+
+namespace grapnel {
+
+Model withEndpointsCalled(Model model, std::vector<std::string>& outputs) {
+  Graph& graph = model.functions[0].graph;
+  const auto add = [&](std::string name, std::string_view op, std::vector<Port> inputs,
+                       Attributes attributes) {
+    const NodeId id = model.nextId++;
+    graph.put(id, std::make_shared<Node>(Node{.id = id,
+                                              .name = std::move(name),
+                                              .op = &Op::named(op),
+                                              .inputs = std::move(inputs),
+                                              .attributes = std::move(attributes)}));
+    return Port{id, 0};
+  };
+  for (const Node* node : graph.nodes())
+    if (node->is("VarHandleOp") && isNumeric(node->dtype("dtype")))
+      outputs.push_back(graph.nameOf(add(node->name + "(read)", "ReadVariableOp", {{node->id, 0}},
+                                         {{"dtype", node->dtype("dtype")}})));
+
+  for (const Function& function : model.functions) {
+    if (!function.exported) continue;
+    std::vector<Port> inputs;
+    std::vector<DType> given;
+    std::vector<DType> results;
+    for (const NodeId id : function.arguments) {
+      const Node& argument = function.graph[id];
+      given.push_back(argument.dtype());
+      inputs.push_back(
+          add(fmt::format("{}({})", function.name, argument.name), "Placeholder", {},
+              {{"dtype", argument.dtype()}, {"shape", withoutSymbols(argument.output().shape)}}));
+    }
+    results.reserve(function.results.size());
+    for (const NodeId id : function.results) results.push_back(function.graph[id].dtype());
+    const Port call = add(function.name, "StatefulPartitionedCall", inputs,
+                          {{"f", FunctionName{function.name}}, {"Tin", given}, {"Tout", results}});
+    for (int port = 0; port < std::max<int>(std::ssize(results), 1); ++port)
+      outputs.push_back(graph.nameOf({call.node, port}));
+  }
+  inferModel(model);
+  return model;
+}
+
+}  // namespace grapnel
