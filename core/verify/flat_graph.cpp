@@ -75,6 +75,7 @@ NodeId FlatGraph::add(Node node) {
     if (type.dtype == DType::Unknown) type.dtype = told.dtype;
     if (type.layout == Layout::Unknown) type.layout = told.layout;
   }
+  nameUnknownDims(id, outputs);
   node.outputs = std::move(outputs);
   constant_.push_back(
       !goesByName(node) && node.op->category != Category::Control &&

@@ -23,6 +23,10 @@ bool onlyPassesOn(const Node& node) {
   return std::ranges::count(kOps, node.op->name) > 0;
 }
 
+bool isIdleReshape(const Graph& graph, const Node& node) {
+  return node.is("Reshape") && provablyEqual(graph.inputType(node, 0).shape, node.output().shape);
+}
+
 bool changesState(const Graph& graph, const Node& node) {
   const std::vector<Argument>& declared = node.op->signature.inputs;
   if (declared.empty() || node.op->name.starts_with("Ref") || node.is("IsVariableInitialized"))
@@ -128,6 +132,7 @@ class Flattener {
       return std::nullopt;
     if (const std::vector<Call> calls = calls_.callsOf(node); !calls.empty())
       return call(frame, std::move(copy), calls);
+    if (isIdleReshape(frame.graph, node)) return FlatValues{copy.inputs[0]};
     if (std::optional<FlatValues> values = shortcut(copy)) return values;
 
     std::size_t ports = node.outputs.size();
@@ -147,6 +152,7 @@ class Flattener {
       if (initializing_ && holdsState(flat_.graph().producer(added, 0)))
         setters_[added.inputs[0].node].push_back({id, 0});
     }
+    if (isIdleReshape(flat_.graph(), added)) return {added.inputs[0]};
     FlatValues values = portsOf(id, ports);
     for (int port = 0; port < std::ssize(values) && !added.inputs.empty() && isPure(added); ++port)
       if (const TensorType& type = added.output(port); type.values && allKnown(*type.values))
