@@ -65,7 +65,10 @@ class Sweeper : public FlatSink {
     for (std::size_t i = 0; i < claims.size(); ++i) {
       const std::vector<Doubt*> earlier = doubtsBehind(claims[i].got);
       if (results[i].outcome == Agreement::Same && (earlier.empty() || !results[i].flat)) {
-        values[ports[i]] = flat_.transposed(claims[i].expected, results[i].permutation);
+        // A flat tensor agrees in any order that fits.
+        const Dims likely = results[i].flat ? likelyOrder(claims[i]) : Dims();
+        values[ports[i]] =
+            flat_.transposed(claims[i].expected, likely.empty() ? results[i].permutation : likely);
         for (Doubt* doubt : earlier) doubt->answered = true;
       } else if (results[i].outcome == Agreement::Different) {
         const std::string own = ports[i] == 0 ? name : fmt::format("{}:{}", name, ports[i]);
@@ -256,7 +259,7 @@ class Sweeper : public FlatSink {
     return {verdict, result.permutation};
   }
 
-  // So that the sweep can go on past a fault.
+  // By the inferred layouts, where the numbers cannot tell.
   Dims likelyOrder(const Claim& claim) const {
     const TensorType& from = flat_.graph().typeOf(claim.expected);
     const Layout into = flat_.graph().typeOf(claim.got).layout;
