@@ -22,6 +22,15 @@ struct Reach {
   int depth = 0;
 };
 
+bool isDataOfLayer(const Graph& graph, NodeId id, const std::set<NodeId>& readers) {
+  return isFloating(graph[id].output().dtype) &&
+         std::ranges::any_of(graph.uses(id), [&](const Use& use) {
+           const Category category = graph[use.consumer].op->category;
+           return use.input == 0 && readers.contains(use.consumer) &&
+                  (category == Category::Convolution || category == Category::MatrixProduct);
+         });
+}
+
 // Both branches run, each marked by a factor that commutes with any change of layout.
 std::vector<Tensor> compute(const Node& node, const std::vector<Tensor>& inputs) {
   const auto twice = [](const Tensor& x) {
@@ -50,7 +59,7 @@ bool isIndex(const TensorType& type) {
          type.shape.elements() <= kMaxTrackedValues;
 }
 
-Region::Region(const FlatGraph& flat, std::vector<Claim> claims, int depth)
+Region::Region(const FlatGraph& flat, std::vector<Claim> claims, int depth, bool opensData)
     : graph_(flat.graph()), claims_(std::move(claims)) {
   // The latest first, so that a node is reached from all its readers before it is looked at.
   std::map<NodeId, Reach, std::greater<>> open;
@@ -84,6 +93,7 @@ Region::Region(const FlatGraph& flat, std::vector<Claim> claims, int depth)
                                  node.op->name);
       continue;
     }
+    if (opensData && shared && isDataOfLayer(graph_, id, inside_)) continue;
     const bool isCheap =
         flat.dependsOnlyOnConstants(id) || isIndex(node.output()) || node.is("Transpose");
     if (!isCheap && (shared ? how.depth == 0 : !mayMeet && --lonelyNodesLeft < 0)) continue;

@@ -18,7 +18,8 @@ struct Claim {
 class Region {
  public:
   // `depth` takes in that many shared nodes too, in case the claims hold only for what those give.
-  Region(const FlatGraph& flat, std::vector<Claim> claims, int depth);
+  // With `opensData`, a constant that both sides give a layer as its data is a border too.
+  Region(const FlatGraph& flat, std::vector<Claim> claims, int depth, bool opensData = false);
 
   const Graph& graph() const { return graph_; }
   const std::vector<Claim>& claims() const { return claims_; }

@@ -230,8 +230,11 @@ class Sweeper : public FlatSink {
   }
 
   std::vector<ClaimResult> attempt(const std::vector<Claim>& claims, int depth, bool inAnyLayout) {
-    RegionTrial trial =
-        tryRegion(Region(flat_, claims, depth), {options_.seed, options_.tolerance, inAnyLayout});
+    const TrialOptions options{options_.seed, options_.tolerance, inAnyLayout};
+    RegionTrial trial = tryRegion(Region(flat_, claims, depth), options);
+    // On zeros, any two layers agree.
+    if (trial.claims[0].outcome == Agreement::Same && trial.claims[0].flat)
+      trial = tryRegion(Region(flat_, claims, depth, true), options);
     if (trial.claims[0].outcome != Agreement::Same) return trial.claims;
     ++result_.regions;
     if (result_.madeUp.empty()) result_.madeUp = std::move(trial.madeUp);

@@ -145,6 +145,18 @@ TEST(Verify, LooksIntoALoopThatItCannotRun) {
   EXPECT_EQ(between([&](Net& net, bool) { loop(net, false); }).outcome(), Agreement::Same);
 }
 
+TEST(Verify, IsNotContentWithALayerOnZeros) {
+  const auto layer = [](Net& net, bool negated) {
+    net.add("conv", "Conv2D",
+            {net.constant("zeros", Tensor::filled(DType::Float32, {1, 3, 3, 2}, 0)),
+             net.input("w", {1, 1, 2, 2})},
+            {{"strides", Dims{1, 1, 1, 1}}, {"padding", "SAME"}});
+    net.add("filled", negated ? "Neg" : "Identity", {"conv"});
+    net.output("filled");
+  };
+  EXPECT_EQ(between(layer).outcome(), Agreement::Different);
+}
+
 }  // namespace
 
 }  // namespace grapnel::test
