@@ -40,7 +40,7 @@ Workspace readWorkspace(const fs::path& path) {
                  .hash = file.at("sha256"),
                  .pipeline = storedPipeline(file.at("pipeline")),
                  .function = file.at("function"),
-                 .stretch = {file.at("steps").at(0), file.at("steps").at(1)},
+                 .range = {file.at("steps").at(0), file.at("steps").at(1)},
                  .notes = file.at("notes"),
                  .lab = {lab.at("nodes"), lab.at("step"), labReportsFromJson(lab.dump())}};
     for (const json& breakpoint : file.at("breakpoints"))
@@ -60,7 +60,7 @@ std::string toJson(const Workspace& workspace, const fs::path& folder) {
             {"sha256", workspace.hash},
             {"pipeline", toStored(workspace.pipeline)},
             {"function", workspace.function},
-            {"steps", {workspace.stretch.from, workspace.stretch.to}},
+            {"steps", {workspace.range.from, workspace.range.to}},
             {"notes", workspace.notes},
             {"breakpoints", json::array()},
             {"groups", json::array()},

@@ -25,7 +25,7 @@ struct Workspace {
   std::string hash;
   Pipeline pipeline;
   int function = 0;
-  Stretch stretch;
+  StepRange range;
   // By function.
   std::map<int, Folding> foldings;
   Breakpoints breakpoints;

@@ -82,7 +82,7 @@ void describeSteps(Writer& page, const Optimization& optimization, const Progres
       const Step& step = history.step(number);
       rows.push_back({std::to_string(number), std::string(step.rule), step.why});
       if (pictured.insert(step.rule).second)
-        page.picture(shoot(optimization, Stretch::step(number), {}, kPictureSize, progress),
+        page.picture(shoot(optimization, StepRange::step(number), {}, kPictureSize, progress),
                      fmt::format("Step {}. {}", number, step.why));
     }
     page.table(rows);

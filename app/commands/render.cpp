@@ -45,7 +45,7 @@ void run(Options options) {
     return optimize(std::move(model), options.pipeline, TerminalProgress());
   });
   const int position = positionIn(optimization.history, options.step);
-  drawing.stretch = options.step ? Stretch::step(position) : Stretch{position, position};
+  drawing.range = options.step ? StepRange::step(position) : StepRange{position, position};
   draw(optimization, drawing);
 }
 
@@ -61,7 +61,7 @@ void draw(const Optimization& optimization, const Drawing& drawing) {
   setDarkTheme(drawing.dark);
 
   writePicture(
-      shoot(optimization, drawing.stretch, drawing.folding, drawing.size, TerminalProgress()),
+      shoot(optimization, drawing.range, drawing.folding, drawing.size, TerminalProgress()),
       drawing.path);
 }
 

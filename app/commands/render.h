@@ -11,7 +11,7 @@ namespace grapnel::commands {
 
 struct Drawing {
   std::string path;
-  Stretch stretch;
+  StepRange range;
   // Unset for the whole drawing.
   std::optional<QSize> size;
   Folding folding;

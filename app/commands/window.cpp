@@ -33,7 +33,7 @@ void tour(const Options& options) {
   printPasses(optimization, steps);
   fmt::print("\n");
   printBench(bench(timeableNodes(optimization.history.input()), {}, TerminalProgress()));
-  draw(optimization, {.path = picture, .stretch = {0, steps}});
+  draw(optimization, {.path = picture, .range = {0, steps}});
   fmt::print("\n{} shows the graph, with all that the steps changed.\n", picture);
 }
 

@@ -44,7 +44,7 @@ Doctor::Doctor(Workbench& bench) : bench_(bench), sheet_(new Sheet) {
   const auto follow = [this] {
     if (bench_.drawer->isOpen() && bench_.drawer->currentWidget() == sheet_) pause_.start();
   };
-  connect(&bench.stage, &Stage::stretchChanged, this, follow);
+  connect(&bench.stage, &Stage::rangeChanged, this, follow);
   connect(bench.drawer, &Drawer::opened, this, follow);
   connect(bench.drawer, &Drawer::currentChanged, this, follow);
   connect(sheet_, &Sheet::requested, &bench, &Workbench::carryOut);
@@ -58,7 +58,7 @@ void Doctor::showFindings() {
 
 void Doctor::examine() {
   const Document& document = bench_.document;
-  const int position = bench_.stage.stretch().to;
+  const int position = bench_.stage.range().to;
   if (document.isComparison() || examined_ == position) return;
   examined_ = position;
   job_.start(
@@ -109,12 +109,12 @@ void Doctor::fix(const FindingKind& kind) {
   Document& document = bench_.document;
   Pipeline pipeline = document.pipeline();
   const bool beforePasses =
-      bench_.stage.stretch().to <= endOfFixes(*document.optimization(), pipeline);
+      bench_.stage.range().to <= endOfFixes(*document.optimization(), pipeline);
   if (std::ranges::count(pipeline.fixes, kind.code) == 0) pipeline.fixes.emplace_back(kind.code);
   document.setPipeline(pipeline, [this, pipeline, beforePasses] {
     const Optimization& fixed = *bench_.document.optimization();
     const int steps = endOfFixes(fixed, pipeline);
-    bench_.stage.showStretch({0, beforePasses ? steps : fixed.history.size()});
+    bench_.stage.showRange({0, beforePasses ? steps : fixed.history.size()});
     bench_.notices->withdraw(Notices::Topic::Findings);
     bench_.offerToVerify("Fixed in " + qt(counted(steps, "step")) + ".");
   });

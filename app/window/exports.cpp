@@ -64,7 +64,7 @@ void Exports::graph(int position) {
 
 void Exports::selection() {
   ask("Export the Selection", "selection", graphFilters().first(2),
-      [model = document_.optimization()->history.at(stage_.stretch().to),
+      [model = document_.optimization()->history.at(stage_.range().to),
        function = stage_.function(),
        nodes = stage_.selection()](const std::string& path, const Progress&) {
         writeModel(extract(model, function, nodes).model, path);
@@ -73,16 +73,16 @@ void Exports::selection() {
 
 void Exports::picture(bool onlySelection) {
   if (!stage_.isSettled()) return;
-  const Stretch stretch = stage_.stretch();
-  ask("Export the Drawing", onlySelection ? "selection" : QString("step%1").arg(stretch.to),
+  const StepRange range = stage_.range();
+  ask("Export the Drawing", onlySelection ? "selection" : QString("step%1").arg(range.to),
       {"PNG image (*.png)", "SVG image (*.svg)", "PDF document (*.pdf)", "Graphviz source (*.dot)"},
       [=, scene = stage_.scene(), optimization = document_.optimization(),
        function = stage_.function(),
        nodes = stage_.selection()](const std::string& path, const Progress& progress) {
         if (!onlySelection) return writePicture({scene}, path);
         const History& history = optimization->history;
-        writePicture({Scene(history, function, stretch,
-                            std::make_shared<const Diagram>(history, function, stretch,
+        writePicture({Scene(history, function, range,
+                            std::make_shared<const Diagram>(history, function, range,
                                                             Folding{.only = nodes}, progress))},
                      path);
       });
@@ -143,7 +143,7 @@ QString Exports::command() const {
   for (const std::string& flag : toFlags(document_.request())) words.push_back(flag);
   words.insert(words.end(), {"-o", "optimized.pb"});
   for (const std::string& flag : toFlags(document_.pipeline())) words.push_back(flag);
-  const int position = stage_.stretch().to;
+  const int position = stage_.range().to;
   if (position > 0 && position < document_.optimization()->history.size())
     words.insert(words.end(), {"--until-step", std::to_string(position)});
   QStringList quoted;

@@ -73,17 +73,17 @@ bool Inspector::isAssumable(const Node* node) const {
 void Inspector::refresh() {
   if (!stage_.isSettled()) return;
   const std::shared_ptr<const Optimization> optimization = document_.optimization();
-  const Stretch stretch = stage_.stretch();
+  const StepRange range = stage_.range();
   const Node* node = selectedNode();
   const QString marks = isAssumable(node) ? markingLinks(*node, document_.pipeline()) : "";
   node_->setPage([this, optimization, marks, scene = stage_.scene()] {
     return nodePage(optimization->history, scene, overlay_) + marks;
   });
-  step_->setPage([this, optimization, stretch, scene = stage_.scene()] {
-    return stepPage(*optimization, stretch, scene, overlay_.breakpoints);
+  step_->setPage([this, optimization, range, scene = stage_.scene()] {
+    return stepPage(*optimization, range, scene, overlay_.breakpoints);
   });
-  model_->setPage([this, optimization, stretch, function = stage_.function()] {
-    return modelPage(optimization->history, function, stretch.to, assumptionsPage(document_));
+  model_->setPage([this, optimization, range, function = stage_.function()] {
+    return modelPage(optimization->history, function, range.to, assumptionsPage(document_));
   });
 
   const bool isInput = isAssumable(node) && node->op->name.starts_with("Placeholder");

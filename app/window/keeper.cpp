@@ -38,7 +38,7 @@ Workspace Keeper::capture() const {
   return {.model = bench_.document.request(),
           .pipeline = bench_.document.pipeline(),
           .function = stage.function(),
-          .stretch = stage.stretch(),
+          .range = stage.range(),
           .foldings = stage.foldings(),
           .breakpoints = bench_.overlay.breakpoints,
           .notes = bench_.overlay.notes,
@@ -158,7 +158,7 @@ void Keeper::restore(const Workspace& workspace, const std::function<void()>& th
   bench_.document.open(
       workspace.model, workspace.pipeline,
       [this, workspace, then] {
-        bench_.stage.restore(workspace.function, workspace.stretch, workspace.foldings);
+        bench_.stage.restore(workspace.function, workspace.range, workspace.foldings);
         then();
       },
       opened);

@@ -84,7 +84,7 @@ Laboratory::Laboratory(Workbench& bench) : bench_(bench), panel_(new LabPanel) {
     results_.reports.back().tensors.clear();
     showTensors();
   });
-  connect(&bench.stage, &Stage::stretchChanged, this, &Laboratory::showTensors);
+  connect(&bench.stage, &Stage::rangeChanged, this, &Laboratory::showTensors);
   const auto count = [this] { panel_->setSelectionCount(bench_.stage.selection().size()); };
   connect(&bench.stage, &Stage::selectionChanged, this, count);
   connect(&bench.stage, &Stage::sceneChanged, this, count);
@@ -95,7 +95,7 @@ void Laboratory::runSelection(bool sweep) {
   const Stage& stage = bench_.stage;
   Plan plan{.model = bench_.shownModel(),
             .function = stage.function(),
-            .position = stage.stretch().to,
+            .position = stage.range().to,
             .nodes = stage.selection(),
             .pipeline = bench_.document.pipeline(),
             .variants = allVariants(),
@@ -153,7 +153,7 @@ void Laboratory::setResults(LabResults results) {
 }
 
 void Laboratory::showTensors() {
-  const bool holds = !results_.reports.empty() && bench_.stage.stretch().to == results_.position;
+  const bool holds = !results_.reports.empty() && bench_.stage.range().to == results_.position;
   bench_.overlay.tensors = holds ? results_.reports.back().tensors : std::map<Port, Tensor>();
 }
 
@@ -164,7 +164,7 @@ void Laboratory::apply(const Variant& variant) {
   document.setPipeline(withVariant(before, variant, results_.nodes), [this, variant, dropsPasses] {
     const Optimization& applied = *bench_.document.optimization();
     const int from = applied.passes.at(applied.passes.size() - variant.stages.size()).from;
-    bench_.stage.showStretch({from, applied.history.size()});
+    bench_.stage.showRange({from, applied.history.size()});
     bench_.offerToVerify("Applied “" + html(variant.name) +
                          (dropsPasses ? "”, in place of the passes that followed." : "”."));
   });

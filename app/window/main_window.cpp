@@ -174,7 +174,7 @@ void MainWindow::open(const ModelRequest& request, const Pipeline& pipeline) {
       if (request.other.empty()) return;
       const History& history = workbench_->document.optimization()->history;
       const bool renamesFirst = history.size() > 1 && history.step(1).rule == kRenameRule;
-      workbench_->stage.showStretch(Stretch::step(std::min(history.size(), renamesFirst ? 2 : 1)));
+      workbench_->stage.showRange(StepRange::step(std::min(history.size(), renamesFirst ? 2 : 1)));
       findChild<QAction*>("sideBySide")->setChecked(true);
     });
   });

@@ -165,7 +165,7 @@ void MainWindow::addExportMenu(QMenu& file) {
     };
   };
   pipelineCommands_ << addCommand(menu, "export", "The Graph at This Step…", Qt::CTRL | Qt::Key_E,
-                                  [&](bool) { exports.graph(bench.stage.stretch().to); })
+                                  [&](bool) { exports.graph(bench.stage.range().to); })
                     << addCommand(menu, "exportSelection", "The Selection as a Graph…", {},
                                   ofSelection([&] { exports.selection(); }));
   menu.addSeparator();

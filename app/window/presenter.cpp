@@ -32,7 +32,7 @@ Presenter::Presenter(QMainWindow& window, Workbench& bench, Tutor& tutor)
   addKey(Qt::Key_PageDown, [this] { advance(1); });
   addKey(Qt::Key_PageUp, [this] { advance(-1); });
   addKey(Qt::Key_Escape, [this] { setPresenting(false); });
-  connect(&bench.stage, &Stage::stretchChanged, this, &Presenter::showCaption);
+  connect(&bench.stage, &Stage::rangeChanged, this, &Presenter::showCaption);
   window.installEventFilter(this);
 }
 
@@ -75,11 +75,11 @@ void Presenter::showCaption() {
   caption_->setFont(uiFont(size));
   // Of one height for all steps, so that the canvas keeps still.
   caption_->setFixedHeight(size * 6);
-  const Stretch stretch = bench_.stage.stretch();
-  if (stretch.steps() > 1)
-    return caption_->setText(QString("Steps %L1 to %L2").arg(stretch.from + 1).arg(stretch.to));
-  if (stretch.steps() == 0) return caption_->setText(stretch.to == 0 ? "The input" : "The result");
-  const Step& step = bench_.document.optimization()->history.step(stretch.to);
+  const StepRange range = bench_.stage.range();
+  if (range.steps() > 1)
+    return caption_->setText(QString("Steps %L1 to %L2").arg(range.from + 1).arg(range.to));
+  if (range.steps() == 0) return caption_->setText(range.to == 0 ? "The input" : "The result");
+  const Step& step = bench_.document.optimization()->history.step(range.to);
   caption_->setText(Page::colored(theme().accent, "<b>" + html(step.rule) + "</b>") + " &nbsp; " +
                     html(step.why));
 }

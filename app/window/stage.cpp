@@ -25,7 +25,7 @@ int sameStepIn(const History& next, const History& old, int number) {
 bool Stage::Placed::serves(const Placed& wanted) const {
   const bool foldedAlike =
       folding == wanted.folding || (diagram && diagram->folding() == wanted.folding);
-  return function == wanted.function && stretch == wanted.stretch && foldedAlike;
+  return function == wanted.function && range == wanted.range && foldedAlike;
 }
 
 void Stage::clear() {
@@ -42,7 +42,7 @@ void Stage::setOptimization(std::shared_ptr<const Optimization> optimization, bo
   const auto forgetAdded = [&](Selection& nodes) {
     nodes.erase(nodes.lower_bound(history().input().nextId), nodes.end());
   };
-  const auto isStale = [&](const Placed& placed) { return !sameInput || placed.stretch.to > 0; };
+  const auto isStale = [&](const Placed& placed) { return !sameInput || placed.range.to > 0; };
   std::erase_if(recent_, isStale);
   if (underWay_ && isStale(*underWay_)) underWay_.reset();
   behind_.clear();
@@ -52,46 +52,45 @@ void Stage::setOptimization(std::shared_ptr<const Optimization> optimization, bo
   Place place = place_;
   if (place.function >= std::ssize(history().input().functions)) place.function = 0;
   forgetAdded(place.selection);
-  if (place.stretch.steps() == 1) {
-    place.stretch = Stretch::step(sameStepIn(history(), old->history, place.stretch.to));
-  } else if (place.stretch.to > 0) {
-    place.stretch = {history().size(), history().size()};
+  if (place.range.steps() == 1) {
+    place.range = StepRange::step(sameStepIn(history(), old->history, place.range.to));
+  } else if (place.range.to > 0) {
+    place.range = {history().size(), history().size()};
   }
-  if (place.stretch.steps() == 1) place.function = history().step(place.stretch.to).function;
+  if (place.range.steps() == 1) place.function = history().step(place.range.to).function;
   if (!old) emit functionChanged();
-  moveTo(place, place.stretch.steps() == 1 ? Focus::Step : Focus::None);
+  moveTo(place, place.range.steps() == 1 ? Focus::Step : Focus::None);
 }
 
-void Stage::showStretch(Stretch stretch) {
-  const int function = stretch.steps() > 0 ? history().step(stretch.to).function : place_.function;
-  moveTo({function, stretch, function == place_.function ? place_.selection : Selection()},
-         stretch.steps() == 1 ? Focus::Step : Focus::None);
+void Stage::showRange(StepRange range) {
+  const int function = range.steps() > 0 ? history().step(range.to).function : place_.function;
+  moveTo({function, range, function == place_.function ? place_.selection : Selection()},
+         range.steps() == 1 ? Focus::Step : Focus::None);
 }
 
-void Stage::showFunction(int function) { jumpTo({function, place_.stretch, {}}); }
+void Stage::showFunction(int function) { jumpTo({function, place_.range, {}}); }
 
-void Stage::restore(int function, Stretch stretch, std::map<int, Folding> foldings) {
+void Stage::restore(int function, StepRange range, std::map<int, Folding> foldings) {
   foldings_ = std::move(foldings);
-  stretch.to = std::clamp(stretch.to, 0, history().size());
-  stretch.from = std::clamp(stretch.from, 0, stretch.to);
+  range.to = std::clamp(range.to, 0, history().size());
+  range.from = std::clamp(range.from, 0, range.to);
   const bool exists = function >= 0 && function < std::ssize(history().input().functions);
-  const bool onStep = stretch.steps() == 1 && history().step(stretch.to).function == function;
-  moveTo({exists ? function : 0, stretch, {}}, onStep ? Focus::Step : Focus::None);
+  const bool onStep = range.steps() == 1 && history().step(range.to).function == function;
+  moveTo({exists ? function : 0, range, {}}, onStep ? Focus::Step : Focus::None);
 }
 
 void Stage::reveal(const Selection& nodes) {
   if (nodes.empty()) return;
   const NodeId node = *nodes.begin();
-  for (const int position : {place_.stretch.to, place_.stretch.from, 0}) {
+  for (const int position : {place_.range.to, place_.range.from, 0}) {
     const Model model = history().at(position);
     for (int function = 0; function < std::ssize(model.functions); ++function)
       if (model.graph(function).find(node))
-        return jumpTo(
-            {function, position < place_.stretch.from ? Stretch() : place_.stretch, nodes});
+        return jumpTo({function, position < place_.range.from ? StepRange() : place_.range, nodes});
   }
   for (int number = 1; number <= history().size(); ++number)
     if (history().step(number).changeOf(node))
-      return jumpTo({history().step(number).function, Stretch::step(number), nodes});
+      return jumpTo({history().step(number).function, StepRange::step(number), nodes});
 }
 
 void Stage::select(Selection selection) {
@@ -118,7 +117,7 @@ void Stage::moveTo(Place place, Focus focus) {
   const Place old = std::exchange(place_, std::move(place));
   focus_ = focus;
   settled_ = false;
-  emit stretchChanged();
+  emit rangeChanged();
   if (old.function != place_.function) emit functionChanged();
   refresh();
 }
@@ -146,7 +145,7 @@ void Stage::showOnly(Selection nodes) {
 void Stage::refresh() {
   static constexpr std::size_t kDiagramsKept = 4;
   settled_ = false;
-  const Placed wanted{place_.function, placedTogether(*optimization_, place_.stretch),
+  const Placed wanted{place_.function, placedTogether(*optimization_, place_.range),
                       foldings_[place_.function]};
   const auto found =
       std::ranges::find_if(recent_, [&](const Placed& placed) { return placed.serves(wanted); });
@@ -159,20 +158,20 @@ void Stage::refresh() {
   placing_.start(
       "Placing the nodes",
       [optimization = optimization_, wanted](const Progress& progress) {
-        return std::make_shared<const Diagram>(optimization->history, wanted.function,
-                                               wanted.stretch, wanted.folding, progress);
+        return std::make_shared<const Diagram>(optimization->history, wanted.function, wanted.range,
+                                               wanted.folding, progress);
       },
       [this, wanted](const std::shared_ptr<const Diagram>& diagram) {
         underWay_.reset();
-        recent_.push_front({wanted.function, wanted.stretch, wanted.folding, diagram});
+        recent_.push_front({wanted.function, wanted.range, wanted.folding, diagram});
         recent_.resize(std::min(recent_.size(), kDiagramsKept));
         present(diagram);
       });
 }
 
 void Stage::present(const std::shared_ptr<const Diagram>& diagram) {
-  Scene scene(history(), place_.function, place_.stretch, diagram);
-  const Step* step = focus_ == Focus::Step ? &history().step(place_.stretch.to) : nullptr;
+  Scene scene(history(), place_.function, place_.range, diagram);
+  const Step* step = focus_ == Focus::Step ? &history().step(place_.range.to) : nullptr;
   std::optional<NodeId> lead;
   if (step) lead = step->node->id;
   if (focus_ == Focus::Selection && !place_.selection.empty()) lead = *place_.selection.begin();

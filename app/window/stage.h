@@ -21,13 +21,13 @@ class Stage : public QObject {
   void clear();
 
   // A single step is followed: into its function, and out of closed groups.
-  void showStretch(Stretch stretch);
+  void showRange(StepRange range);
   void showFunction(int function);
   // Selects the nodes and brings the first into view, in whichever function and at whichever step
   // it is.
   void reveal(const Selection& nodes);
   // Goes back to a place that was stored, as far as the steps allow.
-  void restore(int function, Stretch stretch, std::map<int, Folding> foldings);
+  void restore(int function, StepRange range, std::map<int, Folding> foldings);
   void select(Selection selection);
   // Back or forth through the nodes and functions that the user has jumped to.
   void retrace(bool back);
@@ -38,16 +38,16 @@ class Stage : public QObject {
   void showOnly(Selection nodes);
 
   int function() const { return place_.function; }
-  Stretch stretch() const { return place_.stretch; }
+  StepRange range() const { return place_.range; }
   const Selection& selection() const { return place_.selection; }
   const std::map<int, Folding>& foldings() const { return foldings_; }
   const Scene& scene() const { return scene_; }
-  // Whether the scene shows the function and the stretch that were last asked for.
+  // Whether the scene shows the function and the range that were last asked for.
   bool isSettled() const { return scene_.diagram && settled_; }
   Job& job() { return placing_; }
 
  signals:
-  void stretchChanged();
+  void rangeChanged();
   void functionChanged();
   void sceneChanged(bool keepPlace);
   void selectionChanged();
@@ -58,13 +58,13 @@ class Stage : public QObject {
 
   struct Place {
     int function = 0;
-    Stretch stretch;
+    StepRange range;
     Selection selection;
   };
 
   struct Placed {
     int function = 0;
-    Stretch stretch;
+    StepRange range;
     Folding folding;
     std::shared_ptr<const Diagram> diagram;
 

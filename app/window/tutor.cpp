@@ -10,7 +10,7 @@ namespace grapnel {
 
 namespace {
 
-Stretch stretchNamed(std::string_view name, const History& history) {
+StepRange rangeNamed(std::string_view name, const History& history) {
   if (name == "input") return {};
   if (name == "result") return {history.size(), history.size()};
   const std::size_t mark = name.find_first_of("@*");
@@ -72,7 +72,7 @@ void Tutor::showPage() {
 void Tutor::arrange(const LessonPage& page) {
   bench_.drawer->shut();
   bench_.stage.select({});
-  bench_.stage.showStretch(stretchNamed(page.show, bench_.document.optimization()->history));
+  bench_.stage.showRange(rangeNamed(page.show, bench_.document.optimization()->history));
   const Graph graph = bench_.shownModel().graph(bench_.stage.function());
   Selection selection;
   for (const std::string& name : page.selection) {

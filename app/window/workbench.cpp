@@ -82,8 +82,8 @@ void Workbench::connectDocument() {
 }
 
 void Workbench::connectStage() {
-  connect(&stage, &Stage::stretchChanged, this, [this] {
-    transport->setPosition(stage.stretch().to);
+  connect(&stage, &Stage::rangeChanged, this, [this] {
+    transport->setPosition(stage.range().to);
     panelsDue_.start();
   });
   connect(&stage, &Stage::functionChanged, this, [this] {
@@ -95,19 +95,19 @@ void Workbench::connectStage() {
 }
 
 void Workbench::connectViews() {
-  const auto showStretch = [this](Stretch stretch) {
+  const auto showRange = [this](StepRange range) {
     // Someone who steps with a node selected is watching that node.
     if (stage.selection().empty() && inspector->currentIndex() == Inspector::NodeTab)
       inspector->setCurrentIndex(Inspector::StepTab);
-    stage.showStretch(stretch);
+    stage.showRange(range);
   };
   connect(transport, &Transport::positionRequested, this,
-          [showStretch](int position) { showStretch(Stretch::step(position)); });
+          [showRange](int position) { showRange(StepRange::step(position)); });
   connect(transport, &Transport::foundNoStep, this,
           [this] { status->say("There is no such step ahead."); });
-  connect(timeline, &Timeline::stretchRequested, this, [this](Stretch stretch) {
+  connect(timeline, &Timeline::rangeRequested, this, [this](StepRange range) {
     inspector->setCurrentIndex(Inspector::StepTab);
-    stage.showStretch(stretch);
+    stage.showRange(range);
   });
   connect(pipelineBar, &PipelineBar::pipelineRequested, this,
           [this](const Pipeline& pipeline) { document.setPipeline(pipeline); });
@@ -165,7 +165,7 @@ void Workbench::showOverlay() {
 
 void Workbench::showPanels() {
   if (!document.optimization()) return;
-  timeline->setStretch(stage.stretch());
+  timeline->setRange(stage.range());
   timeline->redraw();
   inspector->refresh();
   breakpoints_->setPage([this] { return breakpointsPage(overlay.breakpoints); });
@@ -199,7 +199,7 @@ void Workbench::carryOut(Request request, const QString& value) {
     case ShowNode: return reveal(number);
     case ShowStep:
       inspector->setCurrentIndex(Inspector::StepTab);
-      return stage.showStretch(Stretch::step(number));
+      return stage.showRange(StepRange::step(number));
     case ShowFunction: return stage.showFunction(number);
     case ShowWholeGraph: return stage.showOnly({});
     case SelectOp: return selectWhere([&](const Node& node) { return node.is(text); });

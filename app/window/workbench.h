@@ -33,7 +33,7 @@ class Workbench : public QObject {
   // Runs one of the window's commands once the stage shows what was last asked for.
   void runWhenSettled(const QString& command);
   // The model at the current step.
-  Model shownModel() const { return history().at(stage.stretch().to); }
+  Model shownModel() const { return history().at(stage.range().to); }
   void reveal(NodeId node);
   void offerToVerify(const QString& news) const;
   void colorByTimes(std::map<NodeId, double> milliseconds);

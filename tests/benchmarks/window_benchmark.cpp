@@ -60,11 +60,11 @@ void run(const std::string& path, const QElapsedTimer& sinceStart) {
                               .target = Target::parse("gpu:7.5"),
                               .layout = Layout::ChannelsFirst});
   settle();
-  bench.stage.showStretch(Stretch::step(1));
+  bench.stage.showRange(StepRange::step(1));
   settle();
   const int steps = bench.document.optimization()->passes.front().steps();
   const auto stepTo = [&](int i) {
-    bench.stage.showStretch(Stretch::step(1 + (i / 10 * steps / 30 + i % 10) % steps));
+    bench.stage.showRange(StepRange::step(1 + (i / 10 * steps / 30 + i % 10) % steps));
   };
   report("step", stepTo);
   report(

@@ -15,7 +15,7 @@ using enum Folding::Mode;
 
 Scene sceneOf(const Model& model, const Folding& folding) {
   const History history(model);
-  return {history, 0, {}, std::make_shared<const Diagram>(history, 0, Stretch(), folding)};
+  return {history, 0, {}, std::make_shared<const Diagram>(history, 0, StepRange(), folding)};
 }
 
 Names labelsOf(const Scene& scene) {
@@ -41,9 +41,9 @@ TEST(Scene, DrawsEveryNodeAndEdgeAndMovesNoBoxDuringAPass) {
                  pipelineOf({"layout", "fuse"}, "onednn", Layout::ChannelsFirst));
     for (const PassReport& pass : optimization.passes) {
       const auto diagram =
-          std::make_shared<const Diagram>(optimization.history, 0, Stretch{pass.from, pass.to});
+          std::make_shared<const Diagram>(optimization.history, 0, StepRange{pass.from, pass.to});
       for (int number = pass.from + 1; number <= pass.to; ++number) {
-        const Scene scene(optimization.history, 0, Stretch::step(number), diagram);
+        const Scene scene(optimization.history, 0, StepRange::step(number), diagram);
         std::map<NodeId, Figure> drawn;
         for (const Figure& figure :
              scene.figuresIn(diagram->bounds().adjusted(-500, -500, 500, 500)))

@@ -178,14 +178,14 @@ class DiagramBuilder {
   std::unordered_map<NodeId, std::vector<int>> wiresInto_;
 };
 
-Diagram::Diagram(const History& history, int function, Stretch stretch, Folding folding,
+Diagram::Diagram(const History& history, int function, StepRange range, Folding folding,
                  const Progress& progress)
-    : roles_(history, function, stretch), folding_(std::move(folding)) {
-  resolveFolding(history, function, stretch);
+    : roles_(history, function, range), folding_(std::move(folding)) {
+  resolveFolding(history, function, range);
   DiagramBuilder builder(*this);
-  Model model = history.at(stretch.from);
+  Model model = history.at(range.from);
   builder.addGraph(model.graph(function));
-  for (int number = stretch.from + 1; number <= stretch.to; ++number) {
+  for (int number = range.from + 1; number <= range.to; ++number) {
     const Step& step = history.step(number);
     if (step.function != function) continue;
     progress.check();
@@ -195,12 +195,12 @@ Diagram::Diagram(const History& history, int function, Stretch stretch, Folding 
   builder.finish(progress);
 }
 
-void Diagram::resolveFolding(const History& history, int function, Stretch stretch) {
+void Diagram::resolveFolding(const History& history, int function, StepRange range) {
   constexpr std::size_t kMostFlatBoxes = 400;
   using enum Folding::Mode;
   if (folding_.mode == Flat) return;
-  Graph everShown = history.at(stretch.from).graph(function);
-  for (int number = stretch.from + 1; number <= stretch.to; ++number)
+  Graph everShown = history.at(range.from).graph(function);
+  for (int number = range.from + 1; number <= range.to; ++number)
     for (const Step& step = history.step(number); const Change& change : step.changes)
       if (step.function == function && change.added() && roles_[change.id] == Role::Box)
         everShown.put(change.id, change.after);

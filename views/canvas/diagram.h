@@ -8,7 +8,7 @@
 #include "views/canvas/strips.h"
 #include "views/overlay.h"
 #include "views/placement/placement.h"
-#include "views/stretch.h"
+#include "views/step_range.h"
 
 namespace grapnel {
 
@@ -56,11 +56,11 @@ struct Frame {
   QRectF rect;
 };
 
-// A place for every node and edge that one graph has during a stretch of steps. So as the user
+// A place for every node and edge that one graph has during a range of steps. So as the user
 // steps, nothing moves: things only appear and vanish.
 class Diagram {
  public:
-  Diagram(const History& history, int function, Stretch stretch, Folding folding = {},
+  Diagram(const History& history, int function, StepRange range, Folding folding = {},
           const Progress& progress = {});
 
   const Roles& roles() const { return roles_; }
@@ -89,7 +89,7 @@ class Diagram {
  private:
   friend class DiagramBuilder;
 
-  void resolveFolding(const History& history, int function, Stretch stretch);
+  void resolveFolding(const History& history, int function, StepRange range);
 
   Roles roles_;
   Groups groups_;

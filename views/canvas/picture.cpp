@@ -95,15 +95,15 @@ void writeDot(QIODevice& out, const Scene& scene) {
 
 }  // namespace
 
-Shot shoot(const Optimization& optimization, Stretch stretch, const Folding& folding,
+Shot shoot(const Optimization& optimization, StepRange range, const Folding& folding,
            std::optional<QSize> size, const Progress& progress) {
   const History& history = optimization.history;
-  const Step* step = stretch.steps() == 1 ? &history.step(stretch.to) : nullptr;
+  const Step* step = range.steps() == 1 ? &history.step(range.to) : nullptr;
   const int function = step ? step->function : 0;
   const auto sceneWith = [&](const Folding& wanted) {
-    return Scene(history, function, stretch,
+    return Scene(history, function, range,
                  std::make_shared<const Diagram>(
-                     history, function, placedTogether(optimization, stretch), wanted, progress));
+                     history, function, placedTogether(optimization, range), wanted, progress));
   };
   Scene scene = sceneWith(folding);
   if (!size) return {scene};

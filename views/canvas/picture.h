@@ -18,8 +18,8 @@ struct Shot {
   std::optional<Viewpoint> viewpoint;
 };
 
-// With a size, what a canvas of that size would show of the stretch.
-Shot shoot(const Optimization& optimization, Stretch stretch, const Folding& folding,
+// With a size, what a canvas of that size would show of the range.
+Shot shoot(const Optimization& optimization, StepRange range, const Folding& folding,
            std::optional<QSize> size, const Progress& progress);
 
 QByteArray toPng(const Shot& shot);

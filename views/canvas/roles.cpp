@@ -22,14 +22,14 @@ bool isRead(const Graph& graph, NodeId id) {
 
 }  // namespace
 
-Roles::Roles(const History& history, int function, Stretch stretch)
+Roles::Roles(const History& history, int function, StepRange range)
     : roles_(history.result().nextId, Role::Box) {
-  const Graph first = history.at(stretch.from).graph(function);
-  const Graph last = history.at(stretch.to).graph(function);
+  const Graph first = history.at(range.from).graph(function);
+  const Graph last = history.at(range.to).graph(function);
   for (const Node* node : topologicalOrder(first))
     if (isRead(first, node->id) && isWeight(*node)) roles_[node->id] = Role::Folded;
 
-  for (int number = 1; number <= stretch.to; ++number) {
+  for (int number = 1; number <= range.to; ++number) {
     if (history.step(number).function == function) castAdded(history.step(number), last);
   }
 }

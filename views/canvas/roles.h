@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "core/history/history.h"
-#include "views/stretch.h"
+#include "views/step_range.h"
 
 namespace grapnel {
 
@@ -26,8 +26,8 @@ struct Trace {
 
 class Roles {
  public:
-  // For the nodes that one function has at any time in the stretch.
-  Roles(const History& history, int function, Stretch stretch);
+  // For the nodes that one function has at any time in the range.
+  Roles(const History& history, int function, StepRange range);
 
   Role operator[](NodeId id) const { return id < roles_.size() ? roles_[id] : Role::Box; }
   bool rides(NodeId id) const {

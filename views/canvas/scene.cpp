@@ -97,13 +97,13 @@ QPointF pointInGap(const Route& route, qsizetype gap, double t) {
           std::lerp(from.y(), to.y(), t * (1.5 - t * (1.5 - t)))};
 }
 
-Scene::Scene(const History& history, int function, Stretch stretch,
+Scene::Scene(const History& history, int function, StepRange range,
              std::shared_ptr<const Diagram> placed)
     : diagram(std::move(placed)),
-      before(history.at(stretch.from).graph(function)),
-      after(history.at(stretch.to).graph(function)) {
+      before(history.at(range.from).graph(function)),
+      after(history.at(range.to).graph(function)) {
   if (diagram->groups().size() == 1) return;
-  for (int number = stretch.from + 1; number <= stretch.to; ++number)
+  for (int number = range.from + 1; number <= range.to; ++number)
     for (const Change& change : history.step(number).changes)
       if (const Box* box = diagram->boxOf(change.id);
           box && box->group > 0 && markOf(change.id) != Mark::None)

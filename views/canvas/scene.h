@@ -45,8 +45,8 @@ struct Scene {
   enum class Side : std::uint8_t { Both, Before, After };
 
   Scene() = default;
-  // The diagram must cover the stretch.
-  Scene(const History& history, int function, Stretch stretch,
+  // The diagram must cover the range.
+  Scene(const History& history, int function, StepRange range,
         std::shared_ptr<const Diagram> placed);
 
   std::shared_ptr<const Diagram> diagram;

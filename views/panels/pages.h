@@ -6,15 +6,15 @@
 
 #include "passes/findings/findings.h"
 #include "views/canvas/scene.h"
-#include "views/stretch.h"
+#include "views/step_range.h"
 
 namespace grapnel {
 
 // The selected node's attributes, edges, weights, life story, and why rules passed it over.
 QString nodePage(const History& history, const Scene& scene, const Overlay& overlay);
 
-// One step's reason and changes; for any other stretch, what the passes did.
-QString stepPage(const Optimization& optimization, Stretch stretch, const Scene& scene,
+// One step's reason and changes; for any other range, what the passes did.
+QString stepPage(const Optimization& optimization, StepRange range, const Scene& scene,
                  const Breakpoints& breakpoints);
 
 // Totals and op counts of one function: in the input, beside those at `position`.

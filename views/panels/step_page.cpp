@@ -70,9 +70,9 @@ void describeChanges(Page& page, const Scene& scene, const Step& step, Mark mark
     page.paragraph(Page::muted(QString("and %1 more").arg(changes.size() - kMostListed)));
 }
 
-void describeTotals(Page& page, const History& history, Stretch stretch) {
-  const Totals before = history.totalsAt(stretch.from);
-  const Totals after = history.totalsAt(stretch.to);
+void describeTotals(Page& page, const History& history, StepRange range) {
+  const Totals before = history.totalsAt(range.from);
+  const Totals after = history.totalsAt(range.to);
   page.section("Effect");
   page.row("nodes", QString("%L1 → %L2").arg(before.nodes, 0, 'f', 0).arg(after.nodes, 0, 'f', 0));
   page.row("transposed", qt(before.describeTransposed() + " → " + after.describeTransposed()));
@@ -91,27 +91,27 @@ void describePass(Page& page, const Optimization& optimization, const PassReport
         "<b>Try it with " + html(pass.suggestion->change).replace('-', "&#8209;") + "</b>"));
 }
 
-QString overviewPage(const Optimization& optimization, Stretch stretch) {
+QString overviewPage(const Optimization& optimization, StepRange range) {
   const History& history = optimization.history;
   Page page;
-  if (stretch.steps() > 0) {
-    page.title(QString("Steps %L1 to %L2").arg(stretch.from + 1).arg(stretch.to),
+  if (range.steps() > 0) {
+    page.title(QString("Steps %L1 to %L2").arg(range.from + 1).arg(range.to),
                "The canvas marks all that they changed together.");
-    describeTotals(page, history, stretch);
-  } else if (stretch.to > 0) {
-    page.title("The result", "after " + qt(counted(stretch.to, "step")));
-    describeTotals(page, history, {0, stretch.to});
+    describeTotals(page, history, range);
+  } else if (range.to > 0) {
+    page.title("The result", "after " + qt(counted(range.to, "step")));
+    describeTotals(page, history, {0, range.to});
   } else {
     page.title("The input", history.size() > 0 ? "Press → to step, or Space to play." : "");
   }
   const auto isShown = [&](const PassReport& pass) {
-    return stretch.steps() == 0 || (pass.from < stretch.to && stretch.from < pass.to);
+    return range.steps() == 0 || (pass.from < range.to && range.from < pass.to);
   };
   const auto isQuiet = [](const PassReport& pass) { return pass.steps() == 0 && !pass.suggestion; };
   for (const PassReport& pass : optimization.passes)
     if (isShown(pass) && !isQuiet(pass)) describePass(page, optimization, pass);
   for (bool first = true; const PassReport& pass : optimization.passes) {
-    if (stretch.steps() > 0 || !isQuiet(pass)) continue;
+    if (range.steps() > 0 || !isQuiet(pass)) continue;
     if (std::exchange(first, false)) page.section("With nothing to do");
     page.row(html(pass.name), html(pass.note));
   }
@@ -130,24 +130,24 @@ QString breakpointsPage(const Breakpoints& breakpoints) {
   return page.finish();
 }
 
-QString stepPage(const Optimization& optimization, Stretch stretch, const Scene& scene,
+QString stepPage(const Optimization& optimization, StepRange range, const Scene& scene,
                  const Breakpoints& breakpoints) {
-  if (stretch.steps() != 1) return overviewPage(optimization, stretch);
+  if (range.steps() != 1) return overviewPage(optimization, range);
   const History& history = optimization.history;
-  const Step& step = history.step(stretch.to);
+  const Step& step = history.step(range.to);
   Page page;
   page.title(
       html(step.rule) + " · " + html(step.node->op->name),
-      QString("Step %L1 of %L2, in %3").arg(stretch.to).arg(history.size()).arg(html(step.pass)));
+      QString("Step %L1 of %L2, in %3").arg(range.to).arg(history.size()).arg(html(step.pass)));
   page.paragraph(html(step.why));
   describeChanges(page, scene, step, Mark::Changed, "Changed");
   describeChanges(page, scene, step, Mark::Added, "Added");
   describeChanges(page, scene, step, Mark::Removed, "Removed");
-  describeTotals(page, history, stretch);
+  describeTotals(page, history, range);
   page.row("break on", Page::link({Breakpoint::Kind::Rule, std::string(step.rule)}, breakpoints));
   if (step.rule != kChangeRule && step.rule != kRenameRule)
     page.paragraph(
-        Page::link(Request::SkipStep, QString::number(stretch.to), "Switch this rewrite off"));
+        Page::link(Request::SkipStep, QString::number(range.to), "Switch this rewrite off"));
   return page.finish();
 }
 

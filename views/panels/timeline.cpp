@@ -28,19 +28,19 @@ Timeline::Timeline(const Breakpoints& breakpoints, QWidget* parent)
 
   connect(filter_, &QLineEdit::textChanged, this, &Timeline::rebuild);
   connect(tree_->selectionModel(), &QItemSelectionModel::selectionChanged, this, [this] {
-    if (const auto stretch = selected(); stretch && !following_) emit stretchRequested(*stretch);
+    if (const auto range = selected(); range && !following_) emit rangeRequested(*range);
   });
 }
 
 // From the first selected row to the last.
-std::optional<Stretch> Timeline::selected() const {
-  std::optional<Stretch> whole;
-  for (const QItemSelectionRange& range : tree_->selectionModel()->selection()) {
-    for (const QModelIndex index : {range.topLeft(), range.bottomRight()}) {
+std::optional<StepRange> Timeline::selected() const {
+  std::optional<StepRange> whole;
+  for (const QItemSelectionRange& rows : tree_->selectionModel()->selection()) {
+    for (const QModelIndex index : {rows.topLeft(), rows.bottomRight()}) {
       // The page of the input says why a pass is idle.
-      const Stretch part = model_.isIdlePass(index) ? Stretch() : model_.stretchOf(index);
+      const StepRange part = model_.isIdlePass(index) ? StepRange() : model_.rangeOf(index);
       whole =
-          whole ? Stretch{std::min(whole->from, part.from), std::max(whole->to, part.to)} : part;
+          whole ? StepRange{std::min(whole->from, part.from), std::max(whole->to, part.to)} : part;
     }
   }
   return whole;
@@ -50,7 +50,7 @@ void Timeline::redraw() { tree_->viewport()->update(); }
 
 void Timeline::setOptimization(std::shared_ptr<const Optimization> optimization) {
   optimization_ = std::move(optimization);
-  stretch_ = {};
+  range_ = {};
   rebuild();
 }
 
@@ -63,16 +63,16 @@ void Timeline::rebuild() {
   tree_->header()->resizeSection(TimelineModel::Count,
                                  fontMetrics().horizontalAdvance(QString("#%L1   ").arg(steps)));
   tree_->expandToDepth(steps <= kStepsThatFit || !filter_->text().isEmpty() ? 1 : 0);
-  setStretch(stretch_);
+  setRange(range_);
 }
 
-void Timeline::setStretch(Stretch stretch) {
-  stretch_ = stretch;
+void Timeline::setRange(StepRange range) {
+  range_ = range;
   // The row that the user chose stays chosen, also where another stands for the same steps.
-  if (selected() == stretch) return;
+  if (selected() == range) return;
   const QScopedValueRollback guard(following_, true);
   tree_->selectionModel()->setCurrentIndex(
-      model_.indexOf(stretch), QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
+      model_.indexOf(range), QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
 }
 
 }  // namespace grapnel

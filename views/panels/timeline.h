@@ -15,19 +15,19 @@ class Timeline : public QWidget {
   explicit Timeline(const Breakpoints& breakpoints, QWidget* parent = nullptr);
 
   void setOptimization(std::shared_ptr<const Optimization> optimization);
-  void setStretch(Stretch stretch);
+  void setRange(StepRange range);
   // To be called when the breakpoints have changed.
   void redraw();
 
  signals:
-  void stretchRequested(grapnel::Stretch stretch);
+  void rangeRequested(grapnel::StepRange range);
 
  private:
-  std::optional<Stretch> selected() const;
+  std::optional<StepRange> selected() const;
   void rebuild();
 
   std::shared_ptr<const Optimization> optimization_;
-  Stretch stretch_;
+  StepRange range_;
   bool following_ = false;
   TimelineModel model_;
   QLineEdit* filter_;

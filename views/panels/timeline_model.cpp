@@ -38,9 +38,9 @@ void TimelineModel::reset(std::shared_ptr<const Optimization> optimization, cons
   endResetModel();
 }
 
-TimelineModel::Group& TimelineModel::addGroup(Group& parent, QString name, Stretch stretch) {
+TimelineModel::Group& TimelineModel::addGroup(Group& parent, QString name, StepRange range) {
   Group& group = groups_.emplace_back(
-      Group{&parent, static_cast<int>(parent.groups.size()), std::move(name), stretch});
+      Group{&parent, static_cast<int>(parent.groups.size()), std::move(name), range});
   parent.groups.push_back(&group);
   return group;
 }
@@ -68,26 +68,27 @@ const TimelineModel::Group* TimelineModel::groupAt(const QModelIndex& index) con
   return parent->groups.empty() ? nullptr : parent->groups[index.row()];
 }
 
-Stretch TimelineModel::stretchOf(const QModelIndex& index) const {
-  if (const Group* group = groupAt(index)) return group->stretch;
-  return Stretch::step(static_cast<const Group*>(index.constInternalPointer())->steps[index.row()]);
+StepRange TimelineModel::rangeOf(const QModelIndex& index) const {
+  if (const Group* group = groupAt(index)) return group->range;
+  return StepRange::step(
+      static_cast<const Group*>(index.constInternalPointer())->steps[index.row()]);
 }
 
 bool TimelineModel::isIdlePass(const QModelIndex& index) const {
   const bool isPass = !index.parent().isValid() && index.row() >= 1 &&
                       index.row() <= std::ssize(optimization_->passes);
-  return isPass && stretchOf(index).steps() == 0;
+  return isPass && rangeOf(index).steps() == 0;
 }
 
-QModelIndex TimelineModel::indexOf(Stretch stretch) const {
+QModelIndex TimelineModel::indexOf(StepRange range) const {
   for (const Group& group : groups_) {
-    const auto step = std::ranges::lower_bound(group.steps, stretch.to);
-    if (stretch.steps() == 1 && step != group.steps.end() && *step == stretch.to)
+    const auto step = std::ranges::lower_bound(group.steps, range.to);
+    if (range.steps() == 1 && step != group.steps.end() && *step == range.to)
       return createIndex(static_cast<int>(step - group.steps.begin()), 0, &group);
   }
   for (auto group = groups_.rbegin(); group->parent; ++group) {
     const QModelIndex index = createIndex(group->row, 0, group->parent);
-    if (group->stretch == stretch && !isIdlePass(index)) return index;
+    if (group->range == range && !isIdlePass(index)) return index;
   }
   return {};
 }
@@ -108,28 +109,25 @@ int TimelineModel::rowCount(const QModelIndex& parent) const {
 
 QVariant TimelineModel::count(const QModelIndex& index, int role) const {
   const Group* group = groupAt(index);
-  const Stretch stretch = stretchOf(index);
-  const bool stops = !group && breakpoints_.stopsAt(optimization_->history.step(stretch.to));
+  const StepRange range = rangeOf(index);
+  const bool stops = !group && breakpoints_.stopsAt(optimization_->history.step(range.to));
   if (role == Qt::ForegroundRole)
     return stops ? theme().removed : blend(theme().muted, theme().surface, group ? 0 : 0.35);
   if (role == Qt::TextAlignmentRole) return static_cast<int>(Qt::AlignRight | Qt::AlignVCenter);
   if (role != Qt::DisplayRole) return {};
-  if (!group) return stops ? "● " : QString("#%1 ").arg(stretch.to);
-  return stretch.steps() > 0 || isIdlePass(index) ? QString("%L1 ").arg(stretch.steps())
-                                                  : QVariant();
+  if (!group) return stops ? "● " : QString("#%1 ").arg(range.to);
+  return range.steps() > 0 || isIdlePass(index) ? QString("%L1 ").arg(range.steps()) : QVariant();
 }
 
 QVariant TimelineModel::data(const QModelIndex& index, int role) const {
   if (!index.isValid()) return {};
   if (index.column() == Count) return count(index, role);
   const Group* group = groupAt(index);
-  const Stretch stretch = stretchOf(index);
+  const StepRange range = rangeOf(index);
   if (role == Qt::FontRole && group && !group->parent->parent) return uiFont(13, QFont::DemiBold);
   if (role == Qt::DisplayRole)
-    return group ? group->name
-                 : oneLine(shortName(labelOf(optimization_->history.step(stretch.to))));
-  if (role == Qt::ToolTipRole && !group)
-    return tooltip(optimization_->history.step(stretch.to).why);
+    return group ? group->name : oneLine(shortName(labelOf(optimization_->history.step(range.to))));
+  if (role == Qt::ToolTipRole && !group) return tooltip(optimization_->history.step(range.to).why);
   return {};
 }
 

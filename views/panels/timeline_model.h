@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "views/breakpoints.h"
-#include "views/stretch.h"
+#include "views/step_range.h"
 
 namespace grapnel {
 
@@ -21,9 +21,9 @@ class TimelineModel : public QAbstractItemModel {
   // Keeps the steps whose rule, op or node has `filter` in its name.
   void reset(std::shared_ptr<const Optimization> optimization, const QString& filter);
 
-  Stretch stretchOf(const QModelIndex& index) const;
-  // The deepest row that stands for the stretch; invalid if the filter hides it.
-  QModelIndex indexOf(Stretch stretch) const;
+  StepRange rangeOf(const QModelIndex& index) const;
+  // The deepest row that stands for the range; invalid if the filter hides it.
+  QModelIndex indexOf(StepRange range) const;
   bool isIdlePass(const QModelIndex& index) const;
 
   QModelIndex index(int row, int column, const QModelIndex& parent = {}) const override;
@@ -38,12 +38,12 @@ class TimelineModel : public QAbstractItemModel {
     const Group* parent = nullptr;
     int row = 0;
     QString name;
-    Stretch stretch;
+    StepRange range;
     std::vector<Group*> groups;
     std::vector<int> steps;
   };
 
-  Group& addGroup(Group& parent, QString name, Stretch stretch);
+  Group& addGroup(Group& parent, QString name, StepRange range);
   void addPass(const PassReport& pass, const QString& filter);
   QVariant count(const QModelIndex& index, int role) const;
   // Null for a step.

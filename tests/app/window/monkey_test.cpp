@@ -61,7 +61,7 @@ class Monkey {
 
   void jump() {
     const int to = below(history().size() + 1);
-    user.bench.stage.showStretch(below(2) == 0 ? Stretch::step(to) : Stretch{below(to + 1), to});
+    user.bench.stage.showRange(below(2) == 0 ? StepRange::step(to) : StepRange{below(to + 1), to});
   }
 
   void press() {
@@ -107,7 +107,7 @@ class MonkeyTest : public QObject {
                                         .arg(seed)
                                         .arg(action)
                                         .arg(error ? error->text() : "")));
-        QVERIFY(monkey.user.bench.stage.stretch().to <= monkey.history().size());
+        QVERIFY(monkey.user.bench.stage.range().to <= monkey.history().size());
       }
     }
   }

@@ -271,7 +271,7 @@ class WorkTest : public QObject {
       QVERIFY(user.child<QTextBrowser>("lessonText").toPlainText().startsWith(page.title));
       QCOMPARE(user.bench.document.request(), page.model);
       QCOMPARE(user.bench.stage.selection().size(), page.selection.size());
-      QCOMPARE(user.bench.stage.stretch().to == 0, page.show == "input");
+      QCOMPARE(user.bench.stage.range().to == 0, page.show == "input");
       QCOMPARE(user.notices().contains("Verified"), page.commands.contains("verify"));
       user.child<QPushButton>("lessonNext").click();
       user.settle();

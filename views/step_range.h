@@ -7,17 +7,17 @@
 namespace grapnel {
 
 // What is on show: the graph at position `to`, with its differences from position `from` marked.
-struct Stretch {
+struct StepRange {
   int from = 0;
   int to = 0;
 
-  static Stretch step(int number) { return {number > 0 ? number - 1 : 0, number}; }
+  static StepRange step(int number) { return {number > 0 ? number - 1 : 0, number}; }
   int steps() const { return to - from; }
-  auto operator<=>(const Stretch&) const = default;
+  auto operator<=>(const StepRange&) const = default;
 };
 
 // The steps whose nodes are placed together with those of `shown`: its whole pass.
-inline Stretch placedTogether(const Optimization& optimization, Stretch shown) {
+inline StepRange placedTogether(const Optimization& optimization, StepRange shown) {
   for (const PassReport& pass : optimization.passes)
     if (shown.steps() > 0 && pass.from <= shown.from && shown.to <= pass.to)
       return {pass.from, pass.to};
