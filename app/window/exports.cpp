@@ -64,21 +64,21 @@ void Exports::graph(int position) {
 
 void Exports::selection() {
   ask("Export the Selection", "selection", graphFilters().first(2),
-      [model = document_.optimization()->history.at(stage_.range().to),
-       function = stage_.function(),
-       nodes = stage_.selection()](const std::string& path, const Progress&) {
+      [model = document_.optimization()->history.at(navigator_.range().to),
+       function = navigator_.function(),
+       nodes = navigator_.selection()](const std::string& path, const Progress&) {
         writeModel(extract(model, function, nodes).model, path);
       });
 }
 
 void Exports::picture(bool onlySelection) {
-  if (!stage_.isSettled()) return;
-  const StepRange range = stage_.range();
+  if (!navigator_.isSettled()) return;
+  const StepRange range = navigator_.range();
   ask("Export the Drawing", onlySelection ? "selection" : QString("step%1").arg(range.to),
       {"PNG image (*.png)", "SVG image (*.svg)", "PDF document (*.pdf)", "Graphviz source (*.dot)"},
-      [=, scene = stage_.scene(), optimization = document_.optimization(),
-       function = stage_.function(),
-       nodes = stage_.selection()](const std::string& path, const Progress& progress) {
+      [=, scene = navigator_.scene(), optimization = document_.optimization(),
+       function = navigator_.function(),
+       nodes = navigator_.selection()](const std::string& path, const Progress& progress) {
         if (!onlySelection) return writePicture({scene}, path);
         const History& history = optimization->history;
         writePicture({Scene(history, function, range,
@@ -125,7 +125,7 @@ void Exports::lab(const std::vector<LabReport>& reports) {
 }
 
 void Exports::weight(NodeId holder) {
-  if (const Graph* graph = stage_.scene().graphOf(holder))
+  if (const Graph* graph = navigator_.scene().graphOf(holder))
     tensor((*graph)[holder].name,
            [constant = weightBehind(*graph, {holder, 0})] { return constant->dense(); });
 }
@@ -143,7 +143,7 @@ QString Exports::command() const {
   for (const std::string& flag : toFlags(document_.request())) words.push_back(flag);
   words.insert(words.end(), {"-o", "optimized.pb"});
   for (const std::string& flag : toFlags(document_.pipeline())) words.push_back(flag);
-  const int position = stage_.range().to;
+  const int position = navigator_.range().to;
   if (position > 0 && position < document_.optimization()->history.size())
     words.insert(words.end(), {"--until-step", std::to_string(position)});
   QStringList quoted;

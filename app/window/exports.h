@@ -3,7 +3,7 @@
 #include <QWidget>
 
 #include "app/window/document.h"
-#include "app/window/stage.h"
+#include "app/window/navigator.h"
 #include "passes/lab/lab.h"
 
 namespace grapnel {
@@ -11,8 +11,8 @@ namespace grapnel {
 // The ways to take something out of the window. Each that writes a file asks for its name.
 class Exports {
  public:
-  Exports(QWidget& window, Document& document, const Stage& stage)
-      : window_(window), document_(document), stage_(stage) {}
+  Exports(QWidget& window, Document& document, const Navigator& navigator)
+      : window_(window), document_(document), navigator_(navigator) {}
 
   void graph(int position);
   // The selected nodes as a model of their own.
@@ -38,7 +38,7 @@ class Exports {
 
   QWidget& window_;
   Document& document_;
-  const Stage& stage_;
+  const Navigator& navigator_;
 };
 
 }  // namespace grapnel

@@ -9,9 +9,9 @@
 
 namespace grapnel {
 
-Inspector::Inspector(Document& document, const Stage& stage, const Overlay& overlay)
+Inspector::Inspector(Document& document, const Navigator& navigator, const Overlay& overlay)
     : document_(document),
-      stage_(stage),
+      navigator_(navigator),
       overlay_(overlay),
       node_(new Sheet),
       step_(new Sheet),
@@ -61,7 +61,7 @@ Inspector::Inspector(Document& document, const Stage& stage, const Overlay& over
 }
 
 const Node* Inspector::selectedNode() const {
-  return overlay_.selection.size() == 1 ? stage_.scene().find(*overlay_.selection.begin())
+  return overlay_.selection.size() == 1 ? navigator_.scene().find(*overlay_.selection.begin())
                                         : nullptr;
 }
 
@@ -71,18 +71,18 @@ bool Inspector::isAssumable(const Node* node) const {
 }
 
 void Inspector::refresh() {
-  if (!stage_.isSettled()) return;
+  if (!navigator_.isSettled()) return;
   const std::shared_ptr<const Optimization> optimization = document_.optimization();
-  const StepRange range = stage_.range();
+  const StepRange range = navigator_.range();
   const Node* node = selectedNode();
   const QString marks = isAssumable(node) ? markingLinks(*node, document_.pipeline()) : "";
-  node_->setPage([this, optimization, marks, scene = stage_.scene()] {
+  node_->setPage([this, optimization, marks, scene = navigator_.scene()] {
     return nodePage(optimization->history, scene, overlay_) + marks;
   });
-  step_->setPage([this, optimization, range, scene = stage_.scene()] {
+  step_->setPage([this, optimization, range, scene = navigator_.scene()] {
     return stepPage(*optimization, range, scene, overlay_.breakpoints);
   });
-  model_->setPage([this, optimization, range, function = stage_.function()] {
+  model_->setPage([this, optimization, range, function = navigator_.function()] {
     return modelPage(optimization->history, function, range.to, assumptionsPage(document_));
   });
 

@@ -4,7 +4,7 @@
 #include <QTabWidget>
 
 #include "app/window/document.h"
-#include "app/window/stage.h"
+#include "app/window/navigator.h"
 #include "views/panels/page.h"
 
 class QFormLayout;
@@ -18,7 +18,7 @@ class Inspector : public QTabWidget {
  public:
   enum Tab : std::uint8_t { NodeTab, StepTab, ModelTab };
 
-  Inspector(Document& document, const Stage& stage, const Overlay& overlay);
+  Inspector(Document& document, const Navigator& navigator, const Overlay& overlay);
 
   void refresh();
 
@@ -32,7 +32,7 @@ class Inspector : public QTabWidget {
   bool isAssumable(const Node* node) const;
 
   const Document& document_;
-  const Stage& stage_;
+  const Navigator& navigator_;
   const Overlay& overlay_;
   Sheet* node_;
   Sheet* step_;

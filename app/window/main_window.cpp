@@ -53,9 +53,9 @@ MainWindow::MainWindow() {
       },
       Qt::QueuedConnection);
   connect(workbench_.get(), &Workbench::requested, this, &MainWindow::carryOut);
-  connect(&staff_->keeper, &Keeper::fileUsed, this,
+  connect(&staff_->workspace, &WorkspaceController::fileUsed, this,
           [this](const QString& path) { settings_.addRecentFile(path); });
-  connect(&staff_->tutor, &Tutor::teachingChanged, this, &MainWindow::showLesson);
+  connect(&staff_->lessonPlayer, &LessonPlayer::teachingChanged, this, &MainWindow::showLesson);
   connect(workbench_->drawer, &Drawer::opened, this, [this] {
     panels_.back()->show();
     // Once the panel has learnt that it may grow.
@@ -77,7 +77,7 @@ void MainWindow::arrange() {
   column->setSpacing(0);
   column->addWidget(workbench_->notices);
   column->addWidget(workbench_->graph, 1);
-  column->addWidget(&staff_->presenter.caption());
+  column->addWidget(&staff_->presentation.caption());
   column->addWidget(workbench_->transport);
   start_ = new StartPage;
   start_->setRecentFiles(settings_.recentFiles);
@@ -101,7 +101,7 @@ void MainWindow::arrange() {
              addPanel("Inspector", workbench_->inspector, Qt::RightDockWidgetArea),
              addPanel("Findings and Lab", workbench_->drawer, Qt::BottomDockWidgetArea)};
   setPanelsMovable(false);
-  lesson_ = addPanel("Lesson", &staff_->tutor.panel(), Qt::LeftDockWidgetArea);
+  lesson_ = addPanel("Lesson", &staff_->lessonPlayer.panel(), Qt::LeftDockWidgetArea);
   lesson_->setTitleBarWidget(new QWidget);
 }
 
@@ -146,7 +146,7 @@ void MainWindow::showDocument() {
     resizeDocks({panels_[0], panels_[1]}, {std::max(width() / 7, 240), std::max(width() / 5, 350)},
                 Qt::Horizontal);
   }
-  if (staff_->tutor.isTeaching()) showLesson(true);
+  if (staff_->lessonPlayer.isTeaching()) showLesson(true);
 }
 
 // A lesson takes the place of the list of steps, and the whole height.
@@ -154,27 +154,28 @@ void MainWindow::showLesson(bool teaching) {
   if (pages_->currentWidget() == start_) return;
   lesson_->setVisible(teaching);
   setCorner(Qt::BottomLeftCorner, teaching ? Qt::LeftDockWidgetArea : Qt::BottomDockWidgetArea);
-  if (!staff_->presenter.isPresenting()) panels_.front()->setVisible(!teaching);
+  if (!staff_->presentation.isPresenting()) panels_.front()->setVisible(!teaching);
 }
 
 void MainWindow::open(const ModelRequest& request, const Pipeline& pipeline) {
-  staff_->keeper.whenSafe([this, request, pipeline] {
+  staff_->workspace.whenSafe([this, request, pipeline] {
     const QString path = qt(request.path);
     if (path.endsWith(Lesson::kEnding)) {
       try {
-        staff_->tutor.start(readLesson(path));
+        staff_->lessonPlayer.start(readLesson(path));
       } catch (const Error& error) {
         showError(*this, error.what());
       }
       return;
     }
-    staff_->tutor.stop();
-    if (path.endsWith(Workspace::kEnding)) return staff_->keeper.open(path);
+    staff_->lessonPlayer.stop();
+    if (path.endsWith(Workspace::kEnding)) return staff_->workspace.open(path);
     workbench_->document.open(request, pipeline, [this, request] {
       if (request.other.empty()) return;
       const History& history = workbench_->document.optimization()->history;
       const bool renamesFirst = history.size() > 1 && history.step(1).rule == kRenameRule;
-      workbench_->stage.showRange(StepRange::step(std::min(history.size(), renamesFirst ? 2 : 1)));
+      workbench_->navigator.showRange(
+          StepRange::step(std::min(history.size(), renamesFirst ? 2 : 1)));
       findChild<QAction*>("sideBySide")->setChecked(true);
     });
   });
@@ -199,11 +200,11 @@ void MainWindow::carryOut(Request request, const QString& value) {
     case Request::Command: return workbench_->carryOut(request, value);
     case Request::ChooseSignature:
       model.choice.signature = value.toStdString();
-      return staff_->keeper.reopen(model);
+      return staff_->workspace.reopen(model);
     case Request::ChooseTags:
       model.choice = {};
       for (const QString& tag : value.split(',')) model.choice.tags.push_back(tag.toStdString());
-      return staff_->keeper.reopen(model);
+      return staff_->workspace.reopen(model);
     default: return;
   }
 }
@@ -232,15 +233,15 @@ void MainWindow::dropEvent(QDropEvent* event) { openFile(droppedFile(*event)); }
 void MainWindow::closeEvent(QCloseEvent* event) {
   closesOnceWritten_ = workbench_->document.isWriting();
   if (closesOnceWritten_) return event->ignore();
-  if (!mayClose_ && staff_->keeper.hasUnsavedWork()) {
+  if (!mayClose_ && staff_->workspace.hasUnsavedWork()) {
     event->ignore();
-    return staff_->keeper.whenSafe([this] {
+    return staff_->workspace.whenSafe([this] {
       mayClose_ = true;
       close();
     });
   }
-  staff_->presenter.setPresenting(false);
-  staff_->tutor.stop();
+  staff_->presentation.setPresenting(false);
+  staff_->lessonPlayer.stop();
   settings_.geometry = saveGeometry();
   if (pages_->currentWidget() != start_) settings_.panels = saveState(Settings::kVersion);
   settings_.store();

@@ -64,12 +64,11 @@ void MainWindow::addRunMenu() {
   menu.addSeparator();
   addCommand(menu, "time", "Time Batch Norms", Qt::Key_T, [&](bool) { bench.timeSelection(); });
   pipelineCommands_ << addCommand(menu, "lab", "Compare the Selection's Variants", Qt::Key_L,
-                                  [&](bool) { staff.laboratory.runSelection(false); })
+                                  [&](bool) { staff.lab.runSelection(false); })
                     << addCommand(menu, "compareLayouts", "Compare the Layout Passes",
-                                  Qt::SHIFT | Qt::Key_L,
-                                  [&](bool) { staff.laboratory.compareLayouts(); })
+                                  Qt::SHIFT | Qt::Key_L, [&](bool) { staff.lab.compareLayouts(); })
                     << addCommand(menu, "findings", "Show the Findings", Qt::Key_P,
-                                  [&](bool) { staff.doctor.showFindings(); })
+                                  [&](bool) { staff.findings.showFindings(); })
                     << addCommand(menu, "verify", "Verify the Numbers", Qt::Key_V,
                                   [&](bool) { staff.verifier.run(); });
 }
@@ -97,7 +96,7 @@ void MainWindow::fillToolBar() {
 }
 
 void MainWindow::addFileMenu() {
-  Keeper& keeper = staff_->keeper;
+  WorkspaceController& workspace = staff_->workspace;
   QMenu& menu = *menuBar()->addMenu("&File");
   const auto browse = [this](const QString& title, const QStringList& filters) {
     return [=, this] {
@@ -117,12 +116,13 @@ void MainWindow::addFileMenu() {
       recent->addAction(QString(path).replace('&', "&&"), this, [this, path] { openFile(path); });
   });
   addCommand(menu, "reload", "Reload", Qt::CTRL | Qt::Key_R,
-             [this, &keeper](bool) { keeper.reopen(workbench_->document.request()); });
+             [this, &workspace](bool) { workspace.reopen(workbench_->document.request()); });
   addCompareMenu(menu);
   menu.addSeparator();
-  addCommand(menu, "save", "Save the Workspace", QKeySequence::Save, [&](bool) { keeper.save(); });
+  addCommand(menu, "save", "Save the Workspace", QKeySequence::Save,
+             [&](bool) { workspace.save(); });
   addCommand(menu, "saveAs", "Save the Workspace As…", Qt::CTRL | Qt::SHIFT | Qt::Key_S,
-             [&](bool) { keeper.saveAs(); });
+             [&](bool) { workspace.saveAs(); });
   addExportMenu(menu);
   pipelineCommands_ << addCommand(
       menu, "copyCommand", "Copy as Command", Qt::CTRL | Qt::SHIFT | Qt::Key_C, [this](bool) {
@@ -151,7 +151,7 @@ void MainWindow::addCompareMenu(QMenu& file) {
     addCommand(menu, name, text, {}, [this, &document, ignores = option](bool on) {
       ModelRequest request = document.request();
       request.comparing.*ignores = on;
-      staff_->keeper.reopen(request);
+      staff_->workspace.reopen(request);
     })->setCheckable(true);
 }
 
@@ -161,11 +161,11 @@ void MainWindow::addExportMenu(QMenu& file) {
   QMenu& menu = *file.addMenu("Export");
   const auto ofSelection = [&bench](const std::function<void()>& run) {
     return [&bench, run](bool) {
-      bench.stage.selection().empty() ? bench.status->say("Select a node first.") : run();
+      bench.navigator.selection().empty() ? bench.status->say("Select a node first.") : run();
     };
   };
   pipelineCommands_ << addCommand(menu, "export", "The Graph at This Step…", Qt::CTRL | Qt::Key_E,
-                                  [&](bool) { exports.graph(bench.stage.range().to); })
+                                  [&](bool) { exports.graph(bench.navigator.range().to); })
                     << addCommand(menu, "exportSelection", "The Selection as a Graph…", {},
                                   ofSelection([&] { exports.selection(); }));
   menu.addSeparator();
@@ -175,7 +175,7 @@ void MainWindow::addExportMenu(QMenu& file) {
              ofSelection([&] { exports.picture(true); }));
   menu.addSeparator();
   addCommand(menu, "exportReport", "A Report…", {}, [&, this](bool) {
-    exports.report(staff_->laboratory.results().reports, bench.overlay.notes);
+    exports.report(staff_->lab.results().reports, bench.overlay.notes);
   });
   addCommand(menu, "exportTrace", "The Trace…", {}, [&](bool) { exports.trace(); });
 }
@@ -194,9 +194,9 @@ void MainWindow::addSelectMenu() {
              [&](bool) { bench.selectReachable(Direction::Downstream); });
   menu.addSeparator();
   addCommand(menu, "goBack", "Go Back", Qt::ALT | Qt::Key_Left,
-             [&](bool) { bench.stage.retrace(true); });
+             [&](bool) { bench.navigator.retrace(true); });
   addCommand(menu, "goForward", "Go Forward", Qt::ALT | Qt::Key_Right,
-             [&](bool) { bench.stage.retrace(false); });
+             [&](bool) { bench.navigator.retrace(false); });
 }
 
 void MainWindow::addViewMenu() {
@@ -221,15 +221,15 @@ void MainWindow::addViewMenu() {
              [&](bool) { canvas.zoomBy(1 / canvas.camera().zoom); });
   menu.addSeparator();
   QAction* grouped = addSwitch("groups", "Group by Name Scope", Qt::Key_G,
-                               [&](bool on) { bench.stage.setGrouped(on); });
+                               [&](bool on) { bench.navigator.setGrouped(on); });
   QAction* near = addSwitch("neighbourhood", "Only the Selection's Neighbourhood", Qt::Key_I,
                             [&](bool) { bench.showNeighbourhood(); });
   const auto showFolding = [&bench, grouped, near] {
-    const Diagram* diagram = bench.stage.scene().diagram.get();
+    const Diagram* diagram = bench.navigator.scene().diagram.get();
     grouped->setChecked(diagram && diagram->folding().mode == Folding::Mode::Grouped);
     near->setChecked(diagram && !diagram->folding().only.empty());
   };
-  connect(&bench.stage, &Stage::sceneChanged, this, showFolding);
+  connect(&bench.navigator, &Navigator::sceneChanged, this, showFolding);
   connect(&menu, &QMenu::aboutToShow, this, showFolding);
   pipelineCommands_ << addCommand(menu, "flat", "Functions and Variables Flattened", {},
                                   [&](bool) { bench.showFlat(); });
@@ -244,8 +244,8 @@ void MainWindow::addViewMenu() {
     modelCommands_ << panel->toggleViewAction();
   }
   QAction* present = addSwitch("present", "Present", Qt::Key_F11,
-                               [this](bool on) { staff_->presenter.setPresenting(on); });
-  connect(&staff_->presenter, &Presenter::changed, present, &QAction::setChecked);
+                               [this](bool on) { staff_->presentation.setPresenting(on); });
+  connect(&staff_->presentation, &PresentationMode::changed, present, &QAction::setChecked);
   addSwitch("movePanels", "Let the Panels Be Moved", {}, [this](bool on) { setPanelsMovable(on); });
   QAction* dark =
       addSwitch("dark", "Dark Theme", Qt::CTRL | Qt::Key_D, [this](bool on) { setDark(on); });

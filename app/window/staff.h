@@ -1,31 +1,31 @@
 #pragma once
 
-#include "app/window/doctor.h"
-#include "app/window/keeper.h"
-#include "app/window/laboratory.h"
+#include "app/window/findings_controller.h"
+#include "app/window/lab_controller.h"
+#include "app/window/lesson_player.h"
 #include "app/window/main_window.h"
-#include "app/window/presenter.h"
-#include "app/window/tutor.h"
+#include "app/window/presentation_mode.h"
 #include "app/window/verifier.h"
+#include "app/window/workspace_controller.h"
 
 namespace grapnel {
 
 // Each of them does one job for the user, at the window's workbench.
 struct MainWindow::Staff {
   Staff(QMainWindow& window, Workbench& bench)
-      : doctor(bench),
-        laboratory(bench),
+      : findings(bench),
+        lab(bench),
         verifier(bench),
-        keeper(bench, laboratory),
-        tutor(bench),
-        presenter(window, bench, tutor) {}
+        workspace(bench, lab),
+        lessonPlayer(bench),
+        presentation(window, bench, lessonPlayer) {}
 
-  Doctor doctor;
-  Laboratory laboratory;
+  FindingsController findings;
+  LabController lab;
   Verifier verifier;
-  Keeper keeper;
-  Tutor tutor;
-  Presenter presenter;
+  WorkspaceController workspace;
+  LessonPlayer lessonPlayer;
+  PresentationMode presentation;
 };
 
 }  // namespace grapnel

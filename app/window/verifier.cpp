@@ -18,13 +18,13 @@ Verifier::Verifier(Workbench& bench) : bench_(bench) {
 
 void Verifier::run() {
   const std::shared_ptr<const Optimization> optimization = bench_.document.optimization();
-  const int shown = bench_.stage.range().to;
+  const int shown = bench_.navigator.range().to;
   const int position = shown > 0 ? shown : optimization->history.size();
   if (position == 0)
     return bench_.notices->post(Notices::Topic::Verify, Notices::Tone::Plain,
                                 "There are no steps to verify.");
   // So that what is exported next is what was verified.
-  if (shown == 0) bench_.stage.showRange({position, position});
+  if (shown == 0) bench_.navigator.showRange({position, position});
   job_.start(
       "Verifying",
       [optimization, position, pipeline = bench_.document.pipeline()](const Progress& progress) {
@@ -48,9 +48,9 @@ void Verifier::present(const Verification& verification, int position) {
                ? " &nbsp; " + Page::link(Request::ExportStep, QString::number(position), "Export…")
                : ""));
   if (verification.wrongStep == 0) return;
-  bench_.stage.showRange(StepRange::step(verification.wrongStep));
+  bench_.navigator.showRange(StepRange::step(verification.wrongStep));
   if (const auto tensor = NameIndex(bench_.shownModel().graph()).find(verification.firstTensor))
-    bench_.stage.select({tensor->node});
+    bench_.navigator.select({tensor->node});
 }
 
 }  // namespace grapnel

@@ -14,11 +14,11 @@ namespace grapnel {
 
 Workbench::Workbench(QWidget& window)
     : window(window),
-      exports(window, document, stage),
+      exports(window, document, navigator),
       graph(new GraphView(overlay)),
       transport(new Transport(overlay)),
       timeline(new Timeline(overlay.breakpoints)),
-      inspector(new Inspector(document, stage, overlay)),
+      inspector(new Inspector(document, navigator, overlay)),
       pipelineBar(new PipelineBar),
       search(new SearchBox),
       drawer(new Drawer),
@@ -31,13 +31,13 @@ Workbench::Workbench(QWidget& window)
   drawer->addTab(timing_, "Timing");
   drawer->addTab(breakpoints_, "Breakpoints");
   for (Job* job : document.jobs()) watch(*job);
-  watch(stage.job());
+  watch(navigator.job());
   constexpr int kPauseMs = 25;
   panelsDue_.setSingleShot(true);
   panelsDue_.setInterval(kPauseMs);
   connect(&panelsDue_, &QTimer::timeout, this, &Workbench::showPanels);
   connectDocument();
-  connectStage();
+  connectNavigator();
   connectViews();
 }
 
@@ -48,7 +48,7 @@ void Workbench::watch(Job& job) const {
 
 void Workbench::connectDocument() {
   connect(&document, &Document::opened, this, [this] {
-    stage.clear();
+    navigator.clear();
     overlay.breakpoints = {};
     overlay.notes.clear();
     postNotes();
@@ -61,7 +61,7 @@ void Workbench::connectDocument() {
     whyNot_->setOptimization(optimization);
     drawer->setTabText(drawer->indexOf(whyNot_),
                        QString("Why not? (%L1)").arg(history().skipped().size()));
-    stage.setOptimization(optimization, sameInput);
+    navigator.setOptimization(optimization, sameInput);
   });
   connect(&document, &Document::pipelineChanged, this,
           [this] { pipelineBar->setPipeline(document.pipeline()); });
@@ -81,25 +81,25 @@ void Workbench::connectDocument() {
           });
 }
 
-void Workbench::connectStage() {
-  connect(&stage, &Stage::rangeChanged, this, [this] {
-    transport->setPosition(stage.range().to);
+void Workbench::connectNavigator() {
+  connect(&navigator, &Navigator::rangeChanged, this, [this] {
+    transport->setPosition(navigator.range().to);
     panelsDue_.start();
   });
-  connect(&stage, &Stage::functionChanged, this, [this] {
-    graph->setFunctions(history().input(), trailOfCalls(history().input(), stage.function()));
+  connect(&navigator, &Navigator::functionChanged, this, [this] {
+    graph->setFunctions(history().input(), trailOfCalls(history().input(), navigator.function()));
   });
-  connect(&stage, &Stage::sceneChanged, this, &Workbench::showScene);
-  connect(&stage, &Stage::selectionChanged, this, &Workbench::showSelection);
-  connect(&stage, &Stage::focusRequested, &graph->canvas(), &Canvas::follow);
+  connect(&navigator, &Navigator::sceneChanged, this, &Workbench::showScene);
+  connect(&navigator, &Navigator::selectionChanged, this, &Workbench::showSelection);
+  connect(&navigator, &Navigator::focusRequested, &graph->canvas(), &Canvas::follow);
 }
 
 void Workbench::connectViews() {
   const auto showRange = [this](StepRange range) {
     // Someone who steps with a node selected is watching that node.
-    if (stage.selection().empty() && inspector->currentIndex() == Inspector::NodeTab)
+    if (navigator.selection().empty() && inspector->currentIndex() == Inspector::NodeTab)
       inspector->setCurrentIndex(Inspector::StepTab);
-    stage.showRange(range);
+    navigator.showRange(range);
   };
   connect(transport, &Transport::positionRequested, this,
           [showRange](int position) { showRange(StepRange::step(position)); });
@@ -107,16 +107,16 @@ void Workbench::connectViews() {
           [this] { status->say("There is no such step ahead."); });
   connect(timeline, &Timeline::rangeRequested, this, [this](StepRange range) {
     inspector->setCurrentIndex(Inspector::StepTab);
-    stage.showRange(range);
+    navigator.showRange(range);
   });
   connect(pipelineBar, &PipelineBar::pipelineRequested, this,
           [this](const Pipeline& pipeline) { document.setPipeline(pipeline); });
   connect(graph, &GraphView::selectionRequested, this, &Workbench::select);
   connect(graph, &GraphView::nodeActivated, this, &Workbench::enterCallee);
   connect(graph, &GraphView::edgeFollowed, this, &Workbench::reveal);
-  connect(graph, &GraphView::groupToggled, &stage, &Stage::toggleGroup);
-  connect(graph, &GraphView::functionRequested, &stage, &Stage::showFunction);
-  connect(graph, &GraphView::wholeGraphRequested, this, [this] { stage.showOnly({}); });
+  connect(graph, &GraphView::groupToggled, &navigator, &Navigator::toggleGroup);
+  connect(graph, &GraphView::functionRequested, &navigator, &Navigator::showFunction);
+  connect(graph, &GraphView::wholeGraphRequested, this, [this] { navigator.showOnly({}); });
   connect(search, &SearchBox::nodeChosen, this, [this](NodeId node) {
     reveal(node);
     graph->canvas().setFocus();
@@ -139,7 +139,7 @@ void Workbench::connectViews() {
 }
 
 void Workbench::showScene(bool keepPlace) {
-  const Scene& scene = stage.scene();
+  const Scene& scene = navigator.scene();
   graph->setScene(scene, keepPlace);
   search->setGraph(scene.after);
   if (std::exchange(surveyed_, scene.diagram).lock() != scene.diagram) {
@@ -152,7 +152,7 @@ void Workbench::showScene(bool keepPlace) {
 }
 
 void Workbench::showSelection() {
-  overlay.selection = stage.selection();
+  overlay.selection = navigator.selection();
   timing_->setSelectionCount(overlay.selection.empty() ? std::nullopt
                                                        : std::optional(nodesToTime().size()));
   showOverlay();
@@ -165,7 +165,7 @@ void Workbench::showOverlay() {
 
 void Workbench::showPanels() {
   if (!document.optimization()) return;
-  timeline->setRange(stage.range());
+  timeline->setRange(navigator.range());
   timeline->redraw();
   inspector->refresh();
   breakpoints_->setPage([this] { return breakpointsPage(overlay.breakpoints); });
@@ -177,8 +177,8 @@ void Workbench::redraw() {
 }
 
 void Workbench::recolor() {
-  if (!stage.isSettled()) return;
-  overlay.coloring = Coloring(status->colorBy(), stage.scene().after, times_);
+  if (!navigator.isSettled()) return;
+  overlay.coloring = Coloring(status->colorBy(), navigator.scene().after, times_);
   status->setLegend(overlay.coloring);
   graph->redraw();
 }
@@ -192,16 +192,16 @@ void Workbench::carryOut(Request request, const QString& value) {
   using enum Request;
   if (request == Command) return window.findChild<QAction*>(value)->trigger();
   // A link of a page that is about to be replaced may name what no longer exists.
-  if (!stage.isSettled() || arePanelsDue()) return;
+  if (!navigator.isSettled() || arePanelsDue()) return;
   const std::string text = value.toStdString();
   const int number = value.toInt();
   switch (request) {
     case ShowNode: return reveal(number);
     case ShowStep:
       inspector->setCurrentIndex(Inspector::StepTab);
-      return stage.showRange(StepRange::step(number));
-    case ShowFunction: return stage.showFunction(number);
-    case ShowWholeGraph: return stage.showOnly({});
+      return navigator.showRange(StepRange::step(number));
+    case ShowFunction: return navigator.showFunction(number);
+    case ShowWholeGraph: return navigator.showOnly({});
     case SelectOp: return selectWhere([&](const Node& node) { return node.is(text); });
     case SelectCategory:
       return selectWhere(
@@ -224,7 +224,7 @@ void Workbench::carryOut(Request request, const QString& value) {
       if (const auto found = overlay.tensors.find(
               {value.section(':', 0, 0).toUInt(), value.section(':', 1).toInt()});
           found != overlay.tensors.end())
-        exports.tensor(stage.scene().after.nameOf(found->first),
+        exports.tensor(navigator.scene().after.nameOf(found->first),
                        [tensor = found->second] { return tensor; });
       return;
     case ExportStep: return exports.graph(number);
@@ -236,10 +236,10 @@ void Workbench::carryOut(Request request, const QString& value) {
 }
 
 void Workbench::runWhenSettled(const QString& command) {
-  if (stage.isSettled()) return carryOut(Request::Command, command);
+  if (navigator.isSettled()) return carryOut(Request::Command, command);
   connect(
-      &stage, &Stage::sceneChanged, this, [this, command] { carryOut(Request::Command, command); },
-      Qt::SingleShotConnection);
+      &navigator, &Navigator::sceneChanged, this,
+      [this, command] { carryOut(Request::Command, command); }, Qt::SingleShotConnection);
 }
 
 void Workbench::postNotes() {
@@ -272,7 +272,7 @@ void Workbench::showFlat() {
     const int end =
         std::ranges::find(document.optimization()->passes, "prune", &PassReport::name)->to;
     notices->withdraw(Notices::Topic::Flat);
-    stage.restore(0, {end, end}, {});
+    navigator.restore(0, {end, end}, {});
   });
 }
 
@@ -290,14 +290,14 @@ void Workbench::colorByTimes(std::map<NodeId, double> milliseconds) {
 
 void Workbench::select(Selection selection) {
   inspector->setCurrentIndex(selection.empty() ? Inspector::StepTab : Inspector::NodeTab);
-  stage.select(std::move(selection));
+  navigator.select(std::move(selection));
 }
 
 void Workbench::selectWhere(const std::function<bool(const Node&)>& wanted) {
   Selection selection;
-  for (const Node* node : stage.scene().after.nodes())
+  for (const Node* node : navigator.scene().after.nodes())
     if (wanted(*node)) selection.insert(selection.end(), node->id);
-  stage.select(std::move(selection));
+  navigator.select(std::move(selection));
 }
 
 void Workbench::selectAll() {
@@ -305,30 +305,30 @@ void Workbench::selectAll() {
 }
 
 void Workbench::selectReachable(Direction direction) {
-  select(reachableFrom(stage.scene().after, stage.selection(), direction));
+  select(reachableFrom(navigator.scene().after, navigator.selection(), direction));
 }
 
 void Workbench::showNeighbourhood() {
   constexpr int kEdges = 3;
-  if (!stage.isSettled()) return;
-  const Scene& scene = stage.scene();
-  if (!scene.diagram->folding().only.empty()) return stage.showOnly({});
-  if (stage.selection().empty()) return status->say("Select a node first.");
-  Selection near = reachableFrom(scene.after, stage.selection(), Direction::Upstream, kEdges);
-  near.merge(reachableFrom(scene.after, stage.selection(), Direction::Downstream, kEdges));
-  stage.showOnly(std::move(near));
+  if (!navigator.isSettled()) return;
+  const Scene& scene = navigator.scene();
+  if (!scene.diagram->folding().only.empty()) return navigator.showOnly({});
+  if (navigator.selection().empty()) return status->say("Select a node first.");
+  Selection near = reachableFrom(scene.after, navigator.selection(), Direction::Upstream, kEdges);
+  near.merge(reachableFrom(scene.after, navigator.selection(), Direction::Downstream, kEdges));
+  navigator.showOnly(std::move(near));
 }
 
 void Workbench::reveal(NodeId node) {
   inspector->setCurrentIndex(Inspector::NodeTab);
-  stage.reveal({node});
+  navigator.reveal({node});
 }
 
 void Workbench::enterCallee(NodeId caller) {
-  const Node* node = stage.isSettled() ? stage.scene().find(caller) : nullptr;
+  const Node* node = navigator.isSettled() ? navigator.scene().find(caller) : nullptr;
   const std::vector<Call> calls =
       node ? CallGraph(history().input()).callsOf(*node) : std::vector<Call>();
-  if (!calls.empty()) stage.showFunction(calls.back().function);
+  if (!calls.empty()) navigator.showFunction(calls.back().function);
 }
 
 void Workbench::toggleBreakpoint(const Breakpoint& breakpoint) {
@@ -337,15 +337,15 @@ void Workbench::toggleBreakpoint(const Breakpoint& breakpoint) {
 }
 
 void Workbench::toggleBreakpointsOnSelection() {
-  for (const NodeId id : stage.selection())
-    if (const Node* node = stage.scene().find(id))
+  for (const NodeId id : navigator.selection())
+    if (const Node* node = navigator.scene().find(id))
       overlay.breakpoints.toggle({Breakpoint::Kind::Node, node->name});
   showOverlay();
 }
 
 std::vector<NodePtr> Workbench::nodesToTime() const {
-  const Graph& shown = stage.scene().after;
-  const Selection& selection = stage.selection();
+  const Graph& shown = navigator.scene().after;
+  const Selection& selection = navigator.selection();
   std::vector<NodePtr> nodes;
   for (const NodeId id :
        selection.empty() ? shown.ids() : std::vector(selection.begin(), selection.end()))

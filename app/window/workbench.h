@@ -30,10 +30,10 @@ class Workbench : public QObject {
   // Shows the job's progress and its failures.
   void watch(Job& job) const;
   void carryOut(Request request, const QString& value);
-  // Runs one of the window's commands once the stage shows what was last asked for.
+  // Runs one of the window's commands once the navigator shows what was last asked for.
   void runWhenSettled(const QString& command);
   // The model at the current step.
-  Model shownModel() const { return history().at(stage.range().to); }
+  Model shownModel() const { return history().at(navigator.range().to); }
   void reveal(NodeId node);
   void offerToVerify(const QString& news) const;
   void colorByTimes(std::map<NodeId, double> milliseconds);
@@ -53,7 +53,7 @@ class Workbench : public QObject {
 
   QWidget& window;
   Document document;
-  Stage stage;
+  Navigator navigator;
   Overlay overlay;
   Exports exports;
 
@@ -75,7 +75,7 @@ class Workbench : public QObject {
  private:
   const History& history() const { return document.optimization()->history; }
   void connectDocument();
-  void connectStage();
+  void connectNavigator();
   void connectViews();
   void showScene(bool keepPlace);
   void showSelection();

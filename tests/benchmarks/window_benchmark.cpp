@@ -50,7 +50,7 @@ void run(const std::string& path, const QElapsedTimer& sinceStart) {
   window.open({.path = path}, {});
   window.resize(1920, 1080);
   window.show();
-  while (!bench.stage.isSettled()) QApplication::processEvents(QEventLoop::WaitForMoreEvents);
+  while (!bench.navigator.isSettled()) QApplication::processEvents(QEventLoop::WaitForMoreEvents);
   window.repaint();
   fmt::print("first drawing: {} ms\n", sinceStart.elapsed());
   settle();
@@ -60,11 +60,11 @@ void run(const std::string& path, const QElapsedTimer& sinceStart) {
                               .target = Target::parse("gpu:7.5"),
                               .layout = Layout::ChannelsFirst});
   settle();
-  bench.stage.showRange(StepRange::step(1));
+  bench.navigator.showRange(StepRange::step(1));
   settle();
   const int steps = bench.document.optimization()->passes.front().steps();
   const auto stepTo = [&](int i) {
-    bench.stage.showRange(StepRange::step(1 + (i / 10 * steps / 30 + i % 10) % steps));
+    bench.navigator.showRange(StepRange::step(1 + (i / 10 * steps / 30 + i % 10) % steps));
   };
   report("step", stepTo);
   report(

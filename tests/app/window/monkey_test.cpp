@@ -61,7 +61,8 @@ class Monkey {
 
   void jump() {
     const int to = below(history().size() + 1);
-    user.bench.stage.showRange(below(2) == 0 ? StepRange::step(to) : StepRange{below(to + 1), to});
+    user.bench.navigator.showRange(below(2) == 0 ? StepRange::step(to)
+                                                 : StepRange{below(to + 1), to});
   }
 
   void press() {
@@ -72,7 +73,7 @@ class Monkey {
   void select() {
     const std::vector<NodeId> nodes = user.canvas.scene().after.ids();
     if (nodes.empty()) return;
-    user.bench.stage.select({pick(nodes), pick(nodes)});
+    user.bench.navigator.select({pick(nodes), pick(nodes)});
     user.settle();
     user.click(QPoint(below(user.canvas.width()), below(user.canvas.height())),
                pick(std::array{Qt::NoModifier, Qt::ShiftModifier}));
@@ -81,12 +82,12 @@ class Monkey {
   void group() {
     const Groups& groups = user.canvas.scene().diagram->groups();
     if (groups.size() > 1 && below(2) == 0)
-      return user.bench.stage.toggleGroup(1 + below(groups.size() - 1));
+      return user.bench.navigator.toggleGroup(1 + below(groups.size() - 1));
     user.run(pick(std::array{"flat", "upstream", "downstream", "goBack", "goForward", "fit",
                              "zoomOut", "sideBySide", "findings", "whyNot"}));
   }
 
-  void enter() { user.bench.stage.showFunction(below(history().result().functions.size())); }
+  void enter() { user.bench.navigator.showFunction(below(history().result().functions.size())); }
 
   std::mt19937 random_;
 };
@@ -107,7 +108,7 @@ class MonkeyTest : public QObject {
                                         .arg(seed)
                                         .arg(action)
                                         .arg(error ? error->text() : "")));
-        QVERIFY(monkey.user.bench.stage.range().to <= monkey.history().size());
+        QVERIFY(monkey.user.bench.navigator.range().to <= monkey.history().size());
       }
     }
   }

@@ -214,25 +214,25 @@ class WindowTest : public QObject {
     WindowDriver& user = withExample();
     user.click("image");
     user.click(user.rectOf("stem/conv").center() + QPoint(0, 36));
-    QCOMPARE(user.bench.stage.selection(), Selection{user.idOf("stem/norm")});
+    QCOMPARE(user.bench.navigator.selection(), Selection{user.idOf("stem/norm")});
     user.press(Qt::ALT | Qt::Key_Left);
-    QCOMPARE(user.bench.stage.selection(), Selection{user.idOf("image")});
+    QCOMPARE(user.bench.navigator.selection(), Selection{user.idOf("image")});
     user.press(Qt::ALT | Qt::Key_Right);
     user.press(Qt::Key_Down);
-    QCOMPARE(user.bench.stage.selection(), Selection{user.idOf("stem/relu")});
+    QCOMPARE(user.bench.navigator.selection(), Selection{user.idOf("stem/relu")});
     user.press(Qt::Key_I);
     QVERIFY(user.canvas.scene().hides(user.idOf("probabilities")) &&
             !user.canvas.scene().hides(user.idOf("image")));
     user.press(Qt::Key_I);
     user.press(Qt::Key_D);
-    QCOMPARE(user.bench.stage.selection().size(), 8U);
+    QCOMPARE(user.bench.navigator.selection().size(), 8U);
   }
 
   void selectsFromTheModelPage() {
     WindowDriver& user = withExample();
     user.bench.inspector->setCurrentIndex(Inspector::ModelTab);
     user.follow("modelPage", "Conv2D");
-    QCOMPARE(user.bench.stage.selection(),
+    QCOMPARE(user.bench.navigator.selection(),
              (Selection{user.idOf("stem/conv"), user.idOf("block/conv")}));
   }
 

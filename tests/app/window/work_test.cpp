@@ -56,7 +56,7 @@ class WorkTest : public QObject {
     QVERIFY(user.notices().contains("Cannot run on a stock CPU"));
     user.press(Qt::Key_P);
     user.follow("findings", "2 nodes");
-    QCOMPARE(user.bench.stage.selection(),
+    QCOMPARE(user.bench.navigator.selection(),
              (Selection{user.idOf("stem/conv"), user.idOf("block/conv")}));
     user.follow("findings", "Fix it");
     QVERIFY(!user.textOf("findings").contains("error"));
@@ -90,7 +90,7 @@ class WorkTest : public QObject {
     user.press(Qt::Key_V);
     QVERIFY(user.notices().contains("first differs after step 1"));
     QCOMPARE(user.counter(), "1 / 1");
-    QCOMPARE(user.bench.stage.selection(), Selection{user.idOf("norm")});
+    QCOMPARE(user.bench.navigator.selection(), Selection{user.idOf("norm")});
   }
 
   void comparesVariantsAndAppliesOne() {
@@ -270,8 +270,8 @@ class WorkTest : public QObject {
     for (const LessonPage& page : lesson.pages) {
       QVERIFY(user.child<QTextBrowser>("lessonText").toPlainText().startsWith(page.title));
       QCOMPARE(user.bench.document.request(), page.model);
-      QCOMPARE(user.bench.stage.selection().size(), page.selection.size());
-      QCOMPARE(user.bench.stage.range().to == 0, page.show == "input");
+      QCOMPARE(user.bench.navigator.selection().size(), page.selection.size());
+      QCOMPARE(user.bench.navigator.range().to == 0, page.show == "input");
       QCOMPARE(user.notices().contains("Verified"), page.commands.contains("verify"));
       user.child<QPushButton>("lessonNext").click();
       user.settle();

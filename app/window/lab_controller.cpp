@@ -1,4 +1,4 @@
-#include "app/window/laboratory.h"
+#include "app/window/lab_controller.h"
 
 #include "app/window/dialogs.h"
 #include "app/window/workbench.h"
@@ -32,7 +32,7 @@ Pipeline cutAt(Pipeline pipeline, const Optimization& optimization, int position
 
 }  // namespace
 
-struct Laboratory::Plan {
+struct LabController::Plan {
   Model model;
   int function = 0;
   int position = 0;
@@ -66,11 +66,11 @@ struct Laboratory::Plan {
   }
 };
 
-Laboratory::Laboratory(Workbench& bench) : bench_(bench), panel_(new LabPanel) {
+LabController::LabController(Workbench& bench) : bench_(bench), panel_(new LabPanel) {
   bench.drawer->insertTab(2, panel_, "Lab");
   bench.watch(job_);
-  connect(panel_, &LabPanel::runRequested, this, &Laboratory::runSelection);
-  connect(panel_, &LabPanel::applyRequested, this, &Laboratory::apply);
+  connect(panel_, &LabPanel::runRequested, this, &LabController::runSelection);
+  connect(panel_, &LabPanel::applyRequested, this, &LabController::apply);
   connect(panel_, &LabPanel::exportRequested, this,
           [this] { bench_.exports.lab(results_.reports); });
   connect(panel_, &LabPanel::nodeChosen, &bench, &Workbench::reveal);
@@ -84,19 +84,19 @@ Laboratory::Laboratory(Workbench& bench) : bench_(bench), panel_(new LabPanel) {
     results_.reports.back().tensors.clear();
     showTensors();
   });
-  connect(&bench.stage, &Stage::rangeChanged, this, &Laboratory::showTensors);
-  const auto count = [this] { panel_->setSelectionCount(bench_.stage.selection().size()); };
-  connect(&bench.stage, &Stage::selectionChanged, this, count);
-  connect(&bench.stage, &Stage::sceneChanged, this, count);
+  connect(&bench.navigator, &Navigator::rangeChanged, this, &LabController::showTensors);
+  const auto count = [this] { panel_->setSelectionCount(bench_.navigator.selection().size()); };
+  connect(&bench.navigator, &Navigator::selectionChanged, this, count);
+  connect(&bench.navigator, &Navigator::sceneChanged, this, count);
 }
 
-void Laboratory::runSelection(bool sweep) {
+void LabController::runSelection(bool sweep) {
   constexpr std::int64_t kUsualSweep = 8;
-  const Stage& stage = bench_.stage;
+  const Navigator& navigator = bench_.navigator;
   Plan plan{.model = bench_.shownModel(),
-            .function = stage.function(),
-            .position = stage.range().to,
-            .nodes = stage.selection(),
+            .function = navigator.function(),
+            .position = navigator.range().to,
+            .nodes = navigator.selection(),
             .pipeline = bench_.document.pipeline(),
             .variants = allVariants(),
             .batches = sweep ? sweepTo(panel_->batch().value_or(kUsualSweep))
@@ -114,7 +114,7 @@ void Laboratory::runSelection(bool sweep) {
       [this, plan](std::vector<std::string> names) { collectFeeds(plan, std::move(names)); });
 }
 
-void Laboratory::collectFeeds(Plan plan, std::vector<std::string> names) {
+void LabController::collectFeeds(Plan plan, std::vector<std::string> names) {
   if (names.empty()) return start(std::move(plan));
   askToOpen(bench_.window, "The Value of " + oneLine(names.back()),
             qt(bench_.document.request().path), {"NumPy array (*.npy)"},
@@ -125,14 +125,14 @@ void Laboratory::collectFeeds(Plan plan, std::vector<std::string> names) {
             });
 }
 
-void Laboratory::compareLayouts() {
+void LabController::compareLayouts() {
   start({.model = bench_.document.optimization()->history.input(),
          .pipeline = bench_.document.pipeline(),
          .variants = layoutVariants(),
          .batches = {panel_->batch()}});
 }
 
-void Laboratory::start(Plan plan) {
+void LabController::start(Plan plan) {
   bench_.drawer->openAt(panel_);
   job_.start(
       "Running the variants",
@@ -146,25 +146,25 @@ void Laboratory::start(Plan plan) {
       });
 }
 
-void Laboratory::setResults(LabResults results) {
+void LabController::setResults(LabResults results) {
   results_ = std::move(results);
   panel_->setReports(results_.reports);
   showTensors();
 }
 
-void Laboratory::showTensors() {
-  const bool holds = !results_.reports.empty() && bench_.stage.range().to == results_.position;
+void LabController::showTensors() {
+  const bool holds = !results_.reports.empty() && bench_.navigator.range().to == results_.position;
   bench_.overlay.tensors = holds ? results_.reports.back().tensors : std::map<Port, Tensor>();
 }
 
-void Laboratory::apply(const Variant& variant) {
+void LabController::apply(const Variant& variant) {
   Document& document = bench_.document;
   const Pipeline before = cutAt(document.pipeline(), *document.optimization(), results_.position);
   const bool dropsPasses = before.stages().size() < document.pipeline().stages().size();
   document.setPipeline(withVariant(before, variant, results_.nodes), [this, variant, dropsPasses] {
     const Optimization& applied = *bench_.document.optimization();
     const int from = applied.passes.at(applied.passes.size() - variant.stages.size()).from;
-    bench_.stage.showRange({from, applied.history.size()});
+    bench_.navigator.showRange({from, applied.history.size()});
     bench_.offerToVerify("Applied “" + html(variant.name) +
                          (dropsPasses ? "”, in place of the passes that followed." : "”."));
   });

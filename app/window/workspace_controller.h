@@ -7,15 +7,15 @@
 
 namespace grapnel {
 
-class Laboratory;
+class LabController;
 class Workbench;
 
 // Sees to it that no work is lost: it saves and opens workspaces, asks before work is dropped, and
 // offers to reload a model that has changed.
-class Keeper : public QObject {
+class WorkspaceController : public QObject {
   Q_OBJECT
  public:
-  Keeper(Workbench& bench, Laboratory& laboratory);
+  WorkspaceController(Workbench& bench, LabController& lab);
 
   void open(const QString& path);
   void save(const std::function<void()>& then = nullptr);
@@ -39,7 +39,7 @@ class Keeper : public QObject {
   void watchModel();
 
   Workbench& bench_;
-  Laboratory& laboratory_;
+  LabController& lab_;
   QString path_;
   std::string saved_;
   QFileSystemWatcher watcher_;

@@ -9,15 +9,15 @@ class QMainWindow;
 
 namespace grapnel {
 
-class Tutor;
+class LessonPlayer;
 class Workbench;
 
 // Full screen and large type, with the step's reason as a caption. A clicker's keys move through
 // the steps, or through the lesson if one is under way.
-class Presenter : public QObject {
+class PresentationMode : public QObject {
   Q_OBJECT
  public:
-  Presenter(QMainWindow& window, Workbench& bench, Tutor& tutor);
+  PresentationMode(QMainWindow& window, Workbench& bench, LessonPlayer& lessonPlayer);
 
   QLabel& caption() const { return *caption_; }
   bool isPresenting() const { return presenting_; }
@@ -35,7 +35,7 @@ class Presenter : public QObject {
 
   QMainWindow& window_;
   Workbench& bench_;
-  Tutor& tutor_;
+  LessonPlayer& lessonPlayer_;
   QLabel* caption_;
   bool presenting_ = false;
   QList<QAction*> keys_;

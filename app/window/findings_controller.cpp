@@ -1,4 +1,4 @@
-#include "app/window/doctor.h"
+#include "app/window/findings_controller.h"
 
 #include "app/window/dialogs.h"
 #include "app/window/workbench.h"
@@ -22,7 +22,7 @@ int endOfFixes(const Optimization& optimization, const Pipeline& pipeline) {
 
 }  // namespace
 
-Doctor::Doctor(Workbench& bench) : bench_(bench), sheet_(new Sheet) {
+FindingsController::FindingsController(Workbench& bench) : bench_(bench), sheet_(new Sheet) {
   // Long enough that stepping on and on starts no work.
   constexpr int kPauseMs = 250;
   sheet_->setObjectName("findings");
@@ -32,7 +32,7 @@ Doctor::Doctor(Workbench& bench) : bench_(bench), sheet_(new Sheet) {
   pause_.setSingleShot(true);
   pause_.setInterval(kPauseMs);
 
-  connect(&pause_, &QTimer::timeout, this, &Doctor::examine);
+  connect(&pause_, &QTimer::timeout, this, &FindingsController::examine);
   connect(&bench.document, &Document::optimized, this, [this] {
     job_.cancel();
     examined_.reset();
@@ -40,25 +40,25 @@ Doctor::Doctor(Workbench& bench) : bench_(bench), sheet_(new Sheet) {
     sheet_->setPage([] { return QString(); });
     bench_.drawer->setTabText(0, "Findings");
   });
-  connect(&bench.document, &Document::finished, this, &Doctor::examine);
+  connect(&bench.document, &Document::finished, this, &FindingsController::examine);
   const auto follow = [this] {
     if (bench_.drawer->isOpen() && bench_.drawer->currentWidget() == sheet_) pause_.start();
   };
-  connect(&bench.stage, &Stage::rangeChanged, this, follow);
+  connect(&bench.navigator, &Navigator::rangeChanged, this, follow);
   connect(bench.drawer, &Drawer::opened, this, follow);
   connect(bench.drawer, &Drawer::currentChanged, this, follow);
   connect(sheet_, &Sheet::requested, &bench, &Workbench::carryOut);
-  connect(&bench, &Workbench::requested, this, &Doctor::carryOut);
+  connect(&bench, &Workbench::requested, this, &FindingsController::carryOut);
 }
 
-void Doctor::showFindings() {
+void FindingsController::showFindings() {
   bench_.drawer->openAt(sheet_);
   examine();
 }
 
-void Doctor::examine() {
+void FindingsController::examine() {
   const Document& document = bench_.document;
-  const int position = bench_.stage.range().to;
+  const int position = bench_.navigator.range().to;
   if (document.isComparison() || examined_ == position) return;
   examined_ = position;
   job_.start(
@@ -69,7 +69,7 @@ void Doctor::examine() {
       [this, position](std::vector<Finding> findings) { present(std::move(findings), position); });
 }
 
-void Doctor::present(std::vector<Finding> findings, int position) {
+void FindingsController::present(std::vector<Finding> findings, int position) {
   findings_ = std::move(findings);
   const std::vector<FindingGroup> groups = groupByKind(findings_);
   const Target& target = bench_.document.pipeline().target;
@@ -91,30 +91,30 @@ void Doctor::present(std::vector<Finding> findings, int position) {
           Page::command("findings", "All findings"));
 }
 
-void Doctor::carryOut(Request request, const QString& code) {
+void FindingsController::carryOut(Request request, const QString& code) {
   if (request != Request::Fix && request != Request::SelectFindings) return;
   const FindingKind& kind = findingKind(code.toStdString());
   if (request == Request::SelectFindings) {
     Selection nodes;
     for (const Finding& finding : findings_)
       if (finding.kind == &kind) nodes.insert(finding.node->id);
-    return bench_.stage.reveal(nodes);
+    return bench_.navigator.reveal(nodes);
   }
   if (!kind.fixChangesNumbers) return fix(kind);
   askQuestion(bench_.window, "This fix changes what the model computes.\n\n" + qt(kind.explanation),
               {{"Fix It", [this, &kind] { fix(kind); }}});
 }
 
-void Doctor::fix(const FindingKind& kind) {
+void FindingsController::fix(const FindingKind& kind) {
   Document& document = bench_.document;
   Pipeline pipeline = document.pipeline();
   const bool beforePasses =
-      bench_.stage.range().to <= endOfFixes(*document.optimization(), pipeline);
+      bench_.navigator.range().to <= endOfFixes(*document.optimization(), pipeline);
   if (std::ranges::count(pipeline.fixes, kind.code) == 0) pipeline.fixes.emplace_back(kind.code);
   document.setPipeline(pipeline, [this, pipeline, beforePasses] {
     const Optimization& fixed = *bench_.document.optimization();
     const int steps = endOfFixes(fixed, pipeline);
-    bench_.stage.showRange({0, beforePasses ? steps : fixed.history.size()});
+    bench_.navigator.showRange({0, beforePasses ? steps : fixed.history.size()});
     bench_.notices->withdraw(Notices::Topic::Findings);
     bench_.offerToVerify("Fixed in " + qt(counted(steps, "step")) + ".");
   });

@@ -1,4 +1,4 @@
-#include "app/window/presenter.h"
+#include "app/window/presentation_mode.h"
 
 #include <QDockWidget>
 #include <QEvent>
@@ -8,7 +8,7 @@
 #include <QStatusBar>
 #include <QToolBar>
 
-#include "app/window/tutor.h"
+#include "app/window/lesson_player.h"
 #include "app/window/workbench.h"
 #include "views/canvas/graph_view.h"
 #include "views/panels/lesson_panel.h"
@@ -17,8 +17,9 @@
 
 namespace grapnel {
 
-Presenter::Presenter(QMainWindow& window, Workbench& bench, Tutor& tutor)
-    : window_(window), bench_(bench), tutor_(tutor), caption_(new QLabel) {
+PresentationMode::PresentationMode(QMainWindow& window, Workbench& bench,
+                                   LessonPlayer& lessonPlayer)
+    : window_(window), bench_(bench), lessonPlayer_(lessonPlayer), caption_(new QLabel) {
   caption_->setObjectName("caption");
   caption_->setTextFormat(Qt::RichText);
   caption_->setWordWrap(true);
@@ -32,23 +33,23 @@ Presenter::Presenter(QMainWindow& window, Workbench& bench, Tutor& tutor)
   addKey(Qt::Key_PageDown, [this] { advance(1); });
   addKey(Qt::Key_PageUp, [this] { advance(-1); });
   addKey(Qt::Key_Escape, [this] { setPresenting(false); });
-  connect(&bench.stage, &Stage::rangeChanged, this, &Presenter::showCaption);
+  connect(&bench.navigator, &Navigator::rangeChanged, this, &PresentationMode::showCaption);
   window.installEventFilter(this);
 }
 
-void Presenter::setPresenting(bool presenting) {
+void PresentationMode::setPresenting(bool presenting) {
   constexpr double kMagnification = 1.6;
   if (std::exchange(presenting_, presenting) == presenting) return;
   if (presenting) {
     hidden_ = {window_.menuBar(), window_.statusBar(), window_.findChild<QToolBar*>("tools")};
     for (QDockWidget* panel : window_.findChildren<QDockWidget*>())
-      if (panel->isVisible() && panel->widget() != &tutor_.panel()) hidden_ << panel;
+      if (panel->isVisible() && panel->widget() != &lessonPlayer_.panel()) hidden_ << panel;
   }
   for (QWidget* widget : std::as_const(hidden_)) widget->setVisible(!presenting);
   for (QAction* key : std::as_const(keys_)) key->setEnabled(presenting);
   caption_->setVisible(presenting);
   window_.setWindowState(window_.windowState().setFlag(Qt::WindowFullScreen, presenting));
-  tutor_.panel().setLargeType(presenting);
+  lessonPlayer_.panel().setLargeType(presenting);
   bench_.graph->canvas().zoomBy(presenting ? kMagnification : 1 / kMagnification);
   bench_.graph->canvas().setFocus();
   showCaption();
@@ -56,26 +57,26 @@ void Presenter::setPresenting(bool presenting) {
 }
 
 // The screen's size is known only once the window has filled it.
-bool Presenter::eventFilter(QObject* /*watched*/, QEvent* event) {
+bool PresentationMode::eventFilter(QObject* /*watched*/, QEvent* event) {
   if (presenting_ && event->type() == QEvent::Resize) {
-    tutor_.panel().setLargeType(true);
+    lessonPlayer_.panel().setLargeType(true);
     showCaption();
   }
   return false;
 }
 
-void Presenter::advance(int by) {
-  if (tutor_.isTeaching()) return tutor_.turn(by);
+void PresentationMode::advance(int by) {
+  if (lessonPlayer_.isTeaching()) return lessonPlayer_.turn(by);
   bench_.carryOut(Request::Command, by > 0 ? "forward" : "back");
 }
 
-void Presenter::showCaption() {
+void PresentationMode::showCaption() {
   if (!presenting_) return;
   const int size = std::max(window_.height() / 36, 18);
   caption_->setFont(uiFont(size));
   // Of one height for all steps, so that the canvas keeps still.
   caption_->setFixedHeight(size * 6);
-  const StepRange range = bench_.stage.range();
+  const StepRange range = bench_.navigator.range();
   if (range.steps() > 1)
     return caption_->setText(QString("Steps %L1 to %L2").arg(range.from + 1).arg(range.to));
   if (range.steps() == 0) return caption_->setText(range.to == 0 ? "The input" : "The result");

@@ -10,10 +10,10 @@ class LessonPanel;
 class Workbench;
 
 // Plays a lesson in the window.
-class Tutor : public QObject {
+class LessonPlayer : public QObject {
   Q_OBJECT
  public:
-  explicit Tutor(Workbench& bench);
+  explicit LessonPlayer(Workbench& bench);
 
   LessonPanel& panel() const { return *panel_; }
   bool isTeaching() const { return !lesson_.pages.empty(); }

@@ -11,7 +11,7 @@ namespace grapnel {
 
 // What is on show: which function at which steps, how it is folded, and what is selected. It places
 // the graph in the background, so the scene may follow a request a moment later.
-class Stage : public QObject {
+class Navigator : public QObject {
   Q_OBJECT
 
  public:

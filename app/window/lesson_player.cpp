@@ -1,4 +1,4 @@
-#include "app/window/tutor.h"
+#include "app/window/lesson_player.h"
 
 #include "app/window/inspector.h"
 #include "app/window/workbench.h"
@@ -26,12 +26,12 @@ StepRange rangeNamed(std::string_view name, const History& history) {
 
 }  // namespace
 
-Tutor::Tutor(Workbench& bench) : bench_(bench), panel_(new LessonPanel) {
-  connect(panel_, &LessonPanel::turned, this, &Tutor::turn);
-  connect(panel_, &LessonPanel::closed, this, &Tutor::stop);
+LessonPlayer::LessonPlayer(Workbench& bench) : bench_(bench), panel_(new LessonPanel) {
+  connect(panel_, &LessonPanel::turned, this, &LessonPlayer::turn);
+  connect(panel_, &LessonPanel::closed, this, &LessonPlayer::stop);
 }
 
-void Tutor::start(Lesson lesson) {
+void LessonPlayer::start(Lesson lesson) {
   lesson_ = std::move(lesson);
   page_ = 0;
 
@@ -39,19 +39,19 @@ void Tutor::start(Lesson lesson) {
   showPage();
 }
 
-void Tutor::turn(int by) {
+void LessonPlayer::turn(int by) {
   page_ = std::max(page_ + by, 0);
   page_ < std::ssize(lesson_.pages) ? showPage() : stop();
 }
 
-void Tutor::stop() {
+void LessonPlayer::stop() {
   if (!isTeaching()) return;
   lesson_ = {};
 
   emit teachingChanged(false);
 }
 
-void Tutor::showPage() {
+void LessonPlayer::showPage() {
   const LessonPage& page = lesson_.pages[page_];
   panel_->setPage(lesson_.title, page_, static_cast<int>(lesson_.pages.size()),
                   "## " + page.title + "\n\n" + page.text, page.picture);
@@ -69,11 +69,11 @@ void Tutor::showPage() {
          : document.open(page.model, page.pipeline, then);
 }
 
-void Tutor::arrange(const LessonPage& page) {
+void LessonPlayer::arrange(const LessonPage& page) {
   bench_.drawer->shut();
-  bench_.stage.select({});
-  bench_.stage.showRange(rangeNamed(page.show, bench_.document.optimization()->history));
-  const Graph graph = bench_.shownModel().graph(bench_.stage.function());
+  bench_.navigator.select({});
+  bench_.navigator.showRange(rangeNamed(page.show, bench_.document.optimization()->history));
+  const Graph graph = bench_.shownModel().graph(bench_.navigator.function());
   Selection selection;
   for (const std::string& name : page.selection) {
     const Node* node = graph.findByName(name);
@@ -81,7 +81,7 @@ void Tutor::arrange(const LessonPage& page) {
     selection.insert(node->id);
   }
   bench_.inspector->setCurrentIndex(selection.empty() ? Inspector::StepTab : Inspector::NodeTab);
-  bench_.stage.reveal(selection);
+  bench_.navigator.reveal(selection);
   // A lesson is someone else's file, so it may only show and measure.
   static const QStringList kAllowed{"fit", "findings",       "whyNot", "time",
                                     "lab", "compareLayouts", "verify"};

@@ -11,9 +11,9 @@ namespace grapnel {
 class Workbench;
 
 // Keeps the Findings panel up with the graph on show, and applies fixes.
-class Doctor : public QObject {
+class FindingsController : public QObject {
  public:
-  explicit Doctor(Workbench& bench);
+  explicit FindingsController(Workbench& bench);
 
   void showFindings();
 

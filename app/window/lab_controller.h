@@ -9,9 +9,9 @@ class LabPanel;
 class Workbench;
 
 // Runs the variants of what is selected, and turns the chosen one into steps.
-class Laboratory : public QObject {
+class LabController : public QObject {
  public:
-  explicit Laboratory(Workbench& bench);
+  explicit LabController(Workbench& bench);
 
   // Of the whole model, if nothing is selected.
   void runSelection(bool sweep);

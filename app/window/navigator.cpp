@@ -1,4 +1,4 @@
-#include "app/window/stage.h"
+#include "app/window/navigator.h"
 
 #include <algorithm>
 
@@ -22,20 +22,20 @@ int sameStepIn(const History& next, const History& old, int number) {
 
 }  // namespace
 
-bool Stage::Placed::serves(const Placed& wanted) const {
+bool Navigator::Placed::serves(const Placed& wanted) const {
   const bool foldedAlike =
       folding == wanted.folding || (diagram && diagram->folding() == wanted.folding);
   return function == wanted.function && range == wanted.range && foldedAlike;
 }
 
-void Stage::clear() {
+void Navigator::clear() {
   optimization_.reset();
   place_ = {};
   foldings_.clear();
   shown_.reset();
 }
 
-void Stage::setOptimization(std::shared_ptr<const Optimization> optimization, bool sameInput) {
+void Navigator::setOptimization(std::shared_ptr<const Optimization> optimization, bool sameInput) {
   const std::shared_ptr<const Optimization> old =
       std::exchange(optimization_, std::move(optimization));
   // The ids of the nodes that steps add mean other nodes now.
@@ -62,15 +62,15 @@ void Stage::setOptimization(std::shared_ptr<const Optimization> optimization, bo
   moveTo(place, place.range.steps() == 1 ? Focus::Step : Focus::None);
 }
 
-void Stage::showRange(StepRange range) {
+void Navigator::showRange(StepRange range) {
   const int function = range.steps() > 0 ? history().step(range.to).function : place_.function;
   moveTo({function, range, function == place_.function ? place_.selection : Selection()},
          range.steps() == 1 ? Focus::Step : Focus::None);
 }
 
-void Stage::showFunction(int function) { jumpTo({function, place_.range, {}}); }
+void Navigator::showFunction(int function) { jumpTo({function, place_.range, {}}); }
 
-void Stage::restore(int function, StepRange range, std::map<int, Folding> foldings) {
+void Navigator::restore(int function, StepRange range, std::map<int, Folding> foldings) {
   foldings_ = std::move(foldings);
   range.to = std::clamp(range.to, 0, history().size());
   range.from = std::clamp(range.from, 0, range.to);
@@ -79,7 +79,7 @@ void Stage::restore(int function, StepRange range, std::map<int, Folding> foldin
   moveTo({exists ? function : 0, range, {}}, onStep ? Focus::Step : Focus::None);
 }
 
-void Stage::reveal(const Selection& nodes) {
+void Navigator::reveal(const Selection& nodes) {
   if (nodes.empty()) return;
   const NodeId node = *nodes.begin();
   for (const int position : {place_.range.to, place_.range.from, 0}) {
@@ -93,18 +93,18 @@ void Stage::reveal(const Selection& nodes) {
       return jumpTo({history().step(number).function, StepRange::step(number), nodes});
 }
 
-void Stage::select(Selection selection) {
+void Navigator::select(Selection selection) {
   place_.selection = std::move(selection);
   emit selectionChanged();
 }
 
-void Stage::jumpTo(Place place) {
+void Navigator::jumpTo(Place place) {
   behind_.push_back(place_);
   ahead_.clear();
   moveTo(std::move(place), Focus::Selection);
 }
 
-void Stage::retrace(bool back) {
+void Navigator::retrace(bool back) {
   std::vector<Place>& from = back ? behind_ : ahead_;
   if (from.empty()) return;
   (back ? ahead_ : behind_).push_back(place_);
@@ -113,7 +113,7 @@ void Stage::retrace(bool back) {
   moveTo(std::move(place), Focus::Selection);
 }
 
-void Stage::moveTo(Place place, Focus focus) {
+void Navigator::moveTo(Place place, Focus focus) {
   const Place old = std::exchange(place_, std::move(place));
   focus_ = focus;
   settled_ = false;
@@ -122,7 +122,7 @@ void Stage::moveTo(Place place, Focus focus) {
   refresh();
 }
 
-void Stage::toggleGroup(int group) {
+void Navigator::toggleGroup(int group) {
   if (!isSettled()) return;
   Folding& folding = foldings_[place_.function] = scene_.diagram->folding();
   const std::string& prefix = scene_.diagram->groups()[group].prefix;
@@ -130,19 +130,19 @@ void Stage::toggleGroup(int group) {
   refresh();
 }
 
-void Stage::setGrouped(bool grouped) {
+void Navigator::setGrouped(bool grouped) {
   foldings_[place_.function] = {.mode = grouped ? Folding::Mode::Grouped : Folding::Mode::Flat};
   refresh();
 }
 
-void Stage::showOnly(Selection nodes) {
+void Navigator::showOnly(Selection nodes) {
   if (!nodes.empty()) shown_.reset();
   focus_ = nodes.empty() ? Focus::Selection : Focus::None;
   foldings_[place_.function].only = std::move(nodes);
   refresh();
 }
 
-void Stage::refresh() {
+void Navigator::refresh() {
   static constexpr std::size_t kDiagramsKept = 4;
   settled_ = false;
   const Placed wanted{place_.function, placedTogether(*optimization_, place_.range),
@@ -169,7 +169,7 @@ void Stage::refresh() {
       });
 }
 
-void Stage::present(const std::shared_ptr<const Diagram>& diagram) {
+void Navigator::present(const std::shared_ptr<const Diagram>& diagram) {
   Scene scene(history(), place_.function, place_.range, diagram);
   const Step* step = focus_ == Focus::Step ? &history().step(place_.range.to) : nullptr;
   std::optional<NodeId> lead;
@@ -186,7 +186,7 @@ void Stage::present(const std::shared_ptr<const Diagram>& diagram) {
     emit focusRequested(*rect);
 }
 
-bool Stage::unfoldAround(const Scene& scene, NodeId node) {
+bool Navigator::unfoldAround(const Scene& scene, NodeId node) {
   const auto host = scene.hostOf(node);
   if (!host || !scene.hides(node)) return false;
   Folding& folding = foldings_[place_.function] = scene.diagram->folding();

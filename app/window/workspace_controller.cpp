@@ -1,9 +1,9 @@
-#include "app/window/keeper.h"
+#include "app/window/workspace_controller.h"
 
 #include <QFileInfo>
 
 #include "app/window/dialogs.h"
-#include "app/window/laboratory.h"
+#include "app/window/lab_controller.h"
 #include "app/window/workbench.h"
 #include "core/formats/output_file.h"
 #include "views/panels/notices.h"
@@ -11,7 +11,8 @@
 
 namespace grapnel {
 
-Keeper::Keeper(Workbench& bench, Laboratory& laboratory) : bench_(bench), laboratory_(laboratory) {
+WorkspaceController::WorkspaceController(Workbench& bench, LabController& lab)
+    : bench_(bench), lab_(lab) {
   bench.watch(job_);
   connect(&bench.document, &Document::opened, this, [this] {
     path_.clear();
@@ -27,26 +28,26 @@ Keeper::Keeper(Workbench& bench, Laboratory& laboratory) : bench_(bench), labora
   });
 }
 
-void Keeper::watchModel() {
+void WorkspaceController::watchModel() {
   if (!watcher_.files().isEmpty()) watcher_.removePaths(watcher_.files());
   const std::filesystem::path file = fileOf(bench_.document.optimization()->history.input());
   if (!file.empty()) watcher_.addPath(qt(file.string()));
 }
 
-Workspace Keeper::capture() const {
-  const Stage& stage = bench_.stage;
+Workspace WorkspaceController::capture() const {
+  const Navigator& navigator = bench_.navigator;
   return {.model = bench_.document.request(),
           .pipeline = bench_.document.pipeline(),
-          .function = stage.function(),
-          .range = stage.range(),
-          .foldings = stage.foldings(),
+          .function = navigator.function(),
+          .range = navigator.range(),
+          .foldings = navigator.foldings(),
           .breakpoints = bench_.overlay.breakpoints,
           .notes = bench_.overlay.notes,
-          .lab = laboratory_.results()};
+          .lab = lab_.results()};
 }
 
 // Looking around is no work, and with no workspace, nor is a choice of target or passes.
-std::string Keeper::fingerprint() const {
+std::string WorkspaceController::fingerprint() const {
   const Workspace now = capture();
   const Pipeline& pipeline = now.pipeline;
   return toJson({.model = {.inputs = now.model.inputs, .values = now.model.values},
@@ -60,28 +61,28 @@ std::string Keeper::fingerprint() const {
                 {});
 }
 
-bool Keeper::hasUnsavedWork() const {
+bool WorkspaceController::hasUnsavedWork() const {
   return bench_.document.optimization() && fingerprint() != saved_;
 }
 
-void Keeper::whenSafe(const std::function<void()>& action) {
+void WorkspaceController::whenSafe(const std::function<void()>& action) {
   if (!hasUnsavedWork()) return action();
   askQuestion(bench_.window,
               "There are notes, breakpoints, edits or lab results that no workspace holds.",
               {{"Save", [this, action] { save(action); }}, {"Discard", action}});
 }
 
-void Keeper::save(const std::function<void()>& then) {
+void WorkspaceController::save(const std::function<void()>& then) {
   path_.isEmpty() ? saveAs(then) : write(path_, then);
 }
 
-void Keeper::saveAs(const std::function<void()>& then) {
+void WorkspaceController::saveAs(const std::function<void()>& then) {
   askToSave(bench_.window, "Save the Workspace", bench_.exports.proposal("work"),
             {QString("Workspace (*%1)").arg(Workspace::kEnding)},
             [this, then](const QString& path) { write(path, then); });
 }
 
-void Keeper::write(const QString& path, const std::function<void()>& then) {
+void WorkspaceController::write(const QString& path, const std::function<void()>& then) {
   const QString earlier = std::exchange(path_, path);
   const std::string written = fingerprint();
   path_ = earlier;
@@ -102,13 +103,13 @@ void Keeper::write(const QString& path, const std::function<void()>& then) {
       });
 }
 
-void Keeper::open(const QString& path) {
+void WorkspaceController::open(const QString& path) {
   job_.start(
       "Opening", [path](const Progress&) { return readWorkspace(path.toStdString()); },
       [this, path](const Workspace& workspace) { check(workspace, path); });
 }
 
-void Keeper::check(const Workspace& workspace, const QString& path) {
+void WorkspaceController::check(const Workspace& workspace, const QString& path) {
   const auto proceed = [this, workspace, path] {
     restore(workspace, [this, path] {
       path_ = path;
@@ -137,7 +138,7 @@ void Keeper::check(const Workspace& workspace, const QString& path) {
       });
 }
 
-void Keeper::reopen(const ModelRequest& request) {
+void WorkspaceController::reopen(const ModelRequest& request) {
   Workspace workspace = capture();
   workspace.model = request;
   restore(workspace, [this, path = path_, saved = saved_] {
@@ -146,19 +147,19 @@ void Keeper::reopen(const ModelRequest& request) {
   });
 }
 
-void Keeper::restore(const Workspace& workspace, const std::function<void()>& then) {
+void WorkspaceController::restore(const Workspace& workspace, const std::function<void()>& then) {
   // These come back even if the pipeline no longer fits the model.
   const auto opened = [this, workspace] {
     bench_.overlay.breakpoints = workspace.breakpoints;
     bench_.overlay.notes = workspace.notes;
     LabResults lab = workspace.lab;
     for (LabReport& report : lab.reports) report.tensors.clear();
-    laboratory_.setResults(std::move(lab));
+    lab_.setResults(std::move(lab));
   };
   bench_.document.open(
       workspace.model, workspace.pipeline,
       [this, workspace, then] {
-        bench_.stage.restore(workspace.function, workspace.range, workspace.foldings);
+        bench_.navigator.restore(workspace.function, workspace.range, workspace.foldings);
         then();
       },
       opened);
