@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "core/analysis/units.h"
-#include "passes/findings/findings.h"
 #include "passes/lab/report.h"
 #include "views/canvas/picture.h"
 #include "views/text.h"
@@ -138,7 +137,7 @@ std::string toHtml(const Report& report, const Progress& progress) {
   if (!report.notes.empty()) page.element("h2", "Notes");
   for (const auto& [node, note] : report.notes)
     page.element("p", fmt::format("{}: {}", node, note));
-  describeFindings(page, lint(history.input(), report.target, progress));
+  describeFindings(page, report.findings);
   describeSteps(page, optimization, progress);
   if (report.timings) describeTimings(page, *report.timings);
   for (const LabReport& lab : report.lab) describeLab(page, lab);

@@ -2,6 +2,7 @@
 
 #include "core/runtime/bench.h"
 #include "passes/driver.h"
+#include "passes/findings/findings.h"
 #include "passes/lab/lab.h"
 #include "views/overlay.h"
 
@@ -11,6 +12,8 @@ struct Report {
   std::string title;
   std::shared_ptr<const Optimization> optimization;
   Target target;
+  // In the input.
+  std::vector<Finding> findings;
   // Either may be absent.
   std::shared_ptr<const BenchReport> timings;
   std::vector<LabReport> lab;

@@ -9,6 +9,7 @@
 #include "core/formats/npy.h"
 #include "core/formats/output_file.h"
 #include "passes/export.h"
+#include "passes/findings/findings.h"
 #include "passes/lab/report.h"
 #include "passes/trace.h"
 #include "views/canvas/picture.h"
@@ -90,15 +91,18 @@ void Exports::picture(bool onlySelection) {
 
 void Exports::report(const std::vector<LabReport>& lab, const Notes& notes) {
   const ModelRequest& request = document_.request();
-  const Report report{
-      request.example + QFileInfo(QDir::cleanPath(qt(request.path))).fileName().toStdString(),
-      document_.optimization(),
-      document_.pipeline().target,
-      document_.timings(),
-      lab,
-      notes};
+  const Report unlinted{
+      .title =
+          request.example + QFileInfo(QDir::cleanPath(qt(request.path))).fileName().toStdString(),
+      .optimization = document_.optimization(),
+      .target = document_.pipeline().target,
+      .timings = document_.timings(),
+      .lab = lab,
+      .notes = notes};
   ask("Export a Report", "report", {"Web page (*.html)"},
-      [report](const std::string& path, const Progress& progress) {
+      [unlinted](const std::string& path, const Progress& progress) {
+        Report report = unlinted;
+        report.findings = lint(report.optimization->history.input(), report.target, progress);
         writeFile(path, {toHtml(report, progress)});
       });
 }
