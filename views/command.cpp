@@ -1,0 +1,128 @@
+#include "views/command.h"
+
+#include <algorithm>
+
+namespace grapnel {
+namespace {
+
+using enum Command;
+using Menu = CommandInfo::Menu;
+using Need = CommandInfo::Need;
+constexpr int kSwitch = CommandInfo::kSwitch;
+constexpr int kStartsGroup = CommandInfo::kStartsGroup;
+
+// clang-format off
+constexpr CommandInfo kCommands[] = {
+    {Open, "open", Menu::File, "Open…", {Qt::CTRL | Qt::Key_O}, Need::Nothing},
+    {OpenFolder, "openFolder", Menu::File, "Open a Folder…",
+     {Qt::CTRL | Qt::SHIFT | Qt::Key_O}, Need::Nothing},
+    {Reload, "reload", Menu::File, "Reload", {Qt::CTRL | Qt::Key_R}, Need::Model},
+    {Compare, "compare", Menu::Compare, "With Another Model…", {Qt::CTRL | Qt::Key_K}, Need::Model},
+    {IgnoreDevices, "ignoreDevices", Menu::Compare, "Ignore Devices",
+     {}, Need::Model, kStartsGroup | kSwitch},
+    {IgnoreHints, "ignoreHints", Menu::Compare, "Ignore Attributes That Start with _",
+     {}, Need::Model, kSwitch},
+    {Save, "save", Menu::File, "Save the Workspace",
+     {Qt::CTRL | Qt::Key_S}, Need::Model, kStartsGroup},
+    {SaveAs, "saveAs", Menu::File, "Save the Workspace As…",
+     {Qt::CTRL | Qt::SHIFT | Qt::Key_S}, Need::Model},
+    {ExportGraph, "export", Menu::Export, "The Graph at This Step…",
+     {Qt::CTRL | Qt::Key_E}, Need::Pipeline},
+    {ExportSelection, "exportSelection", Menu::Export, "The Selection as a Graph…",
+     {}, Need::Pipeline},
+    {ExportPicture, "exportPicture", Menu::Export, "The Drawing…",
+     {Qt::CTRL | Qt::SHIFT | Qt::Key_E}, Need::Model, kStartsGroup},
+    {ExportSelectionPicture, "exportSelectionPicture", Menu::Export, "The Drawing of the Selection…",
+     {}, Need::Model},
+    {ExportReport, "exportReport", Menu::Export, "A Report…", {}, Need::Model, kStartsGroup},
+    {ExportTrace, "exportTrace", Menu::Export, "The Trace…", {}, Need::Model},
+    {CopyCommandLine, "copyCommand", Menu::File, "Copy as Command",
+     {Qt::CTRL | Qt::SHIFT | Qt::Key_C}, Need::Pipeline},
+    {Quit, "quit", Menu::File, "Quit", {Qt::CTRL | Qt::Key_Q}, Need::Nothing, kStartsGroup},
+
+    {Search, "find", Menu::Select, "Search", {Qt::CTRL | Qt::Key_F}, Need::Model},
+    {SelectAll, "selectAll", Menu::Select, "All", {Qt::CTRL | Qt::Key_A}, Need::Model},
+    {SelectUpstream, "upstream", Menu::Select, "All That Is Upstream", {Qt::Key_U}, Need::Model},
+    {SelectDownstream, "downstream", Menu::Select, "All That Is Downstream",
+     {Qt::Key_D}, Need::Model},
+    {GoBack, "goBack", Menu::Select, "Go Back",
+     {Qt::ALT | Qt::Key_Left}, Need::Model, kStartsGroup},
+    {GoForward, "goForward", Menu::Select, "Go Forward", {Qt::ALT | Qt::Key_Right}, Need::Model},
+
+    {Fit, "fit", Menu::View, "Fit the Graph", {Qt::Key_F}, Need::Model},
+    {ZoomIn, "zoomIn", Menu::View, "Zoom In",
+     {Qt::CTRL | Qt::Key_Plus, Qt::CTRL | Qt::Key_Equal, Qt::Key_Plus}, Need::Model},
+    {ZoomOut, "zoomOut", Menu::View, "Zoom Out",
+     {Qt::CTRL | Qt::Key_Minus, Qt::Key_Minus}, Need::Model},
+    {ActualSize, "actualSize", Menu::View, "Actual Size", {Qt::CTRL | Qt::Key_0}, Need::Model},
+    {Groups, "groups", Menu::View, "Group by Name Scope",
+     {Qt::Key_G}, Need::Model, kStartsGroup | kSwitch},
+    {Neighbourhood, "neighbourhood", Menu::View, "Only the Selection's Neighbourhood",
+     {Qt::Key_I}, Need::Model, kSwitch},
+    {Flatten, "flat", Menu::View, "Functions and Variables Flattened", {}, Need::Pipeline},
+    {SideBySide, "sideBySide", Menu::View, "Before and After Side by Side",
+     {Qt::Key_S}, Need::Model, kSwitch},
+    {ControlEdges, "controlEdges", Menu::View, "Control Edges", {Qt::Key_C}, Need::Model, kSwitch},
+    {StepsPanel, "stepsPanel", Menu::View, "Steps",
+     {Qt::CTRL | Qt::Key_1}, Need::Model, kStartsGroup | kSwitch},
+    {InspectorPanel, "inspectorPanel", Menu::View, "Inspector",
+     {Qt::CTRL | Qt::Key_2}, Need::Model, kSwitch},
+    {DrawerPanel, "drawerPanel", Menu::View, "Findings and Lab",
+     {Qt::CTRL | Qt::Key_3}, Need::Model, kSwitch},
+    {Present, "present", Menu::View, "Present", {Qt::Key_F11}, Need::Model, kSwitch},
+    {MovePanels, "movePanels", Menu::View, "Let the Panels Be Moved", {}, Need::Model, kSwitch},
+    {DarkTheme, "dark", Menu::View, "Dark Theme", {Qt::CTRL | Qt::Key_D}, Need::Nothing, kSwitch},
+
+    {ToInput, "first", Menu::Run, "To the Input", {Qt::Key_Home}, Need::Steps},
+    {StepBack, "back", Menu::Run, "Step Back", {Qt::Key_Left}, Need::Steps},
+    {Play, "play", Menu::Run, "Play", {Qt::Key_Space}, Need::Steps},
+    {StepForward, "forward", Menu::Run, "Step Forward", {Qt::Key_Right}, Need::Steps},
+    {ToLastStep, "last", Menu::Run, "To the Last Step", {Qt::Key_End}, Need::Steps},
+    {PreviousPhase, "previousPhase", Menu::Run, "Back Over a Phase",
+     {Qt::SHIFT | Qt::Key_Left}, Need::Steps},
+    {NextPhase, "nextPhase", Menu::Run, "Forward Over a Phase",
+     {Qt::SHIFT | Qt::Key_Right}, Need::Steps},
+    {ToBreakpoint, "toBreakpoint", Menu::Run, "Run to the Next Breakpoint",
+     {Qt::Key_F5}, Need::Steps},
+    {ToSelection, "toSelection", Menu::Run, "Run to the Next Step That Touches the Selection",
+     {Qt::Key_N}, Need::Steps},
+    {ToggleBreakpoint, "breakpoint", Menu::Run, "Toggle Breakpoint on the Selection",
+     {Qt::Key_F9}, Need::Model, kStartsGroup},
+    {ShowWhyNot, "whyNot", Menu::Run, "Show What Was Passed Over", {Qt::Key_W}, Need::Model},
+    {TimeNorms, "time", Menu::Run, "Time Batch Norms", {Qt::Key_T}, Need::Model, kStartsGroup},
+    {RunLab, "lab", Menu::Run, "Compare the Selection's Variants", {Qt::Key_L}, Need::Pipeline},
+    {CompareLayouts, "compareLayouts", Menu::Run, "Compare the Layout Passes",
+     {Qt::SHIFT | Qt::Key_L}, Need::Pipeline},
+    {ShowFindings, "findings", Menu::Run, "Show the Findings", {Qt::Key_P}, Need::Pipeline},
+    {Verify, "verify", Menu::Run, "Verify the Numbers", {Qt::Key_V}, Need::Pipeline},
+
+    {ShowGallery, "lessons", Menu::Help, "Lessons and Examples",
+     {Qt::SHIFT | Qt::Key_F1}, Need::Nothing},
+    {ShowKeys, "keys", Menu::Help, "Keys and Gestures", {Qt::Key_F1}, Need::Nothing},
+
+    {ClickerForward, "clickerForward", Menu::None, "Go On", {Qt::Key_PageDown}, Need::Presentation},
+    {ClickerBack, "clickerBack", Menu::None, "Go Back", {Qt::Key_PageUp}, Need::Presentation},
+    {EndPresentation, "endPresentation", Menu::None, "End the Presentation",
+     {Qt::Key_Escape}, Need::Presentation},
+};
+// clang-format on
+
+constexpr bool isIndexedByCommand() {
+  for (std::size_t row = 0; row < std::size(kCommands); ++row)
+    if (kCommands[row].command != static_cast<Command>(row)) return false;
+  return std::rbegin(kCommands)->command == EndPresentation;
+}
+static_assert(isIndexedByCommand());
+
+}  // namespace
+
+std::span<const CommandInfo> allCommands() { return kCommands; }
+
+const CommandInfo& infoOf(Command command) { return kCommands[static_cast<std::size_t>(command)]; }
+
+std::optional<Command> commandNamed(std::string_view name) {
+  const auto* found = std::ranges::find(kCommands, name, &CommandInfo::name);
+  return found == std::end(kCommands) ? std::nullopt : std::optional(found->command);
+}
+
+}  // namespace grapnel

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <QKeyCombination>
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+namespace grapnel {
+
+// All that the user can ask of the window by a menu or a key, in the order of the menus.
+enum class Command : std::uint8_t {
+  Open,
+  OpenFolder,
+  Reload,
+  Compare,
+  IgnoreDevices,
+  IgnoreHints,
+  Save,
+  SaveAs,
+  ExportGraph,
+  ExportSelection,
+  ExportPicture,
+  ExportSelectionPicture,
+  ExportReport,
+  ExportTrace,
+  CopyCommandLine,
+  Quit,
+
+  Search,
+  SelectAll,
+  SelectUpstream,
+  SelectDownstream,
+  GoBack,
+  GoForward,
+
+  Fit,
+  ZoomIn,
+  ZoomOut,
+  ActualSize,
+  Groups,
+  Neighbourhood,
+  Flatten,
+  SideBySide,
+  ControlEdges,
+  StepsPanel,
+  InspectorPanel,
+  DrawerPanel,
+  Present,
+  MovePanels,
+  DarkTheme,
+
+  ToInput,
+  StepBack,
+  Play,
+  StepForward,
+  ToLastStep,
+  PreviousPhase,
+  NextPhase,
+  ToBreakpoint,
+  ToSelection,
+  ToggleBreakpoint,
+  ShowWhyNot,
+  TimeNorms,
+  RunLab,
+  CompareLayouts,
+  ShowFindings,
+  Verify,
+
+  ShowGallery,
+  ShowKeys,
+
+  ClickerForward,
+  ClickerBack,
+  EndPresentation,
+};
+
+// Its row in the table of commands.
+struct CommandInfo {
+  // Compare and Export are inside File.
+  enum class Menu : std::uint8_t { None, File, Compare, Export, Select, View, Run, Help };
+  // What must be there for it to be enabled. A comparison is a model that has no pipeline.
+  enum class Need : std::uint8_t { Nothing, Model, Pipeline, Steps, Presentation };
+
+  // It is either on or off.
+  static constexpr int kSwitch = 1;
+  // The menu has a line above it.
+  static constexpr int kStartsGroup = 2;
+
+  Command command;
+  // Lessons store it, so it keeps its spelling. It also names the icon, where there is one.
+  std::string_view name;
+  Menu menu;
+  std::string_view text;
+  std::array<QKeyCombination, 3> keys;
+  Need need;
+  int traits = 0;
+};
+
+std::span<const CommandInfo> allCommands();
+const CommandInfo& infoOf(Command command);
+std::optional<Command> commandNamed(std::string_view name);
+
+}  // namespace grapnel
