@@ -1,9 +1,11 @@
 #include "app/lesson.h"
 
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <QDir>
 #include <QStandardPaths>
+#include <algorithm>
 
 #include "app/gallery/gallery.h"
 #include "app/stored.h"
@@ -19,6 +21,26 @@ namespace {
 
 using Strings = std::vector<std::string>;
 
+// A lesson is someone else's file, so it may only show and measure.
+constexpr std::array kAllowed{Command::Fit,       Command::ShowFindings, Command::ShowWhyNot,
+                              Command::TimeNorms, Command::RunLab,       Command::CompareLayouts,
+                              Command::Verify};
+
+void readCommands(const Strings& names, LessonPage& page) {
+  std::array<std::string_view, kAllowed.size()> choices;
+  std::ranges::transform(kAllowed, choices.begin(),
+                         [](Command command) { return infoOf(command).name; });
+  for (const std::string& name : names) {
+    const std::optional<Command> command = commandNamed(name);
+    if (!command || std::ranges::count(kAllowed, *command) == 0) {
+      page.refusal =
+          fmt::format("the lesson runs {}: choose from {}", name, fmt::join(choices, ", "));
+      return;
+    }
+    page.commands.push_back(*command);
+  }
+}
+
 // A page that names no model or pipeline has those of the page before.
 LessonPage readPage(const nlohmann::json& json, const LessonPage& before, const QDir& folder) {
   LessonPage page{.title = qt(json.value("title", "")),
@@ -28,7 +50,7 @@ LessonPage readPage(const nlohmann::json& json, const LessonPage& before, const 
                   .selection = json.value("select", Strings())};
   for (const std::string& paragraph : json.at("text").get<Strings>())
     page.text += qt(paragraph) + "\n\n";
-  for (const std::string& command : json.value("run", Strings())) page.commands << qt(command);
+  readCommands(json.value("run", Strings()), page);
   if (json.contains("picture")) page.picture = folder.filePath(qt(json.value("picture", "")));
   if (json.contains("model")) {
     page.model = storedRequest(json.at("model"), folder.filesystemAbsolutePath());

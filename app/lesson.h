@@ -3,6 +3,7 @@
 #include <QStringList>
 
 #include "app/model_request.h"
+#include "views/command.h"
 
 namespace grapnel {
 
@@ -18,8 +19,10 @@ struct LessonPage {
   // "input", "result", a step as RULE or RULE@NODE, or all steps of a rule as RULE*.
   std::string show;
   std::vector<std::string> selection;
-  // The names of the window's commands to run, once the rest is on show.
-  QStringList commands;
+  // To run once the rest is on show.
+  std::vector<Command> commands;
+  // Why the commands end early; empty if they do not. The lesson opens all the same.
+  std::string refusal;
 };
 
 struct Lesson {

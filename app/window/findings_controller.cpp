@@ -88,7 +88,7 @@ void FindingsController::present(std::vector<Finding> findings, int position) {
       kind.severity == Severity::Error ? Notices::Tone::Bad : Notices::Tone::Plain,
       "<b>" + html(kind.title) + "</b>: " + qt(counted(worst->findings.size(), "node")) +
           " in the input. &nbsp; " + (worst->fixable ? fixLink(kind) + " · " : "") +
-          Page::command("findings", "All findings"));
+          Page::link(Command::ShowFindings, "All findings"));
 }
 
 void FindingsController::carryOut(Request request, const QString& code) {

@@ -82,15 +82,8 @@ void LessonPlayer::arrange(const LessonPage& page) {
   }
   bench_.inspector->setCurrentIndex(selection.empty() ? Inspector::StepTab : Inspector::NodeTab);
   bench_.navigator.reveal(selection);
-  // A lesson is someone else's file, so it may only show and measure.
-  static const QStringList kAllowed{"fit", "findings",       "whyNot", "time",
-                                    "lab", "compareLayouts", "verify"};
-  for (const QString& command : page.commands) {
-    if (!kAllowed.contains(command))
-      fail("the lesson runs {}: choose from {}", command.toStdString(),
-           kAllowed.join(", ").toStdString());
-    bench_.runWhenSettled(command);
-  }
+  for (const Command command : page.commands) bench_.runWhenSettled(command);
+  if (!page.refusal.empty()) throw Error(page.refusal);
 }
 
 }  // namespace grapnel

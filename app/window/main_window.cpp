@@ -5,12 +5,13 @@
 #include <QDir>
 #include <QDockWidget>
 #include <QDropEvent>
+#include <QMenu>
 #include <QMimeData>
 #include <QStackedWidget>
 
-#include "app/gallery/gallery.h"
 #include "app/window/dialogs.h"
 #include "app/window/gallery_page.h"
+#include "app/window/menus.h"
 #include "app/window/staff.h"
 #include "app/window/workbench.h"
 #include "kernels/error.h"
@@ -37,7 +38,7 @@ MainWindow::MainWindow() {
   setWindowIcon(logo());
   setAcceptDrops(true);
   arrange();
-  addMenus();
+  addCommands();
   if (!restoreGeometry(settings_.geometry)) resize(1366, 860);
 
   connect(&workbench_->document, &Document::opened, this, &MainWindow::showDocument);
@@ -52,17 +53,19 @@ MainWindow::MainWindow() {
         if (closesOnceWritten_) close();
       },
       Qt::QueuedConnection);
-  connect(workbench_.get(), &Workbench::requested, this, &MainWindow::carryOut);
+  connect(workbench_.get(), &Workbench::requested, this, &MainWindow::follow);
   connect(&staff_->workspace, &WorkspaceController::fileUsed, this,
           [this](const QString& path) { settings_.addRecentFile(path); });
   connect(&staff_->lessonPlayer, &LessonPlayer::teachingChanged, this, &MainWindow::showLesson);
   connect(workbench_->drawer, &Drawer::opened, this, [this] {
-    panels_.back()->show();
+    panels_.at(Command::DrawerPanel)->show();
     // Once the panel has learnt that it may grow.
-    QTimer::singleShot(
-        0, this, [this] { resizeDocks({panels_.back()}, {height() * 38 / 100}, Qt::Vertical); });
+    QTimer::singleShot(0, this, [this] {
+      resizeDocks({panels_.at(Command::DrawerPanel)}, {height() * 38 / 100}, Qt::Vertical);
+    });
   });
-  connect(start_, &StartPage::requested, this, &MainWindow::carryOut);
+  connect(start_, &StartPage::requested, this, &MainWindow::follow);
+  connect(start_, &StartPage::commandRequested, &workbench_->commands, &CommandActions::run);
 }
 
 // The views refer to the workbench, so they go first.
@@ -97,12 +100,71 @@ void MainWindow::arrange() {
   setContextMenuPolicy(Qt::NoContextMenu);
 
   setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
-  panels_ = {addPanel("Steps", workbench_->timeline, Qt::LeftDockWidgetArea),
-             addPanel("Inspector", workbench_->inspector, Qt::RightDockWidgetArea),
-             addPanel("Findings and Lab", workbench_->drawer, Qt::BottomDockWidgetArea)};
+  panels_ = {{Command::StepsPanel, addPanel("Steps", workbench_->timeline, Qt::LeftDockWidgetArea)},
+             {Command::InspectorPanel,
+              addPanel("Inspector", workbench_->inspector, Qt::RightDockWidgetArea)},
+             {Command::DrawerPanel,
+              addPanel("Findings and Lab", workbench_->drawer, Qt::BottomDockWidgetArea)}};
   setPanelsMovable(false);
   lesson_ = addPanel("Lesson", &staff_->lessonPlayer.panel(), Qt::LeftDockWidgetArea);
   lesson_->setTitleBarWidget(new QWidget);
+}
+
+void MainWindow::addCommands() {
+  const CommandActions& commands = workbench_->commands;
+  connect(&commands, &CommandActions::triggered, this, &MainWindow::carryOut);
+  // So that their keys work while a presentation hides the menus.
+  for (const CommandInfo& info : allCommands()) addAction(commands[info.command]);
+
+  const auto menus = fillMenuBar(*menuBar(), commands);
+  auto* recent = new QMenu("Open Recent", this);
+  menus.at(CommandInfo::Menu::File)->insertMenu(commands[Command::Reload], recent);
+  connect(recent, &QMenu::aboutToShow, this, [this, recent] {
+    recent->clear();
+    for (const QString& path : std::as_const(settings_.recentFiles))
+      recent->addAction(QString(path).replace('&', "&&"), this, [this, path] { openFile(path); });
+  });
+
+  addToolButtons(*toolBar_, commands);
+  toolBar_->addWidget(workbench_->pipelineBar);
+  auto* gap = new QWidget;
+  gap->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
+  toolBar_->addWidget(gap);
+  workbench_->search->setMaximumWidth(420);
+  toolBar_->addWidget(workbench_->search);
+
+  trackCommandStates(*menus.at(CommandInfo::Menu::View));
+}
+
+// Which commands are enabled, and which switches are on.
+void MainWindow::trackCommandStates(const QMenu& viewMenu) {
+  using Need = CommandInfo::Need;
+  const CommandActions& commands = workbench_->commands;
+  const Document& document = workbench_->document;
+  const Navigator& navigator = workbench_->navigator;
+  connect(&document, &Document::opened, this, [&] {
+    commands.setMet(Need::Model, true);
+    commands.setMet(Need::Pipeline, !document.isComparison());
+    commands[Command::IgnoreDevices]->setChecked(document.request().comparing.ignoresDevices);
+    commands[Command::IgnoreHints]->setChecked(document.request().comparing.ignoresHints);
+  });
+  connect(&document, &Document::optimized, this,
+          [&] { commands.setMet(Need::Steps, document.optimization()->history.size() > 0); });
+  connect(&staff_->presentation, &PresentationMode::changed, this, [&](bool presenting) {
+    commands.setMet(Need::Presentation, presenting);
+    commands[Command::Present]->setChecked(presenting);
+  });
+  const auto showFolding = [&] {
+    const Diagram* diagram = navigator.scene().diagram.get();
+    commands[Command::Groups]->setChecked(diagram &&
+                                          diagram->folding().mode == Folding::Mode::Grouped);
+    commands[Command::Neighbourhood]->setChecked(diagram && !diagram->folding().only.empty());
+  };
+  connect(&navigator, &Navigator::sceneChanged, this, showFolding);
+  connect(&viewMenu, &QMenu::aboutToShow, this, showFolding);
+  for (const auto& [command, panel] : panels_)
+    connect(panel->toggleViewAction(), &QAction::toggled, commands[command], &QAction::setChecked);
+  commands[Command::DarkTheme]->setChecked(settings_.dark);
 }
 
 QDockWidget* MainWindow::addPanel(const QString& title, QWidget* content, Qt::DockWidgetArea area) {
@@ -115,7 +177,7 @@ QDockWidget* MainWindow::addPanel(const QString& title, QWidget* content, Qt::Do
 }
 
 void MainWindow::setPanelsMovable(bool movable) {
-  for (QDockWidget* panel : std::as_const(panels_)) {
+  for (const auto& [command, panel] : panels_) {
     const std::unique_ptr<QWidget> blank(panel->titleBarWidget());
     panel->setTitleBarWidget(movable ? nullptr : new QWidget);
   }
@@ -132,19 +194,15 @@ void MainWindow::showDocument() {
                  (request.other.empty() ? "" : " → " + brief(request.other)) + " – Grapnel");
   if (!request.path.empty()) settings_.addRecentFile(qt(request.path));
   workbench_->graph->canvas().setFocus();
-  for (QAction* command : std::as_const(modelCommands_))
-    command->setEnabled(!document.isComparison() || !pipelineCommands_.contains(command));
   workbench_->pipelineBar->setEnabled(!document.isComparison());
-  findChild<QAction*>("ignoreDevices")->setChecked(request.comparing.ignoresDevices);
-  findChild<QAction*>("ignoreHints")->setChecked(request.comparing.ignoresHints);
 
   if (pages_->currentWidget() != start_) return;
   pages_->setCurrentIndex(1);
   toolBar_->show();
   if (!restoreState(settings_.panels, Settings::kVersion)) {
-    for (QDockWidget* panel : std::as_const(panels_)) panel->show();
-    resizeDocks({panels_[0], panels_[1]}, {std::max(width() / 7, 240), std::max(width() / 5, 350)},
-                Qt::Horizontal);
+    for (const auto& [command, panel] : panels_) panel->show();
+    resizeDocks({panels_.at(Command::StepsPanel), panels_.at(Command::InspectorPanel)},
+                {std::max(width() / 7, 240), std::max(width() / 5, 350)}, Qt::Horizontal);
   }
   if (staff_->lessonPlayer.isTeaching()) showLesson(true);
 }
@@ -154,7 +212,7 @@ void MainWindow::showLesson(bool teaching) {
   if (pages_->currentWidget() == start_) return;
   lesson_->setVisible(teaching);
   setCorner(Qt::BottomLeftCorner, teaching ? Qt::LeftDockWidgetArea : Qt::BottomDockWidgetArea);
-  if (!staff_->presentation.isPresenting()) panels_.front()->setVisible(!teaching);
+  if (!staff_->presentation.isPresenting()) panels_.at(Command::StepsPanel)->setVisible(!teaching);
 }
 
 void MainWindow::open(const ModelRequest& request, const Pipeline& pipeline) {
@@ -176,7 +234,8 @@ void MainWindow::open(const ModelRequest& request, const Pipeline& pipeline) {
       const bool renamesFirst = history.size() > 1 && history.step(1).rule == kRenameRule;
       workbench_->navigator.showRange(
           StepRange::step(std::min(history.size(), renamesFirst ? 2 : 1)));
-      findChild<QAction*>("sideBySide")->setChecked(true);
+      if (!workbench_->commands[Command::SideBySide]->isChecked())
+        workbench_->commands.run(Command::SideBySide);
     });
   });
 }
@@ -191,35 +250,37 @@ void MainWindow::openFile(const QString& path) {
                                       .fuseTraining = last.fuseTraining});
 }
 
-void MainWindow::carryOut(Request request, const QString& value) {
-  ModelRequest model = workbench_->document.request();
-  switch (request) {
-    case Request::OpenFile: return openFile(value);
-    case Request::OpenExample:
-      return open({.example = value.toStdString()}, findExample(value.toStdString()).pipeline);
-    case Request::Command: return workbench_->carryOut(request, value);
-    case Request::ChooseSignature:
-      model.choice.signature = value.toStdString();
-      return staff_->workspace.reopen(model);
-    case Request::ChooseTags:
-      model.choice = {};
-      for (const QString& tag : value.split(',')) model.choice.tags.push_back(tag.toStdString());
-      return staff_->workspace.reopen(model);
-    default: return;
-  }
+void MainWindow::browse(const QString& title, const QStringList& filters) {
+  askToOpen(*this, title, settings_.recentFiles.value(0), filters,
+            [this](const QString& path) { openFile(path); });
+}
+
+void MainWindow::browseToCompare() {
+  const Document& document = workbench_->document;
+  askToOpen(*this, "Compare With", qt(document.request().path), modelFilters(),
+            [this, &document](const QString& path) {
+              ModelRequest request = document.request();
+              request.other = path.toStdString();
+              open(request, document.pipeline());
+            });
+}
+
+void MainWindow::setComparing(bool CompareOptions::* option, bool on) {
+  ModelRequest request = workbench_->document.request();
+  request.comparing.*option = on;
+  staff_->workspace.reopen(request);
 }
 
 void MainWindow::showGallery() {
   Sheet& sheet = showSheet(*this, "Lessons and Examples", galleryPage());
-  connect(&sheet, &Sheet::requested, this, &MainWindow::carryOut);
+  connect(&sheet, &Sheet::requested, this, &MainWindow::follow);
   connect(&sheet, &Sheet::requested, sheet.window(), &QWidget::close);
 }
 
 void MainWindow::setDark(bool dark) {
   settings_.dark = dark;
   setDarkTheme(dark);
-  for (QAction* action : toolBar_->actions())
-    if (!action->icon().isNull()) action->setIcon(icon(action->objectName()));
+  tintToolButtons(workbench_->commands);
   start_->gallery().setPage(galleryPage);
   workbench_->redraw();
 }

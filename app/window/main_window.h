@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QMainWindow>
+#include <map>
 
 #include "app/model_request.h"
 #include "app/window/settings.h"
@@ -11,6 +12,7 @@ namespace grapnel {
 
 class StartPage;
 class Workbench;
+enum class Command : std::uint8_t;
 enum class Request : std::uint8_t;
 
 class MainWindow : public QMainWindow {
@@ -34,27 +36,22 @@ class MainWindow : public QMainWindow {
   struct Staff;
 
   void arrange();
+  void addCommands();
+  void trackCommandStates(const QMenu& viewMenu);
   QDockWidget* addPanel(const QString& title, QWidget* content, Qt::DockWidgetArea area);
   void setPanelsMovable(bool movable);
   void showDocument();
   void showGallery();
   void showLesson(bool teaching);
-  void carryOut(Request request, const QString& value);
   void openFile(const QString& path);
+  void browse(const QString& title, const QStringList& filters);
+  void browseToCompare();
+  void setComparing(bool CompareOptions::* option, bool on);
   void setDark(bool dark);
 
-  // In menus.cpp.
-  void addMenus();
-  void addFileMenu();
-  void addExportMenu(QMenu& file);
-  void addCompareMenu(QMenu& file);
-  void addSelectMenu();
-  void addViewMenu();
-  void addRunMenu();
-  void fillToolBar();
-  void showShortcuts();
-  QAction* addCommand(QMenu& menu, const char* name, const QString& text, const QKeySequence& key,
-                      const std::function<void(bool)>& run);
+  // In dispatch.cpp.
+  void carryOut(Command command, bool on);
+  void follow(Request request, const QString& value);
 
   Settings settings_ = Settings::load();
   std::unique_ptr<Workbench> workbench_;
@@ -62,11 +59,9 @@ class MainWindow : public QMainWindow {
   QStackedWidget* pages_;
   StartPage* start_;
   QToolBar* toolBar_;
-  QList<QDockWidget*> panels_;
+  // By the command that shows and hides each.
+  std::map<Command, QDockWidget*> panels_;
   QDockWidget* lesson_;
-  // Those that are of no use until a model is open, and those that are of none in a comparison.
-  QList<QAction*> modelCommands_;
-  QList<QAction*> pipelineCommands_;
   bool mayClose_ = false;
   bool closesOnceWritten_ = false;
 };

@@ -26,13 +26,6 @@ PresentationMode::PresentationMode(QMainWindow& window, Workbench& bench,
   caption_->setAlignment(Qt::AlignCenter);
   caption_->setContentsMargins(32, 0, 32, 0);
   caption_->hide();
-  const auto addKey = [this](Qt::Key key, const std::function<void()>& run) {
-    keys_ << window_.addAction("", key, this, run);
-    keys_.back()->setEnabled(false);
-  };
-  addKey(Qt::Key_PageDown, [this] { advance(1); });
-  addKey(Qt::Key_PageUp, [this] { advance(-1); });
-  addKey(Qt::Key_Escape, [this] { setPresenting(false); });
   connect(&bench.navigator, &Navigator::rangeChanged, this, &PresentationMode::showCaption);
   window.installEventFilter(this);
 }
@@ -46,7 +39,6 @@ void PresentationMode::setPresenting(bool presenting) {
       if (panel->isVisible() && panel->widget() != &lessonPlayer_.panel()) hidden_ << panel;
   }
   for (QWidget* widget : std::as_const(hidden_)) widget->setVisible(!presenting);
-  for (QAction* key : std::as_const(keys_)) key->setEnabled(presenting);
   caption_->setVisible(presenting);
   window_.setWindowState(window_.windowState().setFlag(Qt::WindowFullScreen, presenting));
   lessonPlayer_.panel().setLargeType(presenting);
@@ -67,7 +59,7 @@ bool PresentationMode::eventFilter(QObject* /*watched*/, QEvent* event) {
 
 void PresentationMode::advance(int by) {
   if (lessonPlayer_.isTeaching()) return lessonPlayer_.turn(by);
-  bench_.carryOut(Request::Command, by > 0 ? "forward" : "back");
+  bench_.commands.run(by > 0 ? Command::StepForward : Command::StepBack);
 }
 
 void PresentationMode::showCaption() {

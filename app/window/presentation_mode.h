@@ -3,7 +3,6 @@
 #include <QObject>
 #include <QPointer>
 
-class QAction;
 class QLabel;
 class QMainWindow;
 
@@ -22,6 +21,7 @@ class PresentationMode : public QObject {
   QLabel& caption() const { return *caption_; }
   bool isPresenting() const { return presenting_; }
   void setPresenting(bool presenting);
+  void advance(int by);
 
  signals:
   void changed(bool presenting);
@@ -30,7 +30,6 @@ class PresentationMode : public QObject {
   bool eventFilter(QObject* watched, QEvent* event) override;
 
  private:
-  void advance(int by);
   void showCaption();
 
   QMainWindow& window_;
@@ -38,7 +37,6 @@ class PresentationMode : public QObject {
   LessonPlayer& lessonPlayer_;
   QLabel* caption_;
   bool presenting_ = false;
-  QList<QAction*> keys_;
   QList<QWidget*> hidden_;
 };
 

@@ -1,6 +1,5 @@
 #include "app/window/workbench.h"
 
-#include <QAction>
 #include <QFileInfo>
 #include <QInputDialog>
 #include <algorithm>
@@ -16,7 +15,7 @@ Workbench::Workbench(QWidget& window)
     : window(window),
       exports(window, document, navigator),
       graph(new GraphView(overlay)),
-      transport(new Transport(overlay)),
+      transport(new Transport(overlay, commands)),
       timeline(new Timeline(overlay.breakpoints)),
       inspector(new Inspector(document, navigator, overlay)),
       pipelineBar(new PipelineBar),
@@ -190,7 +189,7 @@ void Workbench::setControlEdgesShown(bool shown) {
 
 void Workbench::carryOut(Request request, const QString& value) {
   using enum Request;
-  if (request == Command) return window.findChild<QAction*>(value)->trigger();
+  if (request == RunCommand) return commands.run(commandNamed(value.toStdString()).value());
   // A link of a page that is about to be replaced may name what no longer exists.
   if (!navigator.isSettled() || arePanelsDue()) return;
   const std::string text = value.toStdString();
@@ -235,11 +234,11 @@ void Workbench::carryOut(Request request, const QString& value) {
   }
 }
 
-void Workbench::runWhenSettled(const QString& command) {
-  if (navigator.isSettled()) return carryOut(Request::Command, command);
+void Workbench::runWhenSettled(Command command) {
+  if (navigator.isSettled()) return commands.run(command);
   connect(
-      &navigator, &Navigator::sceneChanged, this,
-      [this, command] { carryOut(Request::Command, command); }, Qt::SingleShotConnection);
+      &navigator, &Navigator::sceneChanged, this, [this, command] { commands.run(command); },
+      Qt::SingleShotConnection);
 }
 
 void Workbench::postNotes() {
@@ -254,7 +253,7 @@ void Workbench::postNotes() {
       std::ranges::any_of(model.graph().nodes(), isCall))
     notices->post(Notices::Topic::Flat, Notices::Tone::Plain,
                   "This model keeps its work in functions. &nbsp; " +
-                      Page::command("flat", "<b>Show it as one flat graph</b>"));
+                      Page::link(Command::Flatten, "<b>Show it as one flat graph</b>"));
 }
 
 void Workbench::showFlat() {
@@ -278,8 +277,8 @@ void Workbench::showFlat() {
 
 void Workbench::offerToVerify(const QString& news) const {
   notices->post(Notices::Topic::Verify, Notices::Tone::Plain,
-                news + " &nbsp; " + Page::command("verify", "<b>Verify</b>") + " · " +
-                    Page::command("export", "Export…"));
+                news + " &nbsp; " + Page::link(Command::Verify, "<b>Verify</b>") + " · " +
+                    Page::link(Command::ExportGraph, "Export…"));
 }
 
 void Workbench::colorByTimes(std::map<NodeId, double> milliseconds) {

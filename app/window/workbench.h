@@ -31,7 +31,7 @@ class Workbench : public QObject {
   void watch(Job& job) const;
   void carryOut(Request request, const QString& value);
   // Runs one of the window's commands once the navigator shows what was last asked for.
-  void runWhenSettled(const QString& command);
+  void runWhenSettled(Command command);
   // The model at the current step.
   Model shownModel() const { return history().at(navigator.range().to); }
   void reveal(NodeId node);
@@ -52,6 +52,7 @@ class Workbench : public QObject {
   void redraw();
 
   QWidget& window;
+  CommandActions commands;
   Document document;
   Navigator navigator;
   Overlay overlay;

@@ -24,7 +24,7 @@ WorkspaceController::WorkspaceController(Workbench& bench, LabController& lab)
                          html(QFileInfo(file).fileName().toStdString()) +
                              (QFileInfo::exists(file) ? " has changed" : " is gone") +
                              ". This is the model as it was. &nbsp; " +
-                             Page::command("reload", "<b>Reload</b>"));
+                             Page::link(Command::Reload, "<b>Reload</b>"));
   });
 }
 

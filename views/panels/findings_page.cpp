@@ -51,7 +51,7 @@ QString findingsPage(std::span<const Finding> findings, const Target& target, in
                    qt(toString(target)),
                    position == 0 ? "the input"
                                  : QString("the graph after step %L1").arg(position))) +
-      Page::command("compareLayouts", "Compare the layout passes"));
+      Page::link(Command::CompareLayouts, "Compare the layout passes"));
   for (const FindingGroup& group : groupByKind(findings)) describe(page, group);
   return page.finish();
 }

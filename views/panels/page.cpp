@@ -67,6 +67,10 @@ QString Page::link(const Node& node) {
   return link(Request::ShowNode, QString::number(node.id), html(node.name));
 }
 
+QString Page::link(Command command, const QString& text) {
+  return link(Request::RunCommand, qt(infoOf(command).name), text);
+}
+
 QString Page::link(const Breakpoint& breakpoint, const Breakpoints& set) {
   using enum Breakpoint::Kind;
   const Request request = breakpoint.kind == Node

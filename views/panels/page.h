@@ -6,6 +6,7 @@
 
 #include "core/graph/node.h"
 #include "views/breakpoints.h"
+#include "views/command.h"
 
 namespace grapnel {
 
@@ -34,8 +35,7 @@ enum class Request : std::uint8_t {
   SelectFindings,
   OpenFile,
   OpenExample,
-  // One of the window's commands, by its name.
-  Command
+  RunCommand
 };
 
 // Builds the rich text of a panel. Its arguments are markup: pass a model's text through `html`.
@@ -54,9 +54,7 @@ class Page {
 
   static QString link(Request request, const QString& value, const QString& text);
   static QString link(const Node& node);
-  static QString command(const QString& name, const QString& text) {
-    return link(Request::Command, name, text);
-  }
+  static QString link(Command command, const QString& text);
   static std::pair<Request, QString> parseLink(const QUrl& link);
   // Sets the breakpoint, or takes it away if it is set.
   static QString link(const Breakpoint& breakpoint, const Breakpoints& set);

@@ -39,11 +39,11 @@ StartPage::StartPage(QWidget* parent)
   auto* buttons = new QHBoxLayout;
   buttons->addStretch();
   for (const auto& [text, command] :
-       {std::pair{"Open a Model…", "open"}, {"Open a Folder…", "openFolder"}}) {
+       {std::pair{"Open a Model…", Command::Open}, {"Open a Folder…", Command::OpenFolder}}) {
     auto* button = new QPushButton(text);
     button->setMinimumSize(170, 36);
     connect(button, &QPushButton::clicked, this,
-            [this, name = command] { emit requested(Request::Command, name); });
+            [this, wanted = command] { emit commandRequested(wanted); });
     buttons->addWidget(button);
   }
   buttons->addStretch();

@@ -18,6 +18,7 @@ class StartPage : public QWidget {
   Sheet& gallery() const { return *gallery_; }
 
  signals:
+  void commandRequested(grapnel::Command command);
   void requested(grapnel::Request request, const QString& value);
 
  private:

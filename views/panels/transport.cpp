@@ -4,36 +4,26 @@
 #include <algorithm>
 
 #include "views/icons.h"
+#include "views/text.h"
 
 namespace grapnel {
 
-Transport::Transport(const Overlay& overlay, QWidget* parent)
+namespace {
+
+constexpr std::array kButtons{Command::ToInput, Command::StepBack, Command::Play,
+                              Command::StepForward, Command::ToLastStep};
+
+}  // namespace
+
+Transport::Transport(const Overlay& overlay, const CommandActions& commands, QWidget* parent)
     : QToolBar(parent),
       overlay_(overlay),
+      commands_(commands),
       chart_(new StepChart),
       counter_(new QLabel),
       speed_(new QComboBox) {
   setIconSize({20, 20});
-  addCommand("first", "To the Input", Qt::Key_Home, [] { return 0; });
-  addCommand("back", "Step Back", Qt::Key_Left, [this] { return chart_->value() - 1; });
-  play_ = addCommand("play", "Play", Qt::Key_Space, nullptr);
-  addCommand("forward", "Step Forward", Qt::Key_Right, [this] { return chart_->value() + 1; });
-  addCommand("last", "To the Last Step", Qt::Key_End, [this] { return chart_->maximum(); });
-  removeAction(addCommand("previousPhase", "Back Over a Phase", Qt::SHIFT | Qt::Key_Left,
-                          [this] { return endOfPhase(-1); }));
-  removeAction(addCommand("nextPhase", "Forward Over a Phase", Qt::SHIFT | Qt::Key_Right,
-                          [this] { return endOfPhase(1); }));
-  removeAction(addCommand("toBreakpoint", "Run to the Next Breakpoint", Qt::Key_F5, [this] {
-    return nextStep([this](const Step& step) { return overlay_.breakpoints.stopsAt(step); });
-  }));
-  removeAction(addCommand(
-      "toSelection", "Run to the Next Step That Touches the Selection", Qt::Key_N, [this] {
-        const auto isSelected = [this](const Change& change) {
-          return overlay_.selection.contains(change.id) && change.redefines();
-        };
-        return nextStep(
-            [&](const Step& step) { return std::ranges::any_of(step.changes, isSelected); });
-      }));
+  for (const Command command : kButtons) addAction(commands[command]);
   addWidget(chart_);
   addWidget(counter_);
   addWidget(speed_);
@@ -44,7 +34,6 @@ Transport::Transport(const Overlay& overlay, QWidget* parent)
     speed_->addItem(QString("%1/s").arg(rate), qRound(1000 / rate));
   speed_->setCurrentIndex(1);
 
-  connect(play_, &QAction::triggered, this, [this] { setPlaying(!timer_.isActive()); });
   connect(speed_, &QComboBox::currentIndexChanged, this,
           [this] { timer_.setInterval(speed_->currentData().toInt()); });
   connect(chart_, &QAbstractSlider::valueChanged, this, &Transport::positionRequested);
@@ -52,21 +41,31 @@ Transport::Transport(const Overlay& overlay, QWidget* parent)
   setOptimization(nullptr);
 }
 
-QAction* Transport::addCommand(const QString& name, const QString& text, const QKeySequence& key,
-                               const std::function<int()>& position) {
-  QAction* action = addAction(text);
-  action->setObjectName(name);
-  action->setShortcut(key);
-  action->setIconVisibleInMenu(false);
-  action->setToolTip(text + " (" + key.toString() + ")");
-  commands_ << action;
-  if (!position) return action;
-  connect(action, &QAction::triggered, this, [this, position] {
-    if (timer_.isActive()) setPlaying(false);
-    const int wanted = std::clamp(position(), 0, chart_->maximum());
-    if (wanted != chart_->value() || wanted == 0) emit positionRequested(wanted);
-  });
-  return action;
+void Transport::carryOut(Command command) {
+  if (command == Command::Play) return setPlaying(!timer_.isActive());
+  if (timer_.isActive()) setPlaying(false);
+  const int wanted = std::clamp(destinationOf(command), 0, chart_->maximum());
+  if (wanted != chart_->value() || wanted == 0) emit positionRequested(wanted);
+}
+
+int Transport::destinationOf(Command command) {
+  const auto isSelected = [this](const Change& change) {
+    return overlay_.selection.contains(change.id) && change.redefines();
+  };
+  switch (command) {
+    case Command::ToInput: return 0;
+    case Command::StepBack: return chart_->value() - 1;
+    case Command::StepForward: return chart_->value() + 1;
+    case Command::ToLastStep: return chart_->maximum();
+    case Command::PreviousPhase: return endOfPhase(-1);
+    case Command::NextPhase: return endOfPhase(1);
+    case Command::ToBreakpoint:
+      return nextStep([this](const Step& step) { return overlay_.breakpoints.stopsAt(step); });
+    case Command::ToSelection:
+      return nextStep(
+          [&](const Step& step) { return std::ranges::any_of(step.changes, isSelected); });
+    default: return chart_->value();
+  }
 }
 
 // The last step of the phase ahead, or of the one behind.
@@ -115,12 +114,9 @@ void Transport::setPlaying(bool playing) {
 }
 
 void Transport::refresh() {
-  for (QAction* action : std::as_const(commands_)) action->setEnabled(chart_->maximum() > 0);
-  for (QAction* action : actions()) {
-    const QString name = action == play_ && timer_.isActive() ? "pause" : action->objectName();
-    if (commands_.contains(action)) action->setIcon(icon(name));
-  }
-  play_->setText(timer_.isActive() ? "Pause" : "Play");
+  for (const Command command : kButtons) commands_[command]->setIcon(iconOf(command));
+  if (timer_.isActive()) commands_[Command::Play]->setIcon(icon("pause"));
+  commands_[Command::Play]->setText(timer_.isActive() ? "Pause" : qt(infoOf(Command::Play).text));
   counter_->setText(QString("%L1 / %L2").arg(chart_->value()).arg(chart_->maximum()));
   counter_->setMinimumWidth(
       fontMetrics().horizontalAdvance(QString("0%L1 / %L1").arg(chart_->maximum())));
@@ -128,7 +124,7 @@ void Transport::refresh() {
 
 void Transport::changeEvent(QEvent* event) {
   QToolBar::changeEvent(event);
-  if (event->type() == QEvent::PaletteChange && play_) refresh();
+  if (event->type() == QEvent::PaletteChange) refresh();
 }
 
 }  // namespace grapnel

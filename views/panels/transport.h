@@ -5,6 +5,7 @@
 #include <QTimer>
 #include <QToolBar>
 
+#include "views/command_actions.h"
 #include "views/overlay.h"
 #include "views/panels/step_chart.h"
 
@@ -15,12 +16,12 @@ class Transport : public QToolBar {
   Q_OBJECT
 
  public:
-  explicit Transport(const Overlay& overlay, QWidget* parent = nullptr);
+  Transport(const Overlay& overlay, const CommandActions& commands, QWidget* parent = nullptr);
 
   void setOptimization(const std::shared_ptr<const Optimization>& optimization);
   void setPosition(int position);
-  // For a menu.
-  const QList<QAction*>& commands() const { return commands_; }
+  // One of those that need steps.
+  void carryOut(Command command);
 
  signals:
   void positionRequested(int position);
@@ -30,17 +31,15 @@ class Transport : public QToolBar {
   void changeEvent(QEvent* event) override;
 
  private:
-  QAction* addCommand(const QString& name, const QString& text, const QKeySequence& key,
-                      const std::function<int()>& position);
+  int destinationOf(Command command);
   int endOfPhase(int direction) const;
   int nextStep(const std::function<bool(const Step&)>& wanted);
   void setPlaying(bool playing);
   void refresh();
 
   const Overlay& overlay_;
+  const CommandActions& commands_;
   std::shared_ptr<const Optimization> optimization_;
-  QList<QAction*> commands_;
-  QAction* play_ = nullptr;
   StepChart* chart_;
   QLabel* counter_;
   QComboBox* speed_;

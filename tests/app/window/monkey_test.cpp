@@ -83,8 +83,9 @@ class Monkey {
     const Groups& groups = user.canvas.scene().diagram->groups();
     if (groups.size() > 1 && below(2) == 0)
       return user.bench.navigator.toggleGroup(1 + below(groups.size() - 1));
-    user.run(pick(std::array{"flat", "upstream", "downstream", "goBack", "goForward", "fit",
-                             "zoomOut", "sideBySide", "findings", "whyNot"}));
+    user.run(pick(std::array{Command::Flatten, Command::SelectUpstream, Command::SelectDownstream,
+                             Command::GoBack, Command::GoForward, Command::Fit, Command::ZoomOut,
+                             Command::SideBySide, Command::ShowFindings, Command::ShowWhyNot}));
   }
 
   void enter() { user.bench.navigator.showFunction(below(history().result().functions.size())); }

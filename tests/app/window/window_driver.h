@@ -121,8 +121,8 @@ class WindowDriver {
     settle();
   }
 
-  void run(const QString& command) const {
-    child<QAction>(command).trigger();
+  void run(Command command) const {
+    bench.commands.run(command);
     settle();
   }
 

@@ -93,7 +93,7 @@ class WindowTest : public QObject {
     user.bench.transport->findChild<QComboBox*>()->setCurrentText("20/s");
     user.press(Qt::Key_Home);
     user.press(Qt::Key_Space);
-    QTRY_COMPARE(user.child<QAction>("play").text(), "Play");
+    QTRY_COMPARE(user.bench.commands[Command::Play]->text(), "Play");
     QCOMPARE(user.counter(), "2 / 18");
   }
 

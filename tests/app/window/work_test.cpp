@@ -127,7 +127,7 @@ class WorkTest : public QObject {
     user.bench.inspector->setCurrentIndex(Inspector::ModelTab);
     user.follow("modelPage", "count");
     QCOMPARE(user.bench.document.optimization()->history.input().signatures.size(), 1U);
-    user.run("flat");
+    user.run(Command::Flatten);
     QVERIFY(std::ranges::any_of(user.canvas.scene().after.nodes(),
                                 [](const Node* node) { return node->is("Mul"); }));
   }
@@ -149,11 +149,12 @@ class WorkTest : public QObject {
   void comparesTwoModelsSideBySide() {
     WindowDriver& user = *user_;
     user.open({.path = write("first.pb", "residual")});
-    user.run("compare");
+    user.run(Command::Compare);
     user.saveAs(write("second.pb", "trained-on-gpu"));
     QCOMPARE(user.markOf("stem/relu"), Mark::Changed);
-    QVERIFY(user.child<Canvas>("before").isVisible() && !user.child<QAction>("export").isEnabled());
-    user.run("ignoreDevices");
+    QVERIFY(user.child<Canvas>("before").isVisible() &&
+            !user.bench.commands[Command::ExportGraph]->isEnabled());
+    user.run(Command::IgnoreDevices);
     QCOMPARE(user.markOf("stem/relu"), Mark::None);
     QCOMPARE(user.markOf("stem/conv"), Mark::Changed);
   }
@@ -201,7 +202,7 @@ class WorkTest : public QObject {
     note("stem/conv", "slow");
     write("model.pb", "trained-on-gpu");
     QTRY_VERIFY(user.notices().contains("model.pb has changed"));
-    user.run("reload");
+    user.run(Command::Reload);
     QCOMPARE(user.canvas.scene().find(user.idOf("stem/conv"))->text("data_format"), "NCHW");
     QCOMPARE(user.bench.overlay.notes.size(), 1U);
   }
@@ -210,9 +211,9 @@ class WorkTest : public QObject {
     WindowDriver& user = withExample("residual");
     note("stem/conv", "<script>alert(1)</script>");
     selectStem();
-    for (const auto& [command, file] : {std::pair("exportSelection", "part.pb"),
-                                        {"exportSelectionPicture", "part.dot"},
-                                        {"exportReport", "report.html"}}) {
+    for (const auto& [command, file] : {std::pair(Command::ExportSelection, "part.pb"),
+                                        {Command::ExportSelectionPicture, "part.dot"},
+                                        {Command::ExportReport, "report.html"}}) {
       user.run(command);
       user.saveAs(folder_->path(file));
     }
@@ -272,7 +273,8 @@ class WorkTest : public QObject {
       QCOMPARE(user.bench.document.request(), page.model);
       QCOMPARE(user.bench.navigator.selection().size(), page.selection.size());
       QCOMPARE(user.bench.navigator.range().to == 0, page.show == "input");
-      QCOMPARE(user.notices().contains("Verified"), page.commands.contains("verify"));
+      QCOMPARE(user.notices().contains("Verified"),
+               std::ranges::count(page.commands, Command::Verify) > 0);
       user.child<QPushButton>("lessonNext").click();
       user.settle();
     }
