@@ -1,15 +1,16 @@
-// Who carries out each command and each link.
+// Who carries out each command and each link. The switches have no default, so that the
+// compiler refuses one that is left out.
 
 #include <QApplication>
 #include <QClipboard>
 #include <QDockWidget>
 
 #include "app/gallery/gallery.h"
+#include "app/window/assumptions.h"
 #include "app/window/dialogs.h"
 #include "app/window/main_window.h"
 #include "app/window/menus.h"
-#include "app/window/staff.h"
-#include "app/window/workbench.h"
+#include "app/window/window_parts.h"
 #include "views/text.h"
 
 namespace grapnel {
@@ -17,58 +18,57 @@ namespace grapnel {
 void MainWindow::carryOut(Command command, bool on) {
   using enum Command;
   constexpr double kZoomStep = 1.4;
-  Workbench& bench = *workbench_;
-  Staff& staff = *staff_;
-  Canvas& canvas = bench.graph->canvas();
+  WindowParts& parts = *parts_;
+  Canvas& canvas = parts.graph->canvas();
   const auto hasSelection = [&] {
-    if (bench.navigator.selection().empty()) bench.status->say("Select a node first.");
-    return !bench.navigator.selection().empty();
+    if (parts.navigator.selection().empty()) parts.status->say("Select a node first.");
+    return !parts.navigator.selection().empty();
   };
   switch (command) {
     case Open: return browse("Open a Model", modelFilters());
     case OpenFolder: return browse("Open a SavedModel, a Checkpoint or Grappler's Dumps", {});
-    case Reload: return staff.workspace.reopen(bench.document.request());
+    case Reload: return parts.workspace.reopen(parts.document.request());
     case Compare: return browseToCompare();
     case IgnoreDevices: return setComparing(&CompareOptions::ignoresDevices, on);
     case IgnoreHints: return setComparing(&CompareOptions::ignoresHints, on);
-    case Save: return staff.workspace.save();
-    case SaveAs: return staff.workspace.saveAs();
-    case ExportGraph: return bench.exports.graph(bench.navigator.range().to);
+    case Save: return parts.workspace.save();
+    case SaveAs: return parts.workspace.saveAs();
+    case ExportGraph: return parts.exports.graph(parts.navigator.range().to);
     case ExportSelection:
-      if (hasSelection()) bench.exports.selection();
+      if (hasSelection()) parts.exports.selection();
       return;
-    case ExportPicture: return bench.exports.picture(false);
+    case ExportPicture: return parts.exports.picture(false);
     case ExportSelectionPicture:
-      if (hasSelection()) bench.exports.picture(true);
+      if (hasSelection()) parts.exports.picture(true);
       return;
     case ExportReport:
-      return bench.exports.report(staff.lab.results().reports, bench.overlay.notes);
-    case ExportTrace: return bench.exports.trace();
+      return parts.exports.report(parts.lab.results().reports, parts.overlay.notes);
+    case ExportTrace: return parts.exports.trace();
     case CopyCommandLine:
-      QApplication::clipboard()->setText(bench.exports.command());
-      return bench.status->say("Copied: " + bench.exports.command());
+      QApplication::clipboard()->setText(parts.exports.command());
+      return parts.status->say("Copied: " + parts.exports.command());
     case Quit: close(); return;
 
-    case Search: bench.search->setFocus(); return bench.search->selectAll();
-    case SelectAll: return bench.selectAll();
-    case SelectUpstream: return bench.selectReachable(Direction::Upstream);
-    case SelectDownstream: return bench.selectReachable(Direction::Downstream);
-    case GoBack: return bench.navigator.retrace(true);
-    case GoForward: return bench.navigator.retrace(false);
+    case Search: parts.search->setFocus(); return parts.search->selectAll();
+    case SelectAll: return parts.selection.selectAll();
+    case SelectUpstream: return parts.selection.selectReachable(Direction::Upstream);
+    case SelectDownstream: return parts.selection.selectReachable(Direction::Downstream);
+    case GoBack: return parts.navigator.retrace(true);
+    case GoForward: return parts.navigator.retrace(false);
 
     case Fit: return canvas.fit();
     case ZoomIn: return canvas.zoomBy(kZoomStep);
     case ZoomOut: return canvas.zoomBy(1 / kZoomStep);
     case ActualSize: return canvas.zoomBy(1 / canvas.camera().zoom);
-    case Groups: return bench.navigator.setGrouped(on);
-    case Neighbourhood: return bench.showNeighbourhood();
-    case Flatten: return bench.showFlat();
-    case SideBySide: return bench.graph->setSideBySide(on);
-    case ControlEdges: return bench.setControlEdgesShown(on);
+    case Groups: return parts.navigator.setGrouped(on);
+    case Neighbourhood: return parts.canvas.toggleNeighbourhood();
+    case Flatten: return parts.pipeline.flatten();
+    case SideBySide: return parts.graph->setSideBySide(on);
+    case ControlEdges: return parts.canvas.setControlEdgesShown(on);
     case StepsPanel:
     case InspectorPanel:
     case DrawerPanel: return panels_.at(command)->toggleViewAction()->trigger();
-    case Present: return staff.presentation.setPresenting(on);
+    case Present: return parts.presentation.setPresenting(on);
     case MovePanels: return setPanelsMovable(on);
     case DarkTheme: return setDark(on);
 
@@ -80,38 +80,78 @@ void MainWindow::carryOut(Command command, bool on) {
     case PreviousPhase:
     case NextPhase:
     case ToBreakpoint:
-    case ToSelection: return bench.transport->carryOut(command);
-    case ToggleBreakpoint: return bench.toggleBreakpointsOnSelection();
-    case ShowWhyNot: return bench.showWhyNot();
-    case TimeNorms: return bench.timeSelection();
-    case RunLab: return staff.lab.runSelection(false);
-    case CompareLayouts: return staff.lab.compareLayouts();
-    case ShowFindings: return staff.findings.showFindings();
-    case Verify: return staff.verifier.run();
+    case ToSelection: return parts.transport->carryOut(command);
+    case ToggleBreakpoint: return parts.breakpoints.toggleOnSelection();
+    case ShowWhyNot: return parts.drawer->openAt(parts.whyNot);
+    case TimeNorms: return parts.timing.timeSelection();
+    case RunLab: return parts.lab.runSelection(false);
+    case CompareLayouts: return parts.lab.compareLayouts();
+    case ShowFindings: return parts.findings.showFindings();
+    case Verify: return parts.verifier.run();
 
     case ShowGallery: return showGallery();
     case ShowKeys: showSheet(*this, "Keys and Gestures", keysPage(*menuBar())); return;
 
-    case ClickerForward: return staff.presentation.advance(1);
-    case ClickerBack: return staff.presentation.advance(-1);
-    case EndPresentation: return staff.presentation.setPresenting(false);
+    case ClickerForward: return parts.presentation.advance(1);
+    case ClickerBack: return parts.presentation.advance(-1);
+    case EndPresentation: return parts.presentation.setPresenting(false);
   }
 }
 
 void MainWindow::follow(Request request, const QString& value) {
-  ModelRequest model = workbench_->document.request();
+  using enum Request;
+  WindowParts& parts = *parts_;
+  // A link of a page that is about to be replaced may name what no longer exists.
+  const bool isAboutModel = request != RunCommand && request != OpenFile && request != OpenExample;
+  if (isAboutModel && (!parts.navigator.isSettled() || parts.arePanelsDue())) return;
+  const std::string text = value.toStdString();
+  const int number = value.toInt();
   switch (request) {
-    case Request::OpenFile: return openFile(value);
-    case Request::OpenExample:
-      return open({.example = value.toStdString()}, findExample(value.toStdString()).pipeline);
-    case Request::ChooseSignature:
-      model.choice.signature = value.toStdString();
-      return staff_->workspace.reopen(model);
-    case Request::ChooseTags:
+    case RunCommand: return parts.commands.run(commandNamed(text).value());
+    case OpenFile: return openFile(value);
+    case OpenExample: return open({.example = text}, findExample(text).pipeline);
+
+    case ShowNode: return parts.selection.reveal(number);
+    case ShowStep: return parts.steps.explain(StepRange::step(number));
+    case ShowFunction: return parts.navigator.showFunction(number);
+    case ShowWholeGraph: return parts.navigator.showOnly({});
+    case SelectOp:
+      return parts.selection.selectWhere([&](const Node& node) { return node.is(text); });
+    case SelectCategory:
+      return parts.selection.selectWhere(
+          [&](const Node& node) { return node.op->category == static_cast<Category>(number); });
+    case SelectFindings: return parts.findings.selectNodesOf(findingKind(text));
+    case BreakOnNode: return parts.breakpoints.toggle({Breakpoint::Kind::Node, text});
+    case BreakOnOp: return parts.breakpoints.toggle({Breakpoint::Kind::Op, text});
+    case BreakOnRule: return parts.breakpoints.toggle({Breakpoint::Kind::Rule, text});
+
+    case TakeSuggestion: return parts.pipeline.takeSuggestion(number);
+    case SkipStep: return parts.pipeline.skipStep(number);
+    case Fix: return parts.findings.offerFix(findingKind(text));
+    case KeepOutput:
+    case CutAt:
+    case DropAssumption: return assume(parts.document, request, text);
+    case ChooseSignature: {
+      ModelRequest model = parts.document.request();
+      model.choice.signature = text;
+      return parts.workspace.reopen(model);
+    }
+    case ChooseTags: {
+      ModelRequest model = parts.document.request();
       model.choice = {};
       for (const QString& tag : value.split(',')) model.choice.tags.push_back(tag.toStdString());
-      return staff_->workspace.reopen(model);
-    default: return;
+      return parts.workspace.reopen(model);
+    }
+
+    case ExportStep: return parts.exports.graph(number);
+    case SaveWeight: return parts.exports.weight(number);
+    case SaveTensor:
+      if (const auto found = parts.overlay.tensors.find(
+              {value.section(':', 0, 0).toUInt(), value.section(':', 1).toInt()});
+          found != parts.overlay.tensors.end())
+        parts.exports.tensor(parts.navigator.scene().after.nameOf(found->first),
+                             [tensor = found->second] { return tensor; });
+      return;
   }
 }
 

@@ -4,7 +4,8 @@
 
 namespace grapnel {
 
-Document::Document() {
+Document::Document(JobScheduler& jobs)
+    : loading_(jobs), optimizing_(jobs), timing_(jobs), saving_(jobs, Job::Order::InTurn) {
   // A pipeline that was asked for and never came about is taken back.
   connect(&optimizing_, &Job::progressed, this, [this] {
     if (optimizing_.activity().isEmpty()) emit pipelineChanged();

@@ -15,7 +15,7 @@ class Document : public QObject {
   using Then = std::function<void()>;
   using Remarks = std::vector<std::string>;
 
-  Document();
+  explicit Document(JobScheduler& jobs);
 
   // `onceRead` runs before the passes do.
   void open(const ModelRequest& request, const Pipeline& pipeline, const Then& then = nullptr,
@@ -37,7 +37,6 @@ class Document : public QObject {
   bool isComparison() const { return comparison_; }
   bool isOpening() const { return !loading_.activity().isEmpty(); }
   bool isWriting() const { return !saving_.activity().isEmpty(); }
-  std::vector<Job*> jobs() { return {&loading_, &optimizing_, &timing_, &saving_}; }
 
  signals:
   void opened();
@@ -61,7 +60,7 @@ class Document : public QObject {
   Job loading_;
   Job optimizing_;
   Job timing_;
-  Job saving_{Job::Order::InTurn};
+  Job saving_;
 };
 
 }  // namespace grapnel

@@ -31,8 +31,7 @@ QString quotedForShell(const std::string& word) {
 
 }  // namespace
 
-QString Exports::proposal(const QString& suffix) const {
-  const ModelRequest& request = document_.request();
+QString proposedPath(const ModelRequest& request, const QString& suffix) {
   const QFileInfo model(QDir::cleanPath(qt(request.path.empty() ? request.example : request.path)));
   return model.absoluteDir().filePath(model.baseName() + "-" + suffix);
 }
@@ -40,18 +39,20 @@ QString Exports::proposal(const QString& suffix) const {
 template <class Write>
 void Exports::ask(const QString& title, const QString& suffix, const QStringList& filters,
                   const Write& write) {
-  askToSave(window_, title, proposal(suffix), filters, [this, write](const QString& path) {
-    document_.save(
-        [write, file = path.toStdString()](const Progress& progress) -> Document::Remarks {
-          if constexpr (std::is_void_v<decltype(write(file, progress))>) {
-            write(file, progress);
-            return {};
-          } else {
-            return write(file, progress);
-          }
-        },
-        path);
-  });
+  askToSave(
+      window_, title, proposedPath(document_.request(), suffix), filters,
+      [this, write](const QString& path) {
+        document_.save(
+            [write, file = path.toStdString()](const Progress& progress) -> Document::Remarks {
+              if constexpr (std::is_void_v<decltype(write(file, progress))>) {
+                write(file, progress);
+                return {};
+              } else {
+                return write(file, progress);
+              }
+            },
+            path);
+      });
 }
 
 void Exports::graph(int position) {

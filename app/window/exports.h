@@ -8,6 +8,9 @@
 
 namespace grapnel {
 
+// A path beside the model, with no ending.
+QString proposedPath(const ModelRequest& request, const QString& suffix);
+
 // The ways to take something out of the window. Each that writes a file asks for its name.
 class Exports {
  public:
@@ -24,8 +27,6 @@ class Exports {
   void timings();
   void weight(NodeId holder);
   void tensor(const std::string& name, const std::function<Tensor()>& value);
-  // A path beside the model, with no ending.
-  QString proposal(const QString& suffix) const;
   // The command line that writes the model at the current step.
   QString command() const;
 

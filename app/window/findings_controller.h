@@ -8,22 +8,37 @@
 
 namespace grapnel {
 
-class Workbench;
+class Document;
+class Drawer;
+class Navigator;
+class Notices;
 
 // Keeps the Findings panel up with the graph on show, and applies fixes.
 class FindingsController : public QObject {
+  Q_OBJECT
+
  public:
-  explicit FindingsController(Workbench& bench);
+  FindingsController(QWidget& window, JobScheduler& jobs, Document& document, Navigator& navigator,
+                     Drawer& drawer, Notices& notices);
 
   void showFindings();
+  void selectNodesOf(const FindingKind& kind);
+  // Asks first, if the fix changes the numbers.
+  void offerFix(const FindingKind& kind);
+
+ signals:
+  void requested(grapnel::Request request, const QString& value);
 
  private:
   void examine();
   void present(std::vector<Finding> findings, int position);
-  void carryOut(Request request, const QString& code);
   void fix(const FindingKind& kind);
 
-  Workbench& bench_;
+  QWidget& window_;
+  Document& document_;
+  Navigator& navigator_;
+  Drawer& drawer_;
+  Notices& notices_;
   Sheet* sheet_;
   std::vector<Finding> findings_;
   // The position that the findings hold for, or soon will.

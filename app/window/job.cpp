@@ -6,11 +6,15 @@
 
 namespace grapnel {
 
-Job::Job(Order order) : order_(order) {
+Job::Job(JobScheduler& scheduler, Order order) : scheduler_(scheduler), order_(order) {
+  scheduler.add(*this);
   if (order == Order::InTurn) pool_.setMaxThreadCount(1);
 }
 
-Job::~Job() { stop_.request_stop(); }
+Job::~Job() {
+  stop_.request_stop();
+  scheduler_.remove(*this);
+}
 
 void Job::cancel() {
   if (!queue_.empty()) {

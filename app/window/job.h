@@ -5,6 +5,7 @@
 #include <deque>
 #include <functional>
 
+#include "app/window/job_scheduler.h"
 #include "core/progress.h"
 
 namespace grapnel {
@@ -21,7 +22,7 @@ class Job : public QObject {
     InTurn,
   };
 
-  explicit Job(Order order = Order::NewestWins);
+  explicit Job(JobScheduler& scheduler, Order order = Order::NewestWins);
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
   ~Job() override;
@@ -54,6 +55,7 @@ class Job : public QObject {
   void post(const std::stop_token& stop, Delivery delivery);
   void setState(const QString& activity, double fraction);
 
+  JobScheduler& scheduler_;
   QString activity_;
   double fraction_ = 0;
   Order order_;

@@ -1,7 +1,8 @@
 #include "app/window/lab_controller.h"
 
 #include "app/window/dialogs.h"
-#include "app/window/workbench.h"
+#include "app/window/document.h"
+#include "app/window/navigator.h"
 #include "core/analysis/summary.h"
 #include "core/formats/npy.h"
 #include "views/panels/drawer.h"
@@ -66,38 +67,43 @@ struct LabController::Plan {
   }
 };
 
-LabController::LabController(Workbench& bench) : bench_(bench), panel_(new LabPanel) {
-  bench.drawer->insertTab(2, panel_, "Lab");
-  bench.watch(job_);
+LabController::LabController(QWidget& window, JobScheduler& jobs, Document& document,
+                             Navigator& navigator, Overlay& overlay, Drawer& drawer)
+    : window_(window),
+      document_(document),
+      navigator_(navigator),
+      overlay_(overlay),
+      drawer_(drawer),
+      panel_(new LabPanel),
+      job_(jobs) {
+  drawer.insertTab(1, panel_, "Lab");
   connect(panel_, &LabPanel::runRequested, this, &LabController::runSelection);
   connect(panel_, &LabPanel::applyRequested, this, &LabController::apply);
-  connect(panel_, &LabPanel::exportRequested, this,
-          [this] { bench_.exports.lab(results_.reports); });
-  connect(panel_, &LabPanel::nodeChosen, &bench, &Workbench::reveal);
-  connect(&bench.document, &Document::opened, this, [this] {
+  connect(panel_, &LabPanel::exportRequested, this, &LabController::exportRequested);
+  connect(panel_, &LabPanel::nodeChosen, this, &LabController::nodeChosen);
+  connect(&document, &Document::opened, this, [this] {
     setResults({});
-    panel_->setEnabled(!bench_.document.isComparison());
+    panel_->setEnabled(!document_.isComparison());
   });
-  connect(&bench.document, &Document::optimized, this, [this](bool sameInput) {
+  connect(&document, &Document::optimized, this, [this](bool sameInput) {
     job_.cancel();
     if (results_.reports.empty() || (sameInput && results_.position == 0)) return;
     results_.reports.back().tensors.clear();
     showTensors();
   });
-  connect(&bench.navigator, &Navigator::rangeChanged, this, &LabController::showTensors);
-  const auto count = [this] { panel_->setSelectionCount(bench_.navigator.selection().size()); };
-  connect(&bench.navigator, &Navigator::selectionChanged, this, count);
-  connect(&bench.navigator, &Navigator::sceneChanged, this, count);
+  connect(&navigator, &Navigator::rangeChanged, this, &LabController::showTensors);
+  const auto count = [this] { panel_->setSelectionCount(navigator_.selection().size()); };
+  connect(&navigator, &Navigator::selectionChanged, this, count);
+  connect(&navigator, &Navigator::sceneChanged, this, count);
 }
 
 void LabController::runSelection(bool sweep) {
   constexpr std::int64_t kUsualSweep = 8;
-  const Navigator& navigator = bench_.navigator;
-  Plan plan{.model = bench_.shownModel(),
-            .function = navigator.function(),
-            .position = navigator.range().to,
-            .nodes = navigator.selection(),
-            .pipeline = bench_.document.pipeline(),
+  Plan plan{.model = navigator_.shownModel(),
+            .function = navigator_.function(),
+            .position = navigator_.range().to,
+            .nodes = navigator_.selection(),
+            .pipeline = document_.pipeline(),
             .variants = allVariants(),
             .batches = sweep ? sweepTo(panel_->batch().value_or(kUsualSweep))
                              : std::vector{panel_->batch()},
@@ -116,9 +122,8 @@ void LabController::runSelection(bool sweep) {
 
 void LabController::collectFeeds(Plan plan, std::vector<std::string> names) {
   if (names.empty()) return start(std::move(plan));
-  askToOpen(bench_.window, "The Value of " + oneLine(names.back()),
-            qt(bench_.document.request().path), {"NumPy array (*.npy)"},
-            [this, plan, names](const QString& path) {
+  askToOpen(window_, "The Value of " + oneLine(names.back()), qt(document_.request().path),
+            {"NumPy array (*.npy)"}, [this, plan, names](const QString& path) {
               Plan fed = plan;
               fed.files[names.back()] = path.toStdString();
               collectFeeds(std::move(fed), {names.begin(), names.end() - 1});
@@ -126,14 +131,14 @@ void LabController::collectFeeds(Plan plan, std::vector<std::string> names) {
 }
 
 void LabController::compareLayouts() {
-  start({.model = bench_.document.optimization()->history.input(),
-         .pipeline = bench_.document.pipeline(),
+  start({.model = document_.optimization()->history.input(),
+         .pipeline = document_.pipeline(),
          .variants = layoutVariants(),
          .batches = {panel_->batch()}});
 }
 
 void LabController::start(Plan plan) {
-  bench_.drawer->openAt(panel_);
+  drawer_.openAt(panel_);
   job_.start(
       "Running the variants",
       [plan = std::move(plan)](const Progress& progress) { return plan.run(progress); },
@@ -142,7 +147,7 @@ void LabController::start(Plan plan) {
         std::map<NodeId, double> times;
         for (const NodeTime& node : results_.reports.back().results.front().nodes)
           times[node.id] = node.milliseconds;
-        if (!times.empty()) bench_.colorByTimes(std::move(times));
+        if (!times.empty()) emit measured(times);
       });
 }
 
@@ -153,20 +158,19 @@ void LabController::setResults(LabResults results) {
 }
 
 void LabController::showTensors() {
-  const bool holds = !results_.reports.empty() && bench_.navigator.range().to == results_.position;
-  bench_.overlay.tensors = holds ? results_.reports.back().tensors : std::map<Port, Tensor>();
+  const bool holds = !results_.reports.empty() && navigator_.range().to == results_.position;
+  overlay_.tensors = holds ? results_.reports.back().tensors : std::map<Port, Tensor>();
 }
 
 void LabController::apply(const Variant& variant) {
-  Document& document = bench_.document;
-  const Pipeline before = cutAt(document.pipeline(), *document.optimization(), results_.position);
-  const bool dropsPasses = before.stages().size() < document.pipeline().stages().size();
-  document.setPipeline(withVariant(before, variant, results_.nodes), [this, variant, dropsPasses] {
-    const Optimization& applied = *bench_.document.optimization();
-    const int from = applied.passes.at(applied.passes.size() - variant.stages.size()).from;
-    bench_.navigator.showRange({from, applied.history.size()});
-    bench_.offerToVerify("Applied “" + html(variant.name) +
-                         (dropsPasses ? "”, in place of the passes that followed." : "”."));
+  const Pipeline before = cutAt(document_.pipeline(), *document_.optimization(), results_.position);
+  const bool dropsPasses = before.stages().size() < document_.pipeline().stages().size();
+  document_.setPipeline(withVariant(before, variant, results_.nodes), [this, variant, dropsPasses] {
+    const Optimization& result = *document_.optimization();
+    const int from = result.passes.at(result.passes.size() - variant.stages.size()).from;
+    navigator_.showRange({from, result.history.size()});
+    emit applied("Applied “" + html(variant.name) +
+                 (dropsPasses ? "”, in place of the passes that followed." : "”."));
   });
 }
 

@@ -5,13 +5,18 @@
 
 namespace grapnel {
 
+class Document;
+class Drawer;
 class LabPanel;
-class Workbench;
+class Navigator;
 
 // Runs the variants of what is selected, and turns the chosen one into steps.
 class LabController : public QObject {
+  Q_OBJECT
+
  public:
-  explicit LabController(Workbench& bench);
+  LabController(QWidget& window, JobScheduler& jobs, Document& document, Navigator& navigator,
+                Overlay& overlay, Drawer& drawer);
 
   // Of the whole model, if nothing is selected.
   void runSelection(bool sweep);
@@ -20,6 +25,13 @@ class LabController : public QObject {
 
   const LabResults& results() const { return results_; }
   void setResults(LabResults results);
+
+ signals:
+  void measured(const std::map<grapnel::NodeId, double>& milliseconds);
+  // `news` is markup.
+  void applied(const QString& news);
+  void nodeChosen(grapnel::NodeId node);
+  void exportRequested();
 
  private:
   struct Plan;
@@ -30,7 +42,11 @@ class LabController : public QObject {
   void apply(const Variant& variant);
   void showTensors();
 
-  Workbench& bench_;
+  QWidget& window_;
+  Document& document_;
+  Navigator& navigator_;
+  Overlay& overlay_;
+  Drawer& drawer_;
   LabPanel* panel_;
   LabResults results_;
   Job job_;

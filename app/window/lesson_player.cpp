@@ -1,7 +1,8 @@
 #include "app/window/lesson_player.h"
 
+#include "app/window/document.h"
 #include "app/window/inspector.h"
-#include "app/window/workbench.h"
+#include "app/window/navigator.h"
 #include "kernels/error.h"
 #include "views/panels/drawer.h"
 #include "views/panels/lesson_panel.h"
@@ -26,7 +27,13 @@ StepRange rangeNamed(std::string_view name, const History& history) {
 
 }  // namespace
 
-LessonPlayer::LessonPlayer(Workbench& bench) : bench_(bench), panel_(new LessonPanel) {
+LessonPlayer::LessonPlayer(Document& document, Navigator& navigator, Drawer& drawer,
+                           Inspector& inspector)
+    : document_(document),
+      navigator_(navigator),
+      drawer_(drawer),
+      inspector_(inspector),
+      panel_(new LessonPanel) {
   connect(panel_, &LessonPanel::turned, this, &LessonPlayer::turn);
   connect(panel_, &LessonPanel::closed, this, &LessonPlayer::stop);
 }
@@ -59,31 +66,36 @@ void LessonPlayer::showPage() {
     try {
       arrange(page);
     } catch (const Error& error) {
-      emit bench_.failed(error.what());
+      emit failed(error.what());
     }
   };
-  Document& document = bench_.document;
   const bool isOpen =
-      document.optimization() && !document.isOpening() && document.request() == page.model;
-  isOpen ? document.setPipeline(page.pipeline, then)
-         : document.open(page.model, page.pipeline, then);
+      document_.optimization() && !document_.isOpening() && document_.request() == page.model;
+  isOpen ? document_.setPipeline(page.pipeline, then)
+         : document_.open(page.model, page.pipeline, then);
 }
 
 void LessonPlayer::arrange(const LessonPage& page) {
-  bench_.drawer->shut();
-  bench_.navigator.select({});
-  bench_.navigator.showRange(rangeNamed(page.show, bench_.document.optimization()->history));
-  const Graph graph = bench_.shownModel().graph(bench_.navigator.function());
+  drawer_.shut();
+  navigator_.select({});
+  navigator_.showRange(rangeNamed(page.show, document_.optimization()->history));
+  const Graph graph = navigator_.shownModel().graph(navigator_.function());
   Selection selection;
   for (const std::string& name : page.selection) {
     const Node* node = graph.findByName(name);
     if (!node) fail("the lesson selects {}, and there is no such node", name);
     selection.insert(node->id);
   }
-  bench_.inspector->setCurrentIndex(selection.empty() ? Inspector::StepTab : Inspector::NodeTab);
-  bench_.navigator.reveal(selection);
-  for (const Command command : page.commands) bench_.runWhenSettled(command);
+  inspector_.setCurrentIndex(selection.empty() ? Inspector::StepTab : Inspector::NodeTab);
+  navigator_.reveal(selection);
+  for (const Command command : page.commands) runWhenSettled(command);
   if (!page.refusal.empty()) throw Error(page.refusal);
+}
+
+void LessonPlayer::runWhenSettled(Command command) {
+  const auto run = [this, command] { emit commandRequested(command); };
+  if (navigator_.isSettled()) return run();
+  connect(&navigator_, &Navigator::sceneChanged, this, run, Qt::SingleShotConnection);
 }
 
 }  // namespace grapnel

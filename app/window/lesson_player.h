@@ -6,14 +6,17 @@
 
 namespace grapnel {
 
+class Document;
+class Drawer;
+class Inspector;
 class LessonPanel;
-class Workbench;
+class Navigator;
 
 // Plays a lesson in the window.
 class LessonPlayer : public QObject {
   Q_OBJECT
  public:
-  explicit LessonPlayer(Workbench& bench);
+  LessonPlayer(Document& document, Navigator& navigator, Drawer& drawer, Inspector& inspector);
 
   LessonPanel& panel() const { return *panel_; }
   bool isTeaching() const { return !lesson_.pages.empty(); }
@@ -24,12 +27,19 @@ class LessonPlayer : public QObject {
 
  signals:
   void teachingChanged(bool teaching);
+  void commandRequested(grapnel::Command command);
+  void failed(const QString& message);
 
  private:
   void showPage();
   void arrange(const LessonPage& page);
+  // Once the navigator shows what was last asked for.
+  void runWhenSettled(Command command);
 
-  Workbench& bench_;
+  Document& document_;
+  Navigator& navigator_;
+  Drawer& drawer_;
+  Inspector& inspector_;
   LessonPanel* panel_;
   Lesson lesson_;
   int page_ = 0;

@@ -12,8 +12,7 @@
 #include "app/window/dialogs.h"
 #include "app/window/gallery_page.h"
 #include "app/window/menus.h"
-#include "app/window/staff.h"
-#include "app/window/workbench.h"
+#include "app/window/window_parts.h"
 #include "kernels/error.h"
 #include "views/icons.h"
 #include "views/panels/lesson_panel.h"
@@ -32,8 +31,7 @@ QString droppedFile(const QDropEvent& event) {
 
 MainWindow::MainWindow() {
   setDarkTheme(settings_.dark);
-  workbench_ = std::make_unique<Workbench>(*this);
-  staff_ = std::make_unique<Staff>(*this, *workbench_);
+  parts_ = std::make_unique<WindowParts>(*this);
   setWindowTitle("Grapnel");
   setWindowIcon(logo());
   setAcceptDrops(true);
@@ -41,34 +39,35 @@ MainWindow::MainWindow() {
   addCommands();
   if (!restoreGeometry(settings_.geometry)) resize(1366, 860);
 
-  connect(&workbench_->document, &Document::opened, this, &MainWindow::showDocument);
-  connect(workbench_.get(), &Workbench::failed, this, [this](const QString& message) {
-    closesOnceWritten_ = false;
-    showError(*this, message);
-  });
+  connect(&parts_->document, &Document::opened, this, &MainWindow::showDocument);
+  connect(&parts_->jobs, &JobScheduler::failed, this, &MainWindow::showFailure);
+  connect(&parts_->lessonPlayer, &LessonPlayer::failed, this, &MainWindow::showFailure);
   // Queued, so that a saved workspace is known to be so.
   connect(
-      &workbench_->document, &Document::saved, this,
+      &parts_->document, &Document::saved, this,
       [this] {
         if (closesOnceWritten_) close();
       },
       Qt::QueuedConnection);
-  connect(workbench_.get(), &Workbench::requested, this, &MainWindow::follow);
-  connect(&staff_->workspace, &WorkspaceController::fileUsed, this,
+  connect(&parts_->workspace, &WorkspaceController::fileUsed, this,
           [this](const QString& path) { settings_.addRecentFile(path); });
-  connect(&staff_->lessonPlayer, &LessonPlayer::teachingChanged, this, &MainWindow::showLesson);
-  connect(workbench_->drawer, &Drawer::opened, this, [this] {
+  connect(&parts_->lessonPlayer, &LessonPlayer::teachingChanged, this, &MainWindow::showLesson);
+  connect(parts_->drawer, &Drawer::opened, this, [this] {
     panels_.at(Command::DrawerPanel)->show();
     // Once the panel has learnt that it may grow.
     QTimer::singleShot(0, this, [this] {
       resizeDocks({panels_.at(Command::DrawerPanel)}, {height() * 38 / 100}, Qt::Vertical);
     });
   });
+  connect(parts_->inspector, &Inspector::requested, this, &MainWindow::follow);
+  connect(parts_->notices, &Notices::requested, this, &MainWindow::follow);
+  connect(&parts_->breakpoints, &BreakpointController::requested, this, &MainWindow::follow);
+  connect(&parts_->findings, &FindingsController::requested, this, &MainWindow::follow);
   connect(start_, &StartPage::requested, this, &MainWindow::follow);
-  connect(start_, &StartPage::commandRequested, &workbench_->commands, &CommandActions::run);
+  connect(start_, &StartPage::commandRequested, &parts_->commands, &CommandActions::run);
 }
 
-// The views refer to the workbench, so they go first.
+// The views refer to the other parts, so they go first.
 MainWindow::~MainWindow() {
   while (auto* child = findChild<QWidget*>({}, Qt::FindDirectChildrenOnly)) delete child;
 }
@@ -78,10 +77,10 @@ void MainWindow::arrange() {
   auto* column = new QVBoxLayout(centre);
   column->setContentsMargins({});
   column->setSpacing(0);
-  column->addWidget(workbench_->notices);
-  column->addWidget(workbench_->graph, 1);
-  column->addWidget(&staff_->presentation.caption());
-  column->addWidget(workbench_->transport);
+  column->addWidget(parts_->notices);
+  column->addWidget(parts_->graph, 1);
+  column->addWidget(&parts_->presentation.caption());
+  column->addWidget(parts_->transport);
   start_ = new StartPage;
   start_->setRecentFiles(settings_.recentFiles);
   start_->gallery().setPage(galleryPage);
@@ -89,7 +88,7 @@ void MainWindow::arrange() {
   pages_->addWidget(start_);
   pages_->addWidget(centre);
   setCentralWidget(pages_);
-  setStatusBar(workbench_->status);
+  setStatusBar(parts_->status);
 
   toolBar_ = addToolBar("Tools");
   toolBar_->setObjectName("tools");
@@ -100,18 +99,18 @@ void MainWindow::arrange() {
   setContextMenuPolicy(Qt::NoContextMenu);
 
   setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
-  panels_ = {{Command::StepsPanel, addPanel("Steps", workbench_->timeline, Qt::LeftDockWidgetArea)},
-             {Command::InspectorPanel,
-              addPanel("Inspector", workbench_->inspector, Qt::RightDockWidgetArea)},
-             {Command::DrawerPanel,
-              addPanel("Findings and Lab", workbench_->drawer, Qt::BottomDockWidgetArea)}};
+  panels_ = {
+      {Command::StepsPanel, addPanel("Steps", parts_->timeline, Qt::LeftDockWidgetArea)},
+      {Command::InspectorPanel, addPanel("Inspector", parts_->inspector, Qt::RightDockWidgetArea)},
+      {Command::DrawerPanel,
+       addPanel("Findings and Lab", parts_->drawer, Qt::BottomDockWidgetArea)}};
   setPanelsMovable(false);
-  lesson_ = addPanel("Lesson", &staff_->lessonPlayer.panel(), Qt::LeftDockWidgetArea);
+  lesson_ = addPanel("Lesson", &parts_->lessonPlayer.panel(), Qt::LeftDockWidgetArea);
   lesson_->setTitleBarWidget(new QWidget);
 }
 
 void MainWindow::addCommands() {
-  const CommandActions& commands = workbench_->commands;
+  const CommandActions& commands = parts_->commands;
   connect(&commands, &CommandActions::triggered, this, &MainWindow::carryOut);
   // So that their keys work while a presentation hides the menus.
   for (const CommandInfo& info : allCommands()) addAction(commands[info.command]);
@@ -126,12 +125,12 @@ void MainWindow::addCommands() {
   });
 
   addToolButtons(*toolBar_, commands);
-  toolBar_->addWidget(workbench_->pipelineBar);
+  toolBar_->addWidget(parts_->pipelineBar);
   auto* gap = new QWidget;
   gap->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
   toolBar_->addWidget(gap);
-  workbench_->search->setMaximumWidth(420);
-  toolBar_->addWidget(workbench_->search);
+  parts_->search->setMaximumWidth(420);
+  toolBar_->addWidget(parts_->search);
 
   trackCommandStates(*menus.at(CommandInfo::Menu::View));
 }
@@ -139,9 +138,9 @@ void MainWindow::addCommands() {
 // Which commands are enabled, and which switches are on.
 void MainWindow::trackCommandStates(const QMenu& viewMenu) {
   using Need = CommandInfo::Need;
-  const CommandActions& commands = workbench_->commands;
-  const Document& document = workbench_->document;
-  const Navigator& navigator = workbench_->navigator;
+  const CommandActions& commands = parts_->commands;
+  const Document& document = parts_->document;
+  const Navigator& navigator = parts_->navigator;
   connect(&document, &Document::opened, this, [&] {
     commands.setMet(Need::Model, true);
     commands.setMet(Need::Pipeline, !document.isComparison());
@@ -150,7 +149,7 @@ void MainWindow::trackCommandStates(const QMenu& viewMenu) {
   });
   connect(&document, &Document::optimized, this,
           [&] { commands.setMet(Need::Steps, document.optimization()->history.size() > 0); });
-  connect(&staff_->presentation, &PresentationMode::changed, this, [&](bool presenting) {
+  connect(&parts_->presentation, &PresentationMode::changed, this, [&](bool presenting) {
     commands.setMet(Need::Presentation, presenting);
     commands[Command::Present]->setChecked(presenting);
   });
@@ -183,8 +182,13 @@ void MainWindow::setPanelsMovable(bool movable) {
   }
 }
 
+void MainWindow::showFailure(const QString& message) {
+  closesOnceWritten_ = false;
+  showError(*this, message);
+}
+
 void MainWindow::showDocument() {
-  const Document& document = workbench_->document;
+  const Document& document = parts_->document;
   const ModelRequest& request = document.request();
   const auto brief = [](const std::string& path) {
     const QFileInfo file(QDir::cleanPath(qt(path)));
@@ -193,8 +197,7 @@ void MainWindow::showDocument() {
   setWindowTitle((request.path.empty() ? "Example: " + qt(request.example) : brief(request.path)) +
                  (request.other.empty() ? "" : " → " + brief(request.other)) + " – Grapnel");
   if (!request.path.empty()) settings_.addRecentFile(qt(request.path));
-  workbench_->graph->canvas().setFocus();
-  workbench_->pipelineBar->setEnabled(!document.isComparison());
+  parts_->graph->canvas().setFocus();
 
   if (pages_->currentWidget() != start_) return;
   pages_->setCurrentIndex(1);
@@ -204,7 +207,7 @@ void MainWindow::showDocument() {
     resizeDocks({panels_.at(Command::StepsPanel), panels_.at(Command::InspectorPanel)},
                 {std::max(width() / 7, 240), std::max(width() / 5, 350)}, Qt::Horizontal);
   }
-  if (staff_->lessonPlayer.isTeaching()) showLesson(true);
+  if (parts_->lessonPlayer.isTeaching()) showLesson(true);
 }
 
 // A lesson takes the place of the list of steps, and the whole height.
@@ -212,37 +215,36 @@ void MainWindow::showLesson(bool teaching) {
   if (pages_->currentWidget() == start_) return;
   lesson_->setVisible(teaching);
   setCorner(Qt::BottomLeftCorner, teaching ? Qt::LeftDockWidgetArea : Qt::BottomDockWidgetArea);
-  if (!staff_->presentation.isPresenting()) panels_.at(Command::StepsPanel)->setVisible(!teaching);
+  if (!parts_->presentation.isPresenting()) panels_.at(Command::StepsPanel)->setVisible(!teaching);
 }
 
 void MainWindow::open(const ModelRequest& request, const Pipeline& pipeline) {
-  staff_->workspace.whenSafe([this, request, pipeline] {
+  parts_->workspace.whenSafe([this, request, pipeline] {
     const QString path = qt(request.path);
     if (path.endsWith(Lesson::kEnding)) {
       try {
-        staff_->lessonPlayer.start(readLesson(path));
+        parts_->lessonPlayer.start(readLesson(path));
       } catch (const Error& error) {
         showError(*this, error.what());
       }
       return;
     }
-    staff_->lessonPlayer.stop();
-    if (path.endsWith(Workspace::kEnding)) return staff_->workspace.open(path);
-    workbench_->document.open(request, pipeline, [this, request] {
+    parts_->lessonPlayer.stop();
+    if (path.endsWith(Workspace::kEnding)) return parts_->workspace.open(path);
+    parts_->document.open(request, pipeline, [this, request] {
       if (request.other.empty()) return;
-      const History& history = workbench_->document.optimization()->history;
+      const History& history = parts_->document.optimization()->history;
       const bool renamesFirst = history.size() > 1 && history.step(1).rule == kRenameRule;
-      workbench_->navigator.showRange(
-          StepRange::step(std::min(history.size(), renamesFirst ? 2 : 1)));
-      if (!workbench_->commands[Command::SideBySide]->isChecked())
-        workbench_->commands.run(Command::SideBySide);
+      parts_->navigator.showRange(StepRange::step(std::min(history.size(), renamesFirst ? 2 : 1)));
+      if (!parts_->commands[Command::SideBySide]->isChecked())
+        parts_->commands.run(Command::SideBySide);
     });
   });
 }
 
 // What names nodes is of no use for another model.
 void MainWindow::openFile(const QString& path) {
-  const Document& document = workbench_->document;
+  const Document& document = parts_->document;
   const Pipeline last = document.request().example.empty() ? document.pipeline() : Pipeline();
   open({.path = path.toStdString()}, {.passes = last.then.empty() ? last.passes : std::nullopt,
                                       .target = last.target,
@@ -256,7 +258,7 @@ void MainWindow::browse(const QString& title, const QStringList& filters) {
 }
 
 void MainWindow::browseToCompare() {
-  const Document& document = workbench_->document;
+  const Document& document = parts_->document;
   askToOpen(*this, "Compare With", qt(document.request().path), modelFilters(),
             [this, &document](const QString& path) {
               ModelRequest request = document.request();
@@ -266,9 +268,9 @@ void MainWindow::browseToCompare() {
 }
 
 void MainWindow::setComparing(bool CompareOptions::* option, bool on) {
-  ModelRequest request = workbench_->document.request();
+  ModelRequest request = parts_->document.request();
   request.comparing.*option = on;
-  staff_->workspace.reopen(request);
+  parts_->workspace.reopen(request);
 }
 
 void MainWindow::showGallery() {
@@ -280,9 +282,9 @@ void MainWindow::showGallery() {
 void MainWindow::setDark(bool dark) {
   settings_.dark = dark;
   setDarkTheme(dark);
-  tintToolButtons(workbench_->commands);
+  tintToolButtons(parts_->commands);
   start_->gallery().setPage(galleryPage);
-  workbench_->redraw();
+  parts_->redraw();
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
@@ -292,17 +294,17 @@ void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
 void MainWindow::dropEvent(QDropEvent* event) { openFile(droppedFile(*event)); }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
-  closesOnceWritten_ = workbench_->document.isWriting();
+  closesOnceWritten_ = parts_->document.isWriting();
   if (closesOnceWritten_) return event->ignore();
-  if (!mayClose_ && staff_->workspace.hasUnsavedWork()) {
+  if (!mayClose_ && parts_->workspace.hasUnsavedWork()) {
     event->ignore();
-    return staff_->workspace.whenSafe([this] {
+    return parts_->workspace.whenSafe([this] {
       mayClose_ = true;
       close();
     });
   }
-  staff_->presentation.setPresenting(false);
-  staff_->lessonPlayer.stop();
+  parts_->presentation.setPresenting(false);
+  parts_->lessonPlayer.stop();
   settings_.geometry = saveGeometry();
   if (pages_->currentWidget() != start_) settings_.panels = saveState(Settings::kVersion);
   settings_.store();

@@ -11,7 +11,7 @@ class QStackedWidget;
 namespace grapnel {
 
 class StartPage;
-class Workbench;
+class WindowParts;
 enum class Command : std::uint8_t;
 enum class Request : std::uint8_t;
 
@@ -25,7 +25,7 @@ class MainWindow : public QMainWindow {
 
   // The path may also be that of a workspace or a lesson.
   void open(const ModelRequest& request, const Pipeline& pipeline);
-  Workbench& workbench() { return *workbench_; }
+  WindowParts& parts() { return *parts_; }
 
  protected:
   void dragEnterEvent(QDragEnterEvent* event) override;
@@ -33,13 +33,12 @@ class MainWindow : public QMainWindow {
   void closeEvent(QCloseEvent* event) override;
 
  private:
-  struct Staff;
-
   void arrange();
   void addCommands();
   void trackCommandStates(const QMenu& viewMenu);
   QDockWidget* addPanel(const QString& title, QWidget* content, Qt::DockWidgetArea area);
   void setPanelsMovable(bool movable);
+  void showFailure(const QString& message);
   void showDocument();
   void showGallery();
   void showLesson(bool teaching);
@@ -54,8 +53,7 @@ class MainWindow : public QMainWindow {
   void follow(Request request, const QString& value);
 
   Settings settings_ = Settings::load();
-  std::unique_ptr<Workbench> workbench_;
-  std::unique_ptr<Staff> staff_;
+  std::unique_ptr<WindowParts> parts_;
   QStackedWidget* pages_;
   StartPage* start_;
   QToolBar* toolBar_;

@@ -177,9 +177,11 @@ void Navigator::present(const std::shared_ptr<const Diagram>& diagram) {
   if (focus_ == Focus::Selection && !place_.selection.empty()) lead = *place_.selection.begin();
   if (lead && unfoldAround(scene, *lead)) return refresh();
 
+  const bool sameDiagram = scene_.diagram == diagram;
   scene_ = std::move(scene);
   settled_ = true;
   focus_ = Focus::None;
+  if (!sameDiagram) emit diagramChanged();
   emit sceneChanged(std::exchange(shown_, place_.function) == place_.function);
   if (!lead) return;
   if (const auto rect = step ? focusOn(scene_, *step) : scene_.rectOf(*lead))

@@ -15,6 +15,8 @@ class Navigator : public QObject {
   Q_OBJECT
 
  public:
+  explicit Navigator(JobScheduler& jobs) : placing_(jobs) {}
+
   // With `sameInput`, it keeps its place as far as the new steps allow.
   void setOptimization(std::shared_ptr<const Optimization> optimization, bool sameInput);
   // Starts anew, for another model.
@@ -42,13 +44,16 @@ class Navigator : public QObject {
   const Selection& selection() const { return place_.selection; }
   const std::map<int, Folding>& foldings() const { return foldings_; }
   const Scene& scene() const { return scene_; }
+  // The model at the current step.
+  Model shownModel() const { return history().at(place_.range.to); }
   // Whether the scene shows the function and the range that were last asked for.
   bool isSettled() const { return scene_.diagram && settled_; }
-  Job& job() { return placing_; }
 
  signals:
   void rangeChanged();
   void functionChanged();
+  // Just before `sceneChanged`, where the new scene is placed anew.
+  void diagramChanged();
   void sceneChanged(bool keepPlace);
   void selectionChanged();
   void focusRequested(const QRectF& rect);

@@ -8,25 +8,33 @@
 #include <QStatusBar>
 #include <QToolBar>
 
+#include "app/window/document.h"
 #include "app/window/lesson_player.h"
-#include "app/window/workbench.h"
-#include "views/canvas/graph_view.h"
+#include "app/window/navigator.h"
+#include "views/canvas/canvas.h"
 #include "views/panels/lesson_panel.h"
+#include "views/panels/page.h"
 #include "views/text.h"
 #include "views/theme.h"
 
 namespace grapnel {
 
-PresentationMode::PresentationMode(QMainWindow& window, Workbench& bench,
+PresentationMode::PresentationMode(QMainWindow& window, const Document& document,
+                                   const Navigator& navigator, Canvas& canvas,
                                    LessonPlayer& lessonPlayer)
-    : window_(window), bench_(bench), lessonPlayer_(lessonPlayer), caption_(new QLabel) {
+    : window_(window),
+      document_(document),
+      navigator_(navigator),
+      canvas_(canvas),
+      lessonPlayer_(lessonPlayer),
+      caption_(new QLabel) {
   caption_->setObjectName("caption");
   caption_->setTextFormat(Qt::RichText);
   caption_->setWordWrap(true);
   caption_->setAlignment(Qt::AlignCenter);
   caption_->setContentsMargins(32, 0, 32, 0);
   caption_->hide();
-  connect(&bench.navigator, &Navigator::rangeChanged, this, &PresentationMode::showCaption);
+  connect(&navigator, &Navigator::rangeChanged, this, &PresentationMode::showCaption);
   window.installEventFilter(this);
 }
 
@@ -42,8 +50,8 @@ void PresentationMode::setPresenting(bool presenting) {
   caption_->setVisible(presenting);
   window_.setWindowState(window_.windowState().setFlag(Qt::WindowFullScreen, presenting));
   lessonPlayer_.panel().setLargeType(presenting);
-  bench_.graph->canvas().zoomBy(presenting ? kMagnification : 1 / kMagnification);
-  bench_.graph->canvas().setFocus();
+  canvas_.zoomBy(presenting ? kMagnification : 1 / kMagnification);
+  canvas_.setFocus();
   showCaption();
   emit changed(presenting);
 }
@@ -59,7 +67,7 @@ bool PresentationMode::eventFilter(QObject* /*watched*/, QEvent* event) {
 
 void PresentationMode::advance(int by) {
   if (lessonPlayer_.isTeaching()) return lessonPlayer_.turn(by);
-  bench_.commands.run(by > 0 ? Command::StepForward : Command::StepBack);
+  emit commandRequested(by > 0 ? Command::StepForward : Command::StepBack);
 }
 
 void PresentationMode::showCaption() {
@@ -68,11 +76,11 @@ void PresentationMode::showCaption() {
   caption_->setFont(uiFont(size));
   // Of one height for all steps, so that the canvas keeps still.
   caption_->setFixedHeight(size * 6);
-  const StepRange range = bench_.navigator.range();
+  const StepRange range = navigator_.range();
   if (range.steps() > 1)
     return caption_->setText(QString("Steps %L1 to %L2").arg(range.from + 1).arg(range.to));
   if (range.steps() == 0) return caption_->setText(range.to == 0 ? "The input" : "The result");
-  const Step& step = bench_.document.optimization()->history.step(range.to);
+  const Step& step = document_.optimization()->history.step(range.to);
   caption_->setText(Page::colored(theme().accent, "<b>" + html(step.rule) + "</b>") + " &nbsp; " +
                     html(step.why));
 }

@@ -1,22 +1,26 @@
 #pragma once
 
 #include <QObject>
-#include <QPointer>
+
+#include "views/command.h"
 
 class QLabel;
 class QMainWindow;
 
 namespace grapnel {
 
+class Canvas;
+class Document;
 class LessonPlayer;
-class Workbench;
+class Navigator;
 
 // Full screen and large type, with the step's reason as a caption. A clicker's keys move through
 // the steps, or through the lesson if one is under way.
 class PresentationMode : public QObject {
   Q_OBJECT
  public:
-  PresentationMode(QMainWindow& window, Workbench& bench, LessonPlayer& lessonPlayer);
+  PresentationMode(QMainWindow& window, const Document& document, const Navigator& navigator,
+                   Canvas& canvas, LessonPlayer& lessonPlayer);
 
   QLabel& caption() const { return *caption_; }
   bool isPresenting() const { return presenting_; }
@@ -25,6 +29,7 @@ class PresentationMode : public QObject {
 
  signals:
   void changed(bool presenting);
+  void commandRequested(grapnel::Command command);
 
  protected:
   bool eventFilter(QObject* watched, QEvent* event) override;
@@ -33,7 +38,9 @@ class PresentationMode : public QObject {
   void showCaption();
 
   QMainWindow& window_;
-  Workbench& bench_;
+  const Document& document_;
+  const Navigator& navigator_;
+  Canvas& canvas_;
   LessonPlayer& lessonPlayer_;
   QLabel* caption_;
   bool presenting_ = false;

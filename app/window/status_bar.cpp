@@ -1,15 +1,16 @@
 #include "app/window/status_bar.h"
 
 #include <QTimer>
-#include <algorithm>
 
+#include "app/window/job.h"
 #include "views/panels/page.h"
 #include "views/text.h"
 
 namespace grapnel {
 
-StatusBar::StatusBar()
-    : colorBy_(new QComboBox),
+StatusBar::StatusBar(const JobScheduler& jobs)
+    : jobs_(jobs),
+      colorBy_(new QComboBox),
       legend_(new QLabel),
       activity_(new QLabel),
       progress_(new QProgressBar),
@@ -36,29 +37,19 @@ StatusBar::StatusBar()
 
   connect(colorBy_, &QComboBox::currentIndexChanged, this, &StatusBar::colorByChanged);
   connect(cancel_, &QToolButton::clicked, this, [this] {
-    if (Job* job = busyJob()) job->cancel();
+    if (Job* job = jobs_.busyJob()) job->cancel();
+  });
+  // Work that ends sooner than this shows no progress, which would only flicker.
+  static constexpr int kPatienceMs = 150;
+  connect(&jobs, &JobScheduler::progressed, this, [this] {
+    QTimer::singleShot(progress_->isHidden() ? kPatienceMs : 0, this, &StatusBar::showProgress);
   });
   showProgress();
 }
 
-void StatusBar::watch(Job& job) {
-  // Work that ends sooner than this shows no progress, which would only flicker.
-  static constexpr int kPatienceMs = 150;
-  jobs_.push_back(&job);
-  connect(&job, &Job::progressed, this, [this] {
-    QTimer::singleShot(progress_->isHidden() ? kPatienceMs : 0, this, &StatusBar::showProgress);
-  });
-}
-
-Job* StatusBar::busyJob() const {
-  const auto busy =
-      std::ranges::find_if(jobs_, [](const Job* job) { return !job->activity().isEmpty(); });
-  return busy == jobs_.end() ? nullptr : *busy;
-}
-
 void StatusBar::showProgress() {
   constexpr int kPercent = 100;
-  const Job* job = busyJob();
+  const Job* job = jobs_.busyJob();
   for (QWidget* widget : std::initializer_list<QWidget*>{activity_, progress_, cancel_})
     widget->setVisible(job != nullptr);
   if (!job) return;

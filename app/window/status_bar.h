@@ -6,7 +6,7 @@
 #include <QStatusBar>
 #include <QToolButton>
 
-#include "app/window/job.h"
+#include "app/window/job_scheduler.h"
 #include "views/canvas/coloring.h"
 
 namespace grapnel {
@@ -16,24 +16,21 @@ class StatusBar : public QStatusBar {
   Q_OBJECT
 
  public:
-  StatusBar();
+  explicit StatusBar(const JobScheduler& jobs);
 
-  void watch(Job& job);
   void setColorBy(ColorBy by) { colorBy_->setCurrentIndex(static_cast<int>(by)); }
 
   ColorBy colorBy() const { return static_cast<ColorBy>(colorBy_->currentIndex()); }
   void setLegend(const Coloring& coloring);
   void say(const QString& message);
-  bool isBusy() const { return busyJob() != nullptr; }
 
  signals:
   void colorByChanged();
 
  private:
-  Job* busyJob() const;
   void showProgress();
 
-  std::vector<Job*> jobs_;
+  const JobScheduler& jobs_;
   QComboBox* colorBy_;
   QLabel* legend_;
   QLabel* activity_;

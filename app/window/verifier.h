@@ -4,13 +4,15 @@
 
 namespace grapnel {
 
-class Workbench;
+class Document;
+class Navigator;
+class Notices;
 struct Verification;
 
 // Holds the graph on show against the input, and goes to the step at fault.
 class Verifier : public QObject {
  public:
-  explicit Verifier(Workbench& bench);
+  Verifier(JobScheduler& jobs, const Document& document, Navigator& navigator, Notices& notices);
 
   // At the input, it goes to the result and checks that.
   void run();
@@ -18,7 +20,9 @@ class Verifier : public QObject {
  private:
   void present(const Verification& verification, int position);
 
-  Workbench& bench_;
+  const Document& document_;
+  Navigator& navigator_;
+  Notices& notices_;
   Job job_;
 };
 

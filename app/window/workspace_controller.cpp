@@ -3,46 +3,56 @@
 #include <QFileInfo>
 
 #include "app/window/dialogs.h"
+#include "app/window/document.h"
+#include "app/window/exports.h"
 #include "app/window/lab_controller.h"
-#include "app/window/workbench.h"
+#include "app/window/navigator.h"
 #include "core/formats/output_file.h"
 #include "views/panels/notices.h"
 #include "views/text.h"
 
 namespace grapnel {
 
-WorkspaceController::WorkspaceController(Workbench& bench, LabController& lab)
-    : bench_(bench), lab_(lab) {
-  bench.watch(job_);
-  connect(&bench.document, &Document::opened, this, [this] {
+WorkspaceController::WorkspaceController(QWidget& window, JobScheduler& jobs, Document& document,
+                                         Navigator& navigator, Overlay& overlay, LabController& lab,
+                                         Notices& notices)
+    : window_(window),
+      document_(document),
+      navigator_(navigator),
+      overlay_(overlay),
+      lab_(lab),
+      notices_(notices),
+      job_(jobs) {
+  connect(&document, &Document::opened, this, [this] {
+    overlay_.breakpoints = {};
+    overlay_.notes.clear();
     path_.clear();
     saved_ = fingerprint();
     watchModel();
   });
   connect(&watcher_, &QFileSystemWatcher::fileChanged, this, [this](const QString& file) {
-    bench_.notices->post(Notices::Topic::File, Notices::Tone::Doubtful,
-                         html(QFileInfo(file).fileName().toStdString()) +
-                             (QFileInfo::exists(file) ? " has changed" : " is gone") +
-                             ". This is the model as it was. &nbsp; " +
-                             Page::link(Command::Reload, "<b>Reload</b>"));
+    notices_.post(Notices::Topic::File, Notices::Tone::Doubtful,
+                  html(QFileInfo(file).fileName().toStdString()) +
+                      (QFileInfo::exists(file) ? " has changed" : " is gone") +
+                      ". This is the model as it was. &nbsp; " +
+                      Page::link(Command::Reload, "<b>Reload</b>"));
   });
 }
 
 void WorkspaceController::watchModel() {
   if (!watcher_.files().isEmpty()) watcher_.removePaths(watcher_.files());
-  const std::filesystem::path file = fileOf(bench_.document.optimization()->history.input());
+  const std::filesystem::path file = fileOf(document_.optimization()->history.input());
   if (!file.empty()) watcher_.addPath(qt(file.string()));
 }
 
 Workspace WorkspaceController::capture() const {
-  const Navigator& navigator = bench_.navigator;
-  return {.model = bench_.document.request(),
-          .pipeline = bench_.document.pipeline(),
-          .function = navigator.function(),
-          .range = navigator.range(),
-          .foldings = navigator.foldings(),
-          .breakpoints = bench_.overlay.breakpoints,
-          .notes = bench_.overlay.notes,
+  return {.model = document_.request(),
+          .pipeline = document_.pipeline(),
+          .function = navigator_.function(),
+          .range = navigator_.range(),
+          .foldings = navigator_.foldings(),
+          .breakpoints = overlay_.breakpoints,
+          .notes = overlay_.notes,
           .lab = lab_.results()};
 }
 
@@ -62,12 +72,12 @@ std::string WorkspaceController::fingerprint() const {
 }
 
 bool WorkspaceController::hasUnsavedWork() const {
-  return bench_.document.optimization() && fingerprint() != saved_;
+  return document_.optimization() && fingerprint() != saved_;
 }
 
 void WorkspaceController::whenSafe(const std::function<void()>& action) {
   if (!hasUnsavedWork()) return action();
-  askQuestion(bench_.window,
+  askQuestion(window_,
               "There are notes, breakpoints, edits or lab results that no workspace holds.",
               {{"Save", [this, action] { save(action); }}, {"Discard", action}});
 }
@@ -77,7 +87,7 @@ void WorkspaceController::save(const std::function<void()>& then) {
 }
 
 void WorkspaceController::saveAs(const std::function<void()>& then) {
-  askToSave(bench_.window, "Save the Workspace", bench_.exports.proposal("work"),
+  askToSave(window_, "Save the Workspace", proposedPath(document_.request(), "work"),
             {QString("Workspace (*%1)").arg(Workspace::kEnding)},
             [this, then](const QString& path) { write(path, then); });
 }
@@ -86,7 +96,7 @@ void WorkspaceController::write(const QString& path, const std::function<void()>
   const QString earlier = std::exchange(path_, path);
   const std::string written = fingerprint();
   path_ = earlier;
-  bench_.document.save(
+  document_.save(
       [workspace = capture(),
        file = std::filesystem::absolute(path.toStdString())](const Progress&) {
         Workspace whole = workspace;
@@ -118,7 +128,7 @@ void WorkspaceController::check(const Workspace& workspace, const QString& path)
     });
   };
   const Answer locate{"Find the Model…", [this, workspace, path] {
-                        askToOpen(bench_.window, "Find the Model", path, modelFilters(),
+                        askToOpen(window_, "Find the Model", path, modelFilters(),
                                   [this, workspace, path](const QString& found) {
                                     Workspace moved = workspace;
                                     moved.model.path = found.toStdString();
@@ -127,13 +137,13 @@ void WorkspaceController::check(const Workspace& workspace, const QString& path)
                       }};
   const QString model = qt(workspace.model.path);
   if (!model.isEmpty() && !QFileInfo::exists(model))
-    return askQuestion(bench_.window, model + " is no longer there.", {locate});
+    return askQuestion(window_, model + " is no longer there.", {locate});
   job_.start(
       "Checking the model",
       [request = workspace.model](const Progress&) { return hashOf(request); },
       [=, this](const std::string& hash) {
         if (hash == workspace.hash) return proceed();
-        askQuestion(bench_.window, model + " has changed since the workspace was saved.",
+        askQuestion(window_, model + " has changed since the workspace was saved.",
                     {{"Open It Anyway", proceed}, locate});
       });
 }
@@ -150,16 +160,16 @@ void WorkspaceController::reopen(const ModelRequest& request) {
 void WorkspaceController::restore(const Workspace& workspace, const std::function<void()>& then) {
   // These come back even if the pipeline no longer fits the model.
   const auto opened = [this, workspace] {
-    bench_.overlay.breakpoints = workspace.breakpoints;
-    bench_.overlay.notes = workspace.notes;
+    overlay_.breakpoints = workspace.breakpoints;
+    overlay_.notes = workspace.notes;
     LabResults lab = workspace.lab;
     for (LabReport& report : lab.reports) report.tensors.clear();
     lab_.setResults(std::move(lab));
   };
-  bench_.document.open(
+  document_.open(
       workspace.model, workspace.pipeline,
       [this, workspace, then] {
-        bench_.navigator.restore(workspace.function, workspace.range, workspace.foldings);
+        navigator_.restore(workspace.function, workspace.range, workspace.foldings);
         then();
       },
       opened);

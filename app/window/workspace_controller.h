@@ -7,15 +7,18 @@
 
 namespace grapnel {
 
+class Document;
 class LabController;
-class Workbench;
+class Navigator;
+class Notices;
 
 // Sees to it that no work is lost: it saves and opens workspaces, asks before work is dropped, and
 // offers to reload a model that has changed.
 class WorkspaceController : public QObject {
   Q_OBJECT
  public:
-  WorkspaceController(Workbench& bench, LabController& lab);
+  WorkspaceController(QWidget& window, JobScheduler& jobs, Document& document, Navigator& navigator,
+                      Overlay& overlay, LabController& lab, Notices& notices);
 
   void open(const QString& path);
   void save(const std::function<void()>& then = nullptr);
@@ -38,8 +41,12 @@ class WorkspaceController : public QObject {
   void write(const QString& path, const std::function<void()>& then);
   void watchModel();
 
-  Workbench& bench_;
+  QWidget& window_;
+  Document& document_;
+  Navigator& navigator_;
+  Overlay& overlay_;
   LabController& lab_;
+  Notices& notices_;
   QString path_;
   std::string saved_;
   QFileSystemWatcher watcher_;

@@ -11,7 +11,7 @@
 
 #include "app/allocator.h"
 #include "app/window/main_window.h"
-#include "app/window/workbench.h"
+#include "app/window/window_parts.h"
 
 namespace grapnel {
 namespace {
@@ -41,39 +41,39 @@ void reportMemory(const char* when) {
 
 void run(const std::string& path, const QElapsedTimer& sinceStart) {
   MainWindow window;
-  Workbench& bench = window.workbench();
-  QObject::connect(&bench, &Workbench::failed,
+  WindowParts& parts = window.parts();
+  QObject::connect(&parts.jobs, &JobScheduler::failed,
                    [](const QString& message) { qFatal("%s", qPrintable(message)); });
   const auto settle = [&] {
-    while (bench.status->isBusy()) QApplication::processEvents(QEventLoop::WaitForMoreEvents);
+    while (parts.jobs.busyJob()) QApplication::processEvents(QEventLoop::WaitForMoreEvents);
   };
   window.open({.path = path}, {});
   window.resize(1920, 1080);
   window.show();
-  while (!bench.navigator.isSettled()) QApplication::processEvents(QEventLoop::WaitForMoreEvents);
+  while (!parts.navigator.isSettled()) QApplication::processEvents(QEventLoop::WaitForMoreEvents);
   window.repaint();
   fmt::print("first drawing: {} ms\n", sinceStart.elapsed());
   settle();
   reportMemory("when open");
 
-  bench.document.setPipeline({.passes = {{"layout", "fuse"}},
+  parts.document.setPipeline({.passes = {{"layout", "fuse"}},
                               .target = Target::parse("gpu:7.5"),
                               .layout = Layout::ChannelsFirst});
   settle();
-  bench.navigator.showRange(StepRange::step(1));
+  parts.navigator.showRange(StepRange::step(1));
   settle();
-  const int steps = bench.document.optimization()->passes.front().steps();
+  const int steps = parts.document.optimization()->passes.front().steps();
   const auto stepTo = [&](int i) {
-    bench.navigator.showRange(StepRange::step(1 + (i / 10 * steps / 30 + i % 10) % steps));
+    parts.navigator.showRange(StepRange::step(1 + (i / 10 * steps / 30 + i % 10) % steps));
   };
   report("step", stepTo);
   report(
-      "panels, once steps pause", [&](int) { bench.showPanels(); },
+      "panels, once steps pause", [&](int) { parts.refreshPanels(); },
       [&](int i) {
         stepTo(i);
         QApplication::processEvents();
       });
-  Canvas& canvas = bench.graph->canvas();
+  Canvas& canvas = parts.graph->canvas();
   report("pan", [&](int) {
     canvas.setCamera({canvas.camera().centre - QPointF(0, 40), canvas.camera().zoom});
   });

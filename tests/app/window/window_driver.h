@@ -11,7 +11,7 @@
 #include <QTextDocumentFragment>
 
 #include "app/window/main_window.h"
-#include "app/window/workbench.h"
+#include "app/window/window_parts.h"
 #include "tests/support/scratch.h"
 
 namespace grapnel::test {
@@ -47,7 +47,7 @@ class WindowDriver {
     QApplication::sendPostedEvents();
     QApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
     const auto isAtRest = [this] {
-      return !bench.status->isBusy() && !bench.arePanelsDue() && !canvas.isMoving();
+      return !parts.jobs.busyJob() && !parts.arePanelsDue() && !canvas.isMoving();
     };
     if (!QTest::qWaitFor(isAtRest, kPatienceMs)) qFatal("The window stays busy.");
   }
@@ -62,7 +62,7 @@ class WindowDriver {
     if (!QTest::qWaitForWindowActive(&window)) qFatal("The window is not active.");
     for (int i = 0; i < times; ++i) {
       QTest::keySequence(&canvas, keys);
-      while (bench.status->isBusy()) QApplication::processEvents(QEventLoop::WaitForMoreEvents);
+      while (parts.jobs.busyJob()) QApplication::processEvents(QEventLoop::WaitForMoreEvents);
     }
     settle();
   }
@@ -122,7 +122,7 @@ class WindowDriver {
   }
 
   void run(Command command) const {
-    bench.commands.run(command);
+    parts.commands.run(command);
     settle();
   }
 
@@ -149,8 +149,8 @@ class WindowDriver {
   }
 
   MainWindow window;
-  Workbench& bench = window.workbench();
-  Canvas& canvas = bench.graph->canvas();
+  WindowParts& parts = window.parts();
+  Canvas& canvas = parts.graph->canvas();
 };
 
 }  // namespace grapnel::test

@@ -11,6 +11,7 @@
 #include "tests/support/function_model.h"
 #include "tests/support/random_graph.h"
 #include "tests/support/scratch.h"
+#include "views/panels/timing_panel.h"
 #include "views/theme.h"
 
 namespace grapnel::test {
@@ -90,16 +91,16 @@ class WindowTest : public QObject {
     user.follow("nodePage", "every Relu");
     user.press(Qt::Key_F5);
     QCOMPARE(user.counter(), "5 / 18");
-    user.bench.transport->findChild<QComboBox*>()->setCurrentText("20/s");
+    user.parts.transport->findChild<QComboBox*>()->setCurrentText("20/s");
     user.press(Qt::Key_Home);
     user.press(Qt::Key_Space);
-    QTRY_COMPARE(user.bench.commands[Command::Play]->text(), "Play");
+    QTRY_COMPARE(user.parts.commands[Command::Play]->text(), "Play");
     QCOMPARE(user.counter(), "2 / 18");
   }
 
   void showsTheCombinedChangesOfAPhaseOrARange() {
     WindowDriver& user = withExample();
-    auto& tree = *user.bench.timeline->findChild<QTreeView*>();
+    auto& tree = *user.parts.timeline->findChild<QTreeView*>();
     const QModelIndex wrap = tree.model()->index(0, 0, tree.model()->index(1, 0));
     const auto clickRow = [&](const QModelIndex& row, Qt::KeyboardModifiers modifiers) {
       QTest::mouseClick(tree.viewport(), Qt::LeftButton, modifiers, tree.visualRect(row).center());
@@ -111,7 +112,7 @@ class WindowTest : public QObject {
     clickRow(tree.model()->index(1, 0, wrap), {});
     clickRow(tree.model()->index(2, 0, wrap), Qt::ShiftModifier);
     QVERIFY(user.textOf("stepPage").startsWith("Steps 2 to 3"));
-    QTest::keyClicks(user.bench.timeline->findChild<QLineEdit*>(), "Conv2D");
+    QTest::keyClicks(user.parts.timeline->findChild<QLineEdit*>(), "Conv2D");
     QCOMPARE(tree.model()->rowCount(tree.model()->index(0, 0, tree.model()->index(1, 0))), 2);
   }
 
@@ -180,7 +181,7 @@ class WindowTest : public QObject {
     QVERIFY(cell(0, 4).contains("s ±") && cell(0, 6).contains("s ±"));
     QVERIFY(cell(2, 8).toDouble() > 0 && cell(2, 8).toDouble() < 1e-5);
     user.child<QComboBox>("colorBy").setCurrentIndex(static_cast<int>(ColorBy::Time));
-    const Coloring& coloring = user.bench.overlay.coloring;
+    const Coloring& coloring = user.parts.overlay.coloring;
     QCOMPARE(coloring.of(user.canvas.scene().after, *user.canvas.scene().find(user.idOf("first"))),
              coloring.legend().front().color);
     QCOMPARE(coloring.of(user.canvas.scene().after, *user.canvas.scene().find(user.idOf("second"))),
@@ -214,25 +215,25 @@ class WindowTest : public QObject {
     WindowDriver& user = withExample();
     user.click("image");
     user.click(user.rectOf("stem/conv").center() + QPoint(0, 36));
-    QCOMPARE(user.bench.navigator.selection(), Selection{user.idOf("stem/norm")});
+    QCOMPARE(user.parts.navigator.selection(), Selection{user.idOf("stem/norm")});
     user.press(Qt::ALT | Qt::Key_Left);
-    QCOMPARE(user.bench.navigator.selection(), Selection{user.idOf("image")});
+    QCOMPARE(user.parts.navigator.selection(), Selection{user.idOf("image")});
     user.press(Qt::ALT | Qt::Key_Right);
     user.press(Qt::Key_Down);
-    QCOMPARE(user.bench.navigator.selection(), Selection{user.idOf("stem/relu")});
+    QCOMPARE(user.parts.navigator.selection(), Selection{user.idOf("stem/relu")});
     user.press(Qt::Key_I);
     QVERIFY(user.canvas.scene().hides(user.idOf("probabilities")) &&
             !user.canvas.scene().hides(user.idOf("image")));
     user.press(Qt::Key_I);
     user.press(Qt::Key_D);
-    QCOMPARE(user.bench.navigator.selection().size(), 8U);
+    QCOMPARE(user.parts.navigator.selection().size(), 8U);
   }
 
   void selectsFromTheModelPage() {
     WindowDriver& user = withExample();
-    user.bench.inspector->setCurrentIndex(Inspector::ModelTab);
+    user.parts.inspector->setCurrentIndex(Inspector::ModelTab);
     user.follow("modelPage", "Conv2D");
-    QCOMPARE(user.bench.navigator.selection(),
+    QCOMPARE(user.parts.navigator.selection(),
              (Selection{user.idOf("stem/conv"), user.idOf("block/conv")}));
   }
 
@@ -245,14 +246,14 @@ class WindowTest : public QObject {
     user.settle();
     QVERIFY(!user.canvas.scene().hides(user.idOf("block0/layer0")));
 
-    QTest::keyClicks(user.bench.search, "/layer400$/");
+    QTest::keyClicks(user.parts.search, "/layer400$/");
     QTest::keyClick(QApplication::activePopupWidget(), Qt::Key_Return);
     user.settle();
     QVERIFY(user.shows("block50/layer400"));
     user.press(Qt::Key_Backspace);
     QVERIFY(!user.shows("block50/layer400"));
     user.press(Qt::Key_End);
-    QVERIFY(user.shows(user.bench.document.optimization()->history.steps().back().node->name));
+    QVERIFY(user.shows(user.parts.document.optimization()->history.steps().back().node->name));
   }
 
   void entersFunctions() {
@@ -293,7 +294,7 @@ class WindowTest : public QObject {
 
   void rendersWhatItShowsFirst() {
     WindowDriver& user = withExample();
-    commands::draw(*user.bench.document.optimization(),
+    commands::draw(*user.parts.document.optimization(),
                    {.path = folder_->path("view.png"), .size = user.canvas.size()});
     QImage shown(user.canvas.size(), QImage::Format_RGB32);
     user.canvas.render(&shown, {}, {}, {});
@@ -309,7 +310,7 @@ class WindowTest : public QObject {
     user.child<QToolButton>("cancel").click();
     user.settle();
     QCOMPARE(user.counter(), "0 / 18");
-    user.bench.timeSelection();
+    user.parts.timing.timeSelection();
     user.window.open(large, findExample(kFirstExample).pipeline);
   }
 

@@ -1,0 +1,41 @@
+#include "app/window/announcements.h"
+
+#include <QFileInfo>
+#include <algorithm>
+
+#include "app/window/document.h"
+#include "views/panels/notices.h"
+#include "views/text.h"
+
+namespace grapnel {
+
+void announceModel(Notices& notices, const Document& document) {
+  const Model& model = document.optimization()->history.input();
+  notices.clear();
+  QStringList notes;
+  for (const std::string& note : model.notes) notes << html(note);
+  if (!notes.isEmpty())
+    notices.post(Notices::Topic::Reading, Notices::Tone::Doubtful, notes.join("<br>"));
+  const auto isCall = [](const Node* node) { return node->op->name.ends_with("PartitionedCall"); };
+  if (!document.isComparison() && model.functions.size() > 1 &&
+      std::ranges::any_of(model.graph().nodes(), isCall))
+    notices.post(Notices::Topic::Flat, Notices::Tone::Plain,
+                 "This model keeps its work in functions. &nbsp; " +
+                     Page::link(Command::Flatten, "<b>Show it as one flat graph</b>"));
+}
+
+void announceRemarks(Notices& notices, const QString& writtenPath,
+                     const std::vector<std::string>& remarks) {
+  if (remarks.empty()) return;
+  QStringList lines{"<b>Wrote " + QFileInfo(writtenPath).fileName().toHtmlEscaped() + ".</b>"};
+  for (const std::string& remark : remarks) lines << html(remark);
+  notices.post(Notices::Topic::Export, Notices::Tone::Doubtful, lines.join(' '));
+}
+
+void offerToVerify(Notices& notices, const QString& news) {
+  notices.post(Notices::Topic::Verify, Notices::Tone::Plain,
+               news + " &nbsp; " + Page::link(Command::Verify, "<b>Verify</b>") + " · " +
+                   Page::link(Command::ExportGraph, "Export…"));
+}
+
+}  // namespace grapnel

@@ -1,0 +1,92 @@
+#include "app/window/canvas_controller.h"
+
+#include "app/window/document.h"
+#include "app/window/navigator.h"
+#include "app/window/status_bar.h"
+#include "core/analysis/calls.h"
+#include "core/analysis/reachable.h"
+#include "views/canvas/graph_view.h"
+
+namespace grapnel {
+
+CanvasController::CanvasController(const Document& document, Navigator& navigator, Overlay& overlay,
+                                   GraphView& graph, StatusBar& status)
+    : document_(document),
+      navigator_(navigator),
+      overlay_(overlay),
+      graph_(graph),
+      status_(status) {
+  connect(&document, &Document::timed, this, &CanvasController::takeTimings);
+  connect(&navigator, &Navigator::functionChanged, this, [this] {
+    const Model& input = document_.optimization()->history.input();
+    graph_.setFunctions(input, trailOfCalls(input, navigator_.function()));
+  });
+  connect(&navigator, &Navigator::diagramChanged, this, &CanvasController::recolor);
+  connect(&navigator, &Navigator::sceneChanged, this, [this](bool keepPlace) {
+    graph_.setScene(navigator_.scene(), keepPlace);
+    showSelection();
+  });
+  connect(&navigator, &Navigator::selectionChanged, this, &CanvasController::showSelection);
+  connect(&navigator, &Navigator::focusRequested, &graph.canvas(), &Canvas::follow);
+  connect(&graph, &GraphView::nodeActivated, this, &CanvasController::enterCallee);
+  connect(&graph, &GraphView::groupToggled, &navigator, &Navigator::toggleGroup);
+  connect(&graph, &GraphView::functionRequested, &navigator, &Navigator::showFunction);
+  connect(&graph, &GraphView::wholeGraphRequested, this, [this] { navigator_.showOnly({}); });
+  connect(&status, &StatusBar::colorByChanged, this, &CanvasController::recolor);
+}
+
+void CanvasController::showSelection() {
+  overlay_.selection = navigator_.selection();
+  graph_.redraw();
+}
+
+void CanvasController::takeTimings() {
+  times_ = document_.timings() ? timesInGraph(*document_.timings()) : decltype(times_)();
+  if (times_.empty() && status_.colorBy() == ColorBy::Time) status_.setColorBy(ColorBy::Category);
+  recolor();
+}
+
+void CanvasController::colorByTimes(std::map<NodeId, double> milliseconds) {
+  times_ = std::move(milliseconds);
+  status_.setColorBy(ColorBy::Time);
+  recolor();
+}
+
+void CanvasController::recolor() {
+  if (!navigator_.isSettled()) return;
+  overlay_.coloring = Coloring(status_.colorBy(), navigator_.scene().after, times_);
+  status_.setLegend(overlay_.coloring);
+  graph_.redraw();
+}
+
+void CanvasController::setControlEdgesShown(bool shown) {
+  overlay_.controlEdges = shown;
+  graph_.redraw();
+}
+
+void CanvasController::setNote(const std::string& node, const std::string& note) {
+  overlay_.notes[node] = note;
+  if (note.empty()) overlay_.notes.erase(node);
+  graph_.redraw();
+}
+
+void CanvasController::toggleNeighbourhood() {
+  constexpr int kEdges = 3;
+  if (!navigator_.isSettled()) return;
+  const Scene& scene = navigator_.scene();
+  if (!scene.diagram->folding().only.empty()) return navigator_.showOnly({});
+  if (navigator_.selection().empty()) return status_.say("Select a node first.");
+  Selection near = reachableFrom(scene.after, navigator_.selection(), Direction::Upstream, kEdges);
+  near.merge(reachableFrom(scene.after, navigator_.selection(), Direction::Downstream, kEdges));
+  navigator_.showOnly(std::move(near));
+}
+
+void CanvasController::enterCallee(NodeId caller) {
+  const Node* node = navigator_.isSettled() ? navigator_.scene().find(caller) : nullptr;
+  const std::vector<Call> calls =
+      node ? CallGraph(document_.optimization()->history.input()).callsOf(*node)
+           : std::vector<Call>();
+  if (!calls.empty()) navigator_.showFunction(calls.back().function);
+}
+
+}  // namespace grapnel

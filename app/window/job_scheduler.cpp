@@ -1,0 +1,21 @@
+#include "app/window/job_scheduler.h"
+
+#include <algorithm>
+
+#include "app/window/job.h"
+
+namespace grapnel {
+
+void JobScheduler::add(Job& job) {
+  jobs_.push_back(&job);
+  connect(&job, &Job::progressed, this, &JobScheduler::progressed);
+  connect(&job, &Job::failed, this, &JobScheduler::failed);
+}
+
+Job* JobScheduler::busyJob() const {
+  const auto busy =
+      std::ranges::find_if(jobs_, [](const Job* job) { return !job->activity().isEmpty(); });
+  return busy == jobs_.end() ? nullptr : *busy;
+}
+
+}  // namespace grapnel

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <QObject>
+#include <vector>
+
+namespace grapnel {
+
+class Job;
+
+// Knows all jobs of one window, and speaks for them. It must outlive them.
+class JobScheduler : public QObject {
+  Q_OBJECT
+
+ public:
+  // The one whose progress to show. Null while all are idle.
+  Job* busyJob() const;
+
+ signals:
+  void progressed();
+  void failed(const QString& message);
+
+ private:
+  friend class Job;
+
+  void add(Job& job);
+  void remove(Job& job) { std::erase(jobs_, &job); }
+
+  std::vector<Job*> jobs_;
+};
+
+}  // namespace grapnel

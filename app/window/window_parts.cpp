@@ -1,0 +1,114 @@
+#include "app/window/window_parts.h"
+
+#include <QMainWindow>
+
+#include "app/window/announcements.h"
+
+namespace grapnel {
+
+WindowParts::WindowParts(QMainWindow& window)
+    : document(jobs),
+      navigator(jobs),
+      graph(new GraphView(overlay)),
+      transport(new Transport(overlay, commands)),
+      timeline(new Timeline(overlay.breakpoints)),
+      inspector(new Inspector(document, navigator, overlay)),
+      pipelineBar(new PipelineBar),
+      search(new SearchBox),
+      drawer(new Drawer),
+      whyNot(new WhyNot),
+      status(new StatusBar(jobs)),
+      notices(new Notices),
+      exports(window, document, navigator),
+      steps(document, navigator, *transport, *timeline, *inspector),
+      canvas(document, navigator, overlay, *graph, *status),
+      selection(navigator, *inspector),
+      pipeline(document, navigator, *pipelineBar, *notices),
+      timing(window, document, navigator, *drawer),
+      breakpoints(navigator, overlay.breakpoints, *drawer),
+      findings(window, jobs, document, navigator, *drawer, *notices),
+      lab(window, jobs, document, navigator, overlay, *drawer),
+      verifier(jobs, document, navigator, *notices),
+      workspace(window, jobs, document, navigator, overlay, lab, *notices),
+      lessonPlayer(document, navigator, *drawer, *inspector),
+      presentation(window, document, navigator, graph->canvas(), lessonPlayer) {
+  drawer->insertTab(1, whyNot, "Why not?");
+  connectDocument();
+  connectSelecting();
+  connectControllers();
+  connectPanels();
+}
+
+void WindowParts::connectDocument() {
+  connect(&document, &Document::opened, notices, [this] { announceModel(*notices, document); });
+  connect(&document, &Document::optimized, whyNot, [this] {
+    whyNot->setOptimization(document.optimization());
+    drawer->setTabText(
+        drawer->indexOf(whyNot),
+        QString("Why not? (%L1)").arg(document.optimization()->history.skipped().size()));
+  });
+  connect(&document, &Document::saved, notices,
+          [this](const QString& path, const Document::Remarks& remarks) {
+            status->say("Wrote " + path);
+            announceRemarks(*notices, path, remarks);
+          });
+}
+
+void WindowParts::connectSelecting() {
+  connect(graph, &GraphView::selectionRequested, &selection, &SelectionController::select);
+  connect(graph, &GraphView::edgeFollowed, &selection, &SelectionController::reveal);
+  connect(&timing, &TimingController::nodeChosen, &selection, &SelectionController::reveal);
+  connect(&lab, &LabController::nodeChosen, &selection, &SelectionController::reveal);
+  connect(whyNot, &WhyNot::chosen, &selection,
+          [this](const Rewrite& rewrite) { selection.reveal(rewrite.node->id); });
+  connect(&navigator, &Navigator::sceneChanged, search,
+          [this] { search->setGraph(navigator.scene().after); });
+  connect(search, &SearchBox::nodeChosen, &selection, [this](NodeId node) {
+    selection.reveal(node);
+    graph->canvas().setFocus();
+  });
+}
+
+void WindowParts::connectControllers() {
+  connect(transport, &Transport::foundNoStep, status,
+          [this] { status->say("There is no such step ahead."); });
+  connect(inspector, &Inspector::noted, &canvas, &CanvasController::setNote);
+  connect(&breakpoints, &BreakpointController::changed, graph, &GraphView::redraw);
+  connect(&timing, &TimingController::exportRequested, &timing, [this] { exports.timings(); });
+  connect(&lab, &LabController::exportRequested, &lab,
+          [this] { exports.lab(lab.results().reports); });
+  connect(&lab, &LabController::measured, &canvas, &CanvasController::colorByTimes);
+  connect(&lab, &LabController::applied, notices,
+          [this](const QString& news) { offerToVerify(*notices, news); });
+  connect(&lessonPlayer, &LessonPlayer::commandRequested, &commands, &CommandActions::run);
+  connect(&presentation, &PresentationMode::commandRequested, &commands, &CommandActions::run);
+}
+
+void WindowParts::connectPanels() {
+  constexpr int kPauseMs = 25;
+  panelsDue_.setSingleShot(true);
+  panelsDue_.setInterval(kPauseMs);
+  connect(&panelsDue_, &QTimer::timeout, inspector, [this] { refreshPanels(); });
+  const auto schedule = [this] { panelsDue_.start(); };
+  connect(&navigator, &Navigator::rangeChanged, &panelsDue_, schedule);
+  connect(&navigator, &Navigator::sceneChanged, &panelsDue_, schedule);
+  connect(&navigator, &Navigator::selectionChanged, &panelsDue_, schedule);
+  connect(&breakpoints, &BreakpointController::changed, &panelsDue_, schedule);
+  connect(&lab, &LabController::measured, &panelsDue_, schedule);
+}
+
+void WindowParts::refreshPanels() {
+  if (!document.optimization()) return;
+  timeline->setRange(navigator.range());
+  timeline->redraw();
+  inspector->refresh();
+  breakpoints.refresh();
+}
+
+void WindowParts::redraw() {
+  canvas.recolor();
+  graph->redraw();
+  panelsDue_.start();
+}
+
+}  // namespace grapnel

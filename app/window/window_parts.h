@@ -1,0 +1,88 @@
+#pragma once
+
+#include <QTimer>
+
+#include "app/window/breakpoint_controller.h"
+#include "app/window/canvas_controller.h"
+#include "app/window/document.h"
+#include "app/window/exports.h"
+#include "app/window/findings_controller.h"
+#include "app/window/inspector.h"
+#include "app/window/lab_controller.h"
+#include "app/window/lesson_player.h"
+#include "app/window/navigator.h"
+#include "app/window/pipeline_controller.h"
+#include "app/window/presentation_mode.h"
+#include "app/window/selection_controller.h"
+#include "app/window/status_bar.h"
+#include "app/window/step_controller.h"
+#include "app/window/timing_controller.h"
+#include "app/window/verifier.h"
+#include "app/window/workspace_controller.h"
+#include "views/canvas/graph_view.h"
+#include "views/command_actions.h"
+#include "views/panels/drawer.h"
+#include "views/panels/notices.h"
+#include "views/panels/pipeline_bar.h"
+#include "views/panels/search_box.h"
+#include "views/panels/timeline.h"
+#include "views/panels/transport.h"
+#include "views/panels/why_not.h"
+
+namespace grapnel {
+
+// Makes the parts of the window, hands each those that it uses, and connects their signals. Only
+// MainWindow sees the whole: no part refers to it.
+class WindowParts : public QObject {
+ public:
+  explicit WindowParts(QMainWindow& window);
+
+  void refreshPanels();
+  bool arePanelsDue() const { return panelsDue_.isActive(); }
+  // After a change of theme.
+  void redraw();
+
+  CommandActions commands;
+  JobScheduler jobs;
+  Document document;
+  Navigator navigator;
+  Overlay overlay;
+
+  // The window takes the views over when it arranges them.
+  GraphView* const graph;
+  Transport* const transport;
+  Timeline* const timeline;
+  Inspector* const inspector;
+  PipelineBar* const pipelineBar;
+  SearchBox* const search;
+  Drawer* const drawer;
+  WhyNot* const whyNot;
+  StatusBar* const status;
+  Notices* const notices;
+
+  // They hear of a change to the document in this order.
+  Exports exports;
+  StepController steps;
+  CanvasController canvas;
+  SelectionController selection;
+  PipelineController pipeline;
+  TimingController timing;
+  BreakpointController breakpoints;
+  FindingsController findings;
+  LabController lab;
+  Verifier verifier;
+  WorkspaceController workspace;
+  LessonPlayer lessonPlayer;
+  PresentationMode presentation;
+
+ private:
+  void connectDocument();
+  void connectSelecting();
+  void connectControllers();
+  void connectPanels();
+
+  // The canvas shows a step first. The panels, which cost as much again, follow once steps pause.
+  QTimer panelsDue_;
+};
+
+}  // namespace grapnel
