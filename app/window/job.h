@@ -1,16 +1,21 @@
 #pragma once
 
 #include <QObject>
-#include <QThreadPool>
+#include <atomic>
 #include <deque>
 #include <functional>
+#include <list>
+#include <mutex>
+#include <thread>
 
 #include "app/window/job_scheduler.h"
+#include "app/window/turn_queue.h"
 #include "core/progress.h"
 
 namespace grapnel {
 
-// One kind of background work.
+// One kind of background work. Values pass between threads only through the standard library's
+// threads and locks, because ThreadSanitizer cannot see into Qt's.
 class Job : public QObject {
   Q_OBJECT
 
@@ -48,10 +53,22 @@ class Job : public QObject {
   void progressed();
   void failed(const QString& message);
 
+ protected:
+  void customEvent(QEvent* event) override;
+
  private:
   using Delivery = std::function<void()>;
+  using Task = std::function<Delivery(const Progress&)>;
+  struct Ticket;
 
-  void run(const QString& activity, std::function<Delivery(const Progress&)> work);
+  struct Worker {
+    std::atomic<bool> done = false;
+    std::jthread thread;
+  };
+
+  void run(const QString& activity, Task task);
+  // These two run on a worker's thread.
+  void perform(const Ticket& ticket);
   void post(const std::stop_token& stop, Delivery delivery);
   void setState(const QString& activity, double fraction);
 
@@ -61,8 +78,11 @@ class Job : public QObject {
   Order order_;
   std::stop_source stop_;
   std::deque<std::stop_source> queue_;
+  TurnQueue requests_;
+  std::mutex mailboxMutex_;
+  std::deque<Delivery> mailbox_;
   // Last, so that it waits for the work before the rest is gone.
-  QThreadPool pool_;
+  std::list<Worker> workers_;
 };
 
 }  // namespace grapnel
