@@ -5,7 +5,10 @@
 namespace grapnel {
 
 Document::Document(JobScheduler& jobs)
-    : loading_(jobs), optimizing_(jobs), timing_(jobs), saving_(jobs, Job::Order::InTurn) {
+    : loading_(jobs),
+      optimizing_(jobs),
+      timing_(jobs, Job::Order::NewestWins, Job::Cores::Exclusive),
+      saving_(jobs, Job::Order::InTurn) {
   // A pipeline that was asked for and never came about is taken back.
   connect(&optimizing_, &Job::progressed, this, [this] {
     if (optimizing_.activity().isEmpty()) emit pipelineChanged();
@@ -15,6 +18,9 @@ Document::Document(JobScheduler& jobs)
 void Document::open(const ModelRequest& request, const Pipeline& pipeline, const Then& then,
                     const Then& onceRead) {
   using Read = std::pair<std::shared_ptr<const Optimization>, bool>;
+  // It would hold up the reading, only to be dropped.
+  timing_.cancel();
+  emit aboutToChange();
   loading_.start(
       "Opening",
       [request](const Progress& progress) {
@@ -53,6 +59,7 @@ void Document::revise(const ModelRequest& request, const Pipeline& pipeline) {
 
 void Document::runPasses(std::function<Model()> input, const ModelRequest& request,
                          const Pipeline& pipeline, const Then& then) {
+  emit aboutToChange();
   optimizing_.start(
       "Running the passes",
       [input = std::move(input), pipeline](const Progress& progress) {

@@ -39,6 +39,8 @@ class Document : public QObject {
   bool isWriting() const { return !saving_.activity().isEmpty(); }
 
  signals:
+  // Another model or other steps have been asked for.
+  void aboutToChange();
   void opened();
   // With `sameInput`, only the steps are new.
   void optimized(bool sameInput);

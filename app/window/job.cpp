@@ -14,15 +14,18 @@ struct Job::Ticket {
   Ticket(Job& job, std::stop_token stop, Task task)
       : inJob(job.requests_, job.order_ == Order::InTurn ? TurnQueue::Access::Exclusive
                                                          : TurnQueue::Access::Shared),
+        onCores(job.scheduler_.cores_, job.cores_),
         stop(std::move(stop)),
         task(std::move(task)) {}
 
   TurnQueue::Turn inJob;
+  TurnQueue::Turn onCores;
   std::stop_token stop;
   Task task;
 };
 
-Job::Job(JobScheduler& scheduler, Order order) : scheduler_(scheduler), order_(order) {
+Job::Job(JobScheduler& scheduler, Order order, Cores cores)
+    : scheduler_(scheduler), order_(order), cores_(cores) {
   scheduler.add(*this);
 }
 
@@ -73,6 +76,7 @@ void Job::perform(const Ticket& ticket) {
   Delivery delivery;
   try {
     ticket.inJob.await(ticket.stop);
+    ticket.onCores.await(ticket.stop);
     delivery = ticket.task({ticket.stop, report});
   } catch (const Cancelled&) {
     delivery = [] {};

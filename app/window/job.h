@@ -27,7 +27,12 @@ class Job : public QObject {
     InTurn,
   };
 
-  explicit Job(JobScheduler& scheduler, Order order = Order::NewestWins);
+  // Work that measures time needs the cores to itself: it waits for the work of all jobs that was
+  // asked for before it, and later work waits for it.
+  using Cores = TurnQueue::Access;
+
+  explicit Job(JobScheduler& scheduler, Order order = Order::NewestWins,
+               Cores cores = Cores::Shared);
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
   ~Job() override;
@@ -44,6 +49,7 @@ class Job : public QObject {
 
   // Of requests that queue, only the first is asked to stop.
   void cancel();
+  Cores cores() const { return cores_; }
   // Empty while idle.
   const QString& activity() const { return activity_; }
   // Negative where the work cannot tell.
@@ -75,7 +81,8 @@ class Job : public QObject {
   JobScheduler& scheduler_;
   QString activity_;
   double fraction_ = 0;
-  Order order_;
+  const Order order_;
+  const Cores cores_;
   std::stop_source stop_;
   std::deque<std::stop_source> queue_;
   TurnQueue requests_;

@@ -13,8 +13,10 @@ void JobScheduler::add(Job& job) {
 }
 
 Job* JobScheduler::busyJob() const {
-  const auto busy =
-      std::ranges::find_if(jobs_, [](const Job* job) { return !job->activity().isEmpty(); });
+  const auto isBusy = [](const Job* job) { return !job->activity().isEmpty(); };
+  for (Job* job : jobs_)
+    if (isBusy(job) && job->cores() == Job::Cores::Exclusive) return job;
+  const auto busy = std::ranges::find_if(jobs_, isBusy);
   return busy == jobs_.end() ? nullptr : *busy;
 }
 

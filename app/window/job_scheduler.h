@@ -3,16 +3,20 @@
 #include <QObject>
 #include <vector>
 
+#include "app/window/turn_queue.h"
+
 namespace grapnel {
 
 class Job;
 
-// Knows all jobs of one window, and speaks for them. It must outlive them.
+// Knows all jobs of one window, shares the cores among them, and speaks for them. It must outlive
+// them.
 class JobScheduler : public QObject {
   Q_OBJECT
 
  public:
-  // The one whose progress to show. Null while all are idle.
+  // The one whose progress to show: above all, one that holds up the others. Null while all are
+  // idle.
   Job* busyJob() const;
 
  signals:
@@ -26,6 +30,7 @@ class JobScheduler : public QObject {
   void remove(Job& job) { std::erase(jobs_, &job); }
 
   std::vector<Job*> jobs_;
+  TurnQueue cores_;
 };
 
 }  // namespace grapnel

@@ -75,12 +75,14 @@ LabController::LabController(QWidget& window, JobScheduler& jobs, Document& docu
       overlay_(overlay),
       drawer_(drawer),
       panel_(new LabPanel),
-      job_(jobs) {
+      job_(jobs, Job::Order::NewestWins, Job::Cores::Exclusive) {
   drawer.insertTab(1, panel_, "Lab");
   connect(panel_, &LabPanel::runRequested, this, &LabController::runSelection);
   connect(panel_, &LabPanel::applyRequested, this, &LabController::apply);
   connect(panel_, &LabPanel::exportRequested, this, &LabController::exportRequested);
   connect(panel_, &LabPanel::nodeChosen, this, &LabController::nodeChosen);
+  // A run would hold up the change, only to be dropped by it.
+  connect(&document, &Document::aboutToChange, &job_, &Job::cancel);
   connect(&document, &Document::opened, this, [this] {
     setResults({});
     panel_->setEnabled(!document_.isComparison());

@@ -256,6 +256,42 @@ class WorkTest : public QObject {
     QCOMPARE(written, QStringList({"export", "workspace"}));
   }
 
+  void holdsUpOtherJobsWhileItMeasures() {
+    WindowDriver& user = withExample("residual");
+    const WindowParts& parts = user.parts;
+    Job other(user.parts.jobs);
+    const auto isDoneBeforeALaterJob = [&](Command command, const std::function<bool()>& isDone) {
+      bool wasDone = false;
+      parts.commands.run(command);
+      other.start("Waiting", [](const Progress&) { return 0; }, [&](int) { wasDone = isDone(); });
+      user.settle();
+      return wasDone;
+    };
+    QVERIFY(isDoneBeforeALaterJob(Command::TimeNorms,
+                                  [&] { return parts.document.timings() != nullptr; }));
+    QVERIFY(isDoneBeforeALaterJob(Command::CompareLayouts,
+                                  [&] { return !parts.lab.results().reports.empty(); }));
+  }
+
+  void dropsAMeasurementThatAChangeWouldWaitFor() {
+    WindowDriver& user = withExample("residual");
+    const QSignalSpy measured(&user.parts.lab, &LabController::measured);
+    user.parts.commands.run(Command::RunLab);
+    user.parts.document.setPipeline({.passes = Names()});
+    user.settle();
+    QCOMPARE(measured.size(), 0);
+
+    bool timed = false;
+    const Document& document = user.parts.document;
+    const QObject listener;
+    connect(&document, &Document::timed, &listener,
+            [&] { timed |= document.timings() != nullptr; });
+    user.parts.commands.run(Command::TimeNorms);
+    QCOMPARE(user.parts.jobs.busyJob()->activity(), "Timing");
+    withExample("conv");
+    QVERIFY(!timed);
+  }
+
   void playsEachLesson_data() {  // NOLINT(readability-identifier-naming): Qt Test's name.
     QTest::addColumn<QString>("path");
     for (const QString& path : lessonFiles()) QTest::newRow(qPrintable(path)) << path;
