@@ -59,6 +59,14 @@ set_tests_properties(program PROPERTIES ENVIRONMENT QT_QPA_PLATFORM=offscreen)
 grapnel_window_test(window)
 grapnel_window_test(work)
 
+# The jobs need only Qt Core, so they can be built again, under ThreadSanitizer, in seconds.
+grapnel_test_program(job_tests FILES app/window/job_test.cpp ../app/window/job*.cpp ../app/window/turn_queue.cpp
+                     LINKS Qt6::Core GTest::gtest_main -fsanitize=thread)
+target_compile_options(job_tests PRIVATE -g1 -fsanitize=thread)
+set_target_properties(job_tests PROPERTIES AUTOMOC ON)
+add_test(NAME jobs COMMAND job_tests)
+set_tests_properties(jobs PROPERTIES TIMEOUT 120)
+
 add_executable(norm_benchmark benchmarks/norm_benchmark.cpp)
 target_link_libraries(norm_benchmark PRIVATE grapnel_kernels)
 add_executable(model_benchmark benchmarks/model_benchmark.cpp)
