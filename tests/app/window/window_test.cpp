@@ -61,6 +61,33 @@ class WindowTest : public QObject {
     QCOMPARE(user.counter(), "1 / 18");
   }
 
+  void enablesEachCommandOnceItsNeedIsMet() {
+    const auto enabled = [this] {
+      std::vector<Command> commands{Command::Open, Command::Fit, Command::Verify,
+                                    Command::StepForward, Command::EndPresentation};
+      std::erase_if(commands,
+                    [&](Command command) { return !user_->parts.commands[command]->isEnabled(); });
+      return commands;
+    };
+    QCOMPARE(enabled(), std::vector{Command::Open});
+    user_->open({.example = "residual"}, {.passes = Names()});
+    QCOMPARE(enabled(), (std::vector{Command::Open, Command::Fit, Command::Verify}));
+    withExample();
+    QCOMPARE(enabled().back(), Command::StepForward);
+    user_->run(Command::Present);
+    QCOMPARE(enabled().back(), Command::EndPresentation);
+  }
+
+  void keepsAPanelsSwitchInStepWithThePanel() {
+    WindowDriver& user = withExample();
+    const QAction& steps = *user.parts.commands[Command::StepsPanel];
+    QVERIFY(steps.isChecked());
+    user.child<QDockWidget>("Steps").close();
+    QVERIFY(!steps.isChecked());
+    user.press(Qt::CTRL | Qt::Key_1);
+    QVERIFY(steps.isChecked() && user.child<QDockWidget>("Steps").isVisible());
+  }
+
   void stepsWithMarksAndReasons() {
     WindowDriver& user = withExample();
     const QRect before = user.rectOf("stem/conv");
