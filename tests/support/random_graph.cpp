@@ -9,7 +9,8 @@
 namespace grapnel::test {
 namespace {
 
-constexpr int kKinds = 17;
+constexpr int kPlainKinds = 17;
+constexpr int kTransposedKinds = 4;
 
 // Each kind keeps the shape, so that any two tensors can be joined.
 std::string addLayer(Net& net, std::size_t kind, const std::string& name, const std::string& a,
@@ -51,6 +52,28 @@ std::string addLayer(Net& net, std::size_t kind, const std::string& name, const 
   }
 }
 
+// Work between transposes that undo each other, as a converter from the other layout leaves it.
+std::string addTransposedLayer(Net& net, Layout layout, std::size_t kind, const std::string& name,
+                               const std::string& a, const std::string& b) {
+  const auto transpose = [&](const std::string& node, const std::string& x, Layout into) {
+    return net.add(node, "Transpose", {x, net.integers(node + "/perm", permutationInto(into, 4))});
+  };
+  const Layout other = opposite(layout);
+  const std::string inner = name + "/inner";
+  const std::string entered = transpose(name + "/a", a, other);
+  switch (kind) {
+    case 0: net.add(inner, "Relu", {entered}); break;
+    case 1: net.add(inner, "AddV2", {entered, transpose(name + "/b", b, other)}); break;
+    case 2:
+      net.add(inner, "BiasAdd", {entered, net.weights(name + "/bias", {net.channelsOf(a)})},
+              {{"data_format", std::string(toString(other))}});
+      break;
+    // The permutation is a cycle of three, so that no two of these undo each other.
+    default: return transpose(name, transpose(inner, entered, other), other);
+  }
+  return transpose(name, inner, layout);
+}
+
 }  // namespace
 
 Model randomGraph(std::uint32_t seed, int layers, Layout layout) {
@@ -58,13 +81,15 @@ Model randomGraph(std::uint32_t seed, int layers, Layout layout) {
   Net net(layout);
   Names tensors{net.image()};
   for (int layer = 0; layer < layers; ++layer) {
-    const std::size_t kind = random() % kKinds;
+    const std::size_t kind = random() % (kPlainKinds + kTransposedKinds);
     const std::string first =
         random() % 4 == 0 ? tensors[random() % tensors.size()] : tensors.back();
     const std::string second =
         tensors[tensors.size() - 1 - random() % std::min<std::size_t>(tensors.size(), 6)];
-    tensors.push_back(
-        addLayer(net, kind, fmt::format("block{}/layer{}", layer / 8, layer), first, second));
+    const std::string name = fmt::format("block{}/layer{}", layer / 8, layer);
+    tensors.push_back(kind < kPlainKinds ? addLayer(net, kind, name, first, second)
+                                         : addTransposedLayer(net, layout, kind - kPlainKinds, name,
+                                                              first, second));
   }
   net.output(tensors.back());
   return net.finish();
