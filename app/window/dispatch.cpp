@@ -107,7 +107,9 @@ void MainWindow::follow(Request request, const QString& value) {
   const std::string text = value.toStdString();
   const int number = value.toInt();
   switch (request) {
-    case RunCommand: return parts.commands.run(commandNamed(text).value());
+    case RunCommand:
+      if (const auto command = commandNamed(text)) parts.commands.run(*command);
+      return;
     case OpenFile: return openFile(value);
     case OpenExample: return open({.example = text}, findExample(text).pipeline);
 

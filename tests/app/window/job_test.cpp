@@ -28,7 +28,7 @@ class Jobs : public testing::Test {
 
   // Adds its name to `delivered`.
   template <class Work>
-  void start(Job& job, const std::string& name, Work work) {
+  void start(Job& job, const std::string& name, const Work& work) {
     job.start(name.c_str(), work, [this, name](int) { delivered.push_back(name); });
   }
 
@@ -177,6 +177,6 @@ TEST_F(Jobs, AreReportedWhenTheyShareAVariable) {
 }  // namespace
 }  // namespace grapnel::test
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming): the sanitizer's
-// name.
+// The sanitizer looks for this name.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
 extern "C" const char* __tsan_default_options() { return "halt_on_error=1"; }
