@@ -3,7 +3,7 @@
 #include <QColor>
 #include <QFont>
 
-#include "core/ops/op.h"
+#include "core/graph/op.h"
 #include "kernels/layout.h"
 
 namespace grapnel {

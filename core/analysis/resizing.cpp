@@ -3,8 +3,8 @@
 #include "core/analysis/calls.h"
 #include "core/analysis/model_inference.h"
 #include "core/analysis/reachable.h"
+#include "core/graph/name_set.h"
 #include "core/graph/order.h"
-#include "core/history/name_set.h"
 #include "core/ops/inference.h"
 
 namespace grapnel {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/formats/attribute_codec.h"
-#include "core/ops/op.h"
+#include "core/graph/op.h"
 
 namespace grapnel {
 

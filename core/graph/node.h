@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "core/graph/attributes.h"
+#include "core/graph/op.h"
 #include "core/graph/tensor_type.h"
-#include "core/ops/op.h"
 
 namespace grapnel {
 

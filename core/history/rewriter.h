@@ -4,8 +4,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/graph/name_set.h"
 #include "core/history/history.h"
-#include "core/history/name_set.h"
 
 namespace grapnel {
 

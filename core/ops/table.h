@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/ops/op.h"
+#include "core/graph/op.h"
 
 namespace grapnel {
 

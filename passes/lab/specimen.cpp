@@ -6,8 +6,8 @@
 #include "core/analysis/model_inference.h"
 #include "core/analysis/weights.h"
 #include "core/graph/constant.h"
+#include "core/graph/name_set.h"
 #include "core/graph/tensor_name.h"
-#include "core/history/name_set.h"
 #include "kernels/error.h"
 #include "passes/numeric/constants.h"
 

@@ -4,8 +4,8 @@
 #include <unordered_set>
 #include <vector>
 
+#include "core/graph/op.h"
 #include "core/history/rewriter.h"
-#include "core/ops/op.h"
 
 namespace grapnel::layout {
 

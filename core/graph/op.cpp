@@ -1,4 +1,4 @@
-#include "core/ops/op.h"
+#include "core/graph/op.h"
 
 #include <array>
 #include <map>

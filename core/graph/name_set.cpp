@@ -1,4 +1,4 @@
-#include "core/history/name_set.h"
+#include "core/graph/name_set.h"
 
 #include <algorithm>
 #include <utility>
