@@ -3,7 +3,7 @@
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
 #include "core/analysis/name_pattern.h"
-#include "core/formats/output_file.h"
+#include "core/files/output_file.h"
 #include "kernels/cpu/machine.h"
 #include "kernels/error.h"
 #include "passes/lab/report.h"

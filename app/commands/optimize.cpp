@@ -1,6 +1,6 @@
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
-#include "core/formats/output_file.h"
+#include "core/files/output_file.h"
 #include "passes/export.h"
 #include "passes/trace.h"
 

@@ -1,6 +1,6 @@
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
-#include "core/formats/npy.h"
+#include "core/files/npy.h"
 #include "core/graph/tensor_name.h"
 #include "core/runtime/executor.h"
 #include "kernels/error.h"

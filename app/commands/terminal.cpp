@@ -7,7 +7,7 @@
 #include <chrono>
 
 #include "core/analysis/units.h"
-#include "core/formats/npy.h"
+#include "core/files/npy.h"
 #include "kernels/error.h"
 #include "passes/lab/report.h"
 

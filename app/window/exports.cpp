@@ -5,9 +5,9 @@
 
 #include "app/window/dialogs.h"
 #include "core/analysis/weights.h"
+#include "core/files/npy.h"
+#include "core/files/output_file.h"
 #include "core/formats/model_file.h"
-#include "core/formats/npy.h"
-#include "core/formats/output_file.h"
 #include "passes/export.h"
 #include "passes/findings/findings.h"
 #include "passes/lab/report.h"

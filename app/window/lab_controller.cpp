@@ -4,7 +4,7 @@
 #include "app/window/document.h"
 #include "app/window/navigator.h"
 #include "core/analysis/summary.h"
-#include "core/formats/npy.h"
+#include "core/files/npy.h"
 #include "views/panels/drawer.h"
 #include "views/panels/lab_panel.h"
 #include "views/text.h"

@@ -7,7 +7,7 @@
 #include "app/window/exports.h"
 #include "app/window/lab_controller.h"
 #include "app/window/navigator.h"
-#include "core/formats/output_file.h"
+#include "core/files/output_file.h"
 #include "views/panels/notices.h"
 #include "views/text.h"
 

@@ -4,8 +4,8 @@
 #include <ranges>
 #include <utility>
 
+#include "core/files/fields.h"
 #include "core/formats/attribute_codec.h"
-#include "core/formats/fields.h"
 #include "core/formats/graph_codec.h"
 #include "core/formats/source.h"
 #include "core/graph/tensor_name.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/analysis/state.h"
-#include "core/formats/fields.h"
+#include "core/files/fields.h"
 #include "core/formats/source.h"
 #include "core/graph/tensor_name.h"
 #include "core/ops/inference.h"

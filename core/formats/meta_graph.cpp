@@ -6,8 +6,8 @@
 #include <algorithm>
 
 #include "core/analysis/summary.h"
+#include "core/files/fields.h"
 #include "core/formats/attribute_codec.h"
-#include "core/formats/fields.h"
 #include "core/graph/tensor_name.h"
 #include "kernels/error.h"
 

@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "core/files/output_file.h"
 #include "core/formats/model_paths.h"
-#include "core/formats/output_file.h"
 #include "kernels/error.h"
 
 namespace grapnel {

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "core/formats/csv.h"
+#include "core/files/csv.h"
 #include "core/runtime/bench.h"
 
 namespace grapnel {

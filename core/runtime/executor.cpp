@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "core/analysis/state.h"
-#include "core/formats/npy.h"
+#include "core/files/npy.h"
 #include "core/runtime/random_inputs.h"
 #include "core/runtime/routine.h"
 #include "kernels/buffers.h"

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "core/formats/csv.h"
+#include "core/files/csv.h"
 
 namespace grapnel {
 

@@ -7,8 +7,8 @@
 #include <QProcess>
 #include <QXmlStreamReader>
 
+#include "core/files/npy.h"
 #include "core/formats/model_file.h"
-#include "core/formats/npy.h"
 #include "kernels/cuda/cuda.h"
 #include "tests/support/errors.h"
 #include "tests/support/net.h"

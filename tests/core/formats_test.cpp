@@ -2,9 +2,9 @@
 #include <random>
 
 #include "core/analysis/summary.h"
+#include "core/files/npy.h"
+#include "core/files/output_file.h"
 #include "core/formats/model_file.h"
-#include "core/formats/npy.h"
-#include "core/formats/output_file.h"
 #include "tests/support/errors.h"
 #include "tests/support/function_model.h"
 #include "tests/support/random_graph.h"

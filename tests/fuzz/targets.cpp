@@ -3,9 +3,9 @@
 #include <leveldb/env.h>
 #include <leveldb/table_builder.h>
 
+#include "core/files/npy.h"
 #include "core/formats/checkpoint.h"
 #include "core/formats/model_file.h"
-#include "core/formats/npy.h"
 #include "kernels/error.h"
 #include "passes/driver.h"
 #include "passes/findings/findings.h"

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "core/analysis/layouts.h"
-#include "core/formats/output_file.h"
+#include "core/files/output_file.h"
 #include "kernels/error.h"
 #include "views/canvas/captions.h"
 #include "views/canvas/scene_painter.h"

@@ -5,8 +5,8 @@
 
 #include "app/commands/render.h"
 #include "app/gallery/gallery.h"
+#include "core/files/npy.h"
 #include "core/formats/model_file.h"
-#include "core/formats/npy.h"
 #include "tests/app/window/window_driver.h"
 #include "tests/support/function_model.h"
 #include "tests/support/random_graph.h"

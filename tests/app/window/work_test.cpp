@@ -12,7 +12,7 @@
 #include "app/gallery/gallery.h"
 #include "app/lesson.h"
 #include "app/workspace.h"
-#include "core/formats/npy.h"
+#include "core/files/npy.h"
 #include "tests/app/window/window_driver.h"
 #include "tests/support/data.h"
 #include "tests/support/net.h"

@@ -1,4 +1,4 @@
-#include "core/formats/npy.h"
+#include "core/files/npy.h"
 
 #include <fmt/format.h>
 
@@ -9,7 +9,7 @@
 #include <numeric>
 #include <utility>
 
-#include "core/formats/output_file.h"
+#include "core/files/output_file.h"
 #include "core/graph/shape.h"
 #include "kernels/error.h"
 #include "kernels/transpose.h"

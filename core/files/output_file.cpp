@@ -1,4 +1,4 @@
-#include "core/formats/output_file.h"
+#include "core/files/output_file.h"
 
 #include <QFile>
 #include <QSaveFile>
