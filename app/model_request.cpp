@@ -7,7 +7,7 @@
 #include "app/gallery/gallery.h"
 #include "core/analysis/assumptions.h"
 #include "core/analysis/units.h"
-#include "core/formats/grappler_dumps.h"
+#include "core/tensorflow/files/grappler_dumps.h"
 #include "kernels/error.h"
 
 namespace grapnel {

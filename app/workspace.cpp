@@ -6,8 +6,8 @@
 #include <QFile>
 
 #include "app/stored.h"
-#include "core/formats/grappler_dumps.h"
-#include "core/formats/model_paths.h"
+#include "core/tensorflow/files/grappler_dumps.h"
+#include "core/tensorflow/files/model_paths.h"
 #include "kernels/error.h"
 #include "passes/lab/report.h"
 #include "views/text.h"

@@ -2,9 +2,9 @@ find_package(leveldb REQUIRED)
 find_package(Protobuf REQUIRED)
 pkg_check_modules(Isal REQUIRED IMPORTED_TARGET libisal)
 
-file(GLOB schemas CONFIGURE_DEPENDS formats/proto/*.proto)
+file(GLOB schemas CONFIGURE_DEPENDS tensorflow/files/proto/*.proto)
 set(generated ${PROJECT_BINARY_DIR}/generated)
-list(TRANSFORM schemas REPLACE "^.*/(.*)\\.proto$" "${generated}/core/formats/proto/\\1.pb.cc" OUTPUT_VARIABLE messages)
+list(TRANSFORM schemas REPLACE "^.*/(.*)\\.proto$" "${generated}/core/tensorflow/files/proto/\\1.pb.cc" OUTPUT_VARIABLE messages)
 list(TRANSFORM messages REPLACE "cc$" "h" OUTPUT_VARIABLE message_headers)
 add_custom_command(
   OUTPUT ${messages} ${message_headers}

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/formats/attribute_codec.h"
 #include "core/graph/op.h"
+#include "core/tensorflow/files/attribute_codec.h"
 
 namespace grapnel {
 

@@ -10,8 +10,8 @@
 #include <filesystem>
 
 #include "core/analysis/assumptions.h"
-#include "core/formats/grappler_dumps.h"
 #include "core/formats/model_file.h"
+#include "core/tensorflow/files/grappler_dumps.h"
 #include "tests/support/data.h"
 #include "tests/support/errors.h"
 #include "tests/support/numbers.h"

@@ -4,8 +4,8 @@
 #include <leveldb/table_builder.h>
 
 #include "core/files/npy.h"
-#include "core/formats/checkpoint.h"
 #include "core/formats/model_file.h"
+#include "core/tensorflow/files/checkpoint.h"
 #include "kernels/error.h"
 #include "passes/driver.h"
 #include "passes/findings/findings.h"

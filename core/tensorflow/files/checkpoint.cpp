@@ -1,13 +1,13 @@
-#include "core/formats/checkpoint.h"
+#include "core/tensorflow/files/checkpoint.h"
 
 #include <google/protobuf/io/coded_stream.h>
 
 #include <QFile>
 #include <numeric>
 
-#include "core/formats/attribute_codec.h"
-#include "core/formats/checksum.h"
-#include "core/formats/proto/checkpoint.pb.h"
+#include "core/tensorflow/files/attribute_codec.h"
+#include "core/tensorflow/files/checksum.h"
+#include "core/tensorflow/files/proto/checkpoint.pb.h"
 #include "kernels/cpu/strided_copy.h"
 #include "kernels/error.h"
 

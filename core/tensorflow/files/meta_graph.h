@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/formats/model_file.h"
-#include "core/formats/proto/saved_model.pb.h"
+#include "core/tensorflow/files/proto/saved_model.pb.h"
 
 namespace grapnel {
 

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "core/formats/source.h"
+#include "core/tensorflow/files/source.h"
 
 namespace grapnel {
 

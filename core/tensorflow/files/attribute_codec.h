@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/formats/proto/graph.pb.h"
 #include "core/graph/attributes.h"
+#include "core/tensorflow/files/proto/graph.pb.h"
 
 namespace grapnel {
 

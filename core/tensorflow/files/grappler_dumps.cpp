@@ -1,4 +1,4 @@
-#include "core/formats/grappler_dumps.h"
+#include "core/tensorflow/files/grappler_dumps.h"
 
 #include <fmt/core.h>
 

@@ -2,10 +2,10 @@
 #include <deque>
 #include <unordered_map>
 
-#include "core/formats/attribute_codec.h"
-#include "core/formats/graph_codec.h"
-#include "core/formats/source.h"
 #include "core/graph/tensor_name.h"
+#include "core/tensorflow/files/attribute_codec.h"
+#include "core/tensorflow/files/graph_codec.h"
+#include "core/tensorflow/files/source.h"
 #include "kernels/error.h"
 
 namespace grapnel {

@@ -1,4 +1,4 @@
-#include "core/formats/variables.h"
+#include "core/tensorflow/files/variables.h"
 
 #include <algorithm>
 #include <ranges>
@@ -10,7 +10,7 @@
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
 #include "core/analysis/weights.h"
-#include "core/formats/checkpoint.h"
+#include "core/tensorflow/files/checkpoint.h"
 #include "kernels/cpu/strided_copy.h"
 #include "kernels/error.h"
 

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "core/formats/proto/saved_model.pb.h"
+#include "core/tensorflow/files/proto/saved_model.pb.h"
 
 namespace grapnel {
 

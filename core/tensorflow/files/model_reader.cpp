@@ -4,15 +4,15 @@
 #include <set>
 
 #include "core/analysis/model_inference.h"
-#include "core/formats/container.h"
-#include "core/formats/graph_codec.h"
-#include "core/formats/loading.h"
-#include "core/formats/meta_graph.h"
 #include "core/formats/model_file.h"
-#include "core/formats/model_paths.h"
-#include "core/formats/source.h"
-#include "core/formats/variables.h"
 #include "core/runtime/initializers.h"
+#include "core/tensorflow/files/container.h"
+#include "core/tensorflow/files/graph_codec.h"
+#include "core/tensorflow/files/loading.h"
+#include "core/tensorflow/files/meta_graph.h"
+#include "core/tensorflow/files/model_paths.h"
+#include "core/tensorflow/files/source.h"
+#include "core/tensorflow/files/variables.h"
 #include "kernels/error.h"
 
 namespace grapnel {

@@ -1,9 +1,9 @@
-#include "core/formats/event_file.h"
+#include "core/tensorflow/files/event_file.h"
 
 #include <QtEndian>
 #include <climits>
 
-#include "core/formats/checksum.h"
+#include "core/tensorflow/files/checksum.h"
 
 namespace grapnel {
 namespace {

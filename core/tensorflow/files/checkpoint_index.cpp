@@ -1,4 +1,4 @@
-#include "core/formats/checkpoint_index.h"
+#include "core/tensorflow/files/checkpoint_index.h"
 
 #include <google/protobuf/io/coded_stream.h>
 #include <leveldb/env.h>

@@ -1,4 +1,4 @@
-#include "core/formats/saved_model_folder.h"
+#include "core/tensorflow/files/saved_model_folder.h"
 
 #include <fcntl.h>
 
@@ -9,7 +9,7 @@
 #include <cstdio>
 
 #include "core/files/output_file.h"
-#include "core/formats/model_paths.h"
+#include "core/tensorflow/files/model_paths.h"
 #include "kernels/error.h"
 
 namespace grapnel {

@@ -1,4 +1,4 @@
-#include "core/formats/model_paths.h"
+#include "core/tensorflow/files/model_paths.h"
 
 #include <QDir>
 #include <QFileInfo>

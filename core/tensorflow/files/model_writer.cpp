@@ -9,12 +9,12 @@
 #include "core/analysis/weights.h"
 #include "core/files/fields.h"
 #include "core/files/output_file.h"
-#include "core/formats/graph_codec.h"
-#include "core/formats/loading.h"
-#include "core/formats/meta_graph.h"
 #include "core/formats/model_file.h"
-#include "core/formats/saved_model_folder.h"
-#include "core/formats/source.h"
+#include "core/tensorflow/files/graph_codec.h"
+#include "core/tensorflow/files/loading.h"
+#include "core/tensorflow/files/meta_graph.h"
+#include "core/tensorflow/files/saved_model_folder.h"
+#include "core/tensorflow/files/source.h"
 #include "kernels/error.h"
 
 namespace grapnel {

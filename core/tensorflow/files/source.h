@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/formats/model_file.h"
-#include "core/formats/proto/saved_model.pb.h"
+#include "core/tensorflow/files/proto/saved_model.pb.h"
 
 namespace grapnel {
 

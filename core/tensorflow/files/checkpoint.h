@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/formats/checkpoint_index.h"
 #include "core/graph/constant.h"
+#include "core/tensorflow/files/checkpoint_index.h"
 
 namespace grapnel {
 

@@ -1,4 +1,4 @@
-#include "core/formats/meta_graph.h"
+#include "core/tensorflow/files/meta_graph.h"
 
 #include <fmt/ranges.h>
 #include <google/protobuf/unknown_field_set.h>
@@ -7,8 +7,8 @@
 
 #include "core/analysis/summary.h"
 #include "core/files/fields.h"
-#include "core/formats/attribute_codec.h"
 #include "core/graph/tensor_name.h"
+#include "core/tensorflow/files/attribute_codec.h"
 #include "kernels/error.h"
 
 namespace grapnel {

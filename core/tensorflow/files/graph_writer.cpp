@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "core/files/fields.h"
-#include "core/formats/attribute_codec.h"
-#include "core/formats/graph_codec.h"
-#include "core/formats/source.h"
 #include "core/graph/tensor_name.h"
+#include "core/tensorflow/files/attribute_codec.h"
+#include "core/tensorflow/files/graph_codec.h"
+#include "core/tensorflow/files/source.h"
 #include "kernels/error.h"
 
 namespace grapnel {

@@ -1,4 +1,4 @@
-#include "core/formats/loading.h"
+#include "core/tensorflow/files/loading.h"
 
 #include <fmt/format.h>
 
@@ -6,9 +6,9 @@
 
 #include "core/analysis/state.h"
 #include "core/files/fields.h"
-#include "core/formats/source.h"
 #include "core/graph/tensor_name.h"
 #include "core/ops/inference.h"
+#include "core/tensorflow/files/source.h"
 
 namespace grapnel {
 namespace {

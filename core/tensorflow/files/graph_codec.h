@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "core/formats/proto/graph.pb.h"
 #include "core/graph/model.h"
+#include "core/tensorflow/files/proto/graph.pb.h"
 
 namespace grapnel {
 

@@ -1,4 +1,4 @@
-#include "core/formats/container.h"
+#include "core/tensorflow/files/container.h"
 
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/io/zero_copy_stream_impl.h>
@@ -11,8 +11,8 @@
 #include <array>
 #include <climits>
 
-#include "core/formats/event_file.h"
 #include "core/formats/foreign.h"
+#include "core/tensorflow/files/event_file.h"
 #include "kernels/error.h"
 
 namespace grapnel {

@@ -1,4 +1,4 @@
-#include "core/formats/attribute_codec.h"
+#include "core/tensorflow/files/attribute_codec.h"
 
 #include <algorithm>
 #include <utility>
