@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "core/analysis/liveness.h"
-#include "core/graph/builder.h"
 #include "core/ops/inference.h"
+#include "core/tensorflow/builder.h"
 
 namespace grapnel {
 

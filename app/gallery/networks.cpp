@@ -2,7 +2,7 @@
 
 #include "app/gallery/gallery.h"
 #include "app/gallery/resnet.h"
-#include "core/graph/net.h"
+#include "core/tensorflow/net.h"
 
 namespace grapnel {
 

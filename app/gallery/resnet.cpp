@@ -7,7 +7,7 @@
 #include <map>
 #include <ranges>
 
-#include "core/graph/net.h"
+#include "core/tensorflow/net.h"
 
 namespace grapnel {
 

@@ -1,7 +1,7 @@
 // A tiny graph for each transposer and fusion, and its twin in which the rule declines.
 
 #include "app/gallery/gallery.h"
-#include "core/graph/net.h"
+#include "core/tensorflow/net.h"
 
 namespace grapnel {
 

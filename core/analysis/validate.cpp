@@ -7,9 +7,9 @@
 #include <cctype>
 
 #include "core/analysis/liveness.h"
-#include "core/analysis/shape_conflicts.h"
 #include "core/analysis/units.h"
 #include "core/ops/ports.h"
+#include "core/tensorflow/ops/shape_conflicts.h"
 
 namespace grapnel {
 namespace {

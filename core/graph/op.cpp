@@ -4,7 +4,7 @@
 #include <map>
 #include <mutex>
 
-#include "core/ops/table.h"
+#include "core/tensorflow/ops/table.h"
 
 namespace grapnel {
 namespace {

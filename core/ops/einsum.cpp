@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/ops/shape_rules.h"
+#include "core/tensorflow/ops/shape_rules.h"
 
 namespace grapnel {
 

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "core/analysis/norms.h"
-#include "core/ops/table.h"
+#include "core/tensorflow/ops/table.h"
 #include "kernels/cpu/machine.h"
 #include "kernels/cuda/cuda.h"
 #include "kernels/error.h"

@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "core/ops/inference.h"
-#include "core/ops/table.h"
+#include "core/tensorflow/ops/table.h"
 #include "kernels/cpu/elementwise.h"
 #include "kernels/error.h"
 #include "kernels/view.h"

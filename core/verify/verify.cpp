@@ -8,7 +8,7 @@
 #include <ranges>
 
 #include "core/analysis/units.h"
-#include "core/verify/endpoints.h"
+#include "core/tensorflow/endpoints.h"
 #include "core/verify/sweep.h"
 #include "core/verify/whole_run.h"
 

@@ -3,7 +3,7 @@
 #include "core/analysis/assumptions.h"
 #include "core/analysis/layouts.h"
 #include "core/analysis/model_inference.h"
-#include "core/ops/table.h"
+#include "core/tensorflow/ops/table.h"
 #include "tests/support/errors.h"
 #include "tests/support/function_model.h"
 

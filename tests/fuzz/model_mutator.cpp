@@ -4,7 +4,7 @@
 #include <random>
 
 #include "core/formats/model_file.h"
-#include "core/ops/table.h"
+#include "core/tensorflow/ops/table.h"
 #include "kernels/error.h"
 #include "tests/support/scratch.h"
 

@@ -1,6 +1,6 @@
 // The ops that work in any layout, and the transposes that cancel between them.
 
-#include "core/ops/table.h"
+#include "core/tensorflow/ops/table.h"
 #include "tests/support/errors.h"
 #include "tests/support/net.h"
 

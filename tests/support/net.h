@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/graph/net.h"
+#include "core/tensorflow/net.h"
 #include "passes/driver.h"
 
 namespace grapnel::test {

@@ -7,7 +7,7 @@
 #include "core/analysis/norms.h"
 #include "core/analysis/units.h"
 #include "core/analysis/weights.h"
-#include "core/ops/table.h"
+#include "core/tensorflow/ops/table.h"
 
 namespace grapnel {
 namespace {

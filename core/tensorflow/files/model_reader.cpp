@@ -5,9 +5,9 @@
 
 #include "core/analysis/model_inference.h"
 #include "core/formats/model_file.h"
-#include "core/runtime/initializers.h"
 #include "core/tensorflow/files/container.h"
 #include "core/tensorflow/files/graph_codec.h"
+#include "core/tensorflow/files/initializers.h"
 #include "core/tensorflow/files/loading.h"
 #include "core/tensorflow/files/meta_graph.h"
 #include "core/tensorflow/files/model_paths.h"

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <map>
 
-#include "core/ops/shape_rules.h"
+#include "core/tensorflow/ops/shape_rules.h"
 
 namespace grapnel::shapes {
 namespace {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "core/ops/shape_rules.h"
-#include "core/ops/strided_slice.h"
+#include "core/tensorflow/ops/shape_rules.h"
+#include "core/tensorflow/ops/strided_slice.h"
 
 namespace grapnel::shapes {
 namespace {

@@ -5,8 +5,8 @@
 #include <numeric>
 #include <utility>
 
-#include "core/ops/table.h"
 #include "core/runtime/kernel.h"
+#include "core/tensorflow/ops/table.h"
 #include "kernels/cpu/elementwise.h"
 #include "kernels/cpu/reduce.h"
 #include "kernels/error.h"

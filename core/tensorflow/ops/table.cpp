@@ -1,8 +1,8 @@
-#include "core/ops/table.h"
+#include "core/tensorflow/ops/table.h"
 
 #include <unordered_map>
 
-#include "core/ops/shape_rules.h"
+#include "core/tensorflow/ops/shape_rules.h"
 
 namespace grapnel {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/graph/net.h"
+#include "core/tensorflow/net.h"
 
 namespace grapnel {
 

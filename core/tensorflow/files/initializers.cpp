@@ -1,4 +1,4 @@
-#include "core/runtime/initializers.h"
+#include "core/tensorflow/files/initializers.h"
 
 #include "core/analysis/state.h"
 #include "core/analysis/weights.h"

@@ -1,4 +1,4 @@
-#include "core/ops/shape_rules.h"
+#include "core/tensorflow/ops/shape_rules.h"
 
 namespace grapnel::shapes {
 namespace {

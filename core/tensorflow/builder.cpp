@@ -1,4 +1,4 @@
-#include "core/graph/builder.h"
+#include "core/tensorflow/builder.h"
 
 #include <algorithm>
 #include <utility>

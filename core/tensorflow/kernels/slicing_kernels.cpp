@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <span>
 
-#include "core/ops/strided_slice.h"
 #include "core/runtime/kernel.h"
+#include "core/tensorflow/ops/strided_slice.h"
 #include "kernels/cpu/elementwise.h"
 #include "kernels/error.h"
 #include "kernels/view.h"

@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "core/graph/order.h"
-#include "core/ops/shape_rules.h"
+#include "core/tensorflow/ops/shape_rules.h"
 
 namespace grapnel::shapes {
 namespace {

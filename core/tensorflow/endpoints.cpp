@@ -1,4 +1,4 @@
-#include "core/verify/endpoints.h"
+#include "core/tensorflow/endpoints.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "core/ops/strided_slice.h"
+#include "core/tensorflow/ops/strided_slice.h"
 
 #include <algorithm>
 

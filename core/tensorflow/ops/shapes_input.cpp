@@ -1,6 +1,6 @@
 #include <bit>
 
-#include "core/ops/shape_rules.h"
+#include "core/tensorflow/ops/shape_rules.h"
 
 namespace grapnel::shapes {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/graph/builder.h"
+#include "core/tensorflow/builder.h"
 
 namespace grapnel {
 

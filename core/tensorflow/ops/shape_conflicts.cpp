@@ -1,4 +1,4 @@
-#include "core/analysis/shape_conflicts.h"
+#include "core/tensorflow/ops/shape_conflicts.h"
 
 #include <fmt/format.h>
 

@@ -4,8 +4,8 @@
 #include <span>
 
 #include "core/ops/einsum.h"
-#include "core/ops/table.h"
 #include "core/runtime/kernel.h"
+#include "core/tensorflow/ops/table.h"
 #include "kernels/cpu/batch_norm.h"
 #include "kernels/cpu/elementwise.h"
 #include "kernels/cpu/resize.h"
