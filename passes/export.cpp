@@ -13,7 +13,7 @@
 #include "kernels/error.h"
 #include "passes/driver.h"
 #include "passes/findings/findings.h"
-#include "passes/flatten/freeze.h"
+#include "passes/tensorflow/freeze.h"
 
 namespace grapnel {
 namespace {

@@ -3,18 +3,18 @@
 #include <fmt/ranges.h>
 
 #include "kernels/error.h"
-#include "passes/findings/repairs.h"
-#include "passes/flatten/freeze.h"
 #include "passes/flatten/inline.h"
-#include "passes/flatten/place.h"
 #include "passes/flatten/prune.h"
-#include "passes/fusion/fuse.h"
-#include "passes/fusion/onednn.h"
-#include "passes/layout/choice.h"
-#include "passes/layout/layout.h"
 #include "passes/numeric/constants.h"
 #include "passes/numeric/norms.h"
 #include "passes/numeric/share.h"
+#include "passes/tensorflow/freeze.h"
+#include "passes/tensorflow/fusion/fuse.h"
+#include "passes/tensorflow/fusion/onednn.h"
+#include "passes/tensorflow/layout/choice.h"
+#include "passes/tensorflow/layout/layout.h"
+#include "passes/tensorflow/place.h"
+#include "passes/tensorflow/repairs.h"
 #include "passes/transposes/transposes.h"
 
 namespace grapnel {

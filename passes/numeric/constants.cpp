@@ -10,7 +10,7 @@
 #include "core/runtime/executor.h"
 #include "kernels/error.h"
 #include "passes/draft.h"
-#include "passes/numeric/dropout.h"
+#include "passes/tensorflow/dropout.h"
 
 namespace grapnel::constants {
 

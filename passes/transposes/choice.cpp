@@ -8,7 +8,7 @@
 #include "core/analysis/weights.h"
 #include "core/graph/order.h"
 #include "core/ops/ports.h"
-#include "passes/layout/transposers.h"
+#include "passes/tensorflow/layout/transposers.h"
 #include "passes/transposes/cut.h"
 #include "passes/transposes/permutation.h"
 

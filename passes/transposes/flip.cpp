@@ -5,7 +5,7 @@
 #include "core/analysis/weights.h"
 #include "core/graph/order.h"
 #include "core/ops/ports.h"
-#include "passes/layout/attributes.h"
+#include "passes/tensorflow/layout/attributes.h"
 #include "passes/transposes/permutation.h"
 
 namespace grapnel {

@@ -5,7 +5,7 @@
 #include "core/analysis/norms.h"
 #include "core/analysis/summary.h"
 #include "passes/findings/findings.h"
-#include "passes/layout/transposers.h"
+#include "passes/tensorflow/layout/transposers.h"
 #include "passes/transposes/choice.h"
 #include "passes/transposes/permutation.h"
 #include "passes/transposes/tidy.h"

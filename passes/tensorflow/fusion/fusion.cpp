@@ -1,4 +1,4 @@
-#include "passes/fusion/fusion.h"
+#include "passes/tensorflow/fusion/fusion.h"
 
 #include <algorithm>
 #include <unordered_set>

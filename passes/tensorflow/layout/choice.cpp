@@ -1,4 +1,4 @@
-#include "passes/layout/choice.h"
+#include "passes/tensorflow/layout/choice.h"
 
 #include <map>
 

@@ -1,9 +1,9 @@
-#include "passes/layout/transposers.h"
+#include "passes/tensorflow/layout/transposers.h"
 
 #include <algorithm>
 
 #include "core/ops/ports.h"
-#include "passes/layout/attributes.h"
+#include "passes/tensorflow/layout/attributes.h"
 
 namespace grapnel::layout {
 namespace {

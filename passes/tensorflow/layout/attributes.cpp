@@ -1,4 +1,4 @@
-#include "passes/layout/attributes.h"
+#include "passes/tensorflow/layout/attributes.h"
 
 #include <algorithm>
 

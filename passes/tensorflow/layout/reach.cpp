@@ -1,9 +1,9 @@
-#include "passes/layout/reach.h"
+#include "passes/tensorflow/layout/reach.h"
 
 #include <unordered_set>
 
 #include "core/ops/ports.h"
-#include "passes/layout/conversion.h"
+#include "passes/tensorflow/layout/conversion.h"
 
 namespace grapnel::layout {
 namespace {

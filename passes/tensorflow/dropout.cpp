@@ -1,4 +1,4 @@
-#include "passes/numeric/dropout.h"
+#include "passes/tensorflow/dropout.h"
 
 #include "core/analysis/norms.h"
 #include "core/analysis/weights.h"

@@ -1,11 +1,11 @@
-#include "passes/layout/layout.h"
+#include "passes/tensorflow/layout/layout.h"
 
 #include <algorithm>
 
 #include "core/graph/order.h"
-#include "passes/layout/cancel.h"
-#include "passes/layout/reach.h"
-#include "passes/layout/transposers.h"
+#include "passes/tensorflow/layout/cancel.h"
+#include "passes/tensorflow/layout/reach.h"
+#include "passes/tensorflow/layout/transposers.h"
 
 namespace grapnel::layout {
 namespace {

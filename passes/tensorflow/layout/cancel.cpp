@@ -1,11 +1,11 @@
-#include "passes/layout/cancel.h"
+#include "passes/tensorflow/layout/cancel.h"
 
 #include <algorithm>
 
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
-#include "passes/layout/conversion.h"
-#include "passes/layout/layout.h"
+#include "passes/tensorflow/layout/conversion.h"
+#include "passes/tensorflow/layout/layout.h"
 
 namespace grapnel::layout {
 namespace {

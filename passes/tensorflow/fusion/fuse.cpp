@@ -1,9 +1,9 @@
-#include "passes/fusion/fuse.h"
+#include "passes/tensorflow/fusion/fuse.h"
 
 #include <algorithm>
 #include <unordered_set>
 
-#include "passes/fusion/fusion.h"
+#include "passes/tensorflow/fusion/fusion.h"
 
 namespace grapnel::fusion {
 namespace {

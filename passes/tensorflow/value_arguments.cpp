@@ -1,7 +1,7 @@
-#include "passes/flatten/value_arguments.h"
+#include "passes/tensorflow/value_arguments.h"
 
 #include "core/analysis/units.h"
-#include "passes/flatten/freeze.h"
+#include "passes/tensorflow/freeze.h"
 
 namespace grapnel::freeze {
 namespace {

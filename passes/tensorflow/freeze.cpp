@@ -1,9 +1,9 @@
-#include "passes/flatten/freeze.h"
+#include "passes/tensorflow/freeze.h"
 
 #include "core/analysis/units.h"
 #include "core/analysis/weights.h"
 #include "core/graph/order.h"
-#include "passes/flatten/value_arguments.h"
+#include "passes/tensorflow/value_arguments.h"
 
 namespace grapnel::freeze {
 namespace {

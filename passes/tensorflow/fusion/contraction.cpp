@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "passes/fusion/fusion.h"
+#include "passes/tensorflow/fusion/fusion.h"
 
 namespace grapnel::fusion {
 namespace {

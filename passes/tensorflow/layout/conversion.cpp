@@ -1,4 +1,4 @@
-#include "passes/layout/conversion.h"
+#include "passes/tensorflow/layout/conversion.h"
 
 #include <fmt/core.h>
 

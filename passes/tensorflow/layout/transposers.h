@@ -1,7 +1,7 @@
 #pragma once
 
 #include "passes/context.h"
-#include "passes/layout/conversion.h"
+#include "passes/tensorflow/layout/conversion.h"
 
 namespace grapnel::layout {
 

@@ -1,4 +1,4 @@
-#include "passes/flatten/place.h"
+#include "passes/tensorflow/place.h"
 
 #include <map>
 

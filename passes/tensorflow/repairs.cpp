@@ -1,4 +1,4 @@
-#include "passes/findings/repairs.h"
+#include "passes/tensorflow/repairs.h"
 
 #include <array>
 

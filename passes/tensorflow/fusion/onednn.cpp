@@ -1,8 +1,8 @@
-#include "passes/fusion/onednn.h"
+#include "passes/tensorflow/fusion/onednn.h"
 
 #include <algorithm>
 
-#include "passes/fusion/fusion.h"
+#include "passes/tensorflow/fusion/fusion.h"
 
 namespace grapnel::onednn {
 namespace {
