@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/formats/model_file.h"
-#include "passes/compare.h"
+#include "passes/pipelines/compare.h"
 
 namespace grapnel {
 

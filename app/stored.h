@@ -6,7 +6,7 @@
 #include <functional>
 
 #include "app/model_request.h"
-#include "passes/pipeline.h"
+#include "passes/driver/pipeline.h"
 
 class QString;
 

@@ -9,7 +9,7 @@
 #include "core/tensorflow/files/grappler_dumps.h"
 #include "core/tensorflow/files/model_paths.h"
 #include "kernels/error.h"
-#include "passes/lab/report.h"
+#include "passes/tools/lab/report.h"
 #include "views/text.h"
 
 namespace grapnel {

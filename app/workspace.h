@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/model_request.h"
-#include "passes/lab/lab.h"
+#include "passes/tools/lab/lab.h"
 #include "views/canvas/diagram.h"
 #include "views/overlay.h"
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/analysis/units.h"
-#include "passes/lab/report.h"
+#include "passes/tools/lab/report.h"
 #include "views/canvas/picture.h"
 #include "views/text.h"
 

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "core/runtime/bench.h"
-#include "passes/driver.h"
-#include "passes/findings/findings.h"
-#include "passes/lab/lab.h"
+#include "passes/pipelines/driver.h"
+#include "passes/tools/findings/findings.h"
+#include "passes/tools/lab/lab.h"
 #include "views/overlay.h"
 
 namespace grapnel {

@@ -2,7 +2,7 @@
 
 #include <compare>
 
-#include "passes/driver.h"
+#include "passes/pipelines/driver.h"
 
 namespace grapnel {
 

@@ -9,7 +9,7 @@
 
 #include "app/gallery/gallery.h"
 #include "kernels/error.h"
-#include "passes/registry.h"
+#include "passes/pipelines/registry.h"
 
 namespace grapnel::commands {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "app/model_request.h"
 #include "kernels/device.h"
-#include "passes/pipeline.h"
+#include "passes/driver/pipeline.h"
 
 namespace CLI {
 class App;

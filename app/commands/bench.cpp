@@ -6,7 +6,7 @@
 #include "core/files/output_file.h"
 #include "kernels/cpu/machine.h"
 #include "kernels/error.h"
-#include "passes/lab/report.h"
+#include "passes/tools/lab/report.h"
 
 namespace grapnel::commands {
 namespace {

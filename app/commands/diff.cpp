@@ -4,7 +4,7 @@
 #include "app/commands/terminal.h"
 #include "core/analysis/differences.h"
 #include "kernels/error.h"
-#include "passes/compare.h"
+#include "passes/pipelines/compare.h"
 
 namespace grapnel::commands {
 

@@ -4,7 +4,7 @@
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
 #include "core/analysis/units.h"
-#include "passes/findings/findings.h"
+#include "passes/tools/findings/findings.h"
 
 namespace grapnel::commands {
 

@@ -1,8 +1,8 @@
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
 #include "core/files/output_file.h"
-#include "passes/export.h"
-#include "passes/trace.h"
+#include "passes/pipelines/trace.h"
+#include "passes/tools/export.h"
 
 namespace grapnel::commands {
 namespace {

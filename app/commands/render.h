@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "passes/driver.h"
+#include "passes/pipelines/driver.h"
 #include "views/canvas/diagram.h"
 
 namespace grapnel::commands {

@@ -9,7 +9,7 @@
 #include "core/analysis/units.h"
 #include "core/files/npy.h"
 #include "kernels/error.h"
-#include "passes/lab/report.h"
+#include "passes/tools/lab/report.h"
 
 namespace grapnel::commands {
 namespace {

@@ -7,8 +7,8 @@
 #include "core/progress.h"
 #include "core/runtime/bench.h"
 #include "kernels/error.h"
-#include "passes/driver.h"
-#include "passes/lab/lab.h"
+#include "passes/pipelines/driver.h"
+#include "passes/tools/lab/lab.h"
 
 namespace grapnel::commands {
 

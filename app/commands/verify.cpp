@@ -5,7 +5,7 @@
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
 #include "kernels/error.h"
-#include "passes/driver.h"
+#include "passes/pipelines/driver.h"
 
 namespace grapnel::commands {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/graph/model.h"
-#include "passes/pipeline.h"
+#include "passes/driver/pipeline.h"
 
 namespace grapnel {
 

@@ -3,7 +3,7 @@
 #include "app/model_request.h"
 #include "app/window/job.h"
 #include "core/runtime/bench.h"
-#include "passes/driver.h"
+#include "passes/pipelines/driver.h"
 
 namespace grapnel {
 

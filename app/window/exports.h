@@ -4,7 +4,7 @@
 
 #include "app/window/document.h"
 #include "app/window/navigator.h"
-#include "passes/lab/lab.h"
+#include "passes/tools/lab/lab.h"
 
 namespace grapnel {
 

@@ -3,7 +3,7 @@
 #include <QTimer>
 
 #include "app/window/job.h"
-#include "passes/findings/findings.h"
+#include "passes/tools/findings/findings.h"
 #include "views/panels/page.h"
 
 namespace grapnel {

@@ -2,8 +2,8 @@
 #include <array>
 
 #include "core/analysis/norms.h"
-#include "passes/draft.h"
-#include "passes/numeric/norms.h"
+#include "passes/driver/draft.h"
+#include "passes/rules/numeric/norms.h"
 
 namespace grapnel::norms {
 

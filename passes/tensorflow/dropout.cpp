@@ -2,8 +2,8 @@
 
 #include "core/analysis/norms.h"
 #include "core/analysis/weights.h"
-#include "passes/draft.h"
-#include "passes/numeric/constants.h"
+#include "passes/driver/draft.h"
+#include "passes/rules/numeric/constants.h"
 
 namespace grapnel::constants {
 namespace {

@@ -6,7 +6,7 @@
 #include "core/analysis/liveness.h"
 #include "core/analysis/norms.h"
 #include "core/graph/order.h"
-#include "passes/transposes/permutation.h"
+#include "passes/rules/transposes/permutation.h"
 
 namespace grapnel::repairs {
 

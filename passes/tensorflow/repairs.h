@@ -1,6 +1,6 @@
 #pragma once
 
-#include "passes/context.h"
+#include "passes/driver/context.h"
 
 namespace grapnel::repairs {
 

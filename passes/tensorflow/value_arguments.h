@@ -3,7 +3,7 @@
 #include <map>
 
 #include "core/analysis/state.h"
-#include "passes/draft.h"
+#include "passes/driver/draft.h"
 
 namespace grapnel::freeze {
 

@@ -1,7 +1,7 @@
 #include "app/gallery/gallery.h"
 
 #include "core/analysis/summary.h"
-#include "passes/registry.h"
+#include "passes/pipelines/registry.h"
 #include "tests/support/errors.h"
 #include "tests/support/numbers.h"
 

@@ -6,7 +6,7 @@
 #include "core/runtime/feeds.h"
 #include "kernels/error.h"
 #include "kernels/timing.h"
-#include "passes/driver.h"
+#include "passes/pipelines/driver.h"
 
 int main(int argc, char** argv) try {
   using namespace grapnel;

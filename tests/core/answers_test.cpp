@@ -4,7 +4,7 @@
 #include "core/graph/tensor_name.h"
 #include "core/runtime/kernel.h"
 #include "core/verify/agreement.h"
-#include "passes/driver.h"
+#include "passes/pipelines/driver.h"
 #include "tests/support/data.h"
 #include "tests/support/errors.h"
 #include "tests/support/numbers.h"

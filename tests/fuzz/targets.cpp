@@ -7,8 +7,8 @@
 #include "core/formats/model_file.h"
 #include "core/tensorflow/files/checkpoint.h"
 #include "kernels/error.h"
-#include "passes/driver.h"
-#include "passes/findings/findings.h"
+#include "passes/pipelines/driver.h"
+#include "passes/tools/findings/findings.h"
 #include "tests/support/data.h"
 #include "tests/support/scratch.h"
 

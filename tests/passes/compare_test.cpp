@@ -1,4 +1,4 @@
-#include "passes/compare.h"
+#include "passes/pipelines/compare.h"
 
 #include "core/analysis/differences.h"
 #include "tests/support/errors.h"

@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/formats/model_file.h"
-#include "passes/trace.h"
+#include "passes/pipelines/trace.h"
 #include "tests/support/errors.h"
 #include "tests/support/function_model.h"
 #include "tests/support/scratch.h"

@@ -1,11 +1,11 @@
-#include "passes/export.h"
+#include "passes/tools/export.h"
 
 #include "core/analysis/assumptions.h"
 #include "core/analysis/summary.h"
 #include "core/analysis/validate.h"
 #include "core/formats/model_file.h"
 #include "core/history/rewriter.h"
-#include "passes/findings/findings.h"
+#include "passes/tools/findings/findings.h"
 #include "tests/support/errors.h"
 #include "tests/support/function_model.h"
 #include "tests/support/numbers.h"

@@ -1,4 +1,4 @@
-#include "passes/findings/findings.h"
+#include "passes/tools/findings/findings.h"
 
 #include "tests/support/errors.h"
 #include "tests/support/numbers.h"

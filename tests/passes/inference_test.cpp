@@ -2,7 +2,7 @@
 
 #include "core/analysis/assumptions.h"
 #include "core/analysis/summary.h"
-#include "passes/findings/findings.h"
+#include "passes/tools/findings/findings.h"
 #include "tests/support/errors.h"
 #include "tests/support/numbers.h"
 

@@ -1,6 +1,6 @@
-#include "passes/lab/lab.h"
+#include "passes/tools/lab/lab.h"
 
-#include "passes/lab/report.h"
+#include "passes/tools/lab/report.h"
 #include "tests/support/errors.h"
 #include "tests/support/numbers.h"
 

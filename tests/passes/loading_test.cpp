@@ -6,7 +6,7 @@
 #include "core/analysis/summary.h"
 #include "core/analysis/validate.h"
 #include "core/formats/model_file.h"
-#include "passes/export.h"
+#include "passes/tools/export.h"
 #include "tests/support/data.h"
 #include "tests/support/errors.h"
 #include "tests/support/numbers.h"

@@ -8,7 +8,7 @@
 #include "core/graph/order.h"
 #include "core/ops/ports.h"
 #include "core/runtime/executor.h"
-#include "passes/registry.h"
+#include "passes/pipelines/registry.h"
 #include "tests/support/errors.h"
 #include "tests/support/net.h"
 #include "tests/support/numbers.h"

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/tensorflow/net.h"
-#include "passes/driver.h"
+#include "passes/pipelines/driver.h"
 
 namespace grapnel::test {
 

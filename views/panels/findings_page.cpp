@@ -1,5 +1,5 @@
 #include "core/analysis/units.h"
-#include "passes/findings/findings.h"
+#include "passes/tools/findings/findings.h"
 #include "views/panels/page.h"
 #include "views/panels/pages.h"
 #include "views/text.h"

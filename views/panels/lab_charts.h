@@ -3,7 +3,7 @@
 #include <QStyledItemDelegate>
 #include <QWidget>
 
-#include "passes/lab/lab.h"
+#include "passes/tools/lab/lab.h"
 
 namespace grapnel {
 

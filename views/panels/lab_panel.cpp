@@ -9,7 +9,7 @@
 #include <QTreeView>
 
 #include "core/analysis/units.h"
-#include "passes/lab/report.h"
+#include "passes/tools/lab/report.h"
 #include "views/panels/lab_charts.h"
 #include "views/text.h"
 #include "views/theme.h"

@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "passes/lab/lab.h"
+#include "passes/tools/lab/lab.h"
 #include "views/panels/table_model.h"
 
 class QComboBox;

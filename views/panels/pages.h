@@ -4,7 +4,7 @@
 
 #include <QString>
 
-#include "passes/findings/findings.h"
+#include "passes/tools/findings/findings.h"
 #include "views/canvas/scene.h"
 #include "views/step_range.h"
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/analysis/units.h"
-#include "passes/registry.h"
+#include "passes/pipelines/registry.h"
 #include "views/text.h"
 
 namespace grapnel {

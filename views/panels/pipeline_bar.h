@@ -4,7 +4,7 @@
 #include <QMenu>
 #include <QToolButton>
 
-#include "passes/pipeline.h"
+#include "passes/driver/pipeline.h"
 
 namespace grapnel {
 

@@ -3,7 +3,7 @@
 #include <QAbstractSlider>
 #include <memory>
 
-#include "passes/driver.h"
+#include "passes/pipelines/driver.h"
 
 namespace grapnel {
 

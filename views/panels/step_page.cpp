@@ -3,7 +3,7 @@
 
 #include "core/analysis/differences.h"
 #include "core/analysis/units.h"
-#include "passes/compare.h"
+#include "passes/pipelines/compare.h"
 #include "views/canvas/figure_painter.h"
 #include "views/panels/page.h"
 #include "views/panels/pages.h"

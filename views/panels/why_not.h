@@ -3,7 +3,7 @@
 #include <QTreeView>
 #include <memory>
 
-#include "passes/driver.h"
+#include "passes/pipelines/driver.h"
 #include "views/panels/table_model.h"
 
 namespace grapnel {

@@ -2,7 +2,7 @@
 
 // The fusions of TensorFlow's remapper, by target.
 
-#include "passes/context.h"
+#include "passes/driver/context.h"
 
 namespace grapnel::fusion {
 

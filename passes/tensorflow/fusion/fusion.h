@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/analysis/norms.h"
-#include "passes/context.h"
+#include "passes/driver/context.h"
 
 namespace grapnel::fusion {
 

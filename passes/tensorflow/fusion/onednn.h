@@ -3,7 +3,7 @@
 // Conv2D   becomes   _MklNativeConv2D, as TensorFlow renames it just before it runs a graph on
 // oneDNN.
 
-#include "passes/context.h"
+#include "passes/driver/context.h"
 
 namespace grapnel::onednn {
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "passes/match.h"
+#include "passes/driver/match.h"
 
 namespace grapnel::layout {
 

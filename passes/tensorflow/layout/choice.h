@@ -1,6 +1,6 @@
 #pragma once
 
-#include "passes/scope.h"
+#include "passes/driver/scope.h"
 
 namespace grapnel::layout {
 

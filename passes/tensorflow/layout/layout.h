@@ -6,7 +6,7 @@
 //   extend   T⁻¹ → Relu → y           becomes   T⁻¹ → T → Relu → T⁻¹ → y
 //   cancel   x → T⁻¹ → T → y          becomes   x → y
 
-#include "passes/context.h"
+#include "passes/driver/context.h"
 
 namespace grapnel::layout {
 

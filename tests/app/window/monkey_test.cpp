@@ -3,7 +3,7 @@
 #include <array>
 #include <random>
 
-#include "passes/registry.h"
+#include "passes/pipelines/registry.h"
 #include "tests/app/window/window_driver.h"
 #include "tests/support/data.h"
 #include "tests/support/random_graph.h"

@@ -1,0 +1,65 @@
+#include "passes/driver/pipeline.h"
+
+#include <fmt/format.h>
+
+#include <sstream>
+
+#include "kernels/error.h"
+#include "passes/tools/findings/kinds.h"
+
+namespace grapnel {
+
+std::vector<std::string> Pipeline::passNames() const {
+  if (passes) return *passes;
+  std::vector<std::string> names{"place",           "inline",           "freeze",
+                                 "prune",           "raise-batch-norm", "fold-constants",
+                                 "fold-batch-norm", "layout-minimal"};
+  if (target.kind != Target::Kind::Portable) names.emplace_back("fuse");
+  names.emplace_back("share-weights");
+  return names;
+}
+
+PassRun PassRun::parse(const std::string& text) {
+  const std::size_t at = text.find('@');
+  const std::string head = text.substr(0, at);
+  const std::size_t colon = head.find(':');
+  PassRun stage{.pass = head.substr(0, colon),
+                .within = at == std::string::npos ? "" : text.substr(at + 1)};
+  if (colon == std::string::npos) return stage;
+  stage.layout = parseLayout(head.substr(colon + 1));
+  if (stage.layout == Layout::Unknown) fail("{} names no layout: use NHWC or NCHW", head);
+  return stage;
+}
+
+std::vector<PassRun> Pipeline::stages() const {
+  std::vector<PassRun> all;
+  for (const std::string& code : fixes) {
+    std::istringstream fix{std::string(findingKind(code).fix)};
+    if (fix.view().empty()) fail("there is no safe fix for {}", code);
+    for (std::string stage; fix >> stage;) all.push_back(PassRun::parse(stage));
+  }
+  for (const std::string& name : passNames()) all.push_back({name});
+  for (const std::string& stage : then) all.push_back(PassRun::parse(stage));
+  return all;
+}
+
+std::vector<std::string> toFlags(const Pipeline& pipeline) {
+  std::vector<std::string> words;
+  const auto add = [&](const char* flag, std::string value) {
+    words.insert(words.end(), {flag, std::move(value)});
+  };
+  const auto list = [](const auto& items) { return fmt::format("{}", fmt::join(items, ",")); };
+  if (pipeline.passes) add("--passes", pipeline.passes->empty() ? "none" : list(*pipeline.passes));
+  if (pipeline.target != Target()) add("--target", toString(pipeline.target));
+  if (pipeline.layout != Layout::Unknown) add("--layout", std::string(toString(pipeline.layout)));
+  if (!pipeline.keep.empty()) add("--keep", list(pipeline.keep));
+  for (const std::string& skipped : pipeline.skip) add("--skip", skipped);
+  if (!pipeline.within.empty()) add("--within", pipeline.within);
+  if (pipeline.fuseTraining) words.emplace_back("--fuse-training");
+  if (pipeline.freeBorders) words.emplace_back("--free-io");
+  for (const std::string& code : pipeline.fixes) add("--fix", code);
+  for (const std::string& stage : pipeline.then) add("--then", stage);
+  return words;
+}
+
+}  // namespace grapnel

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kernels/layout.h"
+#include "passes/driver/target.h"
+
+namespace grapnel {
+
+// One run of a pass. It is written PASS, with :LAYOUT and @REGEX where it has settings of its own.
+struct PassRun {
+  std::string pass;
+  Layout layout = Layout::Unknown;
+  std::string within;
+
+  static PassRun parse(const std::string& text);
+};
+
+// Which passes run, for what, and within which limits.
+struct Pipeline {
+  // Unset for the target's recommended passes.
+  std::optional<std::vector<std::string>> passes;
+  Target target;
+  // Unknown lets TensorFlow's rule choose.
+  Layout layout = Layout::Unknown;
+  // Tensors that keep their names, values and layouts. Empty for the model's outputs.
+  std::vector<std::string> keep;
+  // Rules ("cancel") and single rewrites ("cancel@NODE") that are switched off.
+  std::vector<std::string> skip;
+  // If not empty, only nodes whose names match this regular expression are rewritten.
+  std::string within;
+  // Allows the fusions of a GPU's training ops, which TensorFlow hides behind a switch.
+  bool fuseTraining = false;
+
+  // Lets `layout-minimal` change the layout of the inputs and outputs too.
+  bool freeBorders = false;
+  // The codes of findings, whose fixes run before the passes.
+  std::vector<std::string> fixes;
+  // Stages that run after them.
+  std::vector<std::string> then;
+
+  std::vector<std::string> passNames() const;
+  std::vector<PassRun> stages() const;
+
+  bool operator==(const Pipeline&) const = default;
+};
+
+// The flags that give this pipeline on the command line, one word each. Defaults are left out.
+std::vector<std::string> toFlags(const Pipeline& pipeline);
+
+}  // namespace grapnel

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "core/analysis/name_pattern.h"
+#include "core/graph/model.h"
+#include "passes/driver/match.h"
+#include "passes/driver/pipeline.h"
+
+namespace grapnel {
+
+// A library function that the graph refers to, and that passes must leave alone.
+struct BarredFunction {
+  // Where `caller` is.
+  int function = 0;
+  NodePtr caller;
+  std::string why;
+};
+
+// What a pipeline may touch in a model.
+class Scope {
+ public:
+  // Fails where the pipeline names a node that the model lacks.
+  Scope(const Model& model, const Pipeline& pipeline);
+
+  // The main graph, and the functions that it runs on the target and nowhere else.
+  const std::vector<int>& functions() const { return functions_; }
+  const std::vector<BarredFunction>& barred() const { return barred_; }
+
+  // Whether an output of the node, from `firstPort` on, must stay as it is.
+  bool keeps(NodeId node, int firstPort = 0) const;
+  bool keeps(Port tensor) const { return kept_.contains(tensor); }
+  const std::vector<Port>& outputs() const { return outputs_; }
+  void pin(const Function& function);
+
+  // Follows the calls that earlier passes have left, and the next pass's own limit.
+  void narrow(const Model& model, const Pipeline& settings);
+  // Why the user has ruled this rewrite out, if they have.
+  Obstacle forbids(std::string_view rule, const Node& node) const;
+
+ private:
+  void chooseFunctions(const Model& model, const Target& target);
+
+  std::vector<int> functions_;
+  std::vector<BarredFunction> barred_;
+  std::vector<Port> outputs_;
+  std::set<Port> kept_;
+  std::set<std::string, std::less<>> skipped_;
+  NamePattern within_;
+};
+
+}  // namespace grapnel

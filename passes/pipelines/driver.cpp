@@ -1,0 +1,174 @@
+#include "passes/pipelines/driver.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/analysis/summary.h"
+#include "core/analysis/units.h"
+#include "kernels/error.h"
+#include "passes/pipelines/registry.h"
+
+namespace grapnel {
+namespace {
+
+void checkNames(const Pipeline& pipeline) {
+  for (const PassRun& stage : pipeline.stages()) findPass(stage.pass);
+  for (const std::string& skipped : pipeline.skip) {
+    const std::string name = skipped.substr(0, skipped.find('@'));
+    const auto hasRule = [&](const Pass& pass) {
+      return std::ranges::count(pass.rules, name, &Rule::name) > 0;
+    };
+    if (std::ranges::none_of(allPasses(), hasRule)) fail("there is no rule named {} to skip", name);
+  }
+}
+
+// Returns what decided the pass's settings.
+std::string runStage(const PassRun& stage, History& history, Pipeline settings, Scope& scope,
+                     const Progress& progress) {
+  const Pass& pass = findPass(stage.pass);
+  if (stage.layout != Layout::Unknown) settings.layout = stage.layout;
+  if (!stage.within.empty()) settings.within = stage.within;
+  scope.narrow(history.result(), settings);
+  std::string note = pass.chooseLayout ? pass.chooseLayout(history.result(), scope, settings) : "";
+  std::vector<int> functions = scope.functions();
+  if (pass.reach != Pass::Reach::CalledFunctions) {
+    functions.resize(pass.reach == Pass::Reach::MainGraph ? 1 : history.result().functions.size());
+    std::iota(functions.begin(), functions.end(), 0);
+  }
+  for (const int function : functions) {
+    Context context(history, function, settings, scope, progress);
+    pass.run(context);
+  }
+  for (const BarredFunction& barred : scope.barred())
+    if (pass.reach == Pass::Reach::CalledFunctions)
+      history.skip(
+          {pass.name, "function", "function", barred.function, barred.caller, barred.why + "."});
+  return note;
+}
+
+// The nearest other settings, the smallest change first.
+std::vector<Suggestion> alternatives(const Pipeline& pipeline) {
+  std::vector<Suggestion> all;
+  const auto offer = [&](std::string change, auto edit) {
+    Pipeline changed = pipeline;
+    edit(changed);
+    if (changed != pipeline) all.push_back({std::move(change), std::move(changed)});
+  };
+  offer("--layout NHWC", [](Pipeline& p) { p.layout = Layout::ChannelsLast; });
+  if (pipeline.target.runsChannelsFirst())
+    offer("--layout NCHW", [](Pipeline& p) { p.layout = Layout::ChannelsFirst; });
+  if (pipeline.target.isGpu()) offer("--fuse-training", [](Pipeline& p) { p.fuseTraining = true; });
+  for (const char* name : {"cpu", "onednn", "gpu"})
+    offer(fmt::format("--target {}", name), [&](Pipeline& p) { p.target = Target::parse(name); });
+  offer("--target gpu --layout NCHW", [](Pipeline& p) {
+    p.target = Target::parse("gpu");
+    p.layout = Layout::ChannelsFirst;
+  });
+  offer("--target gpu --fuse-training", [](Pipeline& p) {
+    p.target = Target::parse("gpu");
+    p.fuseTraining = true;
+  });
+  return all;
+}
+
+// Runs one stage on trial, and stops at its first step.
+bool takesAStep(const Model& model, const PassRun& stage, const Pipeline& pipeline, Scope scope,
+                const Progress& progress) {
+  History history(model);
+  const auto stopOnceStepped = [&](std::string_view, double) {
+    progress.check();
+    if (history.size() > 0) throw Cancelled();
+  };
+  try {
+    runStage(stage, history, pipeline, scope, {{}, stopOnceStepped});
+  } catch (const Cancelled&) {
+    progress.check();
+  }
+  return history.size() > 0;
+}
+
+// Only the conversions and the fusions depend on the target and the layout.
+std::optional<Suggestion> suggest(const Model& model, const PassRun& stage,
+                                  const Pipeline& pipeline, const Scope& scope,
+                                  const Progress& progress) {
+  const bool converts = findPass(stage.pass).chooseLayout != nullptr;
+  if ((!converts && stage.pass != "fuse" && stage.pass != "onednn") ||
+      stage.layout != Layout::Unknown)
+    return std::nullopt;
+  // Both conversions start from the same ops, and Grappler's is the quicker to try.
+  const PassRun trial{converts ? "layout" : stage.pass, stage.layout, stage.within};
+  for (Suggestion& alternative : alternatives(pipeline))
+    if ((converts || alternative.pipeline.layout == pipeline.layout) &&
+        takesAStep(model, trial, alternative.pipeline, scope, progress))
+      return alternative;
+  return std::nullopt;
+}
+
+std::string whyIdle(const Pass& pass, std::span<const Rewrite> skipped) {
+  if (skipped.empty()) return std::string(pass.nothingToDo);
+  return fmt::format("It passed over {}. {}", counted(skipped.size(), "candidate"),
+                     skipped.front().why);
+}
+
+// The reasons are those of the transposes that stay.
+std::string whyMoreIsTransposed(const History& history, const PassReport& report,
+                                std::span<const Rewrite> skipped) {
+  const Totals before = history.totalsAt(report.from);
+  const Totals after = history.totalsAt(report.to);
+  const auto largest = std::ranges::max_element(
+      skipped, {}, [](const Rewrite& rewrite) { return bytesTransposed(*rewrite.node); });
+  if (after.bytesTransposed <= before.bytesTransposed || largest == skipped.end() ||
+      !largest->node->is("Transpose"))
+    return "";
+  return fmt::format(
+      " The bytes transposed rise from {} to {}, and the list of rewrites that were passed over "
+      "says what holds each Transpose. The largest, {}",
+      before.describeTransposed(), after.describeTransposed(), largest->why);
+}
+
+}  // namespace
+
+History runPipeline(Model model, const Pipeline& pipeline, const Progress& progress) {
+  checkNames(pipeline);
+  Scope scope(model, pipeline);
+  History history(std::move(model));
+  for (const PassRun& stage : pipeline.stages())
+    runStage(stage, history, pipeline, scope, progress);
+  return history;
+}
+
+Optimization optimize(Model model, const Pipeline& pipeline, const Progress& progress) {
+  checkNames(pipeline);
+  Scope scope(model, pipeline);
+  Optimization result{History(std::move(model)), {}};
+  History& history = result.history;
+  for (const PassRun& stage : pipeline.stages()) {
+    const Pass& pass = findPass(stage.pass);
+    const std::size_t skippedBefore = history.skipped().size();
+    PassReport report{.name = pass.name, .from = history.size()};
+    report.note = runStage(stage, history, pipeline, scope, progress);
+    report.to = history.size();
+    if (report.steps() == 0) {
+      report.note += (report.note.empty() ? "" : " ") +
+                     whyIdle(pass, std::span(history.skipped()).subspan(skippedBefore));
+      report.suggestion = suggest(history.result(), stage, pipeline, scope, progress);
+    }
+    report.note +=
+        whyMoreIsTransposed(history, report, std::span(history.skipped()).subspan(skippedBefore));
+    for (int number = report.from + 1; number <= report.to; ++number)
+      if (history.step(number).phase == "border")
+        report.note += " WARNING: " + history.step(number).why;
+    report.note.erase(0, report.note.find_first_not_of(' '));
+    result.passes.push_back(std::move(report));
+  }
+  return result;
+}
+
+std::vector<std::string> keptOutputs(const Model& model, const Pipeline& pipeline) {
+  std::vector<std::string> names;
+  for (const Scope scope(model, pipeline); const Port port : scope.outputs())
+    names.push_back(model.graph().nameOf(port));
+  return names;
+}
+
+}  // namespace grapnel

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/history/history.h"
+#include "core/progress.h"
+#include "passes/driver/pipeline.h"
+
+namespace grapnel {
+
+// A setting under which an idle pass has been seen to take a step.
+struct Suggestion {
+  // As flags: "--layout NCHW".
+  std::string change;
+  Pipeline pipeline;
+};
+
+struct PassReport {
+  std::string_view name;
+  // The history's positions before and after the pass.
+  int from = 0;
+  int to = 0;
+  // What decided its settings; for a pass with no steps, also why it has none.
+  std::string note;
+  std::optional<Suggestion> suggestion;
+
+  int steps() const { return to - from; }
+};
+
+struct Optimization {
+  History history;
+  std::vector<PassReport> passes;
+};
+
+// Fails on a pass, rule or node that does not exist.
+Optimization optimize(Model model, const Pipeline& pipeline, const Progress& progress = {});
+
+// The same steps, with no reports on the passes.
+History runPipeline(Model model, const Pipeline& pipeline, const Progress& progress = {});
+
+// The names of the tensors that the pipeline must leave as they are.
+std::vector<std::string> keptOutputs(const Model& model, const Pipeline& pipeline);
+
+}  // namespace grapnel

@@ -1,0 +1,72 @@
+#include "passes/pipelines/registry.h"
+
+#include <fmt/ranges.h>
+
+#include "kernels/error.h"
+#include "passes/rules/numeric/constants.h"
+#include "passes/rules/numeric/norms.h"
+#include "passes/rules/numeric/share.h"
+#include "passes/rules/structure/inline.h"
+#include "passes/rules/structure/prune.h"
+#include "passes/rules/transposes/transposes.h"
+#include "passes/tensorflow/freeze.h"
+#include "passes/tensorflow/fusion/fuse.h"
+#include "passes/tensorflow/fusion/onednn.h"
+#include "passes/tensorflow/layout/choice.h"
+#include "passes/tensorflow/layout/layout.h"
+#include "passes/tensorflow/place.h"
+#include "passes/tensorflow/repairs.h"
+
+namespace grapnel {
+
+std::span<const Pass> allPasses() {
+  using enum Pass::Reach;
+  static constexpr Pass kPasses[] = {
+      {"place", "Clears the devices and colocations that the target lacks", place::kRules,
+       place::run, "No node is on a device that the target lacks.", AllFunctions},
+      {"inline", "Replaces calls by the nodes of their functions", inlining::kRules, inlining::run,
+       "The kept outputs need no call.", MainGraph},
+      {"freeze", "Turns variables into constants", freeze::kRules, freeze::run,
+       "The kept outputs need no variable.", MainGraph},
+      {"prune", "Removes dead branches, and what no output needs", prune::kRules, prune::run,
+       "The kept outputs need every node.", MainGraph},
+      {"raise-batch-norm", "Makes one op of a batch norm that is spelled as arithmetic",
+       norms::kRaiseRules, norms::raise, "No batch norm is spelled as arithmetic."},
+      {"fold-constants", "Computes what depends only on constants", constants::kRules,
+       constants::run, "No op reads only constants."},
+      {"fold-batch-norm", "Folds inference batch norm into the weights before it",
+       norms::kFoldRules, norms::fold, "There is no batch norm."},
+      {"fold-transposes", "Moves, merges and cancels the graph's own transposes",
+       transposes::kFoldRules, transposes::fold, "There is no transpose."},
+      {"layout", "Grappler's layout optimizer: wrap, extend, cancel", layout::kRules, layout::run,
+       "No op is in the other layout.", CalledFunctions, layout::choose},
+      {"layout-minimal", "The same conversion, with the fewest bytes transposed",
+       transposes::kMinimalRules, transposes::convertMinimally, "No op is in the other layout.",
+       CalledFunctions, layout::choose},
+      {"fuse", "The remapper's batch-norm, bias and activation fusions", fusion::kRules,
+       fusion::run, "No bias, batch norm or activation follows an op that could take it in."},
+      {"share-weights", "Keeps one copy of equal constants", sharing::kRules, sharing::run,
+       "No two large constants are equal."},
+      {"onednn", "Renames ops to oneDNN's _MklNative forms", onednn::kRules, onednn::run,
+       "No op has a oneDNN form."},
+      {"decompose-batch-norm", "Lowers batch norm and its gradient to primitive ops",
+       norms::kDecomposeRules, norms::decompose, "There is no batch-norm op."},
+      {"use-moving-statistics", "Takes batch norms out of training mode; changes the numbers",
+       repairs::kStatisticsRules, repairs::useMovingStatistics,
+       "No batch norm is in training mode."},
+      {"mend-layouts", "Transposes where layouts meet wrongly; changes the numbers",
+       repairs::kMendRules, repairs::mendLayouts, "No layouts conflict."},
+  };
+  return kPasses;
+}
+
+const Pass& findPass(std::string_view name) {
+  std::vector<std::string_view> names;
+  for (const Pass& pass : allPasses()) {
+    if (pass.name == name) return pass;
+    names.push_back(pass.name);
+  }
+  fail("there is no pass named {}: choose from {}, or none", name, fmt::join(names, ", "));
+}
+
+}  // namespace grapnel

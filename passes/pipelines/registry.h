@@ -1,0 +1,31 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "passes/driver/context.h"
+
+namespace grapnel {
+
+struct Pass {
+  enum class Reach : std::uint8_t { MainGraph, CalledFunctions, AllFunctions };
+
+  std::string_view name;
+  std::string_view summary;
+  std::span<const Rule> rules;
+  // Rewrites one graph.
+  void (*run)(Context&);
+  // What to say when no node was even a candidate.
+  std::string_view nothingToDo;
+  Reach reach = Reach::CalledFunctions;
+  // For a pass that converts layouts: fixes the layout for the whole model, if the pipeline leaves
+  // it open, and says what decided it.
+  std::string (*chooseLayout)(const Model&, const Scope&, Pipeline&) = nullptr;
+};
+
+std::span<const Pass> allPasses();
+// Fails where there is none of that name.
+const Pass& findPass(std::string_view name);
+
+}  // namespace grapnel

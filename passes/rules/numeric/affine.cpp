@@ -1,0 +1,71 @@
+#include "passes/rules/numeric/affine.h"
+
+#include "core/analysis/norms.h"
+#include "kernels/cpu/elementwise.h"
+#include "passes/rules/numeric/constants.h"
+
+namespace grapnel::norms {
+namespace {
+
+using constants::valueOf;
+using cpu::apply;
+
+std::optional<Tensor> vectorOf(const Graph& graph, Port port) {
+  const std::optional<Tensor> value = valueOf(graph, port);
+  if (!value) return std::nullopt;
+  return value->cast(DType::Float64).reshaped({value->size()});
+}
+
+Match<Affine> affineOfNorm(const Context& at, const Node& node, const Norm& norm) {
+  if (norm.training)
+    return decline("{} is in training mode: its statistics change with each batch", node);
+  if (at.keeps(node, 1) ||
+      std::ranges::any_of(at.graph.uses(node.id), [](const Use& use) { return use.output > 0; }))
+    return decline("The statistics that {} gives are read too", node);
+  const auto variance = vectorOf(at.graph, norm.variance);
+  const auto operand = [&](std::optional<Port> port, double otherwise) {
+    return port ? vectorOf(at.graph, *port)
+                : Tensor::filled(DType::Float64, {variance ? variance->size() : 0}, otherwise);
+  };
+  const auto mean = operand(norm.mean, 0);
+  const auto scale = operand(norm.scale, 1);
+  const auto offset = operand(norm.offset, 0);
+  if (!variance || !mean || !scale || !offset)
+    return decline("The parameters of {} are not constant; freeze makes variables so", node);
+  if (mean->size() != variance->size() || scale->size() != variance->size() ||
+      offset->size() != variance->size())
+    return decline("The parameters of {} differ in length", node);
+  const Tensor factor = apply(
+      "RealDiv", *scale,
+      apply("Sqrt", apply("AddV2", *variance, Tensor::filled(DType::Float64, {}, norm.epsilon))));
+  return Affine{norm.x, norm.axis, factor, apply("Sub", *offset, apply("Mul", *mean, factor)),
+                norm.inner};
+}
+
+}  // namespace
+
+std::optional<ByChannel> byChannel(const Graph& graph, const Node& node) {
+  for (int side = 0; side < 2 && node.inputCount() == 2; ++side) {
+    const Shape& data = graph.inputType(node, side).shape;
+    std::optional<int> axis = axisOfVector(graph.inputType(node, 1 - side).shape, data);
+    if (node.is("BiasAdd"))
+      axis = side == 0 && data.rank() >= 2
+                 ? std::optional(channelAxis(node.dataFormat(), data.rank()))
+                 : std::nullopt;
+    if (const auto vector = axis ? vectorOf(graph, node.inputs[1 - side]) : std::nullopt)
+      return ByChannel{node.inputs[side], axis.value_or(0), *vector};
+  }
+  return std::nullopt;
+}
+
+Match<Affine> matchAffine(const Context& at, const Node& last) {
+  const Graph& graph = at.graph;
+  if (const std::optional<Norm> norm = normAt(graph, last)) return affineOfNorm(at, last, *norm);
+  const auto sum = isAdd(last) ? byChannel(graph, last) : std::nullopt;
+  if (!sum || !graph[sum->x.node].is("Mul")) return NotACandidate{};
+  const auto product = byChannel(graph, graph[sum->x.node]);
+  if (!product || product->axis != sum->axis) return NotACandidate{};
+  return Affine{product->x, sum->axis, product->vector, sum->vector, {sum->x.node}};
+}
+
+}  // namespace grapnel::norms

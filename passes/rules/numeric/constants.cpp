@@ -1,0 +1,186 @@
+#include "passes/rules/numeric/constants.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/analysis/liveness.h"
+#include "core/analysis/units.h"
+#include "core/analysis/weights.h"
+#include "core/graph/order.h"
+#include "core/runtime/executor.h"
+#include "kernels/error.h"
+#include "passes/driver/draft.h"
+#include "passes/tensorflow/dropout.h"
+
+namespace grapnel::constants {
+
+namespace {
+
+constexpr double kLargestOperand = 1e9;
+
+bool isComputed(const Node& node) {
+  return !node.inputs.empty() && node.op->category != Category::Input &&
+         node.op->category != Category::Control;
+}
+
+bool marksQuantization(const Node& node) { return node.op->name.starts_with("FakeQuant"); }
+
+bool givesNumbers(const Node& node) {
+  return std::ranges::all_of(node.outputs.all(), isNumeric, &TensorType::dtype);
+}
+
+double resultBytes(const Node& node) {
+  double bytes = 0;
+  for (const TensorType& type : node.outputs.all())
+    bytes += type.shape.isComplete() ? type.bytes() : HUGE_VAL;
+  return bytes;
+}
+
+std::optional<Tensor> compute(const Graph& graph, Port tensor, int& opsLeft) {
+  const Node& node = graph[tensor.node];
+  if (--opsLeft < 0 || !whyNotRunnable(node).empty() || resultBytes(node) > kLargestOperand)
+    return std::nullopt;
+  if (node.constant()) return node.constant()->dense();
+  if (marksQuantization(node) || !isComputed(node) || !isPure(node) || !givesNumbers(node) ||
+      tensor.index >= std::ssize(node.outputs))
+    return std::nullopt;
+  std::vector<Tensor> inputs;
+  for (const Port input : node.inputs) {
+    std::optional<Tensor> value = compute(graph, input, opsLeft);
+    if (!value) return std::nullopt;
+    inputs.push_back(std::move(*value));
+  }
+  return evaluate(node, inputs)[tensor.index];
+}
+
+// C++ leaves such a conversion undefined, so TensorFlow's answer depends on the processor.
+bool castsOutOfRange(const Node& node, const Tensor& from, const Tensor& to) {
+  if (!node.is("Cast") || !isFloating(from.dtype()) || isFloating(to.dtype()) ||
+      to.dtype() == DType::Bool)
+    return false;
+  return !std::ranges::equal(from.toDoubles(), to.toDoubles(),
+                             [](double given, double cast) { return std::trunc(given) == cast; });
+}
+
+struct Folded {
+  std::vector<Tensor> values;
+  double growth = 0;
+  // Its inputs are not constant, but all that it takes from them is known.
+  bool fromShapes = false;
+};
+
+struct Folder {
+  Context& at;
+  const NodeSet unconditional = unconditionalNodes(at.graph);
+  double allowance = kMostGrowth;
+
+  Match<Folded> match(const Node& node) const {
+    if (!isComputed(node) || node.is("Identity") || node.outputs.empty()) return NotACandidate{};
+    const auto isConstant = [&](Port input) { return constantBehind(at.graph, input) != nullptr; };
+    if (std::ranges::all_of(node.inputs, isConstant)) return matchOnConstants(node);
+    const TensorType& type = node.output();
+    if (node.outputs.size() != 1 || !type.values || !allKnown(*type.values) ||
+        !unconditional.contains(node.id))
+      return NotACandidate{};
+    return Folded{
+        {Constant::ofInts(*type.values, type.shape, type.dtype)->dense()}, type.bytes(), true};
+  }
+
+  Match<Folded> matchOnConstants(const Node& node) const {
+    if (!isPure(node))
+      return decline("{} is a {}, which is random, has an effect or is not known", node,
+                     node.op->name);
+    if (const std::string why = whyNotRunnable(node); !why.empty())
+      return decline("{} cannot be computed here ({})", node, why);
+    if (!givesNumbers(node)) return decline("{} gives something other than numbers", node);
+    if (marksQuantization(node))
+      return decline("{} tells converters how to quantize its input", node);
+    if (const Obstacle kept = at.isKept(node); kept && node.outputs.size() > 1) return *kept;
+    Folded folded{.growth = resultBytes(node)};
+    if (std::isinf(folded.growth)) return decline("The size of {} is not known", node);
+    for (const Port input : node.inputs) {
+      const ConstantPtr value = constantBehind(at.graph, input);
+      if (!isNumeric(value->dtype) || at.graph.typeOf(input).bytes() > kLargestOperand)
+        return decline("{} reads a constant that holds no numbers, or over {} of them", node,
+                       formatBytes(kLargestOperand));
+      if (at.graph.uses(input.node).size() == 1)
+        folded.growth -= static_cast<double>(value->bytes.size());
+    }
+    if (folded.growth > allowance)
+      return decline(
+          "As a constant, {} would add {} to the file, and folding may add only {} in all", node,
+          formatBytes(folded.growth), formatBytes(kMostGrowth));
+    try {
+      std::vector<Tensor> inputs;
+      inputs.reserve(node.inputs.size());
+      for (const Port input : node.inputs)
+        inputs.push_back(constantBehind(at.graph, input)->dense());
+      folded.values = evaluate(node, inputs);
+      if (castsOutOfRange(node, inputs[0], folded.values[0]))
+        return decline(
+            "{} casts a value that {} cannot hold, with a result that depends on the processor",
+            node, node.output().dtype);
+    } catch (const Error& error) {
+      return decline("{} cannot be computed: {}", node, error.what());
+    }
+    return folded;
+  }
+
+  void fold(const Node& node) {
+    Match<Folded> folded = match(node);
+    if (!at.accept(kFold, node, folded)) return;
+    allowance -= folded->growth;
+    Draft draft(at, node);
+    const ConstantPtr first = Constant::of(folded->values[0]);
+    if (folded->fromShapes) {
+      draft.become(node.id, "Const", {}, {{"dtype", first->dtype}, {"value", first}});
+    } else {
+      draft.becomeConstant(node.id, first);
+    }
+    for (int port = 1; port < std::ssize(folded->values); ++port) {
+      Node other = draft.graph[node.id];
+      other.name += fmt::format("/{}", port);
+      other.attributes = {{"dtype", folded->values[port].dtype()},
+                          {"value", Constant::of(folded->values[port])}};
+      draft.redirect({node.id, port}, draft.add(std::move(other)));
+    }
+    draft.commit(kFold, fmt::format("{} depends only on {}, so it is computed once, now: {}.", node,
+                                    folded->fromShapes ? "shapes that are known" : "constants",
+                                    previewValues(*first, 4)));
+  }
+};
+
+// A sum with as many results as operands adds nothing up.
+void removeIdleReshape(Context& at, const Node& node) {
+  if (!node.is("Reshape") || at.isMalformed(node) || !node.controls.empty()) return;
+  const Node& sum = at.graph.producer(node, 0);
+  const bool pastSum = sum.is("Sum") && sum.inputCount() == 2 && sum.controls.empty();
+  const Port source = (pastSum ? sum : node).inputs[0];
+  if (!provablyEqual(at.graph.typeOf(source).shape, node.output().shape) ||
+      !at.permits(kReshape, node))
+    return;
+  Draft draft(at, node);
+  draft.bypass(node.id, source);
+  draft.commit(kReshape, fmt::format("{} gives {} back as it is, and would only pin its layout.",
+                                     node, at.graph.nameOf(source)));
+}
+
+}  // namespace
+
+std::optional<Tensor> valueOf(const Graph& graph, Port tensor) {
+  int opsLeft = 48;
+  try {
+    return compute(graph, tensor, opsLeft);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+void run(Context& at) {
+  Folder folder{at};
+  at.visit(kFold, topologicalIds(at.graph), [&](const Node& node) { folder.fold(node); });
+  removeIdleDropout(at);
+  at.visit(kReshape, at.graph.ids(), [&](const Node& node) { removeIdleReshape(at, node); });
+}
+
+}  // namespace grapnel::constants

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+
+#include "passes/driver/context.h"
+
+namespace grapnel::constants {
+
+// Const → Reshape → y   becomes   Const → y
+constexpr Rule kFold{"fold-constants", "constants", "fold-constant"};
+// x · mask   becomes   x, where the rate makes the random mask keep everything.
+constexpr Rule kDropout{"fold-constants", "dropout", "idle-dropout"};
+// x → Sum → Reshape   becomes   x, where the shape stays, as in the gradient of a plain sum.
+constexpr Rule kReshape{"fold-constants", "reshapes", "idle-reshape"};
+inline constexpr Rule kRules[] = {kFold, kDropout, kReshape};
+
+// How much the pass may add to one graph's constants in all.
+constexpr double kMostGrowth = 10e6;
+
+void run(Context& at);
+
+// The value of a tensor that a few ops compute from constants alone.
+std::optional<Tensor> valueOf(const Graph& graph, Port tensor);
+
+}  // namespace grapnel::constants

@@ -1,0 +1,249 @@
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/analysis/norms.h"
+#include "core/analysis/units.h"
+#include "core/graph/order.h"
+#include "kernels/cpu/elementwise.h"
+#include "kernels/cpu/reduce.h"
+#include "kernels/view.h"
+#include "passes/driver/draft.h"
+#include "passes/rules/numeric/affine.h"
+#include "passes/rules/numeric/constants.h"
+#include "passes/rules/numeric/norms.h"
+#include "passes/rules/numeric/passage.h"
+#include "passes/rules/transposes/permutation.h"
+
+namespace grapnel::norms {
+
+namespace {
+
+using constants::valueOf;
+using cpu::apply;
+
+// An edge that stays, on the way from a layer to the batch norm.
+struct Link {
+  Port source;
+  // Unset for the batch norm's own place.
+  std::optional<Slot> sink;
+  // What is added on this edge, along `axis`.
+  std::optional<Tensor> bias;
+  int axis = 0;
+};
+
+struct Fold {
+  std::vector<std::pair<const Node*, Tensor>> weights;
+  std::vector<Link> links;
+};
+
+// The shape in which a vector of output channels multiplies the weights; empty for other ops.
+Dims channelsIn(const Node& layer, const Dims& weights) {
+  const auto rank = std::ssize(weights);
+  if (rank < 2) return {};
+  const Dim last = weights[rank - 1];
+  const Dim before = weights[rank - 2];
+  if (layer.is("DepthwiseConv2dNative")) return {before, last};
+  const bool transposed =
+      layer.op->name.find("BackpropInput") != std::string::npos || layer.flag("transpose_b");
+  return transposed ? Dims{before, 1} : Dims{last};
+}
+
+bool isLayer(const Node& node) {
+  return node.is("Conv2D") || node.is("Conv3D") || node.is("DepthwiseConv2dNative") ||
+         node.is("MatMul") || node.is("Conv2DBackpropInput") || node.is("Conv3DBackpropInputV2");
+}
+
+Layout layoutOfLayer(const Node& layer) {
+  return layer.is("MatMul") ? Layout::ChannelsLast : layer.dataFormat();
+}
+
+bool isFinite(const Tensor& tensor) {
+  return std::ranges::all_of(tensor.toDoubles(), [](double value) { return std::isfinite(value); });
+}
+
+// Whether all the weights of some channel lie where float16 has lost digits.
+bool underflowsHalf(const Tensor& weights, const Dims& channels) {
+  constexpr double kSmallestNormal = 0x1p-14;
+  const Shape spread = paddedShape(channels, weights.rank());
+  Dims others;
+  for (int axis = 0; axis < weights.rank(); ++axis)
+    if (spread[axis] == 1) others.push_back(axis);
+  return std::ranges::any_of(
+      cpu::reduce(cpu::Reduction::Max, apply("Abs", weights), others).toDoubles(),
+      [](double largest) { return largest > 0 && largest < kSmallestNormal; });
+}
+
+Match<Tensor> scaledWeights(const Graph& graph, const Node& last, const Node& layer,
+                            const Affine& affine) {
+  const std::optional<Tensor> weights =
+      layer.inputCount() > 1 ? valueOf(graph, layer.inputs[1]) : std::nullopt;
+  if (!weights || !isFloating(weights->dtype()))
+    return decline("The weights of {} are not constant floats; freeze makes variables so", layer);
+  const Dims channels = channelsIn(layer, weights->dims());
+  if (channels.empty() || product(channels) != affine.scale.size() ||
+      affine.axis != channelAxis(layoutOfLayer(layer), layer.output().shape.rank()))
+    return decline("{} does not run along the channels that {} gives", last, layer);
+  const DType dtype = weights->dtype();
+  const DType wide = dtype == DType::Float64 ? DType::Float64 : DType::Float32;
+  const Tensor scaled =
+      apply("Mul", weights->cast(wide), affine.scale.cast(wide).reshaped(channels));
+  if (!isFinite(affine.shift.cast(dtype)) || !isFinite(affine.scale.cast(wide)) ||
+      (dtype == DType::Float16 && !isFinite(scaled.cast(dtype))))
+    return decline("With {} folded in, the weights of {} would not be finite in {}", last, layer,
+                   dtype);
+  if (dtype == DType::Float16 && underflowsHalf(scaled, channels))
+    return decline("With {} folded in, a channel of the weights of {} would underflow in {}", last,
+                   layer, dtype);
+  return scaled.cast(dtype);
+}
+
+// A bias of one repeated value is the same along any dimension.
+std::optional<Tensor> alongChannels(const ByChannel& bias, const Affine& affine) {
+  if (bias.axis == affine.axis && bias.vector.size() == affine.scale.size()) return bias.vector;
+  const std::vector<double> values = bias.vector.toDoubles();
+  if (values.empty() || std::ranges::count(values, values.front()) != std::ssize(values))
+    return std::nullopt;
+  return Tensor::filled(DType::Float64, {}, values.front());
+}
+
+// Carries a scale and a shift upstream, on every path, as far as a layer.
+class Walk {
+ public:
+  Walk(const Context& at, const Node& last) : at_(at), last_(last) {}
+
+  Match<Fold> from(const Affine& affine) {
+    if (auto obstacle = at_.servesOthers(affine.chain, last_)) return *obstacle;
+    open_.push_back({affine, affine.chain.empty() ? last_.id : affine.chain.back(), std::nullopt});
+    while (!open_.empty()) {
+      Front front = std::move(open_.back());
+      open_.pop_back();
+      if (auto obstacle = advance(std::move(front))) return *obstacle;
+    }
+    return std::move(fold_);
+  }
+
+ private:
+  struct Front {
+    Affine affine;
+    NodeId reader = 0;
+    // The nearest node downstream that stays.
+    std::optional<Slot> sink;
+  };
+
+  Obstacle advance(Front front) {
+    Affine& affine = front.affine;
+    const Node& node = at_.graph[affine.x.node];
+    const auto bias = node.is("BiasAdd") || isAdd(node) ? byChannel(at_.graph, node) : std::nullopt;
+    const auto added = bias ? alongChannels(*bias, affine) : std::nullopt;
+    const bool vanishes = added || (node.is("Identity") && node.inputCount() == 1);
+    const bool fits = node.output().shape[affine.axis] == affine.scale.size();
+    const auto passages =
+        fits && !vanishes ? passagesThrough(at_.graph, node, affine.axis) : std::nullopt;
+    if (!isLayer(node) && !vanishes && !passages)
+      return decline("{} follows {} ({}), which has no weights to take it in", last_, node,
+                     node.op->name);
+    if (auto obstacle = at_.servesOthers({node.id}, at_.graph[front.reader])) return obstacle;
+    if (passages) return passThrough(node, *passages, front);
+    if (!vanishes) return arriveAt(node, front);
+    if (added) affine.shift = apply("AddV2", affine.shift, apply("Mul", *added, affine.scale));
+    affine.x = added ? bias->x : node.inputs[0];
+    front.reader = node.id;
+    open_.push_back(std::move(front));
+    return std::nullopt;
+  }
+
+  Obstacle passThrough(const Node& node, const Passages& passages, const Front& front) {
+    const Affine& affine = front.affine;
+    if (passages.needsPositiveScale &&
+        std::ranges::any_of(affine.scale.toDoubles(), [](double scale) { return scale < 0; }))
+      return decline("{} has a negative scale, which would make {} choose the smallest value",
+                     last_, node);
+    if (!passages.passesShift &&
+        layoutWithChannelsAt(affine.axis, node.output().shape.rank()) == Layout::Unknown)
+      return decline("The shift of {} must follow {}, and no bias runs along dimension {} there",
+                     last_, node, affine.axis);
+    fold_.links.push_back({{node.id, 0},
+                           front.sink,
+                           passages.passesShift ? std::nullopt : std::optional(affine.shift),
+                           affine.axis});
+    const Tensor shift = passages.passesShift
+                             ? affine.shift
+                             : Tensor::filled(DType::Float64, affine.shift.dims(), 0);
+    for (const Passage& passage : passages.inputs)
+      open_.push_back({{node.inputs[passage.input], passage.axis,
+                        take(affine.scale, 0, passage.channels), take(shift, 0, passage.channels)},
+                       node.id,
+                       Slot{node.id, passage.input}});
+    return std::nullopt;
+  }
+
+  Obstacle arriveAt(const Node& layer, const Front& front) {
+    Match<Tensor> weights = scaledWeights(at_.graph, last_, layer, front.affine);
+    if (!weights) return *weights.declined();
+    fold_.weights.emplace_back(&layer, std::move(*weights));
+    fold_.links.push_back({{layer.id, 0}, front.sink, front.affine.shift, front.affine.axis});
+    return std::nullopt;
+  }
+
+  const Context& at_;
+  const Node& last_;
+  std::vector<Front> open_;
+  Fold fold_;
+};
+
+Match<Fold> matchFold(const Context& at, const Node& last) {
+  Match<Affine> affine = matchAffine(at, last);
+  if (!affine) return affine.declined() ? Match<Fold>(*affine.declined()) : NotACandidate{};
+  return Walk(at, last).from(*affine);
+}
+
+void relink(Draft& draft, const Node& last, const Link& link) {
+  Port source = link.source;
+  if (link.bias) {
+    const TensorType type = draft.graph.typeOf(source);
+    const std::vector<Port> operands{
+        source, draft.constant("bias", Constant::of(link.bias->cast(type.dtype)), source)};
+    const Attributes format{
+        {"data_format", std::string(toString(layoutWithChannelsAt(link.axis, type.shape.rank())))}};
+    if (!link.sink) return draft.become(last.id, "BiasAdd", operands, format);
+    source = draft.add("BiasAdd", "BiasAdd", operands, format);
+  }
+  link.sink ? draft.connect(link.sink->node, link.sink->input, source)
+            : draft.bypass(last.id, source);
+}
+
+// Mixed precision widens the data for the batch norm alone, and narrows it again.
+void removeRoundTrips(Draft& draft, const Node& cast) {
+  if (!cast.is("Cast") || cast.dtype("DstT") != DType::Float32 || byteSize(cast.dtype("SrcT")) != 2)
+    return;
+  for (const Use& use : draft.usesOf({cast.id, 0}))
+    if (const Node& reader = draft.graph[use.consumer];
+        reader.is("Cast") && reader.dtype("DstT") == cast.dtype("SrcT") && reader.controls.empty())
+      draft.bypass(reader.id, draft.graph[cast.id].inputs[0]);
+}
+
+}  // namespace
+
+bool canFold(const Context& at, const Node& last) { return static_cast<bool>(matchFold(at, last)); }
+
+void fold(Context& at) {
+  at.visit(kFold, topologicalIds(at.graph), [&](const Node& last) {
+    Match<Fold> match = matchFold(at, last);
+    if (!at.accept(kFold, last, match)) return;
+    const std::size_t others = match->weights.size() - 1;
+    const std::string why = fmt::format(
+        "In inference {} only scales and shifts each channel, so its scale moves into the weights "
+        "of {}{}, and its shift becomes their bias.",
+        last, *match->weights.back().first,
+        others > 0 ? " and " + counted(others, "other layer") : "");
+    Draft draft(at, last);
+    for (const auto& [layer, weights] : match->weights)
+      draft.replaceConstant(layer->id, 1, Constant::of(weights));
+    for (const Link& link : match->links) relink(draft, last, link);
+    removeRoundTrips(draft, at.graph[match->links.front().source.node]);
+    draft.commit(kFold, why);
+  });
+}
+
+}  // namespace grapnel::norms

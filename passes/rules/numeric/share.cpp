@@ -1,0 +1,30 @@
+#include "passes/rules/numeric/share.h"
+
+#include <unordered_map>
+
+#include "core/analysis/units.h"
+#include "passes/driver/draft.h"
+
+namespace grapnel::sharing {
+
+void run(Context& at) {
+  std::unordered_map<std::string_view, std::vector<NodePtr>> firsts;
+  at.visit(kShare, at.graph.ids(), [&](const Node& node) {
+    const Constant* value = node.constant();
+    if (!value || value->bytes.size() < kFewestBytes || !node.controls.empty()) return;
+    std::vector<NodePtr>& alike = firsts[value->bytes];
+    const auto twin = std::ranges::find_if(alike, [&](const NodePtr& other) {
+      return other->constant()->dtype == value->dtype && other->constant()->shape == value->shape &&
+             other->device == node.device;
+    });
+    if (twin == alike.end()) return alike.push_back(at.graph.find(node.id));
+    if (at.keeps(node) || !at.permits(kShare, node)) return;
+    Draft draft(at, node);
+    draft.bypass(node.id, {(*twin)->id, 0});
+    draft.commit(kShare,
+                 fmt::format("{} holds the same {} as {}, so its readers can share that one.", node,
+                             formatBytes(node.output().bytes()), **twin));
+  });
+}
+
+}  // namespace grapnel::sharing

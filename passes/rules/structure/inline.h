@@ -1,0 +1,15 @@
+#pragma once
+
+#include "passes/driver/context.h"
+
+namespace grapnel::inlining {
+
+// x → Call f → y   becomes   x → the nodes of f → Identity → y
+constexpr Rule kCall{"inline", "calls", "inline-call"};
+inline constexpr Rule kRules[] = {kCall};
+
+constexpr std::size_t kMostNodes = 1'000'000;
+
+void run(Context& at);
+
+}  // namespace grapnel::inlining

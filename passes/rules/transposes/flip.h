@@ -1,0 +1,31 @@
+#pragma once
+
+#include "passes/driver/draft.h"
+
+namespace grapnel {
+
+// What it takes for a node to work on its data transposed by `permutation`, read off its row of the
+// op table.
+struct Flip {
+  NodeId node = 0;
+  Dims permutation;
+  // Of the permutation's rank. A Merge's includes what closes its loop.
+  std::vector<Slot> data;
+  // Of a lower rank.
+  std::vector<int> broadcast;
+  // Axes, paddings and values for each dimension.
+  std::vector<std::pair<int, PortRole>> indices;
+  std::vector<int> dataOutputs;
+  std::vector<int> vectorOutputs;
+  std::vector<Attribute> attributes;
+};
+
+// An op with an output for each input flips them one by one; any other has one lane.
+int laneOf(const Node& node, int port);
+
+Match<Flip> planFlip(const Context& at, const Node& node, int lane, const Dims& permutation);
+
+// The other nodes see no change. Transposes that meet at the node's ports cancel at once.
+void applyFlip(const Context& at, Draft& draft, const Flip& flip);
+
+}  // namespace grapnel

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "core/history/history.h"
+#include "passes/driver/pipeline.h"
+
+namespace grapnel {
+
+// Validates the model at `position`, and writes it. A defect that its file did not have fails it,
+// with the node and the flag that would help. Gives what the user should know of the result.
+std::vector<std::string> exportModel(const History& history, int position, const Pipeline& pipeline,
+                                     const std::filesystem::path& path);
+
+}  // namespace grapnel

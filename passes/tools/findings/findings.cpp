@@ -1,0 +1,235 @@
+#include "passes/tools/findings/findings.h"
+
+#include <algorithm>
+
+#include "core/analysis/calls.h"
+#include "core/analysis/layouts.h"
+#include "core/analysis/liveness.h"
+#include "core/analysis/norms.h"
+#include "core/analysis/summary.h"
+#include "core/analysis/units.h"
+#include "core/analysis/validate.h"
+#include "core/tensorflow/ops/shape_conflicts.h"
+#include "passes/driver/scope.h"
+#include "passes/pipelines/driver.h"
+#include "passes/rules/numeric/norms.h"
+
+namespace grapnel {
+
+namespace {
+
+bool needsChannelsLastOnCpu(const Node& node) {
+  const Category category = node.op->category;
+  return node.op->layout.role == LayoutRole::Sensitive && !node.op->name.starts_with("_Mkl") &&
+         (category == Category::Convolution || category == Category::Pooling ||
+          category == Category::Reshaping || node.op->name.starts_with("_Fused"));
+}
+
+bool trains(const Node* node) {
+  const std::string& op = node->op->name;
+  return op.find("Apply") != std::string::npos || op.find("Backprop") != std::string::npos
+             ? !op.ends_with("BackpropInput") && !op.ends_with("BackpropInputV2")
+             : op.find("FusedBatchNormGrad") != std::string::npos;
+}
+
+class Linter {
+ public:
+  Linter(const Model& model, const Target& target, const Progress& progress)
+      : model_(model), target_(target), progress_(progress), calls_(model), validator_(model) {}
+
+  std::vector<Finding> errors() {
+    checkNodes();
+    std::erase_if(findings_,
+                  [](const Finding& finding) { return finding.kind->severity != Severity::Error; });
+    std::ranges::stable_sort(findings_, {}, &Finding::kind);
+    return std::move(findings_);
+  }
+
+  std::vector<Finding> run() {
+    checkNodes();
+    markFixable("layout-mismatch");
+    markFixable("training-batch-norm");
+    findRedundantTransposes();
+    findFoldableNorms();
+    std::ranges::stable_sort(findings_, {}, &Finding::kind);
+    return std::move(findings_);
+  }
+
+ private:
+  void checkNodes() {
+    const std::vector<int> functions = functionsThatRun();
+    for (const int function : functions)
+      trains_ = trains_ || std::ranges::any_of(model_.graph(function).nodes(), trains);
+    for (const int function : functions) {
+      progress_.report("findings", 0);
+      for (const Node* node : model_.graph(function).nodes()) {
+        checkPlace(function, *node);
+        checkSoundness(function, *node);
+        checkMode(function, *node);
+      }
+    }
+  }
+
+  // The functions of a branch are noted, as they may be there for training, and so are those of a
+  // dataset, which run on the CPU whatever the target.
+  std::vector<int> functionsThatRun() {
+    std::vector<int> functions{0};
+    std::set<int> seen{0};
+    for (std::size_t next = 0; next < functions.size(); ++next) {
+      const int caller = functions[next];
+      for (const Node* node : model_.graph(caller).nodes()) {
+        for (const Call& call : calls_.callsOf(*node)) {
+          if (isBranch(*node) || conditional_.contains(caller)) conditional_.insert(call.function);
+          if (isDatasetOp(*node) || inDatasets_.contains(caller)) inDatasets_.insert(call.function);
+          if ((call.direct || isDatasetOp(*node)) && seen.insert(call.function).second)
+            functions.push_back(call.function);
+        }
+      }
+    }
+    return functions;
+  }
+
+  void add(std::string_view code, int function, const Node& node, std::string message,
+           double bytes = 0, bool fixable = false) {
+    if (const NodePtr& original = model_.graph(function).find(node.id))
+      findings_.push_back(
+          {&findingKind(code), function, original, std::move(message), bytes, fixable});
+  }
+
+  void checkPlace(int function, const Node& node) {
+    const bool inDataset = inDatasets_.contains(function);
+    if (!runsOn(inDataset && target_.isGpu() ? Target() : target_, node))
+      add("unsupported-layout", function, node,
+          fmt::format("{} is a {} in {}{}.", node, node.op->name, node.text("data_format"),
+                      inDataset ? ", in a dataset, which runs on the CPU" : ""),
+          0, !inDataset);
+    if (target_.lacks(node.device))
+      add("wrong-device", function, node, fmt::format("{} is pinned to {}.", node, node.device), 0,
+          true);
+  }
+
+  void checkSoundness(int function, const Node& node) {
+    const Graph& graph = model_.graph(function);
+    if (node.isStandIn()) return;
+    if (std::string absence = absenceAt(graph, calls_, node); !absence.empty()) {
+      add("missing-input", function, node, std::move(absence));
+    } else if (std::string breach = validator_.breachAt(function, node); !breach.empty()) {
+      add("invalid-graph", function, node, std::move(breach));
+    }
+    const bool calls = !calls_.callsOf(node).empty();
+    if (!node.op->registered && !calls && node.op->category == Category::Unknown)
+      add("unknown-op", function, node, fmt::format("{} is a {}.", node, node.op->name));
+    if (const auto conflict = layoutConflictAt(graph, node)) {
+      const Node& source = *decideLayout(graph, node.inputs[conflict->input]).decider;
+      add("layout-mismatch", function, node,
+          fmt::format("{} {} the {} data of {} {} {}.", node,
+                      node.is("Reshape") ? "reshapes" : "reads", conflict->given, source,
+                      node.is("Reshape") ? "where only a Transpose would make it" : "as if it were",
+                      opposite(conflict->given)));
+    }
+    if (std::string conflict = shapeConflictAt(graph, node); !conflict.empty())
+      add("shape-conflict", function, node, std::move(conflict));
+  }
+
+  void checkMode(int function, const Node& node) {
+    if (trains_ || conditional_.contains(function)) return;
+    const Graph& graph = model_.graph(function);
+    const std::optional<Norm> norm = normAt(graph, node);
+    // A graph that is stripped of its weights has lost its attributes too.
+    if (norm && norm->training && !normalizesEachSample(graph, node) &&
+        !graph[norm->x.node].is("Switch") && !graph[norm->mean.node].isStandIn())
+      add("training-batch-norm", function, node,
+          fmt::format("{} normalizes by the statistics of each batch.", node));
+  }
+
+  History tryFix(const char* code) const {
+    return runPipeline(model_,
+                       {.passes = std::vector<std::string>(), .target = target_, .fixes = {code}},
+                       progress_);
+  }
+
+  void markFixable(const char* code) {
+    const FindingKind* kind = &findingKind(code);
+    if (std::ranges::count(findings_, kind, &Finding::kind) == 0) return;
+    NodeSet mended;
+    for (const History trial = tryFix(code); const Step& step : trial.steps())
+      mended.insert(step.node->id);
+    for (Finding& finding : findings_)
+      if (finding.kind == kind) finding.fixable = mended.contains(finding.node->id);
+  }
+
+  void findFoldableNorms() {
+    const Pipeline pipeline{.target = target_};
+    Scope scope(model_, pipeline);
+    History unchanged(model_);
+    for (const int function : scope.functions()) {
+      Context at(unchanged, function, pipeline, scope, progress_);
+      at.visit(norms::kFold, at.graph.ids(), [&](const Node& node) {
+        if (norms::canFold(at, node))
+          add("foldable-batch-norm", function, node,
+              fmt::format("{} can be folded into the layer before it.", node),
+              node.output().bytes(), true);
+      });
+    }
+  }
+
+  // Those that `fold-transposes` removes, provided that it does not only move them.
+  void findRedundantTransposes() {
+    const auto transposes = [](const Function& function) {
+      return std::ranges::any_of(function.graph.nodes(),
+                                 [](const Node* node) { return node->is("Transpose"); });
+    };
+    if (std::ranges::none_of(model_.functions, transposes)) return;
+    const History trial = tryFix("redundant-transpose");
+    for (int function = 0; function < std::ssize(model_.functions); ++function) {
+      const Graph& after = trial.result().graph(function);
+      if (summarize(after).bytesTransposed >= summarize(model_.graph(function)).bytesTransposed)
+        continue;
+      for (const Node* node : model_.graph(function).nodes())
+        if (node->is("Transpose") && !(after.find(node->id) && after[node->id].is("Transpose")))
+          add("redundant-transpose", function, *node,
+              fmt::format("{} can be cancelled, absorbed or moved to a smaller tensor.", *node),
+              bytesTransposed(*node), true);
+    }
+  }
+
+  const Model& model_;
+  const Target& target_;
+  const Progress& progress_;
+  CallGraph calls_;
+  Validator validator_;
+  std::set<int> conditional_;
+  std::set<int> inDatasets_;
+  bool trains_ = false;
+  std::vector<Finding> findings_;
+};
+
+}  // namespace
+
+std::vector<Finding> lint(const Model& model, const Target& target, const Progress& progress) {
+  return Linter(model, target, progress).run();
+}
+
+std::vector<Finding> findErrors(const Model& model, const Target& target) {
+  return Linter(model, target, {}).errors();
+}
+
+std::vector<FindingGroup> groupByKind(std::span<const Finding> findings) {
+  std::vector<FindingGroup> groups;
+  for (const Finding& finding : findings) {
+    if (groups.empty() || groups.back().kind != finding.kind)
+      groups.push_back({finding.kind, std::span(&finding, 1).first(0)});
+    FindingGroup& group = groups.back();
+    group.findings = {group.findings.data(), group.findings.size() + 1};
+    group.bytes += finding.bytes;
+    group.fixable = group.fixable || finding.fixable;
+  }
+  return groups;
+}
+
+bool runsOn(const Target& target, const Node& node) {
+  return target.runsChannelsFirst() || node.dataFormat() != Layout::ChannelsFirst ||
+         !needsChannelsLastOnCpu(node);
+}
+
+}  // namespace grapnel

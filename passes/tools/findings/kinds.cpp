@@ -1,0 +1,58 @@
+#include "passes/tools/findings/kinds.h"
+
+#include <fmt/ranges.h>
+
+#include <vector>
+
+#include "kernels/error.h"
+
+namespace grapnel {
+
+std::string_view toString(Severity severity) {
+  if (severity == Severity::Error) return "error";
+  return severity == Severity::Warning ? "warning" : "advice";
+}
+
+std::span<const FindingKind> findingKinds() {
+  using enum Severity;
+  static constexpr FindingKind kKinds[] = {
+      {"unsupported-layout", Error, "Cannot run on a stock CPU",
+       "TensorFlow's stock CPU kernels for these ops take only NHWC, so the first run fails.",
+       "place layout-minimal:NHWC"},
+      {"wrong-device", Error, "Pinned to a device that the target lacks",
+       "TensorFlow refuses these nodes unless soft placement is on, and passes leave them alone.",
+       "place"},
+      {"missing-input", Error, "Reads what the file does not hold",
+       "The graph opens, but cannot run. Text graphs often leave their weights to a second file."},
+      {"invalid-graph", Error, "Breaks the declaration of its op",
+       "TensorFlow refuses to import the graph. A variable that was frozen under its updates is "
+       "the usual cause: fix the training flag, and prune."},
+      {"shape-conflict", Error, "Shapes that contradict each other",
+       "TensorFlow refuses the graph, or fails when it reaches these nodes."},
+      {"layout-mismatch", Error, "Data in one layout, read as the other",
+       "Channels are taken for rows, so the model may run and give nonsense.", "mend-layouts",
+       true},
+      {"training-batch-norm", Warning, "Batch norm still in training mode",
+       "Nothing trains here, yet each result depends on the rest of its batch.",
+       "use-moving-statistics", true},
+      {"unknown-op", Warning, "Op that TensorFlow does not have",
+       "It runs only where its library is loaded, and no pass reaches across it."},
+      {"redundant-transpose", Advice, "Transpose that need not be there",
+       "Each one copies its whole tensor in every run.", "fold-transposes"},
+      {"foldable-batch-norm", Advice, "Batch norm that can be folded",
+       "Its scale and shift fit into the weights before it, which saves a sweep over its tensor.",
+       "fold-batch-norm"},
+  };
+  return kKinds;
+}
+
+const FindingKind& findingKind(std::string_view code) {
+  std::vector<std::string_view> codes;
+  for (const FindingKind& kind : findingKinds()) {
+    if (kind.code == code) return kind;
+    codes.push_back(kind.code);
+  }
+  fail("there is no finding named {}: choose from {}", code, fmt::join(codes, ", "));
+}
+
+}  // namespace grapnel

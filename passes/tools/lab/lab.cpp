@@ -1,0 +1,273 @@
+#include "passes/tools/lab/lab.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <ranges>
+
+#include "core/analysis/summary.h"
+#include "core/analysis/units.h"
+#include "core/graph/tensor_name.h"
+#include "core/runtime/kernel.h"
+#include "kernels/cpu/machine.h"
+#include "kernels/cuda/cuda.h"
+#include "kernels/error.h"
+#include "kernels/onednn/onednn.h"
+#include "passes/pipelines/driver.h"
+#include "passes/tools/findings/findings.h"
+
+namespace grapnel {
+
+namespace {
+
+// A variant that is ready to be timed.
+struct Contender {
+  VariantResult* result;
+  Model model;
+  Program program;
+};
+
+class Experiment {
+ public:
+  Experiment(const Specimen& specimen, const LabOptions& options, const Progress& progress,
+             LabReport& report)
+      : specimen_(specimen), options_(options), progress_(progress), report_(report) {}
+
+  void prepare(VariantResult& result) {
+    const Variant& variant = result.variant;
+    const History history = rewrite(variant);
+    const Model& model = history.result();
+    describe(model, result);
+    if (!variant.stages.empty() && history.size() == 0) fail("the same as it is");
+    if (!feeds_)
+      feeds_ = drawInputs(specimen_.model, specimen_.outputs, options_.feeds, report_.batch, 0);
+    const Program program =
+        programFor(model, *feeds_, specimen_.outputs,
+                   {.device = variant.device, .inventsVariables = true, .narrowTo = variant.dtype});
+    const bool first = &result == report_.results.data();
+    const std::vector<Tensor> outputs = program.run({progress_.stop}, first ? keeper() : nullptr);
+    if (first) expected_ = outputs;
+    for (std::size_t i = 0; i < expected_.size(); ++i)
+      result.error = std::max(result.error, relativeError(outputs[i], expected_[i]));
+    contenders_.push_back({&result, model, program});
+  }
+
+  void time() {
+    constexpr double kBudgetMs = 250;
+    std::vector<Stopwatch> stopwatches;
+    stopwatches.reserve(contenders_.size());
+    for (const Contender& contender : contenders_)
+      stopwatches.push_back(onWallClock([&] { contender.program.run({progress_.stop}); }));
+    const std::vector<Timing> timings =
+        measure(stopwatches, {.budgetMs = kBudgetMs, .stop = progress_.stop});
+    for (std::size_t i = 0; i < contenders_.size(); ++i) {
+      contenders_[i].result->timing = timings[i];
+      breakDown(contenders_[i]);
+    }
+  }
+
+ private:
+  History rewrite(const Variant& variant) const {
+    Pipeline pipeline{.passes = std::vector<std::string>(),
+                      .target = options_.pipeline.target,
+                      .layout = options_.pipeline.layout,
+                      .keep = specimen_.outputs,
+                      .then = variant.stages};
+    // No pass would make it for such a target, but its time is still worth knowing.
+    if (variant.name == "NCHW" && !pipeline.target.runsChannelsFirst())
+      pipeline.target = Target::parse("gpu");
+    return runPipeline(specimen_.model, pipeline, {progress_.stop});
+  }
+
+  void describe(const Model& model, VariantResult& result) const {
+    const Target& target = options_.pipeline.target;
+    for (const Function& function : model.functions) {
+      for (const Node* node : function.graph.nodes()) {
+        result.transposes += node->is("Transpose") ? 1 : 0;
+        result.bytesTransposed += bytesTransposed(*node);
+        if (!runsOn(target, *node))
+          result.unfit = fmt::format("{} has no {} in {}", toString(target), node->op->name,
+                                     node->text("data_format"));
+      }
+    }
+    if (result.variant.device == Device::Cuda && !target.isGpu())
+      result.unfit = toString(target) + " has no GPU";
+  }
+
+  Observer keeper() {
+    constexpr double kMostKept = 1e9;
+    return [this, bytes = 0.0](const Node& node, auto values, double) mutable {
+      for (int port = 0; const std::optional<Tensor>& value : values) {
+        if (value && !node.constant() && isNumeric(node.output(port).dtype)) {
+          bytes += static_cast<double>(value->bytes());
+          if (bytes < kMostKept) report_.tensors[{node.id, port}] = *value;
+        }
+        ++port;
+      }
+    };
+  }
+
+  void breakDown(const Contender& contender) const {
+    constexpr int kRuns = 3;
+    VariantResult& result = *contender.result;
+    std::vector<const Node*> order;
+    std::map<const Node*, std::vector<double>> samples;
+    for (int run = 0; run < kRuns; ++run)
+      contender.program.run({progress_.stop},
+                            [&](const Node& node, auto /*values*/, double milliseconds) {
+                              if (node.op->category == Category::Weight) return;
+                              if (!samples.contains(&node)) order.push_back(&node);
+                              samples[&node].push_back(milliseconds);
+                            });
+    for (const Node* node : order) {
+      const double milliseconds = summarize(samples[node]).medianMs;
+      result.nodes.push_back({node->id, node->name, node->op->name,
+                              hasGpuKernel(*node->op) ? result.variant.device : Device::Cpu,
+                              milliseconds});
+      if (node->is("Transpose") && (contender.model.graph().producer(*node, 0).is("Placeholder") ||
+                                    std::ranges::count(specimen_.outputs, node->name) > 0))
+        result.borderMs += milliseconds;
+    }
+  }
+
+  const Specimen& specimen_;
+  const LabOptions& options_;
+  const Progress& progress_;
+  LabReport& report_;
+  std::optional<NamedFeeds> feeds_;
+  std::vector<Tensor> expected_;
+  std::vector<Contender> contenders_;
+};
+
+// Timings on a shared machine wander by a few per cent, however steady the samples are.
+bool isTie(const Timing& a, const Timing& b) {
+  constexpr double kLeastNoise = 0.03;
+  return std::abs(a.medianMs - b.medianMs) <=
+         std::max(a.spreadMs + b.spreadMs, kLeastNoise * std::min(a.medianMs, b.medianMs));
+}
+
+std::string judge(std::vector<VariantResult>& results, const Target& target) {
+  const auto ranOnGpu = [](const VariantResult& result) {
+    return std::ranges::count(result.nodes, Device::Cpu, &NodeTime::device) == 0;
+  };
+  std::vector<VariantResult*> eligible;
+  for (VariantResult& result : results)
+    if (result.untimed.empty() && result.unfit.empty() && (!target.isGpu() || ranOnGpu(result)))
+      eligible.push_back(&result);
+  const std::string machine =
+      fmt::format("{}, with Grapnel's kernels and {}", cpu::describeMachine(), onednn::version());
+  if (!results.front().untimed.empty())
+    return fmt::format("It cannot be timed: {}.", results.front().untimed);
+  if (eligible.empty())
+    return fmt::format("No verdict for {}: {}. The times hold for {}.", toString(target),
+                       target.isGpu() ? "not every op ran on a GPU" : "it can run none of these",
+                       machine);
+
+  const VariantResult& fastest = *std::ranges::min(
+      eligible, {}, [](const VariantResult* result) { return result->timing.medianMs; });
+  std::vector<std::string> best;
+  for (VariantResult* result : eligible) {
+    result->best = isTie(result->timing, fastest.timing);
+    if (result->best) best.push_back(result->variant.name);
+  }
+  const std::string gain =
+      results.front().best || target.isGpu()
+          ? ""
+          : fmt::format(", {:.2f} times as fast as it is",
+                        results.front().timing.medianMs / fastest.timing.medianMs);
+  return fmt::format(
+      "{}: {}{}. This holds for {}.", best.size() > 1 ? "A tie" : "Fastest", fmt::join(best, ", "),
+      gain, target.isGpu() ? cuda::describeDevice() + ", with Grapnel's kernels" : machine);
+}
+
+std::string escapedForPattern(const std::string& name) {
+  std::string escaped;
+  for (const char letter : name) {
+    if (std::ispunct(static_cast<unsigned char>(letter)) != 0 && letter != '_' && letter != '/')
+      escaped += '\\';
+    escaped += letter;
+  }
+  return escaped;
+}
+
+}  // namespace
+
+std::vector<Variant> allVariants() {
+  std::vector<Variant> variants{
+      {"as it is"},
+      {"NHWC", {"layout-minimal:NHWC"}},
+      {"NCHW", {"layout-minimal:NCHW"}},
+      {"fused", {"raise-batch-norm", "fuse"}},
+      {"folded", {"raise-batch-norm", "fold-batch-norm"}},
+      {"folded and fused", {"raise-batch-norm", "fold-batch-norm", "fuse"}},
+      {"decomposed", {"decompose-batch-norm"}},
+      {"float16", {}, DType::Float16},
+      {"bfloat16", {}, DType::BFloat16},
+      {"CUDA", {}, DType::Unknown, Device::Cuda}};
+  return variants;
+}
+
+std::vector<Variant> layoutVariants() {
+  return {{"as it is"},
+          {"layout", {"place", "layout"}},
+          {"layout-minimal", {"place", "layout-minimal"}}};
+}
+
+LabReport runLab(Specimen specimen, const std::vector<Variant>& variants, const LabOptions& options,
+                 const Progress& progress) {
+  LabReport report{.batch = options.batch.value_or(1)};
+  if (options.feeds.empty()) setBatch(specimen, report.batch, !options.batch);
+  for (const Node* node : specimen.model.graph().nodes())
+    if (const Shape& shape = node->output().shape;
+        node->is("Placeholder") && shape.rank() > 1 && isKnown(shape[0]))
+      report.batch = shape[0];
+  for (const auto& [name, feed] : options.feeds)
+    if (feed.rank() > 1) report.batch = feed.dims()[0];
+  for (const Variant& variant : variants) report.results.push_back({variant});
+
+  Experiment experiment(specimen, options, progress, report);
+  for (double done = 0; VariantResult & result : report.results) {
+    progress.report("variants", done++ / static_cast<double>(2 * variants.size()));
+    try {
+      experiment.prepare(result);
+    } catch (const Error& error) {
+      result.untimed = error.what();
+    }
+  }
+  experiment.time();
+  progress.check();
+  report.verdict = judge(report.results, options.pipeline.target);
+  return report;
+}
+
+NamedFeeds activationsFor(const Specimen& specimen, const Model& whole, const LabOptions& options,
+                          const Progress& progress) {
+  std::vector<std::string> tensors;
+  tensors.reserve(specimen.entries.size());
+  for (const auto& [name, port] : specimen.entries) {
+    if (!whole.graph().find(port.node))
+      fail("only the main graph's activations can be computed: run inline first");
+    tensors.push_back(whole.graph().nameOf(port));
+  }
+  const NamedFeeds inputs = drawInputs(whole, tensors, options.feeds, options.batch.value_or(1), 0);
+  const std::vector<Tensor> values =
+      programFor(whole, inputs, tensors, {.inventsVariables = true}).run(progress);
+  NamedFeeds feeds;
+  for (auto value = values.begin(); const auto& [name, port] : specimen.entries)
+    feeds[name] = *value++;
+  return feeds;
+}
+
+Pipeline withVariant(Pipeline pipeline, const Variant& variant,
+                     const std::vector<std::string>& nodes) {
+  // What a pass adds is named after the node that it is for.
+  const std::string within =
+      nodes.empty() ? ""
+                    : fmt::format("@^(?:{})(?:$|/)",
+                                  fmt::join(nodes | std::views::transform(escapedForPattern), "|"));
+  for (const std::string& stage : variant.stages) pipeline.then.push_back(stage + within);
+  return pipeline;
+}
+
+}  // namespace grapnel

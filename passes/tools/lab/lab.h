@@ -1,0 +1,85 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/runtime/feeds.h"
+#include "kernels/timing.h"
+#include "passes/driver/pipeline.h"
+#include "passes/tools/lab/specimen.h"
+
+namespace grapnel {
+
+// Another form of the same computation.
+struct Variant {
+  std::string name;
+  // As `Pipeline::then` has them.
+  std::vector<std::string> stages;
+  DType dtype = DType::Unknown;
+  Device device = Device::Cpu;
+};
+
+// Of a selection: as it is, in each layout, fused, folded, decomposed, by type and by device.
+std::vector<Variant> allVariants();
+// Of a whole model: as it is, after `layout`, and after `layout-minimal`.
+std::vector<Variant> layoutVariants();
+
+struct NodeTime {
+  NodeId id = 0;
+  std::string node;
+  std::string op;
+  Device device = Device::Cpu;
+  double milliseconds = 0;
+};
+
+struct VariantResult {
+  Variant variant;
+  // Why it has no time; empty if it has one.
+  std::string untimed;
+  // Why the target cannot run it; empty if it can.
+  std::string unfit;
+  Timing timing;
+  // The part of the time that goes to transposes at its inputs and outputs.
+  double borderMs = 0;
+  // Against the first variant, as `relativeError` measures it.
+  double error = 0;
+  int transposes = 0;
+  double bytesTransposed = 0;
+  // The fastest that the target can run, or within the noise of it.
+  bool best = false;
+  std::vector<NodeTime> nodes;
+
+  bool canBeApplied() const { return !variant.stages.empty() && untimed.empty() && unfit.empty(); }
+};
+
+struct LabReport {
+  std::int64_t batch = 1;
+  std::vector<VariantResult> results;
+  std::string verdict;
+  // What the first variant computed, as far as a gigabyte goes.
+  std::map<Port, Tensor> tensors;
+};
+
+struct LabOptions {
+  // Gives the target and the layout.
+  Pipeline pipeline;
+  // The other inputs are random.
+  NamedFeeds feeds;
+  // Unset for the model's own, or 1 where it has none.
+  std::optional<std::int64_t> batch;
+};
+
+// Times the variants in turns, on the same inputs.
+LabReport runLab(Specimen specimen, const std::vector<Variant>& variants, const LabOptions& options,
+                 const Progress& progress = {});
+
+// What enters the specimen when the whole model runs on `options.feeds`.
+NamedFeeds activationsFor(const Specimen& specimen, const Model& whole, const LabOptions& options,
+                          const Progress& progress = {});
+
+// The pipeline, and after it the variant's passes on these nodes alone.
+Pipeline withVariant(Pipeline pipeline, const Variant& variant,
+                     const std::vector<std::string>& nodes);
+
+}  // namespace grapnel

@@ -1,0 +1,102 @@
+#include "passes/tools/lab/report.h"
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+#include "core/files/csv.h"
+
+namespace grapnel {
+
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json describe(const VariantResult& result) {
+  Json json{{"variant", result.variant.name},
+            {"stages", result.variant.stages},
+            {"untimed", result.untimed},
+            {"unfit", result.unfit},
+            {"best", result.best},
+            {"median_ms", result.timing.medianMs},
+            {"spread_ms", result.timing.spreadMs},
+            {"border_ms", result.borderMs},
+            {"error", result.error},
+            {"transposes", result.transposes},
+            {"bytes_transposed", result.bytesTransposed},
+            {"nodes", Json::array()}};
+  for (const NodeTime& node : result.nodes)
+    json["nodes"].push_back({{"node", node.node},
+                             {"op", node.op},
+                             {"backend", node.device == Device::Cuda ? "cuda" : "cpu"},
+                             {"median_ms", node.milliseconds}});
+  return json;
+}
+
+VariantResult resultFrom(const Json& json) {
+  VariantResult result{
+      .variant = {json.at("variant"), json.at("stages")},
+      .untimed = json.at("untimed"),
+      .unfit = json.at("unfit"),
+      .timing = {json.at("median_ms"), json.at("spread_ms")},
+      .borderMs = json.at("border_ms"),
+      // JSON has no infinity, and writes it as null.
+      .error = json.at("error").is_null() ? HUGE_VAL : json.at("error").get<double>(),
+      .transposes = json.at("transposes"),
+      .bytesTransposed = json.at("bytes_transposed"),
+      .best = json.at("best")};
+  for (const Json& node : json.at("nodes"))
+    result.nodes.push_back({std::numeric_limits<NodeId>::max(), node.at("node"), node.at("op"),
+                            node.at("backend") == "cuda" ? Device::Cuda : Device::Cpu,
+                            node.at("median_ms")});
+  return result;
+}
+
+}  // namespace
+
+std::string toJson(std::span<const LabReport> reports) {
+  Json runs = Json::array();
+  for (const LabReport& report : reports) {
+    Json& run = runs.emplace_back(
+        Json{{"batch", report.batch}, {"verdict", report.verdict}, {"variants", Json::array()}});
+    for (const VariantResult& result : report.results) run["variants"].push_back(describe(result));
+  }
+  return Json{{"runs", runs}}.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+std::vector<LabReport> labReportsFromJson(std::string_view text) {
+  std::vector<LabReport> reports;
+  for (const Json json = Json::parse(text); const Json& run : json.at("runs")) {
+    LabReport& report =
+        reports.emplace_back(LabReport{.batch = run.at("batch"), .verdict = run.at("verdict")});
+    for (const Json& variant : run.at("variants")) report.results.push_back(resultFrom(variant));
+  }
+  return reports;
+}
+
+std::string toCsv(std::span<const LabReport> reports) {
+  std::string csv = "batch,variant,node,op,backend,median_ms,spread_ms,border_ms,error,remark\n";
+  for (const LabReport& report : reports) {
+    for (const VariantResult& result : report.results) {
+      const std::string start = fmt::format("{},{}", report.batch, csvText(result.variant.name));
+      const std::string numbers =
+          fmt::format("{},{},{},{}", result.timing.medianMs, result.timing.spreadMs,
+                      result.borderMs, result.error);
+      csv += fmt::format("{},,,,{},{}\n", start, result.untimed.empty() ? numbers : ",,,",
+                         csvText(remarkOn(report, result)));
+      for (const NodeTime& node : result.nodes)
+        csv += fmt::format("{},{},{},{},{},,,,\n", start, csvText(node.node), csvText(node.op),
+                           node.device == Device::Cuda ? "cuda" : "cpu", node.milliseconds);
+    }
+  }
+  return csv;
+}
+
+std::string remarkOn(const LabReport& report, const VariantResult& result) {
+  if (!result.untimed.empty()) return result.untimed;
+  if (!result.best) return result.unfit;
+  return std::ranges::count(report.results, true, &VariantResult::best) > 1 ? "tie" : "fastest";
+}
+
+}  // namespace grapnel
