@@ -47,9 +47,10 @@ Dims Contraction::sizesOf(std::string_view letters, const Shape& a, const Shape&
   return sizes;
 }
 
-void shapes::einsum(Inference& at) {
-  if (const auto parts = Contraction::parse(at.node().text("equation"), at.shape(0), at.shape(1)))
-    at.set(parts->sizesOf(parts->result, at.shape(0), at.shape(1)));
+void shapes::einsum(Inference& inference) {
+  if (const auto parts = Contraction::parse(inference.node().text("equation"), inference.shape(0),
+                                            inference.shape(1)))
+    inference.set(parts->sizesOf(parts->result, inference.shape(0), inference.shape(1)));
 }
 
 }  // namespace grapnel

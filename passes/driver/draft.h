@@ -20,7 +20,8 @@ struct Slot {
 class Draft {
  public:
   // New nodes are named and placed after `owner`, by which the step is known.
-  Draft(Context& at, const Node& owner) : graph(graph_), at_(at), owner_(owner), graph_(at.graph) {}
+  Draft(Context& context, const Node& owner)
+      : graph(graph_), context_(context), owner_(owner), graph_(context.graph) {}
 
   const Graph& graph;
 
@@ -55,7 +56,7 @@ class Draft {
  private:
   void sweep();
 
-  Context& at_;
+  Context& context_;
   const Node& owner_;
   Graph graph_;
   std::set<NodeId> touched_;

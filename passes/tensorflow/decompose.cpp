@@ -14,10 +14,10 @@ bool isGradient(const Node& node) { return node.op->name.starts_with("FusedBatch
 // Writes arithmetic in float32, as the fused kernels compute.
 class Lowering {
  public:
-  Lowering(Context& at, const Node& node)
-      : at_(at),
+  Lowering(Context& context, const Node& node)
+      : context_(context),
         node_(node),
-        draft_(at, node),
+        draft_(context, node),
         rank_(node.text("data_format").size() == 5 ? 5 : 4),
         axis_(channelAxis(node.dataFormat(), rank_)) {}
 
@@ -127,7 +127,7 @@ class Lowering {
     for (int port = 1; port < std::ssize(results); ++port)
       draft_.redirect({node_.id, port}, results[port]);
     const Node last = draft_.graph[results[0].node];
-    if (at_.keeps(node_, 1)) {
+    if (context_.keeps(node_, 1)) {
       draft_.become(node_.id, "IdentityN", results);
     } else {
       draft_.become(node_.id, last.op->name, last.inputs, last.attributes);
@@ -135,37 +135,38 @@ class Lowering {
     draft_.commit(rule, fmt::format("{} is spelled out as {}.", node_, parts));
   }
 
-  Context& at_;
+  Context& context_;
   const Node& node_;
   Draft draft_;
   int rank_;
   int axis_;
 };
 
-Match<bool> matchLowerable(const Context& at, const Node& node) {
-  if (auto obstacle = firstOf(at.isElsewhere(node), at.isMalformed(node))) return *obstacle;
+Match<bool> matchLowerable(const Context& context, const Node& node) {
+  if (auto obstacle = firstOf(context.isElsewhere(node), context.isMalformed(node)))
+    return *obstacle;
   if (node.dataFormat() == Layout::Unknown || node.output().dtype == DType::Unknown ||
       node.output().dtype == DType::Float64)
     return decline("{} is not a float32, float16 or bfloat16 op in a known layout", node);
-  for (const Use& use : at.graph.uses(node.id))
-    if (use.output >= 3 && at.graph[use.consumer].op->category == Category::Normalization)
+  for (const Use& use : context.graph.uses(node.id))
+    if (use.output >= 3 && context.graph[use.consumer].op->category == Category::Normalization)
       return decline("{} reads the reserve space of {}, which only the fused op can fill",
-                     at.graph[use.consumer], node);
+                     context.graph[use.consumer], node);
   return true;
 }
 
 }  // namespace
 
-void decompose(Context& at) {
-  const std::vector<NodeId> nodes = at.graph.ids();
-  at.visit(kLowerGradient, nodes, [&](const Node& node) {
-    if (isGradient(node) && at.accept(kLowerGradient, node, matchLowerable(at, node)))
-      Lowering(at, node).gradient();
+void decompose(Context& context) {
+  const std::vector<NodeId> nodes = context.graph.ids();
+  context.visit(kLowerGradient, nodes, [&](const Node& node) {
+    if (isGradient(node) && context.accept(kLowerGradient, node, matchLowerable(context, node)))
+      Lowering(context, node).gradient();
   });
-  at.visit(kLower, nodes, [&](const Node& node) {
+  context.visit(kLower, nodes, [&](const Node& node) {
     const std::optional<Norm> norm = normOp(node);
-    if (norm && at.accept(kLower, node, matchLowerable(at, node)))
-      Lowering(at, node).forward(*norm);
+    if (norm && context.accept(kLower, node, matchLowerable(context, node)))
+      Lowering(context, node).forward(*norm);
   });
 }
 

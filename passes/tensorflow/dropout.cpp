@@ -71,11 +71,11 @@ Match<Port> matchDropout(const Graph& graph, const Node& node) {
 
 }  // namespace
 
-void removeIdleDropout(Context& at) {
-  at.visit(kDropout, at.graph.ids(), [&](const Node& node) {
-    Match<Port> x = matchDropout(at.graph, node);
-    if (!at.accept(kDropout, node, x)) return;
-    Draft draft(at, node);
+void removeIdleDropout(Context& context) {
+  context.visit(kDropout, context.graph.ids(), [&](const Node& node) {
+    Match<Port> x = matchDropout(context.graph, node);
+    if (!context.accept(kDropout, node, x)) return;
+    Draft draft(context, node);
     draft.bypass(node.id, *x);
     draft.commit(
         kDropout,

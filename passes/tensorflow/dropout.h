@@ -4,6 +4,6 @@
 
 namespace grapnel::constants {
 
-void removeIdleDropout(Context& at);
+void removeIdleDropout(Context& context);
 
 }  // namespace grapnel::constants

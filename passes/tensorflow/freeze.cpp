@@ -17,16 +17,18 @@ bool steers(const VariableUse& use) {
 
 class Freezer {
  public:
-  explicit Freezer(Context& at)
-      : at_(at),
-        state_(at.model),
-        needed_(neededFor(at.graph, at.outputs())),
+  explicit Freezer(Context& context)
+      : context_(context),
+        state_(context.model),
+        needed_(neededFor(context.graph, context.outputs())),
         writes_(state_.writesAmong(needed_)),
-        initialized_(state_.writesAmong(upstreamOf(at.graph, initializersOf(at.model)))) {}
+        initialized_(state_.writesAmong(upstreamOf(context.graph, initializersOf(context.model)))) {
+  }
 
   void freeze(const Node& variable) {
-    const std::vector<VariableUse> uses = usesOfVariable(at_.graph, {variable.id, 0}, &needed_);
-    if (!at_.accept(kVariable, variable, match(variable, uses))) return;
+    const std::vector<VariableUse> uses =
+        usesOfVariable(context_.graph, {variable.id, 0}, &needed_);
+    if (!context_.accept(kVariable, variable, match(variable, uses))) return;
     bool read = false;
     for (const VariableUse& use : uses) {
       if (use.kind == Kind::Calls) handed_[use.reader->id][use.input] = variable.id;
@@ -38,8 +40,8 @@ class Freezer {
   void freezeArguments() {
     if (handed_.empty()) return;
     ValueArguments arguments(state_.calls());
-    at_.visit(kArguments, topologicalIds(at_.graph), [&](const Node& caller) {
-      if (handed_.contains(caller.id) && at_.permits(kArguments, caller))
+    context_.visit(kArguments, topologicalIds(context_.graph), [&](const Node& caller) {
+      if (handed_.contains(caller.id) && context_.permits(kArguments, caller))
         handValuesTo(caller, arguments);
     });
   }
@@ -61,7 +63,7 @@ class Freezer {
     if (call != uses.end() && std::ranges::any_of(uses, steers))
       return decline("{} is handed both to {} and into a TensorFlow 1 loop or branch", node,
                      *call->reader);
-    if (auto obstacle = at_.isKept(node)) return *obstacle;
+    if (auto obstacle = context_.isKept(node)) return *obstacle;
     if (node.stored) return node.stored;
     if (initialized_.contains(storageOf(node)))
       return decline("{} is set when the model is loaded, to a value that is not known before",
@@ -81,13 +83,13 @@ class Freezer {
 
   // The variable and its relays stay for the saver; `prune` removes all that nothing else needs.
   void replaceReads(const Node& variable, const std::vector<VariableUse>& uses) {
-    Draft draft(at_, variable);
+    Draft draft(context_, variable);
     const Port whole = valueOf(draft, variable);
     // For each port that gives the variable, the node that gives its value there.
     std::map<Port, NodeId> copies;
     for (const VariableUse& use : uses) {
       const Port from = use.reader->inputs[use.input];
-      const bool switched = at_.graph[from.node].op->name.ends_with("Switch");
+      const bool switched = context_.graph[from.node].op->name.ends_with("Switch");
       const auto copy = copies.find({from.node, switched ? 0 : from.index});
       const Port value =
           copy == copies.end() ? whole : Port{copy->second, switched ? from.index : 0};
@@ -115,19 +117,19 @@ class Freezer {
   void handValuesTo(const Node& caller, ValueArguments& arguments) {
     const std::map<int, NodeId>& variables = handed_[caller.id];
     ValueArguments::Values values;
-    for (const auto& [input, variable] : variables) values[input] = at_.graph[variable].stored;
-    Node changed = arguments.callerFor(at_, caller, values);
-    Draft draft(at_, caller);
+    for (const auto& [input, variable] : variables) values[input] = context_.graph[variable].stored;
+    Node changed = arguments.callerFor(context_, caller, values);
+    Draft draft(context_, caller);
     for (const auto& [input, variable] : variables) {
       if (isWhileLoop(caller)) draft.redirect({caller.id, input}, {variable, 0});
-      changed.inputs[input] = valueOf(draft, at_.graph[variable]);
+      changed.inputs[input] = valueOf(draft, context_.graph[variable]);
     }
     draft.put(std::move(changed));
     draft.commit(kArguments, fmt::format("{} only reads {}, so it gets their values as constants.",
                                          caller, counted(variables.size(), "variable")));
   }
 
-  Context& at_;
+  Context& context_;
   const StateAnalysis state_;
   const NodeSet needed_;
   // Their readers outlive the steps, which keep the nodes that they replace.
@@ -140,12 +142,12 @@ class Freezer {
 
 }  // namespace
 
-void run(Context& at) {
-  std::vector<NodeId> variables = at.graph.ids();
-  std::erase_if(variables, [&](NodeId id) { return !isVariable(at.graph[id]); });
+void run(Context& context) {
+  std::vector<NodeId> variables = context.graph.ids();
+  std::erase_if(variables, [&](NodeId id) { return !isVariable(context.graph[id]); });
   if (variables.empty()) return;
-  Freezer freezer(at);
-  at.visit(kVariable, variables, [&](const Node& node) { freezer.freeze(node); });
+  Freezer freezer(context);
+  context.visit(kVariable, variables, [&](const Node& node) { freezer.freeze(node); });
   freezer.freezeArguments();
 }
 

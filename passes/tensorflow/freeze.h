@@ -11,6 +11,6 @@ constexpr Rule kVariable{"freeze", "variables", "freeze-variable"};
 constexpr Rule kArguments{"freeze", "functions", "freeze-arguments"};
 inline constexpr Rule kRules[] = {kVariable, kArguments};
 
-void run(Context& at);
+void run(Context& context);
 
 }  // namespace grapnel::freeze

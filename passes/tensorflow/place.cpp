@@ -11,27 +11,27 @@ namespace {
 
 using Strings = std::vector<std::string>;
 
-void clearDevices(Context& at) {
+void clearDevices(Context& context) {
   std::map<std::string, std::vector<const Node*>> byDevice;
-  for (const Node* node : at.graph.nodes())
-    if (at.target.lacks(node->device) && at.permits(kDevice, *node))
+  for (const Node* node : context.graph.nodes())
+    if (context.target.lacks(node->device) && context.permits(kDevice, *node))
       byDevice[node->device].push_back(node);
   for (const auto& [device, nodes] : byDevice) {
     for (const Node* node : nodes) {
-      Node& cleared = at.rewriter().edit(node->id);
+      Node& cleared = context.rewriter().edit(node->id);
       cleared.device.clear();
       cleared.attributes.erase("_class");
     }
-    at.commit(
-        kDevice, at.graph[nodes.front()->id],
+    context.commit(
+        kDevice, context.graph[nodes.front()->id],
         fmt::format("The target {} has no device {}, so TensorFlow may now place its {} anywhere.",
-                    at.target, device, counted(nodes.size(), "node")));
+                    context.target, device, counted(nodes.size(), "node")));
   }
 }
 
-void clearColocations(Context& at) {
+void clearColocations(Context& context) {
   constexpr std::string_view kPrefix = "loc:@";
-  const Graph before = at.graph;
+  const Graph before = context.graph;
   std::optional<NameIndex> names;
   for (const Node* node : before.nodes()) {
     Strings groups = node->attribute<Strings>("_class");
@@ -40,11 +40,11 @@ void clearColocations(Context& at) {
     const auto isAbsent = [&](const std::string& group) {
       return group.starts_with(kPrefix) && !names->find(group.substr(kPrefix.size()));
     };
-    if (std::erase_if(groups, isAbsent) == 0 || !at.permits(kColocation, *node)) continue;
-    Attributes& attributes = at.rewriter().edit(node->id).attributes;
+    if (std::erase_if(groups, isAbsent) == 0 || !context.permits(kColocation, *node)) continue;
+    Attributes& attributes = context.rewriter().edit(node->id).attributes;
     attributes.erase("_class");
     if (!groups.empty()) attributes.set("_class", std::move(groups));
-    at.commit(
+    context.commit(
         kColocation, *node,
         fmt::format("{} asked to be placed with a node that the graph does not have.", *node));
   }
@@ -52,9 +52,9 @@ void clearColocations(Context& at) {
 
 }  // namespace
 
-void run(Context& at) {
-  clearDevices(at);
-  if (at.function == 0) clearColocations(at);
+void run(Context& context) {
+  clearDevices(context);
+  if (context.function == 0) clearColocations(context);
 }
 
 }  // namespace grapnel::place

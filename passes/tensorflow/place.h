@@ -9,6 +9,6 @@ constexpr Rule kDevice{"place", "devices", "clear-device"};
 constexpr Rule kColocation{"place", "colocations", "clear-colocation"};
 inline constexpr Rule kRules[] = {kDevice, kColocation};
 
-void run(Context& at);
+void run(Context& context);
 
 }  // namespace grapnel::place

@@ -67,14 +67,14 @@ std::optional<Statistic> statisticOf(const Graph& graph, const Node& last, const
 
 using Statistics = std::array<Statistic, 2>;
 
-Match<Statistics> matchTraining(const Context& at, const Node& node) {
-  const std::optional<Norm> norm = normAt(at.graph, node);
-  if (!norm || !norm->training || normalizesEachSample(at.graph, node)) return NotACandidate{};
-  const auto mean = statisticOf(at.graph, node, *norm, 0);
-  const auto variance = statisticOf(at.graph, node, *norm, 1);
+Match<Statistics> matchTraining(const Context& context, const Node& node) {
+  const std::optional<Norm> norm = normAt(context.graph, node);
+  if (!norm || !norm->training || normalizesEachSample(context.graph, node)) return NotACandidate{};
+  const auto mean = statisticOf(context.graph, node, *norm, 0);
+  const auto variance = statisticOf(context.graph, node, *norm, 1);
   if (!mean || !variance)
     return decline("The graph holds no moving mean and variance for {}", node);
-  const NodeSet upstream = upstreamOf(at.graph, {mean->moving.node, variance->moving.node});
+  const NodeSet upstream = upstreamOf(context.graph, {mean->moving.node, variance->moving.node});
   if (upstream.contains(mean->own.node))
     return decline("The moving statistics of {} are read only after it has run", node);
   return Statistics{*mean, *variance};
@@ -110,15 +110,15 @@ void disarm(Draft& draft, NodeId update) {
   draft.put(std::move(idle));
 }
 
-Match<LayoutConflict> matchConflict(const Context& at, const Node& node) {
-  const std::optional<LayoutConflict> conflict = layoutConflictAt(at.graph, node);
+Match<LayoutConflict> matchConflict(const Context& context, const Node& node) {
+  const std::optional<LayoutConflict> conflict = layoutConflictAt(context.graph, node);
   if (!conflict) return NotACandidate{};
   if (node.is("Reshape")) return *conflict;
-  const Shape& shape = at.graph.inputType(node, conflict->input).shape;
+  const Shape& shape = context.graph.inputType(node, conflict->input).shape;
   const bool takesWeights =
       node.op->category == Category::Convolution || normOp(node) || node.is("BiasAdd");
   const Dim expected =
-      at.graph.inputType(node, 1).shape[node.op->category == Category::Convolution ? -2 : 0];
+      context.graph.inputType(node, 1).shape[node.op->category == Category::Convolution ? -2 : 0];
   if (node.op->layout.role == LayoutRole::Agnostic ||
       (takesWeights && expected != shape[channelAxis(conflict->given, shape.rank())]))
     return decline(
@@ -129,11 +129,11 @@ Match<LayoutConflict> matchConflict(const Context& at, const Node& node) {
 
 }  // namespace
 
-void useMovingStatistics(Context& at) {
-  at.visit(kMovingStatistics, at.graph.ids(), [&](const Node& node) {
-    auto statistics = matchTraining(at, node);
-    if (!at.accept(kMovingStatistics, node, statistics)) return;
-    Draft draft(at, node);
+void useMovingStatistics(Context& context) {
+  context.visit(kMovingStatistics, context.graph.ids(), [&](const Node& node) {
+    auto statistics = matchTraining(context, node);
+    if (!context.accept(kMovingStatistics, node, statistics)) return;
+    Draft draft(context, node);
     const std::array moving{readMoving(draft, (*statistics)[0], "moving_mean"),
                             readMoving(draft, (*statistics)[1], "moving_variance")};
     std::size_t updates = 0;
@@ -157,14 +157,14 @@ void useMovingStatistics(Context& at) {
   });
 }
 
-void mendLayouts(Context& at) {
-  at.visit(kMend, topologicalIds(at.graph), [&](const Node& node) {
-    Match<LayoutConflict> conflict = matchConflict(at, node);
-    if (!at.accept(kMend, node, conflict)) return;
+void mendLayouts(Context& context) {
+  context.visit(kMend, topologicalIds(context.graph), [&](const Node& node) {
+    Match<LayoutConflict> conflict = matchConflict(context, node);
+    if (!context.accept(kMend, node, conflict)) return;
     const Port source = node.inputs[conflict->input];
-    const TensorType type = at.graph.typeOf(source);
+    const TensorType type = context.graph.typeOf(source);
     const Dims permutation = permutationInto(opposite(conflict->given), type.shape.rank());
-    Draft draft(at, node);
+    Draft draft(context, node);
     if (node.is("Reshape")) {
       draft.become(node.id, "Transpose", {source, draft.integers("perm", permutation)});
     } else {

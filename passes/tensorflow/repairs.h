@@ -9,11 +9,11 @@ namespace grapnel::repairs {
 // BatchNorm(is_training)   becomes   BatchNorm, on its moving mean and variance.
 constexpr Rule kMovingStatistics{"use-moving-statistics", "repair", "moving-statistics"};
 inline constexpr Rule kStatisticsRules[] = {kMovingStatistics};
-void useMovingStatistics(Context& at);
+void useMovingStatistics(Context& context);
 
 // A Transpose goes where data crosses from one layout into the other with none, or by a Reshape.
 constexpr Rule kMend{"mend-layouts", "repair", "mend-layout"};
 inline constexpr Rule kMendRules[] = {kMend};
-void mendLayouts(Context& at);
+void mendLayouts(Context& context);
 
 }  // namespace grapnel::repairs

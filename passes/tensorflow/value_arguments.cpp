@@ -53,11 +53,11 @@ void readFromValue(Draft& draft, const VariableUse& use, Port value) {
                {{"batch_dims", batchDims}});
 }
 
-Node ValueArguments::callerFor(Context& at, Node caller, const Values& values) {
+Node ValueArguments::callerFor(Context& context, Node caller, const Values& values) {
   const std::vector<Call> calls = calls_.callsOf(caller);
   std::map<std::string, std::string> copies;
   for (const Call& call : calls)
-    copies[at.model.functions[call.function].name] = copyTaking(at, call, values);
+    copies[context.model.functions[call.function].name] = copyTaking(context, call, values);
   for (const Attributes before = caller.attributes; Attribute attribute : before.items()) {
     auto* one = std::get_if<FunctionName>(&attribute.value);
     auto* many = std::get_if<std::vector<FunctionName>>(&attribute.value);
@@ -79,19 +79,19 @@ Node ValueArguments::callerFor(Context& at, Node caller, const Values& values) {
   return caller;
 }
 
-std::string ValueArguments::copyTaking(Context& at, const Call& call, const Values& values) {
+std::string ValueArguments::copyTaking(Context& context, const Call& call, const Values& values) {
   Types types;
   for (const auto& [input, value] : values)
     types[input - call.firstInput] = {value->dtype, value->shape.dims()};
   std::string& name = copies_[{call.function, types}];
   if (!name.empty()) return name;
 
-  const int index = at.copyFunction(
+  const int index = context.copyFunction(
       kArguments, call.function, "_frozen",
       fmt::format("Others may call {} with variables, so it is a copy that will take their values.",
-                  at.model.functions[call.function].name));
-  const Function& copy = at.model.functions[index];
-  Context inside = at.within(index);
+                  context.model.functions[call.function].name));
+  const Function& copy = context.model.functions[index];
+  Context inside = context.within(index);
   const Graph before = copy.graph;
   std::vector<std::pair<VariableUse, ConstantPtr>> uses;
   std::map<NodeId, Values> handedOn;
@@ -107,7 +107,8 @@ std::string ValueArguments::copyTaking(Context& at, const Call& call, const Valu
   }
   std::vector<Node> callers;
   callers.reserve(handedOn.size());
-  for (const auto& [id, handed] : handedOn) callers.push_back(callerFor(at, before[id], handed));
+  for (const auto& [id, handed] : handedOn)
+    callers.push_back(callerFor(context, before[id], handed));
 
   Draft draft(inside, before[copy.arguments[types.begin()->first]]);
   const auto change = [&](NodeId id, int port, const Constant& value) {

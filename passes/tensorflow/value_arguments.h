@@ -20,11 +20,11 @@ class ValueArguments {
 
   // Adds the functions, in steps of their own, and gives the node that calls them. Its inputs are
   // still the variables.
-  Node callerFor(Context& at, Node caller, const Values& values);
+  Node callerFor(Context& context, Node caller, const Values& values);
 
  private:
   using Types = std::map<int, std::pair<DType, Dims>>;
-  std::string copyTaking(Context& at, const Call& call, const Values& values);
+  std::string copyTaking(Context& context, const Call& call, const Values& values);
 
   const CallGraph& calls_;
   std::map<std::pair<int, Types>, std::string> copies_;

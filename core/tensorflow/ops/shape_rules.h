@@ -8,122 +8,122 @@ namespace grapnel::shapes {
 
 // Arithmetic
 template <int kInput>
-void like(Inference& at) {
-  at.set(at.shape(kInput));
+void like(Inference& inference) {
+  inference.set(inference.shape(kInput));
 }
-void scalars(Inference& at);
-void unchanged(Inference& at);
-void sameAsAll(Inference& at);
-void broadcasting(Inference& at);
-void cast(Inference& at);
-void bitcast(Inference& at);
-void select(Inference& at);
-void reduce(Inference& at);
-void argMax(Inference& at);
-void matMul(Inference& at);
-void batchMatMul(Inference& at);
-void einsum(Inference& at);
-void range(Inference& at);
-void topK(Inference& at);
-void segmentReduce(Inference& at);
-void unsortedSegmentReduce(Inference& at);
+void scalars(Inference& inference);
+void unchanged(Inference& inference);
+void sameAsAll(Inference& inference);
+void broadcasting(Inference& inference);
+void cast(Inference& inference);
+void bitcast(Inference& inference);
+void select(Inference& inference);
+void reduce(Inference& inference);
+void argMax(Inference& inference);
+void matMul(Inference& inference);
+void batchMatMul(Inference& inference);
+void einsum(Inference& inference);
+void range(Inference& inference);
+void topK(Inference& inference);
+void segmentReduce(Inference& inference);
+void unsortedSegmentReduce(Inference& inference);
 
 // Neural networks
-void convolution(Inference& at);
-void convolutionInputGradient(Inference& at);
-void pool(Inference& at);
-void batchNorm(Inference& at);
-void batchNormGradient(Inference& at);
-void biasGradient(Inference& at);
-void crossEntropy(Inference& at);
-void inTopK(Inference& at);
-void resize(Inference& at);
-void cropAndResize(Inference& at);
-void imagePatches(Inference& at);
-void depthToSpace(Inference& at);
-void spaceToDepth(Inference& at);
-void spaceToBatch(Inference& at);
-void batchToSpace(Inference& at);
+void convolution(Inference& inference);
+void convolutionInputGradient(Inference& inference);
+void pool(Inference& inference);
+void batchNorm(Inference& inference);
+void batchNormGradient(Inference& inference);
+void biasGradient(Inference& inference);
+void crossEntropy(Inference& inference);
+void inTopK(Inference& inference);
+void resize(Inference& inference);
+void cropAndResize(Inference& inference);
+void imagePatches(Inference& inference);
+void depthToSpace(Inference& inference);
+void spaceToDepth(Inference& inference);
+void spaceToBatch(Inference& inference);
+void batchToSpace(Inference& inference);
 // A quantized op gives the shape of its plain form, and then a minimum and a maximum.
 template <ShapeRule kPlain>
-void quantized(Inference& at) {
-  scalars(at);
-  kPlain(at);
+void quantized(Inference& inference) {
+  scalars(inference);
+  kPlain(inference);
 }
 
 // Moving elements about
 template <int kInput>
-void spelledBy(Inference& at) {
-  at.set(at.shapeFromValues(kInput));
+void spelledBy(Inference& inference) {
+  inference.set(inference.shapeFromValues(kInput));
 }
-void shapeOf(Inference& at);
-void sizeOf(Inference& at);
-void rankOf(Inference& at);
-void fill(Inference& at);
-void reshape(Inference& at);
-void expandDims(Inference& at);
-void squeeze(Inference& at);
-void transpose(Inference& at);
-void invertPermutation(Inference& at);
-void permuteVector(Inference& at);
-void mapAxes(Inference& at);
-void pad(Inference& at);
-void unpad(Inference& at);
-void tile(Inference& at);
-void oneHot(Inference& at);
-void reductionAxesOfBroadcast(Inference& at);
+void shapeOf(Inference& inference);
+void sizeOf(Inference& inference);
+void rankOf(Inference& inference);
+void fill(Inference& inference);
+void reshape(Inference& inference);
+void expandDims(Inference& inference);
+void squeeze(Inference& inference);
+void transpose(Inference& inference);
+void invertPermutation(Inference& inference);
+void permuteVector(Inference& inference);
+void mapAxes(Inference& inference);
+void pad(Inference& inference);
+void unpad(Inference& inference);
+void tile(Inference& inference);
+void oneHot(Inference& inference);
+void reductionAxesOfBroadcast(Inference& inference);
 
 // Cutting and joining
-void concat(Inference& at);
-void concatOffset(Inference& at);
-void pack(Inference& at);
-void unpack(Inference& at);
-void split(Inference& at);
-void splitBySizes(Inference& at);
-void slice(Inference& at);
-void stridedSlice(Inference& at);
-void gather(Inference& at);
-void gatherNd(Inference& at);
-void dynamicStitch(Inference& at);
-void where(Inference& at);
+void concat(Inference& inference);
+void concatOffset(Inference& inference);
+void pack(Inference& inference);
+void unpack(Inference& inference);
+void split(Inference& inference);
+void splitBySizes(Inference& inference);
+void slice(Inference& inference);
+void stridedSlice(Inference& inference);
+void gather(Inference& inference);
+void gatherNd(Inference& inference);
+void dynamicStitch(Inference& inference);
+void where(Inference& inference);
 
 // Sources, state and control flow
 template <int kRank>
-void ofRank(Inference& at) {
-  at.setAll(Shape::ofRank(kRank));
+void ofRank(Inference& inference) {
+  inference.setAll(Shape::ofRank(kRank));
 }
-void constant(Inference& at);
-void declaredShape(Inference& at);
-void placeholderWithDefault(Inference& at);
-void variableHandle(Inference& at);
-void readVariable(Inference& at);
-void gatherFromVariable(Inference& at);
-void assign(Inference& at);
-void parallelIdentity(Inference& at);
-void switchBranches(Inference& at);
-void merge(Inference& at);
-void queue(Inference& at);
-void dequeue(Inference& at);
-void dequeueMany(Inference& at);
-void tensorArray(Inference& at);
-void tensorArrayRead(Inference& at);
-void tensorArrayGather(Inference& at);
-void tensorArrayConcat(Inference& at);
-void restore(Inference& at);
+void constant(Inference& inference);
+void declaredShape(Inference& inference);
+void placeholderWithDefault(Inference& inference);
+void variableHandle(Inference& inference);
+void readVariable(Inference& inference);
+void gatherFromVariable(Inference& inference);
+void assign(Inference& inference);
+void parallelIdentity(Inference& inference);
+void switchBranches(Inference& inference);
+void merge(Inference& inference);
+void queue(Inference& inference);
+void dequeue(Inference& inference);
+void dequeueMany(Inference& inference);
+void tensorArray(Inference& inference);
+void tensorArrayRead(Inference& inference);
+void tensorArrayGather(Inference& inference);
+void tensorArrayConcat(Inference& inference);
+void restore(Inference& inference);
 
 // Decoding, parsing and sparse tensors
-void decodeImage(Inference& at);
-void decodeRaw(Inference& at);
-void decodeWav(Inference& at);
-void spectrogram(Inference& at);
-void cepstrum(Inference& at);
-void parseExample(Inference& at);
-void splitStrings(Inference& at);
-void setOperation(Inference& at);
-void sparseReorder(Inference& at);
-void sparseReshape(Inference& at);
-void unique(Inference& at);
-void suppressBoxes(Inference& at);
+void decodeImage(Inference& inference);
+void decodeRaw(Inference& inference);
+void decodeWav(Inference& inference);
+void spectrogram(Inference& inference);
+void cepstrum(Inference& inference);
+void parseExample(Inference& inference);
+void splitStrings(Inference& inference);
+void setOperation(Inference& inference);
+void sparseReorder(Inference& inference);
+void sparseReshape(Inference& inference);
+void unique(Inference& inference);
+void suppressBoxes(Inference& inference);
 
 // Shared by several rules.
 Shape joined(const Shape& front, const Shape& back);

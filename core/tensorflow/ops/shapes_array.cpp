@@ -27,15 +27,16 @@ Dim quotient(Dims a, const Dims& b) {
   return isKnown(divisor) && product(a) == divisor ? product(symbols) : kUnknown;
 }
 
-void padBy(Inference& at, Dim (*apply)(Dim, Dim)) {
-  const Shape input = at.shape(0).hasRank() ? at.shape(0) : Shape::ofRank(at.shape(1)[0]);
-  const auto pads = at.values(1);
+void padBy(Inference& inference, Dim (*apply)(Dim, Dim)) {
+  const Shape input =
+      inference.shape(0).hasRank() ? inference.shape(0) : Shape::ofRank(inference.shape(1)[0]);
+  const auto pads = inference.values(1);
   if (!pads || std::ssize(*pads) != Dim{2} * input.rank())
-    return at.set(Shape::ofRank(input.rank()));
+    return inference.set(Shape::ofRank(input.rank()));
   Dims dims = input.dims();
   for (std::size_t i = 0; i < dims.size(); ++i)
     dims[i] = apply(dims[i], add((*pads)[2 * i], (*pads)[2 * i + 1]));
-  at.set(dims);
+  inference.set(dims);
 }
 
 // For each letter of `to`, where it stands in `from`.
@@ -63,27 +64,28 @@ Shape part(const Shape& shape, Dim first, Dim last) {
   return Dims(position(first), std::max(position(first), position(last)));
 }
 
-void shapeOf(Inference& at) {
-  for (int i = 0; i < at.outputCount(); ++i) {
-    at.set(i, {at.shape(i).rank()});
-    if (at.shape(i).hasRank()) at.output(i).values = at.shape(i).dims();
+void shapeOf(Inference& inference) {
+  for (int i = 0; i < inference.outputCount(); ++i) {
+    inference.set(i, {inference.shape(i).rank()});
+    if (inference.shape(i).hasRank()) inference.output(i).values = inference.shape(i).dims();
   }
 }
 
-void sizeOf(Inference& at) {
-  scalars(at);
-  at.setValues(Dims{at.shape(0).elements()});
+void sizeOf(Inference& inference) {
+  scalars(inference);
+  inference.setValues(Dims{inference.shape(0).elements()});
 }
 
-void rankOf(Inference& at) {
-  scalars(at);
-  if (at.shape(0).hasRank()) at.setValues(Dims{at.shape(0).rank()});
+void rankOf(Inference& inference) {
+  scalars(inference);
+  if (inference.shape(0).hasRank()) inference.setValues(Dims{inference.shape(0).rank()});
 }
 
-void fill(Inference& at) {
-  at.set(at.shapeFromValues(0));
-  const Dim count = at.output().shape.elements();
-  if (count >= 0 && count <= kMaxTrackedValues) at.setValues(Dims(count, at.scalar(1)));
+void fill(Inference& inference) {
+  inference.set(inference.shapeFromValues(0));
+  const Dim count = inference.output().shape.elements();
+  if (count >= 0 && count <= kMaxTrackedValues)
+    inference.setValues(Dims(count, inference.scalar(1)));
 }
 
 Shape reshaped(const Shape& input, Dims dims) {
@@ -99,23 +101,23 @@ Shape reshaped(const Shape& input, Dims dims) {
   return dims;
 }
 
-void reshape(Inference& at) {
-  if (const auto dims = at.values(1)) at.set(reshaped(at.shape(0), *dims));
-  at.setValues(at.input(0).values);
+void reshape(Inference& inference) {
+  if (const auto dims = inference.values(1)) inference.set(reshaped(inference.shape(0), *dims));
+  inference.setValues(inference.input(0).values);
 }
 
-void expandDims(Inference& at) {
-  const Shape& input = at.shape(0);
+void expandDims(Inference& inference) {
+  const Shape& input = inference.shape(0);
   const Shape wider = joined(input, {1});
-  const auto axis = wider.resolveAxis(at.scalar(1));
-  if (!axis) return at.set(Shape::ofRank(wider.rank()));
-  at.set(joined(joined(part(input, 0, *axis), {1}), part(input, *axis)));
-  at.setValues(at.input(0).values);
+  const auto axis = wider.resolveAxis(inference.scalar(1));
+  if (!axis) return inference.set(Shape::ofRank(wider.rank()));
+  inference.set(joined(joined(part(input, 0, *axis), {1}), part(input, *axis)));
+  inference.setValues(inference.input(0).values);
 }
 
-void squeeze(Inference& at) {
-  const Shape& input = at.shape(0);
-  const Dims& named = at.node().integers("squeeze_dims");
+void squeeze(Inference& inference) {
+  const Shape& input = inference.shape(0);
+  const Dims& named = inference.node().integers("squeeze_dims");
   if (!input.hasRank() || (named.empty() && !input.isComplete())) return;
   Dims dims;
   for (int axis = 0; axis < input.rank(); ++axis) {
@@ -123,68 +125,74 @@ void squeeze(Inference& at) {
     if (named.empty() ? input[axis] != 1 : std::ranges::none_of(named, isThis))
       dims.push_back(input[axis]);
   }
-  at.set(dims);
-  at.setValues(at.input(0).values);
+  inference.set(dims);
+  inference.setValues(inference.input(0).values);
 }
 
-void transpose(Inference& at) {
-  auto dims = at.values(1);
-  if (!dims) return at.set(Shape::ofRank(at.shape(0).rank()));
-  for (Dim& dim : *dims) dim = at.shape(0)[dim];
-  at.set(*dims);
+void transpose(Inference& inference) {
+  auto dims = inference.values(1);
+  if (!dims) return inference.set(Shape::ofRank(inference.shape(0).rank()));
+  for (Dim& dim : *dims) dim = inference.shape(0)[dim];
+  inference.set(*dims);
 }
 
-void invertPermutation(Inference& at) {
-  at.set(unify({kUnknown}, at.shape(0)));
-  const auto axes = at.knownValues(0);
+void invertPermutation(Inference& inference) {
+  inference.set(unify({kUnknown}, inference.shape(0)));
+  const auto axes = inference.knownValues(0);
   if (!axes || !isPermutation(*axes)) return;
   Dims inverse(axes->size());
   for (Dim i = 0; i < std::ssize(inverse); ++i) inverse[(*axes)[i]] = i;
-  at.setValues(std::move(inverse));
+  inference.setValues(std::move(inverse));
 }
 
-void permuteVector(Inference& at) {
-  at.set(at.shape(0));
-  const auto& values = at.input(0).values;
-  const auto axes = permutationBetween(at.node().text("src_format"), at.node().text("dst_format"));
+void permuteVector(Inference& inference) {
+  inference.set(inference.shape(0));
+  const auto& values = inference.input(0).values;
+  const auto axes =
+      permutationBetween(inference.node().text("src_format"), inference.node().text("dst_format"));
   if (!values || !axes) return;
-  const int width = at.shape(0).rank() == 2 ? 2 : 1;
-  if (values->size() == axes->size() * width) return at.setValues(permuted(*values, *axes, width));
+  const int width = inference.shape(0).rank() == 2 ? 2 : 1;
+  if (values->size() == axes->size() * width)
+    return inference.setValues(permuted(*values, *axes, width));
   // A vector of the spatial dimensions alone: both layouts have those in one order.
-  if (parseLayout(at.node().text("src_format")) != Layout::Unknown &&
-      parseLayout(at.node().text("dst_format")) != Layout::Unknown)
-    at.setValues(values);
+  if (parseLayout(inference.node().text("src_format")) != Layout::Unknown &&
+      parseLayout(inference.node().text("dst_format")) != Layout::Unknown)
+    inference.setValues(values);
 }
 
-void mapAxes(Inference& at) {
-  at.set(at.shape(0));
-  auto values = at.input(0).values;
-  const auto axes = permutationBetween(at.node().text("dst_format"), at.node().text("src_format"));
+void mapAxes(Inference& inference) {
+  inference.set(inference.shape(0));
+  auto values = inference.input(0).values;
+  const auto axes =
+      permutationBetween(inference.node().text("dst_format"), inference.node().text("src_format"));
   if (!values || !axes) return;
   for (Dim& axis : *values) axis = Shape(*axes)[axis];
-  at.setValues(std::move(values));
+  inference.setValues(std::move(values));
 }
 
-void pad(Inference& at) { padBy(at, add); }
+void pad(Inference& inference) { padBy(inference, add); }
 
-void unpad(Inference& at) { padBy(at, subtract); }
+void unpad(Inference& inference) { padBy(inference, subtract); }
 
-void tile(Inference& at) {
-  auto dims = at.values(1);
-  if (!dims) return at.set(Shape::ofRank(at.shape(0).rank()));
-  for (Dim i = 0; i < std::ssize(*dims); ++i) (*dims)[i] = multiply((*dims)[i], at.shape(0)[i]);
-  at.set(*dims);
+void tile(Inference& inference) {
+  auto dims = inference.values(1);
+  if (!dims) return inference.set(Shape::ofRank(inference.shape(0).rank()));
+  for (Dim i = 0; i < std::ssize(*dims); ++i)
+    (*dims)[i] = multiply((*dims)[i], inference.shape(0)[i]);
+  inference.set(*dims);
 }
 
-void oneHot(Inference& at) {
-  const Dim axis = at.node().integer("axis") < 0 ? kMaxRank : at.node().integer("axis");
-  at.set(joined(joined(part(at.shape(0), 0, axis), {at.scalar(1)}), part(at.shape(0), axis)));
+void oneHot(Inference& inference) {
+  const Dim axis =
+      inference.node().integer("axis") < 0 ? kMaxRank : inference.node().integer("axis");
+  inference.set(joined(joined(part(inference.shape(0), 0, axis), {inference.scalar(1)}),
+                       part(inference.shape(0), axis)));
 }
 
-void reductionAxesOfBroadcast(Inference& at) {
-  at.setAll({kUnknown});
-  const auto a = at.knownValues(0);
-  const auto b = at.knownValues(1);
+void reductionAxesOfBroadcast(Inference& inference) {
+  inference.setAll({kUnknown});
+  const auto a = inference.knownValues(0);
+  const auto b = inference.knownValues(1);
   if (!a || !b) return;
   const Dim rank = std::max(std::ssize(*a), std::ssize(*b));
   for (int side = 0; side < 2; ++side) {
@@ -192,8 +200,8 @@ void reductionAxesOfBroadcast(Inference& at) {
     Dims axes;
     for (Dim axis = 0; axis < rank && *a != *b; ++axis)
       if (rank - axis > own.rank() || own[axis - rank] == 1) axes.push_back(axis);
-    at.set(side, {std::ssize(axes)});
-    at.output(side).values = axes;
+    inference.set(side, {std::ssize(axes)});
+    inference.output(side).values = axes;
   }
 }
 

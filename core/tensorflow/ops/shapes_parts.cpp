@@ -6,11 +6,11 @@
 namespace grapnel::shapes {
 namespace {
 
-std::optional<Dims> chainedValues(const Inference& at, int first, int count) {
+std::optional<Dims> chainedValues(const Inference& inference, int first, int count) {
   if (count > kMaxTrackedValues) return std::nullopt;
   Dims all;
   for (int i = first; i < first + count; ++i) {
-    const auto values = at.values(i);
+    const auto values = inference.values(i);
     if (!values) return std::nullopt;
     all.insert(all.end(), values->begin(), values->end());
   }
@@ -21,14 +21,15 @@ Dim valueAt(const Dims& values, Dim index) {
   return index >= 0 && index < std::ssize(values) ? values[index] : kUnknown;
 }
 
-void takeValues(Inference& at, const SliceRange& range) {
-  const auto& values = at.input(0).values;
-  if (!values || at.shape(0).rank() != 1 || range.count < 0 || range.count > kMaxTrackedValues)
+void takeValues(Inference& inference, const SliceRange& range) {
+  const auto& values = inference.input(0).values;
+  if (!values || inference.shape(0).rank() != 1 || range.count < 0 ||
+      range.count > kMaxTrackedValues)
     return;
   Dims taken(range.count);
   for (Dim i = 0; i < range.count; ++i)
     taken[i] = valueAt(*values, add(range.start, multiply(i, range.stride)));
-  at.setValues(std::move(taken));
+  inference.setValues(std::move(taken));
 }
 
 }  // namespace
@@ -40,121 +41,127 @@ Shape gathered(const Shape& values, const Shape& indices, Dim axis, Dim batchDim
                 part(values, *index + 1));
 }
 
-void concat(Inference& at) {
-  const bool axisFirst = at.node().is("Concat");
+void concat(Inference& inference) {
+  const bool axisFirst = inference.node().is("Concat");
   const int first = axisFirst ? 1 : 0;
-  const int count = at.inputCount() - 1;
-  const Dim axis = at.scalar(axisFirst ? 0 : count);
+  const int count = inference.inputCount() - 1;
+  const Dim axis = inference.scalar(axisFirst ? 0 : count);
   Shape shape;
   Dim length = 0;
   for (int i = first; i < first + count; ++i) {
-    shape = unify(shape, at.shape(i).with(axis, kUnknown));
-    length = add(length, at.shape(i)[axis]);
+    shape = unify(shape, inference.shape(i).with(axis, kUnknown));
+    length = add(length, inference.shape(i)[axis]);
   }
-  at.set(shape.with(axis, length));
-  if (shape.resolveAxis(axis) == 0) at.setValues(chainedValues(at, first, count));
+  inference.set(shape.with(axis, length));
+  if (shape.resolveAxis(axis) == 0) inference.setValues(chainedValues(inference, first, count));
 }
 
-void concatOffset(Inference& at) {
+void concatOffset(Inference& inference) {
   Dim offset = 0;
-  for (int i = 0; i < at.outputCount(); ++i) {
-    at.set(i, at.shape(i + 1));
-    const Shape piece = at.shapeFromValues(i + 1);
-    if (const auto axis = piece.resolveAxis(at.scalar(0))) {
+  for (int i = 0; i < inference.outputCount(); ++i) {
+    inference.set(i, inference.shape(i + 1));
+    const Shape piece = inference.shapeFromValues(i + 1);
+    if (const auto axis = piece.resolveAxis(inference.scalar(0))) {
       Dims offsets(piece.rank(), 0);
       offsets[*axis] = offset;
-      at.output(i).values = offsets;
+      inference.output(i).values = offsets;
     }
-    offset = add(offset, piece[at.scalar(0)]);
+    offset = add(offset, piece[inference.scalar(0)]);
   }
 }
 
-void pack(Inference& at) {
-  sameAsAll(at);
-  const Shape item = at.output().shape;
-  const auto axis = joined(item, {1}).resolveAxis(at.node().integer("axis"));
-  if (!axis) return at.set(Shape());
-  at.set(joined(joined(part(item, 0, *axis), {at.inputCount()}), part(item, *axis)));
-  if (axis == 0) at.setValues(chainedValues(at, 0, at.inputCount()));
+void pack(Inference& inference) {
+  sameAsAll(inference);
+  const Shape item = inference.output().shape;
+  const auto axis = joined(item, {1}).resolveAxis(inference.node().integer("axis"));
+  if (!axis) return inference.set(Shape());
+  inference.set(joined(joined(part(item, 0, *axis), {inference.inputCount()}), part(item, *axis)));
+  if (axis == 0) inference.setValues(chainedValues(inference, 0, inference.inputCount()));
 }
 
-void unpack(Inference& at) {
-  const auto axis = at.shape(0).resolveAxis(at.node().integer("axis"));
+void unpack(Inference& inference) {
+  const auto axis = inference.shape(0).resolveAxis(inference.node().integer("axis"));
   if (!axis) return;
-  at.setAll(joined(part(at.shape(0), 0, *axis), part(at.shape(0), *axis + 1)));
-  const auto& values = at.input(0).values;
-  for (int i = 0; values && at.shape(0).rank() == 1 && i < at.outputCount(); ++i)
-    at.output(i).values = Dims{valueAt(*values, i)};
+  inference.setAll(joined(part(inference.shape(0), 0, *axis), part(inference.shape(0), *axis + 1)));
+  const auto& values = inference.input(0).values;
+  for (int i = 0; values && inference.shape(0).rank() == 1 && i < inference.outputCount(); ++i)
+    inference.output(i).values = Dims{valueAt(*values, i)};
 }
 
-void split(Inference& at) {
-  const Dim axis = at.scalar(0);
-  at.setAll(at.shape(1).with(axis, floorDivide(at.shape(1)[axis], at.outputCount())));
+void split(Inference& inference) {
+  const Dim axis = inference.scalar(0);
+  inference.setAll(inference.shape(1).with(
+      axis, floorDivide(inference.shape(1)[axis], inference.outputCount())));
 }
 
-void splitBySizes(Inference& at) {
-  const Dim axis = at.scalar(2);
-  const Dims sizes = at.values(1).value_or(Dims());
-  Dim rest = at.shape(0)[axis];
+void splitBySizes(Inference& inference) {
+  const Dim axis = inference.scalar(2);
+  const Dims sizes = inference.values(1).value_or(Dims());
+  Dim rest = inference.shape(0)[axis];
   for (const Dim size : sizes) rest = size == -1 ? rest : subtract(rest, size);
-  for (int i = 0; i < at.outputCount(); ++i)
-    at.set(i, at.shape(0).with(axis, valueAt(sizes, i) == -1 ? rest : valueAt(sizes, i)));
+  for (int i = 0; i < inference.outputCount(); ++i)
+    inference.set(
+        i, inference.shape(0).with(axis, valueAt(sizes, i) == -1 ? rest : valueAt(sizes, i)));
 }
 
-void slice(Inference& at) {
-  const Dims begin = at.values(1).value_or(Dims());
-  auto dims = at.values(2);
-  if (!dims) return at.set(Shape::ofRank(at.shape(0).rank()));
+void slice(Inference& inference) {
+  const Dims begin = inference.values(1).value_or(Dims());
+  auto dims = inference.values(2);
+  if (!dims) return inference.set(Shape::ofRank(inference.shape(0).rank()));
   for (Dim i = 0; i < std::ssize(*dims); ++i)
-    if ((*dims)[i] == -1) (*dims)[i] = subtract(at.shape(0)[i], valueAt(begin, i));
-  at.set(*dims);
-  takeValues(at, {valueAt(begin, 0), 1, valueAt(*dims, 0)});
+    if ((*dims)[i] == -1) (*dims)[i] = subtract(inference.shape(0)[i], valueAt(begin, i));
+  inference.set(*dims);
+  takeValues(inference, {valueAt(begin, 0), 1, valueAt(*dims, 0)});
 }
 
-void stridedSlice(Inference& at) {
-  const auto strides = at.values(3);
+void stridedSlice(Inference& inference) {
+  const auto strides = inference.values(3);
   if (!strides) return;
   const Dims unknown(strides->size(), kUnknown);
-  const auto slice = resolveStridedSlice(at.node(), at.shape(0), at.values(1).value_or(unknown),
-                                         at.values(2).value_or(unknown), *strides);
+  const auto slice = resolveStridedSlice(inference.node(), inference.shape(0),
+                                         inference.values(1).value_or(unknown),
+                                         inference.values(2).value_or(unknown), *strides);
   if (!slice) return;
-  at.set(slice->shape);
-  if (slice->ranges.size() == 1) takeValues(at, slice->ranges[0]);
+  inference.set(slice->shape);
+  if (slice->ranges.size() == 1) takeValues(inference, slice->ranges[0]);
 }
 
-void gather(Inference& at) {
-  at.set(gathered(at.shape(0), at.shape(1), at.inputCount() > 2 ? at.scalar(2) : 0,
-                  at.node().integer("batch_dims")));
-  const auto& values = at.input(0).values;
-  auto taken = at.input(1).values;
-  if (!values || !taken || at.shape(0).rank() != 1) return;
+void gather(Inference& inference) {
+  inference.set(gathered(inference.shape(0), inference.shape(1),
+                         inference.inputCount() > 2 ? inference.scalar(2) : 0,
+                         inference.node().integer("batch_dims")));
+  const auto& values = inference.input(0).values;
+  auto taken = inference.input(1).values;
+  if (!values || !taken || inference.shape(0).rank() != 1) return;
   for (Dim& index : *taken) index = valueAt(*values, index);
-  at.setValues(std::move(taken));
+  inference.setValues(std::move(taken));
 }
 
-void gatherNd(Inference& at) {
-  const Dim depth = at.shape(1)[-1];
-  if (isKnown(depth)) at.set(joined(part(at.shape(1), 0, -1), part(at.shape(0), depth)));
+void gatherNd(Inference& inference) {
+  const Dim depth = inference.shape(1)[-1];
+  if (isKnown(depth))
+    inference.set(joined(part(inference.shape(1), 0, -1), part(inference.shape(0), depth)));
 }
 
-void dynamicStitch(Inference& at) {
-  const int count = at.inputCount() / 2;
+void dynamicStitch(Inference& inference) {
+  const int count = inference.inputCount() / 2;
   Shape item;
   for (int i = 0; i < count; ++i)
-    if (at.shape(i).hasRank()) item = unify(item, part(at.shape(count + i), at.shape(i).rank()));
-  const auto indices = chainedValues(at, 0, count);
+    if (inference.shape(i).hasRank())
+      item = unify(item, part(inference.shape(count + i), inference.shape(i).rank()));
+  const auto indices = chainedValues(inference, 0, count);
   const bool known = indices && allKnown(*indices) && !indices->empty();
   const Dim length = known ? add(std::ranges::max(*indices), 1) : kUnknown;
-  at.set(joined({length}, item));
+  inference.set(joined({length}, item));
 
-  const auto data = chainedValues(at, count, count);
+  const auto data = chainedValues(inference, count, count);
   if (!known || !data || data->size() != indices->size()) return;
   if (length > kMaxTrackedValues || std::ranges::min(*indices) < 0) return;
   Dims values(length, kUnknown);
   for (std::size_t i = 0; i < data->size(); ++i) values[(*indices)[i]] = (*data)[i];
-  at.setValues(std::move(values));
+  inference.setValues(std::move(values));
 }
 
-void where(Inference& at) { at.set({kUnknown, at.shape(0).rank()}); }
+void where(Inference& inference) { inference.set({kUnknown, inference.shape(0).rank()}); }
 
 }  // namespace grapnel::shapes

@@ -17,13 +17,13 @@ TensorType typeOf(DType dtype, Shape shape) {
 }
 
 // The shape of one thing that a handle holds.
-Shape contentOf(const Inference& at, int index = 0) {
-  const auto& contents = at.input(0).contents;
+Shape contentOf(const Inference& inference, int index = 0) {
+  const auto& contents = inference.input(0).contents;
   return index < std::ssize(contents) ? contents[index].shape : Shape();
 }
 
-Shape arrayElement(const Inference& at) {
-  return unify(at.node().attribute<Shape>("element_shape"), contentOf(at));
+Shape arrayElement(const Inference& inference) {
+  return unify(inference.node().attribute<Shape>("element_shape"), contentOf(inference));
 }
 
 // A checkpoint's slice is written "8 4 0,2:-": the whole shape, then a start and length for each.
@@ -40,104 +40,114 @@ Shape shapeOfSlice(const std::string& text) {
 
 }  // namespace
 
-void constant(Inference& at) {
-  const Constant* value = at.node().constant();
+void constant(Inference& inference) {
+  const Constant* value = inference.node().constant();
   if (!value) return;
-  at.set(value->shape);
-  at.output().dtype = value->dtype;
+  inference.set(value->shape);
+  inference.output().dtype = value->dtype;
   const Dim count = value->shape.elements();
   const bool integral = value->dtype == DType::Int32 || value->dtype == DType::Int64;
   if (!integral || count < 0 || count > kMaxTrackedValues) return;
   const Tensor elements = value->dense().cast(DType::Int64);
   Dims values(elements.data<Dim>(), elements.data<Dim>() + count);
   std::ranges::replace_if(values, std::not_fn(isKnown), kUnknown);
-  at.setValues(std::move(values));
+  inference.setValues(std::move(values));
 }
 
-void declaredShape(Inference& at) {
-  const auto& shape = at.node().attribute<Shape>("shape");
+void declaredShape(Inference& inference) {
+  const auto& shape = inference.node().attribute<Shape>("shape");
   // The first Variable op could not tell a scalar from an unknown shape.
-  if (!at.node().is("Variable") || shape.rank() != 0) at.set(shape);
-  at.output().stored = at.node().stored;
+  if (!inference.node().is("Variable") || shape.rank() != 0) inference.set(shape);
+  inference.output().stored = inference.node().stored;
 }
 
-void placeholderWithDefault(Inference& at) { at.set(at.node().attribute<Shape>("shape")); }
-
-void variableHandle(Inference& at) {
-  scalars(at);
-  at.output().contents = {typeOf(at.node().dtype("dtype"), at.node().attribute<Shape>("shape"))};
-  at.output().stored = at.node().stored;
+void placeholderWithDefault(Inference& inference) {
+  inference.set(inference.node().attribute<Shape>("shape"));
 }
 
-void readVariable(Inference& at) {
+void variableHandle(Inference& inference) {
+  scalars(inference);
+  inference.output().contents = {
+      typeOf(inference.node().dtype("dtype"), inference.node().attribute<Shape>("shape"))};
+  inference.output().stored = inference.node().stored;
+}
+
+void readVariable(Inference& inference) {
   // An exported function's callers are not known, but it stores the shapes of its variables.
-  const auto& stored = at.node().attribute<std::vector<Shape>>("_output_shapes");
-  at.set(at.input(0).contents.empty() && !stored.empty() ? stored.front() : contentOf(at));
-  at.output().stored = at.input(0).stored;
+  const auto& stored = inference.node().attribute<std::vector<Shape>>("_output_shapes");
+  inference.set(inference.input(0).contents.empty() && !stored.empty() ? stored.front()
+                                                                       : contentOf(inference));
+  inference.output().stored = inference.input(0).stored;
 }
 
-void gatherFromVariable(Inference& at) {
-  const Dim batchDims = at.node().integer("batch_dims");
-  at.set(gathered(contentOf(at), at.shape(1), batchDims, batchDims));
+void gatherFromVariable(Inference& inference) {
+  const Dim batchDims = inference.node().integer("batch_dims");
+  inference.set(gathered(contentOf(inference), inference.shape(1), batchDims, batchDims));
 }
 
-void assign(Inference& at) {
-  at.set(at.node().flag("validate_shape") ? unify(at.shape(0), at.shape(1)) : at.shape(1));
+void assign(Inference& inference) {
+  inference.set(inference.node().flag("validate_shape")
+                    ? unify(inference.shape(0), inference.shape(1))
+                    : inference.shape(1));
 }
 
-void parallelIdentity(Inference& at) {
-  for (int i = 0; i < at.outputCount(); ++i) at.forward(i, i);
+void parallelIdentity(Inference& inference) {
+  for (int i = 0; i < inference.outputCount(); ++i) inference.forward(i, i);
 }
 
-void switchBranches(Inference& at) {
-  for (int i = 0; i < at.outputCount(); ++i) at.forward(0, i);
+void switchBranches(Inference& inference) {
+  for (int i = 0; i < inference.outputCount(); ++i) inference.forward(0, i);
 }
 
-void merge(Inference& at) {
+void merge(Inference& inference) {
   std::optional<TensorType> merged;
-  for (int i = 0; i < at.inputCount(); ++i) {
+  for (int i = 0; i < inference.inputCount(); ++i) {
     // On the first way round a loop, nothing has come back yet.
-    if (closesLoop(at.producer(i)) && at.producer(i).outputs.empty()) continue;
-    merged = merged ? either(*merged, at.input(i)) : at.input(i);
+    if (closesLoop(inference.producer(i)) && inference.producer(i).outputs.empty()) continue;
+    merged = merged ? either(*merged, inference.input(i)) : inference.input(i);
   }
-  const DType declared = at.output().dtype;
-  if (merged) at.output() = *merged;
-  if (declared != DType::Unknown) at.output().dtype = declared;
-  at.set(1, Shape::scalar());
+  const DType declared = inference.output().dtype;
+  if (merged) inference.output() = *merged;
+  if (declared != DType::Unknown) inference.output().dtype = declared;
+  inference.set(1, Shape::scalar());
 }
 
-void queue(Inference& at) {
-  scalars(at);
-  for (const Shape& shape : at.node().attribute<std::vector<Shape>>("shapes"))
-    at.output().contents.push_back(typeOf(DType::Unknown, shape));
+void queue(Inference& inference) {
+  scalars(inference);
+  for (const Shape& shape : inference.node().attribute<std::vector<Shape>>("shapes"))
+    inference.output().contents.push_back(typeOf(DType::Unknown, shape));
 }
 
-void dequeue(Inference& at) {
-  for (int i = 0; i < at.outputCount(); ++i) at.set(i, contentOf(at, i));
+void dequeue(Inference& inference) {
+  for (int i = 0; i < inference.outputCount(); ++i) inference.set(i, contentOf(inference, i));
 }
 
-void dequeueMany(Inference& at) {
-  const Dim count = at.node().is("QueueDequeueUpToV2") ? kUnknown : at.scalar(1);
-  for (int i = 0; i < at.outputCount(); ++i) at.set(i, joined({count}, contentOf(at, i)));
+void dequeueMany(Inference& inference) {
+  const Dim count = inference.node().is("QueueDequeueUpToV2") ? kUnknown : inference.scalar(1);
+  for (int i = 0; i < inference.outputCount(); ++i)
+    inference.set(i, joined({count}, contentOf(inference, i)));
 }
 
-void tensorArray(Inference& at) {
-  at.set({2});
-  at.set(1, Shape::scalar());
-  at.output().contents = {
-      typeOf(at.node().dtype("dtype"), at.node().attribute<Shape>("element_shape"))};
+void tensorArray(Inference& inference) {
+  inference.set({2});
+  inference.set(1, Shape::scalar());
+  inference.output().contents = {
+      typeOf(inference.node().dtype("dtype"), inference.node().attribute<Shape>("element_shape"))};
 }
 
-void tensorArrayRead(Inference& at) { at.set(arrayElement(at)); }
+void tensorArrayRead(Inference& inference) { inference.set(arrayElement(inference)); }
 
-void tensorArrayGather(Inference& at) { at.set(joined({at.shape(1)[0]}, arrayElement(at))); }
+void tensorArrayGather(Inference& inference) {
+  inference.set(joined({inference.shape(1)[0]}, arrayElement(inference)));
+}
 
-void tensorArrayConcat(Inference& at) { at.set(1, {kUnknown}); }
+void tensorArrayConcat(Inference& inference) { inference.set(1, {kUnknown}); }
 
-void restore(Inference& at) {
-  const Constant* slices = at.producer(2).constant();
-  for (int i = 0; slices && i < std::min<Dim>(at.outputCount(), std::ssize(slices->strings)); ++i)
-    if (!slices->strings[i].empty()) at.set(i, shapeOfSlice(slices->strings[i]));
+void restore(Inference& inference) {
+  const Constant* slices = inference.producer(2).constant();
+  for (int i = 0; slices && i < std::min<Dim>(inference.outputCount(), std::ssize(slices->strings));
+       ++i)
+    if (!slices->strings[i].empty()) inference.set(i, shapeOfSlice(slices->strings[i]));
 }
 
 }  // namespace grapnel::shapes

@@ -16,15 +16,15 @@ std::optional<Tensor> vectorOf(const Graph& graph, Port port) {
   return value->cast(DType::Float64).reshaped({value->size()});
 }
 
-Match<Affine> affineOfNorm(const Context& at, const Node& node, const Norm& norm) {
+Match<Affine> affineOfNorm(const Context& context, const Node& node, const Norm& norm) {
   if (norm.training)
     return decline("{} is in training mode: its statistics change with each batch", node);
-  if (at.keeps(node, 1) ||
-      std::ranges::any_of(at.graph.uses(node.id), [](const Use& use) { return use.output > 0; }))
+  if (context.keeps(node, 1) || std::ranges::any_of(context.graph.uses(node.id),
+                                                    [](const Use& use) { return use.output > 0; }))
     return decline("The statistics that {} gives are read too", node);
-  const auto variance = vectorOf(at.graph, norm.variance);
+  const auto variance = vectorOf(context.graph, norm.variance);
   const auto operand = [&](std::optional<Port> port, double otherwise) {
-    return port ? vectorOf(at.graph, *port)
+    return port ? vectorOf(context.graph, *port)
                 : Tensor::filled(DType::Float64, {variance ? variance->size() : 0}, otherwise);
   };
   const auto mean = operand(norm.mean, 0);
@@ -58,9 +58,10 @@ std::optional<ByChannel> byChannel(const Graph& graph, const Node& node) {
   return std::nullopt;
 }
 
-Match<Affine> matchAffine(const Context& at, const Node& last) {
-  const Graph& graph = at.graph;
-  if (const std::optional<Norm> norm = normAt(graph, last)) return affineOfNorm(at, last, *norm);
+Match<Affine> matchAffine(const Context& context, const Node& last) {
+  const Graph& graph = context.graph;
+  if (const std::optional<Norm> norm = normAt(graph, last))
+    return affineOfNorm(context, last, *norm);
   const auto sum = isAdd(last) ? byChannel(graph, last) : std::nullopt;
   if (!sum || !graph[sum->x.node].is("Mul")) return NotACandidate{};
   const auto product = byChannel(graph, graph[sum->x.node]);

@@ -15,7 +15,7 @@ struct Affine {
 };
 
 // The batch norm, or the Mul and Add by channel, that ends at this node.
-Match<Affine> matchAffine(const Context& at, const Node& last);
+Match<Affine> matchAffine(const Context& context, const Node& last);
 
 // An Add or a Mul with one operand that is a constant vector.
 struct ByChannel {

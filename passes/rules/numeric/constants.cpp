@@ -70,13 +70,15 @@ struct Folded {
 };
 
 struct Folder {
-  Context& at;
-  const NodeSet unconditional = unconditionalNodes(at.graph);
+  Context& context;
+  const NodeSet unconditional = unconditionalNodes(context.graph);
   double allowance = kMostGrowth;
 
   Match<Folded> match(const Node& node) const {
     if (!isComputed(node) || node.is("Identity") || node.outputs.empty()) return NotACandidate{};
-    const auto isConstant = [&](Port input) { return constantBehind(at.graph, input) != nullptr; };
+    const auto isConstant = [&](Port input) {
+      return constantBehind(context.graph, input) != nullptr;
+    };
     if (std::ranges::all_of(node.inputs, isConstant)) return matchOnConstants(node);
     const TensorType& type = node.output();
     if (node.outputs.size() != 1 || !type.values || !allKnown(*type.values) ||
@@ -95,15 +97,15 @@ struct Folder {
     if (!givesNumbers(node)) return decline("{} gives something other than numbers", node);
     if (marksQuantization(node))
       return decline("{} tells converters how to quantize its input", node);
-    if (const Obstacle kept = at.isKept(node); kept && node.outputs.size() > 1) return *kept;
+    if (const Obstacle kept = context.isKept(node); kept && node.outputs.size() > 1) return *kept;
     Folded folded{.growth = resultBytes(node)};
     if (std::isinf(folded.growth)) return decline("The size of {} is not known", node);
     for (const Port input : node.inputs) {
-      const ConstantPtr value = constantBehind(at.graph, input);
-      if (!isNumeric(value->dtype) || at.graph.typeOf(input).bytes() > kLargestOperand)
+      const ConstantPtr value = constantBehind(context.graph, input);
+      if (!isNumeric(value->dtype) || context.graph.typeOf(input).bytes() > kLargestOperand)
         return decline("{} reads a constant that holds no numbers, or over {} of them", node,
                        formatBytes(kLargestOperand));
-      if (at.graph.uses(input.node).size() == 1)
+      if (context.graph.uses(input.node).size() == 1)
         folded.growth -= static_cast<double>(value->bytes.size());
     }
     if (folded.growth > allowance)
@@ -114,7 +116,7 @@ struct Folder {
       std::vector<Tensor> inputs;
       inputs.reserve(node.inputs.size());
       for (const Port input : node.inputs)
-        inputs.push_back(constantBehind(at.graph, input)->dense());
+        inputs.push_back(constantBehind(context.graph, input)->dense());
       folded.values = evaluate(node, inputs);
       if (castsOutOfRange(node, inputs[0], folded.values[0]))
         return decline(
@@ -128,9 +130,9 @@ struct Folder {
 
   void fold(const Node& node) {
     Match<Folded> folded = match(node);
-    if (!at.accept(kFold, node, folded)) return;
+    if (!context.accept(kFold, node, folded)) return;
     allowance -= folded->growth;
-    Draft draft(at, node);
+    Draft draft(context, node);
     const ConstantPtr first = Constant::of(folded->values[0]);
     if (folded->fromShapes) {
       draft.become(node.id, "Const", {}, {{"dtype", first->dtype}, {"value", first}});
@@ -151,18 +153,18 @@ struct Folder {
 };
 
 // A sum with as many results as operands adds nothing up.
-void removeIdleReshape(Context& at, const Node& node) {
-  if (!node.is("Reshape") || at.isMalformed(node) || !node.controls.empty()) return;
-  const Node& sum = at.graph.producer(node, 0);
+void removeIdleReshape(Context& context, const Node& node) {
+  if (!node.is("Reshape") || context.isMalformed(node) || !node.controls.empty()) return;
+  const Node& sum = context.graph.producer(node, 0);
   const bool pastSum = sum.is("Sum") && sum.inputCount() == 2 && sum.controls.empty();
   const Port source = (pastSum ? sum : node).inputs[0];
-  if (!provablyEqual(at.graph.typeOf(source).shape, node.output().shape) ||
-      !at.permits(kReshape, node))
+  if (!provablyEqual(context.graph.typeOf(source).shape, node.output().shape) ||
+      !context.permits(kReshape, node))
     return;
-  Draft draft(at, node);
+  Draft draft(context, node);
   draft.bypass(node.id, source);
   draft.commit(kReshape, fmt::format("{} gives {} back as it is, and would only pin its layout.",
-                                     node, at.graph.nameOf(source)));
+                                     node, context.graph.nameOf(source)));
 }
 
 }  // namespace
@@ -176,11 +178,12 @@ std::optional<Tensor> valueOf(const Graph& graph, Port tensor) {
   }
 }
 
-void run(Context& at) {
-  Folder folder{at};
-  at.visit(kFold, topologicalIds(at.graph), [&](const Node& node) { folder.fold(node); });
-  removeIdleDropout(at);
-  at.visit(kReshape, at.graph.ids(), [&](const Node& node) { removeIdleReshape(at, node); });
+void run(Context& context) {
+  Folder folder{context};
+  context.visit(kFold, topologicalIds(context.graph), [&](const Node& node) { folder.fold(node); });
+  removeIdleDropout(context);
+  context.visit(kReshape, context.graph.ids(),
+                [&](const Node& node) { removeIdleReshape(context, node); });
 }
 
 }  // namespace grapnel::constants

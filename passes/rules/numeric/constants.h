@@ -17,7 +17,7 @@ inline constexpr Rule kRules[] = {kFold, kDropout, kReshape};
 // How much the pass may add to one graph's constants in all.
 constexpr double kMostGrowth = 10e6;
 
-void run(Context& at);
+void run(Context& context);
 
 // The value of a tensor that a few ops compute from constants alone.
 std::optional<Tensor> valueOf(const Graph& graph, Port tensor);

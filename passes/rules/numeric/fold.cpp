@@ -110,10 +110,10 @@ std::optional<Tensor> alongChannels(const ByChannel& bias, const Affine& affine)
 // Carries a scale and a shift upstream, on every path, as far as a layer.
 class Walk {
  public:
-  Walk(const Context& at, const Node& last) : at_(at), last_(last) {}
+  Walk(const Context& context, const Node& last) : context_(context), last_(last) {}
 
   Match<Fold> from(const Affine& affine) {
-    if (auto obstacle = at_.servesOthers(affine.chain, last_)) return *obstacle;
+    if (auto obstacle = context_.servesOthers(affine.chain, last_)) return *obstacle;
     open_.push_back({affine, affine.chain.empty() ? last_.id : affine.chain.back(), std::nullopt});
     while (!open_.empty()) {
       Front front = std::move(open_.back());
@@ -133,17 +133,19 @@ class Walk {
 
   Obstacle advance(Front front) {
     Affine& affine = front.affine;
-    const Node& node = at_.graph[affine.x.node];
-    const auto bias = node.is("BiasAdd") || isAdd(node) ? byChannel(at_.graph, node) : std::nullopt;
+    const Node& node = context_.graph[affine.x.node];
+    const auto bias =
+        node.is("BiasAdd") || isAdd(node) ? byChannel(context_.graph, node) : std::nullopt;
     const auto added = bias ? alongChannels(*bias, affine) : std::nullopt;
     const bool vanishes = added || (node.is("Identity") && node.inputCount() == 1);
     const bool fits = node.output().shape[affine.axis] == affine.scale.size();
     const auto passages =
-        fits && !vanishes ? passagesThrough(at_.graph, node, affine.axis) : std::nullopt;
+        fits && !vanishes ? passagesThrough(context_.graph, node, affine.axis) : std::nullopt;
     if (!isLayer(node) && !vanishes && !passages)
       return decline("{} follows {} ({}), which has no weights to take it in", last_, node,
                      node.op->name);
-    if (auto obstacle = at_.servesOthers({node.id}, at_.graph[front.reader])) return obstacle;
+    if (auto obstacle = context_.servesOthers({node.id}, context_.graph[front.reader]))
+      return obstacle;
     if (passages) return passThrough(node, *passages, front);
     if (!vanishes) return arriveAt(node, front);
     if (added) affine.shift = apply("AddV2", affine.shift, apply("Mul", *added, affine.scale));
@@ -179,23 +181,23 @@ class Walk {
   }
 
   Obstacle arriveAt(const Node& layer, const Front& front) {
-    Match<Tensor> weights = scaledWeights(at_.graph, last_, layer, front.affine);
+    Match<Tensor> weights = scaledWeights(context_.graph, last_, layer, front.affine);
     if (!weights) return *weights.declined();
     fold_.weights.emplace_back(&layer, std::move(*weights));
     fold_.links.push_back({{layer.id, 0}, front.sink, front.affine.shift, front.affine.axis});
     return std::nullopt;
   }
 
-  const Context& at_;
+  const Context& context_;
   const Node& last_;
   std::vector<Front> open_;
   Fold fold_;
 };
 
-Match<Fold> matchFold(const Context& at, const Node& last) {
-  Match<Affine> affine = matchAffine(at, last);
+Match<Fold> matchFold(const Context& context, const Node& last) {
+  Match<Affine> affine = matchAffine(context, last);
   if (!affine) return affine.declined() ? Match<Fold>(*affine.declined()) : NotACandidate{};
-  return Walk(at, last).from(*affine);
+  return Walk(context, last).from(*affine);
 }
 
 void relink(Draft& draft, const Node& last, const Link& link) {
@@ -225,23 +227,25 @@ void removeRoundTrips(Draft& draft, const Node& cast) {
 
 }  // namespace
 
-bool canFold(const Context& at, const Node& last) { return static_cast<bool>(matchFold(at, last)); }
+bool canFold(const Context& context, const Node& last) {
+  return static_cast<bool>(matchFold(context, last));
+}
 
-void fold(Context& at) {
-  at.visit(kFold, topologicalIds(at.graph), [&](const Node& last) {
-    Match<Fold> match = matchFold(at, last);
-    if (!at.accept(kFold, last, match)) return;
+void fold(Context& context) {
+  context.visit(kFold, topologicalIds(context.graph), [&](const Node& last) {
+    Match<Fold> match = matchFold(context, last);
+    if (!context.accept(kFold, last, match)) return;
     const std::size_t others = match->weights.size() - 1;
     const std::string why = fmt::format(
         "In inference {} only scales and shifts each channel, so its scale moves into the weights "
         "of {}{}, and its shift becomes their bias.",
         last, *match->weights.back().first,
         others > 0 ? " and " + counted(others, "other layer") : "");
-    Draft draft(at, last);
+    Draft draft(context, last);
     for (const auto& [layer, weights] : match->weights)
       draft.replaceConstant(layer->id, 1, Constant::of(weights));
     for (const Link& link : match->links) relink(draft, last, link);
-    removeRoundTrips(draft, at.graph[match->links.front().source.node]);
+    removeRoundTrips(draft, context.graph[match->links.front().source.node]);
     draft.commit(kFold, why);
   });
 }

@@ -7,19 +7,19 @@ namespace grapnel::norms {
 // Conv → Bias → BatchNorm   becomes   Conv' → Bias', with the scale in the filter.
 constexpr Rule kFold{"fold-batch-norm", "fold", "fold-norm"};
 inline constexpr Rule kFoldRules[] = {kFold};
-void fold(Context& at);
+void fold(Context& context);
 // Whether it would fold the batch norm that ends at this node. It keeps no new weights.
-bool canFold(const Context& at, const Node& last);
+bool canFold(const Context& context, const Node& last);
 
 // BatchNorm   becomes   Sub → Mul → AddV2, and its gradient the sums and products that define it.
 constexpr Rule kLowerGradient{"decompose-batch-norm", "gradients", "decompose-gradient"};
 constexpr Rule kLower{"decompose-batch-norm", "batch norms", "decompose-norm"};
 inline constexpr Rule kDecomposeRules[] = {kLowerGradient, kLower};
-void decompose(Context& at);
+void decompose(Context& context);
 
 // Rsqrt, Mul, Sub, AddV2   become   FusedBatchNormV3
 constexpr Rule kRaise{"raise-batch-norm", "raise", "raise-norm"};
 inline constexpr Rule kRaiseRules[] = {kRaise};
-void raise(Context& at);
+void raise(Context& context);
 
 }  // namespace grapnel::norms

@@ -7,10 +7,10 @@ namespace grapnel::norms {
 
 namespace {
 
-Match<Norm> matchSpelled(const Context& at, const Node& last) {
-  const std::optional<Norm> norm = spelledNorm(at.graph, last);
+Match<Norm> matchSpelled(const Context& context, const Node& last) {
+  const std::optional<Norm> norm = spelledNorm(context.graph, last);
   if (!norm) return NotACandidate{};
-  const TensorType& x = at.graph.typeOf(norm->x);
+  const TensorType& x = context.graph.typeOf(norm->x);
   if (x.shape.rank() != 4 && x.shape.rank() != 5)
     return decline("{} normalizes the shape {}, and the op takes 4 or 5 dimensions", last, x.shape);
   if (layoutWithChannelsAt(norm->axis, x.shape.rank()) == Layout::Unknown)
@@ -18,7 +18,7 @@ Match<Norm> matchSpelled(const Context& at, const Node& last) {
                    norm->axis);
   if (x.dtype != DType::Float32 && x.dtype != DType::Float16 && x.dtype != DType::BFloat16)
     return decline("{} normalizes {} values, which the op does not take", last, x.dtype);
-  if (auto obstacle = firstOf(at.servesOthers(norm->inner, last), at.isElsewhere(last)))
+  if (auto obstacle = firstOf(context.servesOthers(norm->inner, last), context.isElsewhere(last)))
     return *obstacle;
   return *norm;
 }
@@ -36,12 +36,12 @@ Port asVector(Draft& draft, const std::string& name, Port operand) {
 
 }  // namespace
 
-void raise(Context& at) {
-  at.visit(kRaise, at.graph.ids(), [&](const Node& last) {
-    Match<Norm> norm = matchSpelled(at, last);
-    if (!at.accept(kRaise, last, norm)) return;
-    const Shape shape = at.graph.typeOf(norm->x).shape;
-    Draft draft(at, last);
+void raise(Context& context) {
+  context.visit(kRaise, context.graph.ids(), [&](const Node& last) {
+    Match<Norm> norm = matchSpelled(context, last);
+    if (!context.accept(kRaise, last, norm)) return;
+    const Shape shape = context.graph.typeOf(norm->x).shape;
+    Draft draft(context, last);
     const auto filled = [&](const char* name, Dim size, double value) {
       return draft.constant(name, Constant::of(Tensor::filled(DType::Float32, {size}, value)),
                             norm->x);

@@ -7,9 +7,9 @@
 
 namespace grapnel::sharing {
 
-void run(Context& at) {
+void run(Context& context) {
   std::unordered_map<std::string_view, std::vector<NodePtr>> firsts;
-  at.visit(kShare, at.graph.ids(), [&](const Node& node) {
+  context.visit(kShare, context.graph.ids(), [&](const Node& node) {
     const Constant* value = node.constant();
     if (!value || value->bytes.size() < kFewestBytes || !node.controls.empty()) return;
     std::vector<NodePtr>& alike = firsts[value->bytes];
@@ -17,9 +17,9 @@ void run(Context& at) {
       return other->constant()->dtype == value->dtype && other->constant()->shape == value->shape &&
              other->device == node.device;
     });
-    if (twin == alike.end()) return alike.push_back(at.graph.find(node.id));
-    if (at.keeps(node) || !at.permits(kShare, node)) return;
-    Draft draft(at, node);
+    if (twin == alike.end()) return alike.push_back(context.graph.find(node.id));
+    if (context.keeps(node) || !context.permits(kShare, node)) return;
+    Draft draft(context, node);
     draft.bypass(node.id, {(*twin)->id, 0});
     draft.commit(kShare,
                  fmt::format("{} holds the same {} as {}, so its readers can share that one.", node,

@@ -11,6 +11,6 @@ inline constexpr Rule kRules[] = {kShare};
 // Smaller ones stay beside their readers, where they make a clearer drawing and cost little.
 constexpr std::size_t kFewestBytes = 512;
 
-void run(Context& at);
+void run(Context& context);
 
 }  // namespace grapnel::sharing

@@ -14,12 +14,12 @@ namespace grapnel::inlining {
 namespace {
 
 // An If counts as a call once its condition is constant.
-Match<Call> chooseCallee(const Context& at, const Node& node, const std::vector<Call>& calls) {
+Match<Call> chooseCallee(const Context& context, const Node& node, const std::vector<Call>& calls) {
   if (calls.empty() || !calls.front().direct) return NotACandidate{};
   if (isWhileLoop(node)) return decline("{} is a loop, so its body stays a function", node);
   if (!isBranch(node)) return calls.front();
   const auto flag = node.op->name.ends_with("If") && calls.size() == 2 && !node.inputs.empty()
-                        ? constantFlag(at.graph, node.inputs[0])
+                        ? constantFlag(context.graph, node.inputs[0])
                         : std::nullopt;
   if (!flag) return decline("{} chooses its branch when it runs, so they stay functions", node);
   return calls[*flag ? 0 : 1];
@@ -41,10 +41,10 @@ Obstacle checkBody(const Function& callee) {
   return std::nullopt;
 }
 
-Match<Call> matchCall(const Context& at, const CallGraph& calls, const Node& node) {
-  Match<Call> call = chooseCallee(at, node, calls.callsOf(node));
+Match<Call> matchCall(const Context& context, const CallGraph& calls, const Node& node) {
+  Match<Call> call = chooseCallee(context, node, calls.callsOf(node));
   if (!call) return call;
-  const Function& callee = at.model.functions[call->function];
+  const Function& callee = context.model.functions[call->function];
   if (calls.isUnderRecursion(call->function))
     return decline("{}, which {} calls, is part of a recursion", callee.name, node);
   if (node.flag("_XlaMustCompile"))
@@ -52,11 +52,11 @@ Match<Call> matchCall(const Context& at, const CallGraph& calls, const Node& nod
   if (std::ssize(callee.arguments) != node.inputCount() - call->firstInput ||
       callee.results.size() != node.outputs.size())
     return decline("The inputs and outputs of {} do not fit {}", node, callee.name);
-  if (at.graph.size() + callee.graph.size() > kMostNodes)
+  if (context.graph.size() + callee.graph.size() > kMostNodes)
     return decline("With {} inlined, the graph would have over {}", node,
                    counted(kMostNodes, "node"));
-  if (at.mayBeInLoop(node)) return decline("{} is inside a TensorFlow 1 loop", node);
-  if (auto obstacle = firstOf(at.isElsewhere(node), checkBody(callee))) return *obstacle;
+  if (context.mayBeInLoop(node)) return decline("{} is inside a TensorFlow 1 loop", node);
+  if (auto obstacle = firstOf(context.isElsewhere(node), checkBody(callee))) return *obstacle;
   return call;
 }
 
@@ -138,26 +138,26 @@ class Copier {
 
 }  // namespace
 
-void run(Context& at) {
-  if (at.model.functions.size() == 1) return;
-  const CallGraph calls(at.model);
-  const NodeSet needed = neededFor(at.graph, at.outputs());
-  std::vector<NodeId> round = at.graph.ids();
+void run(Context& context) {
+  if (context.model.functions.size() == 1) return;
+  const CallGraph calls(context.model);
+  const NodeSet needed = neededFor(context.graph, context.outputs());
+  std::vector<NodeId> round = context.graph.ids();
   std::erase_if(round, [&](NodeId id) { return !needed.contains(id); });
   while (!round.empty()) {
-    at.visit(kCall, std::exchange(round, {}), [&](const Node& node) {
-      Match<Call> match = matchCall(at, calls, node);
-      if (!at.accept(kCall, node, match)) return;
-      const Function& callee = at.model.functions[match->function];
-      Copier copier(at.rewriter(), node, callee, match->firstInput);
+    context.visit(kCall, std::exchange(round, {}), [&](const Node& node) {
+      Match<Call> match = matchCall(context, calls, node);
+      if (!context.accept(kCall, node, match)) return;
+      const Function& callee = context.model.functions[match->function];
+      Copier copier(context.rewriter(), node, callee, match->firstInput);
       const std::vector<NodeId> added = copier.copyBody();
       copier.replaceCall();
       round.insert(round.end(), added.begin(), added.end());
-      at.commit(kCall, node,
-                fmt::format("{} {} {}, whose {} now stand in the graph itself, where other "
-                            "rewrites can reach across them.",
-                            node, isBranch(node) ? "always takes the branch" : "calls", callee.name,
-                            counted(added.size(), "node")));
+      context.commit(kCall, node,
+                     fmt::format("{} {} {}, whose {} now stand in the graph itself, where other "
+                                 "rewrites can reach across them.",
+                                 node, isBranch(node) ? "always takes the branch" : "calls",
+                                 callee.name, counted(added.size(), "node")));
     });
   }
 }

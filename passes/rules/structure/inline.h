@@ -10,6 +10,6 @@ inline constexpr Rule kRules[] = {kCall};
 
 constexpr std::size_t kMostNodes = 1'000'000;
 
-void run(Context& at);
+void run(Context& context);
 
 }  // namespace grapnel::inlining

@@ -11,6 +11,6 @@ constexpr Rule kControl{"prune", "control edges", "idle-control"};
 constexpr Rule kIdentity{"prune", "identities", "identity"};
 inline constexpr Rule kRules[] = {kBranch, kUnused, kControl, kIdentity};
 
-void run(Context& at);
+void run(Context& context);
 
 }  // namespace grapnel::prune

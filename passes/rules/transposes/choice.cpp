@@ -49,8 +49,8 @@ TwoLabels::Cost costOf(TensorType type, const Dims& permutation) {
 
 class Chooser {
  public:
-  Chooser(Context& at, const Rule& rule, const FreedomOf& freedomOf)
-      : at_(at), graph_(at.graph), rule_(rule), freedomOf_(freedomOf) {}
+  Chooser(Context& context, const Rule& rule, const FreedomOf& freedomOf)
+      : context_(context), graph_(context.graph), rule_(rule), freedomOf_(freedomOf) {}
 
   std::vector<Flip> choose() {
     const std::vector<const Node*> order = topologicalOrder(graph_);
@@ -76,7 +76,7 @@ class Chooser {
  private:
   const Dims* movable(const Node& node) const {
     const Dims* permutation = plainPermutation(graph_, node);
-    return permutation && !at_.isElsewhere(node) && !std::ranges::is_sorted(*permutation)
+    return permutation && !context_.isElsewhere(node) && !std::ranges::is_sorted(*permutation)
                ? permutation
                : nullptr;
   }
@@ -108,8 +108,9 @@ class Chooser {
     const auto [entry, isNew] = unitsByLane_.try_emplace(keyOf(node.id, lane), nullptr);
     const Freedom freedom = isNew ? freedomOf_(node) : Freedom::Stays;
     if (freedom == Freedom::Stays) return;
-    Match<Flip> flip = planFlip(at_, node, lane, side.permutation);
-    if (flip.declined() && freedom == Freedom::MustFlip) at_.skip(rule_, node, *flip.declined());
+    Match<Flip> flip = planFlip(context_, node, lane, side.permutation);
+    if (flip.declined() && freedom == Freedom::MustFlip)
+      context_.skip(rule_, node, *flip.declined());
     if (!flip) return;
     const int item = freedom == Freedom::MustFlip ? TwoLabels::fixed(!side.label) : cut_.addItem();
     const Unit& unit = *(entry->second = &units_.emplace_back(Unit{std::move(*flip), side, item}));
@@ -188,7 +189,7 @@ class Chooser {
     for (std::vector<Port> open{root}; !open.empty();) {
       const Port tensor = open.back();
       open.pop_back();
-      if (at_.keeps(tensor)) items.push_back(TwoLabels::fixed(sideOf(tensor).label));
+      if (context_.keeps(tensor)) items.push_back(TwoLabels::fixed(sideOf(tensor).label));
       for (const Use& use : graph_.uses(tensor.node)) {
         if (use.output != tensor.index) continue;
         const auto reader = readers_.find(keyOf(use.consumer, use.input));
@@ -218,7 +219,7 @@ class Chooser {
     for (const int output : unit.flip.dataOutputs) payIfStrange({unit.flip.node, output});
   }
 
-  Context& at_;
+  Context& context_;
   const Graph& graph_;
   const Rule& rule_;
   const FreedomOf& freedomOf_;
@@ -234,8 +235,8 @@ class Chooser {
 
 }  // namespace
 
-std::vector<Flip> chooseFlips(Context& at, const Rule& rule, const FreedomOf& freedomOf) {
-  return Chooser(at, rule, freedomOf).choose();
+std::vector<Flip> chooseFlips(Context& context, const Rule& rule, const FreedomOf& freedomOf) {
+  return Chooser(context, rule, freedomOf).choose();
 }
 
 }  // namespace grapnel

@@ -14,6 +14,6 @@ using FreedomOf = std::function<Freedom(const Node&)>;
 
 // The flips after which the fewest bytes are transposed, and among such sets the smallest. In the
 // order of the graph. A sensitive op that cannot flip is recorded as skipped under `rule`.
-std::vector<Flip> chooseFlips(Context& at, const Rule& rule, const FreedomOf& freedomOf);
+std::vector<Flip> chooseFlips(Context& context, const Rule& rule, const FreedomOf& freedomOf);
 
 }  // namespace grapnel

@@ -32,13 +32,13 @@ ConstantPtr permutedIndices(const Graph& graph, Port tensor, PortRole role,
 }
 
 struct Planner {
-  const Context& at;
+  const Context& context;
   const Node& node;
   Flip flip;
   const int rank = static_cast<int>(flip.permutation.size());
   const LayoutForm form = node.op->layout.form;
 
-  const Shape& shapeOf(int input) const { return at.graph.inputType(node, input).shape; }
+  const Shape& shapeOf(int input) const { return context.graph.inputType(node, input).shape; }
   Declined misfit(int input) const {
     return decline("The input {} of {} has the shape {}", node.inputName(input), node,
                    shapeOf(input));
@@ -46,9 +46,10 @@ struct Planner {
 
   Obstacle planData(int input) {
     const Shape& shape = shapeOf(input);
-    const Node& producer = at.graph.producer(node, input);
+    const Node& producer = context.graph.producer(node, input);
     if (closesLoop(producer)) {
-      if (at.graph.uses(producer.id).size() != 1 || at.isMalformed(producer) || at.keeps(producer))
+      if (context.graph.uses(producer.id).size() != 1 || context.isMalformed(producer) ||
+          context.keeps(producer))
         return decline("The loop at {} does not have the usual form", node);
       flip.data.push_back({producer.id, 0});
     } else if (shape.rank() == rank ||
@@ -70,13 +71,13 @@ struct Planner {
     if (node.op->category == Category::Convolution && shape == Shape{rank - 2}) return std::nullopt;
     const Shape expected = role == PortRole::Paddings ? Shape{rank, 2} : Shape{rank};
     const bool mustBeKnown =
-        form == LayoutForm::StridedSlice || constantBehind(at.graph, node.inputs[input]);
+        form == LayoutForm::StridedSlice || constantBehind(context.graph, node.inputs[input]);
     if (role != PortRole::Axes && (mustBeKnown ? shape != expected : !compatible(shape, expected)))
       return misfit(input);
-    const DType dtype = at.graph.inputType(node, input).dtype;
+    const DType dtype = context.graph.inputType(node, input).dtype;
     if (dtype != DType::Int32 && dtype != DType::Int64)
       return decline("{} takes {} indices", node, dtype);
-    if (rank < 4 && !permutedIndices(at.graph, node.inputs[input], role, flip.permutation))
+    if (rank < 4 && !permutedIndices(context.graph, node.inputs[input], role, flip.permutation))
       return decline("The input {} of {} is not constant", node.inputName(input), node);
     flip.indices.emplace_back(input, role);
     return std::nullopt;
@@ -99,7 +100,7 @@ struct Planner {
   Obstacle planOutputs(int lane) {
     if (form == LayoutForm::Squeeze) return planDropped(node.integers("squeeze_dims"));
     if (form == LayoutForm::Reduce && !node.flag("keep_dims"))
-      return planDropped(at.graph.inputType(node, 1).values);
+      return planDropped(context.graph.inputType(node, 1).values);
     const std::vector<PortRole> roles = outputRoles(node);
     for (int port = 0; port < std::ssize(roles); ++port) {
       if (roles[port] == PortRole::Unaffected || laneOf(node, port) != lane) continue;
@@ -113,9 +114,10 @@ struct Planner {
       (roles[port] == PortRole::Data ? flip.dataOutputs : flip.vectorOutputs).push_back(port);
     }
     // One Transpose can take a kept node's name, and no more.
-    if (at.keeps(node) && (at.keeps(node, 1) || node.op->layout.role != LayoutRole::Sensitive ||
-                           !flip.vectorOutputs.empty()))
-      return at.isKept(node);
+    if (context.keeps(node) &&
+        (context.keeps(node, 1) || node.op->layout.role != LayoutRole::Sensitive ||
+         !flip.vectorOutputs.empty()))
+      return context.isKept(node);
     return std::nullopt;
   }
 
@@ -209,16 +211,17 @@ int laneOf(const Node& node, int port) {
   return node.op->layout.form == LayoutForm::Parallel ? port : 0;
 }
 
-Match<Flip> planFlip(const Context& at, const Node& node, int lane, const Dims& permutation) {
+Match<Flip> planFlip(const Context& context, const Node& node, int lane, const Dims& permutation) {
   const LayoutRole role = node.op->layout.role;
   if (role == LayoutRole::ChannelsLastOnly) return decline("{} exists only in NHWC", node);
   if (role == LayoutRole::None || closesLoop(node) || std::ssize(permutation) > kHighestRank)
     return NotACandidate{};
-  Planner planner{at, node, {node.id, permutation}};
-  if (auto obstacle = firstOf(at.isElsewhere(node), at.isMalformed(node))) return *obstacle;
+  Planner planner{context, node, {node.id, permutation}};
+  if (auto obstacle = firstOf(context.isElsewhere(node), context.isMalformed(node)))
+    return *obstacle;
   if (auto obstacle = planner.planPorts(lane)) return *obstacle;
   if (std::ranges::any_of(planner.flip.data,
-                          [&](Slot slot) { return typeAt(at.graph, slot) == DType::Unknown; }))
+                          [&](Slot slot) { return typeAt(context.graph, slot) == DType::Unknown; }))
     return decline("The data type of {} is not known", node);
   Match<std::vector<Attribute>> attributes = layout::permutedAttributes(node, permutation);
   if (!attributes) return *attributes.declined();
@@ -226,10 +229,10 @@ Match<Flip> planFlip(const Context& at, const Node& node, int lane, const Dims& 
   return std::move(planner.flip);
 }
 
-void applyFlip(const Context& at, Draft& draft, const Flip& flip) {
+void applyFlip(const Context& context, Draft& draft, const Flip& flip) {
   const Dims& permutation = flip.permutation;
-  const Node& original = at.graph[flip.node];
-  const bool renamed = at.keeps(original) && !flip.dataOutputs.empty();
+  const Node& original = context.graph[flip.node];
+  const bool renamed = context.keeps(original) && !flip.dataOutputs.empty();
   const NodeId id = renamed ? moveAside(draft, original, permutation) : flip.node;
   // The readers come first, while the node still gives the shapes that they were planned for.
   for (const int port : flip.dataOutputs) flipReaders(draft, {id, port}, permutation);

@@ -23,9 +23,9 @@ struct Flip {
 // An op with an output for each input flips them one by one; any other has one lane.
 int laneOf(const Node& node, int port);
 
-Match<Flip> planFlip(const Context& at, const Node& node, int lane, const Dims& permutation);
+Match<Flip> planFlip(const Context& context, const Node& node, int lane, const Dims& permutation);
 
 // The other nodes see no change. Transposes that meet at the node's ports cancel at once.
-void applyFlip(const Context& at, Draft& draft, const Flip& flip);
+void applyFlip(const Context& context, Draft& draft, const Flip& flip);
 
 }  // namespace grapnel

@@ -20,25 +20,25 @@ struct Edit {
 
 using Matcher = Match<Edit> (*)(const Context&, const Node&, const Dims& permutation);
 
-void rewriteTransposes(Context& at, const Rule& rule, Matcher matcher) {
-  std::vector<NodeId> transposes = topologicalIds(at.graph);
-  std::erase_if(transposes, [&](NodeId id) { return !at.graph[id].is("Transpose"); });
-  at.visit(rule, transposes, [&](const Node& first) {
+void rewriteTransposes(Context& context, const Rule& rule, Matcher matcher) {
+  std::vector<NodeId> transposes = topologicalIds(context.graph);
+  std::erase_if(transposes, [&](NodeId id) { return !context.graph[id].is("Transpose"); });
+  context.visit(rule, transposes, [&](const Node& first) {
     // What one edit leaves may call for another.
-    for (const Node* node = &first; node; node = at.graph.find(first.id).get()) {
-      const Dims* permutation = plainPermutation(at.graph, *node);
-      if (!permutation || at.isElsewhere(*node)) return;
-      Match<Edit> edit = matcher(at, *node, *permutation);
-      if (!at.accept(rule, *node, edit)) return;
-      Draft draft(at, *node);
+    for (const Node* node = &first; node; node = context.graph.find(first.id).get()) {
+      const Dims* permutation = plainPermutation(context.graph, *node);
+      if (!permutation || context.isElsewhere(*node)) return;
+      Match<Edit> edit = matcher(context, *node, *permutation);
+      if (!context.accept(rule, *node, edit)) return;
+      Draft draft(context, *node);
       edit->make(draft);
       draft.commit(rule, std::move(edit->why));
     }
   });
 }
 
-Match<Edit> matchMerge(const Context& at, const Node& node, const Dims& permutation) {
-  const Graph& graph = at.graph;
+Match<Edit> matchMerge(const Context& context, const Node& node, const Dims& permutation) {
+  const Graph& graph = context.graph;
   const Port source = node.inputs[0];
   const auto replaceBy = [&](Port other) {
     return [&node, other](Draft& draft) { draft.bypass(node.id, other); };
@@ -55,7 +55,7 @@ Match<Edit> matchMerge(const Context& at, const Node& node, const Dims& permutat
     if (std::ranges::is_sorted(both))
       return Edit{fmt::format("{} undoes {}, so its readers can do without either.", node, before),
                   replaceBy(before.inputs[0])};
-    if (!at.hasOtherReader(before, node) && !at.keeps(before))
+    if (!context.hasOtherReader(before, node) && !context.keeps(before))
       return Edit{
           fmt::format("{} follows {}, and one transpose does the work of both.", node, before),
           [&node, start = before.inputs[0], both](Draft& draft) {
@@ -76,8 +76,8 @@ std::string flagFor(const Node& reader, int input) {
   return !reader.op->name.starts_with("BatchMatMul") ? "" : input == 0 ? "adj_x" : "adj_y";
 }
 
-Match<Edit> matchAbsorb(const Context& at, const Node& node, const Dims& permutation) {
-  const Graph& graph = at.graph;
+Match<Edit> matchAbsorb(const Context& context, const Node& node, const Dims& permutation) {
+  const Graph& graph = context.graph;
   const Port source = node.inputs[0];
   Dims unswapped = permutation;
   if (unswapped.size() >= 2) std::swap(unswapped.back(), unswapped[unswapped.size() - 2]);
@@ -86,7 +86,7 @@ Match<Edit> matchAbsorb(const Context& at, const Node& node, const Dims& permuta
     return !flagFor(graph[use.consumer], use.input).empty();
   };
   if (unswapped.size() >= 2 && std::ranges::is_sorted(unswapped) && !uses.empty() &&
-      !at.keeps(node) && std::ranges::all_of(uses, takesItIn))
+      !context.keeps(node) && std::ranges::all_of(uses, takesItIn))
     return Edit{fmt::format("{} can transpose its operand as it reads it, so {} is not needed.",
                             graph[uses.front().consumer], node),
                 [&node, source](Draft& draft) {
@@ -111,31 +111,31 @@ Match<Edit> matchAbsorb(const Context& at, const Node& node, const Dims& permuta
 }
 
 // What fixes the order of the dimensions at this node; empty for one that follows its neighbours.
-std::string pinAt(const Context& at, const Node& node) {
+std::string pinAt(const Context& context, const Node& node) {
   const LayoutRole role = node.op->layout.role;
   if (node.op->category == Category::Input)
     return fmt::format("{} is {}", node, node.inputs.empty() ? "an input" : "a result");
   if (role == LayoutRole::ChannelsLastOnly) return fmt::format("{} exists only in NHWC", node);
   if (role == LayoutRole::Sensitive)
     return fmt::format("{} runs in {}", node, node.text("data_format"));
-  if (at.keeps(node)) return fmt::format("{} is a kept output", node);
+  if (context.keeps(node)) return fmt::format("{} is a kept output", node);
   if (role == LayoutRole::Agnostic || node.constant()) return "";
   return fmt::format("{}, a {}, depends on the order of the dimensions", node, node.op->name);
 }
 
-std::string nearestPin(const Context& at, const Node& transpose, bool downstream) {
+std::string nearestPin(const Context& context, const Node& transpose, bool downstream) {
   constexpr std::size_t kMostNodes = 64;
-  if (downstream && at.keeps(transpose)) return "it is a kept output";
+  if (downstream && context.keeps(transpose)) return "it is a kept output";
   std::vector<NodeId> queue{transpose.id};
   for (std::size_t next = 0; next < std::min(queue.size(), kMostNodes); ++next) {
-    const Node& node = at.graph[queue[next]];
-    if (std::string pin = next > 0 ? pinAt(at, node) : ""; !pin.empty()) return pin;
+    const Node& node = context.graph[queue[next]];
+    if (std::string pin = next > 0 ? pinAt(context, node) : ""; !pin.empty()) return pin;
     if (!downstream) {
       for (const int input : next == 0 ? std::vector{0} : inputsWithRole(node, PortRole::Data))
         queue.push_back(node.inputs[input].node);
       continue;
     }
-    for (const Use& use : at.graph.uses(node.id))
+    for (const Use& use : context.graph.uses(node.id))
       if (!use.isControl() && queue.size() < kMostNodes) queue.push_back(use.consumer);
   }
   return fmt::format("what lies {} it keeps its order", downstream ? "after" : "before");
@@ -143,17 +143,21 @@ std::string nearestPin(const Context& at, const Node& transpose, bool downstream
 
 }  // namespace
 
-void mergeTransposes(Context& at, const Rule& rule) { rewriteTransposes(at, rule, matchMerge); }
+void mergeTransposes(Context& context, const Rule& rule) {
+  rewriteTransposes(context, rule, matchMerge);
+}
 
-void absorbTransposes(Context& at, const Rule& rule) { rewriteTransposes(at, rule, matchAbsorb); }
+void absorbTransposes(Context& context, const Rule& rule) {
+  rewriteTransposes(context, rule, matchAbsorb);
+}
 
-void explainTransposes(Context& at, const Rule& rule) {
-  for (const Node* node : at.graph.nodes()) {
+void explainTransposes(Context& context, const Rule& rule) {
+  for (const Node* node : context.graph.nodes()) {
     if (!node->is("Transpose") || node->inputCount() != 2) continue;
-    at.skip(rule, *node,
-            at.isElsewhere(*node).value_or(
-                decline("{} ({}) must stay: {}, and {}", *node, formatBytes(bytesTransposed(*node)),
-                        nearestPin(at, *node, false), nearestPin(at, *node, true))));
+    context.skip(rule, *node,
+                 context.isElsewhere(*node).value_or(decline(
+                     "{} ({}) must stay: {}, and {}", *node, formatBytes(bytesTransposed(*node)),
+                     nearestPin(context, *node, false), nearestPin(context, *node, true))));
   }
 }
 

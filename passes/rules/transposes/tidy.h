@@ -5,12 +5,12 @@
 namespace grapnel {
 
 // Cancels, merges and shares the transposes that meet, and applies those of constants.
-void mergeTransposes(Context& at, const Rule& rule);
+void mergeTransposes(Context& context, const Rule& rule);
 
 // Turns transposes into MatMul's flags, or into reshapes, where that does the same.
-void absorbTransposes(Context& at, const Rule& rule);
+void absorbTransposes(Context& context, const Rule& rule);
 
 // Records for each Transpose that is left why it must stay.
-void explainTransposes(Context& at, const Rule& rule);
+void explainTransposes(Context& context, const Rule& rule);
 
 }  // namespace grapnel

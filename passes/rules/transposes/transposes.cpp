@@ -25,33 +25,35 @@ Obstacle lacksKernelIn(Layout layout, const Graph& graph, const Node& node) {
 }
 
 // The sensitive ops of the main graph that nothing kept needs.
-NodeSet neverRun(const Context& at) {
-  if (at.function != 0) return {};
-  std::vector<NodeId> kept = at.graph.ids();
-  std::erase_if(kept, [&](NodeId id) { return !at.keeps(at.graph[id]); });
-  const NodeSet needed = upstreamOf(at.graph, std::move(kept));
+NodeSet neverRun(const Context& context) {
+  if (context.function != 0) return {};
+  std::vector<NodeId> kept = context.graph.ids();
+  std::erase_if(kept, [&](NodeId id) { return !context.keeps(context.graph[id]); });
+  const NodeSet needed = upstreamOf(context.graph, std::move(kept));
   NodeSet idle;
-  for (const Node* node : at.graph.nodes())
+  for (const Node* node : context.graph.nodes())
     if (isSensitive(*node) && !needed.contains(node->id)) idle.insert(node->id);
   return idle;
 }
 
-void flipAll(Context& at, const Rule& sensitive, const Rule& agnostic, const FreedomOf& freedomOf) {
+void flipAll(Context& context, const Rule& sensitive, const Rule& agnostic,
+             const FreedomOf& freedomOf) {
   const auto ruleFor = [&](const Node& node) -> const Rule& {
     return isSensitive(node) ? sensitive : agnostic;
   };
-  const std::vector<Flip> flips = chooseFlips(at, sensitive, [&](const Node& node) {
+  const std::vector<Flip> flips = chooseFlips(context, sensitive, [&](const Node& node) {
     const Freedom freedom = freedomOf(node);
-    return freedom == Freedom::Stays || at.permits(ruleFor(node), node) ? freedom : Freedom::Stays;
+    return freedom == Freedom::Stays || context.permits(ruleFor(node), node) ? freedom
+                                                                             : Freedom::Stays;
   });
   std::vector<NodeId> nodes(flips.size());
   std::ranges::transform(flips, nodes.begin(), &Flip::node);
   auto flip = flips.begin();
-  at.visit(sensitive, nodes, [&](const Node& node) {
+  context.visit(sensitive, nodes, [&](const Node& node) {
     while (flip->node != node.id) ++flip;
     const std::string order = describeOrder(flip->permutation);
-    Draft draft(at, node);
-    applyFlip(at, draft, *flip++);
+    Draft draft(context, node);
+    applyFlip(context, draft, *flip++);
     draft.commit(
         ruleFor(node),
         isSensitive(node)
@@ -64,8 +66,8 @@ void flipAll(Context& at, const Rule& sensitive, const Rule& agnostic, const Fre
   });
 }
 
-void freeInput(Context& at, const Node& input, const Dims& permutation) {
-  Draft draft(at, input);
+void freeInput(Context& context, const Node& input, const Dims& permutation) {
+  Draft draft(context, input);
   const std::vector<Use> readers = draft.usesOf({input.id, 0});
   const TensorType& type = input.output();
   draft.become(input.id, "Placeholder", {},
@@ -79,8 +81,8 @@ void freeInput(Context& at, const Node& input, const Dims& permutation) {
                                     describeOrder(permutation)));
 }
 
-void freeOutput(Context& at, const Node& output, const Dims& permutation) {
-  Draft draft(at, output);
+void freeOutput(Context& context, const Node& output, const Dims& permutation) {
+  Draft draft(context, output);
   Node moved = output;
   moved.name += "/value";
   const Port value = draft.add(std::move(moved));
@@ -93,55 +95,56 @@ void freeOutput(Context& at, const Node& output, const Dims& permutation) {
                                     describeOrder(permutation)));
 }
 
-void freeBorders(Context& at) {
-  std::vector<Port> borders = modelInputs(at.model);
-  borders.insert(borders.end(), at.outputs().begin(), at.outputs().end());
+void freeBorders(Context& context) {
+  std::vector<Port> borders = modelInputs(context.model);
+  borders.insert(borders.end(), context.outputs().begin(), context.outputs().end());
   for (const Port port : borders) {
-    const Node* node = at.graph.find(port.node).get();
-    if (!node || node->findAttribute(kBorderPermutation) || at.keeps(*node, 1) ||
-        layoutOf(at.graph, port) != opposite(at.pipeline.layout) || !at.permits(kBorder, *node))
+    const Node* node = context.graph.find(port.node).get();
+    if (!node || node->findAttribute(kBorderPermutation) || context.keeps(*node, 1) ||
+        layoutOf(context.graph, port) != opposite(context.pipeline.layout) ||
+        !context.permits(kBorder, *node))
       continue;
     (node->is("Placeholder") ? freeInput : freeOutput)(
-        at, *node, permutationInto(at.pipeline.layout, node->output().shape.rank()));
+        context, *node, permutationInto(context.pipeline.layout, node->output().shape.rank()));
   }
 }
 
 }  // namespace
 
-void convertMinimally(Context& at) {
-  const Layout into = at.pipeline.layout;
-  if (at.pipeline.freeBorders && at.function == 0) freeBorders(at);
-  mergeTransposes(at, kMergeFirst);
-  const NodeSet idle = neverRun(at);
-  flipAll(at, kConvert, kFollow, [&](const Node& node) {
+void convertMinimally(Context& context) {
+  const Layout into = context.pipeline.layout;
+  if (context.pipeline.freeBorders && context.function == 0) freeBorders(context);
+  mergeTransposes(context, kMergeFirst);
+  const NodeSet idle = neverRun(context);
+  flipAll(context, kConvert, kFollow, [&](const Node& node) {
     if (!isSensitive(node)) return Freedom::MayFlip;
-    const int rank = layout::layoutRank(at.graph, node);
+    const int rank = layout::layoutRank(context.graph, node);
     if (node.dataFormat() == into || (into == Layout::ChannelsFirst && rank < 4))
       return Freedom::Stays;
-    if (const Obstacle obstacle = lacksKernelIn(into, at.graph, node)) {
-      at.skip(kConvert, node, *obstacle);
+    if (const Obstacle obstacle = lacksKernelIn(into, context.graph, node)) {
+      context.skip(kConvert, node, *obstacle);
       return Freedom::Stays;
     }
     const bool grapplerWould = !layout::checkKernel(node, rank) && !idle.contains(node.id) &&
-                               !normalizesEachSample(at.graph, node);
-    return grapplerWould || !runsOn(at.target, node) ? Freedom::MustFlip : Freedom::MayFlip;
+                               !normalizesEachSample(context.graph, node);
+    return grapplerWould || !runsOn(context.target, node) ? Freedom::MustFlip : Freedom::MayFlip;
   });
-  mergeTransposes(at, kTidy);
-  absorbTransposes(at, kTidy);
-  explainTransposes(at, kTidy);
+  mergeTransposes(context, kTidy);
+  absorbTransposes(context, kTidy);
+  explainTransposes(context, kTidy);
 }
 
-void fold(Context& at) {
-  mergeTransposes(at, kMerge);
-  flipAll(at, kFormat, kPush, [&](const Node& node) {
-    const bool runsThere =
-        !isSensitive(node) || node.dataFormat() == Layout::ChannelsFirst ||
-        (at.target.runsChannelsFirst() && !lacksKernelIn(Layout::ChannelsFirst, at.graph, node));
+void fold(Context& context) {
+  mergeTransposes(context, kMerge);
+  flipAll(context, kFormat, kPush, [&](const Node& node) {
+    const bool runsThere = !isSensitive(node) || node.dataFormat() == Layout::ChannelsFirst ||
+                           (context.target.runsChannelsFirst() &&
+                            !lacksKernelIn(Layout::ChannelsFirst, context.graph, node));
     return runsThere ? Freedom::MayFlip : Freedom::Stays;
   });
-  mergeTransposes(at, kMerge);
-  absorbTransposes(at, kAbsorb);
-  explainTransposes(at, kAbsorb);
+  mergeTransposes(context, kMerge);
+  absorbTransposes(context, kAbsorb);
+  explainTransposes(context, kAbsorb);
 }
 
 }  // namespace grapnel::transposes

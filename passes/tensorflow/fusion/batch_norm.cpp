@@ -13,8 +13,8 @@ constexpr int kReserveInput = 5;
 constexpr int kSideGradientOutput = 5;
 
 // cuDNN's fused training kernels are narrow, and TensorFlow uses them only on request.
-Obstacle checkGpuTraining(const Context& at, const Node& norm) {
-  const Shape& shape = at.graph.inputType(norm, 0).shape;
+Obstacle checkGpuTraining(const Context& context, const Node& norm) {
+  const Shape& shape = context.graph.inputType(norm, 0).shape;
   if (norm.dtype() != DType::Float16 || norm.dataFormat() != Layout::ChannelsLast)
     return decline("{} is in training mode in {} {}, and a GPU fuses training only in float16 NHWC",
                    norm, norm.dtype(), norm.dataFormat());
@@ -22,29 +22,31 @@ Obstacle checkGpuTraining(const Context& at, const Node& norm) {
     return decline(
         "{} is in training mode with the shape {}, and cuDNN needs a multiple of 4 channels", norm,
         shape);
-  if (!at.pipeline.fuseTraining)
+  if (!context.pipeline.fuseTraining)
     return decline("{} is in training mode, which a GPU fuses only on request (--fuse-training)",
                    norm);
   return std::nullopt;
 }
 
-Obstacle checkKernel(const Context& at, const Node& norm) {
-  if (!at.target.isGpu() && !at.target.isOneDnn())
+Obstacle checkKernel(const Context& context, const Node& norm) {
+  if (!context.target.isGpu() && !context.target.isOneDnn())
     return decline(
         "{} keeps its Relu apart: {} has no fused batch-norm kernel, as oneDNN and GPUs have", norm,
-        at.target);
-  const DType narrow = at.target.isGpu() ? DType::Float16 : DType::BFloat16;
+        context.target);
+  const DType narrow = context.target.isGpu() ? DType::Float16 : DType::BFloat16;
   if (norm.dtype() != DType::Float32 && norm.dtype() != narrow)
     return decline("{} works on {}, and the fused kernel of {} takes float32 and {}", norm,
-                   norm.dtype(), at.target, narrow);
+                   norm.dtype(), context.target, narrow);
   if (norm.text("data_format").size() != 4)
     return decline("{} is in {}, and the fused kernel takes only 4 dimensions", norm,
                    norm.text("data_format"));
-  if (const Obstacle obstacle =
-          at.target.isGpu() && norm.flag("is_training") ? checkGpuTraining(at, norm) : std::nullopt)
+  if (const Obstacle obstacle = context.target.isGpu() && norm.flag("is_training")
+                                    ? checkGpuTraining(context, norm)
+                                    : std::nullopt)
     return obstacle;
-  for (const Dim channels : {at.graph.inputType(norm, 0).shape[channelAxis(norm.dataFormat(), 4)],
-                             at.graph.inputType(norm, 1).shape[0]})
+  for (const Dim channels :
+       {context.graph.inputType(norm, 0).shape[channelAxis(norm.dataFormat(), 4)],
+        context.graph.inputType(norm, 1).shape[0]})
     if (isKnown(channels) && channels % 4 != 0)
       return decline(
           "{} has {} channels, and the fused op takes a multiple of 4. TensorFlow differs here: it "
@@ -54,18 +56,18 @@ Obstacle checkKernel(const Context& at, const Node& norm) {
 }
 
 // A Shape or a Rank does not mind that the values change.
-Obstacle checkReaders(const Context& at, const Node& norm, const Node& reader) {
+Obstacle checkReaders(const Context& context, const Node& norm, const Node& reader) {
   const auto readsValues = [&](const Use& use) {
-    const Node& other = at.graph[use.consumer];
+    const Node& other = context.graph[use.consumer];
     return use.output == 0 && !other.is("Shape") && !other.is("Rank");
   };
-  const bool shared = std::ranges::count_if(at.graph.uses(norm.id), readsValues) > 1;
-  return shared ? at.hasOtherReader(norm, reader) : std::nullopt;
+  const bool shared = std::ranges::count_if(context.graph.uses(norm.id), readsValues) > 1;
+  return shared ? context.hasOtherReader(norm, reader) : std::nullopt;
 }
 
-Obstacle checkNorm(const Context& at, const Node& norm, const Node& reader, const Node& relu) {
-  return firstOf(cannotJoin(at, norm), cannotJoin(at, relu), checkKernel(at, norm), at.isKept(norm),
-                 checkReaders(at, norm, reader));
+Obstacle checkNorm(const Context& context, const Node& norm, const Node& reader, const Node& relu) {
+  return firstOf(cannotJoin(context, norm), cannotJoin(context, relu), checkKernel(context, norm),
+                 context.isKept(norm), checkReaders(context, norm, reader));
 }
 
 void becomeFused(Node& fused, std::string_view op, const Node& plain, bool hasSide) {
@@ -100,20 +102,21 @@ Fusion forwardFusion(const Node& norm, const Node* add, int sideInput, const Nod
   return fusion;
 }
 
-Match<Fusion> matchSide(const Context& at, const Dependencies& dependencies, const Node& relu,
+Match<Fusion> matchSide(const Context& context, const Dependencies& dependencies, const Node& relu,
                         int normInput) {
-  const Node& add = mainProducer(at.graph, relu, 0);
-  const Node& norm = mainProducer(at.graph, add, normInput);
+  const Node& add = mainProducer(context.graph, relu, 0);
+  const Node& norm = mainProducer(context.graph, add, normInput);
   const int sideInput = 1 - normInput;
   if (!isBatchNorm(norm)) return NotACandidate{};
-  if (at.target.isOneDnn())
+  if (context.target.isOneDnn())
     return decline("{} adds a side input to {}, and oneDNN's fused batch norm takes none", add,
                    norm);
-  if (auto obstacle = firstOf(checkNorm(at, norm, add, relu), cannotVanish(at, add, relu)))
+  if (auto obstacle =
+          firstOf(checkNorm(context, norm, add, relu), cannotVanish(context, add, relu)))
     return *obstacle;
-  if (auto obstacle = broadcasts(at, add, sideInput)) return *obstacle;
-  const Node& side = at.graph.producer(add, sideInput);
-  if (at.graph.uses(norm.id).size() > 1 && dependencies.needs(side, norm))
+  if (auto obstacle = broadcasts(context, add, sideInput)) return *obstacle;
+  const Node& side = context.graph.producer(add, sideInput);
+  if (context.graph.uses(norm.id).size() > 1 && dependencies.needs(side, norm))
     return decline("The side input {} is computed from {}, so fusing them would make a cycle", side,
                    norm);
   return forwardFusion(norm, &add, sideInput, relu);
@@ -121,39 +124,39 @@ Match<Fusion> matchSide(const Context& at, const Dependencies& dependencies, con
 
 }  // namespace
 
-Match<Fusion> matchNormRelu(const Context& at, const Dependencies&, const Node& relu) {
-  const Node& norm = mainProducer(at.graph, relu, 0);
+Match<Fusion> matchNormRelu(const Context& context, const Dependencies&, const Node& relu) {
+  const Node& norm = mainProducer(context.graph, relu, 0);
   if (!isBatchNorm(norm) || relu.op->category != Category::Activation || relu.inputCount() != 1)
     return NotACandidate{};
   if (!relu.is("Relu"))
     return decline("{} is a {}, and a batch norm takes in only a Relu", relu, relu.op->name);
-  if (auto obstacle = checkNorm(at, norm, relu, relu)) return *obstacle;
+  if (auto obstacle = checkNorm(context, norm, relu, relu)) return *obstacle;
   return forwardFusion(norm, nullptr, 0, relu);
 }
 
-Match<Fusion> matchNormAddRelu(const Context& at, const Dependencies& dependencies,
+Match<Fusion> matchNormAddRelu(const Context& context, const Dependencies& dependencies,
                                const Node& relu) {
-  if (!relu.is("Relu") || !isAdd(mainProducer(at.graph, relu, 0))) return NotACandidate{};
-  Match<Fusion> first = matchSide(at, dependencies, relu, 0);
+  if (!relu.is("Relu") || !isAdd(mainProducer(context.graph, relu, 0))) return NotACandidate{};
+  Match<Fusion> first = matchSide(context, dependencies, relu, 0);
   if (first) return first;
-  Match<Fusion> second = matchSide(at, dependencies, relu, 1);
+  Match<Fusion> second = matchSide(context, dependencies, relu, 1);
   return second || !first.declined() ? second : first;
 }
 
 // dy → ReluGrad → FusedBatchNormGradV3   becomes   dy → _FusedBatchNormGradEx
-Match<Fusion> matchNormGradient(const Context& at, const Dependencies& dependencies,
+Match<Fusion> matchNormGradient(const Context& context, const Dependencies& dependencies,
                                 const Node& gradient) {
-  const Graph& graph = at.graph;
+  const Graph& graph = context.graph;
   const Node& reluGradient = mainProducer(graph, gradient, 0);
   if (!gradient.op->name.starts_with("FusedBatchNormGrad") || !reluGradient.is("ReluGrad"))
     return NotACandidate{};
-  if (!at.target.isGpu())
+  if (!context.target.isGpu())
     return decline("{} keeps its ReluGrad apart: only a GPU fuses the two", gradient);
   if (!gradient.is("FusedBatchNormGradV3") || !gradient.flag("is_training"))
     return decline("{} is not a FusedBatchNormGradV3 in training mode, the one form that fuses",
                    gradient);
-  if (auto obstacle = firstOf(cannotJoin(at, gradient), cannotJoin(at, reluGradient),
-                              at.isKept(reluGradient), checkGpuTraining(at, gradient)))
+  if (auto obstacle = firstOf(cannotJoin(context, gradient), cannotJoin(context, reluGradient),
+                              context.isKept(reluGradient), checkGpuTraining(context, gradient)))
     return *obstacle;
 
   const Node& forward = graph.producer(gradient, kReserveInput);
@@ -161,7 +164,7 @@ Match<Fusion> matchNormGradient(const Context& at, const Dependencies& dependenc
   const bool fusedThisRelu = forward.is("_FusedBatchNormEx") &&
                              forward.text("activation_mode") == "Relu" && result.is("Identity") &&
                              &mainProducer(graph, result, 0) == &forward;
-  if (!fusedThisRelu || at.isMalformed(forward))
+  if (!fusedThisRelu || context.isMalformed(forward))
     return decline("{} is the gradient of {}, which did not take in this Relu", gradient, forward);
 
   // The gradient of a side input is the ReluGrad's result, so that one more node reads it.

@@ -68,13 +68,13 @@ bool findBias(const Graph& graph, const Node& node, Chain& chain) {
           (isAdd(node) && addsLikeBias(graph, node, chain.biasInput)));
 }
 
-Obstacle checkBias(const Context& at, const Chain& chain) {
+Obstacle checkBias(const Context& context, const Chain& chain) {
   const Node& bias = *chain.bias;
   const Node& contraction = *chain.contraction;
-  if (isAdd(bias) && !at.target.isOneDnn())
+  if (isAdd(bias) && !context.target.isOneDnn())
     return decline("{} is an {} and not a BiasAdd, and only oneDNN takes that for a bias", bias,
                    bias.op->name);
-  if (const Shape& shape = at.graph.inputType(bias, chain.biasInput).shape;
+  if (const Shape& shape = context.graph.inputType(bias, chain.biasInput).shape;
       contraction.is("MatMul") && shape.rank() > 1)
     return decline("{} adds the shape {}, and the fused MatMul takes only a vector{}", bias, shape,
                    kFailsLater);
@@ -86,7 +86,7 @@ Obstacle checkBias(const Context& at, const Chain& chain) {
   return std::nullopt;
 }
 
-Obstacle checkNorm(const Context& at, const Chain& chain) {
+Obstacle checkNorm(const Context& context, const Chain& chain) {
   const Node& norm = *chain.norm;
   if (norm.flag("is_training"))
     return decline("{} is in training mode, so it needs the whole result of {} first", norm,
@@ -97,31 +97,31 @@ Obstacle checkNorm(const Context& at, const Chain& chain) {
   if (norm.dataFormat() != chain.contraction->dataFormat())
     return decline("{} and {} are in different layouts. TensorFlow differs here",
                    *chain.contraction, norm);
-  for (const Use& use : at.graph.uses(norm.id))
+  for (const Use& use : context.graph.uses(norm.id))
     if (use.output > 0)
       return decline("{} reads the statistics of {}, which a fused convolution does not give",
-                     at.graph[use.consumer], norm);
-  return at.keeps(norm, 1) ? at.isKept(norm) : std::nullopt;
+                     context.graph[use.consumer], norm);
+  return context.keeps(norm, 1) ? context.isKept(norm) : std::nullopt;
 }
 
-Obstacle checkActivation(const Context& at, const Chain& chain) {
+Obstacle checkActivation(const Context& context, const Chain& chain) {
   const Node& activation = *chain.activation;
   const Node& contraction = *chain.contraction;
   const bool product = contraction.is("MatMul");
   bool supported = activation.is("Relu") || activation.is("Relu6") || activation.is("Elu");
-  const bool remapperFuses = chain.norm ? at.target.isOneDnn() && activation.is("Tanh")
+  const bool remapperFuses = chain.norm ? context.target.isOneDnn() && activation.is("Tanh")
                                         : supported && product && chain.add;
   if (activation.is("LeakyRelu")) supported = !contraction.is("DepthwiseConv2dNative");
   if (activation.is("Tanh") || activation.is("Sigmoid"))
-    supported = at.target.isOneDnn() && product;
-  if (at.target.isGpu()) supported = activation.is("Relu");
+    supported = context.target.isOneDnn() && product;
+  if (context.target.isGpu()) supported = activation.is("Relu");
   if (supported && !(product && chain.add)) return std::nullopt;
   return decline("{} is a {}, which the fused {} of {} cannot apply{}{}", activation,
-                 activation.op->name, contraction.op->name, at.target,
+                 activation.op->name, contraction.op->name, context.target,
                  chain.add ? " after a sum" : "", remapperFuses ? kFailsLater : "");
 }
 
-Obstacle checkGpuKernel(const Context& at, const Chain& chain) {
+Obstacle checkGpuKernel(const Context& context, const Chain& chain) {
   const Node& conv = *chain.contraction;
   if (chain.norm)
     return decline("A GPU has no kernel that applies the batch norm {} inside {}", *chain.norm,
@@ -133,7 +133,7 @@ Obstacle checkGpuKernel(const Context& at, const Chain& chain) {
     return decline("On a GPU, {} takes in its bias only together with a Relu", conv);
   if (conv.dtype() != DType::Float32 && conv.dtype() != DType::Float16)
     return decline("{} works on {}, and a GPU fuses only float32 and float16", conv, conv.dtype());
-  const Shape& filter = at.graph.inputType(conv, 1).shape;
+  const Shape& filter = context.graph.inputType(conv, 1).shape;
   if (filter[0] <= 1 || filter[1] <= 1)
     return decline(
         "The filter of {} is {}, and on a GPU TensorFlow fuses only those over 1 in both "
@@ -142,7 +142,7 @@ Obstacle checkGpuKernel(const Context& at, const Chain& chain) {
   return std::nullopt;
 }
 
-Obstacle checkStockKernel(const Context& at, const Node& contraction) {
+Obstacle checkStockKernel(const Context& context, const Node& contraction) {
   const bool conv = contraction.is("Conv2D");
   if (!conv && !contraction.is("MatMul"))
     return decline("{} is a {}, which only oneDNN has a fused kernel for", contraction,
@@ -153,8 +153,8 @@ Obstacle checkStockKernel(const Context& at, const Node& contraction) {
   if (!conv) return std::nullopt;
   if (contraction.dataFormat() != Layout::ChannelsLast)
     return decline("{} is in NCHW, and the CPU's fused convolution runs only NHWC", contraction);
-  const Dim channels = at.graph.inputType(contraction, 0).shape[-1];
-  const Dim perGroup = at.graph.inputType(contraction, 1).shape[2];
+  const Dim channels = context.graph.inputType(contraction, 0).shape[-1];
+  const Dim perGroup = context.graph.inputType(contraction, 1).shape[2];
   if (isKnown(channels) && isKnown(perGroup) && channels != perGroup)
     return decline("{} is a grouped convolution, which the CPU's fused kernel cannot run{}",
                    contraction, kFailsLater);
@@ -175,23 +175,24 @@ Obstacle checkOneDnnKernel(const Chain& chain) {
   return std::nullopt;
 }
 
-Obstacle checkKernel(const Context& at, const Chain& chain) {
-  if (at.target.isOneDnn()) return checkOneDnnKernel(chain);
+Obstacle checkKernel(const Context& context, const Chain& chain) {
+  if (context.target.isOneDnn()) return checkOneDnnKernel(chain);
   if (chain.add)
     return decline("Only oneDNN can add the side input of {} inside {}", *chain.add,
                    *chain.contraction);
-  return at.target.isGpu() ? checkGpuKernel(at, chain) : checkStockKernel(at, *chain.contraction);
+  return context.target.isGpu() ? checkGpuKernel(context, chain)
+                                : checkStockKernel(context, *chain.contraction);
 }
 
-Obstacle check(const Context& at, const Chain& chain) {
+Obstacle check(const Context& context, const Chain& chain) {
   const std::vector<const Node*> nodes = chain.nodes();
   for (std::size_t i = 0; i + 1 < nodes.size(); ++i)
-    if (auto obstacle = cannotVanish(at, *nodes[i], *nodes[i + 1])) return obstacle;
-  return firstOf(
-      cannotJoin(at, *nodes.back()), checkKernel(at, chain),
-      chain.norm ? checkNorm(at, chain) : checkBias(at, chain),
-      chain.add && isAdd(*chain.add) ? broadcasts(at, *chain.add, chain.sideInput) : std::nullopt,
-      chain.activation ? checkActivation(at, chain) : std::nullopt);
+    if (auto obstacle = cannotVanish(context, *nodes[i], *nodes[i + 1])) return obstacle;
+  return firstOf(cannotJoin(context, *nodes.back()), checkKernel(context, chain),
+                 chain.norm ? checkNorm(context, chain) : checkBias(context, chain),
+                 chain.add && isAdd(*chain.add) ? broadcasts(context, *chain.add, chain.sideInput)
+                                                : std::nullopt,
+                 chain.activation ? checkActivation(context, chain) : std::nullopt);
 }
 
 // Makes `fused` the op that does the whole chain.
@@ -238,8 +239,8 @@ void fusePastSqueeze(Rewriter& rewriter, const Chain& chain) {
   rewriter.remove(chain.squeeze->id, squeeze.id);
 }
 
-Match<Fusion> fusionOf(const Context& at, const Chain& chain) {
-  if (auto obstacle = check(at, chain)) return *obstacle;
+Match<Fusion> fusionOf(const Context& context, const Chain& chain) {
+  if (auto obstacle = check(context, chain)) return *obstacle;
   Fusion fusion{.node = chain.nodes().back()->id};
   for (const Node* node : chain.nodes()) fusion.members.push_back(node->id);
 
@@ -258,29 +259,30 @@ Match<Fusion> fusionOf(const Context& at, const Chain& chain) {
 
 }  // namespace
 
-Match<Fusion> matchBias(const Context& at, const Dependencies&, const Node& last) {
+Match<Fusion> matchBias(const Context& context, const Dependencies&, const Node& last) {
   Chain chain;
-  if (!findBias(at.graph, skipActivation(at.graph, last, chain), chain)) return NotACandidate{};
-  return fusionOf(at, chain);
+  if (!findBias(context.graph, skipActivation(context.graph, last, chain), chain))
+    return NotACandidate{};
+  return fusionOf(context, chain);
 }
 
-Match<Fusion> matchBiasAdd(const Context& at, const Dependencies&, const Node& last) {
+Match<Fusion> matchBiasAdd(const Context& context, const Dependencies&, const Node& last) {
   Chain chain;
-  const Node& add = skipActivation(at.graph, last, chain);
+  const Node& add = skipActivation(context.graph, last, chain);
   if ((!isAdd(add) && !add.is("AddN")) || add.inputCount() != 2) return NotACandidate{};
   chain.add = &add;
   Match<Fusion> match = NotACandidate{};
   for (const int input : {0, 1}) {
     chain.sideInput = 1 - input;
-    if (!match && findBias(at.graph, mainProducer(at.graph, add, input), chain))
-      match = fusionOf(at, chain);
+    if (!match && findBias(context.graph, mainProducer(context.graph, add, input), chain))
+      match = fusionOf(context, chain);
   }
   return match;
 }
 
-Match<Fusion> matchSqueezeBias(const Context& at, const Dependencies&, const Node& last) {
-  const Node& squeeze = mainProducer(at.graph, last, 0);
-  const Node& conv = mainProducer(at.graph, squeeze, 0);
+Match<Fusion> matchSqueezeBias(const Context& context, const Dependencies&, const Node& last) {
+  const Node& squeeze = mainProducer(context.graph, last, 0);
+  const Node& conv = mainProducer(context.graph, squeeze, 0);
   if (!last.is("BiasAdd") || !squeeze.is("Squeeze") || !(conv.is("Conv2D") || conv.is("Conv3D")))
     return NotACandidate{};
   // The bias must still meet the channels: they stay last, or stay second.
@@ -293,18 +295,18 @@ Match<Fusion> matchSqueezeBias(const Context& at, const Dependencies&, const Nod
       return decline("{} may move or drop the channels of {} before {} adds to them", squeeze, conv,
                      last);
   }
-  return fusionOf(at, {.contraction = &conv, .squeeze = &squeeze, .bias = &last});
+  return fusionOf(context, {.contraction = &conv, .squeeze = &squeeze, .bias = &last});
 }
 
-Match<Fusion> matchConvNorm(const Context& at, const Dependencies&, const Node& last) {
+Match<Fusion> matchConvNorm(const Context& context, const Dependencies&, const Node& last) {
   Chain chain;
-  chain.norm = &skipActivation(at.graph, last, chain);
-  chain.contraction = &mainProducer(at.graph, *chain.norm, 0);
+  chain.norm = &skipActivation(context.graph, last, chain);
+  chain.contraction = &mainProducer(context.graph, *chain.norm, 0);
   if (!isBatchNorm(*chain.norm) || !isContraction(*chain.contraction)) return NotACandidate{};
   if (!chain.contraction->is("Conv2D"))
     return decline("{} is a {}, and only a Conv2D takes in a batch norm", *chain.contraction,
                    chain.contraction->op->name);
-  return fusionOf(at, chain);
+  return fusionOf(context, chain);
 }
 
 }  // namespace grapnel::fusion

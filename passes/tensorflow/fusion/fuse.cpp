@@ -32,23 +32,23 @@ struct Refusal {
 
 // Like the remapper, it matches from the outputs up, so that the longest pattern wins. It then
 // makes the fusions from the inputs down, the order in which people read a graph.
-void fuseAll(Context& at, std::span<const Pattern> patterns) {
-  const Dependencies dependencies(at.graph);
+void fuseAll(Context& context, std::span<const Pattern> patterns) {
+  const Dependencies dependencies(context.graph);
   std::vector<Planned> plan;
   std::vector<Refusal> refusals;
   std::unordered_set<NodeId> taken;
   const auto isTaken = [&](NodeId id) { return taken.contains(id); };
 
   const std::vector<NodeId> upwards(dependencies.order().rbegin(), dependencies.order().rend());
-  at.visit(patterns.front().rule, upwards, [&](const Node& last) {
+  context.visit(patterns.front().rule, upwards, [&](const Node& last) {
     if (isTaken(last.id)) return;
     const std::size_t refusedBefore = refusals.size();
     for (const Pattern& pattern : patterns) {
-      Match<Fusion> match = pattern.match(at, dependencies, last);
+      Match<Fusion> match = pattern.match(context, dependencies, last);
       if (const Declined* declined = match.declined())
         refusals.push_back({pattern.rule, last.id, *declined});
       if (!match || std::ranges::any_of(match->members, isTaken)) continue;
-      if (!at.accept(pattern.rule, at.graph[match->node], match)) continue;
+      if (!context.accept(pattern.rule, context.graph[match->node], match)) continue;
       taken.insert(match->members.begin(), match->members.end());
       plan.push_back({pattern.rule, std::move(*match)});
       // A node that has fused needs no excuse for the patterns that it did not fit.
@@ -59,25 +59,25 @@ void fuseAll(Context& at, std::span<const Pattern> patterns) {
 
   std::ranges::reverse(refusals);
   for (const Refusal& refusal : refusals)
-    at.skip(refusal.rule, at.graph[refusal.node], refusal.declined);
+    context.skip(refusal.rule, context.graph[refusal.node], refusal.declined);
   std::ranges::reverse(plan);
   std::ranges::stable_partition(
       plan, [](const Planned& planned) { return planned.rule.phase == kBias.phase; });
   for (Planned& planned : plan) {
-    planned.fusion.edit(at.rewriter());
-    at.commit(planned.rule, at.graph[planned.fusion.node], std::move(planned.fusion.why));
+    planned.fusion.edit(context.rewriter());
+    context.commit(planned.rule, context.graph[planned.fusion.node], std::move(planned.fusion.why));
   }
 }
 
 }  // namespace
 
-void run(Context& at) {
-  fuseAll(at, kForward);
+void run(Context& context) {
+  fuseAll(context, kForward);
   // A gradient fuses only where its forward op has.
   const auto isGradient = [](const Node* node) {
     return node->op->name.starts_with("FusedBatchNormGrad");
   };
-  if (std::ranges::any_of(at.graph.nodes(), isGradient)) fuseAll(at, kBackward);
+  if (std::ranges::any_of(context.graph.nodes(), isGradient)) fuseAll(context, kBackward);
 }
 
 }  // namespace grapnel::fusion

@@ -16,6 +16,6 @@ constexpr Rule kNormGradient{"fuse", "gradient", "norm-gradient"};
 inline constexpr Rule kRules[] = {kBias,     kBiasAdd,     kSqueezeBias, kConvNorm,
                                   kNormRelu, kNormAddRelu, kNormGradient};
 
-void run(Context& at);
+void run(Context& context);
 
 }  // namespace grapnel::fusion

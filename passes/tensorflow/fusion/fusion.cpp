@@ -40,28 +40,30 @@ const Node& mainProducer(const Graph& graph, const Node& node, int input) {
   return graph.producer(node, main ? input : -1);
 }
 
-Obstacle cannotJoin(const Context& at, const Node& node) {
-  if (at.target.kind == Target::Kind::Portable)
+Obstacle cannotJoin(const Context& context, const Node& node) {
+  if (context.target.kind == Target::Kind::Portable)
     return decline(
         "{} stays apart, because fused ops are private to TensorFlow and the target is portable",
         node);
-  return firstOf(at.isElsewhere(node), at.isMalformed(node), at.hasControlEdge(node));
+  return firstOf(context.isElsewhere(node), context.isMalformed(node),
+                 context.hasControlEdge(node));
 }
 
-Obstacle cannotVanish(const Context& at, const Node& node, const Node& reader) {
+Obstacle cannotVanish(const Context& context, const Node& node, const Node& reader) {
   if (node.dtype() != reader.dtype())
     return decline("{} is declared as {}, and {} as {}", node, node.dtype(), reader,
                    reader.dtype());
-  return firstOf(cannotJoin(at, node), at.isKept(node), at.hasOtherReader(node, reader));
+  return firstOf(cannotJoin(context, node), context.isKept(node),
+                 context.hasOtherReader(node, reader));
 }
 
-Obstacle broadcasts(const Context& at, const Node& add, int sideInput) {
-  const Shape& side = at.graph.inputType(add, sideInput).shape;
-  const Shape& main = at.graph.inputType(add, 1 - sideInput).shape;
+Obstacle broadcasts(const Context& context, const Node& add, int sideInput) {
+  const Shape& side = context.graph.inputType(add, sideInput).shape;
+  const Shape& main = context.graph.inputType(add, 1 - sideInput).shape;
   if (provablyEqual(side, main)) return std::nullopt;
   return decline(
       "The side input {} of {} has the shape {}, which {} {}, and a fused op cannot broadcast",
-      at.graph.producer(add, sideInput), add, side,
+      context.graph.producer(add, sideInput), add, side,
       compatible(side, main) ? "is not known to equal" : "is not", main);
 }
 

@@ -36,14 +36,14 @@ class Dependencies {
 // Each pattern is matched from its last node.
 using Matcher = Match<Fusion> (*)(const Context&, const Dependencies&, const Node& last);
 
-Match<Fusion> matchBias(const Context& at, const Dependencies&, const Node& last);
-Match<Fusion> matchBiasAdd(const Context& at, const Dependencies&, const Node& last);
-Match<Fusion> matchSqueezeBias(const Context& at, const Dependencies&, const Node& last);
-Match<Fusion> matchConvNorm(const Context& at, const Dependencies&, const Node& last);
-Match<Fusion> matchNormRelu(const Context& at, const Dependencies&, const Node& relu);
-Match<Fusion> matchNormAddRelu(const Context& at, const Dependencies& dependencies,
+Match<Fusion> matchBias(const Context& context, const Dependencies&, const Node& last);
+Match<Fusion> matchBiasAdd(const Context& context, const Dependencies&, const Node& last);
+Match<Fusion> matchSqueezeBias(const Context& context, const Dependencies&, const Node& last);
+Match<Fusion> matchConvNorm(const Context& context, const Dependencies&, const Node& last);
+Match<Fusion> matchNormRelu(const Context& context, const Dependencies&, const Node& relu);
+Match<Fusion> matchNormAddRelu(const Context& context, const Dependencies& dependencies,
                                const Node& relu);
-Match<Fusion> matchNormGradient(const Context& at, const Dependencies& dependencies,
+Match<Fusion> matchNormGradient(const Context& context, const Dependencies& dependencies,
                                 const Node& gradient);
 
 bool isBatchNorm(const Node& node);
@@ -52,11 +52,11 @@ bool isBatchNorm(const Node& node);
 const Node& mainProducer(const Graph& graph, const Node& node, int input);
 
 // What keeps a node from being part of any fusion.
-Obstacle cannotJoin(const Context& at, const Node& node);
+Obstacle cannotJoin(const Context& context, const Node& node);
 // The same, and what keeps its value from vanishing into `reader`.
-Obstacle cannotVanish(const Context& at, const Node& node, const Node& reader);
+Obstacle cannotVanish(const Context& context, const Node& node, const Node& reader);
 // Whether the two inputs of an Add may differ in shape.
-Obstacle broadcasts(const Context& at, const Node& add, int sideInput);
+Obstacle broadcasts(const Context& context, const Node& add, int sideInput);
 
 // Turns `node` into a `op` with the attributes of `like` which that op has too.
 void become(Node& node, std::string_view op, const Node& like);

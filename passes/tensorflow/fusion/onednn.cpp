@@ -29,35 +29,35 @@ Obstacle checkKernel(const Node& node, const Op& native) {
   return std::nullopt;
 }
 
-Match<const Op*> matchNative(const Context& at, const Node& node) {
+Match<const Op*> matchNative(const Context& context, const Node& node) {
   const std::string& name = node.op->name;
   if (node.op->layout.role != LayoutRole::Sensitive && !node.is("_FusedMatMul"))
     return NotACandidate{};
   const Op& native = Op::named("_MklNative" + name.substr(name.starts_with('_') ? 1 : 0));
   if (!native.registered) return NotACandidate{};
-  if (!at.target.isOneDnn())
-    return decline("{} has a oneDNN form, but the target is {}", node, at.target);
+  if (!context.target.isOneDnn())
+    return decline("{} has a oneDNN form, but the target is {}", node, context.target);
   if (auto obstacle =
-          firstOf(at.isElsewhere(node), at.isMalformed(node), checkKernel(node, native)))
+          firstOf(context.isElsewhere(node), context.isMalformed(node), checkKernel(node, native)))
     return *obstacle;
   return &native;
 }
 
 }  // namespace
 
-void run(Context& at) {
-  at.visit(kRename, at.graph.ids(), [&](const Node& node) {
-    Match<const Op*> match = matchNative(at, node);
-    if (!at.accept(kRename, node, match)) return;
+void run(Context& context) {
+  context.visit(kRename, context.graph.ids(), [&](const Node& node) {
+    Match<const Op*> match = matchNative(context, node);
+    if (!context.accept(kRename, node, match)) return;
     const Op& native = **match;
-    Node& renamed = at.rewriter().edit(node.id);
+    Node& renamed = context.rewriter().edit(node.id);
     fusion::become(renamed, native.name, node);
     // TensorFlow finds these kernels only under this label.
     renamed.attributes.set("_kernel", std::string("MklNameChangeOp"));
-    const bool cachesFilter =
-        native.signature.defaults.find("is_filter_const") && at.graph.producer(node, 1).constant();
+    const bool cachesFilter = native.signature.defaults.find("is_filter_const") &&
+                              context.graph.producer(node, 1).constant();
     if (cachesFilter) renamed.attributes.set("is_filter_const", true);
-    at.commit(
+    context.commit(
         kRename, node,
         fmt::format(
             "oneDNN has a kernel for {}, which TensorFlow finds under the name {}.{}", node,

@@ -10,6 +10,6 @@ namespace grapnel::onednn {
 constexpr Rule kRename{"onednn", "rename", "onednn-rename"};
 inline constexpr Rule kRules[] = {kRename};
 
-void run(Context& at);
+void run(Context& context);
 
 }  // namespace grapnel::onednn

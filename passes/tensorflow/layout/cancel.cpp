@@ -51,9 +51,9 @@ struct AroundPad {
 };
 
 // x → Transpose → Pad → Transpose⁻¹   becomes   x → Identity → Pad' → Identity
-Match<AroundPad> matchAroundPad(const Context& at, const Node& pad) {
+Match<AroundPad> matchAroundPad(const Context& context, const Node& pad) {
   if (!pad.is("Pad") && !pad.is("PadV2")) return NotACandidate{};
-  const Graph& graph = at.graph;
+  const Graph& graph = context.graph;
   const Node& before = graph.producer(pad, 0);
   if (!before.is("Transpose")) return NotACandidate{};
   std::vector<const Node*> after;
@@ -78,36 +78,38 @@ Match<AroundPad> matchAroundPad(const Context& at, const Node& pad) {
     return decline("The paddings of {} are not an int32 constant, so they cannot be reordered",
                    pad);
   if (auto obstacle =
-          firstOf(at.hasOtherReader(before, pad), at.hasOtherReader(paddings, pad),
-                  at.isKept(before), at.isKept(pad), at.isKept(paddings), at.isElsewhere(pad)))
+          firstOf(context.hasOtherReader(before, pad), context.hasOtherReader(paddings, pad),
+                  context.isKept(before), context.isKept(pad), context.isKept(paddings),
+                  context.isElsewhere(pad)))
     return *obstacle;
   return AroundPad{&before, std::move(after), permuted(*values, back, 2)};
 }
 
 }  // namespace
 
-void cancelPair(Context& at, const Node& second, NodeId firstAdded) {
-  Match<Pair> match = matchPair(at.graph, second, firstAdded);
-  if (!at.accept(kCancel, second, match)) return;
+void cancelPair(Context& context, const Node& second, NodeId firstAdded) {
+  Match<Pair> match = matchPair(context.graph, second, firstAdded);
+  if (!context.accept(kCancel, second, match)) return;
   const Node& first = *match->first;
-  Rewriter& rewriter = at.rewriter();
+  Rewriter& rewriter = context.rewriter();
   rewriter.redirect({second.id, 0}, first.inputs[0]);
   removeAdapter(rewriter, first);
   removeAdapter(rewriter, second);
-  const Node& source = at.graph.producer(first, 0);
+  const Node& source = context.graph.producer(first, 0);
   const double bytes = bytesTransposed(first) + bytesTransposed(second);
-  at.commit(kCancel, second,
-            fmt::format(
-                "The two {} after {} undo each other, so both go{}.",
-                first.is("Transpose") ? "transposes" : "permutations", source,
-                bytes > 0 ? fmt::format(": {} less to move in each run", formatBytes(bytes)) : ""));
+  context.commit(
+      kCancel, second,
+      fmt::format(
+          "The two {} after {} undo each other, so both go{}.",
+          first.is("Transpose") ? "transposes" : "permutations", source,
+          bytes > 0 ? fmt::format(": {} less to move in each run", formatBytes(bytes)) : ""));
 }
 
-void cancelAroundPad(Context& at, const Node& pad) {
-  Match<AroundPad> match = matchAroundPad(at, pad);
-  if (!at.accept(kCancelAroundPad, pad, match)) return;
-  Rewriter& rewriter = at.rewriter();
-  const Node& paddings = at.graph.producer(pad, 1);
+void cancelAroundPad(Context& context, const Node& pad) {
+  Match<AroundPad> match = matchAroundPad(context, pad);
+  if (!context.accept(kCancelAroundPad, pad, match)) return;
+  Rewriter& rewriter = context.rewriter();
+  const Node& paddings = context.graph.producer(pad, 1);
   rewriter.edit(paddings.id)
       .attributes.set("value", Constant::ofInts(match->paddings, paddings.output().shape));
   rewriter.edit(pad.id).attributes.erase("_output_shapes");
@@ -119,10 +121,11 @@ void cancelAroundPad(Context& at, const Node& pad) {
     identity.attributes.erase("Tperm");
     identity.attributes.erase("_output_shapes");
   }
-  at.commit(kCancelAroundPad, pad,
-            fmt::format("The transposes before and after {} undo each other. With its paddings "
-                        "reordered, it needs neither, and they become Identity nodes.",
-                        pad));
+  context.commit(
+      kCancelAroundPad, pad,
+      fmt::format("The transposes before and after {} undo each other. With its paddings "
+                  "reordered, it needs neither, and they become Identity nodes.",
+                  pad));
 }
 
 }  // namespace grapnel::layout

@@ -5,8 +5,8 @@
 namespace grapnel::layout {
 
 // Removes `second` and the adapter before it, if both are from `firstAdded` on and undo each other.
-void cancelPair(Context& at, const Node& second, NodeId firstAdded);
+void cancelPair(Context& context, const Node& second, NodeId firstAdded);
 
-void cancelAroundPad(Context& at, const Node& pad);
+void cancelAroundPad(Context& context, const Node& pad);
 
 }  // namespace grapnel::layout

@@ -17,21 +17,21 @@ std::string withDifference(std::string why, const Conversion& conversion) {
 
 class Phases {
  public:
-  explicit Phases(Context& at)
-      : at_(at),
-        graph_(at.graph),
-        into_(at.pipeline.layout),
+  explicit Phases(Context& context)
+      : context_(context),
+        graph_(context.graph),
+        into_(context.pipeline.layout),
         from_(opposite(into_)),
-        converter_(at.rewriter(), into_),
-        reach_(graph_, at.nextId(), from_) {}
+        converter_(context.rewriter(), into_),
+        reach_(graph_, context.nextId(), from_) {}
 
   void wrap(const Node& node) {
     if (node.op->layout.role != LayoutRole::Sensitive || node.dataFormat() != from_) return;
     const int rank = layoutRank(graph_, node);
     // A bias on a matrix has a data_format, but no layout to speak of.
     if (rank >= 0 && rank < 4) return;
-    Match<Conversion> match = planConversion(at_, node);
-    if (!at_.accept(kWrap, node, match)) return;
+    Match<Conversion> match = planConversion(context_, node);
+    if (!context_.accept(kWrap, node, match)) return;
     const bool joined = joinToForwardPool(node, *match);
     converter_.apply(*match);
     const std::string why =
@@ -41,7 +41,7 @@ class Phases {
                         ? "Its data is transposed on the way in; its result has no layout."
                         : "Transposes before and after it hide the change from the other nodes.",
                     joined ? " It reads its forward pool directly, as oneDNN requires." : "");
-    at_.commit(kWrap, node, why);
+    context_.commit(kWrap, node, why);
   }
 
   void extend(const Node& node) {
@@ -52,7 +52,7 @@ class Phases {
     std::optional<Conversion> backEdge;
     if (match && node.op->layout.form == LayoutForm::Merge)
       match = withBackEdge(std::move(*match), backEdge);
-    if (!at_.accept(kExtend, node, match)) return;
+    if (!context_.accept(kExtend, node, match)) return;
 
     reach_.forgetFrom(node.id);
     converter_.apply(*match, backEdge ? std::optional(backEdge->node) : std::nullopt);
@@ -63,7 +63,7 @@ class Phases {
         "that now meet before it can cancel.{}",
         node, toString(into_, rank),
         backEdge ? " The edge that closes its loop moves with it." : "");
-    at_.commit(kExtend, node, withDifference(why, *match));
+    context_.commit(kExtend, node, withDifference(why, *match));
   }
 
  private:
@@ -77,8 +77,8 @@ class Phases {
       return false;
     std::erase_if(conversion.inputs,
                   [](const Adapter& adapter) { return adapter.port == kForwardResult; });
-    at_.rewriter().edit(gradient.id).inputs[kForwardResult] = back.inputs[0];
-    removeAdapter(at_.rewriter(), back);
+    context_.rewriter().edit(gradient.id).inputs[kForwardResult] = back.inputs[0];
+    removeAdapter(context_.rewriter(), back);
     return true;
   }
 
@@ -91,7 +91,7 @@ class Phases {
       if (!reach_.reachesInput(node, i, rank))
         return decline("{} also merges {}, which no converted op feeds", node,
                        graph_.producer(node, i));
-    return planConversion(at_, node);
+    return planConversion(context_, node);
   }
 
   Match<Conversion> declineRank(const Node& node) const {
@@ -106,7 +106,7 @@ class Phases {
       if ((rank == 4 || rank == 5) && reach_.reachesInput(node, i, rank)) inputs.push_back(i);
     }
     if (inputs.empty()) return NotACandidate{};
-    return planParallelConversion(at_, node, inputs);
+    return planParallelConversion(context_, node, inputs);
   }
 
   // TensorFlow allows nothing between a NextIteration and its Merge, not even for one step.
@@ -118,7 +118,7 @@ class Phases {
       if (backEdge || graph_.uses(producer.id).size() != 1 ||
           graph_.producer(producer, 0).id == node.id)
         return decline("The loop at {} does not have the usual form", node);
-      Match<Conversion> match = planConversion(at_, producer);
+      Match<Conversion> match = planConversion(context_, producer);
       if (!match) return match;
       backEdge = std::move(*match);
     }
@@ -137,14 +137,14 @@ class Phases {
   void explainBorder(const Node& node) {
     const LayoutRole role = node.op->layout.role;
     if (role == LayoutRole::Sensitive || node.is("_Retval") || !readsTranspose(node)) return;
-    at_.skip(kExtend, node,
-             role == LayoutRole::ChannelsLastOnly
-                 ? decline("{} is a {}, which exists only in NHWC", node, node.op->name)
-                 : decline("Grappler has no transposer for {}, so {} is given its input in {}",
-                           node.op->name, node, from_));
+    context_.skip(kExtend, node,
+                  role == LayoutRole::ChannelsLastOnly
+                      ? decline("{} is a {}, which exists only in NHWC", node, node.op->name)
+                      : decline("Grappler has no transposer for {}, so {} is given its input in {}",
+                                node.op->name, node, from_));
   }
 
-  Context& at_;
+  Context& context_;
   const Graph& graph_;
   Layout into_;
   Layout from_;
@@ -154,16 +154,18 @@ class Phases {
 
 }  // namespace
 
-void run(Context& at) {
-  const NodeId firstAdded = at.nextId();
+void run(Context& context) {
+  const NodeId firstAdded = context.nextId();
   // The order of the file decides the numbers in the new names, as it does in Grappler.
-  const std::vector<NodeId> original = at.graph.ids();
-  Phases phases(at);
-  at.visit(kWrap, original, [&](const Node& node) { phases.wrap(node); });
-  if (at.nextId() == firstAdded) return;
-  at.visit(kExtend, original, [&](const Node& node) { phases.extend(node); });
-  at.visit(kCancel, at.graph.ids(), [&](const Node& node) { cancelPair(at, node, firstAdded); });
-  at.visit(kCancelAroundPad, original, [&](const Node& node) { cancelAroundPad(at, node); });
+  const std::vector<NodeId> original = context.graph.ids();
+  Phases phases(context);
+  context.visit(kWrap, original, [&](const Node& node) { phases.wrap(node); });
+  if (context.nextId() == firstAdded) return;
+  context.visit(kExtend, original, [&](const Node& node) { phases.extend(node); });
+  context.visit(kCancel, context.graph.ids(),
+                [&](const Node& node) { cancelPair(context, node, firstAdded); });
+  context.visit(kCancelAroundPad, original,
+                [&](const Node& node) { cancelAroundPad(context, node); });
 }
 
 }  // namespace grapnel::layout

@@ -16,6 +16,6 @@ constexpr Rule kCancel{"layout", "cancel", "cancel"};
 constexpr Rule kCancelAroundPad{"layout", "cancel", "cancel-around-pad"};
 inline constexpr Rule kRules[] = {kWrap, kExtend, kCancel, kCancelAroundPad};
 
-void run(Context& at);
+void run(Context& context);
 
 }  // namespace grapnel::layout

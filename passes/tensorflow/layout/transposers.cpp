@@ -10,26 +10,26 @@ namespace {
 
 // A conversion in the making. Each part of it may find the fact that rules it out.
 struct Planner {
-  const Context& at;
+  const Context& context;
   const Node& node;
   int rank;
   Conversion plan{.node = node.id};
 
-  Layout into() const { return at.pipeline.layout; }
+  Layout into() const { return context.pipeline.layout; }
   Layout from() const { return opposite(into()); }
-  const Shape& inputShape(int input) const { return at.graph.inputType(node, input).shape; }
+  const Shape& inputShape(int input) const { return context.graph.inputType(node, input).shape; }
 
   Obstacle checkNode() const {
-    if (auto obstacle = firstOf(checkKernel(node, rank), at.isElsewhere(node), at.isKept(node),
-                                at.isMalformed(node)))
+    if (auto obstacle = firstOf(checkKernel(node, rank), context.isElsewhere(node),
+                                context.isKept(node), context.isMalformed(node)))
       return obstacle;
-    if (at.graph.uses(node.id).empty())
+    if (context.graph.uses(node.id).empty())
       return decline("Nothing reads {}, so it may be an output", node);
     return std::nullopt;
   }
 
   Obstacle adaptInput(int input, AdapterKind kind) {
-    DType dtype = at.graph.inputType(node, input).dtype;
+    DType dtype = context.graph.inputType(node, input).dtype;
     if (dtype == DType::Unknown) {
       const auto& arguments = node.op->signature.inputs;
       dtype = node.dtype(arguments[node.argumentIndices(arguments)[input]].typeAttribute);
@@ -58,10 +58,10 @@ struct Planner {
     const Shape& shape = inputShape(input);
     if (!shape.hasRank())
       return decline("The rank of {}, which {} broadcasts, is not known",
-                     at.graph.producer(node, input), node);
+                     context.graph.producer(node, input), node);
     if (shape.rank() > 1)
       return decline("{} broadcasts {} of shape {}, and Grappler adapts only scalars and vectors",
-                     node, at.graph.producer(node, input), shape);
+                     node, context.graph.producer(node, input), shape);
     if (node.inputCount() == 3 && (input > 0 || shape.rank() == 1 || !node.is("SelectV2")))
       plan.difference = "it would treat the operand of lower rank as if it had every dimension";
     if (shape.rank() == 0) return std::nullopt;
@@ -133,8 +133,8 @@ struct Planner {
   // The result needs no transpose where the dimensions that remain keep their order.
   Obstacle checkReduction() const {
     if (node.flag("keep_dims")) return std::nullopt;
-    const TensorType& axes = at.graph.inputType(node, 1);
-    if (!at.graph.producer(node, 1).constant() || !axes.values || axes.shape.rank() != 1)
+    const TensorType& axes = context.graph.inputType(node, 1);
+    if (!context.graph.producer(node, 1).constant() || !axes.values || axes.shape.rank() != 1)
       return decline("{} drops dimensions, and its axes are not a constant list", node);
     const std::string letters = lettersOf(*axes.values);
     const std::string space = rank == 5 ? "DHW" : "HW";
@@ -207,21 +207,21 @@ int layoutRank(const Graph& graph, const Node& node) {
   return (byOutput ? node.output() : graph.inputType(node, 0)).shape.rank();
 }
 
-Match<Conversion> planConversion(const Context& at, const Node& node) {
-  Planner planner{at, node, layoutRank(at.graph, node)};
+Match<Conversion> planConversion(const Context& context, const Node& node) {
+  Planner planner{context, node, layoutRank(context.graph, node)};
   if (auto obstacle = planner.checkNode()) return *obstacle;
   if (auto obstacle = planner.convertAttributes()) return *obstacle;
   if (auto obstacle = planner.adaptPorts()) return *obstacle;
   return std::move(planner.plan);
 }
 
-Match<Conversion> planParallelConversion(const Context& at, const Node& node,
+Match<Conversion> planParallelConversion(const Context& context, const Node& node,
                                          const std::vector<int>& inputs) {
-  Planner planner{at, node, at.graph.inputType(node, inputs.front()).shape.rank()};
+  Planner planner{context, node, context.graph.inputType(node, inputs.front()).shape.rank()};
   if (auto obstacle = planner.checkNode()) return *obstacle;
   const std::vector<PortRole> roles = outputRoles(node);
   for (const int port : inputs) {
-    planner.rank = at.graph.inputType(node, port).shape.rank();
+    planner.rank = context.graph.inputType(node, port).shape.rank();
     if (auto obstacle = firstOf(planner.adaptData(port), planner.adaptOutput(port, roles[port])))
       return *obstacle;
   }

@@ -13,10 +13,10 @@ Obstacle checkKernel(const Node& node, int rank);
 
 // What it takes to run the node in the pipeline's layout, read off its row of the op table, or the
 // fact that rules it out. Whether that is worth doing is for the caller to say.
-Match<Conversion> planConversion(const Context& at, const Node& node);
+Match<Conversion> planConversion(const Context& context, const Node& node);
 
 // The same for an op whose inputs each have an output of their own: only `inputs` are converted.
-Match<Conversion> planParallelConversion(const Context& at, const Node& node,
+Match<Conversion> planParallelConversion(const Context& context, const Node& node,
                                          const std::vector<int>& inputs);
 
 }  // namespace grapnel::layout

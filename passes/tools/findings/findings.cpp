@@ -163,9 +163,9 @@ class Linter {
     Scope scope(model_, pipeline);
     History unchanged(model_);
     for (const int function : scope.functions()) {
-      Context at(unchanged, function, pipeline, scope, progress_);
-      at.visit(norms::kFold, at.graph.ids(), [&](const Node& node) {
-        if (norms::canFold(at, node))
+      Context context(unchanged, function, pipeline, scope, progress_);
+      context.visit(norms::kFold, context.graph.ids(), [&](const Node& node) {
+        if (norms::canFold(context, node))
           add("foldable-batch-norm", function, node,
               fmt::format("{} can be folded into the layer before it.", node),
               node.output().bytes(), true);
