@@ -5,7 +5,7 @@
 #include <sstream>
 
 #include "kernels/error.h"
-#include "passes/tools/findings/kinds.h"
+#include "passes/driver/finding_kinds.h"
 
 namespace grapnel {
 

@@ -5,8 +5,8 @@
 
 #include "core/graph/model.h"
 #include "core/progress.h"
+#include "passes/driver/finding_kinds.h"
 #include "passes/driver/target.h"
-#include "passes/tools/findings/kinds.h"
 
 namespace grapnel {
 

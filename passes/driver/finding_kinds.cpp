@@ -1,4 +1,4 @@
-#include "passes/tools/findings/kinds.h"
+#include "passes/driver/finding_kinds.h"
 
 #include <fmt/ranges.h>
 
