@@ -74,11 +74,11 @@ Tensor parseValue(const QString& word, DType dtype) {
 
 Constant parseValues(std::string_view text, DType dtype) {
   static const QRegularExpression kSeparators(R"([\s,\[\]]+)");
-  Constant values{dtype};
+  std::string bytes;
   for (const QString& word :
        QString::fromStdString(std::string(text)).toLower().split(kSeparators, Qt::SkipEmptyParts))
-    values.bytes += Constant::of(parseValue(word, dtype))->bytes;
-  return values;
+    bytes += Constant::of(parseValue(word, dtype))->bytes.view();
+  return {dtype, {}, std::move(bytes)};
 }
 
 }  // namespace

@@ -15,9 +15,9 @@ ConstantPtr Constant::of(const Tensor& tensor) {
 }
 
 ConstantPtr Constant::ofInts(const Dims& values, Shape shape, DType dtype) {
-  Constant constant{dtype, std::move(shape), std::string(values.size() * byteSize(dtype), 0), {}};
-  convert(values.data(), DType::Int64, constant.bytes.data(), dtype, std::ssize(values));
-  return std::make_shared<const Constant>(std::move(constant));
+  std::string bytes(values.size() * byteSize(dtype), 0);
+  convert(values.data(), DType::Int64, bytes.data(), dtype, std::ssize(values));
+  return std::make_shared<const Constant>(Constant{dtype, std::move(shape), std::move(bytes)});
 }
 
 std::int64_t Constant::storedElements() const {
@@ -30,10 +30,11 @@ Tensor Constant::slice(std::int64_t first, std::int64_t count) const {
   Tensor tensor(dtype, {std::clamp<std::int64_t>(shape.elements() - first, 0, count)});
   const std::size_t size = byteSize(dtype);
   const std::int64_t copied = std::clamp<std::int64_t>(storedElements() - first, 0, tensor.size());
-  if (copied > 0) std::memcpy(tensor.data(), &bytes[first * size], copied * size);
+  if (copied > 0) std::memcpy(tensor.data(), bytes.data() + first * size, copied * size);
 
-  const std::string last = storedElements() > 0 ? bytes.substr((storedElements() - 1) * size, size)
-                                                : std::string(size, 0);
+  const std::string last =
+      storedElements() > 0 ? std::string(bytes.view().substr((storedElements() - 1) * size, size))
+                           : std::string(size, 0);
   for (std::int64_t i = copied; i < tensor.size(); ++i)
     std::memcpy(tensor.data() + i * size, last.data(), size);
   return tensor;

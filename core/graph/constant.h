@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/graph/bytes.h"
 #include "core/graph/shape.h"
 #include "kernels/tensor.h"
 
@@ -14,7 +15,7 @@ namespace grapnel {
 struct Constant {
   DType dtype = DType::Unknown;
   Shape shape;
-  std::string bytes;
+  Bytes bytes;
   std::vector<std::string> strings;
 
   static std::shared_ptr<const Constant> of(const Tensor& tensor);

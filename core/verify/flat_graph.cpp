@@ -22,7 +22,7 @@ std::size_t hashOf(const Node& node) {
     boost::hash_combine(hash, std::pair(input.node, input.index));
   if (goesByName(node)) boost::hash_combine(hash, node.name);
   if (const Constant* value = node.constant()) {
-    boost::hash_combine(hash, std::hash<std::string>()(value->bytes));
+    boost::hash_combine(hash, std::hash<std::string_view>()(value->bytes.view()));
     boost::hash_combine(hash, value->strings);
     boost::hash_combine(hash, value->shape.dims());
   }

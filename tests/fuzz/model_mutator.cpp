@@ -77,7 +77,9 @@ class Mutator {
             .cast(pick<DType>({DType::Int32, DType::Int64, DType::Float32, DType::Bool}));
     auto value = std::make_shared<Constant>(*Constant::of(tensor));
     value->shape = shape;
-    value->bytes.resize(shape.elements() * byteSize(value->dtype));
+    std::string bytes(value->bytes.view());
+    bytes.resize(shape.elements() * byteSize(value->dtype));
+    value->bytes = std::move(bytes);
     return {{"dtype", value->dtype}, {"value", ConstantPtr(value)}};
   }
 

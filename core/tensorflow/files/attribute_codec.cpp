@@ -56,7 +56,7 @@ ConstantPtr decodeTensor(tf::Tensor& tensor) {
   } else {
     constant.bytes = std::exchange(*tensor.mutable_tensor_content(), std::string(kMovedContent));
     const auto size = static_cast<Dim>(byteSize(constant.dtype));
-    if (size > 0 && multiply(constant.shape.elements(), size) != std::ssize(constant.bytes))
+    if (size > 0 && multiply(constant.shape.elements(), size) != std::ssize(constant.bytes.view()))
       fail("its {} tensor of shape {} does not fit the {} bytes that it holds",
            toString(constant.dtype), toString(constant.shape), constant.bytes.size());
   }
@@ -131,7 +131,7 @@ void encodeTensor(const Constant& constant, tf::Tensor& out) {
   if (constant.storedElements() < constant.shape.elements() && !constant.bytes.empty()) {
     listElements(constant, out);
   } else {
-    out.set_tensor_content(constant.bytes);
+    out.set_tensor_content(std::string(constant.bytes.view()));
   }
   out.mutable_string_val()->Assign(constant.strings.begin(), constant.strings.end());
 }
@@ -199,7 +199,8 @@ void encodeAttribute(const Attribute& attribute, tf::Value& value) {
   if (!attribute.spelling) return std::visit(Encoder{value}, attribute.value);
   value.ParseFromString(*attribute.spelling);
   if (value.tensor().tensor_content() == kMovedContent)
-    value.mutable_tensor()->set_tensor_content(std::get<ConstantPtr>(attribute.value)->bytes);
+    value.mutable_tensor()->set_tensor_content(
+        std::string(std::get<ConstantPtr>(attribute.value)->bytes.view()));
 }
 
 }  // namespace grapnel

@@ -125,7 +125,7 @@ Constant Checkpoint::joinSlices(const std::string& key, const tf::BundleEntry& e
   if (covered != whole.shape.elements()) fail("its slices do not fill its shape");
   if (covered == 0) return whole;
 
-  whole.bytes.resize(covered * size);
+  std::string bytes(covered * size, 0);
   const Dims strides = cpu::stridesOf(dims);
   for (const auto& [starts, part] : parts) {
     if (part.bytes.empty()) continue;
@@ -133,8 +133,9 @@ Constant Checkpoint::joinSlices(const std::string& key, const tf::BundleEntry& e
     cpu::copyStrided(
         part.shape.dims(), size,
         {reinterpret_cast<const std::byte*>(part.bytes.data()), cpu::stridesOf(part.shape.dims())},
-        {reinterpret_cast<std::byte*>(&whole.bytes[first * size]), strides});
+        {reinterpret_cast<std::byte*>(&bytes[first * size]), strides});
   }
+  whole.bytes = std::move(bytes);
   return whole;
 }
 

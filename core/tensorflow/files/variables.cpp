@@ -122,7 +122,7 @@ ConstantPtr cutOut(const Constant& whole, const std::string& part) {
   Tensor cut(whole.dtype, dims);
   const auto size = static_cast<Dim>(byteSize(whole.dtype));
   cpu::copyStrided(dims, size,
-                   {reinterpret_cast<const std::byte*>(&whole.bytes[first * size]), strides},
+                   {reinterpret_cast<const std::byte*>(whole.bytes.data() + first * size), strides},
                    {cut.data(), cpu::stridesOf(dims)});
   return Constant::of(cut);
 }

@@ -12,7 +12,7 @@ void run(Context& context) {
   context.visit(kShare, context.graph.ids(), [&](const Node& node) {
     const Constant* value = node.constant();
     if (!value || value->bytes.size() < kFewestBytes || !node.controls.empty()) return;
-    std::vector<NodePtr>& alike = firsts[value->bytes];
+    std::vector<NodePtr>& alike = firsts[value->bytes.view()];
     const auto twin = std::ranges::find_if(alike, [&](const NodePtr& other) {
       return other->constant()->dtype == value->dtype && other->constant()->shape == value->shape &&
              other->device == node.device;
