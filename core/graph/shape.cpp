@@ -1,10 +1,26 @@
 #include "core/graph/shape.h"
 
 #include <algorithm>
+#include <map>
+#include <mutex>
 #include <numeric>
 
 namespace grapnel {
 namespace {
+
+// Above the symbols that nodes make.
+constexpr Dim kFirstNamed = kUnknown + (Dim{1} << 61);
+
+struct DimNames {
+  std::mutex mutex;
+  std::map<std::pair<std::string, int>, Dim> dims;
+  std::vector<std::string> names;
+};
+
+DimNames& dimNames() {
+  static DimNames all;
+  return all;
+}
 
 Dim knownOrUnknown(Dim dim) { return isKnown(dim) ? dim : kUnknown; }
 
@@ -23,6 +39,22 @@ Shape combined(const Shape& a, const Shape& b, Combine combine) {
 }
 
 }  // namespace
+
+Dim namedDim(const std::string& name, int instance) {
+  DimNames& all = dimNames();
+  const std::scoped_lock lock(all.mutex);
+  const auto [entry, isNew] =
+      all.dims.try_emplace({name, instance}, kFirstNamed + std::ssize(all.names));
+  if (isNew) all.names.push_back(name);
+  return entry->second;
+}
+
+std::string nameOfDim(Dim dim) {
+  if (dim < kFirstNamed || isKnown(dim)) return "";
+  DimNames& all = dimNames();
+  const std::scoped_lock lock(all.mutex);
+  return dim - kFirstNamed < std::ssize(all.names) ? all.names[dim - kFirstNamed] : "";
+}
 
 Dim add(Dim a, Dim b) {
   if (a == 0 || b == 0) return a + b;
@@ -117,7 +149,8 @@ std::string toString(const Shape& shape) {
   std::string text;
   for (const Dim dim : shape.dims()) {
     if (!text.empty()) text += "×";
-    text += isKnown(dim) ? std::to_string(dim) : "?";
+    const std::string size = isKnown(dim) ? std::to_string(dim) : nameOfDim(dim);
+    text += size.empty() ? "?" : size;
   }
   return text;
 }

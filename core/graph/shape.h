@@ -19,6 +19,11 @@ constexpr int kMaxRank = 254;
 
 constexpr bool isKnown(Dim dim) { return dim >= kLowestKnown; }
 
+// A symbol that is shown by this name. Those of one name and one `instance` are equal.
+Dim namedDim(const std::string& name, int instance = 0);
+// Empty for a size that has no name.
+std::string nameOfDim(Dim dim);
+
 // Arithmetic that gives kUnknown for an unknown operand, an overflow or a division by zero.
 Dim add(Dim a, Dim b);
 Dim subtract(Dim a, Dim b);
@@ -66,7 +71,7 @@ Shape broadcast(const Shape& a, const Shape& b);
 bool provablyEqual(const Shape& a, const Shape& b);
 bool compatible(const Shape& a, const Shape& b);
 
-// "?×56×56×64", "scalar", or "?" for an unknown rank.
+// "?×56×56×64", "batch×10", "scalar", or "?" for an unknown rank.
 std::string toString(const Shape& shape);
 // What still holds away from the graph that made its symbols.
 Shape withoutSymbols(const Shape& shape);
