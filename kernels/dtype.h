@@ -33,9 +33,24 @@ enum class DType : std::int32_t {
   Variant,
   UInt32,
   UInt64,
+  // These are carried along, and never computed with.
+  Float8E5M2,
+  Float8E4M3,
+  Float8E4M3Uz,
+  Float8E4M3B11Uz,
+  Float8E5M2Uz,
+  Int4,
+  UInt4,
+  Int2,
+  UInt2,
+  Float4E2M1,
+  // TensorFlow has no numbers for these.
+  Float8E8M0,
+  Float6E2M3,
+  Float6E3M2,
 };
 
-// Zero for types whose elements have no fixed size.
+// Zero for types whose elements have no fixed size, or are only carried along.
 std::size_t byteSize(DType type);
 std::string_view toString(DType type);
 bool isFloating(DType type);
