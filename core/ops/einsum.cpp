@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "core/tensorflow/ops/shape_rules.h"
-
 namespace grapnel {
 
 std::optional<Contraction> Contraction::parse(std::string_view equation, const Shape& a,
@@ -45,12 +43,6 @@ Dims Contraction::sizesOf(std::string_view letters, const Shape& a, const Shape&
     sizes.push_back(axis == std::string::npos ? b.dims()[right.find(letter)] : a.dims()[axis]);
   }
   return sizes;
-}
-
-void shapes::einsum(Inference& inference) {
-  if (const auto parts = Contraction::parse(inference.node().text("equation"), inference.shape(0),
-                                            inference.shape(1)))
-    inference.set(parts->sizesOf(parts->result, inference.shape(0), inference.shape(1)));
 }
 
 }  // namespace grapnel

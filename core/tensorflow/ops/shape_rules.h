@@ -1,19 +1,11 @@
 #pragma once
+#include "core/ops/shapes.h"
 
 // The shape rules that rows of the op table name. Each reads its node's inputs through Inference.
-
-#include "core/ops/inference.h"
 
 namespace grapnel::shapes {
 
 // Arithmetic
-template <int kInput>
-void like(Inference& inference) {
-  inference.set(inference.shape(kInput));
-}
-void scalars(Inference& inference);
-void unchanged(Inference& inference);
-void sameAsAll(Inference& inference);
 void broadcasting(Inference& inference);
 void cast(Inference& inference);
 void bitcast(Inference& inference);
@@ -57,7 +49,6 @@ void spelledBy(Inference& inference) {
   inference.set(inference.shapeFromValues(kInput));
 }
 void shapeOf(Inference& inference);
-void sizeOf(Inference& inference);
 void rankOf(Inference& inference);
 void fill(Inference& inference);
 void reshape(Inference& inference);
@@ -92,7 +83,6 @@ template <int kRank>
 void ofRank(Inference& inference) {
   inference.setAll(Shape::ofRank(kRank));
 }
-void constant(Inference& inference);
 void declaredShape(Inference& inference);
 void placeholderWithDefault(Inference& inference);
 void variableHandle(Inference& inference);
@@ -124,13 +114,5 @@ void sparseReorder(Inference& inference);
 void sparseReshape(Inference& inference);
 void unique(Inference& inference);
 void suppressBoxes(Inference& inference);
-
-// Shared by several rules.
-Shape joined(const Shape& front, const Shape& back);
-// The dimensions from `first` up to `last`, where negative ones count from the end.
-Shape part(const Shape& shape, Dim first, Dim last = kMaxRank);
-// Works out the -1 among `dims`.
-Shape reshaped(const Shape& input, Dims dims);
-Shape gathered(const Shape& values, const Shape& indices, Dim axis, Dim batchDims);
 
 }  // namespace grapnel::shapes

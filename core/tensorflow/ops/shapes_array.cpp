@@ -6,27 +6,6 @@
 namespace grapnel::shapes {
 namespace {
 
-// The product of `a` over that of `b`, after cancelling the unknown dimensions that they share.
-Dim quotient(Dims a, const Dims& b) {
-  Dim divisor = 1;
-  for (const Dim dim : b) {
-    const auto same = dim == kUnknown ? a.end() : std::ranges::find(a, dim);
-    if (same == a.end()) {
-      divisor = multiply(divisor, dim);
-    } else {
-      a.erase(same);
-    }
-  }
-  const Dims symbols = [&] {
-    Dims unknown;
-    std::ranges::remove_copy_if(a, std::back_inserter(unknown), isKnown);
-    return unknown;
-  }();
-  std::erase_if(a, [](Dim dim) { return !isKnown(dim); });
-  if (symbols.empty()) return floorDivide(product(a), divisor);
-  return isKnown(divisor) && product(a) == divisor ? product(symbols) : kUnknown;
-}
-
 void padBy(Inference& inference, Dim (*apply)(Dim, Dim)) {
   const Shape input =
       inference.shape(0).hasRank() ? inference.shape(0) : Shape::ofRank(inference.shape(1)[0]);
@@ -48,32 +27,11 @@ std::optional<Dims> permutationBetween(const std::string& from, const std::strin
 
 }  // namespace
 
-Shape joined(const Shape& front, const Shape& back) {
-  if (!front.hasRank() || !back.hasRank()) return {};
-  Dims dims = front.dims();
-  dims.insert(dims.end(), back.dims().begin(), back.dims().end());
-  return dims;
-}
-
-Shape part(const Shape& shape, Dim first, Dim last) {
-  if (!shape.hasRank()) return {};
-  const auto position = [&](Dim axis) {
-    return shape.dims().begin() +
-           std::clamp<Dim>(axis < 0 ? axis + shape.rank() : axis, 0, shape.rank());
-  };
-  return Dims(position(first), std::max(position(first), position(last)));
-}
-
 void shapeOf(Inference& inference) {
   for (int i = 0; i < inference.outputCount(); ++i) {
     inference.set(i, {inference.shape(i).rank()});
     if (inference.shape(i).hasRank()) inference.output(i).values = inference.shape(i).dims();
   }
-}
-
-void sizeOf(Inference& inference) {
-  scalars(inference);
-  inference.setValues(Dims{inference.shape(0).elements()});
 }
 
 void rankOf(Inference& inference) {
@@ -86,19 +44,6 @@ void fill(Inference& inference) {
   const Dim count = inference.output().shape.elements();
   if (count >= 0 && count <= kMaxTrackedValues)
     inference.setValues(Dims(count, inference.scalar(1)));
-}
-
-Shape reshaped(const Shape& input, Dims dims) {
-  auto open = std::ranges::find(dims, -1);
-  // A lone unknown size is as determined as a -1 is.
-  if (open == dims.end() && std::ranges::count_if(dims, std::not_fn(isKnown)) == 1 &&
-      input.isComplete())
-    open = std::ranges::find_if_not(dims, isKnown);
-  if (open != dims.end() && input.hasRank()) {
-    *open = 1;
-    *open = quotient(input.dims(), dims);
-  }
-  return dims;
 }
 
 void reshape(Inference& inference) {

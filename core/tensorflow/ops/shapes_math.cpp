@@ -1,20 +1,15 @@
 #include <algorithm>
 #include <map>
 
+#include "core/ops/einsum.h"
 #include "core/tensorflow/ops/shape_rules.h"
 
 namespace grapnel::shapes {
 namespace {
 
-using Arithmetic = Dim (*)(Dim, Dim);
-
-Dim floorModulo(Dim a, Dim b) { return subtract(a, multiply(floorDivide(a, b), b)); }
-Dim larger(Dim a, Dim b) { return isKnown(a) && isKnown(b) ? std::max(a, b) : kUnknown; }
-Dim smaller(Dim a, Dim b) { return isKnown(a) && isKnown(b) ? std::min(a, b) : kUnknown; }
-
 // The integer ops with which graphs compute shapes.
-Arithmetic arithmeticOf(std::string_view op) {
-  static const std::map<std::string_view, Arithmetic> kByOp = {
+Calculation arithmeticOf(std::string_view op) {
+  static const std::map<std::string_view, Calculation> kByOp = {
       {"Add", add},         {"AddV2", add},    {"Sum", add},
       {"Sub", subtract},    {"Mul", multiply}, {"Prod", multiply},
       {"Maximum", larger},  {"Max", larger},   {"FloorDiv", floorDivide},
@@ -23,50 +18,20 @@ Arithmetic arithmeticOf(std::string_view op) {
   return found == kByOp.end() ? nullptr : found->second;
 }
 
-void combineValues(Inference& inference) {
-  const auto a = inference.values(0);
-  const auto b = inference.values(1);
-  const Arithmetic arithmetic = arithmeticOf(inference.node().op->name);
-  if (!arithmetic || !a || !b || a->empty() || b->empty()) return;
-  if (inference.shape(0) != inference.shape(1) && a->size() != 1 && b->size() != 1) return;
-  Dims result(std::max(a->size(), b->size()));
-  for (std::size_t i = 0; i < result.size(); ++i)
-    result[i] = arithmetic((*a)[i % a->size()], (*b)[i % b->size()]);
-  inference.setValues(std::move(result));
-}
-
-void reduceValues(Inference& inference) {
-  const auto& values = inference.input(0).values;
-  const Arithmetic arithmetic = arithmeticOf(inference.node().op->name);
-  if (!arithmetic || !values || values->empty()) return;
-  Dim result = values->front();
-  for (std::size_t i = 1; i < values->size(); ++i) result = arithmetic(result, (*values)[i]);
-  inference.setValues(Dims{result});
-}
-
 }  // namespace
-
-void scalars(Inference& inference) { inference.setAll(Shape::scalar()); }
-
-void unchanged(Inference& inference) { inference.forward(0, 0); }
-
-void sameAsAll(Inference& inference) {
-  Shape shape;
-  for (int i = 0; i < inference.inputCount(); ++i) shape = unify(shape, inference.shape(i));
-  inference.set(shape);
-}
 
 void broadcasting(Inference& inference) {
   Shape shape = inference.shape(0);
   // The inputs that follow a quantized op's operands are scalars.
   for (int i = 1; i < inference.inputCount(); ++i) shape = broadcast(shape, inference.shape(i));
   inference.set(shape);
-  if (inference.input(0).values || inference.input(1).values) combineValues(inference);
+  if (inference.input(0).values || inference.input(1).values)
+    combineValues(inference, arithmeticOf(inference.node().op->name));
 }
 
 void cast(Inference& inference) {
   inference.set(inference.shape(0));
-  inference.setValues(inference.input(0).values);
+  if (inference.output().dtype != DType::Bool) inference.setValues(inference.input(0).values);
 }
 
 void bitcast(Inference& inference) {
@@ -84,18 +49,9 @@ void select(Inference& inference) {
 }
 
 void reduce(Inference& inference) {
-  const Shape& input = inference.shape(0);
-  const bool keep = inference.node().flag("keep_dims");
-  const auto axes = inference.knownValues(1);
-  if (!axes || !input.hasRank()) return inference.set(keep ? Shape::ofRank(input.rank()) : Shape());
-  Dims dims;
-  for (int axis = 0; axis < input.rank(); ++axis) {
-    const bool reduced =
-        std::ranges::any_of(*axes, [&](Dim named) { return input.resolveAxis(named) == axis; });
-    if (!reduced || keep) dims.push_back(reduced ? 1 : input[axis]);
-  }
-  inference.set(dims);
-  reduceValues(inference);
+  inference.set(
+      reduced(inference.shape(0), inference.knownValues(1), inference.node().flag("keep_dims")));
+  if (inference.knownValues(1)) reduceValues(inference, arithmeticOf(inference.node().op->name));
 }
 
 void argMax(Inference& inference) {
@@ -140,6 +96,12 @@ void unsortedSegmentReduce(Inference& inference) {
   if (inference.shape(1).hasRank())
     inference.set(
         joined({inference.scalar(2)}, part(inference.shape(0), inference.shape(1).rank())));
+}
+
+void einsum(Inference& inference) {
+  if (const auto parts = Contraction::parse(inference.node().text("equation"), inference.shape(0),
+                                            inference.shape(1)))
+    inference.set(parts->sizesOf(parts->result, inference.shape(0), inference.shape(1)));
 }
 
 }  // namespace grapnel::shapes

@@ -4,56 +4,11 @@
 #include "core/tensorflow/ops/strided_slice.h"
 
 namespace grapnel::shapes {
-namespace {
-
-std::optional<Dims> chainedValues(const Inference& inference, int first, int count) {
-  if (count > kMaxTrackedValues) return std::nullopt;
-  Dims all;
-  for (int i = first; i < first + count; ++i) {
-    const auto values = inference.values(i);
-    if (!values) return std::nullopt;
-    all.insert(all.end(), values->begin(), values->end());
-  }
-  return all;
-}
-
-Dim valueAt(const Dims& values, Dim index) {
-  return index >= 0 && index < std::ssize(values) ? values[index] : kUnknown;
-}
-
-void takeValues(Inference& inference, const SliceRange& range) {
-  const auto& values = inference.input(0).values;
-  if (!values || inference.shape(0).rank() != 1 || range.count < 0 ||
-      range.count > kMaxTrackedValues)
-    return;
-  Dims taken(range.count);
-  for (Dim i = 0; i < range.count; ++i)
-    taken[i] = valueAt(*values, add(range.start, multiply(i, range.stride)));
-  inference.setValues(std::move(taken));
-}
-
-}  // namespace
-
-Shape gathered(const Shape& values, const Shape& indices, Dim axis, Dim batchDims) {
-  const auto index = values.resolveAxis(axis);
-  if (!index) return Shape::ofRank(joined(part(values, 1), part(indices, batchDims)).rank());
-  return joined(joined(part(values, 0, *index), part(indices, batchDims)),
-                part(values, *index + 1));
-}
 
 void concat(Inference& inference) {
   const bool axisFirst = inference.node().is("Concat");
-  const int first = axisFirst ? 1 : 0;
   const int count = inference.inputCount() - 1;
-  const Dim axis = inference.scalar(axisFirst ? 0 : count);
-  Shape shape;
-  Dim length = 0;
-  for (int i = first; i < first + count; ++i) {
-    shape = unify(shape, inference.shape(i).with(axis, kUnknown));
-    length = add(length, inference.shape(i)[axis]);
-  }
-  inference.set(shape.with(axis, length));
-  if (shape.resolveAxis(axis) == 0) inference.setValues(chainedValues(inference, first, count));
+  concatenate(inference, axisFirst ? 1 : 0, count, inference.scalar(axisFirst ? 0 : count));
 }
 
 void concatOffset(Inference& inference) {

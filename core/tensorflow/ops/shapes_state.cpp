@@ -40,20 +40,6 @@ Shape shapeOfSlice(const std::string& text) {
 
 }  // namespace
 
-void constant(Inference& inference) {
-  const Constant* value = inference.node().constant();
-  if (!value) return;
-  inference.set(value->shape);
-  inference.output().dtype = value->dtype;
-  const Dim count = value->shape.elements();
-  const bool integral = value->dtype == DType::Int32 || value->dtype == DType::Int64;
-  if (!integral || count < 0 || count > kMaxTrackedValues) return;
-  const Tensor elements = value->dense().cast(DType::Int64);
-  Dims values(elements.data<Dim>(), elements.data<Dim>() + count);
-  std::ranges::replace_if(values, std::not_fn(isKnown), kUnknown);
-  inference.setValues(std::move(values));
-}
-
 void declaredShape(Inference& inference) {
   const auto& shape = inference.node().attribute<Shape>("shape");
   // The first Variable op could not tell a scalar from an unknown shape.

@@ -4,15 +4,9 @@
 #include <vector>
 
 #include "core/graph/node.h"
+#include "core/ops/shapes.h"
 
 namespace grapnel {
-
-// The elements that a StridedSlice takes along one dimension of its input.
-struct SliceRange {
-  Dim start = 0;
-  Dim stride = 1;
-  Dim count = kUnknown;
-};
 
 struct StridedSlice {
   std::vector<SliceRange> ranges;
