@@ -43,7 +43,7 @@ Json describe(const Graph& graph, const std::vector<Port>& ports) {
 
 void printJson(const Model& model, const Summary& summary, bool shapes) {
   const Graph& graph = model.graph();
-  Json json{{"format", toString(containerOf(model))},
+  Json json{{"format", kindOfFile(model)},
             {"nodes", summary.nodes},
             {"functions", model.functions.size() - 1},
             {"inputs", describe(graph, modelInputs(model))},
@@ -101,7 +101,7 @@ void printCounts(const char* title, const std::map<Key, int>& counts) {
 
 void printText(const Model& model, const Summary& summary, bool shapes) {
   const Graph& graph = model.graph();
-  fmt::print("{} with {} and {}\n", toString(containerOf(model)), counted(summary.nodes, "node"),
+  fmt::print("{} with {} and {}\n", kindOfFile(model), counted(summary.nodes, "node"),
              counted(model.functions.size() - 1, "function"));
   fmt::print("{} parameters ({}), {} multiply-adds and {} transposed in each run\n",
              formatCount(summary.parameters), formatBytes(summary.parameterBytes),

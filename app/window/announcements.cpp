@@ -16,7 +16,7 @@ void announceModel(Notices& notices, const Document& document) {
   for (const std::string& note : model.notes) notes << html(note);
   if (!notes.isEmpty())
     notices.post(Notices::Topic::Reading, Notices::Tone::Doubtful, notes.join("<br>"));
-  const auto isCall = [](const Node* node) { return node->op->name.ends_with("PartitionedCall"); };
+  const auto isCall = [](const Node* node) { return node->is(Kind::Call); };
   if (!document.isComparison() && model.functions.size() > 1 &&
       std::ranges::any_of(model.graph().nodes(), isCall))
     notices.post(Notices::Topic::Flat, Notices::Tone::Plain,

@@ -86,7 +86,8 @@ void Inspector::refresh() {
     return modelPage(optimization->history, function, range.to, assumptionsPage(document_));
   });
 
-  const bool isInput = isAssumable(node) && node->op->name.starts_with("Placeholder");
+  const bool isInput =
+      isAssumable(node) && (node->is(Kind::Input) || node->is(Kind::DefaultedInput));
   fields_->setRowVisible(shape_, isInput);
   fields_->setRowVisible(value_, isInput && node->output().shape.rank() < 2);
   fields_->setRowVisible(note_, node != nullptr);

@@ -7,6 +7,7 @@
 #include "core/analysis/model_inference.h"
 #include "core/analysis/resizing.h"
 #include "core/analysis/weights.h"
+#include "core/graph/dialect.h"
 #include "core/graph/tensor_name.h"
 #include "kernels/error.h"
 
@@ -34,6 +35,8 @@ Port replace(Model& model, Port port, Node source) {
   const Node old = graph[port.node];
   source.id = old.id;
   source.name = old.name;
+  if (const Label* label = old.label(port.index))
+    source.labels = std::make_shared<std::vector<Label>>(1, Label{label->name});
   if (port.index > 0 || readsOtherOutputs(graph, port)) {
     source.id = model.nextId++;
     source.name = fmt::format("{}_{}", old.name, port.index);
@@ -55,6 +58,7 @@ TensorType typeToReplace(const Graph& graph, Port port) {
   const Node& node = graph[port.node];
   if (isVariable(node)) fail("{} is a variable: name the node that reads it", node.name);
   TensorType type = graph.typeOf(port);
+  if (node.is(Kind::Result)) fail("{} is an output", node.name);
   if (type.dtype == DType::Unknown) fail("the data type of {} is not known", graph.nameOf(port));
   type.shape = withoutSymbols(type.shape);
   return type;
@@ -86,12 +90,12 @@ Constant parseValues(std::string_view text, DType dtype) {
 void setInputShape(Model& model, std::string_view name, const Shape& shape) {
   Graph& graph = model.functions[0].graph;
   auto input = std::make_shared<Node>(graph[NameIndex(graph).get(name).node]);
-  if (!input->op->name.starts_with("Placeholder"))
-    fail("{} is a {}, and only a Placeholder's shape can be set", input->name, input->op->name);
+  if (!input->is(Kind::Input) && !input->is(Kind::DefaultedInput))
+    fail("{} is a {}, and only a {}'s shape can be set", input->name, input->op->name,
+         model.dialect->input({}).op->name);
   const Model before = model;
   const Shape old = withoutSymbols(input->output().shape);
-  input->attributes.set("shape", shape);
-  input->attributes.erase("_output_shapes");
+  input->reader().setShape(*input, shape);
   graph.put(input->id, input);
   if (!compatible(old, shape) || unify(old, shape) != shape)
     followNewShape(model, before, input->id);
@@ -100,11 +104,9 @@ void setInputShape(Model& model, std::string_view name, const Shape& shape) {
 
 void cutAt(Model& model, std::string_view tensor) {
   const Port port = NameIndex(model.graph()).get(tensor);
-  if (model.graph()[port.node].is("Placeholder")) return;
+  if (model.graph()[port.node].is(Kind::Input)) return;
   const TensorType type = typeToReplace(model.graph(), port);
-  const Port input = replace(model, port,
-                             {.op = &Op::named("Placeholder"),
-                              .attributes = {{"dtype", type.dtype}, {"shape", type.shape}}});
+  const Port input = replace(model, port, model.dialect->input(type));
   for (ModelSignature& signature : model.signatures) {
     std::erase_if(signature.inputs, [&](const auto& old) {
       return model.graph().uses(old.port.node).empty() || old.port == input;
@@ -126,7 +128,7 @@ void fixValue(Model& model, std::string_view tensor, std::string_view value) {
     fail("{} has the shape {}, which the value {} does not fill", tensor, toString(type.shape),
          value);
   constant->shape = shape;
-  replace(model, port, constantNode(constant));
+  replace(model, port, model.dialect->constant(constant));
   for (ModelSignature& signature : model.signatures)
     std::erase_if(signature.inputs, [&](const auto& input) { return input.port == port; });
 }

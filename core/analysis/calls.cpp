@@ -2,15 +2,11 @@
 
 #include <array>
 
+#include "core/graph/op_reader.h"
+
 namespace grapnel {
 
-bool isBranch(const Node& node) {
-  return node.is("If") || node.is("StatelessIf") || node.is("Case") || node.is("StatelessCase");
-}
-
-bool isDatasetOp(const Node& node) { return node.op->name.find("Dataset") != std::string::npos; }
-
-bool isWhileLoop(const Node& node) { return node.is("While") || node.is("StatelessWhile"); }
+bool isBranch(const Node& node) { return node.is(Kind::If) || node.is(Kind::Case); }
 
 CallGraph::CallGraph(const Model& model) {
   const int count = static_cast<int>(model.functions.size());
@@ -45,26 +41,9 @@ void CallGraph::declare(const std::string& name) {
 std::vector<Call> CallGraph::callsOf(const Node& node) const {
   std::vector<Call> calls;
   if (indices_.empty()) return calls;
-  const bool direct =
-      isBranch(node) || node.is("PartitionedCall") || node.is("StatefulPartitionedCall");
-  const auto add = [&](const std::string& name, bool isDirect) {
-    if (const auto found = indices_.find(name); found != indices_.end())
-      calls.push_back({found->second, isDirect, isBranch(node) ? 1 : 0});
-  };
-
-  if (isWhileLoop(node) || (isBranch(node) && node.op->name.ends_with("If"))) {
-    for (const char* part :
-         isWhileLoop(node) ? std::array{"cond", "body"} : std::array{"then_branch", "else_branch"})
-      add(node.attribute<FunctionName>(part).name, true);
-    return calls;
-  }
-  if (!node.op->registered) add(node.op->name, true);
-  for (const Attribute& attribute : node.attributes.items()) {
-    if (const auto* function = std::get_if<FunctionName>(&attribute.value))
-      add(function->name, direct);
-    if (const auto* functions = std::get_if<std::vector<FunctionName>>(&attribute.value))
-      for (const FunctionName& function : *functions) add(function.name, direct);
-  }
+  for (Callee& callee : node.reader().callees(node))
+    if (const auto found = indices_.find(callee.name); found != indices_.end())
+      calls.push_back({found->second, callee.direct, callee.firstInput, callee.compiled});
   return calls;
 }
 

@@ -11,11 +11,10 @@ namespace grapnel {
 // A node's reference to a library function.
 struct Call {
   int function = 0;
-  // Whether the node runs the function in place, on its own inputs. A dataset op, for one, does
-  // not.
+  // As in Callee.
   bool direct = false;
-  // The node's input that becomes the function's first argument.
   int firstInput = 0;
+  bool compiled = false;
 };
 
 // Which library functions the nodes of a model refer to.
@@ -38,8 +37,6 @@ class CallGraph {
   std::vector<bool> underRecursion_;
 };
 
-bool isDatasetOp(const Node& node);
-bool isWhileLoop(const Node& node);
 // An If or a Case.
 bool isBranch(const Node& node);
 

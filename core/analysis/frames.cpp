@@ -8,7 +8,7 @@
 namespace grapnel {
 
 std::unordered_set<NodeId> nodesInLoops(const Graph& graph) {
-  const auto enters = [](const Node* node) { return node->is("Enter") || node->is("RefEnter"); };
+  const auto enters = [](const Node* node) { return node->is(Kind::Enter); };
   std::unordered_set<NodeId> inside;
   if (std::ranges::none_of(graph.nodes(), enters)) return inside;
 
@@ -19,7 +19,7 @@ std::unordered_set<NodeId> nodesInLoops(const Graph& graph) {
     for (const NodeId control : node->controls) depth = std::max(depth, depthAfter[control]);
     if (enters(node)) ++depth;
     if (depth > 0) inside.insert(node->id);
-    depthAfter[node->id] = node->is("Exit") || node->is("RefExit") ? depth - 1 : depth;
+    depthAfter[node->id] = node->is(Kind::Exit) ? depth - 1 : depth;
   }
   return inside;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/graph/op_reader.h"
 #include "core/graph/order.h"
 #include "core/ops/ports.h"
 
@@ -13,8 +14,8 @@ bool isImage(const Shape& shape) { return shape.rank() == 4 || shape.rank() == 5
 
 // The layout that a Transpose by this permutation expects; unknown for any other node.
 Layout expectedByTranspose(const Graph& graph, const Node& node, int rank) {
-  const std::optional<Dims>& order = graph.inputType(node, 1).values;
-  if (!node.is("Transpose") || !order || std::ssize(*order) != rank) return Layout::Unknown;
+  const Dims* order = node.reader().permutation(graph, node);
+  if (!order || std::ssize(*order) != rank) return Layout::Unknown;
   const Layout reached = layoutReachedBy(*order);
   return reached == Layout::Unknown ? reached : opposite(reached);
 }
@@ -47,7 +48,7 @@ const Node* deciderUpstream(const Graph& graph, Port tensor) {
   for (;;) {
     const Node& node = graph[tensor.node];
     if (node.op->layout.role == LayoutRole::Sensitive ||
-        node.op->layout.role == LayoutRole::ChannelsLastOnly || node.is("Transpose"))
+        node.op->layout.role == LayoutRole::Fixed || node.is(Kind::Transpose))
       return &node;
     const auto source = std::ranges::find_if(node.inputs, [&](Port input) {
       return graph.typeOf(input).layout == layout && !closesLoop(graph[input.node]);
@@ -88,7 +89,7 @@ LayoutDecision decideLayout(const Graph& graph, Port tensor) {
 }
 
 std::optional<LayoutConflict> layoutConflictAt(const Graph& graph, const Node& node) {
-  if (node.is("Reshape") && reshapesForTranspose(graph, node))
+  if (node.is(Kind::Reshape) && reshapesForTranspose(graph, node))
     return LayoutConflict{0, graph.inputType(node, 0).layout};
   const LayoutFacts& facts = node.op->layout;
   if (facts.role == LayoutRole::None || facts.form == LayoutForm::Parallel) return std::nullopt;

@@ -8,12 +8,6 @@
 
 namespace grapnel {
 
-namespace {
-
-bool isSwitch(const Node& node) { return node.is("Switch") || node.is("RefSwitch"); }
-
-}  // namespace
-
 std::vector<NodeId> nodesOf(const std::vector<Port>& ports) {
   std::vector<NodeId> nodes(ports.size());
   std::ranges::transform(ports, nodes.begin(), &Port::node);
@@ -21,18 +15,23 @@ std::vector<NodeId> nodesOf(const std::vector<Port>& ports) {
 }
 
 std::optional<bool> constantFlag(const Graph& graph, Port predicate) {
+  if (const TensorType& type = graph.typeOf(predicate); type.dtype == DType::Bool && type.values &&
+                                                        type.values->size() == 1 &&
+                                                        allKnown(*type.values))
+    return type.values->front() != 0;
   bool negated = false;
   const Node* node = &graph[predicate.node];
-  for (; node->is("Identity") || node->is("Squeeze") || node->is("LogicalNot") || isSwitch(*node);
+  for (; node->is(Kind::Identity) || node->is(Kind::Squeeze) || node->is(Kind::Not) ||
+         node->is(Kind::Switch);
        node = &graph.producer(*node, 0))
-    negated = negated != node->is("LogicalNot");
+    negated = negated != node->is(Kind::Not);
   const Constant* value = node->constant();
   if (!value || value->dtype != DType::Bool || value->shape.elements() != 1) return std::nullopt;
   return (value->dense().toDoubles()[0] != 0) != negated;
 }
 
 std::optional<Port> untakenOutput(const Graph& graph, const Node& node) {
-  if (!isSwitch(node) || node.inputCount() != 2) return std::nullopt;
+  if (!node.is(Kind::Switch) || node.inputCount() != 2) return std::nullopt;
   const std::optional<bool> flag = constantFlag(graph, node.inputs[1]);
   if (!flag) return std::nullopt;
   return Port{node.id, *flag ? 0 : 1};
@@ -50,8 +49,8 @@ NodeSet deadAfter(const Graph& graph, std::vector<Port> untaken) {
     untaken.pop_back();
     for (const Use& use : graph.uses(port.node)) {
       const Node& reader = graph[use.consumer];
-      const bool merges = reader.is("Merge") || reader.is("RefMerge");
-      if ((port.index != kWholeNode && use.output != port.index) || reader.is("ControlTrigger") ||
+      const bool merges = reader.is(Kind::Merge);
+      if ((port.index != kWholeNode && use.output != port.index) || reader.is(Kind::Trigger) ||
           (merges && !std::ranges::all_of(reader.inputs, givesNothing)))
         continue;
       if (dead.insert(reader.id).second) untaken.push_back({reader.id, kWholeNode});
@@ -81,9 +80,9 @@ NodeSet neededFor(const Graph& graph, const std::vector<Port>& outputs) {
 
 bool isPure(const Node& node) {
   const Op& op = *node.op;
-  if (op.category == Category::Control) return node.is("NoOp");
+  if (op.category == Category::Control) return node.is(Kind::Group);
   return op.registered && !op.signature.stateful && op.category != Category::Training &&
-         !node.is("CheckNumerics") && !node.is("EnsureShape") && !op.name.starts_with("Scatter");
+         !op.has(Trait::HasEffect);
 }
 
 NodeSet unconditionalNodes(const Graph& graph) {

@@ -64,7 +64,7 @@ class ModelInference {
       Types outputs = inferOutputs(graph, node);
       const auto position = static_cast<std::size_t>(
           std::ranges::lower_bound(argumentIds, node.id) - argumentIds.begin());
-      if (node.is("_Arg") && position < arguments.size())
+      if (node.is(Kind::Argument) && position < arguments.size())
         return refine(node, outputs, {arguments[position]});
       const auto results = callResults(graph, node);
       return results ? refine(node, outputs, *results) : outputs;
@@ -88,7 +88,7 @@ class ModelInference {
     Types arguments;
     for (int i = calls.front().firstInput; i < node.inputCount(); ++i)
       arguments.push_back(graph.inputType(node, i));
-    if (!isWhileLoop(node)) return arguments;
+    if (!node.is(Kind::While)) return arguments;
     for (int round = 0; round < kMaxLoopRounds; ++round) {
       Types next = either(arguments, resultsOf(calls.back().function, arguments));
       if (next == arguments) return arguments;
@@ -101,7 +101,7 @@ class ModelInference {
     const std::vector<Call> calls = calls_.callsOf(node);
     if (calls.empty() || !calls.front().direct) return std::nullopt;
     Types arguments = argumentsOf(graph, node, calls);
-    if (isWhileLoop(node)) return arguments;
+    if (node.is(Kind::While)) return arguments;
     Types results = resultsOf(calls.front().function, arguments);
     for (std::size_t i = 1; i < calls.size(); ++i)
       if (calls[i].direct) results = either(results, resultsOf(calls[i].function, arguments));
@@ -127,11 +127,21 @@ class ModelInference {
     return results;
   }
 
+  // Nothing is known of the arguments before those.
+  Types capturedBy(const Graph& graph, const Node& node, const Call& call) const {
+    const Function& callee = model_.functions[call.function];
+    Types arguments(callee.captured > 0 ? callee.arguments.size() : 0);
+    for (int back = 1; back <= callee.captured; ++back)
+      arguments.end()[-back] = graph.inputType(node, node.inputCount() - back);
+    return arguments;
+  }
+
   void recordCalls(const Graph& graph) {
     for (const Node* node : graph.nodes()) {
       const std::vector<Call> calls = calls_.callsOf(*node);
       for (const Call& call : calls) {
-        const Types given = call.direct ? argumentsOf(graph, *node, calls) : Types();
+        const Types given =
+            call.direct ? argumentsOf(graph, *node, calls) : capturedBy(graph, *node, call);
         auto& known = arguments_[call.function];
         known = known ? either(*known, given) : given;
       }

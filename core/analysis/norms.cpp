@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "core/analysis/weights.h"
+#include "core/graph/op_reader.h"
+#include "core/ops/ports.h"
 
 namespace grapnel {
 
@@ -14,11 +16,12 @@ class Recognizer {
 
   std::optional<Norm> ending(const Node& last) {
     if (last.inputCount() != 2) return std::nullopt;
-    if (last.is("Mul")) return !feedsOffset(last) && isCentered(last) ? finish(last) : std::nullopt;
-    for (int side = 0; side < 2 && isAdd(last); ++side) {
+    if (last.is(Kind::Multiply))
+      return !feedsOffset(last) && isCentered(last) ? finish(last) : std::nullopt;
+    for (int side = 0; side < 2 && last.is(Kind::Add); ++side) {
       const Node& product = graph_.producer(last, side);
       const Port shift = last.inputs[1 - side];
-      if (!product.is("Mul") || product.inputCount() != 2) continue;
+      if (!product.is(Kind::Multiply) || product.inputCount() != 2) continue;
       norm_ = {.inner = {product.id}};
       if (isShifted(product, shift) && runsAlongAxis(shift)) return finish(last);
       norm_ = {.offset = shift, .inner = {product.id}};
@@ -32,18 +35,17 @@ class Recognizer {
   Port strip(Port port) const {
     for (;;) {
       const Node& node = graph_[port.node];
-      const bool relays = node.is("Identity") || node.is("StopGradient") || node.is("Reshape") ||
-                          node.is("Squeeze");
+      const bool relays = node.is(Kind::Identity) || node.is(Kind::Barrier) ||
+                          node.is(Kind::Reshape) || node.is(Kind::Squeeze);
       if (!relays || node.inputs.empty()) return port;
       port = node.inputs[0];
     }
   }
 
-  // Null unless a node of this op, with that many inputs, gives the tensor.
-  const Node* made(Port port, std::string_view op, int inputs = 2) const {
+  // Null unless a sound node of this kind gives the tensor.
+  const Node* made(Port port, Kind kind) const {
     const Node& node = graph_[strip(port).node];
-    return (node.is(op) || (op == "Add" && isAdd(node))) && node.inputCount() == inputs ? &node
-                                                                                        : nullptr;
+    return node.is(kind) && hasDeclaredInputs(node) ? &node : nullptr;
   }
 
   bool same(Port a, Port b) const { return strip(a) == strip(b); }
@@ -54,13 +56,15 @@ class Recognizer {
 
   bool feedsOffset(const Node& product) const {
     const Uses& uses = graph_.uses(product.id);
-    return uses.size() == 1 && isAdd(graph_[uses.front().consumer]) &&
+    return uses.size() == 1 && graph_[uses.front().consumer].is(Kind::Add) &&
            Recognizer(graph_).ending(graph_[uses.front().consumer]);
   }
 
   bool isInverseDeviation(Port port) {
-    const Node* root = made(port, "Rsqrt", 1);
-    const Node* sum = root ? made(root->inputs[0], "Add") : nullptr;
+    const Node* root = made(port, Kind::Rsqrt);
+    if (const Node* inverse = made(port, Kind::Reciprocal))
+      root = made(inverse->inputs[0], Kind::Sqrt);
+    const Node* sum = root ? made(root->inputs[0], Kind::Add) : nullptr;
     for (int side = 1; sum && side >= 0; --side) {
       const ConstantPtr epsilon = constantBehind(graph_, sum->inputs[side]);
       if (!epsilon || epsilon->shape.elements() != 1 || !isFloating(epsilon->dtype)) continue;
@@ -79,7 +83,7 @@ class Recognizer {
     norm_.axis = *axis;
     norm_.scale.reset();
     if (isInverseDeviation(k)) return true;
-    const Node* product = made(k, "Mul");
+    const Node* product = made(k, Kind::Multiply);
     for (int side = 0; product && side < 2; ++side) {
       norm_.scale = product->inputs[1 - side];
       if (isInverseDeviation(product->inputs[side])) return true;
@@ -89,7 +93,7 @@ class Recognizer {
 
   // The other factor of a product with `k`.
   std::optional<Port> cofactor(Port port, Port k) const {
-    const Node* product = made(port, "Mul");
+    const Node* product = made(port, Kind::Multiply);
     for (int side = 0; product && side < 2; ++side)
       if (same(product->inputs[side], k)) return product->inputs[1 - side];
     return std::nullopt;
@@ -99,11 +103,11 @@ class Recognizer {
     for (int side = 0; side < 2; ++side) {
       const Port k = product.inputs[1 - side];
       if (!isFactor(k, product.inputs[side])) continue;
-      const Node* difference = made(shift, "Sub");
+      const Node* difference = made(shift, Kind::Subtract);
       std::optional<Port> mean = cofactor(difference ? difference->inputs[1] : shift, k);
       if (difference) norm_.offset = difference->inputs[0];
       if (mean && !difference) {
-        const Node* negated = made(*mean, "Neg", 1);
+        const Node* negated = made(*mean, Kind::Negate);
         mean = negated ? std::optional(negated->inputs[0]) : std::nullopt;
       }
       if (mean) norm_.mean = *mean;
@@ -115,7 +119,7 @@ class Recognizer {
   bool isCentered(const Node& product) {
     for (int side = 0; side < 2; ++side) {
       const Node& centered = graph_.producer(product, side);
-      if (!centered.is("Sub") || centered.inputCount() != 2 ||
+      if (!centered.is(Kind::Subtract) || centered.inputCount() != 2 ||
           !isFactor(product.inputs[1 - side], centered.inputs[0]) ||
           !runsAlongAxis(centered.inputs[1]))
         continue;
@@ -129,10 +133,10 @@ class Recognizer {
 
   // What is averaged over all but the channels to give this tensor.
   std::optional<Port> averaged(Port port) const {
-    const Node* mean = made(port, "Mean");
+    const Node* mean = made(port, Kind::Mean);
     if (!mean) return std::nullopt;
     const Shape& shape = graph_.typeOf(norm_.x).shape;
-    const std::optional<Dims>& axes = graph_.inputType(*mean, 1).values;
+    const std::optional<Dims> axes = mean->reader().axes(graph_, *mean).values;
     const auto isReduced = [&](Dim axis) {
       return shape.resolveAxis(axis).value_or(norm_.axis) != norm_.axis;
     };
@@ -144,9 +148,9 @@ class Recognizer {
   bool usesMoments() const {
     const std::optional<Port> squares = averaged(norm_.variance);
     if (averaged(norm_.mean) != norm_.x || !squares) return false;
-    const Node* square = made(*squares, "Square", 1);
+    const Node* square = made(*squares, Kind::Square);
     const Node* difference =
-        square ? made(square->inputs[0], "Sub") : made(*squares, "SquaredDifference");
+        square ? made(square->inputs[0], Kind::Subtract) : made(*squares, Kind::SquaredDifference);
     return difference && difference->inputs[0] == norm_.x &&
            same(difference->inputs[1], norm_.mean) && runsAlongAxis(difference->inputs[1]);
   }
@@ -168,26 +172,7 @@ class Recognizer {
 
 }  // namespace
 
-bool isAdd(const Node& node) { return node.is("AddV2") || node.is("Add"); }
-
-std::optional<Norm> normOp(const Node& node) {
-  if (node.op->category != Category::Normalization || node.inputCount() != 5) return std::nullopt;
-  const std::vector<Port>& in = node.inputs;
-  const int rank = node.text("data_format").size() == 5 ? 5 : 4;
-  const int axis = channelAxis(node.dataFormat(), rank);
-  if (node.is("BatchNormWithGlobalNormalization"))
-    return Norm{in[0], node.flag("scale_after_normalization") ? std::optional(in[4]) : std::nullopt,
-                in[3], in[1],
-                in[2], node.attribute<float>("variance_epsilon"),
-                axis};
-  if (!node.op->name.starts_with("FusedBatchNorm") ||
-      node.op->name.find("Grad") != std::string::npos || node.dataFormat() == Layout::Unknown)
-    return std::nullopt;
-  return Norm{in[0], in[1],
-              in[2], in[3],
-              in[4], node.attribute<float>("epsilon"),
-              axis,  node.flag("is_training")};
-}
+std::optional<Norm> normOp(const Node& node) { return node.reader().norm(node); }
 
 std::optional<Norm> spelledNorm(const Graph& graph, const Node& last) {
   return Recognizer(graph).ending(last);
@@ -218,8 +203,8 @@ bool normalizesEachSample(const Graph& graph, const Node& node) {
       graph.typeOf(norm->mean).shape.elements() != 0)
     return false;
   const Node* source = &graph[norm->x.node];
-  while (source->is("Cast") || source->is("Identity")) source = &graph.producer(*source, 0);
-  return source->is("Reshape") && std::ranges::none_of(graph.uses(node.id), [](const Use& use) {
+  while (source->is(Kind::Cast) || source->is(Kind::Identity)) source = &graph.producer(*source, 0);
+  return source->is(Kind::Reshape) && std::ranges::none_of(graph.uses(node.id), [](const Use& use) {
            return use.output == 1 || use.output == 2;
          });
 }

@@ -4,25 +4,11 @@
 #include <vector>
 
 #include "core/graph/graph.h"
+#include "core/graph/views.h"
 
 namespace grapnel {
 
-// A forward batch norm, whether it is one op or is spelled out as arithmetic.
-struct Norm {
-  Port x;
-  std::optional<Port> scale;
-  std::optional<Port> offset;
-  Port mean;
-  Port variance;
-  double epsilon = 0;
-  // The dimension of x that the vectors run along.
-  int axis = 0;
-  bool training = false;
-  // Of the spelled-out form: the nodes as large as x, from the last but one upwards.
-  std::vector<NodeId> inner;
-};
-
-// FusedBatchNorm in any version, or BatchNormWithGlobalNormalization.
+// The batch norm that the node is as one op.
 std::optional<Norm> normOp(const Node& node);
 
 // The batch norm that ends at `last`, in either of the forms
@@ -36,8 +22,6 @@ Layout layoutWithChannelsAt(int axis, int rank);
 
 // The dimension of `data` that a broadcast operand runs along, if it is a vector of just that size.
 std::optional<int> axisOfVector(const Shape& vector, const Shape& data);
-
-bool isAdd(const Node& node);
 
 // Whether a training batch norm is how Keras and tf.contrib spell a layer, group or instance norm:
 // each sample is reshaped into channels of one image, and no statistics are kept.

@@ -3,6 +3,7 @@
 #include "core/analysis/calls.h"
 #include "core/analysis/model_inference.h"
 #include "core/analysis/reachable.h"
+#include "core/graph/dialect.h"
 #include "core/graph/name_set.h"
 #include "core/graph/order.h"
 #include "core/ops/inference.h"
@@ -12,10 +13,9 @@ namespace {
 
 void forgetStoredShapes(Graph& graph, NodeId id) {
   auto node = std::make_shared<Node>(graph[id]);
-  if (!node->op->registered && !node->is("_Arg")) return;
-  if (node->is("ReadVariableOp") || node->output().dtype == DType::Resource) return;
-  node->attributes.erase("_output_shapes");
-  if (isWhileLoop(*node) || isBranch(*node)) node->attributes.erase("output_shapes");
+  if (!node->op->registered && !node->is(Kind::Argument) && !node->labels) return;
+  if (node->is(Kind::ReadVariable) || node->output().dtype == DType::Resource) return;
+  node->reader().forgetStoredShapes(*node);
   graph.put(id, std::move(node));
 }
 
@@ -56,7 +56,7 @@ std::optional<Dims> sizesForNewBatch(const Graph& graph, const Graph& before, co
     return std::nullopt;
 
   const bool onlyBatch = !is.hasRank() || compatible(is.with(0, was[0]), was);
-  if (node.is("Reshape") && onlyBatch && old.output().shape.isComplete())
+  if (node.is(Kind::Reshape) && onlyBatch && old.output().shape.isComplete())
     return withMinusOne(old.output().shape.with(0, kUnknown));
   const Dim scaled = multiply(first, is[0]);
   if (!isKnown(scaled) || scaled % was[0] != 0) return std::nullopt;
@@ -70,14 +70,16 @@ bool openBatch(Model& model, int function, const Graph& before) {
   for (const Node* node : graph.nodes()) names.insert(node->name);
   bool changed = false;
   for (const NodeId id : topologicalIds(graph)) {
-    const bool reshapes = graph[id].is("Reshape");
-    const bool transposed = graph[id].op->name.find("BackpropInput") != std::string::npos;
+    const bool reshapes = graph[id].is(Kind::Reshape);
+    const bool transposed =
+        graph[id].op->category == Category::Convolution &&
+        graph[id].op->layout.inputs.starts_with(static_cast<char>(PortRole::Vector));
     const int input = reshapes ? 1 : 0;
     if (const auto sizes = reshapes || transposed
                                ? sizesForNewBatch(graph, before, graph[id], input, reshapes ? 0 : 2)
                                : std::nullopt) {
       auto reader = std::make_shared<Node>(graph[id]);
-      auto constant = std::make_shared<Node>(constantNode(
+      auto constant = std::make_shared<Node>(model.dialect->constant(
           Constant::ofInts(*sizes, {std::ssize(*sizes)}, graph.inputType(*reader, input).dtype)));
       constant->id = model.nextId++;
       constant->name = names.claim(reader->name + "/sizes");
@@ -113,7 +115,7 @@ void dropUnread(Function& function, std::vector<Port> candidates) {
   while (!candidates.empty()) {
     const NodePtr node = function.graph.find(candidates.back().node);
     candidates.pop_back();
-    if (!node || node->is("_Arg") || !function.graph.uses(node->id).empty() ||
+    if (!node || node->is(Kind::Argument) || !function.graph.uses(node->id).empty() ||
         std::ranges::count(function.pinned, node->id) > 0)
       continue;
     function.graph.put(node->id, nullptr);

@@ -3,37 +3,37 @@
 #include <algorithm>
 
 #include "core/analysis/weights.h"
+#include "core/graph/op_reader.h"
 
 namespace grapnel {
 namespace {
 
-using Kind = VariableUse::Kind;
+using Role = VariableUse::Role;
 
-Kind useOfHandle(const Node& reader, int input) {
-  static constexpr std::string_view kReads[] = {"ReadVariableOp", "VariableShape", "ResourceGather",
-                                                "ResourceGatherNd", "VarIsInitializedOp"};
-  const std::string& op = reader.op->name;
-  if (input == 0 && std::ranges::count(kReads, op) > 0) return Kind::Reads;
-  if (input == 0 && (op == "Identity" || op == "Switch" || op == "Enter")) return Kind::Relays;
-  if (op == "IdentityN") return Kind::Relays;
-  if (op == "_Retval") return Kind::Returns;
-  if (isWhileLoop(reader) || isBranch(reader) || op.ends_with("PartitionedCall"))
-    return Kind::Calls;
-  return op.starts_with("Assign") || op.starts_with("Resource") ? Kind::Writes : Kind::Unknown;
+Role useOfHandle(const Node& reader, int input) {
+  if (input == 0 && reader.has(Trait::ReadsVariable)) return Role::Reads;
+  if (input == 0 && !reader.has(Trait::Reference) &&
+      (reader.is(Kind::Identity) || reader.is(Kind::Switch) || reader.is(Kind::Enter)))
+    return Role::Relays;
+  if (reader.is(Kind::Identities)) return Role::Relays;
+  if (reader.is(Kind::Result)) return Role::Returns;
+  if (reader.is(Kind::While) || isBranch(reader) || reader.is(Kind::Call)) return Role::Calls;
+  return reader.has(Trait::WritesVariable) ? Role::Writes : Role::Unknown;
 }
 
 // An op that takes no reference gets the value.
-Kind useOfReference(const Node& reader, int input) {
-  if (!reader.op->registered) return Kind::Unknown;
+Role useOfReference(const Node& reader, int input) {
+  if (!reader.op->registered) return Role::Unknown;
   const std::vector<Argument>& declared = reader.op->signature.inputs;
-  if (std::ranges::none_of(declared, &Argument::isReference) || reader.is("IsVariableInitialized"))
-    return Kind::Reads;
+  if (std::ranges::none_of(declared, &Argument::isReference) || reader.is(Kind::IsInitialized))
+    return Role::Reads;
   const std::vector<int> arguments = reader.argumentIndices(declared);
-  if (input >= std::ssize(arguments)) return Kind::Unknown;
-  if (!declared[arguments[input]].isReference) return Kind::Reads;
-  if (reader.is("RefIdentity") || reader.is("RefSwitch") || reader.is("RefEnter"))
-    return Kind::Relays;
-  return reader.op->name.starts_with("Ref") ? Kind::Unknown : Kind::Writes;
+  if (input >= std::ssize(arguments)) return Role::Unknown;
+  if (!declared[arguments[input]].isReference) return Role::Reads;
+  if (reader.is(Kind::Switch) || reader.is(Kind::Enter) ||
+      (reader.has(Trait::PassesOn) && reader.op->category != Category::Control))
+    return Role::Relays;
+  return reader.has(Trait::Reference) ? Role::Unknown : Role::Writes;
 }
 
 }  // namespace
@@ -44,25 +44,23 @@ bool holdsState(const Node& node) {
     return false;
   return isVariable(node) ||
          (!isPure(node) && (node.inputs.empty() || node.output().dtype == DType::Resource) &&
-          node.findAttribute("shared_name"));
+          !storageOf(node).empty());
 }
 
-std::string storageOf(const Node& node) {
-  const std::string& shared = node.text("shared_name");
-  return node.text("container") + "/" + (shared.empty() ? node.name : shared);
-}
+std::string storageOf(const Node& node) { return node.reader().storage(node); }
 
 std::optional<Port> VariableUse::passedOn() const {
-  if (kind != Kind::Relays && !(kind == Kind::Calls && isWhileLoop(*reader))) return std::nullopt;
+  if (role != Role::Relays && !(role == Role::Calls && reader->is(Kind::While)))
+    return std::nullopt;
   return Port{reader->id, input};
 }
 
 std::vector<VariableUse> usesOfVariable(const Graph& graph, Port variable, const NodeSet* among) {
   const bool isReference =
-      isVariable(graph[variable.node]) && !graph[variable.node].is("VarHandleOp");
+      isVariable(graph[variable.node]) && graph[variable.node].has(Trait::Reference);
   std::vector<VariableUse> uses;
   const auto follow = [&](Port port) {
-    const bool bothOutputs = graph[port.node].op->name.ends_with("Switch");
+    const bool bothOutputs = graph[port.node].is(Kind::Switch);
     for (const Use& use : graph.uses(port.node)) {
       if (use.isControl() || (use.output != port.index && !bothOutputs) ||
           (among && !among->contains(use.consumer)))
@@ -108,9 +106,9 @@ Storages StateAnalysis::storagesOfCallees(const NodeSet& nodes) const {
 }
 
 bool StateAnalysis::mayWrite(const VariableUse& use) const {
-  if (use.kind != Kind::Calls) return use.kind == Kind::Writes || use.kind == Kind::Unknown;
+  if (use.role != Role::Calls) return use.role == Role::Writes || use.role == Role::Unknown;
   const std::vector<Call> calls = calls_.callsOf(*use.reader);
-  const bool loops = isWhileLoop(*use.reader);
+  const bool loops = use.reader->is(Kind::While);
   if (calls.empty() || (loops && calls.size() != 2)) return true;
   return std::ranges::any_of(calls, [&](const Call& call) {
     const ArgumentFate& fate = fateOf(call.function, use.input - call.firstInput);
@@ -131,7 +129,7 @@ const StateAnalysis::ArgumentFate& StateAnalysis::fateOf(int function, int argum
   ++depth_;
   for (const VariableUse& use : usesOfVariable(callee.graph, {callee.arguments[argument], 0})) {
     fate.written = fate.written || mayWrite(use);
-    if (use.kind == Kind::Returns)
+    if (use.role == Role::Returns)
       fate.results.insert(static_cast<int>(
           std::ranges::lower_bound(callee.results, use.reader->id) - callee.results.begin()));
   }
@@ -162,21 +160,9 @@ NodeSet restoringNodes(const Model& model) {
 }
 
 bool savesOrInitializes(const Graph& graph, const Node& node) {
-  const auto handlesState = [](const Node& other) {
-    static constexpr std::string_view kOps[] = {"Assign",
-                                                "AssignVariableOp",
-                                                "IsVariableInitialized",
-                                                "MergeV2Checkpoints",
-                                                "Save",
-                                                "SaveSlices",
-                                                "SaveV2",
-                                                "VarIsInitializedOp",
-                                                "InitializeTableV2",
-                                                "LookupTableImportV2"};
-    return std::ranges::count(kOps, other.op->name) > 0;
-  };
+  const auto handlesState = [](const Node& other) { return other.has(Trait::SetsUpState); };
   const auto groupsState = [&](const Node& other, auto isState) {
-    return (other.is("NoOp") || (other.is("Identity") && !other.controls.empty())) &&
+    return (other.is(Kind::Group) || (other.is(Kind::Identity) && !other.controls.empty())) &&
            std::ranges::all_of(other.controls, [&](NodeId id) { return isState(graph[id]); });
   };
   // A sharded saver groups its groups.

@@ -18,8 +18,8 @@ using Storages = std::set<std::string>;
 
 // What one reader does with a variable.
 struct VariableUse {
-  enum class Kind : std::uint8_t { Reads, Relays, Calls, Returns, Writes, Unknown };
-  Kind kind;
+  enum class Role : std::uint8_t { Reads, Relays, Calls, Returns, Writes, Unknown };
+  Role role;
   const Node* reader;
   int input;
 

@@ -5,65 +5,47 @@
 #include "core/analysis/state.h"
 #include "core/analysis/totals.h"
 #include "core/analysis/units.h"
+#include "core/analysis/weights.h"
+#include "core/graph/op_reader.h"
 
 namespace grapnel {
 namespace {
 
-double elementsOf(const Shape& shape) {
-  return TensorType{.dtype = DType::UInt8, .shape = shape}.bytes();
-}
-
-double multiplyAdds(const Graph& graph, const Node& node) {
-  const std::string& op = node.op->name;
-  const auto named = [&](std::string_view part) { return op.find(part) != std::string::npos; };
-  const auto atLeastOne = [](Dim dim) { return static_cast<double>(std::max<Dim>(dim, 1)); };
-  if (node.op->category == Category::MatrixProduct) {
-    const bool transposed = node.flag("transpose_a") || node.flag("adj_x");
-    return elementsOf(node.output().shape) *
-           atLeastOne(graph.inputType(node, 0).shape[transposed ? -2 : -1]);
-  }
-  if (node.op->category != Category::Convolution) return 0;
-  // Each of the three forms applies the whole filter once at each position of the forward output.
-  const Shape& filter =
-      named("BackpropFilter") ? node.output().shape : graph.inputType(node, 1).shape;
-  const Shape& forward = named("Backprop") ? graph.inputType(node, 2).shape : node.output().shape;
-  const Dim channels = forward[channelAxis(node.dataFormat(), forward.rank())];
-  return elementsOf(filter) * elementsOf(forward) / atLeastOne(channels);
-}
-
 const TensorType* parameterOf(const Node& node) {
   if (node.op->category != Category::Weight || !node.inputs.empty()) return nullptr;
-  const TensorType& type =
-      node.output().contents.empty() ? node.output() : node.output().contents[0];
-  const bool quantized = type.dtype == DType::QInt8 || type.dtype == DType::QUInt8;
+  const TensorType& type = heldBy(node);
+  const bool quantized =
+      type.dtype == DType::QInt8 || type.dtype == DType::QUInt8 ||
+      (node.has(Trait::Implicit) && type.dtype != DType::Bool && byteSize(type.dtype) <= 1);
   return isFloating(type.dtype) || quantized ? &type : nullptr;
 }
 
 Summary countNodes(const Graph& graph) {
   Summary summary;
   for (const Node* node : graph.nodes()) {
-    if (!node->isInFile()) continue;
+    if (!node->isOperation()) continue;
     ++summary.nodes;
     ++summary.nodesByOp[node->op->name];
     ++summary.nodesByCategory[node->op->category];
-    if (node->op->layout.role == LayoutRole::Sensitive)
-      ++summary.nodesByLayout[node->text("data_format")];
+    if (node->op->layout.role == LayoutRole::Sensitive) ++summary.nodesByLayout[node->formatName()];
+    if (node->op->layout.fixed == Layout::ChannelsFirst)
+      ++summary.nodesByLayout[std::string(toString(Layout::ChannelsFirst))];
   }
   return summary;
 }
 
 void addCost(Summary& summary, const Graph& graph, const Node& node, double runs) {
   if (const TensorType* parameter = parameterOf(node)) {
-    summary.parameters += elementsOf(parameter->shape);
+    summary.parameters += parameter->shape.leastElements();
     summary.parameterBytes += parameter->bytes();
   }
-  summary.multiplyAdds += runs * multiplyAdds(graph, node);
+  summary.multiplyAdds += runs * node.reader().multiplyAdds(graph, node);
   summary.bytesTransposed += runs * bytesTransposed(node);
   if (node.output().shape.isComplete()) return;
   const Category category = node.op->category;
   summary.multiplyAddsAreOpen |=
       category == Category::Convolution || category == Category::MatrixProduct;
-  summary.bytesTransposedAreOpen |= node.is("Transpose");
+  summary.bytesTransposedAreOpen |= node.is(Kind::Transpose);
 }
 
 std::vector<Port> portsOf(const std::vector<ModelSignature::Tensor>& tensors) {
@@ -89,7 +71,7 @@ std::vector<Port> modelInputs(const Model& model) {
   if (const ModelSignature* signature = firstSignature(model)) return portsOf(signature->inputs);
   std::vector<Port> inputs;
   for (const Node* node : model.graph().nodes())
-    if (node->is("Placeholder") || node->is("PlaceholderV2")) inputs.push_back({node->id, 0});
+    if (node->is(Kind::Input)) inputs.push_back({node->id, 0});
   return inputs;
 }
 
@@ -108,7 +90,7 @@ std::vector<Port> modelOutputs(const Model& model) {
 }
 
 double bytesTransposed(const Node& node) {
-  return node.is("Transpose") ? node.output().bytes() : 0;
+  return node.is(Kind::Transpose) ? node.output().bytes() : 0;
 }
 
 Summary summarize(const Graph& graph) {

@@ -9,21 +9,9 @@
 #include "core/analysis/liveness.h"
 #include "core/analysis/units.h"
 #include "core/ops/ports.h"
-#include "core/tensorflow/ops/shape_conflicts.h"
 
 namespace grapnel {
 namespace {
-
-using Strings = std::vector<std::string>;
-using Types = std::vector<DType>;
-
-bool isLegalName(std::string_view name) {
-  const auto fits = [](unsigned char c) {
-    return std::isalnum(c) ||
-           std::string_view("_.-/>").find(static_cast<char>(c)) != std::string_view::npos;
-  };
-  return std::ranges::all_of(name, fits) && name.find_first_of("-/>") != 0;
-}
 
 // Null for a value that only the file format understands.
 const char* typeOfValue(const AttributeValue& value) {
@@ -56,8 +44,11 @@ bool isAllowed(const AttributeValue& value, const AttributeValue& allowed) {
   return !std::holds_alternative<T>(value) || isChoice(std::get<T>(value));
 }
 
+}  // namespace
+
 std::string checkAttribute(const Node& node, const AttributeDeclaration& declared) {
   const AttributeValue* value = node.findAttribute(declared.name);
+  if (!value && declared.optional) return "";
   if (!value)
     return fmt::format("{} lacks the attribute {}, which a {} must have.", node.name, declared.name,
                        node.op->name);
@@ -79,13 +70,6 @@ std::string checkAttribute(const Node& node, const AttributeDeclaration& declare
   return "";
 }
 
-bool givesReference(const Node& node, int port) {
-  const std::vector<Argument>& outputs = node.op->signature.outputs;
-  const std::vector<int> arguments = node.argumentIndices(outputs);
-  return !node.op->registered ||
-         (port < std::ssize(arguments) && outputs[arguments[port]].isReference);
-}
-
 std::string checkType(const Graph& graph, const Node& node, int input, DType wanted) {
   const DType given = graph.inputType(node, input).dtype;
   if (given == DType::Unknown || wanted == DType::Unknown || given == wanted) return "";
@@ -93,42 +77,8 @@ std::string checkType(const Graph& graph, const Node& node, int input, DType wan
                      node.inputName(input), graph.nameOf(node.inputs[input]), toString(given));
 }
 
-std::string checkInputs(const Graph& graph, const Node& node) {
-  if (!hasDeclaredInputs(node))
-    return fmt::format("{} has {}, which does not fit a {}.", node.name,
-                       counted(node.inputs.size(), "input"), node.op->name);
-  int input = 0;
-  for (const Argument& argument : node.op->signature.inputs) {
-    const auto& list = node.attribute<Types>(argument.typeListAttribute);
-    const DType single =
-        argument.typeAttribute.empty() ? argument.dtype : node.dtype(argument.typeAttribute);
-    for (int i = 0, length = node.lengthOf(argument); i < length; ++i, ++input) {
-      const Node& producer = graph.producer(node, input);
-      const int port = node.inputs[input].index;
-      if (producer.op->registered && port >= std::ssize(producer.outputs))
-        return fmt::format("{} reads output {} of {}, which has {}.", node.name, port,
-                           producer.name, counted(producer.outputs.size(), "output"));
-      if (argument.isReference && !givesReference(producer, port))
-        return fmt::format("{} needs a variable as its {}, and {} is a {}.", node.name,
-                           node.inputName(input), producer.name, producer.op->name);
-      if (std::string breach = checkType(graph, node, input, list.empty() ? single : list[i]);
-          !breach.empty())
-        return breach;
-    }
-  }
-  return "";
-}
-
-std::string checkConstant(const Node& node) {
-  const Constant* value = node.constant();
-  if (!value || value->dtype == node.dtype("dtype")) return "";
-  return fmt::format("{} is declared as {}, and holds {}.", node.name,
-                     toString(node.dtype("dtype")), toString(value->dtype));
-}
-
-}  // namespace
-
-Validator::Validator(const Model& model) : model_(model), calls_(model) {}
+Validator::Validator(const Model& model)
+    : model_(model), calls_(model), checker_(model.dialect->checkerFor(model)) {}
 
 std::string Validator::checkCalls(const Graph& graph, const Node& node) const {
   for (const Call& call : calls_.callsOf(node)) {
@@ -140,7 +90,8 @@ std::string Validator::checkCalls(const Graph& graph, const Node& node) const {
     for (int input = call.firstInput; const NodeId id : callee.arguments) {
       if (!callee.graph.find(id))
         return fmt::format("{} calls {}, which lacks an argument.", node.name, callee.name);
-      if (std::string breach = checkType(graph, node, input++, callee.graph[id].dtype());
+      if (std::string breach = checkType(
+              graph, node, input++, callee.graph[id].reader().declaredDataType(callee.graph[id]));
           !breach.empty())
         return breach;
     }
@@ -148,32 +99,10 @@ std::string Validator::checkCalls(const Graph& graph, const Node& node) const {
   return "";
 }
 
-std::string Validator::checkColocations(const Node& node) const {
-  constexpr std::string_view kPrefix = "loc:@";
-  for (const std::string& group : node.attribute<Strings>("_class")) {
-    if (!names_) names_.emplace(model_.graph());
-    if (group.starts_with(kPrefix) && !names_->find(group.substr(kPrefix.size())))
-      return fmt::format("{} asks to be placed with {}, which is not in the graph.", node.name,
-                         group.substr(kPrefix.size()));
-  }
-  return "";
-}
-
 std::string Validator::breachAt(int function, const Node& node) const {
-  const Graph& graph = model_.graph(function);
-  if (!node.isInFile() || node.is("_Arg")) return "";
-  if (node.is("_Retval"))
-    return node.inputCount() == 1 ? checkType(graph, node, 0, node.dtype()) : "";
-  if (!isLegalName(node.name))
-    return fmt::format("The name {} has a character that TensorFlow refuses.", node.name);
-  if (!node.op->registered) return checkCalls(graph, node);
-  for (const AttributeDeclaration& declared : node.op->signature.attributes)
-    if (std::string breach = checkAttribute(node, declared); !breach.empty()) return breach;
-  for (const std::string& breach :
-       {checkInputs(graph, node), checkConstant(node), checkCalls(graph, node),
-        function == 0 ? checkColocations(node) : ""})
-    if (!breach.empty()) return breach;
-  return "";
+  if (!node.isInFile() || node.is(Kind::Argument)) return "";
+  const std::string breach = checker_(function, node);
+  return breach.empty() ? checkCalls(model_.graph(function), node) : breach;
 }
 
 std::vector<Validator::Defect> Validator::defects() const {
@@ -183,7 +112,7 @@ std::vector<Validator::Defect> Validator::defects() const {
     for (const Node* node : graph.nodes()) {
       std::string message = absenceAt(graph, calls_, *node);
       if (message.empty()) message = breachAt(function, *node);
-      if (message.empty()) message = shapeConflictAt(graph, *node);
+      if (message.empty()) message = node->reader().shapeConflict(graph, *node);
       if (!message.empty()) all.push_back({function, graph.find(node->id), std::move(message)});
     }
   }

@@ -22,14 +22,15 @@ void forEachValue(const Constant& constant, Visitor visit) {
 }  // namespace
 
 bool relaysWeight(const Node& node) {
-  return node.op->category == Category::Transpose || node.is("Identity") ||
-         node.is("ReadVariableOp") || node.is("Cast") || node.is("Reshape");
+  return node.op->category == Category::Transpose || node.is(Kind::Identity) ||
+         node.is(Kind::ReadVariable) || node.is(Kind::Cast) || node.is(Kind::Reshape) ||
+         node.is(Kind::Dequantize);
 }
 
 ConstantPtr constantBehind(const Graph& graph, Port tensor) {
   const Node* node = &graph[tensor.node];
-  while (node->is("Identity")) node = &graph.producer(*node, 0);
-  return node->constant() ? node->attribute<ConstantPtr>("value") : nullptr;
+  while (node->is(Kind::Identity)) node = &graph.producer(*node, 0);
+  return node->value();
 }
 
 ConstantPtr weightBehind(const Graph& graph, Port tensor) {
@@ -37,8 +38,10 @@ ConstantPtr weightBehind(const Graph& graph, Port tensor) {
   return stored ? stored : constantBehind(graph, tensor);
 }
 
-bool isVariable(const Node& node) {
-  return node.is("VarHandleOp") || node.is("VariableV2") || node.is("Variable");
+bool isVariable(const Node& node) { return node.is(Kind::Variable); }
+
+const TensorType& heldBy(const Node& node) {
+  return node.output().contents.empty() ? node.output() : node.output().contents[0];
 }
 
 std::optional<WeightStatistics> statisticsOf(const Constant& constant, int bins) {

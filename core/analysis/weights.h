@@ -11,6 +11,8 @@ namespace grapnel {
 bool relaysWeight(const Node& node);
 
 bool isVariable(const Node& node);
+// The type of the value of a variable or a constant.
+const TensorType& heldBy(const Node& node);
 
 // The constant that a tensor is, or that reaches it through Identity nodes; null if there is none.
 ConstantPtr constantBehind(const Graph& graph, Port tensor);

@@ -66,7 +66,10 @@ const TensorType& Graph::inputType(const Node& node, int input) const {
 }
 
 std::string Graph::nameOf(Port port) const {
-  const std::string& name = (*this)[port.node].name;
+  const Node& node = (*this)[port.node];
+  if (const Label* label = node.label(port.index); label && !label->name.empty())
+    return label->name;
+  const std::string& name = node.name;
   return port.index == 0 ? name : name + ":" + std::to_string(port.index);
 }
 

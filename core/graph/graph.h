@@ -29,7 +29,7 @@ class Graph {
   const Node& producer(const Node& node, int input) const;
   const TensorType& inputType(const Node& node, int input) const;
   const TensorType& typeOf(Port port) const { return (*this)[port.node].output(port.index); }
-  // "conv" for output 0, else "split:1".
+  // The name that the file gives it, or else "conv" for output 0 and "split:1" for the others.
   std::string nameOf(Port port) const;
 
   // Adds, replaces or (with null) removes a node. It checks nothing: passes go through Rewriter.

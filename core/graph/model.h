@@ -1,16 +1,18 @@
 #pragma once
 
 #include <deque>
+#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "core/graph/format.h"
 #include "core/graph/graph.h"
 
 namespace grapnel {
 
-// The main graph, or the body of a library function. In a body, `_Arg` and `_Retval` nodes stand
+// The main graph, or the body of a library function. In a body, nodes of their own stand
 // for the arguments and the results.
 struct Function {
   // Empty for the main graph.
@@ -25,6 +27,11 @@ struct Function {
   // For a function that a pass made, the one that it is a copy of. It is empty until a step fills
   // it.
   int original = 0;
+  // How many of its last arguments stand for tensors of the enclosing graph. Its callers pass those
+  // last.
+  int captured = 0;
+  // The file holds it in a form that serves other calls too, so it cannot be rewritten in place.
+  bool sealed = false;
 
   // The pinned nodes that are still there. In a function, they run for their effects.
   std::vector<NodeId> effects() const {
@@ -67,8 +74,14 @@ struct Loading {
 // The attribute of an input or an output whose layout was changed: its new order of dimensions.
 constexpr std::string_view kBorderPermutation = "_grapnel_permutation";
 
-// What a file held besides its nodes. Only core/formats looks inside.
-struct ModelSource;
+// What a file held besides its nodes. Each dialect derives its own.
+struct ModelSource {
+  std::filesystem::path path;
+  // The graphs as they were read.
+  std::deque<Function> original;
+};
+
+class Dialect;
 
 // A value: copies share their nodes and weights.
 struct Model {
@@ -82,8 +95,15 @@ struct Model {
   std::vector<std::string> notes;
   NodeId nextId = 0;
   std::shared_ptr<const ModelSource> source;
+  const Dialect* dialect = nullptr;
 
   const Graph& graph(int function = 0) const { return functions[function].graph; }
 };
+
+// The model as its file has it, before any assumption or step.
+inline Model asRead(Model model) {
+  if (model.source) model.functions = model.source->original;
+  return model;
+}
 
 }  // namespace grapnel

@@ -22,16 +22,29 @@ DType Node::dtype(std::string_view key) const {
   return static_cast<DType>(static_cast<int>(attribute<DType>(key)) % kReferenceOffset);
 }
 
-Layout Node::dataFormat() const {
-  if (op->layout.role == LayoutRole::ChannelsLastOnly) return Layout::ChannelsLast;
-  return parseLayout(text("data_format"));
+const Label* Node::label(int index) const {
+  return labels && index >= 0 && index < std::ssize(*labels) ? &(*labels)[index] : nullptr;
 }
 
-const Constant* Node::constant() const {
-  return is("Const") ? attribute<ConstantPtr>("value").get() : nullptr;
+Layout Node::dataFormat() const {
+  return op->layout.role == LayoutRole::Fixed ? op->layout.fixed : parseLayout(formatName());
+}
+
+const ConstantPtr& Node::value() const {
+  static const ConstantPtr kNone;
+  if (!is(Kind::Constant)) return kNone;
+  for (const Attribute& item : attributes.items())
+    if (const auto* held = std::get_if<ConstantPtr>(&item.value)) return *held;
+  return kNone;
 }
 
 int Node::lengthOf(const Argument& argument) const {
+  if (argument.arity != Argument::Arity::Declared) {
+    const int ports =
+        argument.isOutput ? std::max(static_cast<int>(outputs.size()), 1) : inputCount();
+    return std::clamp(ports - argument.position, 0,
+                      argument.arity == Argument::Arity::Rest ? kMaxPorts : 1);
+  }
   std::int64_t length = 1;
   if (!argument.lengthAttribute.empty()) length = integer(argument.lengthAttribute);
   if (!argument.typeListAttribute.empty())
@@ -56,10 +69,6 @@ std::string Node::inputName(int index) const {
     offset -= length;
   }
   return fmt::format("input {}", index);
-}
-
-Node constantNode(const ConstantPtr& value) {
-  return {.op = &Op::named("Const"), .attributes = {{"dtype", value->dtype}, {"value", value}}};
 }
 
 bool sameDefinition(const Node& a, const Node& b) {

@@ -25,8 +25,15 @@ struct Port {
   auto operator<=>(const Port&) const = default;
 };
 
-// What a file said about a node beyond its meaning. Only core/formats looks inside.
-struct NodeSource;
+// What a file said about a node beyond its meaning. Each dialect derives its own.
+struct NodeSource {};
+
+// What a file that names its tensors says about one.
+struct Label {
+  // Empty for an optional output that is left out.
+  std::string name;
+  TensorType stored;
+};
 
 // A node in a graph is immutable: a rewrite replaces it with another under the same id.
 struct Node {
@@ -42,14 +49,24 @@ struct Node {
   // A variable's value in the checkpoint.
   ConstantPtr stored;
   std::shared_ptr<const NodeSource> source;
+  // One for each output, or none.
+  std::shared_ptr<const std::vector<Label>> labels;
 
+  bool is(Kind kind) const { return op->kind == kind; }
+  bool has(Trait trait) const { return op->has(trait); }
+  const OpReader& reader() const { return *op->reader; }
+  // For the code of one dialect, as is all that names an attribute.
   bool is(std::string_view opName) const { return op->name == opName; }
   // Stands for an input that the file names but does not hold.
   bool isStandIn() const { return op == &Op::standIn(); }
   // Follows a tensor that a signature lets its callers feed, so that no rule relies on what makes
   // that tensor. It is never written.
-  bool isFeedPoint() const { return op == &Op::feedPoint(); }
-  bool isInFile() const { return !isStandIn() && !isFeedPoint(); }
+  bool isFeedPoint() const { return op->isFeedPoint; }
+  bool isInFile() const { return !isStandIn() && !isFeedPoint() && !is(Kind::Absent); }
+  // Whether the file counts it among its ops.
+  bool isOperation() const { return isInFile() && !has(Trait::Implicit); }
+  // Null where the file does not name that output.
+  const Label* label(int index) const;
   int inputCount() const { return static_cast<int>(inputs.size()); }
   // Unknown for a port that the node does not have.
   const TensorType& output(int index = 0) const;
@@ -68,10 +85,13 @@ struct Node {
   const std::string& text(std::string_view key) const { return attribute<std::string>(key); }
   const Dims& integers(std::string_view key) const { return attribute<Dims>(key); }
   DType dtype(std::string_view key = "T") const;
-  // The layout that `data_format` names, or the only one in which the op exists.
+  // The layout that it names, or the only one in which the op exists.
   Layout dataFormat() const;
-  // The value of a Const node; null for any other.
-  const Constant* constant() const;
+  // As the node spells that: "NCHW", "NDHWC". Empty where it names none.
+  const std::string& formatName() const { return text(op->layout.attribute); }
+  // The value of a constant; null for any other node.
+  const ConstantPtr& value() const;
+  const Constant* constant() const { return value().get(); }
 
   // How many tensors an argument of the op's signature stands for in this node.
   int lengthOf(const Argument& argument) const;
@@ -82,9 +102,6 @@ struct Node {
 };
 
 using NodePtr = std::shared_ptr<const Node>;
-
-// A Const with no name yet.
-Node constantNode(const ConstantPtr& value);
 
 bool sameDefinition(const Node& a, const Node& b);
 

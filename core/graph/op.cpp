@@ -4,31 +4,9 @@
 #include <map>
 #include <mutex>
 
-#include "core/tensorflow/ops/table.h"
+#include "core/graph/op_reader.h"
 
 namespace grapnel {
-namespace {
-
-Op describe(std::string_view name) {
-  Op op;
-  op.name = name;
-  if (auto signature = findRegisteredSignature(name)) {
-    op.registered = true;
-    op.signature = std::move(*signature);
-    op.category = Category::Other;
-  }
-  if (const OpRow* row = findOpRow(name); row && op.registered) {
-    op.category = row->category;
-    op.inferShapes = row->inferShapes;
-    op.layout = row->layout;
-    // oneDNN's forms share the rows of the plain ops, but come after Grappler's work.
-    if (name.starts_with("_Mkl")) op.layout.grapplerRanks = "";
-  }
-  return op;
-}
-
-}  // namespace
-
 std::string_view toString(Category category) {
   static constexpr auto kNames = std::to_array<std::string_view>(
       {"input", "weight", "convolution", "matrix product", "normalization", "activation", "pooling",
@@ -37,22 +15,31 @@ std::string_view toString(Category category) {
   return kNames.at(static_cast<std::size_t>(category));
 }
 
-const Op& Op::named(std::string_view name) {
+const Op& Op::marker(std::string_view name) {
+  static const OpReader kKnowsNothing;
   static std::mutex mutex;
   static std::map<std::string, Op, std::less<>> ops;
   const std::scoped_lock lock(mutex);
-  auto found = ops.find(name);
-  if (found == ops.end()) found = ops.emplace(name, describe(name)).first;
-  return found->second;
-}
-
-const Op& Op::feedPoint() {
-  static const Op kFeedPoint = describe("PlaceholderWithDefault");
-  return kFeedPoint;
+  return ops.try_emplace(std::string(name), Op{.name = std::string(name), .reader = &kKnowsNothing})
+      .first->second;
 }
 
 const Op& Op::standIn() {
-  static const Op kAbsent = describe("(absent)");
+  static const Op* const kStandIn = &marker("(absent)");
+  return *kStandIn;
+}
+
+const Op& Op::absent() {
+  static const Op kAbsent = [] {
+    Op op = marker("(left out)");
+    op.registered = true;
+    op.category = Category::Weight;
+    op.kind = Kind::Absent;
+    op.inferShapes = [](Inference&) {};
+    op.kernel = [](const Invocation&) { return std::vector{Tensor::holding(nullptr)}; };
+    op.signature.outputs.resize(1);
+    return op;
+  }();
   return kAbsent;
 }
 

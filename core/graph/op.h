@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "core/graph/attributes.h"
+#include "core/graph/kind.h"
+#include "kernels/layout.h"
 
 namespace grapnel {
 
@@ -19,17 +21,23 @@ struct Argument {
   std::string typeListAttribute;
   // A variable itself, in TensorFlow 1's way, and not its value.
   bool isReference = false;
+  // In ONNX, a node's own length tells whether an optional one is there, and how long the last is.
+  enum class Arity : std::uint8_t { Declared, Optional, Rest };
+  Arity arity = Arity::Declared;
+  bool isOutput = false;
+  int position = 0;
 };
 
 // What an op asks of one attribute.
 struct AttributeDeclaration {
   std::string name;
-  // As TensorFlow spells it: "int", "list(type)".
+  // As in "int", "list(type)".
   std::string type;
   // Of a number, or of the length of a list.
   std::optional<std::int64_t> minimum;
   // A list of types or of strings; anything else allows all.
   AttributeValue allowed;
+  bool optional = false;
 };
 
 struct Signature {
@@ -37,6 +45,8 @@ struct Signature {
   std::vector<Argument> outputs;
   std::vector<AttributeDeclaration> attributes;
   Attributes defaults;
+  // For each name that stands for a type, the list of those that it may be.
+  Attributes typeChoices;
   bool stateful = false;
 };
 
@@ -62,9 +72,10 @@ std::string_view toString(Category category);
 
 enum class LayoutRole : std::uint8_t {
   None,
-  // Works in the layout that its `data_format` names.
+  // Works in the layout that an attribute names.
   Sensitive,
-  ChannelsLastOnly,
+  // Exists in one layout only.
+  Fixed,
   // Works in any layout, once its axes and per-dimension vectors are adapted.
   Agnostic,
 };
@@ -107,29 +118,49 @@ struct LayoutFacts {
   // The ranks at which Grappler has a transposer for the op, as digits.
   std::string_view grapplerRanks;
   LayoutForm form = LayoutForm::Plain;
+  Layout fixed = Layout::Unknown;
+  // The attribute that names the layout.
+  std::string_view attribute;
 };
 
 class Inference;
 using ShapeRule = void (*)(Inference&);
 
-// All that is known about an op: TensorFlow's signature, and its row of the op table.
+struct Invocation;
+// It may give a wider type than the node declares, and leave out outputs that hold nothing.
+using Kernel = std::vector<Tensor> (*)(const Invocation&);
+
+class OpReader;
+
+// All that is known about an op. A dialect has one for each domain, name and version, known or not,
+// so their addresses can be compared.
 struct Op {
   std::string name;
-  // Whether TensorFlow registers it, or once did.
+  std::string domain;
+  int version = 0;
+  const OpReader* reader = nullptr;
+  // Whether its format defines it, or once did.
   bool registered = false;
   Signature signature;
   Category category = Category::Unknown;
+  Kind kind = Kind::Other;
+  std::uint32_t traits = 0;
   ShapeRule inferShapes = nullptr;
+  // Null where the runtime cannot run it.
+  Kernel kernel = nullptr;
   LayoutFacts layout;
+  // For one that hands on a reference, the op that does the same to a value.
+  const Op* onValues = nullptr;
+  // See `Node::isFeedPoint`.
+  bool isFeedPoint = false;
 
-  // There is one Op for each name, known or not, so their addresses can be compared.
-  static const Op& named(std::string_view name);
+  bool has(Trait trait) const { return (traits & static_cast<std::uint32_t>(trait)) != 0; }
+  void set(Trait trait) { traits |= static_cast<std::uint32_t>(trait); }
+
+  // An op of no format, about which nothing is known.
+  static const Op& marker(std::string_view name);
   static const Op& standIn();
-  // A PlaceholderWithDefault that no file holds. See `Node::isFeedPoint`.
-  static const Op& feedPoint();
+  static const Op& absent();
 };
-
-// Looks the op up in the signatures that are compiled in. Defined by core/formats.
-std::optional<Signature> findRegisteredSignature(std::string_view name);
 
 }  // namespace grapnel

@@ -47,9 +47,7 @@ class Positions {
 
 }  // namespace
 
-bool closesLoop(const Node& node) {
-  return node.is("NextIteration") || node.is("RefNextIteration");
-}
+bool closesLoop(const Node& node) { return node.is(Kind::NextIteration); }
 
 std::vector<const Node*> topologicalOrder(std::span<const Node* const> nodes) {
   enum class State : std::uint8_t { New, Open, Done };

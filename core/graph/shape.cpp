@@ -106,6 +106,12 @@ Dim Shape::operator[](Dim axis) const {
   return index ? dims_[*index] : kUnknown;
 }
 
+double Shape::leastElements() const {
+  double total = hasRank_ ? 1 : 0;
+  for (const Dim dim : dims_) total *= isKnown(dim) ? static_cast<double>(dim) : 1;
+  return total;
+}
+
 Shape Shape::with(Dim axis, Dim size) const {
   const auto index = resolveAxis(axis);
   if (!index) return ofRank(rank());

@@ -54,6 +54,8 @@ class Shape {
   Shape with(Dim axis, Dim size) const;
 
   bool isComplete() const { return hasRank_ && allKnown(dims_); }
+  // An unknown dimension counts as 1, and an unknown rank as none.
+  double leastElements() const;
   Dim elements() const { return hasRank_ ? product(dims_) : kUnknown; }
 
   bool operator==(const Shape&) const = default;

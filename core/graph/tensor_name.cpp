@@ -18,11 +18,18 @@ TensorName parseTensorName(std::string_view text) {
 
 NameIndex::NameIndex(const Graph& graph) {
   ids_.reserve(graph.size());
-  for (const Node* node : graph.nodes())
+  for (const Node* node : graph.nodes()) {
     if (node->isInFile()) ids_.emplace(node->name, node->id);
+    // Rewrites keep the name of a result, whatever becomes of the tensor behind it.
+    for (int port = 0; const Label* label = node->label(port); ++port)
+      if (!label->name.empty() && (node->is(Kind::Result) || !labelled_.contains(label->name)))
+        labelled_[label->name] = {node->id, port};
+  }
 }
 
 std::optional<Port> NameIndex::find(std::string_view tensorName) const {
+  if (const auto tensor = labelled_.find(tensorName); tensor != labelled_.end())
+    return tensor->second;
   const TensorName name = parseTensorName(tensorName);
   const auto found = ids_.find(name.node);
   if (found == ids_.end()) return std::nullopt;

@@ -15,7 +15,8 @@ struct TensorName {
 
 TensorName parseTensorName(std::string_view text);
 
-// Finds the nodes of one graph by name. The graph must outlive it.
+// Finds the tensors of one graph by their own names, or else by those of their nodes. The graph
+// must outlive it.
 class NameIndex {
  public:
   explicit NameIndex(const Graph& graph);
@@ -26,6 +27,7 @@ class NameIndex {
 
  private:
   std::unordered_map<std::string_view, NodeId> ids_;
+  std::unordered_map<std::string_view, Port> labelled_;
 };
 
 }  // namespace grapnel

@@ -3,9 +3,7 @@
 namespace grapnel {
 
 double TensorType::bytes() const {
-  double total = shape.hasRank() ? static_cast<double>(byteSize(dtype)) : 0;
-  for (const Dim dim : shape.dims()) total *= isKnown(dim) ? static_cast<double>(dim) : 1;
-  return total;
+  return shape.leastElements() * static_cast<double>(byteSize(dtype));
 }
 
 TensorType either(const TensorType& a, const TensorType& b) {

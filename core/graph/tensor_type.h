@@ -17,11 +17,11 @@ struct TensorType {
   DType dtype = DType::Unknown;
   Layout layout = Layout::Unknown;
   Shape shape;
-  // The elements of a small integer tensor, each of which may be unknown.
+  // The elements of a small tensor of integers or truths, each of which may be unknown.
   std::optional<Dims> values;
   // What a variable, a queue or a list holds.
   std::vector<TensorType> contents;
-  // For a variable or a read of one, its value in the checkpoint.
+  // For a variable or a read of one, its value in the checkpoint. In ONNX, that of any constant.
   std::shared_ptr<const Constant> stored;
 
   // Counts an unknown dimension as 1, and an unknown rank as no bytes.

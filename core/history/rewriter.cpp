@@ -5,13 +5,11 @@
 #include <utility>
 
 #include "core/analysis/propagation.h"
+#include "core/graph/op_reader.h"
 #include "core/ops/inference.h"
 
 namespace grapnel {
 namespace {
-
-constexpr std::string_view kColocation = "_class";
-using Strings = std::vector<std::string>;
 
 // A rewrite keeps what a call computes, so its outputs need no new look at the function.
 std::vector<TensorType> reinfer(const Graph& graph, const Node& node) {
@@ -24,8 +22,8 @@ std::vector<TensorType> reinfer(const Graph& graph, const Node& node) {
 Rewriter::Rewriter(History& history, int function) : history_(history), function_(function) {
   for (const Node* node : graph().nodes()) {
     names_.insert(node->name);
-    for (const std::string& group : node->attribute<Strings>(kColocation))
-      colocated_[group].push_back(node->id);
+    for (const std::string& companion : node->reader().companions(*node))
+      colocated_[companion].push_back(node->id);
   }
 }
 
@@ -33,7 +31,7 @@ NodeId Rewriter::add(Node node, std::optional<NodeId> origin) {
   const NodeId id = history_.result_.nextId++;
   node.id = id;
   node.name = names_.claim(std::move(node.name));
-  if (node.attributes.find(kColocation)) node.attributes.erase(kColocation);
+  node.reader().forgetCompanion(node, {});
   drafts_[id] = std::make_shared<Node>(std::move(node));
   if (origin) origins_.push_back({id, *origin});
   return id;
@@ -62,19 +60,15 @@ void Rewriter::redirect(Port from, Port to) {
     if (use.output == from.index) edit(use.consumer).inputs[use.input] = to;
 }
 
-// TensorFlow refuses a node that asks to be placed with one which is gone.
+// An engine refuses a node that asks to be placed with one which is gone.
 void Rewriter::forgetColocationsWith(const Node& removed) {
-  const std::string group = "loc:@" + removed.name;
-  const auto members = colocated_.find(group);
+  const auto members = colocated_.find(removed.name);
   if (members == colocated_.end()) return;
   for (const NodeId id : members->second) {
     const auto draft = drafts_.find(id);
     if (draft == drafts_.end() ? !graph().find(id) : !draft->second) continue;
     Node& member = edit(id);
-    Strings groups = member.attribute<Strings>(kColocation);
-    std::erase(groups, group);
-    member.attributes.erase(kColocation);
-    if (!groups.empty()) member.attributes.set(kColocation, std::move(groups));
+    member.reader().forgetCompanion(member, removed.name);
   }
 }
 

@@ -39,7 +39,7 @@ class Rewriter {
   History& history_;
   int function_;
   NameSet names_;
-  // For each name in a `_class` attribute, the nodes that ask to be placed with it.
+  // For each name, the nodes that ask to be placed with it.
   std::unordered_map<std::string, std::vector<NodeId>> colocated_;
   // Null for a node to remove.
   Drafts drafts_;

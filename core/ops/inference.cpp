@@ -2,55 +2,17 @@
 
 #include <algorithm>
 
+#include "core/graph/op_reader.h"
 #include "core/ops/ports.h"
 
 namespace grapnel {
 namespace {
 
-std::vector<TensorType> declaredOutputs(const Node& node) {
-  std::vector<TensorType> outputs;
-  outputs.reserve(node.op->signature.outputs.size());
-  for (const Argument& argument : node.op->signature.outputs) {
-    const auto& list = node.attribute<std::vector<DType>>(argument.typeListAttribute);
-    for (int i = 0, length = node.lengthOf(argument); i < length; ++i) {
-      DType& dtype = outputs.emplace_back().dtype;
-      dtype = argument.typeAttribute.empty() ? argument.dtype : node.dtype(argument.typeAttribute);
-      if (i < std::ssize(list)) dtype = list[i];
-    }
-  }
-  return outputs;
-}
-
-// Graphs written by hand often leave out `T`. An input of the same type then tells it.
-void completeTypes(const Graph& graph, const Node& node, std::vector<TensorType>& outputs) {
-  const Signature& signature = node.op->signature;
-  if (outputs.empty() || outputs[0].dtype != DType::Unknown) return;
-  if (signature.inputs.empty() || signature.outputs[0].typeAttribute.empty()) return;
-  if (signature.inputs[0].typeAttribute == signature.outputs[0].typeAttribute)
-    outputs[0].dtype = graph.inputType(node, 0).dtype;
-}
-
-void useStoredShapes(const Node& node, std::vector<TensorType>& outputs) {
-  const auto* stored = &node.attribute<std::vector<Shape>>("_output_shapes");
-  // The dataset ops declare theirs.
-  if (stored->empty() && node.op->name.starts_with("IteratorGetNext"))
-    stored = &node.attribute<std::vector<Shape>>("output_shapes");
-  if (!node.op->registered) outputs.resize(stored->size());
-  for (std::size_t i = 0; i < std::min(stored->size(), outputs.size()); ++i)
-    outputs[i].shape = (*stored)[i];
-
-  // In Grappler's dumps, a variable is an argument that says what it holds.
-  const auto& shapes = node.attribute<std::vector<Shape>>("_handle_shapes");
-  const auto& dtypes = node.attribute<std::vector<DType>>("_handle_dtypes");
-  if (!outputs.empty() && shapes.size() == 1 && dtypes.size() == 1)
-    outputs[0].contents = {{.dtype = dtypes[0], .shape = shapes[0]}};
-}
-
 bool isImage(const TensorType& type) { return type.shape.rank() == 4 || type.shape.rank() == 5; }
 
 Layout layoutAfterTranspose(const Graph& graph, const Node& node) {
   const TensorType& input = graph.inputType(node, 0);
-  const std::optional<Dims>& order = graph.inputType(node, 1).values;
+  const Dims* order = node.reader().permutation(graph, node);
   if (!order || std::ssize(*order) != input.shape.rank()) return Layout::Unknown;
   const Layout reached = layoutReachedBy(*order);
   return reached == input.layout ? Layout::Unknown : reached;
@@ -68,8 +30,9 @@ Layout inheritedLayout(const Graph& graph, const Node& node, int rank) {
 void inferLayouts(const Graph& graph, const Node& node, std::vector<TensorType>& outputs) {
   if (std::ranges::none_of(outputs, isImage)) return;
   const LayoutFacts& facts = node.op->layout;
-  if (node.is("Transpose")) outputs[0].layout = layoutAfterTranspose(graph, node);
+  if (node.is(Kind::Transpose)) outputs[0].layout = layoutAfterTranspose(graph, node);
   for (const int index : outputsWithRole(node, PortRole::Data)) {
+    if (index >= std::ssize(outputs)) break;
     TensorType& output = outputs[index];
     if (!isImage(output) || output.layout != Layout::Unknown) continue;
     if (facts.role != LayoutRole::Agnostic) {
@@ -81,7 +44,8 @@ void inferLayouts(const Graph& graph, const Node& node, std::vector<TensorType>&
 }
 
 void dropUnfitValues(TensorType& type) {
-  const bool integral = type.dtype == DType::Int32 || type.dtype == DType::Int64;
+  const bool integral =
+      type.dtype == DType::Int32 || type.dtype == DType::Int64 || type.dtype == DType::Bool;
   if (type.values && (!integral || std::ssize(*type.values) != type.shape.elements() ||
                       type.shape.elements() > kMaxTrackedValues))
     type.values.reset();
@@ -138,13 +102,10 @@ void nameUnknownDims(NodeId node, std::vector<TensorType>& outputs) {
 }
 
 std::vector<TensorType> inferOutputs(const Graph& graph, const Node& node) {
-  std::vector<TensorType> outputs = declaredOutputs(node);
-  completeTypes(graph, node, outputs);
+  std::vector<TensorType> outputs = node.reader().declaredOutputs(graph, node);
   if (node.op->inferShapes) {
     Inference inference(graph, node, outputs);
     node.op->inferShapes(inference);
-  } else {
-    useStoredShapes(node, outputs);
   }
   std::ranges::for_each(outputs, dropUnfitValues);
   inferLayouts(graph, node, outputs);

@@ -13,6 +13,7 @@ class Inference {
   Inference(const Graph& graph, const Node& node, std::vector<TensorType>& outputs)
       : graph_(graph), node_(node), outputs_(outputs) {}
 
+  const Graph& graph() const { return graph_; }
   const Node& node() const { return node_; }
   const Node& producer(int input) const { return graph_.producer(node_, input); }
   int inputCount() const { return node_.inputCount(); }

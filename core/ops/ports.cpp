@@ -46,6 +46,14 @@ bool hasDeclaredInputs(const Node& node) {
   return declared == node.inputCount();
 }
 
+int layoutRank(const Graph& graph, const Node& node) {
+  const LayoutFacts& facts = node.op->layout;
+  if (facts.role == LayoutRole::Sensitive && facts.form != LayoutForm::Bias)
+    return static_cast<int>(node.formatName().size());
+  const bool byOutput = facts.outputs.starts_with('d') && facts.form != LayoutForm::Reduce;
+  return (byOutput ? node.output() : graph.inputType(node, 0)).shape.rank();
+}
+
 Layout layoutReachedBy(const Dims& permutation) {
   const int rank = static_cast<int>(permutation.size());
   for (const Layout layout : {Layout::ChannelsFirst, Layout::ChannelsLast})

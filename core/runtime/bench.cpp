@@ -4,7 +4,7 @@
 #include <map>
 
 #include "core/analysis/norms.h"
-#include "core/tensorflow/ops/table.h"
+#include "core/graph/op_reader.h"
 #include "kernels/cpu/machine.h"
 #include "kernels/cuda/cuda.h"
 #include "kernels/error.h"
@@ -17,23 +17,25 @@ Trial trialOf(const Node& node, std::int64_t batch) {
   const TensorType& data = node.output();
   Dims dims = data.shape.dims();
   if (hasUnknownBatch(node)) dims[0] = batch;
+  // With its channels first, a matrix or a sequence is an image of one column.
+  if (node.op->layout.fixed == Layout::ChannelsFirst && dims.size() >= 2 && dims.size() < 4)
+    dims.resize(4, 1);
   if ((dims.size() != 4 && dims.size() != 5) || !allKnown(dims))
     fail("its shape {} is not known; set the shape of the model's input", toString(data.shape));
   if (product(dims) == 0) fail("its shape {} is empty", toString(data.shape));
-  if (node.dataFormat() == Layout::Unknown) fail("its data_format is {}", node.text("data_format"));
+  if (node.dataFormat() == Layout::Unknown) fail("its data_format is {}", node.formatName());
   if (node.dataFormat() == Layout::ChannelsFirst)
-    dims = permuted(dims, permutationInto(Layout::ChannelsLast, data.shape.rank()));
+    dims = permuted(dims, permutationInto(Layout::ChannelsLast, static_cast<int>(dims.size())));
 
-  const bool training = node.flag("is_training");
-  const bool gradient = node.op->name.find("Grad") != std::string::npos;
+  const auto [training, gradient, relu, side] = node.reader().normWork(node).value_or(NormWork());
   using enum NormMode;
   return {
       .dims = dims,
       .layout = node.dataFormat(),
       .dtype = data.dtype == DType::Unknown ? DType::Float32 : data.dtype,
       .mode = gradient ? (training ? Gradient : FrozenGradient) : (training ? Training : Inference),
-      .relu = node.text("activation_mode") == "Relu",
-      .side = node.integer("num_side_inputs") > 0};
+      .relu = relu,
+      .side = side};
 }
 
 std::vector<Trial> variantsOf(Trial trial) {
@@ -55,22 +57,13 @@ std::vector<Trial> variantsOf(Trial trial) {
 NodePtr asTimeable(const Graph& graph, NodeId id) {
   const NodePtr& node = graph.find(id);
   if (!node) return nullptr;
-  if (node->op->category == Category::Normalization) {
-    const std::string op = plainOpName(node->op->name);
-    return op.find("FusedBatchNorm") != std::string::npos ||
-                   op == "BatchNormWithGlobalNormalization"
-               ? node
-               : nullptr;
-  }
+  if (node->reader().normWork(*node)) return node;
   const std::optional<Norm> norm = spelledNorm(graph, *node);
   const int rank = node->output().shape.rank();
   const Layout layout = norm ? layoutWithChannelsAt(norm->axis, rank) : Layout::Unknown;
   if (!norm || layout == Layout::Unknown) return nullptr;
-  auto raised = std::make_shared<Node>(*node);
-  raised->op = &Op::named("FusedBatchNormV3");
-  raised->attributes = {{"is_training", norm->training},
-                        {"data_format", std::string(toString(layout, rank))}};
-  return raised;
+  auto raised = std::make_shared<Node>(node->reader().raised(*node, *norm));
+  return raised->dataFormat() == layout ? raised : nullptr;
 }
 
 std::vector<NodePtr> timeableNodes(const Model& model) {

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "core/analysis/state.h"
+#include "core/analysis/weights.h"
 #include "core/files/npy.h"
 #include "core/runtime/random_inputs.h"
 #include "core/runtime/routine.h"
@@ -136,15 +137,16 @@ class Program::Machine {
 
   // An op that writes to a reference gets a handle; any other sees the value as it is by now.
   Tensors inputsOf(const Instruction& instruction, const Values& slots) {
-    const std::string& op = instruction.node->op->name;
-    const std::size_t written =
-        instruction.node->op->category != Category::Training ? 0 : (op == "ApplyMomentum" ? 2 : 1);
+    const Op& op = *instruction.node->op;
+    const auto isWritten = [&](std::size_t input) {
+      return op.category == Category::Training && input < op.signature.inputs.size() &&
+             op.signature.inputs[input].isReference;
+    };
     Tensors inputs;
     for (std::size_t i = 0; i < instruction.inputs.size(); ++i) {
       const Node* variable = instruction.references[i];
       if (variable && variables_.contains(slotOf(*variable))) {
-        inputs.push_back(i < written && op.starts_with('A') ? handleOf(*variable)
-                                                            : variables_[slotOf(*variable)]);
+        inputs.push_back(isWritten(i) ? handleOf(*variable) : variables_[slotOf(*variable)]);
       } else {
         inputs.push_back(slots[instruction.inputs[i]].value_or(Tensor()));
       }
@@ -164,19 +166,18 @@ class Program::Machine {
           instruction.kind == Constant ? node.constant() : node.stored.get();
       const Tensor value =
           stored ? stored->dense()
-                 : randomWeight(node.dtype("dtype"), node.attribute<Shape>("shape").dims(),
-                                instruction.seed);
+                 : randomWeight(heldBy(node).dtype, heldBy(node).shape.dims(), instruction.seed);
       instruction.memo = asDeclared(value, value.dtype(), options_.narrowTo);
     }
     const auto& value = std::any_cast<const Tensor&>(instruction.memo);
     if (instruction.kind == Variable) variables_.try_emplace(slotOf(node), value);
-    return {node.is("VarHandleOp") ? handleOf(node) : value};
+    return {isVariable(node) && !node.has(Trait::Reference) ? handleOf(node) : value};
   }
 
   Tensors call(Instruction& instruction, Tensors inputs, const Progress& progress) {
     const Node& node = *instruction.node;
     std::vector<Routine>& callees = instruction.callees;
-    if (isWhileLoop(node)) {
+    if (node.is(Kind::While)) {
       if (callees.size() != 2 || callees[0].results.size() != 1 ||
           callees[1].results.size() != inputs.size())
         fail("its functions do not fit it");
@@ -190,7 +191,7 @@ class Program::Machine {
     // A Case takes its last branch for an index that is out of range; an If lists `then` first.
     const auto index = static_cast<std::size_t>(
         inputs[0].size() == 1 ? inputs[0].cast(DType::Int64).data<Dim>()[0] : -1);
-    const std::size_t taken = node.op->name.ends_with("Case") ? index : (isTrue(inputs[0]) ? 0 : 1);
+    const std::size_t taken = node.is(grapnel::Kind::Case) ? index : (isTrue(inputs[0]) ? 0 : 1);
     return run(callees[std::min(taken, callees.size() - 1)], std::span(inputs).subspan(1), progress,
                nullptr);
   }
@@ -213,7 +214,7 @@ Tensors Program::run(const Progress& progress, const Observer& observer) const {
 }
 
 Tensors evaluate(const Node& node, const Tensors& inputs) {
-  const Kernel kernel = findKernel(*node.op);
+  const Kernel kernel = node.op->kernel;
   if (!kernel || !whyNotRunnable(node).empty()) fail("Grapnel has no kernel for it");
   std::any memo;
   Variables none;

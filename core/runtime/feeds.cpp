@@ -30,9 +30,8 @@ NamedFeeds drawInputs(const Model& model, const std::vector<std::string>& output
   roots.reserve(outputs.size());
   for (const std::string& name : outputs) roots.push_back(names.get(name).node);
   for (const NodeId id : upstreamOf(graph, roots, fed))
-    if (const Node& node = graph[id];
-        !fed.contains(id) && (node.is("Placeholder") || node.is("PlaceholderV2")))
-      given[node.name] = randomInput(graph, {id, 0}, batch, seed, extent);
+    if (const Node& node = graph[id]; !fed.contains(id) && node.is(Kind::Input))
+      given[graph.nameOf({id, 0})] = randomInput(graph, {id, 0}, batch, seed, extent);
   for (auto& [name, value] : given) value = inOriginalLayout(graph[names.get(name).node], value);
   return given;
 }

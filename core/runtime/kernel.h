@@ -24,6 +24,11 @@ struct Invocation {
   // For this node's random draws.
   std::uint32_t seed = 0;
 
+  // False for an optional input that is left out.
+  bool has(int input) const {
+    return input < std::ssize(inputs) &&
+           (inputs[input].dtype() != DType::Variant || inputs[input].data());
+  }
   // The elements of an integer input.
   Dims integers(int input) const;
   double scalar(int input) const;
@@ -32,30 +37,11 @@ struct Invocation {
   // What the op's shape rule gives for these very inputs.
   std::vector<TensorType> infer() const;
   Dims outputDims() const;
-  // The node's `data_format`, which must fit the data.
+  // The layout that the node names, which must fit the data.
   Layout layoutOf(const Tensor& data) const;
 };
 
-// It may give a wider type than the node declares, and leave out outputs that hold nothing.
-using Kernel = Tensors (*)(const Invocation&);
-
-// Null where the runtime cannot run the op.
-Kernel findKernel(const Op& op);
-// Without the forms that oneDNN has of them.
-std::vector<std::string> opsWithKernels();
-// Whether the op's kernel runs on the GPU when that is asked for.
-bool hasGpuKernel(const Op& op);
-
 // Each family of kernels lists the ops that it serves, separated by spaces.
 using KernelRows = std::vector<std::pair<std::string_view, Kernel>>;
-KernelRows arithmeticKernels();
-KernelRows arrayKernels();
-KernelRows indexKernels();
-KernelRows layerKernels();
-KernelRows listKernels();
-KernelRows normKernels();
-KernelRows slicingKernels();
-KernelRows stateKernels();
-Tensors elementwise(const Invocation& call);
 
 }  // namespace grapnel

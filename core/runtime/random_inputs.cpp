@@ -13,12 +13,13 @@ bool mustBePositive(const Graph& graph, Port tensor, int lookahead) {
     if (use.output != tensor.index) return false;
     const Node& reader = graph[use.consumer];
     const std::string operand = reader.inputName(use.input);
-    if (reader.is("Sqrt") || reader.is("Rsqrt") || reader.is("Log") || reader.is("Pow") ||
-        operand == "variance" || operand == "v" || operand == "reserve_space_2")
+    if (reader.is(Kind::Sqrt) || reader.is(Kind::Rsqrt) || reader.is(Kind::Log) ||
+        reader.is(Kind::Power) || operand == "variance" || operand.ends_with("var") ||
+        operand == "v" || operand == "reserve_space_2")
       return true;
-    if (reader.is("RealDiv")) return use.input == 1;
-    const bool passesOn = reader.op->category == Category::Reshaping || reader.is("AddV2") ||
-                          reader.is("Add") || reader.is("Cast");
+    if (reader.is(Kind::Divide)) return use.input == 1;
+    const bool passesOn =
+        reader.op->category == Category::Reshaping || reader.is(Kind::Add) || reader.is(Kind::Cast);
     return passesOn && lookahead > 0 && mustBePositive(graph, {reader.id, 0}, lookahead - 1);
   });
 }

@@ -20,18 +20,19 @@ constexpr int kMostNestedCalls = 64;
 constexpr std::size_t kMostInstructions = 2'000'000;
 
 Instruction::Kind kindOf(const Node& node) {
-  using enum Instruction::Kind;
-  if (node.is("Const")) return Constant;
-  if (isVariable(node)) return Variable;
-  if (node.is("Switch") || node.is("RefSwitch")) return Switch;
-  return node.is("Merge") ? Merge : Kernel;
+  if (node.is(Kind::Constant)) return Instruction::Kind::Constant;
+  if (isVariable(node)) return Instruction::Kind::Variable;
+  if (node.is(Kind::Switch)) return Instruction::Kind::Switch;
+  return node.is(Kind::Merge) && !node.has(Trait::Reference) ? Instruction::Kind::Merge
+                                                             : Instruction::Kind::Kernel;
 }
 
 const Node* referencedVariable(const Graph& graph, const Node& reader, int input) {
   const Node* node = &graph.producer(reader, input);
-  while (node->is("RefSwitch") || node->is("RefIdentity") || node->op->name.starts_with("Assign"))
+  while (!node->inputs.empty() && !node->is(Kind::Merge) &&
+         (node->has(Trait::Reference) || node->has(Trait::WritesVariable)))
     node = &graph.producer(*node, 0);
-  return isVariable(*node) && !node->is("VarHandleOp") ? node : nullptr;
+  return isVariable(*node) && node->has(Trait::Reference) ? node : nullptr;
 }
 
 class Planner {
@@ -90,7 +91,7 @@ class Planner {
       wanted.pop_back();
       const Node& node = graph[port.node];
       // An assertion gives nothing, and its operands are often strings.
-      if (given.contains({port.node, std::max(port.index, 0)}) || node.is("Assert")) {
+      if (given.contains({port.node, std::max(port.index, 0)}) || node.is(Kind::Assert)) {
         if (port.index == kNoOutput || given.contains(port)) continue;
       }
       if (seen.insert(node.id).second) {
@@ -115,7 +116,7 @@ class Planner {
     if (++instructions_ > kMostInstructions)
       fail("the run takes more than {} ops", kMostInstructions);
     if (isVariable(node) && !node.stored &&
-        !(options_.inventsVariables && node.attribute<Shape>("shape").isComplete()))
+        !(options_.inventsVariables && heldBy(node).shape.isComplete()))
       fail("the variable {} has no value: its checkpoint is absent", node.name);
     if (const std::string why = isCall(node) ? "" : whyNotRunnable(node); !why.empty())
       fail("{}", why);
@@ -125,7 +126,7 @@ class Planner {
     Instruction instruction{
         .node = &node,
         .kind = kindOf(node),
-        .kernel = findKernel(*node.op),
+        .kernel = node.op->kernel,
         .seed = options_.seed ^
                 static_cast<std::uint32_t>(std::hash<std::string>()(scope + node.name))};
     if (!isCall(node)) return instruction;
@@ -160,14 +161,14 @@ class Planner {
 std::string whyNotRunnable(const Node& node) {
   if (node.isStandIn())
     return fmt::format("{} is named as an input, but is not in the file", node.name);
-  if (node.is("Placeholder")) return fmt::format("the input {} needs a feed", node.name);
-  if (kindOf(node) == Instruction::Kind::Kernel && !findKernel(*node.op))
+  if (node.is(Kind::Input)) return fmt::format("the input {} needs a feed", node.name);
+  if (kindOf(node) == Instruction::Kind::Kernel && !node.op->kernel)
     return fmt::format("node {}: Grapnel has no kernel for {}", node.name, node.op->name);
   if (!hasDeclaredInputs(node))
     return fmt::format("node {}: {} inputs do not fit a {}", node.name, node.inputCount(),
                        node.op->name);
-  if (node.is("Const") && (!node.constant() || !isNumeric(node.constant()->dtype)))
-    return fmt::format("node {}: it holds no numbers", node.name);
+  if (node.is(Kind::Constant) && (!node.constant() || !isNumeric(node.constant()->dtype)))
+    return fmt::format("node {}: this {} holds no numbers", node.name, node.op->name);
   return "";
 }
 

@@ -6,38 +6,16 @@
 #include "core/analysis/model_inference.h"
 #include "core/graph/tensor_name.h"
 #include "core/ops/inference.h"
+#include "core/tensorflow/dialect.h"
 
 namespace grapnel {
-void deriveAttributes(const Graph& graph, Node& node) {
-  const auto& arguments = node.op->signature.inputs;
-  const auto setIfAbsent = [&](const std::string& key, AttributeValue value) {
-    if (!key.empty() && !node.attributes.find(key)) node.attributes.set(key, std::move(value));
-  };
-  // The first list takes the inputs that the single arguments leave over.
-  auto spare = node.inputCount() - std::ranges::count_if(arguments, [](const Argument& argument) {
-                 return argument.lengthAttribute.empty() && argument.typeListAttribute.empty();
-               });
-  int input = 0;
-  for (const Argument& argument : arguments) {
-    if (!argument.lengthAttribute.empty())
-      setIfAbsent(argument.lengthAttribute, std::exchange(spare, 0));
-    if (!argument.typeListAttribute.empty()) {
-      std::vector<DType> types;
-      for (; spare > 0; --spare)
-        types.push_back(graph.inputType(node, input + static_cast<int>(types.size())).dtype);
-      setIfAbsent(argument.typeListAttribute, types);
-    }
-    setIfAbsent(argument.typeAttribute, graph.inputType(node, input).dtype);
-    input += node.lengthOf(argument);
-  }
-}
 
 std::string GraphBuilder::add(std::string name, std::string_view op,
                               const std::vector<std::string>& inputs, Attributes attributes) {
   auto node = std::make_shared<Node>();
   node->id = model_.nextId++;
   node->name = name;
-  node->op = &Op::named(op);
+  node->op = &tensorflowOp(op);
   node->device = device_;
   node->attributes = std::move(attributes);
   for (const std::string& input : inputs) {
@@ -48,7 +26,7 @@ std::string GraphBuilder::add(std::string name, std::string_view op,
     }
   }
   Graph& graph = model_.functions[0].graph;
-  deriveAttributes(graph, *node);
+  node->reader().complete(graph, *node);
   node->outputs = inferOutputs(graph, *node);
   ids_[name] = node->id;
   graph.put(node->id, node);

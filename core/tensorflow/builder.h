@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/graph/model.h"
+#include "core/tensorflow/dialect.h"
 
 namespace grapnel {
 
@@ -35,12 +36,9 @@ class GraphBuilder {
  private:
   Port portOf(std::string_view tensor) const;
 
-  Model model_;
+  Model model_{.dialect = &tensorflowDialect()};
   std::unordered_map<std::string, NodeId> ids_;
   std::string device_;
 };
-
-// Sets the type and length attributes that the node lacks, from its inputs.
-void deriveAttributes(const Graph& graph, Node& node);
 
 }  // namespace grapnel

@@ -3,17 +3,19 @@
 #include <fmt/format.h>
 
 #include "core/analysis/model_inference.h"
+#include "core/tensorflow/dialect.h"
 
 namespace grapnel {
 
-Model withEndpointsCalled(Model model, std::vector<std::string>& outputs) {
+std::vector<std::string> callEndpoints(Model& model) {
+  std::vector<std::string> outputs;
   Graph& graph = model.functions[0].graph;
   const auto add = [&](std::string name, std::string_view op, std::vector<Port> inputs,
                        Attributes attributes) {
     const NodeId id = model.nextId++;
     graph.put(id, std::make_shared<Node>(Node{.id = id,
                                               .name = std::move(name),
-                                              .op = &Op::named(op),
+                                              .op = &tensorflowOp(op),
                                               .inputs = std::move(inputs),
                                               .attributes = std::move(attributes)}));
     return Port{id, 0};
@@ -43,7 +45,7 @@ Model withEndpointsCalled(Model model, std::vector<std::string>& outputs) {
       outputs.push_back(graph.nameOf({call.node, port}));
   }
   inferModel(model);
-  return model;
+  return outputs;
 }
 
 }  // namespace grapnel

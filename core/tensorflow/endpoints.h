@@ -4,8 +4,8 @@
 
 namespace grapnel {
 
-// Stands for a model that has functions and no signature. Its main graph calls each function that
-// programs can call, and reads each variable; `outputs` gets the names of what those give.
-Model withEndpointsCalled(Model model, std::vector<std::string>& outputs);
+// For a model that has functions and no signature. Its main graph then calls each function that
+// programs can call, and reads each variable. Gives the names of the results.
+std::vector<std::string> callEndpoints(Model& model);
 
 }  // namespace grapnel

@@ -12,7 +12,7 @@ namespace grapnel {
 namespace {
 
 bool goesByName(const Node& node) {
-  if (node.is("Switch") || node.is("Merge")) return false;
+  if ((node.is(Kind::Switch) || node.is(Kind::Merge)) && !node.has(Trait::Reference)) return false;
   return !isPure(node) || node.op->category == Category::Input;
 }
 
@@ -47,8 +47,9 @@ bool hasAttributesOf(const Node& node, const Node& other) {
 }  // namespace
 
 bool sameOperation(const Node& a, const Node& b) {
-  return a.op == b.op && a.inputCount() == b.inputCount() && hasAttributesOf(a, b) &&
-         hasAttributesOf(b, a) &&
+  return a.op == b.op && a.inputCount() == b.inputCount() &&
+         (!a.labels || !b.labels || a.labels->size() == b.labels->size()) &&
+         hasAttributesOf(a, b) && hasAttributesOf(b, a) &&
          (a.stored == b.stored || (a.stored && b.stored && *a.stored == *b.stored));
 }
 
@@ -85,23 +86,24 @@ NodeId FlatGraph::add(Node node) {
   return id;
 }
 
-Port FlatGraph::constant(const ConstantPtr& value) { return {add(constantNode(value)), 0}; }
+Port FlatGraph::constant(const ConstantPtr& value) { return {add(dialect_.constant(value)), 0}; }
 
 Port FlatGraph::transposed(Port tensor, Dims permutation) {
   const Node& producer = graph_[tensor.node];
-  if (const std::optional<Dims>& before = graph_.inputType(producer, 1).values;
-      producer.is("Transpose") && before && before->size() == permutation.size() &&
-      isPermutation(*before)) {
+  if (const Dims* before = producer.reader().permutation(graph_, producer);
+      before && before->size() == permutation.size() && isPermutation(*before)) {
     permutation = permuted(*before, permutation);
     tensor = producer.inputs[0];
   }
   if (std::ranges::is_sorted(permutation)) return tensor;
-  return {
-      add({.name = graph_.nameOf(tensor),
-           .op = &Op::named("Transpose"),
-           .inputs = {tensor, constant(Constant::ofInts(permutation, {std::ssize(permutation)}))},
-           .attributes = {{"T", graph_.typeOf(tensor).dtype}}}),
-      0};
+  Node node = assembled(dialect_.transpose(tensor, permutation, graph_.typeOf(tensor).dtype));
+  node.name = graph_.nameOf(tensor);
+  return {add(std::move(node)), 0};
+}
+
+Node FlatGraph::assembled(Blueprint blueprint) {
+  return assemble(std::move(blueprint),
+                  [&](const Operand& operand) { return constant(operand.value); });
 }
 
 }  // namespace grapnel

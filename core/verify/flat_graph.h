@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "core/graph/dialect.h"
 #include "core/graph/graph.h"
 
 namespace grapnel {
@@ -10,6 +11,9 @@ namespace grapnel {
 // alike is the same node. A node comes after those that it reads, and has no control edges.
 class FlatGraph {
  public:
+  explicit FlatGraph(const Dialect& dialect) : dialect_(dialect) {}
+
+  const Dialect& dialect() const { return dialect_; }
   const Graph& graph() const { return graph_; }
   const Node& operator[](NodeId id) const { return graph_[id]; }
 
@@ -20,9 +24,11 @@ class FlatGraph {
   Port constant(const ConstantPtr& value);
   Port transposed(Port tensor, Dims permutation);
 
+  Node assembled(Blueprint blueprint);
   bool dependsOnlyOnConstants(NodeId id) const { return constant_[id]; }
 
  private:
+  const Dialect& dialect_;
   Graph graph_;
   std::unordered_multimap<std::size_t, NodeId> byHash_;
   std::vector<bool> constant_;

@@ -14,29 +14,20 @@ namespace {
 constexpr int kDeepestCall = 64;
 constexpr std::size_t kMostNodes = 4'000'000;
 
-bool onlyPassesOn(const Node& node) {
-  static constexpr std::string_view kOps[] = {
-      "Identity",         "IdentityN", "RefIdentity", "StopGradient",
-      "PreventGradient",  "Snapshot",  "_Retval",     "Enter",
-      "RefEnter",         "Exit",      "RefExit",     "NextIteration",
-      "RefNextIteration", "LoopCond"};
-  return std::ranges::count(kOps, node.op->name) > 0;
-}
-
 bool isIdleReshape(const Graph& graph, const Node& node) {
-  return node.is("Reshape") && provablyEqual(graph.inputType(node, 0).shape, node.output().shape);
+  return node.is(Kind::Reshape) &&
+         provablyEqual(graph.inputType(node, 0).shape, node.output().shape);
 }
 
 bool changesState(const Graph& graph, const Node& node) {
   const std::vector<Argument>& declared = node.op->signature.inputs;
-  if (declared.empty() || node.op->name.starts_with("Ref") || node.is("IsVariableInitialized"))
-    return false;
+  if (declared.empty() || node.has(Trait::Reference) || node.is(Kind::IsInitialized)) return false;
   return declared[0].isReference ||
          (graph.inputType(node, 0).dtype == DType::Resource && node.outputs.empty());
 }
 
 bool isReference(const Node& node) {
-  return (isVariable(node) && !node.is("VarHandleOp")) || node.is("RefSwitch");
+  return node.has(Trait::Reference) && (isVariable(node) || node.is(Kind::Switch));
 }
 
 FlatValues portsOf(NodeId id, std::size_t count) {
@@ -49,7 +40,7 @@ FlatValues portsOf(NodeId id, std::size_t count) {
 Node marker(std::string_view what, std::string name, std::vector<Port> inputs,
             const TensorType& type) {
   return {.name = std::move(name),
-          .op = &Op::named(what),
+          .op = &Op::marker(what),
           .inputs = std::move(inputs),
           .outputs = std::vector{type}};
 }
@@ -109,7 +100,9 @@ class Flattener {
       progress_.check();
       std::optional<FlatValues> values = visit(frame, *node);
       if (!values) continue;
-      if (!initializing_) sink_.name(frame.scope + node->name, *values);
+      if (!initializing_)
+        sink_.name(frame.scope + (node->labels ? frame.graph.nameOf({node->id, 0}) : node->name),
+                   *values);
       frame.values[node->id] = std::move(*values);
     }
     for (const auto& [carried, next] : std::exchange(frame.nextRounds, {}))
@@ -117,12 +110,14 @@ class Flattener {
   }
 
   std::optional<FlatValues> visit(Frame& frame, const Node& node) {
-    if (node.is("Merge") || node.is("RefMerge")) return merge(frame, node);
+    if (node.is(Kind::Merge)) return merge(frame, node);
     Node copy{.name = frame.scope + node.name,
               .op = node.op,
               .attributes = node.attributes,
               .outputs = node.outputs,
-              .stored = node.stored};
+              .stored = node.stored,
+              .labels = node.labels};
+    if (node.is(Kind::Input)) copy.name = frame.graph.nameOf({node.id, 0});
     for (const Port input : node.inputs) {
       const std::optional<Port> value = frame.at(input);
       if (!value) return std::nullopt;
@@ -164,22 +159,24 @@ class Flattener {
   std::optional<FlatValues> shortcut(Node& node) {
     const Node& source = flat_.graph().producer(node, 0);
     // An Identity takes a snapshot of a reference.
-    if ((onlyPassesOn(node) && !(node.is("Identity") && isReference(source))) ||
+    if ((node.has(Trait::PassesOn) && !(node.is(Kind::Identity) && isReference(source))) ||
         (node.isFeedPoint() && !keepsFeedPoints_))
       return FlatValues(node.inputs.begin(), node.inputs.end());
-    if (node.is("Placeholder") || node.is("PlaceholderV2")) return FlatValues{input(node)};
+    if (node.is(Kind::Input)) return FlatValues{input(node)};
+    // Whichever way a file spells a constant, it is the same one.
+    if (node.constant() && node.labels) return FlatValues{flat_.constant(node.value())};
     if (isVariable(node) && node.stored && written_ && !written_->contains(storageOf(node)))
       return FlatValues{flat_.constant(node.stored)};
-    if (const std::optional<Dims>& order = flat_.graph().inputType(node, 1).values;
-        node.is("Transpose") && order && isPermutation(*order))
+    if (const Dims* order = node.reader().permutation(flat_.graph(), node);
+        order && isPermutation(*order))
       return FlatValues{flat_.transposed(node.inputs[0], *order)};
-    if ((node.is("Switch") || node.is("RefSwitch")) && node.inputCount() == 2) {
+    if (node.is(Kind::Switch) && node.inputCount() == 2) {
       if (const std::optional<bool> flag = constantFlag(flat_.graph(), node.inputs[1]))
         return *flag ? FlatValues{std::nullopt, node.inputs[0]}
                      : FlatValues{node.inputs[0], std::nullopt};
       if (!isReference(source))
         node = {.name = node.name,
-                .op = &Op::named("Switch"),
+                .op = node.op->onValues,
                 .inputs = node.inputs,
                 .outputs = std::vector<TensorType>(2)};
     }
@@ -189,24 +186,11 @@ class Flattener {
   }
 
   std::optional<FlatValues> readOfValue(Node& node) {
-    if (node.is("ReadVariableOp")) return FlatValues{node.inputs[0]};
-    if (node.is("VarIsInitializedOp") || node.is("IsVariableInitialized"))
+    if (node.is(Kind::ReadVariable)) return FlatValues{node.inputs[0]};
+    if (node.is(Kind::IsInitialized))
       return FlatValues{flat_.constant(Constant::of(Tensor::filled(DType::Bool, {}, 1)))};
-    if (node.is("VariableShape")) {
-      node.op = &Op::named("Shape");
-      node.attributes.set("T", flat_.graph().inputType(node, 0).dtype);
-    }
-    if (node.is("ResourceGather") || node.is("ResourceGatherNd")) {
-      Attributes attributes{{"Tparams", node.dtype("dtype")}, {"Tindices", node.dtype("Tindices")}};
-      if (node.is("ResourceGather")) {
-        node.inputs.push_back(
-            flat_.constant(Constant::ofInts({node.integer("batch_dims")}, Shape::scalar())));
-        attributes.set("batch_dims", node.integer("batch_dims"));
-        attributes.set("Taxis", DType::Int32);
-      }
-      node.op = &Op::named(node.is("ResourceGather") ? "GatherV2" : "GatherNd");
-      node.attributes = std::move(attributes);
-    }
+    if (node.has(Trait::ReadsVariable))
+      node = flat_.assembled(node.reader().onValue(flat_.graph(), node));
     return std::nullopt;
   }
 
@@ -216,10 +200,10 @@ class Flattener {
     TensorType type{.dtype = node.output().dtype, .shape = node.output().shape};
     if (std::ssize(order) != type.shape.rank() || !isPermutation(order)) order.clear();
     if (!order.empty()) type.shape = permuted(type.shape.dims(), inverseOf(order));
-    const NodeId id = sink_.add({.name = node.name,
-                                 .op = &Op::named("Placeholder"),
-                                 .attributes = {{"dtype", type.dtype}},
-                                 .outputs = std::vector{type}});
+    Node fed = flat_.dialect().input({.dtype = type.dtype});
+    fed.name = node.name;
+    fed.outputs = std::vector{type};
+    const NodeId id = sink_.add(std::move(fed));
     return flat_.transposed({id, 0}, order);
   }
 
@@ -236,7 +220,7 @@ class Flattener {
     if (live.empty()) return std::nullopt;
     if (live.size() > 1)
       return compute({.name = frame.scope + node.name,
-                      .op = &Op::named("Merge"),
+                      .op = node.op->onValues,
                       .inputs = live,
                       .outputs = node.outputs},
                      2);
@@ -277,13 +261,12 @@ class Flattener {
   }
 
   FlatValues call(const Frame& frame, Node node, const std::vector<Call>& calls) {
-    if (isWhileLoop(node) && calls.size() == 2) return loop(frame, node, calls);
+    if (node.is(Kind::While) && calls.size() == 2) return loop(frame, node, calls);
     const std::span<const Port> arguments =
         std::span(node.inputs).subspan(std::min(calls[0].firstInput, node.inputCount()));
-    const std::optional<bool> flag =
-        isBranch(node) && node.op->name.ends_with("If") && calls.size() == 2 && !node.inputs.empty()
-            ? constantFlag(flat_.graph(), node.inputs[0])
-            : std::nullopt;
+    const std::optional<bool> flag = node.is(Kind::If) && calls.size() == 2 && !node.inputs.empty()
+                                         ? constantFlag(flat_.graph(), node.inputs[0])
+                                         : std::nullopt;
     if (flag || (calls[0].direct && !isBranch(node))) {
       const std::vector<Port> results =
           resultsOf(frame, calls[flag == false ? 1 : 0], node.name, arguments);
@@ -298,7 +281,7 @@ class Flattener {
       std::ranges::copy(resultsOf(frame, calls[i], fmt::format("{}/{}", node.name, i), arguments),
                         std::back_inserter(inputs));
     Node opaque{.name = node.name,
-                .op = &Op::named(isBranch(node) ? "(branch)" : node.op->name),
+                .op = isBranch(node) ? &Op::marker("(branch)") : node.op,
                 .inputs = inputs,
                 .outputs = node.outputs};
     for (const Attribute& attribute : node.attributes.items())
@@ -311,9 +294,9 @@ class Flattener {
     if (index >= body.results.size() || index >= body.arguments.size()) return false;
     Port port{body.results[index], 0};
     for (const Node* node = &body.graph[port.node];
-         (onlyPassesOn(*node) || isWhileLoop(*node)) && port.index < node->inputCount();
+         (node->has(Trait::PassesOn) || node->is(Kind::While)) && port.index < node->inputCount();
          node = &body.graph[port.node]) {
-      if (isWhileLoop(*node)) {
+      if (node->is(Kind::While)) {
         const std::vector<Call> inner = calls_.callsOf(*node);
         if (inner.size() != 2 || calls_.isUnderRecursion(inner[1].function) ||
             !isInvariant(model_.functions[inner[1].function], port.index))
@@ -359,13 +342,13 @@ Storages writtenFor(const Model& model, const std::vector<Port>& outputs, bool k
   if (std::ranges::none_of(model.graph().nodes(),
                            [](const Node* node) { return node->stored != nullptr; }))
     return written;
-  FlatGraph flat;
+  FlatGraph flat(*model.dialect);
   FlatRecord record(flat);
   Flattener(model, nullptr, keepsFeedPoints, flat, record, progress).run(outputs, {});
   for (const Node* node : flat.graph().nodes())
     if (isVariable(*node))
       for (const VariableUse& use : usesOfVariable(flat.graph(), {node->id, 0}))
-        if (use.kind == VariableUse::Kind::Writes || use.kind == VariableUse::Kind::Unknown)
+        if (use.role == VariableUse::Role::Writes || use.role == VariableUse::Role::Unknown)
           written.insert(storageOf(*node));
   return written;
 }

@@ -37,8 +37,8 @@ std::vector<Tensor> compute(const Node& node, const std::vector<Tensor>& inputs)
     return isFloating(x.dtype()) ? cpu::apply("Add", x, x) : x;
   };
   if (node.constant()) return {node.constant()->dense()};
-  if (node.is("Switch")) return {inputs.at(0), twice(inputs[0])};
-  if (!node.is("Merge")) return evaluate(node, inputs);
+  if (node.is(Kind::Switch)) return {inputs.at(0), twice(inputs[0])};
+  if (!node.is(Kind::Merge)) return evaluate(node, inputs);
   Tensor sum = inputs.at(0);
   for (const Tensor& next : inputs | std::views::drop(1)) sum = cpu::apply("Add", twice(sum), next);
   return {sum, Tensor::filled(DType::Int32, {}, 0)};
@@ -47,9 +47,10 @@ std::vector<Tensor> compute(const Node& node, const std::vector<Tensor>& inputs)
 }  // namespace
 
 bool isComputable(const Node& node) {
-  if (node.is("Switch") || node.is("Merge")) return true;
-  const bool isLoss = node.op->name.ends_with("WithLogits");
-  return (isPure(node) || isLoss) && node.op->category != Category::Input &&
+  if (node.is(Kind::Switch) || node.is(Kind::Merge)) return !node.has(Trait::Reference);
+  if (node.is(Kind::Absent)) return true;
+
+  return (isPure(node) || node.has(Trait::Loss)) && node.op->category != Category::Input &&
          whyNotRunnable(node).empty() &&
          std::ranges::all_of(node.outputs.all(), isNumeric, &TensorType::dtype);
 }
@@ -85,7 +86,7 @@ Region::Region(const FlatGraph& flat, std::vector<Claim> claims, int depth, bool
     const Node& node = graph_[id];
     const bool shared = how.sides == (kExpected | kGot);
     const bool mayMeet = counts.back() + counts.at(how.sides == kGot ? kExpected : kGot) > 0;
-    if (!isComputable(node) && (shared || !node.is("RandomUniform"))) {
+    if (!isComputable(node) && (shared || !node.is(Kind::Uniform))) {
       if (!shared)
         gap_ = node.op->category == Category::Input
                    ? fmt::format("only one of the two reads the input {}", node.name)
@@ -95,7 +96,7 @@ Region::Region(const FlatGraph& flat, std::vector<Claim> claims, int depth, bool
     }
     if (opensData && shared && isDataOfLayer(graph_, id, inside_)) continue;
     const bool isCheap =
-        flat.dependsOnlyOnConstants(id) || isIndex(node.output()) || node.is("Transpose");
+        flat.dependsOnlyOnConstants(id) || isIndex(node.output()) || node.is(Kind::Transpose);
     if (!isCheap && (shared ? how.depth == 0 : !mayMeet && --lonelyNodesLeft < 0)) continue;
     inside_.insert(id);
     for (const Port input : node.inputs)

@@ -89,7 +89,7 @@ class Sweeper : public FlatSink {
 
   void tie(Port tensor, const std::vector<Port>& sources) override {
     const NodeId id =
-        flat_[tensor.node].is("Transpose") ? flat_[tensor.node].inputs[0].node : tensor.node;
+        flat_[tensor.node].is(Kind::Transpose) ? flat_[tensor.node].inputs[0].node : tensor.node;
     const auto wanted = expected_.ties.find(id);
     if (wanted == expected_.ties.end() || wanted->second.size() != sources.size()) return;
     tied_.insert(id);
@@ -148,7 +148,7 @@ class Sweeper : public FlatSink {
     if (category == Category::Convolution || category == Category::MatrixProduct ||
         category == Category::Activation || !isComputable(node))
       return false;
-    return node.is("ConcatV2") ||
+    return node.is(Kind::Concat) ||
            std::ranges::count_if(node.inputs, [&](Port input) { return isData(input); }) <= 1;
   }
 
@@ -159,7 +159,7 @@ class Sweeper : public FlatSink {
   // Weights and sizes may rightly change, and are judged by what reads them.
   bool isWorthATrial(const Claim& claim) const {
     const Node& got = flat_[claim.got.node];
-    const bool isItsTranspose = got.is("Transpose") && got.inputs[0] == claim.expected;
+    const bool isItsTranspose = got.is(Kind::Transpose) && got.inputs[0] == claim.expected;
     return claim.got != claim.expected && !isItsTranspose && isData(claim.expected) &&
            isData(claim.got) && isComputable(got) && claim.got.node >= firstNew_;
   }
@@ -358,8 +358,10 @@ Sweep sweep(const Model& expected, const Model& got, const std::vector<std::stri
 
   Sweep result;
   try {
+    if (expected.dialect->format() != got.dialect->format())
+      fail("the two models are of different formats");
     const bool feedable = !expected.signatures.empty() && !got.signatures.empty();
-    FlatGraph flat;
+    FlatGraph flat(*expected.dialect);
     FlatRecord record(flat);
     const Flattened first = flatten(expected, inExpected, feedable, flat, record, progress);
     Sweeper sweeper(flat, record, renamesBetween(expected, got), {seed, tolerance});

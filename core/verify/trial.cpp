@@ -83,7 +83,7 @@ Tensor draw(DType dtype, const Dims& dims, Spread spread, std::uint32_t seed) {
 bool isLowerBound(const Graph& graph, NodeId id, int lookahead = 2) {
   return std::ranges::any_of(graph.uses(id), [&](const Use& use) {
     const Node& reader = graph[use.consumer];
-    return reader.inputName(use.input) == "min" || (reader.is("Identity") && lookahead > 0 &&
+    return reader.inputName(use.input) == "min" || (reader.is(Kind::Identity) && lookahead > 0 &&
                                                     isLowerBound(graph, reader.id, lookahead - 1));
   });
 }
@@ -97,7 +97,7 @@ Tensor drawBorder(const Graph& graph, Port port, const Dims& dims, Spread spread
   seed += 0x9e3779b9U * (port.node * 8 + port.index + 1);
   if (dtype == DType::Bool) return draw(DType::UInt8, dims, {0, 2}, seed).cast(dtype);
   if (!isFloating(dtype)) return draw(dtype, dims, {0, byteSize(dtype) == 1 ? 128.0 : 2.0}, seed);
-  if (node.is("RandomUniform")) return draw(dtype, dims, {0, 1}, seed);
+  if (node.is(Kind::Uniform)) return draw(dtype, dims, {0, 1}, seed);
   if (dims.size() < 2 && isLowerBound(graph, node.id)) return draw(dtype, dims, {-1, -0.5}, seed);
   // A vector may be a variance.
   return draw(dtype, dims, dims.size() < 2 ? Spread{0.5, 1} : spread, seed);

@@ -8,7 +8,7 @@
 #include <ranges>
 
 #include "core/analysis/units.h"
-#include "core/tensorflow/endpoints.h"
+#include "core/graph/dialect.h"
 #include "core/verify/sweep.h"
 #include "core/verify/whole_run.h"
 
@@ -133,10 +133,10 @@ Verification verify(const Model& expected, const Model& got,
                     const Progress& progress) {
   if (!outputs.empty() || !expected.loading.hasObjects)
     return Verifier(expected, outputs, options, progress).check(got);
-  std::vector<std::string> wanted;
-  std::vector<std::string> offered;
-  const Model caller = withEndpointsCalled(expected, wanted);
-  return Verifier(caller, wanted, options, progress).check(withEndpointsCalled(got, offered));
+  Model caller = expected;
+  Model other = got;
+  other.dialect->callEndpoints(other);
+  return Verifier(caller, caller.dialect->callEndpoints(caller), options, progress).check(other);
 }
 
 Verification verify(const History& history, int position, const std::vector<std::string>& outputs,

@@ -17,22 +17,23 @@ constexpr std::pair<Dim, Dim> kBatchesAndExtents[] = {{2, 64}, {1, 64}, {1, 224}
 template <class Visitor>
 void forEachNodeBefore(const Model& model, const std::string& output, Visitor visit) {
   const CallGraph calls(model);
-  std::vector<const Node*> open;
+  std::vector<std::pair<const Graph*, NodeId>> open;
   for (const NodeId id : neededFor(model.graph(), {NameIndex(model.graph()).get(output)}))
-    open.push_back(&model.graph()[id]);
+    open.emplace_back(&model.graph(), id);
   for (std::set<int> seen; !open.empty();) {
-    const Node& node = *open.back();
+    const auto [graph, id] = open.back();
     open.pop_back();
-    visit(node);
-    for (const Call& call : calls.callsOf(node))
+    visit(*graph, (*graph)[id]);
+    for (const Call& call : calls.callsOf((*graph)[id]))
       if (seen.insert(call.function).second)
-        std::ranges::copy(model.graph(call.function).nodes(), std::back_inserter(open));
+        for (const NodeId inner : model.graph(call.function).ids())
+          open.emplace_back(&model.graph(call.function), inner);
   }
 }
 
 double narrowestTolerance(const Model& model, const std::string& output) {
   double tolerance = 0;
-  forEachNodeBefore(model, output, [&](const Node& node) {
+  forEachNodeBefore(model, output, [&](const Graph&, const Node& node) {
     tolerance = std::max(tolerance, toleranceFor(node.output().dtype));
   });
   return tolerance;
@@ -126,17 +127,11 @@ std::vector<Verdict> WholeRun::check(const Model& model, std::optional<double> t
 }
 
 bool WholeRun::isAfterAStep(const std::string& output) const {
-  static constexpr std::string_view kSteps[] = {"ArgM",     "Ceil",  "Floor", "Greater", "Less",
-                                                "Quantize", "Round", "Sign",  "TopK"};
   bool found = false;
-  forEachNodeBefore(expected_, output, [&](const Node& node) {
-    const bool truncates =
-        node.is("Cast") && isFloating(node.dtype("SrcT")) && !isFloating(node.dtype("DstT"));
-    found = found || truncates ||
-            (isFloating(node.dtype()) &&
-             std::ranges::any_of(
-                 kSteps, [&](std::string_view op) { return node.op->name.starts_with(op); })) ||
-            node.op->name.starts_with("FakeQuant");
+  forEachNodeBefore(expected_, output, [&](const Graph& graph, const Node& node) {
+    const bool truncates = node.is(Kind::Cast) && !isFloating(node.output().dtype);
+    found = found ||
+            ((truncates || node.has(Trait::Jumps)) && isFloating(graph.inputType(node, 0).dtype));
   });
   return found;
 }

@@ -12,6 +12,7 @@ Context::Context(History& history, int function, const Pipeline& settings, Scope
       graph(history.result().graph(function)),
       pipeline(settings),
       target(settings.target),
+      dialect(*model.dialect),
       history_(history),
 
       scope_(scope),

@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "core/graph/dialect.h"
 #include "core/history/rewriter.h"
 #include "core/progress.h"
 #include "passes/driver/match.h"
@@ -28,6 +29,7 @@ class Context {
   const Graph& graph;
   const Pipeline& pipeline;
   const Target& target;
+  const Dialect& dialect;
 
   NodeId nextId() const { return history_.result().nextId; }
   bool keeps(const Node& node, int firstPort = 0) const { return scope_.keeps(node.id, firstPort); }

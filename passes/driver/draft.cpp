@@ -5,23 +5,34 @@
 
 #include "core/analysis/liveness.h"
 #include "core/ops/inference.h"
-#include "core/tensorflow/builder.h"
 
 namespace grapnel {
 
 Port Draft::add(std::string_view name, std::string_view op, std::vector<Port> inputs,
                 Attributes attributes) {
-  Node node{.name = fmt::format("{}/{}", owner_, name),
-            .op = &Op::named(op),
-            .device = owner_.device,
-            .inputs = std::move(inputs),
-            .attributes = std::move(attributes)};
-  deriveAttributes(graph_, node);
+  return add(
+      name,
+      {{.op = &dialect.op(op), .inputs = std::move(inputs), .attributes = std::move(attributes)}});
+}
+
+Port Draft::add(std::string_view name, Blueprint blueprint) {
+  Node node = assembled(std::move(blueprint), fmt::format("{}/", name));
+  node.name = fmt::format("{}/{}", owner_, name);
+  node.device = owner_.device;
+  node.reader().complete(graph_, node);
   return add(std::move(node));
 }
 
+Node Draft::assembled(Blueprint blueprint, std::string_view prefix) {
+  const std::optional<Port> beside =
+      blueprint.node.inputs.empty() ? std::nullopt : std::optional(blueprint.node.inputs[0]);
+  return assemble(std::move(blueprint), [&](const Operand& operand) {
+    return constant(fmt::format("{}{}", prefix, operand.name), operand.value, beside);
+  });
+}
+
 Port Draft::add(Node node) {
-  Rewriter& rewriter = at_.rewriter();
+  Rewriter& rewriter = context_.rewriter();
   const NodeId id = rewriter.add(std::move(node), owner_.id);
   put(rewriter.edit(id));
   maybeUnread_.push_back(id);
@@ -29,11 +40,11 @@ Port Draft::add(Node node) {
 }
 
 Port Draft::constant(std::string_view name, ConstantPtr value, std::optional<Port> beside) {
-  Node node = constantNode(value);
+  Node node = dialect.constant(value);
   node.name = fmt::format("{}/{}", owner_, name);
   node.device = owner_.device;
   // A node with no input runs outside every loop.
-  if (at_.mayBeInLoop(owner_) && !owner_.inputs.empty())
+  if (context_.mayBeInLoop(owner_) && !owner_.inputs.empty())
     node.controls = {beside.value_or(owner_.inputs[0]).node};
   return add(std::move(node));
 }
@@ -44,23 +55,32 @@ Port Draft::integers(std::string_view name, const Dims& values, std::optional<Po
 
 void Draft::become(NodeId id, std::string_view op, std::vector<Port> inputs,
                    Attributes attributes) {
+  become(
+      id,
+      {{.op = &dialect.op(op), .inputs = std::move(inputs), .attributes = std::move(attributes)}});
+}
+
+void Draft::become(NodeId id, Blueprint blueprint) {
+  Node built = assembled(std::move(blueprint));
   const Node& old = graph_[id];
   Node node{.id = id,
             .name = old.name,
-            .op = &Op::named(op),
+            .op = built.op,
             .device = old.device,
-            .inputs = std::move(inputs),
+            .inputs = std::move(built.inputs),
             .controls = old.controls,
-            .attributes = std::move(attributes)};
+            .attributes = std::move(built.attributes)};
+  if (const Label* label = old.label(0))
+    node.labels = std::make_shared<std::vector<Label>>(1, *label);
   if (const AttributeValue* border = old.attributes.find(kBorderPermutation))
     node.attributes.set(kBorderPermutation, *border);
-  deriveAttributes(graph_, node);
+  node.reader().complete(graph_, node);
   put(std::move(node));
 }
 
 void Draft::becomeConstant(NodeId id, ConstantPtr value) {
   const std::vector<NodeId> controls = controlsBehind({id, 0});
-  become(id, "Const", {}, {{"dtype", value->dtype}, {"value", value}});
+  become(id, {dialect.constant(value)});
   Node node = graph_[id];
   node.controls = controls;
   put(std::move(node));
@@ -89,9 +109,10 @@ void Draft::connect(NodeId reader, int input, Port source) {
 void Draft::replaceConstant(NodeId reader, int input, ConstantPtr value) {
   const Port source = graph_[reader].inputs[input];
   const Node& producer = graph_[source.node];
-  if (graph_.uses(source.node).size() == 1 && !at_.keeps(producer))
+  if (graph_.uses(source.node).size() == 1 && producer.op->category != Category::Input &&
+      !context_.keeps(producer))
     return becomeConstant(source.node, std::move(value));
-  Node copy = constantNode(value);
+  Node copy = dialect.constant(value);
   copy.name = producer.name + "/copy";
   copy.device = producer.device;
   copy.controls = controlsBehind(source);
@@ -105,8 +126,8 @@ void Draft::redirect(Port from, Port to) {
 
 void Draft::bypass(NodeId id, Port source) {
   redirect({id, 0}, source);
-  if (!at_.keeps(graph_[id]) && graph_.uses(id).empty()) return remove(id);
-  become(id, "Identity", {source}, {{"T", graph_[id].output().dtype}});
+  if (!context_.keeps(graph_[id]) && graph_.uses(id).empty()) return remove(id);
+  become(id, {dialect.identity(source, graph_[id].output().dtype)});
 }
 
 void Draft::remove(NodeId id) {
@@ -141,23 +162,23 @@ void Draft::sweep() {
   while (!maybeUnread_.empty()) {
     const Node* node = graph_.find(maybeUnread_.back()).get();
     maybeUnread_.pop_back();
-    if (node && graph_.uses(node->id).empty() && !at_.keeps(*node) &&
+    if (node && graph_.uses(node->id).empty() && !context_.keeps(*node) &&
         node->op->category != Category::Input &&
-        (isPure(*node) || node->is("ReadVariableOp") || node->is("RandomUniform")))
+        (isPure(*node) || node->is(Kind::ReadVariable) || node->is(Kind::Uniform)))
       remove(node->id);
   }
 }
 
 void Draft::commit(const Rule& rule, std::string why) {
   sweep();
-  Rewriter& rewriter = at_.rewriter();
+  Rewriter& rewriter = context_.rewriter();
   for (const NodeId id : touched_)
     if (graph_.find(id)) rewriter.edit(id) = graph_[id];
   for (const NodeId id : touched_)
     if (!graph_.find(id)) rewriter.remove(id);
   // While this copy lives, the step would have to copy all that it changes once more.
   graph_ = {};
-  at_.commit(rule, owner_, std::move(why));
+  context_.commit(rule, owner_, std::move(why));
 }
 
 }  // namespace grapnel

@@ -21,20 +21,29 @@ class Draft {
  public:
   // New nodes are named and placed after `owner`, by which the step is known.
   Draft(Context& context, const Node& owner)
-      : graph(graph_), context_(context), owner_(owner), graph_(context.graph) {}
+      : graph(graph_),
+        dialect(context.dialect),
+        context_(context),
+        owner_(owner),
+        graph_(context.graph) {}
 
   const Graph& graph;
+  const Dialect& dialect;
 
-  // Type and length attributes that are not given follow from the inputs.
+  // Attributes that are not given follow from the inputs. Only a dialect's own rules name ops.
   Port add(std::string_view name, std::string_view op, std::vector<Port> inputs,
            Attributes attributes = {});
+  Port add(std::string_view name, Blueprint blueprint);
   Port add(Node node);
+  // Adds its constants, each under `prefix` and its own name.
+  Node assembled(Blueprint blueprint, std::string_view prefix = "");
   // Inside a TensorFlow 1 loop it waits for `beside`, by default the owner's first input.
   Port constant(std::string_view name, ConstantPtr value, std::optional<Port> beside = {});
   Port integers(std::string_view name, const Dims& values, std::optional<Port> beside = {});
 
   // Turns a node into another op, under the same name.
   void become(NodeId id, std::string_view op, std::vector<Port> inputs, Attributes attributes = {});
+  void become(NodeId id, Blueprint blueprint);
   void becomeConstant(NodeId id, ConstantPtr value);
   // Replaces the node with this id.
   void put(Node node);

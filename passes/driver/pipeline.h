@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/graph/format.h"
 #include "kernels/layout.h"
 #include "passes/driver/target.h"
 
@@ -40,6 +41,10 @@ struct Pipeline {
   std::vector<std::string> fixes;
   // Stages that run after them.
   std::vector<std::string> then;
+
+  // Of the model that it runs on, which decides what is recommended. It is no setting: the driver
+  // takes the model's own.
+  Format format = Format::TensorFlow;
 
   std::vector<std::string> passNames() const;
   std::vector<PassRun> stages() const;

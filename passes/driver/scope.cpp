@@ -14,16 +14,18 @@ Obstacle barsCallee(const CallGraph& calls, const Node& caller, const Call& call
                     const Function& callee, const Target& target) {
   if (calls.isUnderRecursion(call.function))
     return decline("{}, which {} calls, is part of a recursion", callee.name, caller);
-  if (isDatasetOp(caller))
+  if (caller.has(Trait::Dataset))
     return decline("{} is run by the dataset op {}, so it stays on the CPU as it is", callee.name,
                    caller);
+  if (callee.sealed)
+    return decline("{}, which {} calls, is rewritten only once it is inlined", callee.name, caller);
   if (!call.direct)
     return decline("{} is used by {}, a {}, which does not simply call it", callee.name, caller,
                    caller.op->name);
   if (!target.hosts(caller.device))
     return decline("{} is called by {} on {}, which is not the target", callee.name, caller,
                    caller.device);
-  if (caller.flag("_XlaMustCompile"))
+  if (call.compiled)
     return decline("{} is compiled by XLA for {}, and XLA chooses its own layouts and fusions",
                    callee.name, caller);
   return std::nullopt;

@@ -61,4 +61,9 @@ bool Target::lacks(std::string_view device) const {
   return remote || (!hosts(device) && !Target().hosts(device));
 }
 
+bool runsOn(const Target& target, const Node& node) {
+  return target.runsChannelsFirst() || node.dataFormat() != Layout::ChannelsFirst ||
+         !node.has(Trait::ChannelsLastOnCpu);
+}
+
 }  // namespace grapnel

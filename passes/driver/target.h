@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/graph/node.h"
+
 namespace grapnel {
 
 // What a graph is optimized for. A description, never a probe of this machine.
@@ -30,5 +32,8 @@ struct Target {
 };
 
 std::string toString(const Target& target);
+
+// False where the target has no kernel for the node's layout.
+bool runsOn(const Target& target, const Node& node);
 
 }  // namespace grapnel

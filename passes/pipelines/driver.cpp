@@ -118,7 +118,7 @@ std::string whyMoreIsTransposed(const History& history, const PassReport& report
   const auto largest = std::ranges::max_element(
       skipped, {}, [](const Rewrite& rewrite) { return bytesTransposed(*rewrite.node); });
   if (after.bytesTransposed <= before.bytesTransposed || largest == skipped.end() ||
-      !largest->node->is("Transpose"))
+      !largest->node->is(Kind::Transpose))
     return "";
   return fmt::format(
       " The bytes transposed rise from {} to {}, and the list of rewrites that were passed over "

@@ -9,15 +9,27 @@
 #include "passes/rules/structure/inline.h"
 #include "passes/rules/structure/prune.h"
 #include "passes/rules/transposes/transposes.h"
+#include "passes/tensorflow/dropout.h"
 #include "passes/tensorflow/freeze.h"
 #include "passes/tensorflow/fusion/fuse.h"
 #include "passes/tensorflow/fusion/onednn.h"
 #include "passes/tensorflow/layout/choice.h"
 #include "passes/tensorflow/layout/layout.h"
+#include "passes/tensorflow/layout/minimal.h"
 #include "passes/tensorflow/place.h"
 #include "passes/tensorflow/repairs.h"
 
 namespace grapnel {
+
+namespace {
+
+void foldConstants(Context& context) {
+  constants::fold(context);
+  constants::removeIdleDropout(context);
+  constants::removeIdleReshapes(context);
+}
+
+}  // namespace
 
 std::span<const Pass> allPasses() {
   using enum Pass::Reach;
@@ -33,11 +45,11 @@ std::span<const Pass> allPasses() {
       {"raise-batch-norm", "Makes one op of a batch norm that is spelled as arithmetic",
        norms::kRaiseRules, norms::raise, "No batch norm is spelled as arithmetic."},
       {"fold-constants", "Computes what depends only on constants", constants::kRules,
-       constants::run, "No op reads only constants."},
+       foldConstants, "No op reads only constants."},
       {"fold-batch-norm", "Folds inference batch norm into the weights before it",
        norms::kFoldRules, norms::fold, "There is no batch norm."},
       {"fold-transposes", "Moves, merges and cancels the graph's own transposes",
-       transposes::kFoldRules, transposes::fold, "There is no transpose."},
+       transposes::kFoldRules, transposes::foldIntoFormats, "There is no transpose."},
       {"layout", "Grappler's layout optimizer: wrap, extend, cancel", layout::kRules, layout::run,
        "No op is in the other layout.", CalledFunctions, layout::choose},
       {"layout-minimal", "The same conversion, with the fewest bytes transposed",

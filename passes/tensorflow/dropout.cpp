@@ -19,10 +19,10 @@ std::optional<double> scalarAt(const Graph& graph, const Node& node, int input) 
 Port withoutIdleArithmetic(const Graph& graph, Port tensor) {
   for (;;) {
     const Node& node = graph[tensor.node];
-    const bool commutes = isAdd(node) || node.is("Mul");
+    const bool commutes = node.is(Kind::Add) || node.is("Mul");
     if ((!commutes && !node.is("RealDiv")) || node.inputCount() != 2 || !node.controls.empty())
       return tensor;
-    const double neutral = isAdd(node) ? 0 : 1;
+    const double neutral = node.is(Kind::Add) ? 0 : 1;
     const int side = scalarAt(graph, node, 1) == neutral ? 0 : 1;
     if (side == 1 && (!commutes || scalarAt(graph, node, 0) != neutral)) return tensor;
     tensor = node.inputs[side];
@@ -45,7 +45,7 @@ const Node* drawOfFullMask(const Graph& graph, Port mask) {
   if (node->is("GreaterEqual") && scalarAt(graph, *node, 1) == 0)
     return drawBehind(graph, node->inputs[0]);
   const Node& sum = graph.producer(*node, 0);
-  if (!node->is("Floor") || !isAdd(sum) || sum.inputCount() != 2) return nullptr;
+  if (!node->is("Floor") || !sum.is(Kind::Add) || sum.inputCount() != 2) return nullptr;
   for (const int side : {0, 1})
     if (scalarAt(graph, sum, side) == 1) return drawBehind(graph, sum.inputs[1 - side]);
   return nullptr;

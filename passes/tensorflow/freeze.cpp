@@ -3,16 +3,17 @@
 #include "core/analysis/units.h"
 #include "core/analysis/weights.h"
 #include "core/graph/order.h"
+#include "core/tensorflow/dialect.h"
 #include "passes/tensorflow/value_arguments.h"
 
 namespace grapnel::freeze {
 namespace {
 
-using Kind = VariableUse::Kind;
+using Role = VariableUse::Role;
 
 // A relay of TensorFlow 1 that also decides where, and whether, its readers run.
 bool steers(const VariableUse& use) {
-  return use.kind == Kind::Relays && use.reader->op->category == Category::Control;
+  return use.role == Role::Relays && use.reader->op->category == Category::Control;
 }
 
 class Freezer {
@@ -31,8 +32,8 @@ class Freezer {
     if (!context_.accept(kVariable, variable, match(variable, uses))) return;
     bool read = false;
     for (const VariableUse& use : uses) {
-      if (use.kind == Kind::Calls) handed_[use.reader->id][use.input] = variable.id;
-      read = read || use.kind == Kind::Reads;
+      if (use.role == Role::Calls) handed_[use.reader->id][use.input] = variable.id;
+      read = read || use.role == Role::Reads;
     }
     if (read) replaceReads(variable, uses);
   }
@@ -54,12 +55,12 @@ class Freezer {
         return decline("{} shares its storage with a node in a function, which may write to it",
                        node);
       const VariableUse& use = writes->second.front();
-      if (use.kind == Kind::Writes)
+      if (use.role == Role::Writes)
         return decline("{} is written by {}, which the kept outputs need", node, *use.reader);
       return decline("{} is handed to {} ({}), which may write to it", node, *use.reader,
                      use.reader->op->name);
     }
-    const auto call = std::ranges::find(uses, Kind::Calls, &VariableUse::kind);
+    const auto call = std::ranges::find(uses, Role::Calls, &VariableUse::role);
     if (call != uses.end() && std::ranges::any_of(uses, steers))
       return decline("{} is handed both to {} and into a TensorFlow 1 loop or branch", node,
                      *call->reader);
@@ -93,14 +94,14 @@ class Freezer {
       const auto copy = copies.find({from.node, switched ? 0 : from.index});
       const Port value =
           copy == copies.end() ? whole : Port{copy->second, switched ? from.index : 0};
-      if (use.kind == Kind::Reads) readFromValue(draft, use, value);
-      if (use.kind != Kind::Relays) continue;
+      if (use.role == Role::Reads) readFromValue(draft, use, value);
+      if (use.role != Role::Relays) continue;
       Node relay = *use.reader;
       relay.name += "/value";
-      if (relay.op->name.starts_with("Ref")) relay.op = &Op::named(relay.op->name.substr(3));
+      if (relay.op->name.starts_with("Ref")) relay.op = &tensorflowOp(relay.op->name.substr(3));
       if (relay.is("IdentityN"))
         relay = {.name = relay.name,
-                 .op = &Op::named("Identity"),
+                 .op = &tensorflowOp("Identity"),
                  .inputs = {value},
                  .controls = relay.controls};
       relay.inputs[0] = value;
@@ -121,7 +122,7 @@ class Freezer {
     Node changed = arguments.callerFor(context_, caller, values);
     Draft draft(context_, caller);
     for (const auto& [input, variable] : variables) {
-      if (isWhileLoop(caller)) draft.redirect({caller.id, input}, {variable, 0});
+      if (caller.is(Kind::While)) draft.redirect({caller.id, input}, {variable, 0});
       changed.inputs[input] = valueOf(draft, context_.graph[variable]);
     }
     draft.put(std::move(changed));

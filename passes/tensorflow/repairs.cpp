@@ -6,6 +6,7 @@
 #include "core/analysis/liveness.h"
 #include "core/analysis/norms.h"
 #include "core/graph/order.h"
+#include "core/tensorflow/dialect.h"
 #include "passes/rules/transposes/permutation.h"
 
 namespace grapnel::repairs {
@@ -101,7 +102,7 @@ void disarm(Draft& draft, NodeId update) {
   const Node old = draft.graph[update];
   Node idle{.id = old.id,
             .name = old.name,
-            .op = &Op::named(old.outputs.empty() ? "NoOp" : "Identity"),
+            .op = &tensorflowOp(old.outputs.empty() ? "NoOp" : "Identity"),
             .device = old.device};
   if (!old.outputs.empty()) {
     idle.inputs = {old.inputs[0]};

@@ -1,6 +1,7 @@
 #include "passes/tensorflow/value_arguments.h"
 
 #include "core/analysis/units.h"
+#include "core/tensorflow/dialect.h"
 #include "passes/tensorflow/freeze.h"
 
 namespace grapnel::freeze {
@@ -74,7 +75,7 @@ Node ValueArguments::callerFor(Context& context, Node caller, const Values& valu
     caller.attributes.set(kReadOnly, readOnly);
   for (const auto& [input, value] : values) {
     setItem(caller, "Tin", input - calls.front().firstInput, value->dtype);
-    if (isWhileLoop(caller)) retype(caller, input, *value);
+    if (caller.is(Kind::While)) retype(caller, input, *value);
   }
   return caller;
 }
@@ -98,7 +99,7 @@ std::string ValueArguments::copyTaking(Context& context, const Call& call, const
   for (const auto& [input, value] : values) {
     for (const VariableUse& use :
          usesOfVariable(before, {copy.arguments[input - call.firstInput], 0})) {
-      if (use.kind == VariableUse::Kind::Calls) {
+      if (use.role == VariableUse::Role::Calls) {
         handedOn[use.reader->id][use.input] = value;
       } else {
         uses.emplace_back(use, value);
@@ -120,7 +121,7 @@ std::string ValueArguments::copyTaking(Context& context, const Call& call, const
     change(copy.arguments[input - call.firstInput], 0, *value);
   for (Node& caller : callers) draft.put(std::move(caller));
   for (const auto& [use, value] : uses) {
-    if (use.kind == VariableUse::Kind::Reads) {
+    if (use.role == VariableUse::Role::Reads) {
       readFromValue(draft, use, use.reader->inputs[use.input]);
     } else {
       change(use.reader->id, use.input, *value);

@@ -2,7 +2,7 @@
 
 #include "core/formats/model_file.h"
 #include "core/graph/tensor_name.h"
-#include "core/runtime/kernel.h"
+#include "core/tensorflow/kernels/kernels.h"
 #include "core/verify/agreement.h"
 #include "passes/pipelines/driver.h"
 #include "tests/support/data.h"

@@ -3,6 +3,7 @@
 #include "core/analysis/units.h"
 #include "core/analysis/weights.h"
 #include "core/history/rewriter.h"
+#include "core/tensorflow/dialect.h"
 #include "tests/support/errors.h"
 #include "tests/support/net.h"
 
@@ -39,7 +40,7 @@ TEST(Rewriter, GivesANewNodeAFreeNameAndItsTypes) {
   History history(chain());
   Rewriter rewriter(history, 0);
   const NodeId added =
-      rewriter.add({.name = "b", .op = &Op::named("Shape"), .inputs = {{0, 0}}}, 0);
+      rewriter.add({.name = "b", .op = &tensorflowOp("Shape"), .inputs = {{0, 0}}}, 0);
   rewriter.commit({.node = history.input().graph().find(0)});
   EXPECT_EQ(history.result().graph()[added].name, "b_1");
   EXPECT_EQ(history.result().graph()[added].output().values, (Dims{2, 6, 8, 4}));

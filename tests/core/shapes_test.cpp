@@ -3,6 +3,7 @@
 #include "core/analysis/assumptions.h"
 #include "core/analysis/layouts.h"
 #include "core/analysis/model_inference.h"
+#include "core/tensorflow/dialect.h"
 #include "core/tensorflow/ops/table.h"
 #include "tests/support/errors.h"
 #include "tests/support/function_model.h"
@@ -105,7 +106,7 @@ TEST_F(Shapes, NeverHaveANegativeSizeWhateverAnOpIsGiven) {
   std::mt19937 random(5);
   for (const std::string_view op : ops) {
     for (int trial = 0; trial < 40; ++trial) {
-      Names inputs(Op::named(op).signature.inputs.size() + random() % 2);
+      Names inputs(tensorflowOp(op).signature.inputs.size() + random() % 2);
       for (std::string& input : inputs) input = operands[random() % operands.size()];
       for (const Dim size : net.typeOf(net.add(fresh(), op, inputs)).shape.dims())
         ASSERT_TRUE(size >= 0 || !isKnown(size)) << op;
@@ -114,7 +115,7 @@ TEST_F(Shapes, NeverHaveANegativeSizeWhateverAnOpIsGiven) {
 }
 
 TEST(OpTable, HasASignatureForEachOp) {
-  for (const std::string_view op : opsInTable()) EXPECT_TRUE(Op::named(op).registered) << op;
+  for (const std::string_view op : opsInTable()) EXPECT_TRUE(tensorflowOp(op).registered) << op;
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include "core/history/rewriter.h"
+#include "core/tensorflow/dialect.h"
 #include "tests/support/errors.h"
 #include "tests/support/numbers.h"
 
@@ -15,7 +16,7 @@ History rewritten(const Names& ops) {
   History history(net.finish());
   Rewriter rewriter(history, 0);
   for (NodeId id = 1; const std::string& op : ops) {
-    rewriter.edit(id).op = &Op::named(op);
+    rewriter.edit(id).op = &tensorflowOp(op);
     rewriter.commit({"test", "test", "rule", 0, history.result().graph().find(id++), "Because."});
   }
   return history;

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "core/formats/model_file.h"
+#include "core/tensorflow/dialect.h"
 #include "core/tensorflow/ops/table.h"
 #include "kernels/error.h"
 #include "tests/support/scratch.h"
@@ -25,7 +26,7 @@ class Mutator {
     const Port other{pick(ids), random_() % 4 == 0 ? static_cast<int>(random_() % 7) : 0};
     const Names& attributes = node->op->signature.attributeNames;
     switch (random_() % 8) {
-      case 0: node->op = &Op::named(pick(ops_)); break;
+      case 0: node->op = &tensorflowOp(pick(ops_)); break;
       case 1: node->inputs.push_back(other); break;
       case 2: node->inputs.resize(std::max(node->inputCount() - 1, 0)); break;
       case 3: node->controls.push_back(other.node); break;
@@ -33,7 +34,7 @@ class Mutator {
         if (!node->inputs.empty()) node->inputs[random_() % node->inputs.size()] = other;
         break;
       case 5:
-        node->op = &Op::named("Const");
+        node->op = &tensorflowOp("Const");
         node->inputs.clear();
         node->attributes = constant();
         break;

@@ -5,6 +5,7 @@
 #include "core/analysis/validate.h"
 #include "core/formats/model_file.h"
 #include "core/history/rewriter.h"
+#include "core/tensorflow/dialect.h"
 #include "passes/tools/findings/findings.h"
 #include "tests/support/errors.h"
 #include "tests/support/function_model.h"
@@ -65,7 +66,7 @@ TEST(Export, RefusesADefectThatAStepMade) {
   net.output(net.add("relu", "Relu", {net.image()}));
   History history(net.finish());
   Rewriter rewriter(history, 0);
-  rewriter.edit(1).op = &Op::named("LogicalNot");
+  rewriter.edit(1).op = &tensorflowOp("LogicalNot");
   rewriter.commit({"test", "test", "rule", 0, history.result().graph().find(1), "Because."});
   const Scratch folder;
   EXPECT_THAT(errorFrom([&] { exportModel(history, 1, {}, folder.path("out.pb")); }),

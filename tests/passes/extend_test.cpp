@@ -1,5 +1,6 @@
 // The ops that work in any layout, and the transposes that cancel between them.
 
+#include "core/tensorflow/dialect.h"
 #include "core/tensorflow/ops/table.h"
 #include "tests/support/errors.h"
 #include "tests/support/net.h"
@@ -51,7 +52,7 @@ TEST_F(Extend, IsAStepOfItsOwnBetweenWrapAndCancel) {
 TEST_F(Extend, TakesEveryPlainOpOfTheTable) {
   int tried = 0;
   for (const std::string_view name : opsInTable()) {
-    const Op& op = Op::named(name);
+    const Op& op = tensorflowOp(name);
     const bool plain = op.layout.role == LayoutRole::Agnostic && op.layout.outputs == "d" &&
                        op.layout.inputs == std::string(op.signature.inputs.size(), 'd');
     if (!plain || op.layout.grapplerRanks.empty() || op.category == Category::Control ||

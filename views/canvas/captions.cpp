@@ -7,32 +7,18 @@
 #include "core/analysis/norms.h"
 #include "core/analysis/units.h"
 #include "core/analysis/weights.h"
-#include "core/tensorflow/ops/table.h"
+#include "core/graph/op_reader.h"
 
 namespace grapnel {
 namespace {
 
-Dims spatialPart(const Dims& values, Layout layout) {
-  if (values.size() < 4) return {};
-  return layout == Layout::ChannelsFirst ? Dims(values.begin() + 2, values.end())
-                                         : Dims(values.begin() + 1, values.end() - 1);
-}
-
-std::string windowCaption(const Shape& window, const Node& node) {
+std::string windowCaption(const Stencil& stencil) {
+  const auto& [window, strides] = stencil;
   std::string caption = window.isComplete() && window.rank() > 0 ? toString(window) : "";
-  const Dims strides = spatialPart(node.integers("strides"), node.dataFormat());
+
   if (strides.empty() || std::ranges::max(strides) <= 1) return caption;
   const bool uniform = std::ranges::min(strides) == std::ranges::max(strides);
   return fmt::format("{} /{}", caption, uniform ? std::to_string(strides[0]) : toString(strides));
-}
-
-std::string fusedCaption(const Node& node) {
-  std::vector<std::string> parts = node.attribute<std::vector<std::string>>("fused_ops");
-  std::ranges::replace(parts, "BiasAdd", "Bias");
-  std::ranges::replace(parts, "FusedBatchNorm", "Norm");
-  if (node.integer("num_side_inputs") > 0) parts.emplace_back("Add");
-  if (node.text("activation_mode") == "Relu") parts.emplace_back("Relu");
-  return parts.empty() ? "" : fmt::format("+{}", fmt::join(parts, "+"));
 }
 
 std::string oneWeight(const Graph& graph, const Node& node, int input) {
@@ -53,40 +39,36 @@ std::string oneWeight(const Graph& graph, const Node& node, int input) {
 bool isPill(const Node& node) { return node.op->category == Category::Transpose; }
 
 std::string pillCaption(const Graph& graph, const Node& node) {
-  if (!node.text("dst_format").empty())
-    return (node.is("DataFormatDimMap") ? "axis " : "dims ") + node.text("dst_format").substr(0, 2);
-  if (!node.is("Transpose")) return node.op->name;
+  if (std::string remark = node.reader().remark(node); !remark.empty()) return remark;
+  if (!node.is(Kind::Transpose)) return node.op->name;
   const TensorType& output = node.output();
   if (output.layout != Layout::Unknown)
     return fmt::format("→{}", toString(output.layout, output.shape.rank()));
-  const auto& axes = graph.inputType(node, 1).values;
-  return axes && allKnown(*axes) ? fmt::format("T {}", fmt::join(*axes, "")) : "Transpose";
+  const Dims* axes = node.reader().permutation(graph, node);
+  return axes && allKnown(*axes) ? fmt::format("T {}", fmt::join(*axes, "")) : node.op->name;
 }
 
-std::string_view shortName(std::string_view name) {
+std::string_view shortName(std::string_view name, const Node& node) {
   const std::size_t slash = name.rfind('/');
-  return slash != std::string_view::npos && slash > 0 && findOpRow(name.substr(slash + 1))
+  return slash != std::string_view::npos && slash > 0 &&
+                 node.reader().isOpName(name.substr(slash + 1))
              ? name.substr(0, slash)
              : name;
 }
 
 std::string detailCaption(const Graph& graph, const Node& node) {
-  if (std::string fused = fusedCaption(node); !fused.empty()) return fused;
+  if (std::string remark = node.reader().remark(node); !remark.empty()) return remark;
   if (spelledNorm(graph, node)) return "batch norm";
-  const Category category = node.op->category;
-  if (category == Category::Pooling)
-    return windowCaption(spatialPart(node.integers("ksize"), node.dataFormat()), node);
-  if (category == Category::Normalization && node.flag("is_training")) return "training";
-  if (node.is("Cast")) return std::string(toString(node.output().dtype));
-  const Dims& filter = graph.inputType(node, 1).shape.dims();
-  if (category != Category::Convolution || filter.size() < 4) return "";
-  return windowCaption(Dims(filter.begin(), filter.end() - 2), node);
+  if (const auto work = node.reader().normWork(node); work && work->training) return "training";
+  if (node.is(Kind::Cast)) return std::string(toString(node.output().dtype));
+  return windowCaption(node.reader().stencil(graph, node));
 }
 
 std::vector<int> shownWeights(const Roles& roles, const Node& node) {
   std::vector<int> inputs;
   for (int input = 0; input < node.inputCount(); ++input)
-    if (roles[node.inputs[input].node] == Role::Folded) inputs.push_back(input);
+    if (roles[node.inputs[input].node] == Role::Folded && !roles.isLeftOut(node.inputs[input].node))
+      inputs.push_back(input);
   return inputs;
 }
 

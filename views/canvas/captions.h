@@ -15,7 +15,7 @@ bool isPill(const Node& node);
 std::string pillCaption(const Graph& graph, const Node& node);
 
 // The name without a last part that only names an op: "conv1" for "conv1/Conv2D".
-std::string_view shortName(std::string_view name);
+std::string_view shortName(std::string_view name, const Node& node);
 
 // What sets a node apart from others of its op: "3×3 /2", "+ Relu", "training".
 std::string detailCaption(const Graph& graph, const Node& node);

@@ -130,7 +130,7 @@ void paintBox(QPainter& painter, const Figure& figure, const Roles& roles, const
   const QRectF besideDetail = lastLine.adjusted(0, 0, detailInHeader ? 0 : -detailWidth, 0);
   if (!detailInHeader)
     write(painter, lastLine, detail, smallFont(), faded(theme().text, figure), Qt::AlignRight);
-  write(painter, weights.empty() ? besideDetail : line, shortName(node.name), smallFont(),
+  write(painter, weights.empty() ? besideDetail : line, shortName(node.name, node), smallFont(),
         faded(theme().text, figure), Qt::AlignLeft, Qt::ElideLeft);
   if (!weights.empty())
     write(painter, besideDetail, weightsCaption(*figure.graph, node, weights), smallFont(),

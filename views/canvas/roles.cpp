@@ -13,7 +13,7 @@ namespace {
 bool isAdapter(const Step& step, const Node& node) {
   const bool converts = step.pass.starts_with("layout") || step.pass == "fold-transposes";
   return converts && !node.inputs.empty() &&
-         (node.op->category == Category::Transpose || node.is("Reshape"));
+         (node.op->category == Category::Transpose || node.is(Kind::Reshape));
 }
 
 bool isRead(const Graph& graph, NodeId id) {
@@ -27,7 +27,7 @@ Roles::Roles(const History& history, int function, StepRange range)
   const Graph first = history.at(range.from).graph(function);
   const Graph last = history.at(range.to).graph(function);
   for (const Node* node : topologicalOrder(first))
-    if (isRead(first, node->id) && isWeight(*node)) roles_[node->id] = Role::Folded;
+    if (isRead(first, node->id) && isWeight(*node)) fold(*node);
 
   for (int number = 1; number <= range.to; ++number) {
     if (history.step(number).function == function) castAdded(history.step(number), last);
@@ -44,12 +44,17 @@ void Roles::castAdded(const Step& step, const Graph& last) {
     const bool endsGraph = last.find(node.id) && !isRead(last, node.id);
     if (endsGraph || roles_[node.id] == Role::Folded) continue;
     if (isWeight(node)) {
-      roles_[node.id] = Role::Folded;
+      fold(node);
     } else if (isAdapter(step, node)) {
       roles_[node.id] =
           node.inputs[0].node == origin.source ? Role::RiderAtSource : Role::RiderAtReader;
     }
   }
+}
+
+void Roles::fold(const Node& node) {
+  roles_[node.id] = Role::Folded;
+  if (node.is(Kind::Absent)) leftOut_.insert(node.id);
 }
 
 bool Roles::isWeight(const Node& node) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <unordered_set>
 #include <vector>
 
 #include "core/history/history.h"
@@ -37,11 +38,16 @@ class Roles {
   // Follows an input of a box up through the riders on its edge.
   Trace trace(const Graph& graph, const Node& reader, int input) const;
 
+  // Whether it stands for an optional input that is left out, of which nothing is shown.
+  bool isLeftOut(NodeId id) const { return leftOut_.contains(id); }
+
  private:
+  void fold(const Node& node);
   void castAdded(const Step& step, const Graph& last);
   bool isWeight(const Node& node) const;
 
   std::vector<Role> roles_;
+  std::unordered_set<NodeId> leftOut_;
 };
 
 }  // namespace grapnel

@@ -224,7 +224,7 @@ class ScenePainter {
         constexpr int kLetters = 18;
         const int group = scene_.diagram->boxOf(id)->group;
         const QString name = oneLine(group > 0 ? scene_.diagram->groups().labelOf(group)
-                                               : std::string(shortName(graph[id].name)));
+                                               : std::string(shortName(graph[id].name, graph[id])));
         return name.size() > kLetters ? "…" + name.right(kLetters - 1) : name;
       };
       paintLabel(ending(line.wire->reader), route.points.front() + QPointF(0, kStubLength + 3),

@@ -7,6 +7,7 @@
 #include "core/analysis/layouts.h"
 #include "core/analysis/units.h"
 #include "core/analysis/weights.h"
+#include "core/graph/dialect.h"
 #include "core/runtime/bench.h"
 #include "views/panels/page.h"
 #include "views/panels/pages.h"
@@ -230,8 +231,9 @@ QString nodePage(const History& history, const Scene& scene, const Overlay& over
         "This node is not in the file.");
   if (node.isStandIn())
     page.paragraph("Other nodes name it as an input, but the file does not hold it.");
-  if (!node.op->registered && !node.isStandIn() && calls.empty())
-    page.paragraph("TensorFlow has no op of this name, so passes leave it alone.");
+  if (!node.op->registered && node.isOperation() && calls.empty())
+    page.paragraph(qt(toString(history.input().dialect->format())) +
+                   " has no op of this name, so passes leave it alone.");
   for (const Call& call : calls)
     page.paragraph("Runs " + Page::link(Request::ShowFunction, QString::number(call.function),
                                         html(history.input().functions[call.function].name)));

@@ -126,7 +126,9 @@ QVariant TimelineModel::data(const QModelIndex& index, int role) const {
   const StepRange range = rangeOf(index);
   if (role == Qt::FontRole && group && !group->parent->parent) return uiFont(13, QFont::DemiBold);
   if (role == Qt::DisplayRole)
-    return group ? group->name : oneLine(shortName(labelOf(optimization_->history.step(range.to))));
+    return group ? group->name
+                 : oneLine(shortName(labelOf(optimization_->history.step(range.to)),
+                                     *optimization_->history.step(range.to).node));
   if (role == Qt::ToolTipRole && !group) return tooltip(optimization_->history.step(range.to).why);
   return {};
 }

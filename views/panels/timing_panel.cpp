@@ -15,7 +15,7 @@ enum Column : std::uint8_t {
   Name,
   Size,
   Mode,
-  Kernel,
+  Backend,
   LastTime,
   LastSpeed,
   FirstTime,
@@ -159,7 +159,7 @@ QString TimingPanel::text(const Pair& pair, int column) const {
     case Size:
       return opensNode ? qt(toString(any.trial.dims)) + " " + qt(toString(any.trial.dtype)) : "";
     case Mode: return peer ? "" : qt(toString(any.trial.mode));
-    case Kernel: return peer ? qt(report_->peer) : "Grapnel " + qt(backend).toUpper();
+    case Backend: return peer ? qt(report_->peer) : "Grapnel " + qt(backend).toUpper();
     case LastTime: return timeOf(last);
     case LastSpeed: return speedOf(last);
     case FirstTime: return timeOf(first);

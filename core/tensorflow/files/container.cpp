@@ -11,7 +11,7 @@
 #include <array>
 #include <climits>
 
-#include "core/formats/foreign.h"
+#include "core/files/foreign.h"
 #include "core/tensorflow/files/event_file.h"
 #include "kernels/error.h"
 

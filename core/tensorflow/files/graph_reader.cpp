@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "core/graph/tensor_name.h"
+#include "core/tensorflow/dialect.h"
 #include "core/tensorflow/files/attribute_codec.h"
 #include "core/tensorflow/files/graph_codec.h"
 #include "core/tensorflow/files/source.h"
@@ -69,17 +70,17 @@ class Reader {
   struct Draft {
     std::shared_ptr<Node> node = std::make_shared<Node>();
     std::vector<std::string> inputs;
-    std::shared_ptr<NodeSource> ownSource;
+    std::shared_ptr<NodeRecord> ownSource;
 
-    NodeSource& source() {
-      if (!ownSource) node->source = ownSource = std::make_shared<NodeSource>();
+    NodeRecord& source() {
+      if (!ownSource) node->source = ownSource = std::make_shared<NodeRecord>();
       return *ownSource;
     }
   };
 
   const Op& opNamed(const std::string& name) {
     const Op*& op = ops_[name];
-    if (!op) op = &Op::named(name);
+    if (!op) op = &tensorflowOp(name);
     return *op;
   }
 

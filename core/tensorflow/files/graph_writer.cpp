@@ -18,7 +18,8 @@ namespace {
 Port inFile(const Graph& graph, Port port) {
   const Node& node = graph[port.node];
   if (!node.isFeedPoint()) return port;
-  return node.source && graph.find(node.source->fed.node) ? node.source->fed : node.inputs.at(0);
+  return node.source && graph.find(recordOf(node)->fed.node) ? recordOf(node)->fed
+                                                             : node.inputs.at(0);
 }
 
 std::vector<std::string> spellInputs(const Graph& graph, const Node& node, bool inFunction) {
@@ -30,11 +31,12 @@ std::vector<std::string> spellInputs(const Graph& graph, const Node& node, bool 
   }
   for (const NodeId control : node.controls)
     inputs.push_back("^" + graph[inFile(graph, {control, 0}).node].name);
-  return node.source && node.source->usualInputs == inputs ? node.source->spelledInputs : inputs;
+  return node.source && recordOf(node)->usualInputs == inputs ? recordOf(node)->spelledInputs
+                                                              : inputs;
 }
 
 void encodeNode(const Graph& graph, const Node& node, bool inFunction, tf::Node& out) {
-  if (node.source) out.ParseFromString(node.source->otherFields);
+  if (node.source) out.ParseFromString(recordOf(node)->otherFields);
   out.set_name(node.name);
   out.set_op(node.op->name);
   if (!node.device.empty()) out.set_device(node.device);
@@ -128,10 +130,10 @@ std::string spellPort(const Node& producer, int index, bool inFunction) {
     if (offset < length) return fmt::format("{}:{}:{}", producer.name, argument.name, offset);
     offset -= length;
   }
-  if (!producer.source || !producer.source->outputNames.contains(index))
+  if (!producer.source || !recordOf(producer)->outputNames.contains(index))
     fail("output {} of {} is read, and a {} has no such output", index, producer.name,
          producer.op->name);
-  return producer.name + ":" + producer.source->outputNames.at(index);
+  return producer.name + ":" + recordOf(producer)->outputNames.at(index);
 }
 
 void encodeGraph(const Model& model, tf::Graph& message) {

@@ -73,10 +73,10 @@ void addFeedPoint(Model& model, Port fed) {
   auto point = std::make_shared<Node>(
       Node{.id = model.nextId++,
            .name = fmt::format("{} (fed)", graph.nameOf(fed)),
-           .op = &Op::feedPoint(),
+           .op = &feedPointOp(),
            .inputs = {fed},
            .attributes = {{"dtype", type.dtype}, {"shape", withoutSymbols(type.shape)}},
-           .source = std::make_shared<NodeSource>(NodeSource{.fed = fed})});
+           .source = std::make_shared<NodeRecord>(NodeRecord{{}, {}, {}, {}, {}, fed})});
   point->outputs = inferOutputs(graph, *point);
   graph.put(point->id, point);
   for (const Use& use : uses) {

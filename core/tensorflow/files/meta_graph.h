@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/formats/model_file.h"
+#include "core/tensorflow/files/files.h"
 #include "core/tensorflow/files/proto/saved_model.pb.h"
 
 namespace grapnel {

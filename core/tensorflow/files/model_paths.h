@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "core/formats/model_file.h"
+#include "core/tensorflow/files/files.h"
 
 namespace grapnel {
 

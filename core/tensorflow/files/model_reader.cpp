@@ -4,8 +4,8 @@
 #include <set>
 
 #include "core/analysis/model_inference.h"
-#include "core/formats/model_file.h"
 #include "core/tensorflow/files/container.h"
+#include "core/tensorflow/files/files.h"
 #include "core/tensorflow/files/graph_codec.h"
 #include "core/tensorflow/files/initializers.h"
 #include "core/tensorflow/files/loading.h"
@@ -37,8 +37,27 @@ int chooseMetaGraph(const tf::SavedModel& message, const std::vector<std::string
   return std::max(serving, 0);
 }
 
-Model read(const fs::path& path, const ModelChoice& choice) {
-  auto source = std::make_shared<ModelSource>();
+}  // namespace
+
+std::string_view toString(Container container) {
+  if (container == Container::GraphDef) return "GraphDef";
+  return container == Container::MetaGraph ? "MetaGraphDef" : "SavedModel";
+}
+
+Container containerOf(const Model& model) {
+  return recordOf(model) ? recordOf(model)->container : Container::GraphDef;
+}
+
+std::vector<std::vector<std::string>> tagSetsOf(const Model& model) {
+  std::vector<std::vector<std::string>> sets;
+  if (containerOf(model) != Container::SavedModel) return sets;
+  for (const tf::MetaGraph& meta : recordOf(model)->shell.meta_graphs())
+    sets.emplace_back(meta.meta_info_def().tags().begin(), meta.meta_info_def().tags().end());
+  return sets;
+}
+
+Model readTensorFlow(const fs::path& path, const ModelChoice& choice) {
+  auto source = std::make_shared<FileRecord>();
   source->path = fs::absolute(modelFileAt(path));
   google::protobuf::ArenaOptions options;
   options.max_block_size = std::size_t{1} << 20;
@@ -50,6 +69,7 @@ Model read(const fs::path& path, const ModelChoice& choice) {
     source->metaGraph = chooseMetaGraph(message, choice.tags);
     tf::MetaGraph& meta = *message.mutable_meta_graphs(source->metaGraph);
     model = decodeGraph(*meta.mutable_graph_def());
+    model.dialect = &tensorflowDialect();
     if (model.nextId == 0) fail("the graph is empty");
     if (source->container != Container::GraphDef || !choice.signature.empty())
       readReferences(meta, choice.signature, model);
@@ -75,40 +95,6 @@ Model read(const fs::path& path, const ModelChoice& choice) {
   source->original = model.functions;
   model.source = std::move(source);
   return model;
-}
-
-}  // namespace
-
-std::string_view toString(Container container) {
-  if (container == Container::GraphDef) return "GraphDef";
-  return container == Container::MetaGraph ? "MetaGraphDef" : "SavedModel";
-}
-
-Container containerOf(const Model& model) {
-  return model.source ? model.source->container : Container::GraphDef;
-}
-
-fs::path fileOf(const Model& model) { return model.source ? model.source->path : fs::path(); }
-
-Model asRead(Model model) {
-  if (model.source) model.functions = model.source->original;
-  return model;
-}
-
-std::vector<std::vector<std::string>> tagSetsOf(const Model& model) {
-  std::vector<std::vector<std::string>> sets;
-  if (containerOf(model) != Container::SavedModel) return sets;
-  for (const tf::MetaGraph& meta : model.source->shell.meta_graphs())
-    sets.emplace_back(meta.meta_info_def().tags().begin(), meta.meta_info_def().tags().end());
-  return sets;
-}
-
-Model readModel(const fs::path& path, const ModelChoice& choice) {
-  try {
-    return read(path, choice);
-  } catch (const Error& error) {
-    fail("{}: {}", path.string(), error.what());
-  }
 }
 
 }  // namespace grapnel

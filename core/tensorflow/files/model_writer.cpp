@@ -9,7 +9,7 @@
 #include "core/analysis/weights.h"
 #include "core/files/fields.h"
 #include "core/files/output_file.h"
-#include "core/formats/model_file.h"
+#include "core/tensorflow/files/files.h"
 #include "core/tensorflow/files/graph_codec.h"
 #include "core/tensorflow/files/loading.h"
 #include "core/tensorflow/files/meta_graph.h"
@@ -128,7 +128,7 @@ std::string asText(pb::Message& message) {
 
 FolderSources sourcesOf(const Model& model, const tf::MetaGraph& meta, bool otherGraphs) {
   if (!model.source) return {};
-  const ModelSource& source = *model.source;
+  const FileRecord& source = *recordOf(model);
   FolderSources sources{.unchanged = isUnchanged(model),
                         .keepsObjects = meta.has_object_graph_def()};
   if (source.container == Container::SavedModel) sources.folder = source.path.parent_path();
@@ -169,11 +169,11 @@ Contents serialize(const Model& model, Container container, bool asPlainText) {
   pb::Arena arena(options);
   auto& message = *pb::Arena::CreateMessage<tf::SavedModel>(&arena);
   if (model.source) {
-    message = model.source->shell;
+    message = recordOf(model)->shell;
   } else {
     message.add_meta_graphs()->mutable_graph_def()->mutable_versions()->set_producer(kProducer);
   }
-  tf::MetaGraph& meta = *message.mutable_meta_graphs(model.source ? model.source->metaGraph : 0);
+  tf::MetaGraph& meta = *message.mutable_meta_graphs(model.source ? recordOf(model)->metaGraph : 0);
   tf::Graph& graph = *meta.mutable_graph_def();
   encodeGraph(model, graph);
   const bool lostFunctions = model.source && dropAbandonedFunctions(model, graph);
@@ -190,7 +190,8 @@ Contents serialize(const Model& model, Container container, bool asPlainText) {
     announceInitializers(model, true, meta);
   }
   if (container == Container::MetaGraph) {
-    const bool restores = meta.has_saver_def() && model.source && !model.source->checkpoint.empty();
+    const bool restores =
+        meta.has_saver_def() && model.source && !recordOf(model)->checkpoint.empty();
     return {asBinary(meta), restores ? sourcesOf(model, meta, false) : FolderSources()};
   }
   if (!wasSavedModel) message.set_saved_model_schema_version(1);
@@ -212,7 +213,7 @@ Container containerFor(const fs::path& path) {
   return Container::SavedModel;
 }
 
-std::vector<std::string> writeModel(const Model& model, const fs::path& path) {
+std::vector<std::string> writeTensorFlow(const Model& model, const fs::path& path) {
   const Container container = containerFor(path);
   Contents contents;
   try {

@@ -1,18 +1,19 @@
 #pragma once
 
-// What is kept from a file so that it can be written back as it was. Private to core/formats.
+// What is kept from a file so that it can be written back as it was.
 
 #include <filesystem>
 #include <map>
 #include <string>
 #include <vector>
 
-#include "core/formats/model_file.h"
+#include "core/tensorflow/dialect.h"
+#include "core/tensorflow/files/files.h"
 #include "core/tensorflow/files/proto/saved_model.pb.h"
 
 namespace grapnel {
 
-struct NodeSource {
+struct NodeRecord : NodeSource {
   // The serialized fields that Node has no place for.
   std::string otherFields;
   // Where the file spelled the inputs otherwise than we would ("x:0" for "x"): both spellings.
@@ -24,17 +25,25 @@ struct NodeSource {
   Port fed;
 };
 
-struct ModelSource {
+struct FileRecord : ModelSource {
   Container container = Container::GraphDef;
-  std::filesystem::path path;
+
   // The file without the model's nodes, wrapped as a SavedModel whatever its container.
   tf::SavedModel shell;
   int metaGraph = 0;
-  // The graphs as they were read.
-  std::deque<Function> original;
+
   // Where the variables came from, if they did.
   std::filesystem::path checkpoint;
   std::filesystem::file_time_type checkpointTime;
 };
+
+// Null for a node or a model that was built here.
+inline const NodeRecord* recordOf(const Node& node) {
+  return static_cast<const NodeRecord*>(node.source.get());
+}
+inline const FileRecord* recordOf(const Model& model) {
+  return model.dialect == &tensorflowDialect() ? static_cast<const FileRecord*>(model.source.get())
+                                               : nullptr;
+}
 
 }  // namespace grapnel

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-#include "core/runtime/kernel.h"
+#include "core/tensorflow/kernels/kernels.h"
 #include "core/tensorflow/ops/table.h"
 #include "kernels/cpu/elementwise.h"
 #include "kernels/cpu/reduce.h"

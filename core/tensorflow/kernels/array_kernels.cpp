@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/runtime/kernel.h"
+#include "core/tensorflow/kernels/kernels.h"
 #include "kernels/cpu/elementwise.h"
 #include "kernels/cuda/cuda.h"
 #include "kernels/error.h"

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/runtime/kernel.h"
+#include "core/tensorflow/kernels/kernels.h"
 #include "kernels/cpu/strided_copy.h"
 #include "kernels/error.h"
 #include "kernels/view.h"

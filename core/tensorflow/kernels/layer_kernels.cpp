@@ -4,7 +4,7 @@
 #include <span>
 
 #include "core/ops/einsum.h"
-#include "core/runtime/kernel.h"
+#include "core/tensorflow/kernels/kernels.h"
 #include "core/tensorflow/ops/table.h"
 #include "kernels/cpu/batch_norm.h"
 #include "kernels/cpu/elementwise.h"

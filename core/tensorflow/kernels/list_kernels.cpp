@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "core/graph/shared_array.h"
-#include "core/runtime/kernel.h"
+#include "core/tensorflow/kernels/kernels.h"
 #include "kernels/error.h"
 #include "kernels/view.h"
 

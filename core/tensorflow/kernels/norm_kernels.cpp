@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "core/runtime/kernel.h"
+#include "core/tensorflow/kernels/kernels.h"
 #include "kernels/cpu/batch_norm.h"
 #include "kernels/cuda/cuda.h"
 #include "kernels/error.h"

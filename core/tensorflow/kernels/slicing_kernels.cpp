@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "core/runtime/kernel.h"
+#include "core/tensorflow/kernels/kernels.h"
 #include "core/tensorflow/ops/strided_slice.h"
 #include "kernels/cpu/elementwise.h"
 #include "kernels/error.h"

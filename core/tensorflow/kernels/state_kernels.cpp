@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "core/runtime/kernel.h"
+#include "core/tensorflow/kernels/kernels.h"
 #include "kernels/cpu/elementwise.h"
 #include "kernels/error.h"
 #include "kernels/view.h"

@@ -4,6 +4,7 @@
 
 #include "core/graph/op.h"
 #include "core/tensorflow/files/attribute_codec.h"
+#include "core/tensorflow/ops/table.h"
 
 namespace grapnel {
 

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "core/graph/words.h"
 #include "core/tensorflow/ops/shape_rules.h"
 
 namespace grapnel {
@@ -20,7 +21,7 @@ constexpr LayoutFacts agnostic(std::string_view inputs, std::string_view outputs
 }
 
 constexpr LayoutFacts channelsLastOnly(std::string_view inputs, std::string_view outputs) {
-  return {LayoutRole::ChannelsLastOnly, inputs, outputs, "", LayoutForm::Plain};
+  return {LayoutRole::Fixed, inputs, outputs, "", LayoutForm::Plain, Layout::ChannelsLast};
 }
 
 using enum Category;
@@ -235,13 +236,8 @@ constexpr OpRow kRows[] = {
 const std::unordered_map<std::string_view, const OpRow*>& rowsByName() {
   static const auto kByName = [] {
     std::unordered_map<std::string_view, const OpRow*> byName;
-    for (const OpRow& row : kRows) {
-      for (std::size_t start = 0; start < row.names.size();) {
-        const std::size_t end = std::min(row.names.find(' ', start), row.names.size());
-        byName.emplace(row.names.substr(start, end - start), &row);
-        start = end + 1;
-      }
-    }
+    for (const OpRow& row : kRows)
+      forEachWord(row.names, [&](std::string_view name) { byName.emplace(name, &row); });
     return byName;
   }();
   return kByName;

@@ -24,4 +24,7 @@ std::string plainOpName(std::string_view name);
 
 std::vector<std::string_view> opsInTable();
 
+// Looks the op up in the signatures that are compiled in.
+std::optional<Signature> findRegisteredSignature(std::string_view name);
+
 }  // namespace grapnel

@@ -48,7 +48,7 @@ std::optional<ByChannel> byChannel(const Graph& graph, const Node& node) {
   for (int side = 0; side < 2 && node.inputCount() == 2; ++side) {
     const Shape& data = graph.inputType(node, side).shape;
     std::optional<int> axis = axisOfVector(graph.inputType(node, 1 - side).shape, data);
-    if (node.is("BiasAdd"))
+    if (node.is(Kind::Bias))
       axis = side == 0 && data.rank() >= 2
                  ? std::optional(channelAxis(node.dataFormat(), data.rank()))
                  : std::nullopt;
@@ -62,8 +62,8 @@ Match<Affine> matchAffine(const Context& context, const Node& last) {
   const Graph& graph = context.graph;
   if (const std::optional<Norm> norm = normAt(graph, last))
     return affineOfNorm(context, last, *norm);
-  const auto sum = isAdd(last) ? byChannel(graph, last) : std::nullopt;
-  if (!sum || !graph[sum->x.node].is("Mul")) return NotACandidate{};
+  const auto sum = last.is(Kind::Add) ? byChannel(graph, last) : std::nullopt;
+  if (!sum || !graph[sum->x.node].is(Kind::Multiply)) return NotACandidate{};
   const auto product = byChannel(graph, graph[sum->x.node]);
   if (!product || product->axis != sum->axis) return NotACandidate{};
   return Affine{product->x, sum->axis, product->vector, sum->vector, {sum->x.node}};

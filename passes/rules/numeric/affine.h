@@ -12,6 +12,8 @@ struct Affine {
   Tensor shift;
   // The nodes between x and the last one, upwards.
   std::vector<NodeId> chain;
+  // False for a lone product, which needs no bias.
+  bool shifts = true;
 };
 
 // The batch norm, or the Mul and Add by channel, that ends at this node.

@@ -7,10 +7,10 @@
 #include "core/analysis/units.h"
 #include "core/analysis/weights.h"
 #include "core/graph/order.h"
+#include "core/ops/ports.h"
 #include "core/runtime/executor.h"
 #include "kernels/error.h"
 #include "passes/driver/draft.h"
-#include "passes/tensorflow/dropout.h"
 
 namespace grapnel::constants {
 
@@ -22,8 +22,6 @@ bool isComputed(const Node& node) {
   return !node.inputs.empty() && node.op->category != Category::Input &&
          node.op->category != Category::Control;
 }
-
-bool marksQuantization(const Node& node) { return node.op->name.starts_with("FakeQuant"); }
 
 bool givesNumbers(const Node& node) {
   return std::ranges::all_of(node.outputs.all(), isNumeric, &TensorType::dtype);
@@ -41,8 +39,9 @@ std::optional<Tensor> compute(const Graph& graph, Port tensor, int& opsLeft) {
   if (--opsLeft < 0 || !whyNotRunnable(node).empty() || resultBytes(node) > kLargestOperand)
     return std::nullopt;
   if (node.constant()) return node.constant()->dense();
-  if (marksQuantization(node) || !isComputed(node) || !isPure(node) || !givesNumbers(node) ||
-      tensor.index >= std::ssize(node.outputs))
+  if (node.is(Kind::Absent)) return evaluate(node, {})[0];
+  if (node.has(Trait::MarksQuantization) || !isComputed(node) || !isPure(node) ||
+      !givesNumbers(node) || tensor.index >= std::ssize(node.outputs))
     return std::nullopt;
   std::vector<Tensor> inputs;
   for (const Port input : node.inputs) {
@@ -55,7 +54,7 @@ std::optional<Tensor> compute(const Graph& graph, Port tensor, int& opsLeft) {
 
 // C++ leaves such a conversion undefined, so TensorFlow's answer depends on the processor.
 bool castsOutOfRange(const Node& node, const Tensor& from, const Tensor& to) {
-  if (!node.is("Cast") || !isFloating(from.dtype()) || isFloating(to.dtype()) ||
+  if (!node.is(Kind::Cast) || !isFloating(from.dtype()) || isFloating(to.dtype()) ||
       to.dtype() == DType::Bool)
     return false;
   return !std::ranges::equal(from.toDoubles(), to.toDoubles(),
@@ -75,9 +74,10 @@ struct Folder {
   double allowance = kMostGrowth;
 
   Match<Folded> match(const Node& node) const {
-    if (!isComputed(node) || node.is("Identity") || node.outputs.empty()) return NotACandidate{};
+    if (!isComputed(node) || node.is(Kind::Identity) || node.outputs.empty())
+      return NotACandidate{};
     const auto isConstant = [&](Port input) {
-      return constantBehind(context.graph, input) != nullptr;
+      return constantBehind(context.graph, input) || context.graph[input.node].is(Kind::Absent);
     };
     if (std::ranges::all_of(node.inputs, isConstant)) return matchOnConstants(node);
     const TensorType& type = node.output();
@@ -95,13 +95,14 @@ struct Folder {
     if (const std::string why = whyNotRunnable(node); !why.empty())
       return decline("{} cannot be computed here ({})", node, why);
     if (!givesNumbers(node)) return decline("{} gives something other than numbers", node);
-    if (marksQuantization(node))
+    if (node.has(Trait::MarksQuantization))
       return decline("{} tells converters how to quantize its input", node);
     if (const Obstacle kept = context.isKept(node); kept && node.outputs.size() > 1) return *kept;
     Folded folded{.growth = resultBytes(node)};
     if (std::isinf(folded.growth)) return decline("The size of {} is not known", node);
     for (const Port input : node.inputs) {
       const ConstantPtr value = constantBehind(context.graph, input);
+      if (!value) continue;
       if (!isNumeric(value->dtype) || context.graph.typeOf(input).bytes() > kLargestOperand)
         return decline("{} reads a constant that holds no numbers, or over {} of them", node,
                        formatBytes(kLargestOperand));
@@ -115,8 +116,10 @@ struct Folder {
     try {
       std::vector<Tensor> inputs;
       inputs.reserve(node.inputs.size());
-      for (const Port input : node.inputs)
-        inputs.push_back(constantBehind(context.graph, input)->dense());
+      for (const Port input : node.inputs) {
+        const ConstantPtr value = constantBehind(context.graph, input);
+        inputs.push_back(value ? value->dense() : evaluate(context.graph[input.node], {})[0]);
+      }
       folded.values = evaluate(node, inputs);
       if (castsOutOfRange(node, inputs[0], folded.values[0]))
         return decline(
@@ -135,15 +138,16 @@ struct Folder {
     Draft draft(context, node);
     const ConstantPtr first = Constant::of(folded->values[0]);
     if (folded->fromShapes) {
-      draft.become(node.id, "Const", {}, {{"dtype", first->dtype}, {"value", first}});
+      draft.become(node.id, {draft.dialect.constant(first)});
     } else {
       draft.becomeConstant(node.id, first);
     }
     for (int port = 1; port < std::ssize(folded->values); ++port) {
       Node other = draft.graph[node.id];
       other.name += fmt::format("/{}", port);
-      other.attributes = {{"dtype", folded->values[port].dtype()},
-                          {"value", Constant::of(folded->values[port])}};
+      other.attributes = draft.dialect.constant(Constant::of(folded->values[port])).attributes;
+      other.labels =
+          node.label(port) ? std::make_shared<std::vector<Label>>(1, *node.label(port)) : nullptr;
       draft.redirect({node.id, port}, draft.add(std::move(other)));
     }
     draft.commit(kFold, fmt::format("{} depends only on {}, so it is computed once, now: {}.", node,
@@ -154,9 +158,9 @@ struct Folder {
 
 // A sum with as many results as operands adds nothing up.
 void removeIdleReshape(Context& context, const Node& node) {
-  if (!node.is("Reshape") || context.isMalformed(node) || !node.controls.empty()) return;
+  if (!node.is(Kind::Reshape) || context.isMalformed(node) || !node.controls.empty()) return;
   const Node& sum = context.graph.producer(node, 0);
-  const bool pastSum = sum.is("Sum") && sum.inputCount() == 2 && sum.controls.empty();
+  const bool pastSum = sum.is(Kind::Sum) && hasDeclaredInputs(sum) && sum.controls.empty();
   const Port source = (pastSum ? sum : node).inputs[0];
   if (!provablyEqual(context.graph.typeOf(source).shape, node.output().shape) ||
       !context.permits(kReshape, node))
@@ -178,10 +182,16 @@ std::optional<Tensor> valueOf(const Graph& graph, Port tensor) {
   }
 }
 
-void run(Context& context) {
+void fold(Context& context, const std::function<void(const Node&)>& otherwise) {
   Folder folder{context};
-  context.visit(kFold, topologicalIds(context.graph), [&](const Node& node) { folder.fold(node); });
-  removeIdleDropout(context);
+  context.visit(kFold, topologicalIds(context.graph), [&](const Node& node) {
+    const NodeId id = node.id;
+    folder.fold(node);
+    if (const Node* left = context.graph.find(id).get(); left && otherwise) otherwise(*left);
+  });
+}
+
+void removeIdleReshapes(Context& context) {
   context.visit(kReshape, context.graph.ids(),
                 [&](const Node& node) { removeIdleReshape(context, node); });
 }

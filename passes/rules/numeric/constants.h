@@ -17,7 +17,10 @@ inline constexpr Rule kRules[] = {kFold, kDropout, kReshape};
 // How much the pass may add to one graph's constants in all.
 constexpr double kMostGrowth = 10e6;
 
-void run(Context& context);
+// In the order of the data. Each node is then shown to `otherwise`, so that a dialect's rules and
+// this one feed each other.
+void fold(Context& context, const std::function<void(const Node&)>& otherwise = nullptr);
+void removeIdleReshapes(Context& context);
 
 // The value of a tensor that a few ops compute from constants alone.
 std::optional<Tensor> valueOf(const Graph& graph, Port tensor);

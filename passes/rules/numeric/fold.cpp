@@ -32,31 +32,17 @@ struct Link {
   int axis = 0;
 };
 
-struct Fold {
-  std::vector<std::pair<const Node*, Tensor>> weights;
-  std::vector<Link> links;
+struct ScaledLayer {
+  const Node* node;
+  Tensor weights;
+  // Where the layer adds it itself.
+  std::optional<Tensor> bias;
 };
 
-// The shape in which a vector of output channels multiplies the weights; empty for other ops.
-Dims channelsIn(const Node& layer, const Dims& weights) {
-  const auto rank = std::ssize(weights);
-  if (rank < 2) return {};
-  const Dim last = weights[rank - 1];
-  const Dim before = weights[rank - 2];
-  if (layer.is("DepthwiseConv2dNative")) return {before, last};
-  const bool transposed =
-      layer.op->name.find("BackpropInput") != std::string::npos || layer.flag("transpose_b");
-  return transposed ? Dims{before, 1} : Dims{last};
-}
-
-bool isLayer(const Node& node) {
-  return node.is("Conv2D") || node.is("Conv3D") || node.is("DepthwiseConv2dNative") ||
-         node.is("MatMul") || node.is("Conv2DBackpropInput") || node.is("Conv3DBackpropInputV2");
-}
-
-Layout layoutOfLayer(const Node& layer) {
-  return layer.is("MatMul") ? Layout::ChannelsLast : layer.dataFormat();
-}
+struct Fold {
+  std::vector<ScaledLayer> layers;
+  std::vector<Link> links;
+};
 
 bool isFinite(const Tensor& tensor) {
   return std::ranges::all_of(tensor.toDoubles(), [](double value) { return std::isfinite(value); });
@@ -75,19 +61,18 @@ bool underflowsHalf(const Tensor& weights, const Dims& channels) {
 }
 
 Match<Tensor> scaledWeights(const Graph& graph, const Node& last, const Node& layer,
-                            const Affine& affine) {
+                            const WeightedLayer& view, const Affine& affine) {
   const std::optional<Tensor> weights =
       layer.inputCount() > 1 ? valueOf(graph, layer.inputs[1]) : std::nullopt;
   if (!weights || !isFloating(weights->dtype()))
     return decline("The weights of {} are not constant floats; freeze makes variables so", layer);
-  const Dims channels = channelsIn(layer, weights->dims());
-  if (channels.empty() || product(channels) != affine.scale.size() ||
-      affine.axis != channelAxis(layoutOfLayer(layer), layer.output().shape.rank()))
+  const Dims& channels = view.channels;
+  if (channels.empty() || product(channels) != affine.scale.size() || affine.axis != view.axis)
     return decline("{} does not run along the channels that {} gives", last, layer);
   const DType dtype = weights->dtype();
   const DType wide = dtype == DType::Float64 ? DType::Float64 : DType::Float32;
-  const Tensor scaled =
-      apply("Mul", weights->cast(wide), affine.scale.cast(wide).reshaped(channels));
+  const Tensor scaled = apply("Mul", weights->cast(wide).reshaped(view.weights),
+                              affine.scale.cast(wide).reshaped(channels));
   if (!isFinite(affine.shift.cast(dtype)) || !isFinite(affine.scale.cast(wide)) ||
       (dtype == DType::Float16 && !isFinite(scaled.cast(dtype))))
     return decline("With {} folded in, the weights of {} would not be finite in {}", last, layer,
@@ -95,7 +80,7 @@ Match<Tensor> scaledWeights(const Graph& graph, const Node& last, const Node& la
   if (dtype == DType::Float16 && underflowsHalf(scaled, channels))
     return decline("With {} folded in, a channel of the weights of {} would underflow in {}", last,
                    layer, dtype);
-  return scaled.cast(dtype);
+  return scaled.cast(dtype).reshaped(weights->dims());
 }
 
 // A bias of one repeated value is the same along any dimension.
@@ -135,19 +120,20 @@ class Walk {
     Affine& affine = front.affine;
     const Node& node = context_.graph[affine.x.node];
     const auto bias =
-        node.is("BiasAdd") || isAdd(node) ? byChannel(context_.graph, node) : std::nullopt;
+        node.is(Kind::Bias) || node.is(Kind::Add) ? byChannel(context_.graph, node) : std::nullopt;
     const auto added = bias ? alongChannels(*bias, affine) : std::nullopt;
-    const bool vanishes = added || (node.is("Identity") && node.inputCount() == 1);
+    const bool vanishes = added || (node.is(Kind::Identity) && node.inputCount() == 1);
     const bool fits = node.output().shape[affine.axis] == affine.scale.size();
     const auto passages =
         fits && !vanishes ? passagesThrough(context_.graph, node, affine.axis) : std::nullopt;
-    if (!isLayer(node) && !vanishes && !passages)
+    const std::optional<WeightedLayer> layer = node.reader().layer(context_.graph, node);
+    if (!layer && !vanishes && !passages)
       return decline("{} follows {} ({}), which has no weights to take it in", last_, node,
                      node.op->name);
     if (auto obstacle = context_.servesOthers({node.id}, context_.graph[front.reader]))
       return obstacle;
     if (passages) return passThrough(node, *passages, front);
-    if (!vanishes) return arriveAt(node, front);
+    if (layer) return arriveAt(node, *layer, front);
     if (added) affine.shift = apply("AddV2", affine.shift, apply("Mul", *added, affine.scale));
     affine.x = added ? bias->x : node.inputs[0];
     front.reader = node.id;
@@ -180,11 +166,28 @@ class Walk {
     return std::nullopt;
   }
 
-  Obstacle arriveAt(const Node& layer, const Front& front) {
-    Match<Tensor> weights = scaledWeights(context_.graph, last_, layer, front.affine);
+  Obstacle arriveAt(const Node& layer, const WeightedLayer& view, const Front& front) {
+    Match<Tensor> weights = scaledWeights(context_.graph, last_, layer, view, front.affine);
     if (!weights) return *weights.declined();
-    fold_.weights.emplace_back(&layer, std::move(*weights));
-    fold_.links.push_back({{layer.id, 0}, front.sink, front.affine.shift, front.affine.axis});
+    const Affine& affine = front.affine;
+    std::optional<Tensor> bias = affine.shift;
+    if (view.bias) {
+      const std::optional<Tensor> own = valueOf(context_.graph, *view.bias);
+      if (!own || (own->size() != 1 &&
+                   (own->size() != affine.scale.size() || own->dims().back() != own->size())))
+        return decline("The bias of {} is no constant vector", layer);
+      const Tensor factor =
+          apply("Mul", affine.scale, Tensor::filled(DType::Float64, {}, view.biasFactor));
+      bias = apply("AddV2", affine.shift,
+                   apply("Mul", factor, own->cast(DType::Float64).reshaped({own->size()})));
+      if (!isFinite(bias->cast(weights->dtype())))
+        return decline("With {} folded in, the bias of {} would not be finite", last_, layer);
+    } else if (!affine.shifts && std::ranges::count(bias->toDoubles(), 0) == bias->size()) {
+      bias.reset();
+    }
+    fold_.layers.push_back({&layer, std::move(*weights), view.takesBias ? bias : std::nullopt});
+    fold_.links.push_back(
+        {{layer.id, 0}, front.sink, view.takesBias ? std::nullopt : bias, affine.axis});
     return std::nullopt;
   }
 
@@ -204,12 +207,15 @@ void relink(Draft& draft, const Node& last, const Link& link) {
   Port source = link.source;
   if (link.bias) {
     const TensorType type = draft.graph.typeOf(source);
-    const std::vector<Port> operands{
-        source, draft.constant("bias", Constant::of(link.bias->cast(type.dtype)), source)};
-    const Attributes format{
-        {"data_format", std::string(toString(layoutWithChannelsAt(link.axis, type.shape.rank())))}};
-    if (!link.sink) return draft.become(last.id, "BiasAdd", operands, format);
-    source = draft.add("BiasAdd", "BiasAdd", operands, format);
+    const Blueprint sum{draft.assembled(
+        draft.dialect.bias(source, type.shape.rank(), link.axis, link.bias->cast(type.dtype)))};
+    if (!link.sink) return draft.become(last.id, sum);
+    source = draft.add(sum.node.op->name, sum);
+  }
+  if (!link.sink && last.labels && draft.graph[source.node].outputs.size() == 1) {
+    Node heir = draft.graph[source.node];
+    heir.labels = std::make_shared<std::vector<Label>>(1, *last.label(0));
+    draft.put(std::move(heir));
   }
   link.sink ? draft.connect(link.sink->node, link.sink->input, source)
             : draft.bypass(last.id, source);
@@ -217,12 +223,27 @@ void relink(Draft& draft, const Node& last, const Link& link) {
 
 // Mixed precision widens the data for the batch norm alone, and narrows it again.
 void removeRoundTrips(Draft& draft, const Node& cast) {
-  if (!cast.is("Cast") || cast.dtype("DstT") != DType::Float32 || byteSize(cast.dtype("SrcT")) != 2)
-    return;
+  if (!cast.is(Kind::Cast) || cast.output().dtype != DType::Float32) return;
+  const DType narrow = draft.graph.inputType(draft.graph[cast.id], 0).dtype;
+  if (byteSize(narrow) != 2) return;
   for (const Use& use : draft.usesOf({cast.id, 0}))
     if (const Node& reader = draft.graph[use.consumer];
-        reader.is("Cast") && reader.dtype("DstT") == cast.dtype("SrcT") && reader.controls.empty())
+        reader.is(Kind::Cast) && reader.output().dtype == narrow && reader.controls.empty())
       draft.bypass(reader.id, draft.graph[cast.id].inputs[0]);
+}
+
+void carryOut(Context& context, const Rule& rule, const Node& last, const Fold& fold,
+              std::string why) {
+  Draft draft(context, last);
+  for (const auto& [layer, weights, bias] : fold.layers) {
+    draft.replaceConstant(layer->id, 1, Constant::of(weights));
+    if (bias)
+      draft.put(draft.assembled(layer->reader().withBias(
+          draft.graph[layer->id], Constant::of(bias->cast(weights.dtype())))));
+  }
+  for (const Link& link : fold.links) relink(draft, last, link);
+  removeRoundTrips(draft, context.graph[fold.links.front().source.node]);
+  draft.commit(rule, std::move(why));
 }
 
 }  // namespace
@@ -235,18 +256,13 @@ void fold(Context& context) {
   context.visit(kFold, topologicalIds(context.graph), [&](const Node& last) {
     Match<Fold> match = matchFold(context, last);
     if (!context.accept(kFold, last, match)) return;
-    const std::size_t others = match->weights.size() - 1;
-    const std::string why = fmt::format(
-        "In inference {} only scales and shifts each channel, so its scale moves into the weights "
-        "of {}{}, and its shift becomes their bias.",
-        last, *match->weights.back().first,
-        others > 0 ? " and " + counted(others, "other layer") : "");
-    Draft draft(context, last);
-    for (const auto& [layer, weights] : match->weights)
-      draft.replaceConstant(layer->id, 1, Constant::of(weights));
-    for (const Link& link : match->links) relink(draft, last, link);
-    removeRoundTrips(draft, context.graph[match->links.front().source.node]);
-    draft.commit(kFold, why);
+    const std::size_t others = match->layers.size() - 1;
+    carryOut(context, kFold, last, *match,
+             fmt::format("In inference {} only scales and shifts each channel, so its scale moves "
+                         "into the weights "
+                         "of {}{}, and its shift becomes their bias.",
+                         last, *match->layers.back().node,
+                         others > 0 ? " and " + counted(others, "other layer") : ""));
   });
 }
 

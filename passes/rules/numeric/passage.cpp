@@ -2,12 +2,13 @@
 
 #include <numeric>
 
+#include "core/ops/ports.h"
 #include "passes/rules/transposes/permutation.h"
 
 namespace grapnel::norms {
 namespace {
 
-constexpr Dim kLargestBlock = 64;
+constexpr Dim kMostSources = 4096;
 
 Dims range(Dim first, Dim count) {
   Dims values(count);
@@ -39,50 +40,27 @@ std::optional<int> axisBeforeDropping(const Shape& from, const std::optional<Dim
   return std::nullopt;
 }
 
-bool slicesForwards(const Graph& graph, const Node& node) {
-  const std::optional<Dims>& strides = graph.inputType(node, 3).values;
-  return strides && std::ranges::all_of(*strides, [](Dim stride) { return stride > 0; }) &&
-         node.integer("new_axis_mask") == 0 && node.integer("shrink_axis_mask") == 0;
-}
-
-bool worksWithinChannels(const Graph& graph, const Node& node, int axis) {
-  const TensorType& x = graph.inputType(node, 0);
-  const std::string& op = node.op->name;
-  if (op == "Identity" || op == "StopGradient" || op == "Slice" || op == "Pad" || op == "MirrorPad")
-    return true;
-  if (op == "Cast") return isFloating(x.dtype);
-  if (op == "StridedSlice") return slicesForwards(graph, node);
-  if (op == "BatchToSpaceND" || op == "SpaceToBatchND") {
-    const Dim blocks = graph.inputType(node, 1).shape[0];
-    return isKnown(blocks) && axis > blocks;
-  }
-  const bool pools = op == "AvgPool" || op == "AvgPool3D" || op == "MaxPool" || op == "MaxPool3D";
-  return (pools || op == "ResizeBilinear" || op == "ResizeNearestNeighbor") &&
-         axis == channelAxis(node.dataFormat(), x.shape.rank()) &&
-         (!pools || Shape(node.integers("ksize"))[axis] == 1);
-}
-
 std::optional<int> axisBefore(const Graph& graph, const Node& node, int axis) {
   const Shape& from = graph.inputType(node, 0).shape;
   if (const Dims* permutation = plainPermutation(graph, node))
     return static_cast<int>(permutation->at(axis));
-  if (node.is("Mean"))
-    return axisBeforeDropping(from, graph.inputType(node, 1).values, axis, node.flag("keep_dims"));
-  if (node.is("Squeeze") && !node.integers("squeeze_dims").empty())
-    return axisBeforeDropping(from, node.integers("squeeze_dims"), axis, false);
-  if (node.is("Reshape") || node.is("Squeeze") || node.is("ExpandDims"))
+  const Axes axes =
+      node.is(Kind::Mean) || node.is(Kind::Squeeze) ? node.reader().axes(graph, node) : Axes();
+  if (node.is(Kind::Mean) || (axes.values && !axes.values->empty()))
+    return axisBeforeDropping(from, axes.values, axis, axes.keepsDims);
+  if (node.is(Kind::Reshape) || node.is(Kind::Squeeze) || node.is(Kind::Unsqueeze) ||
+      node.is(Kind::Flatten))
     return axisBeforeReshape(from, node.output().shape, axis);
-  return worksWithinChannels(graph, node, axis) ? std::optional(axis) : std::nullopt;
+  return std::nullopt;
 }
 
 std::optional<Passages> throughConcat(const Graph& graph, const Node& node, int axis) {
-  const int parts = node.inputCount() - 1;
-  const std::optional<Dims>& along = graph.inputType(node, parts).values;
+  const std::optional<Dims> along = node.reader().axes(graph, node).values;
   if (!along || along->size() != 1 || !isKnown(along->front())) return std::nullopt;
   const bool joinsChannels = node.output().shape.resolveAxis(along->front()) == axis;
   Passages passages;
   Dim first = 0;
-  for (int input = 0; input < parts; ++input) {
+  for (const int input : inputsWithRole(node, PortRole::Data)) {
     const Dim count = graph.inputType(node, input).shape[axis];
     if (!isKnown(count) || add(first, count) > node.output().shape[axis]) return std::nullopt;
     passages.inputs.push_back({input, axis, range(first, count)});
@@ -97,19 +75,16 @@ std::optional<Passages> passagesThrough(const Graph& graph, const Node& node, in
   const Dim channels = node.output().shape[axis];
   const Shape& from = graph.inputType(node, 0).shape;
   if (channels < 1 || !from.hasRank()) return std::nullopt;
-  if (node.is("ConcatV2")) return throughConcat(graph, node, axis);
-  if (const Dim block = node.integer("block_size");
-      node.is("DepthToSpace") && axis == channelAxis(node.dataFormat(), 4) && isKnown(from[axis]) &&
-      from[axis] == multiply(multiply(block, block), channels) && block <= kLargestBlock) {
-    Dims sources = range(0, from[axis]);
-    for (Dim& channel : sources) channel %= channels;
-    return Passages{{{0, axis, sources}}};
-  }
-  const std::optional<int> before = axisBefore(graph, node, axis);
-  if (!before || from[*before] != channels) return std::nullopt;
-  return Passages{{{0, *before, range(0, channels)}},
-                  !node.is("Pad") && !node.is("SpaceToBatchND"),
-                  node.op->name.starts_with("MaxPool")};
+  if (node.is(Kind::Concat)) return throughConcat(graph, node, axis);
+  const std::optional<ChannelEffect> own = node.reader().effectOnChannels(graph, node, axis);
+  const ChannelEffect effect = own.value_or(ChannelEffect());
+  const std::optional<int> before = own ? axis : axisBefore(graph, node, axis);
+  if (!before || effect.sources < 1 || effect.sources > kMostSources ||
+      from[*before] != multiply(effect.sources, channels) || !isKnown(from[*before]))
+    return std::nullopt;
+  Dims sources = range(0, from[*before]);
+  for (Dim& channel : sources) channel %= channels;
+  return Passages{{{0, *before, sources}}, !effect.addsZeros, effect.picksLargest};
 }
 
 }  // namespace grapnel::norms

@@ -60,7 +60,7 @@ class Essentials {
       Duty duty = std::move(open.back());
       open.pop_back();
       const Node& node = graph_[duty.roots[0]];
-      if (node.is("NoOp") && duty.groups.size() < kDeepest) {
+      if (node.is(Kind::Group) && duty.groups.size() < kDeepest) {
         duty.groups.push_back(node.id);
         if (opened_.insert(node.id).second)
           for (const NodeId member : node.controls) open.push_back({{member}, duty.groups});
@@ -90,7 +90,8 @@ class Essentials {
         orphans.insert(storageOf(node));
     if (orphans.empty()) return;
     for (const Node* node : graph_.nodes())
-      if (graph_.uses(node->id).empty() && node->is("NoOp") && savesOrInitializes(graph_, *node))
+      if (graph_.uses(node->id).empty() && node->is(Kind::Group) &&
+          savesOrInitializes(graph_, *node))
         offerMembers(node->id, &orphans);
   }
 

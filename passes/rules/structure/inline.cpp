@@ -16,9 +16,9 @@ namespace {
 // An If counts as a call once its condition is constant.
 Match<Call> chooseCallee(const Context& context, const Node& node, const std::vector<Call>& calls) {
   if (calls.empty() || !calls.front().direct) return NotACandidate{};
-  if (isWhileLoop(node)) return decline("{} is a loop, so its body stays a function", node);
+  if (node.is(Kind::While)) return decline("{} is a loop, so its body stays a function", node);
   if (!isBranch(node)) return calls.front();
-  const auto flag = node.op->name.ends_with("If") && calls.size() == 2 && !node.inputs.empty()
+  const auto flag = node.is(Kind::If) && calls.size() == 2 && !node.inputs.empty()
                         ? constantFlag(context.graph, node.inputs[0])
                         : std::nullopt;
   if (!flag) return decline("{} chooses its branch when it runs, so they stay functions", node);
@@ -29,12 +29,12 @@ Obstacle checkBody(const Function& callee) {
   for (const Node* node : callee.graph.nodes()) {
     if (node->isStandIn())
       return decline("{} reads {}, which it does not hold", callee.name, *node);
-    if (!node->op->registered && !node->is("_Arg") && !node->is("_Retval") &&
-        node->outputs.size() > 1)
+    if (!node->op->registered && !node->labels && !node->is(Kind::Argument) &&
+        !node->is(Kind::Result) && node->outputs.size() > 1)
       return decline("The order of the outputs of {} in {} is not known", *node, callee.name);
     for (const Attribute& attribute : node->attributes.items())
       if (std::holds_alternative<std::monostate>(attribute.value) &&
-          !attribute.name.starts_with('_'))
+          !attribute.name.starts_with('_') && !node->labels)
         return decline("{} is a template: its caller sets the attribute {} of {}", callee.name,
                        attribute.name, *node);
   }
@@ -47,7 +47,7 @@ Match<Call> matchCall(const Context& context, const CallGraph& calls, const Node
   const Function& callee = context.model.functions[call->function];
   if (calls.isUnderRecursion(call->function))
     return decline("{}, which {} calls, is part of a recursion", callee.name, node);
-  if (node.flag("_XlaMustCompile"))
+  if (call->compiled)
     return decline("{} is compiled by XLA as a whole, and may not run without it", node);
   if (std::ssize(callee.arguments) != node.inputCount() - call->firstInput ||
       callee.results.size() != node.outputs.size())
@@ -71,8 +71,8 @@ std::vector<TensorType> typesForCopy(std::vector<TensorType> types) {
 
 class Copier {
  public:
-  Copier(Rewriter& rewriter, const Node& caller, const Function& callee, int firstInput)
-      : rewriter_(rewriter), caller_(caller), callee_(callee) {
+  Copier(Context& context, const Node& caller, const Function& callee, int firstInput)
+      : rewriter_(context.rewriter()), dialect_(context.dialect), caller_(caller), callee_(callee) {
     for (int i = firstInput; const NodeId id : callee.arguments)
       arguments_[id] = caller.inputs[i++];
   }
@@ -88,7 +88,8 @@ class Copier {
                            .op = node->op,
                            .device = node->device.empty() ? caller_.device : node->device,
                            .attributes = node->attributes,
-                           .outputs = typesForCopy(node->outputs.all())},
+                           .outputs = typesForCopy(node->outputs.all()),
+                           .labels = labelsForCopy(*node)},
                           caller_.id));
     }
     for (const auto& [original, copy] : copies_)
@@ -96,25 +97,41 @@ class Copier {
     return added;
   }
 
-  // The call stays as an Identity, which keeps its name and waits for the function's effects.
+  // Where the format has a node for that, the call stays to keep its name and wait for the
+  // function's effects.
   void replaceCall() {
+    std::vector<Port> results;
+    std::vector<DType> types;
+    for (const NodeId id : callee_.results) {
+      results.push_back(translate(callee_.graph[id].inputs.at(0)));
+      types.push_back(caller_.output(static_cast<int>(types.size())).dtype);
+    }
+    const std::optional<Node> relay = dialect_.relay(results, types);
+    if (!relay) {
+      for (int port = 0; port < std::ssize(results); ++port)
+        rewriter_.redirect({caller_.id, port}, results[port]);
+      return rewriter_.remove(caller_.id);
+    }
     Node& node = rewriter_.edit(caller_.id);
     node = {.id = caller_.id,
             .name = caller_.name,
+            .op = relay->op,
             .device = caller_.device,
-            .controls = caller_.controls};
-    std::vector<DType> types;
-    for (const NodeId id : callee_.results) {
-      node.inputs.push_back(translate(callee_.graph[id].inputs.at(0)));
-      types.push_back(caller_.output(static_cast<int>(types.size())).dtype);
-    }
+            .inputs = results,
+            .controls = caller_.controls,
+            .attributes = relay->attributes};
     for (const NodeId id : callee_.effects()) node.controls.push_back(translate({id, 0}).node);
-    node.op = &Op::named(types.empty() ? "NoOp" : types.size() == 1 ? "Identity" : "IdentityN");
-    if (types.size() == 1) node.attributes.set("T", types[0]);
-    if (types.size() > 1) node.attributes.set("T", types);
   }
 
  private:
+  std::shared_ptr<const std::vector<Label>> labelsForCopy(const Node& node) const {
+    if (!node.labels) return nullptr;
+    auto labels = std::make_shared<std::vector<Label>>(*node.labels);
+    for (Label& label : *labels)
+      if (!label.name.empty()) label.name = caller_.name + "/" + label.name;
+    return labels;
+  }
+
   Port translate(Port port) const {
     const auto argument = arguments_.find(port.node);
     return argument != arguments_.end() ? argument->second
@@ -130,6 +147,7 @@ class Copier {
   }
 
   Rewriter& rewriter_;
+  const Dialect& dialect_;
   const Node& caller_;
   const Function& callee_;
   std::unordered_map<NodeId, Port> arguments_;
@@ -141,7 +159,10 @@ class Copier {
 void run(Context& context) {
   if (context.model.functions.size() == 1) return;
   const CallGraph calls(context.model);
-  const NodeSet needed = neededFor(context.graph, context.outputs());
+  const NodeSet needed =
+      context.function == 0
+          ? neededFor(context.graph, context.outputs())
+          : upstreamOf(context.graph, context.model.functions[context.function].results);
   std::vector<NodeId> round = context.graph.ids();
   std::erase_if(round, [&](NodeId id) { return !needed.contains(id); });
   while (!round.empty()) {
@@ -149,7 +170,7 @@ void run(Context& context) {
       Match<Call> match = matchCall(context, calls, node);
       if (!context.accept(kCall, node, match)) return;
       const Function& callee = context.model.functions[match->function];
-      Copier copier(context.rewriter(), node, callee, match->firstInput);
+      Copier copier(context, node, callee, match->firstInput);
       const std::vector<NodeId> added = copier.copyBody();
       copier.replaceCall();
       round.insert(round.end(), added.begin(), added.end());

@@ -39,12 +39,16 @@ void dropDeadInputs(Draft& draft, NodeId id, const DeadBranch& branch) {
   };
   const auto live = std::ranges::find_if_not(node.inputs, isDead) - node.inputs.begin();
   const bool lost = std::erase_if(node.inputs, isDead) > 0;
-  if (lost) node.attributes.set("N", std::int64_t{node.inputCount()});
+  if (lost) {
+    for (const Argument& argument : node.op->signature.inputs)
+      node.attributes.erase(argument.lengthAttribute);
+    node.reader().complete(draft.graph, node);
+  }
   draft.put(node);
   if (!lost || node.inputCount() != 1) return;
   draft.redirect(
       {id, 1}, draft.constant("index", Constant::ofInts({live}, Shape::scalar()), node.inputs[0]));
-  draft.become(id, "Identity", node.inputs, {{"T", node.dtype()}});
+  draft.become(id, {draft.dialect.identity(node.inputs[0], node.reader().declaredDataType(node))});
 }
 
 void removeBranch(Context& context, const Node& node) {
@@ -59,9 +63,10 @@ void removeBranch(Context& context, const Node& node) {
     if (!match->nodes.contains(id)) dropDeadInputs(draft, id, *match);
   for (const NodeId id : match->nodes) draft.remove(id);
   const bool flag = match->untaken.index == 0;
-  const bool isReference = node.is("RefSwitch");
+  const bool isReference = node.has(Trait::Reference);
   draft.redirect({node.id, flag ? 1 : 0}, isReference ? node.inputs[0] : Port{node.id, 0});
-  draft.become(node.id, "Identity", {node.inputs[0]}, {{"T", node.dtype()}});
+  draft.become(node.id,
+               {draft.dialect.identity(node.inputs[0], node.reader().declaredDataType(node))});
   draft.commit(kBranch, fmt::format("The predicate of {} is always {}, so it always passes its "
                                     "input on, and {} behind its other output can never run.",
                                     node, flag, counted(match->nodes.size(), "node")));
@@ -80,9 +85,17 @@ void trimInitializers(Context& context, const NodeSet& kept) {
   });
 }
 
+NodeSet essentials(const Context& context) {
+  if (context.function == 0) return essentialsFor(context.model, context.outputs());
+  const Function& function = context.model.functions[context.function];
+  NodeSet needed = upstreamOf(context.graph, function.results);
+  needed.insert(function.arguments.begin(), function.arguments.end());
+  return needed;
+}
+
 // A step takes one node that nothing reads, with all that only it needed.
 void removeUnused(Context& context) {
-  const NodeSet kept = essentialsFor(context.model, context.outputs());
+  const NodeSet kept = essentials(context);
   trimInitializers(context, kept);
   std::vector<NodeId> unused = topologicalIds(context.graph);
   std::erase_if(unused, [&](NodeId id) { return kept.contains(id); });
@@ -131,7 +144,8 @@ void removeIdleControls(Context& context) {
     const std::size_t count =
         std::erase_if(freed.controls, [&](NodeId id) { return unconditional.contains(id); });
     // A kept NoOp is there to run others.
-    if (count == 0 || (node.is("NoOp") && context.keeps(node)) || !context.permits(kControl, node))
+    if (count == 0 || (node.is(Kind::Group) && context.keeps(node)) ||
+        !context.permits(kControl, node))
       return;
     Draft draft(context, node);
     draft.put(std::move(freed));
@@ -143,7 +157,7 @@ void removeIdleControls(Context& context) {
 
 bool isIdleIdentity(const Context& context, const Node& node) {
   const Uses& uses = context.graph.uses(node.id);
-  if ((!node.is("Identity") && !node.is("IdentityN")) || !node.controls.empty() ||
+  if ((!node.is(Kind::Identity) && !node.is(Kind::Identities)) || !node.controls.empty() ||
       context.keeps(node) || uses.empty() || context.isMalformed(node) ||
       std::ranges::any_of(
           uses, [&](const Use& use) { return use.isControl() || use.output >= node.inputCount(); }))
@@ -152,6 +166,7 @@ bool isIdleIdentity(const Context& context, const Node& node) {
   return std::ranges::none_of(node.inputs, [&](Port input) {
     const Node& source = context.graph[input.node];
     return (!isPure(source) && source.output(input.index).dtype != DType::Resource &&
+            !source.labels &&
             (isVariable(source) || source.op->category == Category::Training ||
              source.op->category == Category::Control)) ||
            (!node.device.empty() && node.device != source.device);

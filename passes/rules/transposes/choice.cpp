@@ -10,7 +10,6 @@
 #include "core/ops/ports.h"
 #include "passes/rules/transposes/cut.h"
 #include "passes/rules/transposes/permutation.h"
-#include "passes/tensorflow/layout/transposers.h"
 
 namespace grapnel {
 
@@ -82,7 +81,7 @@ class Chooser {
   }
 
   static Dims ownPermutation(const Graph& graph, const Node& sensitive) {
-    const int rank = layout::layoutRank(graph, sensitive);
+    const int rank = layoutRank(graph, sensitive);
     const bool fits = rank >= 2 && rank <= 5 && sensitive.dataFormat() != Layout::Unknown;
     return fits ? permutationInto(opposite(sensitive.dataFormat()), rank) : Dims();
   }
@@ -144,7 +143,8 @@ class Chooser {
           permutation && *permutation == inverseOf(side.permutation))
         mark(producer.inputs[0], side.across());
       if (std::ranges::count(outputsWithRole(producer, PortRole::Data), tensor.index) > 0 &&
-          (producer.op->layout.form != LayoutForm::Reduce || producer.flag("keep_dims")))
+          (producer.op->layout.form != LayoutForm::Reduce ||
+           producer.reader().axes(graph_, producer).keepsDims))
         join(producer, tensor.index, side);
       for (const Use& use : graph_.uses(tensor.node))
         if (use.output == tensor.index) spreadToReader(use, side);

@@ -6,14 +6,10 @@
 #include "core/graph/order.h"
 #include "core/ops/ports.h"
 #include "passes/rules/transposes/permutation.h"
-#include "passes/tensorflow/layout/attributes.h"
 
 namespace grapnel {
 
 namespace {
-
-// TensorFlow's CPU kernels broadcast and pad up to this rank.
-constexpr int kHighestRank = 5;
 
 // Null unless the input is a constant whose values all fit its role.
 ConstantPtr permutedIndices(const Graph& graph, Port tensor, PortRole role,
@@ -56,7 +52,7 @@ struct Planner {
                (!shape.hasRank() && form != LayoutForm::Broadcast && form != LayoutForm::Select)) {
       flip.data.push_back({node.id, input});
     } else if (form == LayoutForm::Broadcast && shape.hasRank() && shape.rank() < rank &&
-               std::ranges::count(withMinusOne(shape), -1) <= 1) {
+               std::ranges::count(withMinusOne(shape), -1) <= 1 && shape.elements() != 0) {
       if (shape.elements() != 1) flip.broadcast.push_back(input);
     } else if (form != LayoutForm::Select || input != 0 ||
                (shape.rank() != 0 && (shape.rank() != 1 || flip.permutation[0] != 0))) {
@@ -98,9 +94,9 @@ struct Planner {
   }
 
   Obstacle planOutputs(int lane) {
-    if (form == LayoutForm::Squeeze) return planDropped(node.integers("squeeze_dims"));
-    if (form == LayoutForm::Reduce && !node.flag("keep_dims"))
-      return planDropped(context.graph.inputType(node, 1).values);
+    if (form == LayoutForm::Squeeze || form == LayoutForm::Reduce)
+      if (const Axes axes = node.reader().axes(context.graph, node); !axes.keepsDims)
+        return planDropped(axes.values);
     const std::vector<PortRole> roles = outputRoles(node);
     for (int port = 0; port < std::ssize(roles); ++port) {
       if (roles[port] == PortRole::Unaffected || laneOf(node, port) != lane) continue;
@@ -135,23 +131,14 @@ struct Planner {
 
 DType typeAt(const Graph& graph, Slot slot) {
   const DType dtype = graph.inputType(graph[slot.node], slot.input).dtype;
-  return dtype == DType::Unknown ? graph[slot.node].dtype() : dtype;
+  return dtype == DType::Unknown ? graph[slot.node].reader().declaredDataType(graph[slot.node])
+                                 : dtype;
 }
 
-// These two ops take any four or five letters, in any two orders.
-Port permuteWhenRun(Draft& draft, Port indices, const char* op, const Dims& permutation) {
-  const std::string from(toString(Layout::ChannelsLast, static_cast<int>(permutation.size())));
-  std::string to;
-  for (const Dim axis : permutation) to += from[axis];
-  const Node& producer = draft.graph[indices.node];
-  if (producer.is(op) && producer.text("src_format") == from &&
-      producer.text("dst_format").size() == from.size() && producer.inputCount() == 1 &&
-      producer.controls.empty()) {
-    std::string twice;
-    for (const Dim axis : permutation) twice += producer.text("dst_format")[axis];
-    if (twice == from) return producer.inputs[0];
-  }
-  return draft.add("permuted", op, {indices}, {{"src_format", from}, {"dst_format", to}});
+Port permuteWhenRun(Draft& draft, Port indices, PortRole role, const Dims& permutation) {
+  const auto permuted = draft.dialect.permutedWhenRun(draft.graph, indices, role, permutation);
+  const Port* known = std::get_if<Port>(&permuted);
+  return known ? *known : draft.add("permuted", std::get<Blueprint>(permuted));
 }
 
 void flipData(Draft& draft, Slot slot, const Dims& permutation) {
@@ -164,8 +151,7 @@ void flipData(Draft& draft, Slot slot, const Dims& permutation) {
     const Shape padded = paddedShape(given, static_cast<int>(permutation.size()));
     const bool enough = isReshape(padded, permutation);
     const Dims dims = enough ? permuted(withMinusOne(padded), permutation) : withMinusOne(padded);
-    source = draft.add("operand", "Reshape",
-                       {source, draft.integers("operand/shape", dims, source)}, {{"T", dtype}});
+    source = draft.add("operand", draft.dialect.reshape(source, dims, dtype));
     if (enough) return draft.connect(slot.node, slot.input, source);
   }
   draft.connect(slot.node, slot.input, transposed(draft, source, permutation, dtype));
@@ -186,10 +172,8 @@ void flipReaders(Draft& draft, Port output, const Dims& permutation) {
   }
   for (const NodeId id : cancelled) draft.bypass(id, output);
   if (others.empty() || std::ranges::is_sorted(permutation)) return;
-  const Dims inverse = inverseOf(permutation);
-  const std::string name = "back";
-  const Port back = draft.add(
-      name, "Transpose", {output, draft.integers(name + "/perm", inverse, output)}, {{"T", dtype}});
+  const Port back =
+      draft.add("back", draft.dialect.transpose(output, inverseOf(permutation), dtype));
   for (const Use& use : others) draft.connect(use.consumer, use.input, back);
 }
 
@@ -201,7 +185,7 @@ NodeId moveAside(Draft& draft, const Node& node, const Dims& permutation) {
   const NodeId id = draft.add(std::move(copy)).node;
   for (int port = 0; port < std::ssize(node.outputs); ++port)
     draft.redirect({node.id, port}, {id, port});
-  draft.become(node.id, "Identity", {{id, 0}});
+  draft.become(node.id, {draft.dialect.identity({id, 0}, node.output().dtype)});
   return id;
 }
 
@@ -213,8 +197,9 @@ int laneOf(const Node& node, int port) {
 
 Match<Flip> planFlip(const Context& context, const Node& node, int lane, const Dims& permutation) {
   const LayoutRole role = node.op->layout.role;
-  if (role == LayoutRole::ChannelsLastOnly) return decline("{} exists only in NHWC", node);
-  if (role == LayoutRole::None || closesLoop(node) || std::ssize(permutation) > kHighestRank)
+  if (role == LayoutRole::Fixed) return decline("{} exists only in {}", node, node.dataFormat());
+  if (role == LayoutRole::None || closesLoop(node) ||
+      std::ssize(permutation) > context.dialect.highestRank())
     return NotACandidate{};
   Planner planner{context, node, {node.id, permutation}};
   if (auto obstacle = firstOf(context.isElsewhere(node), context.isMalformed(node)))
@@ -223,9 +208,9 @@ Match<Flip> planFlip(const Context& context, const Node& node, int lane, const D
   if (std::ranges::any_of(planner.flip.data,
                           [&](Slot slot) { return typeAt(context.graph, slot) == DType::Unknown; }))
     return decline("The data type of {} is not known", node);
-  Match<std::vector<Attribute>> attributes = layout::permutedAttributes(node, permutation);
-  if (!attributes) return *attributes.declined();
-  planner.flip.attributes = std::move(*attributes);
+  Reordering& parameters = planner.flip.parameters;
+  parameters = node.reader().reordered(context.graph, node, permutation);
+  if (!parameters.whyNot.empty()) return Declined{parameters.whyNot};
   return std::move(planner.flip);
 }
 
@@ -237,8 +222,8 @@ void applyFlip(const Context& context, Draft& draft, const Flip& flip) {
   // The readers come first, while the node still gives the shapes that they were planned for.
   for (const int port : flip.dataOutputs) flipReaders(draft, {id, port}, permutation);
   for (const int port : flip.vectorOutputs)
-    draft.redirect({id, port}, permuteWhenRun(draft, {id, port}, "DataFormatVecPermute",
-                                              inverseOf(permutation)));
+    draft.redirect({id, port},
+                   permuteWhenRun(draft, {id, port}, PortRole::Vector, inverseOf(permutation)));
   for (const Slot slot : flip.data)
     flipData(draft, {slot.node == flip.node ? id : slot.node, slot.input}, permutation);
   for (const int input : flip.broadcast) flipData(draft, {id, input}, permutation);
@@ -247,22 +232,18 @@ void applyFlip(const Context& context, Draft& draft, const Flip& flip) {
     if (const ConstantPtr value = permutedIndices(draft.graph, source, role, permutation)) {
       draft.replaceConstant(id, input, value);
     } else {
-      draft.connect(
-          id, input,
-          permuteWhenRun(draft, source,
-                         role == PortRole::Axes ? "DataFormatDimMap" : "DataFormatVecPermute",
-                         permutation));
+      draft.connect(id, input, permuteWhenRun(draft, source, role, permutation));
     }
   }
-  Node node = draft.graph[id];
-  for (const Attribute& attribute : flip.attributes)
+  Node node = draft.assembled({draft.graph[id], flip.parameters.operands});
+  for (const Attribute& attribute : flip.parameters.attributes)
     node.attributes.set(attribute.name, attribute.value);
-  node.attributes.erase("_output_shapes");
+  node.reader().forgetStoredShapes(node);
   draft.put(std::move(node));
   if (!renamed) return;
   const Node back = draft.graph.producer(draft.graph[flip.node], 0);
   if (back.id == id) return;
-  draft.become(flip.node, "Transpose", back.inputs);
+  draft.become(flip.node, {back});
   draft.redirect({back.id, 0}, {flip.node, 0});
 }
 

@@ -17,7 +17,7 @@ struct Flip {
   std::vector<std::pair<int, PortRole>> indices;
   std::vector<int> dataOutputs;
   std::vector<int> vectorOutputs;
-  std::vector<Attribute> attributes;
+  Reordering parameters;
 };
 
 // An op with an output for each input flips them one by one; any other has one lane.

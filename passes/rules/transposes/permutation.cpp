@@ -12,17 +12,18 @@
 namespace grapnel {
 
 const Dims* plainPermutation(const Graph& graph, const Node& node) {
-  if (!node.is("Transpose") || node.inputCount() != 2 || !node.controls.empty() ||
+  if (!node.is(Kind::Transpose) || !hasDeclaredInputs(node) || !node.controls.empty() ||
       node.output().dtype == DType::Unknown)
     return nullptr;
-  const Node* order = &graph.producer(node, 1);
-  while (order->is("Identity") && order->controls.empty()) order = &graph.producer(*order, 0);
-  const std::optional<Dims>& values = order->output().values;
-  const auto isSource = [&](NodeId id) { return id == node.inputs[0].node; };
-  if (!order->constant() || !values || !isPermutation(*values) ||
-      !std::ranges::all_of(order->controls, isSource))
-    return nullptr;
-  return compatible(graph.inputType(node, 0).shape, Shape::ofRank(std::ssize(*values))) ? &*values
+  const Dims* values = node.reader().permutation(graph, node);
+  if (!values || !isPermutation(*values)) return nullptr;
+  if (node.inputCount() > 1) {
+    const Node* order = &graph.producer(node, 1);
+    while (order->is(Kind::Identity) && order->controls.empty()) order = &graph.producer(*order, 0);
+    const auto isSource = [&](NodeId id) { return id == node.inputs[0].node; };
+    if (!order->constant() || !std::ranges::all_of(order->controls, isSource)) return nullptr;
+  }
+  return compatible(graph.inputType(node, 0).shape, Shape::ofRank(std::ssize(*values))) ? values
                                                                                         : nullptr;
 }
 
@@ -80,8 +81,7 @@ Port transposed(Draft& draft, Port tensor, const Dims& permutation, DType dtype)
       layout == Layout::Unknown
           ? "transpose"
           : fmt::format("to_{}", toString(layout, static_cast<int>(permutation.size())));
-  return draft.add(name, "Transpose", {tensor, draft.integers(name + "/perm", permutation, tensor)},
-                   {{"T", dtype}});
+  return draft.add(name, draft.dialect.transpose(tensor, permutation, dtype));
 }
 
 std::string describeOrder(const Dims& permutation) {

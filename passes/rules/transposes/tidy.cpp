@@ -22,7 +22,7 @@ using Matcher = Match<Edit> (*)(const Context&, const Node&, const Dims& permuta
 
 void rewriteTransposes(Context& context, const Rule& rule, Matcher matcher) {
   std::vector<NodeId> transposes = topologicalIds(context.graph);
-  std::erase_if(transposes, [&](NodeId id) { return !context.graph[id].is("Transpose"); });
+  std::erase_if(transposes, [&](NodeId id) { return !context.graph[id].is(Kind::Transpose); });
   context.visit(rule, transposes, [&](const Node& first) {
     // What one edit leaves may call for another.
     for (const Node* node = &first; node; node = context.graph.find(first.id).get()) {
@@ -59,21 +59,13 @@ Match<Edit> matchMerge(const Context& context, const Node& node, const Dims& per
       return Edit{
           fmt::format("{} follows {}, and one transpose does the work of both.", node, before),
           [&node, start = before.inputs[0], both](Draft& draft) {
-            draft.become(node.id, "Transpose", {start, draft.integers("perm", both, start)},
-                         {{"T", node.output().dtype}});
+            draft.become(node.id, draft.dialect.transpose(start, both, node.output().dtype));
           }};
   }
   if (const Node* twin = findTranspose(graph, source, permutation, &node))
     return Edit{fmt::format("{} does the same as {}, so their readers can share one.", node, *twin),
                 replaceBy({twin->id, 0})};
   return NotACandidate{};
-}
-
-// The attribute by which the reader would transpose this input itself; empty if it has none.
-std::string flagFor(const Node& reader, int input) {
-  if (input < 0 || input > 1 || !isFloating(reader.output().dtype)) return "";
-  if (reader.is("MatMul")) return input == 0 ? "transpose_a" : "transpose_b";
-  return !reader.op->name.starts_with("BatchMatMul") ? "" : input == 0 ? "adj_x" : "adj_y";
 }
 
 Match<Edit> matchAbsorb(const Context& context, const Node& node, const Dims& permutation) {
@@ -83,7 +75,8 @@ Match<Edit> matchAbsorb(const Context& context, const Node& node, const Dims& pe
   if (unswapped.size() >= 2) std::swap(unswapped.back(), unswapped[unswapped.size() - 2]);
   const Uses& uses = graph.uses(node.id);
   const auto takesItIn = [&](const Use& use) {
-    return !flagFor(graph[use.consumer], use.input).empty();
+    const Node& reader = graph[use.consumer];
+    return reader.reader().transposing(reader, use.input).has_value();
   };
   if (unswapped.size() >= 2 && std::ranges::is_sorted(unswapped) && !uses.empty() &&
       !context.keeps(node) && std::ranges::all_of(uses, takesItIn))
@@ -92,8 +85,7 @@ Match<Edit> matchAbsorb(const Context& context, const Node& node, const Dims& pe
                 [&node, source](Draft& draft) {
                   for (const Use& use : draft.usesOf({node.id, 0})) {
                     Node product = draft.graph[use.consumer];
-                    const std::string flag = flagFor(product, use.input);
-                    product.attributes.set(flag, !product.flag(flag));
+                    product = product.reader().transposing(product, use.input).value_or(product);
                     product.inputs[use.input] = source;
                     draft.put(std::move(product));
                   }
@@ -105,8 +97,7 @@ Match<Edit> matchAbsorb(const Context& context, const Node& node, const Dims& pe
           "{} moves only dimensions of size 1, so a Reshape does the same and copies nothing.",
           node),
       [&node, source, dims = permuted(withMinusOne(shape), permutation)](Draft& draft) {
-        draft.become(node.id, "Reshape", {source, draft.integers("shape", dims, source)},
-                     {{"T", node.output().dtype}});
+        draft.become(node.id, draft.dialect.reshape(source, dims, node.output().dtype));
       }};
 }
 
@@ -115,9 +106,9 @@ std::string pinAt(const Context& context, const Node& node) {
   const LayoutRole role = node.op->layout.role;
   if (node.op->category == Category::Input)
     return fmt::format("{} is {}", node, node.inputs.empty() ? "an input" : "a result");
-  if (role == LayoutRole::ChannelsLastOnly) return fmt::format("{} exists only in NHWC", node);
-  if (role == LayoutRole::Sensitive)
-    return fmt::format("{} runs in {}", node, node.text("data_format"));
+  if (role == LayoutRole::Fixed)
+    return fmt::format("{} exists only in {}", node, node.dataFormat());
+  if (role == LayoutRole::Sensitive) return fmt::format("{} runs in {}", node, node.formatName());
   if (context.keeps(node)) return fmt::format("{} is a kept output", node);
   if (role == LayoutRole::Agnostic || node.constant()) return "";
   return fmt::format("{}, a {}, depends on the order of the dimensions", node, node.op->name);
@@ -153,7 +144,7 @@ void absorbTransposes(Context& context, const Rule& rule) {
 
 void explainTransposes(Context& context, const Rule& rule) {
   for (const Node* node : context.graph.nodes()) {
-    if (!node->is("Transpose") || node->inputCount() != 2) continue;
+    if (!node->is(Kind::Transpose) || !hasDeclaredInputs(*node)) continue;
     context.skip(rule, *node,
                  context.isElsewhere(*node).value_or(decline(
                      "{} ({}) must stay: {}, and {}", *node, formatBytes(bytesTransposed(*node)),

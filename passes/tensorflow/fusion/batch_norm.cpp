@@ -136,7 +136,8 @@ Match<Fusion> matchNormRelu(const Context& context, const Dependencies&, const N
 
 Match<Fusion> matchNormAddRelu(const Context& context, const Dependencies& dependencies,
                                const Node& relu) {
-  if (!relu.is("Relu") || !isAdd(mainProducer(context.graph, relu, 0))) return NotACandidate{};
+  if (!relu.is("Relu") || !mainProducer(context.graph, relu, 0).is(Kind::Add))
+    return NotACandidate{};
   Match<Fusion> first = matchSide(context, dependencies, relu, 0);
   if (first) return first;
   Match<Fusion> second = matchSide(context, dependencies, relu, 1);

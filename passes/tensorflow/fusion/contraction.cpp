@@ -61,24 +61,24 @@ bool addsLikeBias(const Graph& graph, const Node& add, int biasInput) {
 
 bool findBias(const Graph& graph, const Node& node, Chain& chain) {
   chain.bias = &node;
-  chain.biasInput = isAdd(node) && !isContraction(mainProducer(graph, node, 0)) ? 0 : 1;
+  chain.biasInput = node.is(Kind::Add) && !isContraction(mainProducer(graph, node, 0)) ? 0 : 1;
   chain.contraction = &mainProducer(graph, node, 1 - chain.biasInput);
   return isContraction(*chain.contraction) &&
          (node.is("BiasAdd") || node.is("BiasAddV1") ||
-          (isAdd(node) && addsLikeBias(graph, node, chain.biasInput)));
+          (node.is(Kind::Add) && addsLikeBias(graph, node, chain.biasInput)));
 }
 
 Obstacle checkBias(const Context& context, const Chain& chain) {
   const Node& bias = *chain.bias;
   const Node& contraction = *chain.contraction;
-  if (isAdd(bias) && !context.target.isOneDnn())
+  if (bias.is(Kind::Add) && !context.target.isOneDnn())
     return decline("{} is an {} and not a BiasAdd, and only oneDNN takes that for a bias", bias,
                    bias.op->name);
   if (const Shape& shape = context.graph.inputType(bias, chain.biasInput).shape;
       contraction.is("MatMul") && shape.rank() > 1)
     return decline("{} adds the shape {}, and the fused MatMul takes only a vector{}", bias, shape,
                    kFailsLater);
-  const Layout layout = isAdd(bias) ? Layout::ChannelsLast : bias.dataFormat();
+  const Layout layout = bias.is(Kind::Add) ? Layout::ChannelsLast : bias.dataFormat();
   if (!contraction.is("MatMul") && layout != contraction.dataFormat())
     return decline(
         "{} is in {} and {} in {}, so they do not mean the same channels. TensorFlow differs here",
@@ -190,8 +190,9 @@ Obstacle check(const Context& context, const Chain& chain) {
     if (auto obstacle = cannotVanish(context, *nodes[i], *nodes[i + 1])) return obstacle;
   return firstOf(cannotJoin(context, *nodes.back()), checkKernel(context, chain),
                  chain.norm ? checkNorm(context, chain) : checkBias(context, chain),
-                 chain.add && isAdd(*chain.add) ? broadcasts(context, *chain.add, chain.sideInput)
-                                                : std::nullopt,
+                 chain.add && chain.add->is(Kind::Add)
+                     ? broadcasts(context, *chain.add, chain.sideInput)
+                     : std::nullopt,
                  chain.activation ? checkActivation(context, chain) : std::nullopt);
 }
 
@@ -269,7 +270,7 @@ Match<Fusion> matchBias(const Context& context, const Dependencies&, const Node&
 Match<Fusion> matchBiasAdd(const Context& context, const Dependencies&, const Node& last) {
   Chain chain;
   const Node& add = skipActivation(context.graph, last, chain);
-  if ((!isAdd(add) && !add.is("AddN")) || add.inputCount() != 2) return NotACandidate{};
+  if ((!add.is(Kind::Add) && !add.is("AddN")) || add.inputCount() != 2) return NotACandidate{};
   chain.add = &add;
   Match<Fusion> match = NotACandidate{};
   for (const int input : {0, 1}) {

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "core/graph/order.h"
+#include "core/tensorflow/dialect.h"
 
 namespace grapnel::fusion {
 
@@ -68,7 +69,7 @@ Obstacle broadcasts(const Context& context, const Node& add, int sideInput) {
 }
 
 void become(Node& node, std::string_view op, const Node& like) {
-  node.op = &Op::named(op);
+  node.op = &tensorflowOp(op);
   node.device = like.device;
   std::vector<Attribute> attributes;
   for (const Attribute& attribute : like.attributes.items())

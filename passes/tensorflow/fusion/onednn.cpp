@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/tensorflow/dialect.h"
 #include "passes/tensorflow/fusion/fusion.h"
 
 namespace grapnel::onednn {
@@ -33,7 +34,7 @@ Match<const Op*> matchNative(const Context& context, const Node& node) {
   const std::string& name = node.op->name;
   if (node.op->layout.role != LayoutRole::Sensitive && !node.is("_FusedMatMul"))
     return NotACandidate{};
-  const Op& native = Op::named("_MklNative" + name.substr(name.starts_with('_') ? 1 : 0));
+  const Op& native = tensorflowOp("_MklNative" + name.substr(name.starts_with('_') ? 1 : 0));
   if (!native.registered) return NotACandidate{};
   if (!context.target.isOneDnn())
     return decline("{} has a oneDNN form, but the target is {}", node, context.target);

@@ -4,6 +4,7 @@
 
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
+#include "core/tensorflow/dialect.h"
 #include "passes/tensorflow/layout/conversion.h"
 #include "passes/tensorflow/layout/layout.h"
 
@@ -116,7 +117,7 @@ void cancelAroundPad(Context& context, const Node& pad) {
   match->after.push_back(match->before);
   for (const Node* transpose : match->after) {
     Node& identity = rewriter.edit(transpose->id);
-    identity.op = &Op::named("Identity");
+    identity.op = &tensorflowOp("Identity");
     identity.inputs.resize(1);
     identity.attributes.erase("Tperm");
     identity.attributes.erase("_output_shapes");

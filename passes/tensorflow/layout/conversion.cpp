@@ -6,18 +6,20 @@
 
 #include "core/analysis/frames.h"
 #include "core/ops/inference.h"
+#include "core/tensorflow/dialect.h"
 
 namespace grapnel::layout {
 namespace {
 
 const Op& opOf(AdapterKind kind) {
-  static const Op* const kOps[] = {&Op::named("Transpose"), &Op::named("DataFormatVecPermute"),
-                                   &Op::named("DataFormatDimMap"), &Op::named("Reshape")};
+  static const Op* const kOps[] = {&tensorflowOp("Transpose"),
+                                   &tensorflowOp("DataFormatVecPermute"),
+                                   &tensorflowOp("DataFormatDimMap"), &tensorflowOp("Reshape")};
   return *kOps[static_cast<int>(kind)];
 }
 
 Node integerVector(const Dims& values) {
-  Node node{.op = &Op::named("Const"),
+  Node node{.op = &tensorflowOp("Const"),
             .attributes = {{"dtype", DType::Int32},
                            {"value", Constant::ofInts(values, {std::ssize(values)})}}};
   node.outputs = inferOutputs(Graph(), node);

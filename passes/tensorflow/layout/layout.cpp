@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/graph/order.h"
+#include "core/ops/ports.h"
 #include "passes/tensorflow/layout/cancel.h"
 #include "passes/tensorflow/layout/reach.h"
 #include "passes/tensorflow/layout/transposers.h"
@@ -138,7 +139,7 @@ class Phases {
     const LayoutRole role = node.op->layout.role;
     if (role == LayoutRole::Sensitive || node.is("_Retval") || !readsTranspose(node)) return;
     context_.skip(kExtend, node,
-                  role == LayoutRole::ChannelsLastOnly
+                  role == LayoutRole::Fixed
                       ? decline("{} is a {}, which exists only in NHWC", node, node.op->name)
                       : decline("Grappler has no transposer for {}, so {} is given its input in {}",
                                 node.op->name, node, from_));

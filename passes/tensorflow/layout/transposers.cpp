@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/ops/ports.h"
-#include "passes/tensorflow/layout/attributes.h"
+#include "core/tensorflow/ops/reader.h"
 
 namespace grapnel::layout {
 namespace {
@@ -167,10 +167,9 @@ struct Planner {
                         : form == LayoutForm::Squeeze ? checkSqueeze()
                                                       : std::nullopt)
       return obstacle;
-    Match<std::vector<Attribute>> attributes =
-        permutedAttributes(node, permutationInto(into(), rank));
-    if (!attributes) return *attributes.declined();
-    plan.attributes = std::move(*attributes);
+    Reordering reordering = permutedAttributes(node, permutationInto(into(), rank));
+    if (!reordering.whyNot.empty()) return Declined{reordering.whyNot};
+    plan.attributes = std::move(reordering.attributes);
     if (form == LayoutForm::Quantize && !plan.attributes.empty() &&
         !sameValue(plan.attributes[0].value, node.integer("axis")))
       plan.difference = "it would leave the quantized axis where it was";
@@ -197,14 +196,6 @@ Obstacle checkKernel(const Node& node, int rank) {
     return decline(
         "{} uses frozen statistics, and Grappler converts this gradient only in training", node);
   return std::nullopt;
-}
-
-int layoutRank(const Graph& graph, const Node& node) {
-  const LayoutFacts& facts = node.op->layout;
-  if (facts.role == LayoutRole::Sensitive && facts.form != LayoutForm::Bias)
-    return static_cast<int>(node.text("data_format").size());
-  const bool byOutput = facts.outputs.starts_with('d') && facts.form != LayoutForm::Reduce;
-  return (byOutput ? node.output() : graph.inputType(node, 0)).shape.rank();
 }
 
 Match<Conversion> planConversion(const Context& context, const Node& node) {

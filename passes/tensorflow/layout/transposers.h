@@ -5,9 +5,6 @@
 
 namespace grapnel::layout {
 
-// The rank of the tensors whose layout the node would change; -1 where it is not known.
-int layoutRank(const Graph& graph, const Node& node);
-
 // Why Grappler would not convert this op at this rank, wherever it stands.
 Obstacle checkKernel(const Node& node, int rank);
 

@@ -9,7 +9,6 @@
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
 #include "core/analysis/validate.h"
-#include "core/tensorflow/ops/shape_conflicts.h"
 #include "passes/driver/scope.h"
 #include "passes/pipelines/driver.h"
 #include "passes/rules/numeric/norms.h"
@@ -18,19 +17,7 @@ namespace grapnel {
 
 namespace {
 
-bool needsChannelsLastOnCpu(const Node& node) {
-  const Category category = node.op->category;
-  return node.op->layout.role == LayoutRole::Sensitive && !node.op->name.starts_with("_Mkl") &&
-         (category == Category::Convolution || category == Category::Pooling ||
-          category == Category::Reshaping || node.op->name.starts_with("_Fused"));
-}
-
-bool trains(const Node* node) {
-  const std::string& op = node->op->name;
-  return op.find("Apply") != std::string::npos || op.find("Backprop") != std::string::npos
-             ? !op.ends_with("BackpropInput") && !op.ends_with("BackpropInputV2")
-             : op.find("FusedBatchNormGrad") != std::string::npos;
-}
+bool trains(const Node* node) { return node->has(Trait::Trains); }
 
 class Linter {
  public:
@@ -80,8 +67,9 @@ class Linter {
       for (const Node* node : model_.graph(caller).nodes()) {
         for (const Call& call : calls_.callsOf(*node)) {
           if (isBranch(*node) || conditional_.contains(caller)) conditional_.insert(call.function);
-          if (isDatasetOp(*node) || inDatasets_.contains(caller)) inDatasets_.insert(call.function);
-          if ((call.direct || isDatasetOp(*node)) && seen.insert(call.function).second)
+          if (node->has(Trait::Dataset) || inDatasets_.contains(caller))
+            inDatasets_.insert(call.function);
+          if ((call.direct || node->has(Trait::Dataset)) && seen.insert(call.function).second)
             functions.push_back(call.function);
         }
       }
@@ -100,7 +88,7 @@ class Linter {
     const bool inDataset = inDatasets_.contains(function);
     if (!runsOn(inDataset && target_.isGpu() ? Target() : target_, node))
       add("unsupported-layout", function, node,
-          fmt::format("{} is a {} in {}{}.", node, node.op->name, node.text("data_format"),
+          fmt::format("{} is a {} in {}{}.", node, node.op->name, node.formatName(),
                       inDataset ? ", in a dataset, which runs on the CPU" : ""),
           0, !inDataset);
     if (target_.lacks(node.device))
@@ -122,12 +110,13 @@ class Linter {
     if (const auto conflict = layoutConflictAt(graph, node)) {
       const Node& source = *decideLayout(graph, node.inputs[conflict->input]).decider;
       add("layout-mismatch", function, node,
-          fmt::format("{} {} the {} data of {} {} {}.", node,
-                      node.is("Reshape") ? "reshapes" : "reads", conflict->given, source,
-                      node.is("Reshape") ? "where only a Transpose would make it" : "as if it were",
-                      opposite(conflict->given)));
+          fmt::format(
+              "{} {} the {} data of {} {} {}.", node, node.is(Kind::Reshape) ? "reshapes" : "reads",
+              conflict->given, source,
+              node.is(Kind::Reshape) ? "where only a Transpose would make it" : "as if it were",
+              opposite(conflict->given)));
     }
-    if (std::string conflict = shapeConflictAt(graph, node); !conflict.empty())
+    if (std::string conflict = node.reader().shapeConflict(graph, node); !conflict.empty())
       add("shape-conflict", function, node, std::move(conflict));
   }
 
@@ -137,7 +126,7 @@ class Linter {
     const std::optional<Norm> norm = normAt(graph, node);
     // A graph that is stripped of its weights has lost its attributes too.
     if (norm && norm->training && !normalizesEachSample(graph, node) &&
-        !graph[norm->x.node].is("Switch") && !graph[norm->mean.node].isStandIn())
+        !graph[norm->x.node].is(Kind::Switch) && !graph[norm->mean.node].isStandIn())
       add("training-batch-norm", function, node,
           fmt::format("{} normalizes by the statistics of each batch.", node));
   }
@@ -177,7 +166,7 @@ class Linter {
   void findRedundantTransposes() {
     const auto transposes = [](const Function& function) {
       return std::ranges::any_of(function.graph.nodes(),
-                                 [](const Node* node) { return node->is("Transpose"); });
+                                 [](const Node* node) { return node->is(Kind::Transpose); });
     };
     if (std::ranges::none_of(model_.functions, transposes)) return;
     const History trial = tryFix("redundant-transpose");
@@ -186,7 +175,8 @@ class Linter {
       if (summarize(after).bytesTransposed >= summarize(model_.graph(function)).bytesTransposed)
         continue;
       for (const Node* node : model_.graph(function).nodes())
-        if (node->is("Transpose") && !(after.find(node->id) && after[node->id].is("Transpose")))
+        if (node->is(Kind::Transpose) &&
+            !(after.find(node->id) && after[node->id].is(Kind::Transpose)))
           add("redundant-transpose", function, *node,
               fmt::format("{} can be cancelled, absorbed or moved to a smaller tensor.", *node),
               bytesTransposed(*node), true);
@@ -225,11 +215,6 @@ std::vector<FindingGroup> groupByKind(std::span<const Finding> findings) {
     group.fixable = group.fixable || finding.fixable;
   }
   return groups;
-}
-
-bool runsOn(const Target& target, const Node& node) {
-  return target.runsChannelsFirst() || node.dataFormat() != Layout::ChannelsFirst ||
-         !needsChannelsLastOnCpu(node);
 }
 
 }  // namespace grapnel

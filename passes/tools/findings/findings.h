@@ -36,7 +36,4 @@ struct FindingGroup {
 
 std::vector<FindingGroup> groupByKind(std::span<const Finding> findings);
 
-// False where the target has no kernel for the node's layout.
-bool runsOn(const Target& target, const Node& node);
-
 }  // namespace grapnel

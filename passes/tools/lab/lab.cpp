@@ -9,7 +9,6 @@
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
 #include "core/graph/tensor_name.h"
-#include "core/runtime/kernel.h"
 #include "kernels/cpu/machine.h"
 #include "kernels/cuda/cuda.h"
 #include "kernels/error.h"
@@ -84,11 +83,11 @@ class Experiment {
     const Target& target = options_.pipeline.target;
     for (const Function& function : model.functions) {
       for (const Node* node : function.graph.nodes()) {
-        result.transposes += node->is("Transpose") ? 1 : 0;
+        result.transposes += node->is(Kind::Transpose) ? 1 : 0;
         result.bytesTransposed += bytesTransposed(*node);
         if (!runsOn(target, *node))
           result.unfit = fmt::format("{} has no {} in {}", toString(target), node->op->name,
-                                     node->text("data_format"));
+                                     node->formatName());
       }
     }
     if (result.variant.device == Device::Cuda && !target.isGpu())
@@ -123,10 +122,11 @@ class Experiment {
     for (const Node* node : order) {
       const double milliseconds = summarize(samples[node]).medianMs;
       result.nodes.push_back({node->id, node->name, node->op->name,
-                              hasGpuKernel(*node->op) ? result.variant.device : Device::Cpu,
+                              node->has(Trait::RunsOnGpu) ? result.variant.device : Device::Cpu,
                               milliseconds});
-      if (node->is("Transpose") && (contender.model.graph().producer(*node, 0).is("Placeholder") ||
-                                    std::ranges::count(specimen_.outputs, node->name) > 0))
+      if (node->is(Kind::Transpose) &&
+          (contender.model.graph().producer(*node, 0).is(Kind::Input) ||
+           std::ranges::count(specimen_.outputs, node->name) > 0))
         result.borderMs += milliseconds;
     }
   }
@@ -220,7 +220,7 @@ LabReport runLab(Specimen specimen, const std::vector<Variant>& variants, const 
   if (options.feeds.empty()) setBatch(specimen, report.batch, !options.batch);
   for (const Node* node : specimen.model.graph().nodes())
     if (const Shape& shape = node->output().shape;
-        node->is("Placeholder") && shape.rank() > 1 && isKnown(shape[0]))
+        node->is(Kind::Input) && shape.rank() > 1 && isKnown(shape[0]))
       report.batch = shape[0];
   for (const auto& [name, feed] : options.feeds)
     if (feed.rank() > 1) report.batch = feed.dims()[0];

@@ -6,6 +6,7 @@
 #include "core/analysis/model_inference.h"
 #include "core/analysis/weights.h"
 #include "core/graph/constant.h"
+#include "core/graph/dialect.h"
 #include "core/graph/name_set.h"
 #include "core/graph/tensor_name.h"
 #include "kernels/error.h"
@@ -44,13 +45,14 @@ class Extractor {
     }
     if (specimen_.outputs.empty()) fail("the selection computes nothing: select at least one op");
     inferModel(specimen_.model);
+    specimen_.model.dialect->declareOutputs(specimen_.model, specimen_.outputs);
     return std::move(specimen_);
   }
 
  private:
   // Weights come back in with the nodes that read them.
   bool isBorder(const Node& node) const {
-    return node.isStandIn() || node.is("_Retval") || node.op->category == Category::Input ||
+    return node.isStandIn() || node.is(Kind::Result) || node.op->category == Category::Input ||
            node.op->category == Category::Weight || weightBehind(whole_, {node.id, 0});
   }
 
@@ -62,8 +64,8 @@ class Extractor {
   Node copyOf(Node node) {
     node.device.clear();
     node.source = nullptr;
-    node.attributes.erase("_class");
-    node.attributes.erase("_output_shapes");
+    node.reader().forgetCompanion(node, {});
+    if (!node.labels) node.reader().forgetStoredShapes(node);
     std::erase_if(node.controls, [&](NodeId id) { return !inside_.contains(id); });
     for (Port& input : node.inputs)
       if (!inside_.contains(input.node)) input = enter(input);
@@ -75,11 +77,9 @@ class Extractor {
     const Node& producer = whole_[port.node];
     const TensorType& type = whole_.typeOf(port);
     const ConstantPtr value = type.dtype == DType::Resource ? nullptr : knownValue(whole_, port);
-    const bool isEdge = !value && !isVariable(producer);
-    Node node =
-        value ? constantNode(value)
-              : Node{.op = &Op::named("Placeholder"),
-                     .attributes = {{"dtype", type.dtype}, {"shape", withoutSymbols(type.shape)}}};
+    const bool isEdge = !value && !isVariable(producer) && !producer.is(Kind::Absent);
+    const Dialect& dialect = *specimen_.model.dialect;
+    Node node = value ? dialect.constant(value) : dialect.input(type);
     if (!value && !isEdge) node = copyOf(producer);
     node.id = port.index == 0 ? port.node : specimen_.model.nextId++;
     node.name = names_.claim(port.index == 0 ? producer.name
@@ -123,11 +123,10 @@ void setBatch(Specimen& specimen, std::int64_t batch, bool onlyIfOpen) {
   Graph& graph = specimen.model.functions[0].graph;
   for (const NodeId id : graph.ids()) {
     const Shape& shape = graph[id].output().shape;
-    if (!graph[id].is("Placeholder") || shape.rank() < 2 || (onlyIfOpen && isKnown(shape[0])))
+    if (!graph[id].is(Kind::Input) || shape.rank() < 2 || (onlyIfOpen && isKnown(shape[0])))
       continue;
     auto input = std::make_shared<Node>(graph[id]);
-    input->attributes.set("shape", withoutSymbols(shape.with(0, batch)));
-    input->attributes.erase("_output_shapes");
+    input->reader().setShape(*input, withoutSymbols(shape.with(0, batch)));
     graph.put(id, std::move(input));
   }
   inferModel(specimen.model);

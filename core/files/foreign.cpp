@@ -1,4 +1,4 @@
-#include "core/formats/foreign.h"
+#include "core/files/foreign.h"
 
 #include "kernels/error.h"
 

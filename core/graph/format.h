@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace grapnel {
+
+enum class Format : std::uint8_t { TensorFlow, Onnx };
+
+constexpr std::string_view toString(Format format) {
+  return format == Format::Onnx ? "ONNX" : "TensorFlow";
+}
+
+}  // namespace grapnel

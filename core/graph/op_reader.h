@@ -1,0 +1,70 @@
+#pragma once
+
+#include "core/graph/graph.h"
+#include "core/graph/views.h"
+
+namespace grapnel {
+
+// How shared code reads the nodes of one format. By default, nothing is known.
+class OpReader {
+ public:
+  virtual ~OpReader() = default;
+
+  // What its signature says of its outputs and, for an op with no shape rule, what the file stores.
+  virtual std::vector<TensorType> declaredOutputs(const Graph&, const Node& node) const {
+    return std::vector<TensorType>(node.op->signature.outputs.size());
+  }
+  // For data whose maker does not tell.
+  virtual DType declaredDataType(const Node&) const { return DType::Unknown; }
+  // A sentence on how its shapes contradict each other; empty if they do not.
+  virtual std::string shapeConflict(const Graph&, const Node&) const { return ""; }
+
+  // Of a transpose; null where only a run tells. Items may be unknown.
+  virtual const Dims* permutation(const Graph&, const Node&) const { return nullptr; }
+  virtual Axes axes(const Graph&, const Node&) const { return {}; }
+  virtual Stencil stencil(const Graph&, const Node&) const { return {}; }
+  virtual std::optional<WeightedLayer> layer(const Graph&, const Node&) const {
+    return std::nullopt;
+  }
+  virtual std::optional<Norm> norm(const Node&) const { return std::nullopt; }
+  virtual std::optional<NormWork> normWork(const Node&) const { return std::nullopt; }
+  // Empty unless the channels stay along `axis`, each to itself.
+  virtual std::optional<ChannelEffect> effectOnChannels(const Graph&, const Node&,
+                                                        int /*axis*/) const {
+    return std::nullopt;
+  }
+  // An unknown dimension counts as 1.
+  virtual double multiplyAdds(const Graph&, const Node&) const { return 0; }
+  // For a loop, the condition comes first, then the body; for an If, `then` and `else`.
+  virtual std::vector<Callee> callees(const Node&) const { return {}; }
+  // The same for all nodes that stand for the same state; empty for an op that cannot share any.
+  virtual std::string storage(const Node&) const { return ""; }
+  // The nodes that it asks to be placed with.
+  virtual std::vector<std::string> companions(const Node&) const { return {}; }
+  // A few words for its box, on what the op's name does not say.
+  virtual std::string remark(const Node&) const { return ""; }
+  virtual bool isOpName(std::string_view) const { return false; }
+
+  // These give the node as it would be under other circumstances.
+  virtual Reordering reordered(const Graph&, const Node&, const Dims& /*permutation*/) const {
+    return {};
+  }
+  // Empty unless it can swap the last two dimensions of this input as it reads them.
+  virtual std::optional<Node> transposing(const Node&, int /*input*/) const { return std::nullopt; }
+  // For a layer that takes a bias.
+  virtual Blueprint withBias(const Node& layer, const ConstantPtr&) const { return {layer}; }
+  // For a reader of a variable, given its value in place of its handle.
+  virtual Blueprint onValue(const Graph&, const Node& node) const { return {node}; }
+  // The one op, without its inputs, for the batch norm that is spelled out up to this node.
+  virtual Node raised(const Node& last, const Norm&) const { return last; }
+
+  // Sets what follows from its inputs.
+  virtual void complete(const Graph&, Node&) const {}
+  // Of an input.
+  virtual void setShape(Node&, const Shape&) const {}
+  virtual void forgetStoredShapes(Node&) const {}
+  // With no name, it forgets them all.
+  virtual void forgetCompanion(Node&, std::string_view /*name*/) const {}
+};
+
+}  // namespace grapnel

@@ -1,0 +1,102 @@
+// Nodes in terms that all formats share. A view hides whether a parameter is an attribute or an
+// input.
+#pragma once
+
+#include <optional>
+
+#include "core/graph/node.h"
+
+namespace grapnel {
+
+// A forward batch norm, whether it is one op or is spelled out as arithmetic.
+struct Norm {
+  Port x;
+  std::optional<Port> scale;
+  std::optional<Port> offset;
+  Port mean;
+  Port variance;
+  double epsilon = 0;
+  // The dimension of x that the vectors run along.
+  int axis = 0;
+  bool training = false;
+  // Of the spelled-out form: the nodes as large as x, from the last but one upwards.
+  std::vector<NodeId> inner;
+};
+
+// What a kernel does for any form of batch norm or of its gradient.
+struct NormWork {
+  bool training = false;
+  bool gradient = false;
+  bool relu = false;
+  bool side = false;
+};
+
+// The dimensions that a reduction, a squeeze or a concatenation works along.
+struct Axes {
+  // Unset, or with unknown items, where only a run tells.
+  std::optional<Dims> values;
+  bool keepsDims = false;
+};
+
+// Of a convolution or a pool, with one value for each spatial dimension.
+struct Stencil {
+  Shape size;
+  Dims strides;
+};
+
+// A convolution or a matrix product: linear in its weights, which are its second input.
+struct WeightedLayer {
+  // The dimension of the result that holds the channels.
+  int axis = 0;
+  // Reshaped to these two, the weights and a vector of output channels broadcast. Empty where the
+  // shape of the weights does not allow that.
+  Dims weights;
+  Dims channels;
+  // Whether the op can add a bias itself, the one that it has, and by what it multiplies that.
+  bool takesBias = false;
+  std::optional<Port> bias;
+  double biasFactor = 1;
+};
+
+// How a node that only moves, picks or averages data treats the values of each channel.
+struct ChannelEffect {
+  bool addsZeros = false;
+  bool picksLargest = false;
+  // Channel c of n is made of the channels c, c + n, c + 2n and so on, this many in all.
+  Dim sources = 1;
+};
+
+// A function that a node refers to.
+struct Callee {
+  std::string name;
+  // Whether the node runs the function in place, on its own inputs. A dataset op, for one, does
+  // not.
+  bool direct = false;
+  // The node's input that becomes the function's first argument.
+  int firstInput = 0;
+  // Whether a compiler takes the function as a whole.
+  bool compiled = false;
+};
+
+// A constant that is yet to be added to a graph, as an input of a node.
+struct Operand {
+  int input = 0;
+  std::string_view name;
+  ConstantPtr value;
+};
+
+// A node that a dialect has built, with the constants that it needs.
+struct Blueprint {
+  Node node;
+  std::vector<Operand> operands;
+};
+
+// The parameters with which a node works on transposed data.
+struct Reordering {
+  std::vector<Attribute> attributes;
+  std::vector<Operand> operands;
+  // The fact that rules it out, if one does.
+  std::string whyNot;
+};
+
+}  // namespace grapnel

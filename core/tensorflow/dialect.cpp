@@ -1,0 +1,117 @@
+#include "core/tensorflow/dialect.h"
+
+#include <fmt/format.h>
+
+#include "core/analysis/norms.h"
+#include "core/tensorflow/endpoints.h"
+#include "core/tensorflow/files/files.h"
+#include "core/tensorflow/ops/checker.h"
+
+namespace grapnel {
+
+namespace {
+
+Node make(std::string_view op, std::vector<Port> inputs, Attributes attributes) {
+  return {
+      .op = &tensorflowOp(op), .inputs = std::move(inputs), .attributes = std::move(attributes)};
+}
+
+Operand integers(int input, std::string_view name, const Dims& values) {
+  return {input, name, Constant::ofInts(values, {std::ssize(values)})};
+}
+
+class TensorFlow : public Dialect {
+ public:
+  Format format() const override { return Format::TensorFlow; }
+  const Op& op(std::string_view name) const override { return tensorflowOp(name); }
+
+  Node input(const TensorType& type) const override {
+    return make("Placeholder", {}, {{"dtype", type.dtype}, {"shape", withoutSymbols(type.shape)}});
+  }
+
+  Node constant(const ConstantPtr& value) const override { return constantNode(value); }
+
+  Node identity(Port x, DType dtype) const override {
+    return make("Identity", {x}, {{"T", dtype}});
+  }
+
+  std::optional<Node> relay(const std::vector<Port>& tensors,
+                            const std::vector<DType>& dtypes) const override {
+    if (tensors.size() == 1) return identity(tensors[0], dtypes[0]);
+    return tensors.empty() ? make("NoOp", {}, {}) : make("IdentityN", tensors, {{"T", dtypes}});
+  }
+
+  Blueprint transpose(Port x, const Dims& permutation, DType dtype) const override {
+    return {make("Transpose", {x}, {{"T", dtype}}), {integers(1, "perm", permutation)}};
+  }
+
+  Blueprint reshape(Port x, const Dims& dims, DType dtype) const override {
+    return {make("Reshape", {x}, {{"T", dtype}}), {integers(1, "shape", dims)}};
+  }
+
+  Blueprint cast(Port x, DType to) const override { return {make("Cast", {x}, {{"DstT", to}})}; }
+
+  Blueprint bias(Port x, int rank, int axis, const Tensor& vector) const override {
+    const std::string format(toString(layoutWithChannelsAt(axis, rank)));
+    return {make("BiasAdd", {x}, {{"data_format", format}}), {{1, "bias", Constant::of(vector)}}};
+  }
+
+  std::string whyNoNormOp(const Node& last, const Norm& norm, const TensorType& x) const override {
+    if (x.shape.rank() != 4 && x.shape.rank() != 5)
+      return fmt::format("{} normalizes the shape {}, and the op takes 4 or 5 dimensions",
+                         last.name, toString(x.shape));
+    if (layoutWithChannelsAt(norm.axis, x.shape.rank()) == Layout::Unknown)
+      return fmt::format("{} normalizes along dimension {}, where no layout has its channels",
+                         last.name, norm.axis);
+    if (!isFloating(x.dtype) || x.dtype == DType::Float64)
+      return fmt::format("{} normalizes {} values, which the op does not take", last.name,
+                         toString(x.dtype));
+    return "";
+  }
+
+  DType normVectorType(DType) const override { return DType::Float32; }
+
+  // These two ops take any four or five letters, in any two orders.
+  std::variant<Port, Blueprint> permutedWhenRun(const Graph& graph, Port indices, PortRole role,
+                                                const Dims& permutation) const override {
+    const char* op = role == PortRole::Axes ? "DataFormatDimMap" : "DataFormatVecPermute";
+    const auto reordered = [&](const std::string& letters) {
+      std::string moved;
+      for (const Dim axis : permutation) moved += letters[axis];
+      return moved;
+    };
+    const std::string from(toString(Layout::ChannelsLast, static_cast<int>(permutation.size())));
+    if (const Node& producer = graph[indices.node];
+        producer.is(op) && producer.text("src_format") == from &&
+        producer.text("dst_format").size() == from.size() && producer.inputCount() == 1 &&
+        producer.controls.empty() && reordered(producer.text("dst_format")) == from)
+      return producer.inputs[0];
+    return Blueprint{make(op, {indices}, {{"src_format", from}, {"dst_format", reordered(from)}})};
+  }
+
+  int highestRank() const override { return 5; }
+
+  std::vector<std::string> callEndpoints(Model& model) const override {
+    return grapnel::callEndpoints(model);
+  }
+
+  Checker checkerFor(const Model& model) const override { return tensorflowChecker(model); }
+
+  std::vector<std::string> write(const Model& model,
+                                 const std::filesystem::path& path) const override {
+    return writeTensorFlow(model, path);
+  }
+};
+
+}  // namespace
+
+const Dialect& tensorflowDialect() {
+  static const TensorFlow kDialect;
+  return kDialect;
+}
+
+Node constantNode(const ConstantPtr& value) {
+  return make("Const", {}, {{"dtype", value->dtype}, {"value", value}});
+}
+
+}  // namespace grapnel

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <filesystem>
+
+#include "core/graph/model.h"
+
+namespace grapnel {
+
+enum class Container : std::uint8_t { GraphDef, MetaGraph, SavedModel };
+
+std::string_view toString(Container container);
+
+// Which part of a SavedModel to read. Empty fields choose the one for serving.
+struct ModelChoice {
+  std::vector<std::string> tags;
+  std::string signature;
+
+  bool operator==(const ModelChoice&) const = default;
+};
+
+// Reads a GraphDef, MetaGraphDef or SavedModel, binary or text, whatever its name, with its
+// checkpoint, and infers its shapes. Fails with the place and the cause.
+Model readTensorFlow(const std::filesystem::path& path, const ModelChoice& choice);
+
+// The kind of file that the model came from.
+Container containerOf(const Model& model);
+// The tags of each graph in that file.
+std::vector<std::vector<std::string>> tagSetsOf(const Model& model);
+
+// A GraphDef for .pb and .pbtxt, a MetaGraphDef for .meta, and with no extension a SavedModel
+// folder.
+Container containerFor(const std::filesystem::path& path);
+
+std::vector<std::string> writeTensorFlow(const Model& model, const std::filesystem::path& path);
+
+}  // namespace grapnel

@@ -1,0 +1,137 @@
+#include "passes/tensorflow/exporting.h"
+
+#include <fmt/ranges.h>
+
+#include "core/analysis/norms.h"
+#include "core/analysis/state.h"
+#include "core/analysis/weights.h"
+#include "core/graph/tensor_name.h"
+#include "kernels/error.h"
+#include "passes/tensorflow/freeze.h"
+
+namespace grapnel {
+
+namespace {
+
+class StateCheck {
+ public:
+  StateCheck(const History& history, int position, const Pipeline& pipeline,
+             const std::vector<std::string>& outputs, Container container)
+      : history_(history),
+        position_(position),
+        pipeline_(pipeline),
+        outputs_(outputs),
+        container_(container),
+        model_(history.at(position)),
+        graph_(model_.graph()) {}
+
+  std::vector<std::string> run() {
+    checkState();
+    return std::move(notes_);
+  }
+
+ private:
+  // A graph that is written before `freeze` has done its work is meant to be looked at.
+  void loseState(const std::string& what, const std::string& remedy) {
+    const std::vector<PassRun> stages = pipeline_.stages();
+    if (position_ == history_.size() &&
+        std::ranges::count(stages, freeze::kVariable.pass, &PassRun::pass) > 0)
+      fail("{} {}", what, remedy);
+    notes_.push_back(what);
+  }
+
+  void checkState() {
+    if (container_ == Container::GraphDef && model_.loading.hasObjects &&
+        model_.signatures.empty() && pipeline_.keep.empty())
+      return loseState(
+          "The model has no signature, and a GraphDef cannot hold the objects through which it is "
+          "called.",
+          "Write a SavedModel, or save the model with a signature");
+    const StateAnalysis state(model_);
+    const auto initialized = state.writesAmong(upstreamOf(graph_, initializersOf(model_)));
+    const NodeSet needed = neededFor(graph_, outputs());
+    const Storages restored =
+        container_ == Container::GraphDef ? Storages() : state.storagesOf(restoringNodes(model_));
+    for (const Node* node : graph_.nodes()) {
+      if (!isVariable(*node) || !node->stored || !needed.contains(node->id) ||
+          restored.contains(storageOf(*node)) || initialized.contains(storageOf(*node)))
+        continue;
+      return loseState(
+          fmt::format("The variable {} has no value in this {}.", *node, toString(container_)),
+          whyNotFrozen(*node) + waysOut(needed));
+    }
+    if (container_ == Container::SavedModel || containerOf(model_) != Container::SavedModel) return;
+    for (const Loading::Asset& asset : model_.loading.assets)
+      if (graph_.find(asset.node) && !graph_.uses(asset.node).empty())
+        return loseState(fmt::format("{} is fed the asset {}, which a {} cannot hold.",
+                                     graph_[asset.node], asset.file, toString(container_)),
+                         "Write a SavedModel: give -o a name with no extension");
+  }
+
+  std::vector<Port> outputs() const {
+    std::vector<Port> ports;
+    const NameIndex names(graph_);
+    for (const std::string& name : outputs_)
+      if (const auto port = names.find(name)) ports.push_back(*port);
+    return ports;
+  }
+
+  std::string whyNotFrozen(const Node& variable) const {
+    for (const Rewrite& skipped : history_.skipped())
+      if (skipped.pass == freeze::kVariable.pass && skipped.node->id == variable.id)
+        return skipped.why + " ";
+    return "";
+  }
+
+  std::string waysOut(const NodeSet& needed) const {
+    std::vector<std::string> ways;
+    for (const Node* node : graph_.nodes())
+      if (needed.contains(node->id) && node->isInFile() &&
+          node->op->name.starts_with("Placeholder") && node->output().dtype == DType::Bool &&
+          node->output().shape.rank() < 1)
+        ways.push_back(fmt::format("fix the flag with --set {}=false", *node));
+    const auto trains = [&](NodeId id) {
+      return normOp(graph_[id]) && graph_[id].flag("is_training");
+    };
+    if (ways.empty() && std::ranges::any_of(needed, trains))
+      ways.emplace_back("use --fix training-batch-norm");
+    if (pipeline_.keep.empty() && model_.signatures.size() != 1)
+      ways.emplace_back(model_.signatures.empty() ? "name the outputs with --keep"
+                                                  : "choose one --signature");
+    if (container_ == Container::GraphDef && model_.loading.restore)
+      ways.emplace_back("write a SavedModel or a .meta file, which keep variables");
+    return ways.empty() ? "Open a .meta file or a SavedModel, which name their saver"
+                        : fmt::format("To export it, {}", fmt::join(ways, ", or "));
+  }
+
+  const History& history_;
+  int position_;
+  const Pipeline& pipeline_;
+  const std::vector<std::string>& outputs_;
+  Container container_;
+  const Model model_;
+  const Graph& graph_;
+  std::vector<std::string> notes_;
+};
+
+}  // namespace
+
+std::vector<std::string> checkState(const History& history, int position, const Pipeline& pipeline,
+                                    const std::vector<std::string>& outputs, Container container) {
+  return StateCheck(history, position, pipeline, outputs, container).run();
+}
+
+std::vector<std::string> notesOnPrivateOps(const Model& model) {
+  std::set<std::string> ops;
+  for (const Function& function : model.functions)
+    for (const Node* node : function.graph.nodes())
+      if (node->op->name.starts_with("_Fused") || node->op->name.starts_with("_Mkl"))
+        ops.insert(node->op->name);
+  if (ops.empty()) return {};
+  return {
+      fmt::format("Only TensorFlow itself runs {}: for TFLite's converter, tf2onnx and other "
+                  "readers, use --target portable.",
+                  fmt::join(ops, ", "))};
+}
+
+}  // namespace grapnel
