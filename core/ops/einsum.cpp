@@ -1,48 +1,62 @@
 #include "core/ops/einsum.h"
 
 #include <algorithm>
+#include <sstream>
 
 namespace grapnel {
 
-std::optional<Contraction> Contraction::parse(std::string_view equation, const Shape& a,
-                                              const Shape& b) {
-  const std::size_t comma = equation.find(',');
-  const std::size_t arrow = equation.find("->");
-  if (arrow == std::string_view::npos || comma > arrow) return std::nullopt;
-  Contraction parts{std::string(equation.substr(0, comma)),
-                    std::string(equation.substr(comma + 1, arrow - comma - 1)),
-                    std::string(equation.substr(arrow + 2))};
-  if (std::ssize(parts.left) != a.rank() || std::ssize(parts.right) != b.rank())
-    return std::nullopt;
+namespace {
 
-  std::string letters = parts.left + parts.right + parts.result;
-  std::ranges::sort(letters);
-  letters.erase(std::ranges::unique(letters).begin(), letters.end());
-  for (const char letter : letters) {
-    const auto inLeft = std::ranges::count(parts.left, letter);
-    const auto inRight = std::ranges::count(parts.right, letter);
-    const auto inResult = std::ranges::count(parts.result, letter);
-    if (letter == '.' || std::max({inLeft, inRight, inResult}) > 1 ||
-        inLeft + inRight + inResult < 2)
-      return std::nullopt;
-    if (inResult == 0) {
-      parts.inner += letter;
-    } else if (inLeft == inRight) {
-      parts.batch += letter;
-    } else {
-      (inLeft == 1 ? parts.rows : parts.columns) += letter;
-    }
-  }
-  return parts;
+constexpr std::string_view kEllipsis = "...";
+// What stands for the dimensions of an ellipsis, the last for the last.
+constexpr std::string_view kUnnamed = "!#$%&()*+/0123456789";
+
+bool spellOut(std::string& letters, std::size_t count) {
+  const std::size_t place = letters.find(kEllipsis);
+  if (count > kUnnamed.size()) return false;
+  if (place != std::string::npos)
+    letters.replace(place, kEllipsis.size(), kUnnamed.substr(kUnnamed.size() - count));
+  return letters.find('.') == std::string::npos;
 }
 
-Dims Contraction::sizesOf(std::string_view letters, const Shape& a, const Shape& b) const {
-  Dims sizes;
-  for (const char letter : letters) {
-    const std::size_t axis = left.find(letter);
-    sizes.push_back(axis == std::string::npos ? b.dims()[right.find(letter)] : a.dims()[axis]);
+}  // namespace
+
+std::optional<Equation> Equation::parse(std::string text, const std::vector<Shape>& shapes) {
+  std::erase(text, ' ');
+  const std::size_t arrow = text.find("->");
+  Equation equation;
+  std::size_t unnamed = 0;
+  std::istringstream terms(text.substr(0, arrow) + ",");
+  for (const Shape& shape : shapes) {
+    std::string& letters = equation.operands.emplace_back();
+    if (!shape.hasRank() || !std::getline(terms, letters, ',')) return std::nullopt;
+    const std::size_t count = letters.find(kEllipsis) == std::string::npos
+                                  ? 0
+                                  : shape.rank() + kEllipsis.size() - letters.size();
+    if (!spellOut(letters, count) || std::ssize(letters) != shape.rank()) return std::nullopt;
+    unnamed = std::max(unnamed, count);
+    for (int axis = 0; axis < shape.rank(); ++axis) {
+      Dim& size = equation.sizes.try_emplace(letters[axis], 1).first->second;
+      size = broadcast({size}, {shape[axis]})[0];
+    }
   }
-  return sizes;
+  equation.result = arrow == std::string::npos ? kEllipsis : text.substr(arrow + 2);
+  for (const auto& [letter, size] : equation.sizes)
+    if (arrow == std::string::npos && std::ranges::count(text, letter) == 1)
+      equation.result += letter;
+  const auto isSound = [&](char letter) {
+    return equation.sizes.contains(letter) && std::ranges::count(equation.result, letter) == 1;
+  };
+  if (shapes.empty() || terms.peek() != EOF || !spellOut(equation.result, unnamed) ||
+      !std::ranges::all_of(equation.result, isSound))
+    return std::nullopt;
+  return equation;
+}
+
+Dims Equation::sizesOf(std::string_view letters) const {
+  Dims dims;
+  for (const char letter : letters) dims.push_back(sizes.at(letter));
+  return dims;
 }
 
 }  // namespace grapnel

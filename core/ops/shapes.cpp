@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <functional>
 
+#include "core/ops/einsum.h"
+
 namespace grapnel::shapes {
 
 namespace {
@@ -167,6 +169,14 @@ void concatenate(Inference& inference, int first, int count, Dim axis) {
   }
   inference.set(shape.with(axis, length));
   if (shape.resolveAxis(axis) == 0) inference.setValues(chainedValues(inference, first, count));
+}
+
+void einsum(Inference& inference) {
+  std::vector<Shape> operands;
+  operands.reserve(inference.inputCount());
+  for (int i = 0; i < inference.inputCount(); ++i) operands.push_back(inference.shape(i));
+  if (const auto equation = Equation::parse(inference.node().text("equation"), operands))
+    inference.set(equation->sizesOf(equation->result));
 }
 
 }  // namespace grapnel::shapes

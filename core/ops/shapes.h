@@ -23,6 +23,7 @@ void scalars(Inference& inference);
 void unchanged(Inference& inference);
 void sameAsAll(Inference& inference);
 void sizeOf(Inference& inference);
+void einsum(Inference& inference);
 void constant(Inference& inference);
 void concatenate(Inference& inference, int first, int count, Dim axis);
 

@@ -23,23 +23,34 @@ int Invocation::axis(int input, const Tensor& data) const {
   return checkedAxis(integers(input).front(), data.rank());
 }
 
-std::vector<TensorType> Invocation::infer() const {
+Invocation::Sketch Invocation::sketch() const {
+  constexpr NodeId kGiven = 0;
+  constexpr NodeId kLeftOut = 1;
+  constexpr Dim kLongestList = 4096;
+  Sketch sketch{.node = {.name = node.name,
+                         .op = node.op,
+                         .attributes = node.attributes,
+                         .outputs = node.outputs}};
   std::vector<TensorType> types;
-  Node reader{.op = node.op, .attributes = node.attributes, .outputs = node.outputs};
   for (int i = 0; i < std::ssize(inputs); ++i) {
+    const Tensor& input = inputs[i];
     TensorType& type =
-        types.emplace_back(TensorType{.dtype = inputs[i].dtype(), .shape = inputs[i].dims()});
+        types.emplace_back(TensorType{.dtype = input.dtype(), .shape = input.dims()});
     if ((type.dtype == DType::Int32 || type.dtype == DType::Int64) &&
-        inputs[i].size() <= kMaxTrackedValues)
+        input.size() <= kMaxTrackedValues)
       type.values = integers(i);
-    if (isFloating(type.dtype) && inputs[i].size() <= kMaxTrackedValues)
-      type.stored = Constant::of(inputs[i]);
-    if (!has(i)) type = {};
-    reader.inputs.push_back({0, i});
+    if (isNumeric(type.dtype) && input.rank() <= 1 && input.size() <= kLongestList)
+      type.stored = Constant::of(input);
+    sketch.node.inputs.push_back(has(i) ? Port{kGiven, i} : Port{kLeftOut, 0});
   }
-  Graph graph;
-  graph.put(0, std::make_shared<Node>(Node{.outputs = std::move(types)}));
-  return inferOutputs(graph, reader);
+  sketch.graph.put(kGiven, std::make_shared<Node>(Node{.id = kGiven, .outputs = std::move(types)}));
+  sketch.graph.put(kLeftOut, std::make_shared<Node>(Node{.id = kLeftOut, .op = &Op::absent()}));
+  return sketch;
+}
+
+std::vector<TensorType> Invocation::infer() const {
+  const Sketch own = sketch();
+  return inferOutputs(own.graph, own.node);
 }
 
 Dims Invocation::outputDims() const {

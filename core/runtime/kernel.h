@@ -3,6 +3,7 @@
 #include <any>
 #include <map>
 
+#include "core/graph/graph.h"
 #include "core/graph/node.h"
 #include "kernels/device.h"
 
@@ -34,6 +35,12 @@ struct Invocation {
   double scalar(int input) const;
   // Which dimension of `data` a scalar input names.
   int axis(int input, const Tensor& data) const;
+  // The node in a graph of its own, whose inputs have the types of these very tensors.
+  struct Sketch {
+    Graph graph;
+    Node node;
+  };
+  Sketch sketch() const;
   // What the op's shape rule gives for these very inputs.
   std::vector<TensorType> infer() const;
   Dims outputDims() const;

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "core/runtime/operations.h"
 #include "core/tensorflow/kernels/kernels.h"
 #include "core/tensorflow/ops/table.h"
 #include "kernels/cpu/elementwise.h"
@@ -94,20 +95,9 @@ Tensors argExtreme(const Invocation& call) {
       cpu::positionOfExtreme(call.inputs[0], call.axis(1, call.inputs[0]), call.node.is("ArgMax"))};
 }
 
-Tensors accumulate(const Invocation& call) {
-  const Tensor& x = call.inputs[0];
-  const int axis = call.axis(1, x);
-  const bool adds = call.node.is("Cumsum");
-  const Dim length = x.dims()[axis];
-  const Tensor y(x.dtype(), x.dims());
-  Tensor total = Tensor::filled(x.dtype(), Shape(x.dims()).with(axis, 1).dims(), adds ? 0 : 1);
-  for (Dim step = 0; step < length && x.size() > 0; ++step) {
-    const Dim at = call.node.flag("reverse") ? length - 1 - step : step;
-    const Tensor before = std::exchange(
-        total, apply(adds ? "Add" : "Mul", total, View(x).narrow(axis, at, 1).copy()));
-    View(y).narrow(axis, at, 1).assign(call.node.flag("exclusive") ? before : total);
-  }
-  return {y};
+Tensors cumulative(const Invocation& call) {
+  return {accumulate(call.inputs[0], call.axis(1, call.inputs[0]), call.node.is("Cumsum"),
+                     call.node.flag("exclusive"), call.node.flag("reverse"))};
 }
 
 Tensors localResponse(const Invocation& call) {
@@ -167,13 +157,6 @@ Tensors halfSumOfSquares(const Invocation& call) {
       cpu::reduce(Reduction::Sum, squares.reshaped({squares.size()}), {0}).toDoubles()[0] / 2)};
 }
 
-Tensor logSoftmaxOf(const Tensor& logits) {
-  const Tensor x = logits.cast(logits.dtype() == DType::Float64 ? DType::Float64 : DType::Float32);
-  const Tensor shifted = apply("Sub", x, cpu::reduce(Reduction::Max, x, {-1}));
-  return apply("Sub", shifted,
-               apply("Log", cpu::reduce(Reduction::Sum, apply("Exp", shifted), {-1})));
-}
-
 Tensors softmax(const Invocation& call) {
   const Tensor logarithm = logSoftmaxOf(call.inputs[0]);
   return {call.node.is("LogSoftmax") ? logarithm : apply("Exp", logarithm)};
@@ -223,7 +206,7 @@ KernelRows arithmeticKernels() {
           {"Min", reduce<Min>},
           {"Any", any},
           {"ArgMax ArgMin", argExtreme},
-          {"Cumsum Cumprod", accumulate},
+          {"Cumsum Cumprod", cumulative},
           {"LRN", localResponse},
           {"FakeQuantWithMinMaxArgs FakeQuantWithMinMaxVars FakeQuantWithMinMaxVarsPerChannel",
            fakeQuantize},

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/runtime/operations.h"
 #include "core/tensorflow/kernels/kernels.h"
 #include "kernels/cpu/elementwise.h"
 #include "kernels/cuda/cuda.h"
@@ -95,18 +96,7 @@ Tensors oneHot(const Invocation& call) {
 }
 
 Tensors transposeKernel(const Invocation& call) {
-  const Tensor& from = call.inputs[0];
-  const Dims permutation = call.integers(1);
-  const bool valid = std::ssize(permutation) == from.rank() && isPermutation(permutation);
-  const auto batch = valid ? asMatrixBatch(from.dims(), permutation) : std::nullopt;
-  const std::size_t size = byteSize(from.dtype());
-  if (call.device == Device::Cpu || !batch || (size != 2 && size != 4))
-    return {transpose(from, permutation)};
-  Tensor to(from.dtype(), permuted(from.dims(), permutation));
-  const cuda::Job job = cuda::prepareTranspose(from, *batch, to);
-  job.run(1);
-  job.download();
-  return {to};
+  return {transposeOn(call.device, call.inputs[0], call.integers(1))};
 }
 
 Tensors tile(const Invocation& call) {

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "core/ops/einsum.h"
+#include "core/runtime/operations.h"
 #include "core/tensorflow/kernels/kernels.h"
 #include "core/tensorflow/ops/table.h"
 #include "kernels/cpu/batch_norm.h"
@@ -17,10 +18,7 @@
 namespace grapnel {
 namespace {
 
-using onednn::Layer;
 using Names = std::span<const std::string>;
-
-bool suitsOneDnn(const Tensor& x) { return isFloating(x.dtype()) && x.dtype() != DType::Float64; }
 
 bool isNamed(const Invocation& call, std::string_view part) {
   return call.node.op->name.find(part) != std::string::npos;
@@ -77,24 +75,6 @@ Dims groupedDims(const Invocation& call, const Dims& filter) {
   return isNamed(call, "Depthwise") && filter.size() == 4
              ? Dims{filter[0], filter[1], 1, multiply(filter[2], filter[3])}
              : filter;
-}
-
-// Generates the layer anew only if x has another shape, or the weights are other tensors.
-template <class Prepare>
-Tensor throughLayer(const Invocation& call, std::size_t weights, Prepare prepare) {
-  struct Prepared {
-    Dims input;
-    Tensors weights;
-    Layer layer;
-  };
-  const auto own = std::span(call.inputs).subspan(1, weights);
-  const auto address = [](const Tensor& tensor) { return std::pair(tensor.data(), tensor.dims()); };
-  const auto* known = std::any_cast<Prepared>(&call.memo);
-  if (!known || known->input != call.inputs[0].dims() ||
-      !std::ranges::equal(known->weights, own, {}, address, address))
-    known = &call.memo.emplace<Prepared>(
-        Prepared{call.inputs[0].dims(), {own.begin(), own.end()}, prepare()});
-  return known->layer(call.inputs[0]);
 }
 
 // What a fused op does after its product. `next` is the first input that is left for that.
@@ -198,45 +178,14 @@ Tensors poolGradient(const Invocation& call) {
   return {onednn::poolGradient(poolingOf(call), x, call.inputs[max ? 2 : 1], poolWindow(call, x))};
 }
 
-auto multiplierFor(const Tensor& x) {
-  return suitsOneDnn(x) ? onednn::multiply : reference::multiply;
-}
-
 Tensors matrixProduct(const Invocation& call) {
   const Node& node = call.node;
-  const Tensor y =
-      multiplierFor(call.inputs[0])(call.inputs[0], node.flag("transpose_a") || node.flag("adj_x"),
+  const Tensor y = multiplyMatrices(call.inputs[0], node.flag("transpose_a") || node.flag("adj_x"),
                                     call.inputs[1], node.flag("transpose_b") || node.flag("adj_y"));
   return {finishFused(call, y, node.attribute<std::vector<std::string>>("fused_ops"), 2)};
 }
 
-// With its dimensions, which `from` names, in the order of `to`.
-Tensor reordered(const Tensor& x, const std::string& from, const std::string& to) {
-  Dims order;
-  for (const char letter : to) order.push_back(static_cast<Dim>(from.find(letter)));
-  return transpose(x, order);
-}
-
-Tensors einsum(const Invocation& call) {
-  const std::string& equation = call.node.text("equation");
-  if (call.inputs.size() != 2) fail("its kernel takes two operands");
-  const Shape a = call.inputs[0].dims();
-  const Shape b = call.inputs[1].dims();
-  const std::optional<Contraction> parts = Contraction::parse(equation, a, b);
-  if (!parts || parts->sizesOf(parts->right, a, b) != b.dims())
-    fail("{} is no plain product of {} and {}", equation, toString(a), toString(b));
-  const auto matrices = [&, &parts = *parts](const Tensor& x, const std::string& letters,
-                                             const std::string& rows, const std::string& columns) {
-    const auto size = [&](const std::string& part) { return product(parts.sizesOf(part, a, b)); };
-    return reordered(x, letters, parts.batch + rows + columns)
-        .reshaped({size(parts.batch), size(rows), size(columns)});
-  };
-  const Tensor y = multiplierFor(call.inputs[0])(
-      matrices(call.inputs[0], parts->left, parts->rows, parts->inner), false,
-      matrices(call.inputs[1], parts->right, parts->inner, parts->columns), false);
-  const std::string letters = parts->batch + parts->rows + parts->columns;
-  return {reordered(y.reshaped(parts->sizesOf(letters, a, b)), letters, parts->result)};
-}
+Tensors einsum(const Invocation& call) { return {contract(equationOf(call), call.inputs)}; }
 
 Tensors resize(const Invocation& call) {
   const cpu::Sampling sampling{isNamed(call, "Bilinear"), call.node.flag("align_corners"),

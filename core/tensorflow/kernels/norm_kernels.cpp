@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/runtime/operations.h"
 #include "core/tensorflow/kernels/kernels.h"
 #include "kernels/cpu/batch_norm.h"
 #include "kernels/cuda/cuda.h"
@@ -8,19 +9,6 @@
 
 namespace grapnel {
 namespace {
-
-template <class Problem>
-auto solve(const Problem& problem, Device device) {
-  auto result = allocateResult(problem);
-  if (device == Device::Cpu) {
-    cpu::run(problem, result);
-  } else {
-    const cuda::Job job = cuda::prepare(problem, result);
-    job.run(1);
-    job.download();
-  }
-  return result;
-}
 
 bool hasRelu(const Node& node) {
   const std::string& activation = node.text("activation_mode");

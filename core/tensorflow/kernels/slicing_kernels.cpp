@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "core/runtime/operations.h"
 #include "core/tensorflow/kernels/kernels.h"
 #include "core/tensorflow/ops/strided_slice.h"
 #include "kernels/cpu/elementwise.h"
@@ -103,18 +104,6 @@ Tensors mirrorPadGradient(const Invocation& call) {
     dy = sums;
   }
   return {dy};
-}
-
-Tensor join(std::span<const Tensor> parts, int axis) {
-  Dims dims = parts[0].dims();
-  dims[axis] = 0;
-  for (const Tensor& part : parts) dims[axis] = add(dims[axis], Shape(part.dims())[axis]);
-  Tensor whole(parts[0].dtype(), dims);
-  for (Dim start = 0; const Tensor& part : parts) {
-    View(whole).narrow(axis, start, part.dims()[axis]).assign(part.cast(whole.dtype()));
-    start += part.dims()[axis];
-  }
-  return whole;
 }
 
 Tensors concat(const Invocation& call) {

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <map>
 
-#include "core/ops/einsum.h"
 #include "core/tensorflow/ops/shape_rules.h"
 
 namespace grapnel::shapes {
@@ -96,12 +95,6 @@ void unsortedSegmentReduce(Inference& inference) {
   if (inference.shape(1).hasRank())
     inference.set(
         joined({inference.scalar(2)}, part(inference.shape(0), inference.shape(1).rank())));
-}
-
-void einsum(Inference& inference) {
-  if (const auto parts = Contraction::parse(inference.node().text("equation"), inference.shape(0),
-                                            inference.shape(1)))
-    inference.set(parts->sizesOf(parts->result, inference.shape(0), inference.shape(1)));
 }
 
 }  // namespace grapnel::shapes
