@@ -25,8 +25,10 @@ Port asVector(Draft& draft, const std::string& name, Port operand, DType dtype) 
          draft.graph[operand.node].controls.empty() && !draft.graph[operand.node].inputs.empty())
     operand = draft.graph[operand.node].inputs[0];
   if (draft.graph.typeOf(operand).shape.rank() != 1)
-    operand =
-        draft.add(name, draft.dialect.reshape(operand, {-1}, draft.graph.typeOf(operand).dtype));
+    operand = draft.add(
+        name,
+        {draft.assembled(draft.dialect.reshape(operand, {-1}, draft.graph.typeOf(operand).dtype),
+                         name + "_")});
   if (draft.graph.typeOf(operand).dtype == dtype) return operand;
   return draft.add(name + "_float", draft.dialect.cast(operand, dtype));
 }
