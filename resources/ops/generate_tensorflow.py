@@ -1,4 +1,4 @@
-"""Writes signatures.txt from the registry of the installed TensorFlow: one op on each line.
+"""Writes tensorflow.txt from the registry of the installed TensorFlow: one op on each line.
 
 Run it with TensorFlow 2.19 built with oneDNN, so that the _Mkl ops are registered.
 """
@@ -46,7 +46,7 @@ def main() -> None:
     ops = list(op_def_pb2.OpList.FromString(registry).op)
     ops += [text_format.Parse(text, op_def_pb2.OpDef()) for text in RETIRED]
     lines = sorted(text_format.MessageToString(signature_of(op), as_one_line=True) for op in ops)
-    Path(__file__).with_name("signatures.txt").write_text("\n".join(lines) + "\n")
+    Path(__file__).with_name("tensorflow.txt").write_text("\n".join(lines) + "\n")
 
 
 if __name__ == "__main__":

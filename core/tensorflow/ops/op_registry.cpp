@@ -8,7 +8,7 @@
 
 namespace grapnel {
 
-// resources/ops/signatures.txt: one op on each line, sorted.
+// resources/ops/tensorflow.txt: one op on each line, sorted.
 extern const std::string_view kOpSignatures;
 
 namespace {
