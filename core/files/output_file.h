@@ -3,10 +3,19 @@
 #include <filesystem>
 #include <initializer_list>
 #include <string_view>
+#include <vector>
 
 namespace grapnel {
 
 // Writes the parts one after another. The file appears whole, or what was there stays.
 void writeFile(const std::filesystem::path& path, std::initializer_list<std::string_view> parts);
+
+struct OutputFile {
+  std::filesystem::path path;
+  std::vector<std::string_view> parts;
+};
+
+// None of them appears until all are written.
+void writeFiles(const std::vector<OutputFile>& files);
 
 }  // namespace grapnel
