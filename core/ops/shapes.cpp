@@ -179,4 +179,17 @@ void einsum(Inference& inference) {
     inference.set(equation->sizesOf(equation->result));
 }
 
+void range(Inference& inference) {
+  const Dim start = inference.scalar(0);
+  const Dim step = inference.scalar(2);
+  const Dim span = subtract(inference.scalar(1), start);
+  const Dim count =
+      step > 0 ? ceilDivide(span, step) : ceilDivide(subtract(0, span), subtract(0, step));
+  inference.set({count});
+  if (count < 0 || count > kMaxTrackedValues) return;
+  Dims values(count);
+  for (Dim i = 0; i < count; ++i) values[i] = add(start, multiply(i, step));
+  inference.setValues(std::move(values));
+}
+
 }  // namespace grapnel::shapes

@@ -24,6 +24,7 @@ void unchanged(Inference& inference);
 void sameAsAll(Inference& inference);
 void sizeOf(Inference& inference);
 void einsum(Inference& inference);
+void range(Inference& inference);
 void constant(Inference& inference);
 void concatenate(Inference& inference, int first, int count, Dim axis);
 

@@ -94,6 +94,29 @@ Term productOf(const Term& a, const Term& b, const std::string& needed) {
   return {y.reshaped(dims), batch + rows + columns};
 }
 
+// In the type itself: the rounding of float32 decides how many values there are.
+template <class T>
+Tensors rangeIn(const Invocation& call, DType dtype) {
+  const auto operand = [&](int input) {
+    return *call.inputs[input].cast(dtype).reshaped({}).data<T>();
+  };
+  const T start = operand(0);
+  const T limit = operand(1);
+  const T delta = operand(2);
+  double count = 0;
+  if constexpr (std::is_integral_v<T>) {
+    count = static_cast<double>(delta > 0 ? ceilDivide(subtract(limit, start), delta)
+                                          : ceilDivide(subtract(start, limit), subtract(0, delta)));
+  } else {
+    count = std::ceil((limit - start) / delta);
+  }
+  if (std::isnan(count) || count < 0 || count > 0x1p40)
+    fail("its step does not lead from its start to its limit");
+  Tensor values(dtype, {static_cast<Dim>(count)});
+  for (Dim i = 0; i < values.size(); ++i) values.data<T>()[i] = start + static_cast<T>(i) * delta;
+  return {values};
+}
+
 }  // namespace
 
 Tensor join(std::span<const Tensor> parts, int axis) {
@@ -168,6 +191,25 @@ Tensor contract(const Equation& equation, Tensors operands) {
                                    total.letters + neededAfter(i)),
                       neededAfter(i));
   return total.inOrder(equation.result);
+}
+
+Tensors range(const Invocation& call) {
+  const DType dtype = call.inputs[0].dtype();
+  if (!isFloating(dtype)) return rangeIn<Dim>(call, DType::Int64);
+  return dtype == DType::Float64 ? rangeIn<double>(call, dtype)
+                                 : rangeIn<float>(call, DType::Float32);
+}
+
+Tensors tile(const Invocation& call) {
+  const Dims result = call.outputDims();
+  const Dims counts = call.integers(1);
+  Dims once;
+  Dims repeated;
+  for (int axis = 0; axis < call.inputs[0].rank(); ++axis) {
+    once.insert(once.end(), {1, call.inputs[0].dims()[axis]});
+    repeated.insert(repeated.end(), {counts.at(axis), once.back()});
+  }
+  return {View(call.inputs[0].reshaped(once)).broadcastTo(repeated).copy().reshaped(result)};
 }
 
 }  // namespace grapnel

@@ -20,6 +20,10 @@ Tensor logSoftmaxOf(const Tensor& logits);
 Tensor accumulate(const Tensor& x, int axis, bool adds, bool exclusive, bool reverse);
 Tensor transposeOn(Device device, const Tensor& from, const Dims& permutation);
 
+// Kernels of ops that take the same inputs in every format.
+Tensors range(const Invocation& call);
+Tensors tile(const Invocation& call);
+
 bool suitsOneDnn(const Tensor& x);
 // Of the last two dimensions; the others broadcast.
 Tensor multiplyMatrices(const Tensor& a, bool transposeA, const Tensor& b, bool transposeB);

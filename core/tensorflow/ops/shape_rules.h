@@ -14,7 +14,6 @@ void reduce(Inference& inference);
 void argMax(Inference& inference);
 void matMul(Inference& inference);
 void batchMatMul(Inference& inference);
-void range(Inference& inference);
 void topK(Inference& inference);
 void segmentReduce(Inference& inference);
 void unsortedSegmentReduce(Inference& inference);

@@ -71,19 +71,6 @@ void batchMatMul(Inference& inference) {
                         inference.shape(1)[inference.node().flag("adj_y") ? -2 : -1]}));
 }
 
-void range(Inference& inference) {
-  const Dim start = inference.scalar(0);
-  const Dim step = inference.scalar(2);
-  const Dim span = subtract(inference.scalar(1), start);
-  const Dim count =
-      step > 0 ? ceilDivide(span, step) : ceilDivide(subtract(0, span), subtract(0, step));
-  inference.set({count});
-  if (count < 0 || count > kMaxTrackedValues) return;
-  Dims values(count);
-  for (Dim i = 0; i < count; ++i) values[i] = add(start, multiply(i, step));
-  inference.setValues(std::move(values));
-}
-
 void topK(Inference& inference) {
   inference.setAll(inference.shape(0).with(
       -1, inference.inputCount() > 1 ? inference.scalar(1) : inference.node().integer("k")));
