@@ -89,6 +89,8 @@ LayoutDecision decideLayout(const Graph& graph, Port tensor) {
 }
 
 std::optional<LayoutConflict> layoutConflictAt(const Graph& graph, const Node& node) {
+  // Where no op can name its layout, any dimension may rightly be put where the channels go.
+  if (node.op->layout.attribute.empty()) return std::nullopt;
   if (node.is(Kind::Reshape) && reshapesForTranspose(graph, node))
     return LayoutConflict{0, graph.inputType(node, 0).layout};
   const LayoutFacts& facts = node.op->layout;

@@ -18,6 +18,9 @@ class Bytes {
       : view_(slice), owner_(std::move(owner)) {}
 
   std::string_view view() const { return view_; }
+  Bytes slice(std::size_t first, std::size_t count) const {
+    return {view_.substr(first, count), owner_};
+  }
   const char* data() const { return view_.data(); }
   std::size_t size() const { return view_.size(); }
   bool empty() const { return view_.empty(); }

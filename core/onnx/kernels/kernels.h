@@ -1,0 +1,36 @@
+#pragma once
+
+#include "core/runtime/kernel.h"
+#include "kernels/error.h"
+
+namespace grapnel::onnx {
+
+// Null where the runtime cannot run the op.
+Kernel findKernel(std::string_view op);
+std::vector<std::string_view> opsWithKernels();
+
+KernelRows arithmeticKernels();
+KernelRows arrayKernels();
+KernelRows layerKernels();
+
+// For a parameter that is malformed where it is empty.
+template <class T>
+T required(std::optional<T> value, const Invocation& call) {
+  if (!value)
+    fail("its parameters do not fit an input of shape {}", toString(call.inputs.at(0).dims()));
+  return *std::move(value);
+}
+
+inline Tensor scalarLike(const Tensor& x, double value) {
+  return Tensor::filled(x.dtype(), {}, value);
+}
+// Floats of 16 bits become float32, so that a chain of functions rounds only once.
+inline Tensor widened(const Tensor& x) {
+  return isFloating(x.dtype()) && byteSize(x.dtype()) == 2 ? x.cast(DType::Float32) : x;
+}
+// A vector, shaped to broadcast along one dimension of a tensor of that rank.
+Tensor along(const Tensor& vector, int axis, int rank);
+// With so many elements of `filler` around it in each dimension. A negative number takes some away.
+Tensor padded(const Tensor& x, const Dims& before, const Dims& after, const Tensor& filler);
+
+}  // namespace grapnel::onnx
