@@ -2,30 +2,42 @@ find_package(leveldb REQUIRED)
 find_package(Protobuf REQUIRED)
 pkg_check_modules(Isal REQUIRED IMPORTED_TARGET libisal)
 
-file(GLOB schemas CONFIGURE_DEPENDS tensorflow/files/proto/*.proto)
 set(generated ${PROJECT_BINARY_DIR}/generated)
-list(TRANSFORM schemas REPLACE "^.*/(.*)\\.proto$" "${generated}/core/tensorflow/files/proto/\\1.pb.cc" OUTPUT_VARIABLE messages)
-list(TRANSFORM messages REPLACE "cc$" "h" OUTPUT_VARIABLE message_headers)
-add_custom_command(
-  OUTPUT ${messages} ${message_headers}
-  COMMAND protobuf::protoc --cpp_out=${generated} -I ${PROJECT_SOURCE_DIR} ${schemas}
-  DEPENDS ${schemas})
-
-set(signatures_file ${PROJECT_SOURCE_DIR}/resources/ops/signatures.txt)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${signatures_file})
-file(READ ${signatures_file} signatures)
-file(CONFIGURE OUTPUT ${generated}/signatures.cpp CONTENT [[
-#include <string_view>
-namespace grapnel {
-using namespace std::string_view_literals;
-extern const std::string_view kOpSignatures = R"ops(@signatures@)ops"sv;
-}
-]] @ONLY)
-
-add_library(grapnel_generated STATIC ${messages} ${generated}/signatures.cpp)
+add_library(grapnel_generated STATIC)
 target_compile_options(grapnel_generated PRIVATE -w)
 target_include_directories(grapnel_generated SYSTEM PUBLIC ${generated})
 target_link_libraries(grapnel_generated PUBLIC protobuf::libprotobuf)
+
+function(compile_schemas pattern)
+  file(GLOB schemas CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/${pattern})
+  list(TRANSFORM schemas REPLACE "(.*)\\.proto$" "${generated}/\\1.pb.cc" OUTPUT_VARIABLE messages)
+  list(TRANSFORM messages REPLACE "cc$" "h" OUTPUT_VARIABLE headers)
+  list(TRANSFORM schemas PREPEND ${PROJECT_SOURCE_DIR}/)
+  add_custom_command(
+    OUTPUT ${messages} ${headers}
+    COMMAND protobuf::protoc --cpp_out=${generated} -I ${PROJECT_SOURCE_DIR} ${schemas}
+    DEPENDS ${schemas})
+  target_sources(grapnel_generated PRIVATE ${messages})
+endfunction()
+
+function(embed_signatures name space variable)
+  set(path ${PROJECT_SOURCE_DIR}/resources/ops/${name}.txt)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  file(READ ${path} text)
+  file(CONFIGURE OUTPUT ${generated}/${name}_signatures.cpp CONTENT [[
+#include <string_view>
+namespace @space@ {
+using namespace std::string_view_literals;
+extern const std::string_view @variable@ = R"ops(@text@)ops"sv;
+}
+]] @ONLY)
+  target_sources(grapnel_generated PRIVATE ${generated}/${name}_signatures.cpp)
+endfunction()
+
+compile_schemas(tensorflow/files/proto/*.proto)
+embed_signatures(tensorflow grapnel kOpSignatures)
+compile_schemas(onnx/files/*.proto)
+embed_signatures(onnx grapnel::onnx kSchemas)
 
 grapnel_layer(grapnel_core)
 grapnel_precompile(grapnel_core)

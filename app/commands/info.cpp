@@ -26,8 +26,10 @@ template <class Visitor>
 void forEachRankedTensor(const Graph& graph, Visitor visit) {
   for (const Node* node : graph.nodes())
     for (int port = 0; port < std::ssize(node->outputs); ++port)
-      if (node->output(port).shape.hasRank() && !node->isFeedPoint())
-        visit(fmt::format("{}:{}", node->name, port), node->output(port));
+      if (const Label* label = node->label(port); node->output(port).shape.hasRank() &&
+                                                  !node->isFeedPoint() &&
+                                                  (!label || !label->name.empty()))
+        visit(label ? label->name : fmt::format("{}:{}", node->name, port), node->output(port));
 }
 
 Json describe(const Graph& graph, const std::vector<Port>& ports) {

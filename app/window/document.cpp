@@ -1,5 +1,6 @@
 #include "app/window/document.h"
 
+#include "core/graph/dialect.h"
 #include "kernels/error.h"
 
 namespace grapnel {
@@ -35,6 +36,7 @@ void Document::open(const ModelRequest& request, const Pipeline& pipeline, const
         request_ = request;
         pipeline_ = pipeline;
         std::tie(optimization_, comparison_) = std::move(read);
+        pipeline_.format = optimization_->history.input().dialect->format();
         timings_.reset();
         emit opened();
         emit optimized(false);
@@ -68,6 +70,7 @@ void Document::runPasses(std::function<Model()> input, const ModelRequest& reque
       [=, this](std::shared_ptr<const Optimization> result) {
         const bool sameInput = std::exchange(request_, request) == request;
         pipeline_ = pipeline;
+        pipeline_.format = result->history.input().dialect->format();
         optimization_ = std::move(result);
         emit optimized(sameInput);
         emit pipelineChanged();

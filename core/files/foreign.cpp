@@ -32,13 +32,6 @@ constexpr Foreign kForeign[] = {
     {257, "ustar  \0"sv, kArchive},
 };
 
-// ONNX opens with a version, as a SavedModel does, but a SavedModel's version is always 1.
-bool isOnnx(std::string_view head) {
-  constexpr std::string_view kNextTags = "\x12\x1a\x22\x28\x32\x3a\x42";
-  return head.size() > 2 && head[0] == '\x08' && head[1] >= 3 && head[1] <= 32 &&
-         kNextTags.find(head[2]) != std::string_view::npos;
-}
-
 }  // namespace
 
 void refuseForeignFile(std::string_view head) {
@@ -49,7 +42,6 @@ void refuseForeignFile(std::string_view head) {
     if (head.find("metadata.json") == std::string_view::npos) fail("this is {}", kArchive);
     fail("this is a .keras file. Load it in Keras, and open what `model.export()` writes");
   }
-  if (isOnnx(head)) fail("this is an ONNX model. Convert it to a TensorFlow SavedModel first");
 }
 
 }  // namespace grapnel

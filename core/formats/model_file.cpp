@@ -1,6 +1,9 @@
 #include "core/formats/model_file.h"
 
+#include <QString>
+
 #include "core/graph/dialect.h"
+#include "core/onnx/files/files.h"
 #include "kernels/error.h"
 
 namespace grapnel {
@@ -9,7 +12,7 @@ namespace fs = std::filesystem;
 
 Model readModel(const fs::path& path, const ModelChoice& choice) {
   try {
-    return readTensorFlow(path, choice);
+    return onnx::isModelFile(path) ? onnx::readModel(path) : readTensorFlow(path, choice);
   } catch (const Error& error) {
     fail("{}: {}", path.string(), error.what());
   }
@@ -23,10 +26,20 @@ std::string_view kindOfFile(const Model& model) {
 }
 
 void checkExtension(const Model& model, const fs::path& path) {
-  if (model.dialect->format() == Format::TensorFlow) containerFor(path);
+  const bool namesOnnx = QString::fromStdString(path.extension()).toLower() == ".onnx";
+  if (model.dialect->format() == Format::Onnx && !namesOnnx)
+    fail("{}: the name of an ONNX model must end in .onnx", path.string());
+  if (model.dialect->format() == Format::Onnx) return;
+  if (namesOnnx)
+    fail(
+        "{}: Grapnel does not convert a TensorFlow model to ONNX. Write a .pb, and give that to "
+        "tf2onnx",
+        path.string());
+  containerFor(path);
 }
 
 std::vector<std::string> writeModel(const Model& model, const fs::path& path) {
+  checkExtension(model, path);
   return model.dialect->write(model, path);
 }
 

@@ -1,0 +1,132 @@
+#include "core/onnx/dialect.h"
+
+#include <fmt/format.h>
+
+#include <map>
+#include <mutex>
+
+#include "core/analysis/summary.h"
+#include "core/graph/tensor_name.h"
+#include "core/onnx/files/files.h"
+#include "core/onnx/ops/checker.h"
+#include "core/onnx/ops/ops.h"
+#include "core/onnx/ops/parameters.h"
+#include "core/ops/inference.h"
+
+namespace grapnel::onnx {
+
+namespace {
+
+class Onnx : public Dialect {
+ public:
+  explicit Onnx(int opset) : opset_(opset) {}
+
+  int opset() const { return opset_; }
+  Format format() const override { return Format::Onnx; }
+  const Op& op(std::string_view name) const override { return findOp("", name, opset_); }
+
+  Node input(const TensorType& type) const override {
+    return {.op = &inputOp(),
+            .attributes = {{"type", type.dtype}, {"shape", withoutSymbols(type.shape)}}};
+  }
+
+  Node constant(const ConstantPtr& value) const override {
+    return {.op = &initializerOp(), .attributes = {{"value", value}}};
+  }
+
+  Node identity(Port x, DType) const override { return make(*this, "Identity", {x}).node; }
+
+  Blueprint transpose(Port x, const Dims& permutation, DType) const override {
+    return make(*this, "Transpose", {x}, {{"perm", permutation}});
+  }
+
+  Blueprint reshape(Port x, const Dims& dims, DType) const override {
+    Blueprint reshape = make(*this, "Reshape", {x});
+    setIntegers(reshape, "shape", dims);
+    return reshape;
+  }
+
+  Blueprint cast(Port x, DType to) const override {
+    return make(*this, "Cast", {x}, {{"to", std::int64_t{numberOf(to)}}});
+  }
+
+  Blueprint bias(Port x, int rank, int axis, const Tensor& vector) const override {
+    Dims dims(std::max(rank - axis, 1), 1);
+    dims[0] = vector.size();
+    return {make(*this, "Add", {x}).node, {{1, "bias", Constant::of(vector.reshaped(dims))}}};
+  }
+
+  std::string whyNoNormOp(const Node& last, const Norm& norm, const TensorType& x) const override {
+    if (norm.training)
+      return fmt::format(
+          "{} takes its statistics from each batch, which engines for ONNX do not run as one op",
+          last.name);
+    if (norm.axis != 1)
+      return fmt::format(
+          "{} normalizes along dimension {}, and the op has its channels in dimension 1", last.name,
+          norm.axis);
+    if (x.dtype != DType::Float32 && x.dtype != DType::Float16)
+      return fmt::format("{} normalizes {} values, which few engines run as one op", last.name,
+                         toString(x.dtype));
+    return "";
+  }
+
+  void declareOutputs(Model& model, const std::vector<std::string>& tensors) const override {
+    const Graph before = model.graph();
+    const NameIndex names(before);
+    Graph& graph = model.functions[0].graph;
+    ModelSignature signature;
+    for (const Port port : modelInputs(model))
+      signature.inputs.push_back({before.nameOf(port), port});
+    for (const Node* node : before.nodes())
+      if (node->is(Kind::Result)) graph.put(node->id, nullptr);
+    for (const std::string& tensor : tensors) {
+      const Port port = names.get(tensor);
+      NodePtr output = before.find(port.node);
+      if (!output->is(Kind::Result)) {
+        Node added{.id = model.nextId++,
+                   .name = tensor + " (output)",
+                   .op = &outputOp(),
+                   .inputs = {port},
+                   .labels = std::make_shared<std::vector<Label>>(1, Label{before.nameOf(port)})};
+        added.outputs = inferOutputs(graph, added);
+        output = std::make_shared<Node>(std::move(added));
+      }
+      graph.put(output->id, output);
+      signature.outputs.push_back({tensor, {output->id, 0}});
+    }
+    model.signatures = {signature};
+  }
+
+  Checker checkerFor(const Model& model) const override {
+    return
+        [&model](int function, const Node& node) { return breachAt(model.graph(function), node); };
+  }
+
+  std::vector<std::string> write(const Model& model,
+                                 const std::filesystem::path& path) const override {
+    return writeModel(model, path);
+  }
+
+ private:
+  int opset_;
+};
+
+}  // namespace
+
+const Dialect& dialectOf(int opset) {
+  static std::mutex mutex;
+  static std::map<int, Onnx> dialects;
+  const std::scoped_lock lock(mutex);
+  return dialects.try_emplace(opset, opset).first->second;
+}
+
+int opsetOf(const Dialect& dialect) { return dynamic_cast<const Onnx&>(dialect).opset(); }
+
+Blueprint make(const Dialect& dialect, std::string_view op, std::vector<Port> inputs,
+               Attributes attributes) {
+  return {
+      {.op = &dialect.op(op), .inputs = std::move(inputs), .attributes = std::move(attributes)}};
+}
+
+}  // namespace grapnel::onnx

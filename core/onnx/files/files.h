@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+
+#include "core/graph/model.h"
+
+namespace grapnel::onnx {
+
+// By its name, or else by its first bytes.
+bool isModelFile(const std::filesystem::path& path);
+
+// Weights in external files stay on disk until they are needed. Fails with the place and the cause.
+Model readModel(const std::filesystem::path& path);
+
+// With external data in PATH.data, where the source had some or the model passes 2 GB.
+std::vector<std::string> writeModel(const Model& model, const std::filesystem::path& path);
+
+}  // namespace grapnel::onnx

@@ -1,0 +1,60 @@
+#include <google/protobuf/io/zero_copy_stream_impl.h>
+
+#include <QFile>
+#include <QFileInfo>
+
+#include "core/analysis/model_inference.h"
+#include "core/files/foreign.h"
+#include "core/onnx/files/files.h"
+#include "core/onnx/files/graph_reader.h"
+#include "kernels/error.h"
+
+namespace grapnel::onnx {
+
+namespace {
+
+constexpr qint64 kHeadBytes = 4096;
+
+void parse(const std::filesystem::path& path, pb::Model& message) {
+  constexpr int kBlockBytes = 1 << 18;
+  QFile file(path);
+  if (!file.open(QFile::ReadOnly | QFile::Unbuffered)) fail("{}", file.errorString().toStdString());
+  if (file.size() == 0) fail("the file is empty");
+  refuseForeignFile(file.read(kHeadBytes).toStdString());
+  if (file.size() > INT_MAX)
+    fail("the file is larger than the 2 GB that a protocol buffer can hold");
+  file.seek(0);
+  google::protobuf::io::FileInputStream stream(file.handle(), kBlockBytes);
+  const bool whole = message.ParseFromZeroCopyStream(&stream);
+  if (!message.has_graph()) fail("this is no ONNX model, or it is truncated");
+  // The opsets come after the graph, so a file that is cut between the two still parses.
+  if (!whole || (message.opset_import().empty() && message.ir_version() >= 3))
+    fail("this ONNX model is truncated or damaged after {} nodes", message.graph().node_size());
+}
+
+}  // namespace
+
+bool isModelFile(const std::filesystem::path& path) {
+  QFile file(path);
+  if (!QFileInfo(file).isFile()) return false;
+  if (QFileInfo(file).suffix().toLower() == "onnx") return true;
+  // ONNX opens with a version, as a SavedModel does, but a SavedModel's version is always 1.
+  constexpr std::string_view kNextTags = "\x12\x1a\x22\x28\x32\x3a\x42";
+  const QByteArray head = file.open(QFile::ReadOnly) ? file.read(3) : QByteArray();
+  return head.size() == 3 && head[0] == '\x08' && head[1] >= 3 && head[1] <= 32 &&
+         kNextTags.find(head[2]) != std::string_view::npos;
+}
+
+Model readModel(const std::filesystem::path& path) {
+  auto record = std::make_shared<FileRecord>();
+  record->path = std::filesystem::absolute(path);
+  parse(path, record->shell);
+  Model model = decodeModel(*record);
+  if (model.nextId == 0) fail("the graph is empty");
+  inferModel(model);
+  record->original = model.functions;
+  model.source = std::move(record);
+  return model;
+}
+
+}  // namespace grapnel::onnx

@@ -1,0 +1,114 @@
+#include <algorithm>
+
+#include "core/analysis/calls.h"
+#include "core/files/fields.h"
+#include "core/files/output_file.h"
+#include "core/onnx/dialect.h"
+#include "core/onnx/files/external_data.h"
+#include "core/onnx/files/files.h"
+#include "core/onnx/files/graph_writer.h"
+#include "kernels/error.h"
+
+namespace grapnel::onnx {
+
+namespace {
+
+namespace fs = std::filesystem;
+
+// Smaller ones stay in the model, where shape inference can read them.
+constexpr std::size_t kFewestExternalBytes = 1024;
+
+FileRecord freshRecord(const Model& model) {
+  constexpr int kIrVersion = 10;
+  FileRecord record;
+  record.shell.set_ir_version(kIrVersion);
+  record.shell.set_producer_name("Grapnel");
+  record.shell.add_opset_import()->set_version(opsetOf(*model.dialect));
+  record.shell.mutable_graph()->set_name("main");
+  return record;
+}
+
+bool isUnchanged(const Model& model) {
+  return model.source && std::ranges::equal(model.functions, model.source->original,
+                                            [](const Function& a, const Function& b) {
+                                              return a.graph.nodes() == b.graph.nodes();
+                                            });
+}
+
+void dropUncalledFunctions(const Model& model, const FileRecord& record, pb::Model& message) {
+  const CallGraph calls(model);
+  std::set<int> reached{0};
+  std::set<int> needed;
+  for (const int function : calls.callersFirst()) {
+    if (!reached.contains(function)) continue;
+    if (const auto generic = record.templates.find(model.functions[function].name);
+        generic != record.templates.end())
+      needed.insert(generic->second);
+    for (const Node* node : model.graph(function).nodes())
+      for (const Call& call : calls.callsOf(*node)) reached.insert(call.function);
+  }
+  message.clear_functions();
+  for (const int index : needed) *message.add_functions() = record.shell.functions(index);
+}
+
+void write(const Model& model, const FileRecord& record, const fs::path& path,
+           std::vector<std::string>& notes) {
+  const bool unchanged = isUnchanged(model);
+  pb::Model message = record.shell;
+  std::vector<PendingTensor> pending = encodeGraphs(model, record, unchanged, message);
+  if (!unchanged) dropUncalledFunctions(model, record, message);
+  if (!unchanged && message.training_info_size() > 0) {
+    message.clear_training_info();
+    notes.emplace_back("The model's training graphs refer to it as it was, so they are left out.");
+  }
+
+  std::size_t total = message.ByteSizeLong();
+  for (PendingTensor& tensor : pending) {
+    if (isNumeric(tensor.value->dtype) &&
+        tensor.value->storedElements() < tensor.value->shape.elements())
+      tensor.value = Constant::of(tensor.value->dense());
+    total += tensor.value->bytes.size() + sizeof(std::uint64_t);
+  }
+  const fs::path dataPath = path.string() + ".data";
+  DataWriter data(dataPath.filename());
+  const bool splits = !record.dataFiles.empty() || total > INT_MAX;
+  for (const auto& [tensor, value, isInitializer] : pending) {
+    if (isExternal(*tensor)) tensor->clear_data_location();
+    tensor->clear_external_data();
+    tensor->clear_raw_data();
+    if (splits && isInitializer && value->bytes.size() >= kFewestExternalBytes) {
+      data.add(*tensor, value->bytes.view());
+    } else {
+      tensor->set_raw_data(value->bytes.data(), value->bytes.size());
+    }
+  }
+  if (message.ByteSizeLong() > INT_MAX)
+    fail(
+        "{}: even without its initializers, the result is over the 2 GB that a protocol buffer can "
+        "hold",
+        path.string());
+  const std::string bytes = message.SerializeAsString();
+  if (data.parts().empty()) return writeFile(path, {bytes});
+
+  if (std::error_code ignored; record.dataFiles.contains(fs::weakly_canonical(dataPath, ignored)) &&
+                               !fs::equivalent(path, record.path, ignored))
+    fail("{}: not written, since {} holds the weights of the model that was read", path.string(),
+         dataPath.string());
+  writeFiles({{dataPath, data.parts()}, {path, {bytes}}});
+  notes.push_back(fmt::format("The weights are in {}, which must stay beside the model.",
+                              dataPath.filename().string()));
+}
+
+}  // namespace
+
+std::vector<std::string> writeModel(const Model& model, const fs::path& path) {
+  std::vector<std::string> notes;
+  if (model.source) {
+    write(model, static_cast<const FileRecord&>(*model.source), path, notes);
+  } else {
+    write(model, freshRecord(model), path, notes);
+  }
+  return notes;
+}
+
+}  // namespace grapnel::onnx
