@@ -7,16 +7,12 @@
 #include "core/analysis/units.h"
 #include "core/graph/order.h"
 #include "core/ops/ports.h"
+#include "passes/driver/edit.h"
 #include "passes/rules/transposes/permutation.h"
 
 namespace grapnel {
 
 namespace {
-
-struct Edit {
-  std::string why;
-  std::function<void(Draft&)> make;
-};
 
 using Matcher = Match<Edit> (*)(const Context&, const Node&, const Dims& permutation);
 
@@ -28,11 +24,7 @@ void rewriteTransposes(Context& context, const Rule& rule, Matcher matcher) {
     for (const Node* node = &first; node; node = context.graph.find(first.id).get()) {
       const Dims* permutation = plainPermutation(context.graph, *node);
       if (!permutation || context.isElsewhere(*node)) return;
-      Match<Edit> edit = matcher(context, *node, *permutation);
-      if (!context.accept(rule, *node, edit)) return;
-      Draft draft(context, *node);
-      edit->make(draft);
-      draft.commit(rule, std::move(edit->why));
+      if (!carryOut(context, rule, *node, matcher(context, *node, *permutation))) return;
     }
   });
 }

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "core/graph/order.h"
+#include "passes/driver/draft.h"
+
+namespace grapnel {
+
+// What a rule would do at a node, and the sentence for its step.
+struct Edit {
+  std::string why;
+  std::function<void(Draft&)> make;
+};
+
+// Takes the step, or records why not. Says which.
+inline bool carryOut(Context& context, const Rule& rule, const Node& node, Match<Edit> edit) {
+  if (!context.accept(rule, node, edit)) return false;
+  Draft draft(context, node);
+  edit->make(draft);
+  draft.commit(rule, std::move(edit->why));
+  return true;
+}
+
+// Tries the rule at each node, in the order of the data.
+inline void carryOutEverywhere(
+    Context& context, const Rule& rule,
+    const std::function<Match<Edit>(const Context&, const Node&)>& matcher) {
+  context.visit(rule, topologicalIds(context.graph),
+                [&](const Node& node) { carryOut(context, rule, node, matcher(context, node)); });
+}
+
+inline Edit bypassing(const Node& node, Port source, std::string why) {
+  return {std::move(why), [id = node.id, source](Draft& draft) { draft.bypass(id, source); }};
+}
+
+}  // namespace grapnel
