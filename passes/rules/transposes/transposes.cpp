@@ -1,6 +1,7 @@
 #include "passes/rules/transposes/transposes.h"
 
 #include "core/graph/order.h"
+#include "passes/rules/transposes/chains.h"
 #include "passes/rules/transposes/permutation.h"
 #include "passes/rules/transposes/tidy.h"
 
@@ -41,6 +42,20 @@ void fold(Context& context, const FreedomOf& freedomOf) {
   flipAll(context, kFormat, kPush, freedomOf);
   mergeTransposes(context, kMerge);
   absorbTransposes(context, kAbsorb);
+}
+
+void foldThroughReshapes(Context& context) {
+  // Each round lets the transposes cross one more reshape.
+  constexpr int kMostRounds = 4;
+  for (int round = 0, steps = -1;
+       round < kMostRounds && std::exchange(steps, context.steps()) != context.steps(); ++round) {
+    shortenChains(context, kChain);
+    if (round > 0) crossReshapes(context, kCross);
+    fold(context, [](const Node&) { return Freedom::MayFlip; });
+    if (round == 0) steps = -1;
+  }
+  shortenChains(context, kChain);
+  explainTransposes(context, kAbsorb);
 }
 
 }  // namespace grapnel::transposes

@@ -10,8 +10,13 @@ constexpr Rule kMerge{"fold-transposes", "merge", "merge-transposes"};
 constexpr Rule kFormat{"fold-transposes", "push", "transpose-into-format"};
 constexpr Rule kPush{"fold-transposes", "push", "push-transpose"};
 constexpr Rule kAbsorb{"fold-transposes", "absorb", "absorb-transpose"};
-inline constexpr Rule kFoldRules[] = {kMerge, kFormat, kPush, kAbsorb};
+constexpr Rule kChain{"fold-transposes", "reshapes", "shorten-chain"};
+constexpr Rule kCross{"fold-transposes", "reshapes", "cross-reshape"};
+inline constexpr Rule kFoldRules[] = {kMerge, kFormat, kPush, kAbsorb, kChain, kCross};
 void fold(Context& context, const FreedomOf& freedomOf);
+
+// In rounds, and through reshapes too, for a format whose ops have no choice of layouts.
+void foldThroughReshapes(Context& context);
 
 inline bool isSensitive(const Node& node) { return node.op->layout.role == LayoutRole::Sensitive; }
 // Lets the cut choose, and takes a step for each node that it flips.

@@ -1,0 +1,150 @@
+#include "passes/rules/transposes/chains.h"
+
+#include "core/analysis/units.h"
+#include "core/ops/ports.h"
+#include "passes/driver/edit.h"
+#include "passes/rules/transposes/arrangement.h"
+#include "passes/rules/transposes/permutation.h"
+
+namespace grapnel {
+
+namespace {
+
+constexpr std::size_t kLongestChain = 8;
+
+using Chain = std::vector<const Node*>;
+
+bool moves(const Graph& graph, const Node& node) {
+  return plainPermutation(graph, node) || changesOnlyShape(graph, node);
+}
+
+// Up to this node, each read by the next alone.
+Chain chainEndingAt(const Context& context, const Node& last) {
+  Chain chain;
+  for (const Node* node = &last;
+       chain.size() < kLongestChain && moves(context.graph, *node) && node->controls.empty();
+       node = &context.graph.producer(*node, 0)) {
+    if (!chain.empty() && (context.graph.uses(node->id).size() != 1 || context.keeps(*node))) break;
+    chain.insert(chain.begin(), node);
+  }
+  return chain;
+}
+
+std::optional<Rearrangement> simplest(const Graph& graph, std::span<const Node* const> chain,
+                                      bool transposeLast) {
+  const Shape& source = graph.inputType(*chain.front(), 0).shape;
+  if (!source.hasRank() || source.elements() == 0) return std::nullopt;
+  Arrangement arrangement(source);
+  for (const Node* node : chain) {
+    if (const Dims* permutation = plainPermutation(graph, *node)) {
+      arrangement.transpose(*permutation);
+    } else if (!arrangement.reshape(node->output().shape)) {
+      return std::nullopt;
+    }
+  }
+  const Rearrangement plan = arrangement.simplest(transposeLast);
+  const auto canBeSpelled = [](const std::optional<Shape>& shape) {
+    return !shape || std::ranges::count(withMinusOne(*shape), -1) <= 1;
+  };
+  return canBeSpelled(plan.before) && canBeSpelled(plan.after) ? std::optional(plan) : std::nullopt;
+}
+
+Edit replacing(const Node& first, const Node& last, Rearrangement plan, std::string why) {
+  return {std::move(why), [&first, &last, plan = std::move(plan)](Draft& draft) {
+            const DType dtype = last.output().dtype;
+            Port x = first.inputs[0];
+            int left = plan.nodes();
+            if (left == 0) return draft.bypass(last.id, x);
+            const auto append = [&](std::string_view name, Blueprint blueprint) {
+              if (--left == 0) return draft.become(last.id, std::move(blueprint));
+              x = draft.add(name, std::move(blueprint));
+            };
+            if (plan.before)
+              append("split", draft.dialect.reshape(x, withMinusOne(*plan.before), dtype));
+            if (!plan.permutation.empty())
+              append("transpose", draft.dialect.transpose(x, plan.permutation, dtype));
+            if (plan.after)
+              append("join", draft.dialect.reshape(x, withMinusOne(*plan.after), dtype));
+          }};
+}
+
+Match<Edit> matchChain(const Context& context, const Node& last) {
+  const Chain whole = chainEndingAt(context, last);
+  for (std::span<const Node* const> chain = whole; chain.size() > 1; chain = chain.subspan(1)) {
+    const auto transposes =
+        std::ranges::count_if(chain, [](const Node* node) { return node->is(Kind::Transpose); });
+    const std::optional<Rearrangement> plan =
+        transposes > 0 ? simplest(context.graph, chain, true) : std::nullopt;
+    if (plan && std::pair(plan->permutation.empty() ? 0 : 1, plan->nodes()) <
+                    std::pair<int, int>(transposes, chain.size()))
+      return replacing(
+          *chain.front(), last, *plan,
+          fmt::format("From {} to {}, {} only move elements about. {} can do the same{}.",
+                      *chain.front(), last, counted(chain.size(), "node"),
+                      counted(plan->nodes(), "node"),
+                      plan->permutation.empty() ? ", with no transpose" : ""));
+  }
+  return NotACandidate{};
+}
+
+bool followsAnyOrder(const Node& node) { return node.op->layout.role == LayoutRole::Agnostic; }
+
+// Whether each reader is a transpose, drops a dimension, or leads to such nodes through ops that
+// take any order.
+bool meetsTransposeAfter(const Graph& graph, const Node& node, int depth = 6) {
+  return !graph.uses(node.id).empty() &&
+         std::ranges::all_of(graph.uses(node.id), [&](const Use& use) {
+           const Node& reader = graph[use.consumer];
+           if (reader.is(Kind::Transpose)) return true;
+           return followsAnyOrder(reader) &&
+                  (reader.output().shape.rank() < node.output().shape.rank() ||
+                   (depth > 0 && graph.uses(node.id).size() <= 4 &&
+                    meetsTransposeAfter(graph, reader, depth - 1)));
+         });
+}
+
+bool meetsTransposeBefore(const Graph& graph, const Node& node, int depth = 6) {
+  const Node& source = graph.producer(node, 0);
+  return source.is(Kind::Transpose) ||
+         (depth > 0 && followsAnyOrder(source) && meetsTransposeBefore(graph, source, depth - 1));
+}
+
+Match<Edit> matchCrossing(const Context& context, const Node& last) {
+  const Graph& graph = context.graph;
+  const Chain whole = chainEndingAt(context, last);
+  if (whole.size() < 2) return NotACandidate{};
+  const std::span<const Node* const> pair = std::span(whole).last(2);
+  const Node& first = *pair[0];
+  const bool sinks = first.is(Kind::Transpose);
+  if (sinks == last.is(Kind::Transpose)) return NotACandidate{};
+  const bool before = meetsTransposeBefore(graph, first);
+  const bool after = meetsTransposeAfter(graph, last);
+  if (sinks ? !after : !before || after) return NotACandidate{};
+  const std::optional<Rearrangement> plan = simplest(graph, pair, sinks);
+  if (!plan || plan->nodes() > 2 || (sinks ? plan->after : plan->before)) return NotACandidate{};
+  return replacing(
+      first, last, *plan,
+      fmt::format(
+          "{} only splits or joins dimensions, so {} can pass it on its way to another transpose.",
+          sinks ? last : first, sinks ? first : last));
+}
+
+}  // namespace
+
+bool changesOnlyShape(const Graph& graph, const Node& node) {
+  if (node.is(Kind::Reshape) || node.is(Kind::Squeeze) || node.is(Kind::Unsqueeze) ||
+      node.is(Kind::Flatten))
+    return hasDeclaredInputs(node);
+  const Dims* permutation = plainPermutation(graph, node);
+  return permutation && isReshape(graph.inputType(node, 0).shape, *permutation);
+}
+
+void shortenChains(Context& context, const Rule& rule) {
+  carryOutEverywhere(context, rule, matchChain);
+}
+
+void crossReshapes(Context& context, const Rule& rule) {
+  carryOutEverywhere(context, rule, matchCrossing);
+}
+
+}  // namespace grapnel
