@@ -70,6 +70,7 @@ struct Folded {
 
 struct Folder {
   Context& context;
+  const Rule& rule;
   const NodeSet unconditional = unconditionalNodes(context.graph);
   double allowance = kMostGrowth;
 
@@ -133,7 +134,7 @@ struct Folder {
 
   void fold(const Node& node) {
     Match<Folded> folded = match(node);
-    if (!context.accept(kFold, node, folded)) return;
+    if (!context.accept(rule, node, folded)) return;
     allowance -= folded->growth;
     Draft draft(context, node);
     const ConstantPtr first = Constant::of(folded->values[0]);
@@ -150,9 +151,9 @@ struct Folder {
           node.label(port) ? std::make_shared<std::vector<Label>>(1, *node.label(port)) : nullptr;
       draft.redirect({node.id, port}, draft.add(std::move(other)));
     }
-    draft.commit(kFold, fmt::format("{} depends only on {}, so it is computed once, now: {}.", node,
-                                    folded->fromShapes ? "shapes that are known" : "constants",
-                                    previewValues(*first, 4)));
+    draft.commit(rule, fmt::format("{} depends only on {}, so it is computed once, now: {}.", node,
+                                   folded->fromShapes ? "shapes that are known" : "constants",
+                                   previewValues(*first, 4)));
   }
 };
 
@@ -182,9 +183,9 @@ std::optional<Tensor> valueOf(const Graph& graph, Port tensor) {
   }
 }
 
-void fold(Context& context, const std::function<void(const Node&)>& otherwise) {
-  Folder folder{context};
-  context.visit(kFold, topologicalIds(context.graph), [&](const Node& node) {
+void fold(Context& context, const Rule& rule, const std::function<void(const Node&)>& otherwise) {
+  Folder folder{context, rule};
+  context.visit(rule, topologicalIds(context.graph), [&](const Node& node) {
     const NodeId id = node.id;
     folder.fold(node);
     if (const Node* left = context.graph.find(id).get(); left && otherwise) otherwise(*left);

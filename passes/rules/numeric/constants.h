@@ -19,7 +19,8 @@ constexpr double kMostGrowth = 10e6;
 
 // In the order of the data. Each node is then shown to `otherwise`, so that a dialect's rules and
 // this one feed each other.
-void fold(Context& context, const std::function<void(const Node&)>& otherwise = nullptr);
+void fold(Context& context, const Rule& rule,
+          const std::function<void(const Node&)>& otherwise = nullptr);
 void removeIdleReshapes(Context& context);
 
 // The value of a tensor that a few ops compute from constants alone.

@@ -1,0 +1,157 @@
+#include "core/analysis/weights.h"
+#include "core/onnx/dialect.h"
+#include "core/onnx/ops/parameters.h"
+#include "core/ops/ports.h"
+#include "passes/onnx/simplify.h"
+#include "passes/rules/transposes/chains.h"
+
+namespace grapnel::onnx {
+
+namespace {
+
+Edit becoming(const Node& node, Blueprint blueprint, std::string why) {
+  return {std::move(why), [id = node.id, blueprint = std::move(blueprint)](Draft& draft) {
+            draft.become(id, blueprint);
+          }};
+}
+
+Edit merging(const Node& first, const Node& second, const Blueprint& both) {
+  return becoming(second, both,
+                  fmt::format("{} follows {}, and one {} does the work of both.", second, first,
+                              both.node.op->name));
+}
+
+// Also an Expand that repeats nothing, and a Gather of the one slice that there is.
+bool reshapes(const Graph& graph, const Node& node) {
+  if (changesOnlyShape(graph, node)) return true;
+  if (!node.op->kernel || !hasDeclaredInputs(node)) return false;
+  const Shape& x = graph.inputType(node, 0).shape;
+  if (node.is("Gather"))
+    return x[node.integer("axis")] == 1 && graph.inputType(node, 1).shape.elements() == 1;
+  return node.is("Expand") && x.isComplete() && x.elements() == node.output().shape.elements();
+}
+
+Match<Edit> mergeReshapes(const Context& context, const Node& first, const Node& second) {
+  const Graph& graph = context.graph;
+  const Port x = first.inputs[0];
+  const Shape& from = graph.typeOf(x).shape;
+  if (provablyEqual(from, second.output().shape))
+    return bypassing(
+        second, x,
+        fmt::format("{} undoes {}, so its readers can do without either.", second, first));
+  const bool onlyReshapesRead = std::ranges::all_of(graph.uses(first.id), [&](const Use& use) {
+    return use.input == 0 && reshapes(graph, graph[use.consumer]);
+  });
+  if (!onlyReshapesRead) return NotACandidate{};
+  std::optional<Dims> target =
+      second.is(Kind::Reshape) ? knownIntegersOf(graph, second, "shape") : std::nullopt;
+  if (!target || std::ranges::count(*target, 0) > 0)
+    target = targetBetween(context, from, second.output().shape);
+  if (target)
+    return merging(first, second, context.dialect.reshape(x, *target, second.output().dtype));
+  if (!first.is(Kind::Unsqueeze) || !second.is(Kind::Unsqueeze)) return NotACandidate{};
+  std::optional<Dims> inner = axesOf(graph, first, first.output().shape.rank());
+  std::optional<Dims> outer = axesOf(graph, second, second.output().shape.rank());
+  if (!inner || !outer) return NotACandidate{};
+  std::ranges::sort(*outer);
+  for (const Dim added : *outer)
+    for (Dim& axis : *inner) axis += axis >= added ? 1 : 0;
+  inner->insert(inner->end(), outer->begin(), outer->end());
+  std::ranges::sort(*inner);
+  Blueprint both = make(context.dialect, "Unsqueeze", {x});
+  setIntegers(both, "axes", *inner);
+  return merging(first, second, both);
+}
+
+// Its starts, ends, axes and steps.
+std::optional<std::array<Dims, 4>> listsOfSlice(const Graph& graph, const Node& node) {
+  const auto starts = knownIntegersOf(graph, node, "starts");
+  const auto ends = knownIntegersOf(graph, node, "ends");
+  auto axes = axesOf(graph, node, graph.inputType(node, 0).shape.rank());
+  if (!node.is("Slice") || !node.op->kernel || !starts || !ends || !axes ||
+      !sliceRanges(graph, node))
+    return std::nullopt;
+  axes->resize(starts->size());
+  const auto steps = hasParameter(graph, node, "steps") ? knownIntegersOf(graph, node, "steps")
+                                                        : Dims(starts->size(), 1);
+  if (!steps) return std::nullopt;
+  return std::array{*starts, *ends, *axes, *steps};
+}
+
+Match<Edit> mergeSlices(const Context& context, const Node& first, const Node& second) {
+  const Graph& graph = context.graph;
+  auto lists = listsOfSlice(graph, first);
+  const auto slicesElsewhere = [&](const Use& use) {
+    const auto other = listsOfSlice(graph, graph[use.consumer]);
+    return other && std::ranges::find_first_of((*other)[2], (*lists)[2]) == (*other)[2].end();
+  };
+  const auto more = listsOfSlice(graph, second);
+  if (!lists || !more || !std::ranges::all_of(graph.uses(first.id), slicesElsewhere))
+    return NotACandidate{};
+  Blueprint both = make(context.dialect, "Slice", {first.inputs[0]});
+  for (std::size_t i = 0; const char* name : {"starts", "ends", "axes", "steps"}) {
+    Dims& list = lists->at(i);
+    list.insert(list.end(), more->at(i).begin(), more->at(i).end());
+    if (++i < lists->size() || inputIndex(both.node, name) >= 0) setIntegers(both, name, list);
+  }
+  return merging(first, second, both);
+}
+
+Match<Edit> mergeConcats(const Context& context, const Node& node) {
+  const Graph& graph = context.graph;
+  const Dim axis = node.integer("axis");
+  Node flat = node;
+  flat.inputs.clear();
+  for (const Port input : node.inputs) {
+    const Node& part = graph[input.node];
+    const Shape& shape = graph.typeOf(input).shape;
+    const bool alongIt =
+        part.integer("axis") == axis ||
+        (shape.hasRank() && shape.resolveAxis(part.integer("axis")) == shape.resolveAxis(axis));
+    if (part.is(Kind::Concat) && alongIt && graph.uses(part.id).size() == 1) {
+      flat.inputs.insert(flat.inputs.end(), part.inputs.begin(), part.inputs.end());
+    } else if (shape[axis] != 0) {
+      flat.inputs.push_back(input);
+    }
+  }
+  if (flat.inputs == node.inputs || flat.inputs.empty()) return NotACandidate{};
+  return becoming(
+      node, {flat},
+      fmt::format("{} can join the parts of its parts itself, and needs no empty ones.", node));
+}
+
+bool holdsEvery(DType wide, DType narrow) {
+  using enum DType;
+  if (narrow == Bool) return isNumeric(wide);
+  if (wide == Int64) return narrow == Int32 || narrow == Int16 || narrow == Int8 || narrow == UInt8;
+  return (wide == Float32 || wide == Float64) && isFloating(narrow) &&
+         byteSize(narrow) < byteSize(wide);
+}
+
+}  // namespace
+
+Match<Edit> matchMerge(const Context& context, const Node& node) {
+  const Graph& graph = context.graph;
+  const Node& before = graph.producer(node, 0);
+  const DType dtype = node.output().dtype;
+  if (!node.op->kernel || !hasDeclaredInputs(node)) return NotACandidate{};
+  if (node.is(Kind::Concat)) return mergeConcats(context, node);
+  if (node.is("CastLike") && isNumeric(dtype))
+    return becoming(
+        node, context.dialect.cast(node.inputs[0], dtype),
+        fmt::format("{} always casts to {}, so it need not look at another tensor.", node, dtype));
+  if (!before.op->kernel || !hasDeclaredInputs(before)) return NotACandidate{};
+  if (reshapes(graph, node) && reshapes(graph, before)) return mergeReshapes(context, before, node);
+  if (node.is("Slice") && before.is("Slice")) return mergeSlices(context, before, node);
+  if (node.is(Kind::Cast) && before.is(Kind::Cast) && isNumeric(dtype) &&
+      holdsEvery(before.output().dtype, graph.inputType(before, 0).dtype))
+    return merging(before, node, context.dialect.cast(before.inputs[0], dtype));
+  if (node.is("ConcatFromSequence") && before.is("SequenceConstruct") &&
+      node.integer("new_axis") == 0)
+    return merging(
+        before, node,
+        make(context.dialect, "Concat", before.inputs, {{"axis", node.integer("axis")}}));
+  return NotACandidate{};
+}
+
+}  // namespace grapnel::onnx

@@ -1,0 +1,30 @@
+#include "passes/onnx/simplify.h"
+
+#include "passes/rules/numeric/constants.h"
+#include "passes/rules/structure/duplicates.h"
+
+namespace grapnel::onnx {
+
+namespace {
+
+// Two dropouts draw apart, and engines want each quantized op to have its own pair.
+bool mayMerge(const Node& node) {
+  return !node.is("Dropout") && !node.has(Trait::MarksQuantization);
+}
+
+}  // namespace
+
+void simplify(Context& context) {
+  constexpr int kMostRounds = 8;
+  for (int round = 0, steps = -1;
+       round < kMostRounds && std::exchange(steps, context.steps()) != context.steps(); ++round) {
+    constants::fold(context, kConstant, [&](const Node& node) {
+      carryOut(context, kTarget, node, matchTarget(context, node));
+    });
+    carryOutEverywhere(context, kIdle, matchIdle);
+    carryOutEverywhere(context, kMerge, matchMerge);
+    mergeDuplicates(context, kDuplicate, mayMerge);
+  }
+}
+
+}  // namespace grapnel::onnx

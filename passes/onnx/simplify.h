@@ -1,0 +1,28 @@
+#pragma once
+
+#include "passes/driver/edit.h"
+
+namespace grapnel::onnx {
+
+constexpr Rule kConstant{"simplify", "constants", "late-constant"};
+// Shape → Gather → Concat → Reshape   becomes   Reshape, by a constant in which 0 and −1 stand for
+// the open sizes.
+constexpr Rule kTarget{"simplify", "constants", "constant-target"};
+// x → an op that gives it back as it is → y   becomes   x → y
+constexpr Rule kIdle{"simplify", "no-ops", "no-op"};
+// Two reshapes, slices, concatenations or casts in a row become one.
+constexpr Rule kMerge{"simplify", "merges", "merge-neighbours"};
+constexpr Rule kDuplicate{"simplify", "duplicates", "duplicate"};
+inline constexpr Rule kSimplifyRules[] = {kConstant, kTarget, kIdle, kMerge, kDuplicate};
+// In rounds, since each rule may open the way for another.
+void simplify(Context& context);
+
+Match<Edit> matchTarget(const Context& context, const Node& node);
+Match<Edit> matchIdle(const Context& context, const Node& node);
+Match<Edit> matchMerge(const Context& context, const Node& node);
+
+// The sizes with which a Reshape turns the one shape into the other at every size; empty if no
+// constant does.
+std::optional<Dims> targetBetween(const Context& context, const Shape& from, const Shape& to);
+
+}  // namespace grapnel::onnx
