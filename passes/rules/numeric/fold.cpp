@@ -4,6 +4,7 @@
 
 #include "core/analysis/norms.h"
 #include "core/analysis/units.h"
+#include "core/analysis/weights.h"
 #include "core/graph/order.h"
 #include "kernels/cpu/elementwise.h"
 #include "kernels/cpu/reduce.h"
@@ -232,11 +233,15 @@ void removeRoundTrips(Draft& draft, const Node& cast) {
       draft.bypass(reader.id, draft.graph[cast.id].inputs[0]);
 }
 
-void carryOut(Context& context, const Rule& rule, const Node& last, const Fold& fold,
-              std::string why) {
+void commitFold(Context& context, const Rule& rule, const Node& last, const Fold& fold,
+                std::string why) {
   Draft draft(context, last);
   for (const auto& [layer, weights, bias] : fold.layers) {
-    draft.replaceConstant(layer->id, 1, Constant::of(weights));
+    const ConstantPtr scaled = Constant::of(weights);
+    // A lone shift leaves them as they are, and others may share them.
+    if (const ConstantPtr old = constantBehind(context.graph, layer->inputs[1]);
+        !bias || !old || *old != *scaled)
+      draft.replaceConstant(layer->id, 1, scaled);
     if (bias)
       draft.put(draft.assembled(layer->reader().withBias(
           draft.graph[layer->id], Constant::of(bias->cast(weights.dtype())))));
@@ -252,17 +257,24 @@ bool canFold(const Context& context, const Node& last) {
   return static_cast<bool>(matchFold(context, last));
 }
 
+void foldIntoLayer(Context& context, const Rule& rule, const Node& last, const Affine& affine,
+                   const std::string& why) {
+  Match<Fold> match = Walk(context, last).from(affine);
+  if (context.accept(rule, last, match)) commitFold(context, rule, last, *match, why);
+}
+
 void fold(Context& context) {
   context.visit(kFold, topologicalIds(context.graph), [&](const Node& last) {
     Match<Fold> match = matchFold(context, last);
     if (!context.accept(kFold, last, match)) return;
     const std::size_t others = match->layers.size() - 1;
-    carryOut(context, kFold, last, *match,
-             fmt::format("In inference {} only scales and shifts each channel, so its scale moves "
-                         "into the weights "
-                         "of {}{}, and its shift becomes their bias.",
-                         last, *match->layers.back().node,
-                         others > 0 ? " and " + counted(others, "other layer") : ""));
+    commitFold(
+        context, kFold, last, *match,
+        fmt::format("In inference {} only scales and shifts each channel, so its scale moves "
+                    "into the weights "
+                    "of {}{}, and its shift becomes their bias.",
+                    last, *match->layers.back().node,
+                    others > 0 ? " and " + counted(others, "other layer") : ""));
   });
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "passes/driver/context.h"
+#include "passes/rules/numeric/affine.h"
 
 namespace grapnel::norms {
 
@@ -8,6 +9,9 @@ namespace grapnel::norms {
 constexpr Rule kFold{"fold-batch-norm", "fold", "fold-norm"};
 inline constexpr Rule kFoldRules[] = {kFold};
 void fold(Context& context);
+// The same for any scale and shift that ends at this node.
+void foldIntoLayer(Context& context, const Rule& rule, const Node& last, const Affine& affine,
+                   const std::string& why);
 // Whether it would fold the batch norm that ends at this node. It keeps no new weights.
 bool canFold(const Context& context, const Node& last);
 
