@@ -10,6 +10,7 @@
 #include "core/analysis/units.h"
 #include "core/analysis/validate.h"
 #include "passes/driver/scope.h"
+#include "passes/onnx/declarations.h"
 #include "passes/pipelines/driver.h"
 #include "passes/rules/numeric/norms.h"
 
@@ -53,6 +54,7 @@ class Linter {
         checkPlace(function, *node);
         checkSoundness(function, *node);
         checkMode(function, *node);
+        if (node->labels) checkDeclarations(function, *node);
       }
     }
   }
@@ -118,6 +120,18 @@ class Linter {
     }
     if (std::string conflict = node.reader().shapeConflict(graph, node); !conflict.empty())
       add("shape-conflict", function, node, std::move(conflict));
+  }
+
+  void checkDeclarations(int function, const Node& node) {
+    const Graph& graph = model_.graph(function);
+    const bool fixable = !model_.functions[function].sealed;
+    if (std::string stale = onnx::staleShapeAt(graph, node); !stale.empty())
+      add("stale-shape", function, node, std::move(stale), 0, fixable);
+    if (std::string fixed = onnx::fixedBatchAt(model_, graph, node); !fixed.empty())
+      add("fixed-batch", function, node, std::move(fixed), 0, fixable);
+    if (onnx::isListedAsInput(node))
+      add("weight-as-input", function, node,
+          fmt::format("{} has an initializer, and is an input too.", node), 0, fixable);
   }
 
   void checkMode(int function, const Node& node) {

@@ -1,0 +1,108 @@
+#include "passes/onnx/declarations.h"
+
+#include "core/analysis/summary.h"
+#include "core/analysis/units.h"
+#include "core/onnx/ops/ops.h"
+#include "core/onnx/ops/parameters.h"
+
+namespace grapnel::onnx {
+
+namespace {
+
+// One step for them all: a model has hundreds, and each is the same story.
+template <class Change, class Why>
+void changeAll(Context& context, const Rule& rule, bool (*applies)(const Node&), Change change,
+               Why why) {
+  std::vector<const Node*> nodes = context.graph.nodes();
+  std::erase_if(nodes,
+                [&](const Node* node) { return !applies(*node) || !context.permits(rule, *node); });
+  if (nodes.empty()) return;
+  Draft draft(context, *nodes.front());
+  for (Node node : nodes | std::views::transform([](const Node* old) { return *old; })) {
+    change(node);
+    draft.put(std::move(node));
+  }
+  draft.commit(rule, why(nodes.size()));
+}
+
+bool isConstantNode(const Node& node) { return node.constant() && node.isOperation(); }
+
+}  // namespace
+
+bool isListedAsInput(const Node& node) { return node.attributes.find(kListed) != nullptr; }
+
+std::string staleShapeAt(const Graph& graph, const Node& node) {
+  for (int port = 0; const Label* label = node.label(port); ++port)
+    if (!compatible(label->stored.shape, node.output(port).shape))
+      return fmt::format("The file says that {} has the shape {}, but its inputs make that {}.",
+                         graph.nameOf({node.id, port}), label->stored.shape,
+                         node.output(port).shape);
+  return "";
+}
+
+std::string fixedBatchAt(const Model& model, const Graph& graph, const Node& node) {
+  const Shape& x = graph.inputType(node, 0).shape;
+  const std::optional<Dims> target =
+      node.is(Kind::Reshape) ? knownIntegersOf(graph, node, "shape") : std::nullopt;
+  if (!target || target->empty() || std::ranges::min(*target) < 1 || x.rank() < 1 || isKnown(x[0]))
+    return "";
+  const Dim each = shapes::part(x, 1).elements();
+  const bool isBatch = std::ranges::any_of(
+      modelInputs(model), [&](Port input) { return model.graph().typeOf(input).shape[0] == x[0]; });
+  if (!isBatch || each < 1 || product(*target) % each != 0 ||
+      target->front() % (product(*target) / each) != 0)
+    return "";
+  return fmt::format("{} reshapes {} to {}, which works only for a batch of {}.", node, x,
+                     Shape(*target), product(*target) / each);
+}
+
+void tidyDeclarations(Context& context) {
+  changeAll(
+      context, kUnlist, isListedAsInput, [](Node& node) { node.attributes.erase(kListed); },
+      [](std::size_t count) {
+        return fmt::format(
+            "The graph no longer lists its {} among its inputs, so engines can treat each as a "
+            "constant.",
+            counted(count, "weight"));
+      });
+  if (context.function == 0)
+    changeAll(
+        context, kInitializers, isConstantNode,
+        [&](Node& node) {
+          const Attribute& spelled = node.attributes.items().front();
+          node.attributes = spelled.name == "value"
+                                ? Attributes{spelled}
+                                : context.dialect.constant(node.value()).attributes;
+          node.op = &initializerOp();
+          node.source = nullptr;
+        },
+        [](std::size_t count) {
+          return fmt::format(
+              "Initializers hold the values of {}, which leaves only ops among the nodes.",
+              counted(count, "Constant"));
+        });
+  carryOutEverywhere(context, kStale, [](const Context& within, const Node& node) -> Match<Edit> {
+    const std::string stale = staleShapeAt(within.graph, node);
+    if (stale.empty()) return NotACandidate{};
+    return Edit{stale + " The stored shape goes.", [&node](Draft& draft) {
+                  Node fresh = node;
+                  node.reader().forgetStoredShapes(fresh);
+                  draft.put(std::move(fresh));
+                }};
+  });
+}
+
+void openBatch(Context& context) {
+  carryOutEverywhere(context, kBatch, [](const Context& within, const Node& node) -> Match<Edit> {
+    const std::string fixed = fixedBatchAt(within.model, within.graph, node);
+    if (fixed.empty()) return NotACandidate{};
+    return Edit{fixed + " Its first size now follows the batch.", [&node](Draft& draft) {
+                  draft.become(node.id, draft.dialect.reshape(
+                                            node.inputs[0],
+                                            withMinusOne(node.output().shape.with(0, kUnknown)),
+                                            node.output().dtype));
+                }};
+  });
+}
+
+}  // namespace grapnel::onnx
