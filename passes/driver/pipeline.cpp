@@ -11,6 +11,10 @@ namespace grapnel {
 
 std::vector<std::string> Pipeline::passNames() const {
   if (passes) return *passes;
+  if (format == Format::Onnx)
+    return {"inline", "prune",           "raise-batch-norm", "fold-constants",  "simplify",
+            "inline", "fold-batch-norm", "fold-layers",      "fold-transposes", "simplify",
+            "prune",  "share-weights",   "tidy-declarations"};
   std::vector<std::string> names{"place",           "inline",           "freeze",
                                  "prune",           "raise-batch-norm", "fold-constants",
                                  "fold-batch-norm", "layout-minimal"};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/analysis/calls.h"
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
 #include "kernels/error.h"
@@ -26,18 +27,29 @@ void checkNames(const Pipeline& pipeline) {
 std::string runStage(const PassRun& stage, History& history, Pipeline settings, Scope& scope,
                      const Progress& progress) {
   const Pass& pass = findPass(stage.pass);
+  const auto run = pass.runFor(settings.format);
+  if (!run) return "";
+  const bool followsCalls =
+      pass.reach == Pass::Reach::CalledFunctions || settings.format == Format::Onnx;
   if (stage.layout != Layout::Unknown) settings.layout = stage.layout;
   if (!stage.within.empty()) settings.within = stage.within;
   scope.narrow(history.result(), settings);
   std::string note = pass.chooseLayout ? pass.chooseLayout(history.result(), scope, settings) : "";
   std::vector<int> functions = scope.functions();
-  if (pass.reach != Pass::Reach::CalledFunctions) {
+  if (!followsCalls) {
     functions.resize(pass.reach == Pass::Reach::MainGraph ? 1 : history.result().functions.size());
     std::iota(functions.begin(), functions.end(), 0);
   }
+  const CallGraph calls(history.result());
+  // A body is of no interest once its caller is inlined or gone.
+  std::set<int> called{0};
   for (const int function : functions) {
+    if (followsCalls && !called.contains(function)) continue;
     Context context(history, function, settings, scope, progress);
-    pass.run(context);
+    run(context);
+    if (followsCalls && functions.size() > 1)
+      for (const Node* node : context.graph.nodes())
+        for (const Call& call : calls.callsOf(*node)) called.insert(call.function);
   }
   for (const BarredFunction& barred : scope.barred())
     if (pass.reach == Pass::Reach::CalledFunctions)
@@ -92,7 +104,8 @@ std::optional<Suggestion> suggest(const Model& model, const PassRun& stage,
                                   const Pipeline& pipeline, const Scope& scope,
                                   const Progress& progress) {
   const bool converts = findPass(stage.pass).chooseLayout != nullptr;
-  if ((!converts && stage.pass != "fuse" && stage.pass != "onednn") ||
+  if (!findPass(stage.pass).runFor(pipeline.format) ||
+      (!converts && stage.pass != "fuse" && stage.pass != "onednn") ||
       stage.layout != Layout::Unknown)
     return std::nullopt;
   // Both conversions start from the same ops, and Grappler's is the quicker to try.
@@ -104,7 +117,8 @@ std::optional<Suggestion> suggest(const Model& model, const PassRun& stage,
   return std::nullopt;
 }
 
-std::string whyIdle(const Pass& pass, std::span<const Rewrite> skipped) {
+std::string whyIdle(const Pass& pass, Format format, std::span<const Rewrite> skipped) {
+  if (!pass.runFor(format)) return fmt::format("It is not for {} models.", toString(format));
   if (skipped.empty()) return std::string(pass.nothingToDo);
   return fmt::format("It passed over {}. {}", counted(skipped.size(), "candidate"),
                      skipped.front().why);
@@ -126,10 +140,18 @@ std::string whyMoreIsTransposed(const History& history, const PassReport& report
       before.describeTransposed(), after.describeTransposed(), largest->why);
 }
 
+// Fits the two to each other.
+Pipeline prepare(Model& model, Pipeline pipeline) {
+  pipeline.format = model.dialect->format();
+  checkNames(pipeline);
+  if (!pipeline.keep.empty()) model.dialect->declareOutputs(model, pipeline.keep);
+  return pipeline;
+}
+
 }  // namespace
 
-History runPipeline(Model model, const Pipeline& pipeline, const Progress& progress) {
-  checkNames(pipeline);
+History runPipeline(Model model, const Pipeline& settings, const Progress& progress) {
+  const Pipeline pipeline = prepare(model, settings);
   Scope scope(model, pipeline);
   History history(std::move(model));
   for (const PassRun& stage : pipeline.stages())
@@ -137,8 +159,8 @@ History runPipeline(Model model, const Pipeline& pipeline, const Progress& progr
   return history;
 }
 
-Optimization optimize(Model model, const Pipeline& pipeline, const Progress& progress) {
-  checkNames(pipeline);
+Optimization optimize(Model model, const Pipeline& settings, const Progress& progress) {
+  const Pipeline pipeline = prepare(model, settings);
   Scope scope(model, pipeline);
   Optimization result{History(std::move(model)), {}};
   History& history = result.history;
@@ -149,8 +171,9 @@ Optimization optimize(Model model, const Pipeline& pipeline, const Progress& pro
     report.note = runStage(stage, history, pipeline, scope, progress);
     report.to = history.size();
     if (report.steps() == 0) {
-      report.note += (report.note.empty() ? "" : " ") +
-                     whyIdle(pass, std::span(history.skipped()).subspan(skippedBefore));
+      report.note +=
+          (report.note.empty() ? "" : " ") +
+          whyIdle(pass, pipeline.format, std::span(history.skipped()).subspan(skippedBefore));
       report.suggestion = suggest(history.result(), stage, pipeline, scope, progress);
     }
     report.note +=

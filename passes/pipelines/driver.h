@@ -35,10 +35,10 @@ struct Optimization {
 };
 
 // Fails on a pass, rule or node that does not exist.
-Optimization optimize(Model model, const Pipeline& pipeline, const Progress& progress = {});
+Optimization optimize(Model model, const Pipeline& settings, const Progress& progress = {});
 
 // The same steps, with no reports on the passes.
-History runPipeline(Model model, const Pipeline& pipeline, const Progress& progress = {});
+History runPipeline(Model model, const Pipeline& settings, const Progress& progress = {});
 
 // The names of the tensors that the pipeline must leave as they are.
 std::vector<std::string> keptOutputs(const Model& model, const Pipeline& pipeline);

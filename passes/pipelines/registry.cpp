@@ -3,6 +3,9 @@
 #include <fmt/ranges.h>
 
 #include "kernels/error.h"
+#include "passes/onnx/declarations.h"
+#include "passes/onnx/layers.h"
+#include "passes/onnx/simplify.h"
 #include "passes/rules/numeric/constants.h"
 #include "passes/rules/numeric/norms.h"
 #include "passes/rules/numeric/share.h"
@@ -24,7 +27,7 @@ namespace grapnel {
 namespace {
 
 void foldConstants(Context& context) {
-  constants::fold(context);
+  constants::fold(context, constants::kFold);
   constants::removeIdleDropout(context);
   constants::removeIdleReshapes(context);
 }
@@ -35,39 +38,51 @@ std::span<const Pass> allPasses() {
   using enum Pass::Reach;
   static constexpr Pass kPasses[] = {
       {"place", "Clears the devices and colocations that the target lacks", place::kRules,
-       place::run, "No node is on a device that the target lacks.", AllFunctions},
+       place::run, nullptr, "No node is on a device that the target lacks.", AllFunctions},
       {"inline", "Replaces calls by the nodes of their functions", inlining::kRules, inlining::run,
-       "The kept outputs need no call.", MainGraph},
-      {"freeze", "Turns variables into constants", freeze::kRules, freeze::run,
+       inlining::run, "The kept outputs need no call.", MainGraph},
+      {"freeze", "Turns variables into constants", freeze::kRules, freeze::run, nullptr,
        "The kept outputs need no variable.", MainGraph},
       {"prune", "Removes dead branches, and what no output needs", prune::kRules, prune::run,
-       "The kept outputs need every node.", MainGraph},
+       prune::run, "The kept outputs need every node.", MainGraph},
       {"raise-batch-norm", "Makes one op of a batch norm that is spelled as arithmetic",
-       norms::kRaiseRules, norms::raise, "No batch norm is spelled as arithmetic."},
+       norms::kRaiseRules, norms::raise, norms::raise, "No batch norm is spelled as arithmetic."},
       {"fold-constants", "Computes what depends only on constants", constants::kRules,
-       foldConstants, "No op reads only constants."},
+       foldConstants, [](Context& context) { constants::fold(context, constants::kFold); },
+       "No op reads only constants."},
+      {"simplify", "Removes ONNX's no-ops, duplicates and shape arithmetic", onnx::kSimplifyRules,
+       nullptr, onnx::simplify, "Each op does something of its own."},
       {"fold-batch-norm", "Folds inference batch norm into the weights before it",
-       norms::kFoldRules, norms::fold, "There is no batch norm."},
+       norms::kFoldRules, norms::fold, norms::fold, "There is no batch norm."},
+      {"fold-layers", "Folds ONNX's pads, scales and biases into their layers", onnx::kLayerRules,
+       nullptr, onnx::foldLayers, "No pad, scale or bias stands beside a layer."},
       {"fold-transposes", "Moves, merges and cancels the graph's own transposes",
-       transposes::kFoldRules, transposes::foldIntoFormats, "There is no transpose."},
+       transposes::kFoldRules, transposes::foldIntoFormats, transposes::foldThroughReshapes,
+       "There is no transpose."},
       {"layout", "Grappler's layout optimizer: wrap, extend, cancel", layout::kRules, layout::run,
-       "No op is in the other layout.", CalledFunctions, layout::choose},
+       nullptr, "No op is in the other layout.", CalledFunctions, layout::choose},
       {"layout-minimal", "The same conversion, with the fewest bytes transposed",
-       transposes::kMinimalRules, transposes::convertMinimally, "No op is in the other layout.",
-       CalledFunctions, layout::choose},
+       transposes::kMinimalRules, transposes::convertMinimally, nullptr,
+       "No op is in the other layout.", CalledFunctions, layout::choose},
       {"fuse", "The remapper's batch-norm, bias and activation fusions", fusion::kRules,
-       fusion::run, "No bias, batch norm or activation follows an op that could take it in."},
+       fusion::run, nullptr,
+       "No bias, batch norm or activation follows an op that could take it in."},
       {"share-weights", "Keeps one copy of equal constants", sharing::kRules, sharing::run,
-       "No two large constants are equal."},
-      {"onednn", "Renames ops to oneDNN's _MklNative forms", onednn::kRules, onednn::run,
+       sharing::run, "No two large constants are equal."},
+      {"tidy-declarations", "Takes ONNX's weights off the inputs, and drops stale shapes",
+       onnx::kDeclarationRules, nullptr, onnx::tidyDeclarations,
+       "The graph declares nothing needless or stale."},
+      {"open-batch", "Lets an ONNX Reshape follow the size of the batch", onnx::kBatchRules,
+       nullptr, onnx::openBatch, "No Reshape has a batch size built in."},
+      {"onednn", "Renames ops to oneDNN's _MklNative forms", onednn::kRules, onednn::run, nullptr,
        "No op has a oneDNN form."},
       {"decompose-batch-norm", "Lowers batch norm and its gradient to primitive ops",
-       norms::kDecomposeRules, norms::decompose, "There is no batch-norm op."},
+       norms::kDecomposeRules, norms::decompose, nullptr, "There is no batch-norm op."},
       {"use-moving-statistics", "Takes batch norms out of training mode; changes the numbers",
-       repairs::kStatisticsRules, repairs::useMovingStatistics,
+       repairs::kStatisticsRules, repairs::useMovingStatistics, nullptr,
        "No batch norm is in training mode."},
       {"mend-layouts", "Transposes where layouts meet wrongly; changes the numbers",
-       repairs::kMendRules, repairs::mendLayouts, "No layouts conflict."},
+       repairs::kMendRules, repairs::mendLayouts, nullptr, "No layouts conflict."},
   };
   return kPasses;
 }

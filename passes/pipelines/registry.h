@@ -14,14 +14,18 @@ struct Pass {
   std::string_view name;
   std::string_view summary;
   std::span<const Rule> rules;
-  // Rewrites one graph.
-  void (*run)(Context&);
+  // Each rewrites one graph. Null for a format that the pass is not for.
+  void (*onTensorFlow)(Context&);
+  void (*onOnnx)(Context&);
   // What to say when no node was even a candidate.
   std::string_view nothingToDo;
+  // In TensorFlow. ONNX's bodies are always within reach.
   Reach reach = Reach::CalledFunctions;
   // For a pass that converts layouts: fixes the layout for the whole model, if the pipeline leaves
   // it open, and says what decided it.
   std::string (*chooseLayout)(const Model&, const Scope&, Pipeline&) = nullptr;
+
+  auto runFor(Format format) const { return format == Format::Onnx ? onOnnx : onTensorFlow; }
 };
 
 std::span<const Pass> allPasses();
