@@ -18,22 +18,30 @@ Factors inOneRow(const Grouping& dims) {
   return all;
 }
 
-// The order in which these dimensions spell the row, if each of them stands in it whole. Those of
-// size 1 stay where they are.
+// The order in which these dimensions spell the row, if each of them stands in it whole.
 std::optional<Dims> orderWithin(const Grouping& dims, const Factors& row) {
-  Dims moving;
+  Dims order;
+  // One of size 1 stays in front if it is there, as a batch is, and else goes with the one after
+  // it.
+  while (order.size() < dims.size() && dims[order.size()].empty())
+    order.push_back(std::ssize(order));
+  const auto front = dims.begin() + std::ssize(order);
+  const auto takeUpTo = [&](Grouping::const_iterator dim) {
+    auto first = dim;
+    while (first != front && first[-1].empty()) --first;
+    for (; first != dim; ++first) order.push_back(first - dims.begin());
+  };
   for (auto next = row.begin(); next != row.end();) {
     const auto dim = std::ranges::find_if(
         dims, [&](const Factors& factors) { return !factors.empty() && factors[0] == *next; });
     if (dim == dims.end() ||
         std::ranges::mismatch(*dim, std::ranges::subrange(next, row.end())).in1 != dim->end())
       return std::nullopt;
-    moving.push_back(dim - dims.begin());
+    takeUpTo(dim);
+    order.push_back(dim - dims.begin());
     next += std::ssize(*dim);
   }
-  Dims order(dims.size());
-  for (std::size_t axis = 0, next = 0; axis < dims.size(); ++axis)
-    order[axis] = dims[axis].empty() ? static_cast<Dim>(axis) : moving[next++];
+  takeUpTo(dims.end());
   return order;
 }
 
