@@ -50,7 +50,9 @@ class OpReader {
     return {};
   }
   // Empty unless it can swap the last two dimensions of this input as it reads them.
-  virtual std::optional<Node> transposing(const Node&, int /*input*/) const { return std::nullopt; }
+  virtual std::optional<Node> transposing(const Graph&, const Node&, int /*input*/) const {
+    return std::nullopt;
+  }
   // For a layer that takes a bias.
   virtual Blueprint withBias(const Node& layer, const ConstantPtr&) const { return {layer}; }
   // For a reader of a variable, given its value in place of its handle.

@@ -191,8 +191,19 @@ class Reader : public OpReader {
     return onnx::reordered(graph, node, permutation);
   }
 
-  std::optional<Node> transposing(const Node& node, int input) const override {
-    if (!node.is("Gemm") || !node.op->kernel || input < 0 || input > 1) return std::nullopt;
+  std::optional<Node> transposing(const Graph& graph, const Node& node, int input) const override {
+    // By then a Gemm needs no bias.
+    constexpr int kWithoutBias = 13;
+    if (!node.op->kernel || input < 0 || input > 1) return std::nullopt;
+    if (node.is("MatMul") && node.op->version >= kWithoutBias &&
+        graph.inputType(node, 0).shape.rank() == 2 && graph.inputType(node, 1).shape.rank() == 2 &&
+        isFloating(node.output().dtype)) {
+      Node product = node;
+      product.op = &findOp("", "Gemm", kWithoutBias);
+      product.source = nullptr;
+      return transposing(graph, product, input);
+    }
+    if (!node.is("Gemm")) return std::nullopt;
     const char* flag = input == 0 ? "transA" : "transB";
     Node product = node;
     product.attributes.set(flag, std::int64_t{node.integer(flag) == 0 ? 1 : 0});

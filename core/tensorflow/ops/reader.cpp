@@ -257,7 +257,7 @@ class Reader : public OpReader {
     return permutedAttributes(node, permutation);
   }
 
-  std::optional<Node> transposing(const Node& node, int input) const override {
+  std::optional<Node> transposing(const Graph&, const Node& node, int input) const override {
     const bool plain = node.is("MatMul");
     if (input < 0 || input > 1 || !isFloating(node.output().dtype) ||
         (!plain && !node.op->name.starts_with("BatchMatMul")))

@@ -68,20 +68,22 @@ Match<Edit> matchAbsorb(const Context& context, const Node& node, const Dims& pe
   const Uses& uses = graph.uses(node.id);
   const auto takesItIn = [&](const Use& use) {
     const Node& reader = graph[use.consumer];
-    return reader.reader().transposing(reader, use.input).has_value();
+    return reader.reader().transposing(graph, reader, use.input).has_value();
   };
   if (unswapped.size() >= 2 && std::ranges::is_sorted(unswapped) && !uses.empty() &&
       !context.keeps(node) && std::ranges::all_of(uses, takesItIn))
-    return Edit{fmt::format("{} can transpose its operand as it reads it, so {} is not needed.",
-                            graph[uses.front().consumer], node),
-                [&node, source](Draft& draft) {
-                  for (const Use& use : draft.usesOf({node.id, 0})) {
-                    Node product = draft.graph[use.consumer];
-                    product = product.reader().transposing(product, use.input).value_or(product);
-                    product.inputs[use.input] = source;
-                    draft.put(std::move(product));
-                  }
-                }};
+    return Edit{
+        fmt::format("{} can transpose its operand as it reads it, so {} is not needed.",
+                    graph[uses.front().consumer], node),
+        [&node, source](Draft& draft) {
+          for (const Use& use : draft.usesOf({node.id, 0})) {
+            Node product = draft.graph[use.consumer];
+            product =
+                product.reader().transposing(draft.graph, product, use.input).value_or(product);
+            product.inputs[use.input] = source;
+            draft.put(std::move(product));
+          }
+        }};
   const Shape& shape = graph.typeOf(source).shape;
   if (!isReshape(shape, permutation)) return NotACandidate{};
   return Edit{
