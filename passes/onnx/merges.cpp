@@ -1,3 +1,4 @@
+#include "core/analysis/units.h"
 #include "core/analysis/weights.h"
 #include "core/onnx/dialect.h"
 #include "core/onnx/ops/parameters.h"
@@ -97,6 +98,35 @@ Match<Edit> mergeSlices(const Context& context, const Node& first, const Node& s
   return merging(first, second, both);
 }
 
+// The one dimension along which a Slice takes a plain range, and that range.
+std::optional<std::pair<int, SliceRange>> plainCut(const Graph& graph, const Node& node) {
+  const auto ranges = node.is("Slice") && node.op->kernel ? sliceRanges(graph, node) : std::nullopt;
+  std::optional<std::pair<int, SliceRange>> cut;
+  for (int axis = 0; ranges && axis < std::ssize(*ranges); ++axis) {
+    const SliceRange& range = (*ranges)[axis];
+    if (range.stride != 1 || !isKnown(range.start)) return std::nullopt;
+    if (range.start == 0 && range.count == graph.inputType(node, 0).shape[axis]) continue;
+    if (cut || range.count < 1) return std::nullopt;
+    cut = {axis, range};
+  }
+  return cut;
+}
+
+Match<Edit> slicePart(const Graph& graph, const Node& whole, const Node& node) {
+  const auto cut = plainCut(graph, node);
+  if (!cut || whole.output().shape.resolveAxis(whole.integer("axis")) != cut->first)
+    return NotACandidate{};
+  for (Dim start = 0; const Port part : whole.inputs) {
+    const Dim size = graph.typeOf(part).shape[cut->first];
+    if (start == cut->second.start && size == cut->second.count)
+      return bypassing(
+          node, part,
+          fmt::format("{} takes out of {} just what {} put in.", node, whole, graph[part.node]));
+    start = add(start, size);
+  }
+  return NotACandidate{};
+}
+
 Match<Edit> mergeConcats(const Context& context, const Node& node) {
   const Graph& graph = context.graph;
   const Dim axis = node.integer("axis");
@@ -142,6 +172,7 @@ Match<Edit> matchMerge(const Context& context, const Node& node) {
         fmt::format("{} always casts to {}, so it need not look at another tensor.", node, dtype));
   if (!before.op->kernel || !hasDeclaredInputs(before)) return NotACandidate{};
   if (reshapes(graph, node) && reshapes(graph, before)) return mergeReshapes(context, before, node);
+  if (node.is("Slice") && before.is(Kind::Concat)) return slicePart(graph, before, node);
   if (node.is("Slice") && before.is("Slice")) return mergeSlices(context, before, node);
   if (node.is(Kind::Cast) && before.is(Kind::Cast) && isNumeric(dtype) &&
       holdsEvery(before.output().dtype, graph.inputType(before, 0).dtype))
@@ -152,6 +183,42 @@ Match<Edit> matchMerge(const Context& context, const Node& node) {
         before, node,
         make(context.dialect, "Concat", before.inputs, {{"axis", node.integer("axis")}}));
   return NotACandidate{};
+}
+
+Match<Edit> matchSplit(const Context& context, const Node& first) {
+  const Graph& graph = context.graph;
+  const auto cut = plainCut(graph, first);
+  if (!cut || cut->second.start != 0) return NotACandidate{};
+  const Port x = first.inputs[0];
+  std::map<Dim, std::pair<Dim, const Node*>> byStart{{0, {cut->second.count, &first}}};
+  for (const Use& use : graph.uses(x.node))
+    if (const auto other = use.output == x.index && use.input == 0
+                               ? plainCut(graph, graph[use.consumer])
+                               : std::nullopt;
+        other && other->first == cut->first)
+      byStart.try_emplace(other->second.start, other->second.count, &graph[use.consumer]);
+  std::vector<const Node*> slices;
+  Dims sizes;
+  Dim end = 0;
+  for (; byStart.contains(end); end += sizes.back()) {
+    sizes.push_back(byStart[end].first);
+    slices.push_back(byStart[end].second);
+  }
+  if (end != graph.typeOf(x).shape[cut->first]) return NotACandidate{};
+  Blueprint split = make(context.dialect, "Split", {x}, {{"axis", std::int64_t{cut->first}}});
+  setIntegers(split, "split", sizes);
+  split.node.outputs = std::vector<TensorType>(slices.size());
+  std::vector<Label> labels;
+  labels.reserve(slices.size());
+  for (const Node* slice : slices) labels.push_back({graph.nameOf({slice->id, 0})});
+  split.node.labels = std::make_shared<std::vector<Label>>(std::move(labels));
+  return Edit{fmt::format("{} take {} apart, which one Split does.",
+                          counted(slices.size(), "slice"), graph.nameOf(x)),
+              [=](Draft& draft) {
+                const NodeId id = draft.add("Split", split).node;
+                for (int port = 0; const Node* slice : slices)
+                  draft.bypass(slice->id, {id, port++});
+              }};
 }
 
 }  // namespace grapnel::onnx

@@ -24,6 +24,7 @@ void simplify(Context& context) {
     carryOutEverywhere(context, kIdle, matchIdle);
     carryOutEverywhere(context, kMerge, matchMerge);
     mergeDuplicates(context, kDuplicate, mayMerge);
+    carryOutEverywhere(context, kSplit, matchSplit);
   }
 }
 

@@ -12,14 +12,17 @@ constexpr Rule kTarget{"simplify", "constants", "constant-target"};
 constexpr Rule kIdle{"simplify", "no-ops", "no-op"};
 // Two reshapes, slices, concatenations or casts in a row become one.
 constexpr Rule kMerge{"simplify", "merges", "merge-neighbours"};
+// Slices that together take all of a tensor become one Split.
+constexpr Rule kSplit{"simplify", "merges", "slices-to-split"};
 constexpr Rule kDuplicate{"simplify", "duplicates", "duplicate"};
-inline constexpr Rule kSimplifyRules[] = {kConstant, kTarget, kIdle, kMerge, kDuplicate};
+inline constexpr Rule kSimplifyRules[] = {kConstant, kTarget, kIdle, kMerge, kSplit, kDuplicate};
 // In rounds, since each rule may open the way for another.
 void simplify(Context& context);
 
 Match<Edit> matchTarget(const Context& context, const Node& node);
 Match<Edit> matchIdle(const Context& context, const Node& node);
 Match<Edit> matchMerge(const Context& context, const Node& node);
+Match<Edit> matchSplit(const Context& context, const Node& first);
 
 // The sizes with which a Reshape turns the one shape into the other at every size; empty if no
 // constant does.
