@@ -100,13 +100,21 @@ class Flattener {
       progress_.check();
       std::optional<FlatValues> values = visit(frame, *node);
       if (!values) continue;
-      if (!initializing_)
-        sink_.name(frame.scope + (node->labels ? frame.graph.nameOf({node->id, 0}) : node->name),
-                   *values);
+      if (!initializing_) name(frame, *node, *values);
       frame.values[node->id] = std::move(*values);
     }
     for (const auto& [carried, next] : std::exchange(frame.nextRounds, {}))
       if (const std::optional<Port> value = frame.at(next)) sink_.tie(carried, {*value});
+  }
+
+  // Where tensors have names, those outlast the nodes that make them.
+  void name(const Frame& frame, const Node& node, FlatValues& values) {
+    if (!node.labels) return sink_.name(frame.scope + node.name, values);
+    for (int port = 0; port < std::ssize(values); ++port) {
+      FlatValues one{values[port]};
+      sink_.name(frame.scope + frame.graph.nameOf({node.id, port}), one);
+      values[port] = one[0];
+    }
   }
 
   std::optional<FlatValues> visit(Frame& frame, const Node& node) {
