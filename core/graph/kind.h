@@ -94,6 +94,9 @@ enum class Trait : std::uint16_t {
   ChannelsLastOnCpu = 1 << 12,
   // Grapnel's kernel runs on the GPU when that is asked for.
   RunsOnGpu = 1 << 13,
+  // Its condition is one element of any rank, where TensorFlow asks of all but a scalar whether it
+  // is empty.
+  TestsElement = 1 << 14,
 };
 
 }  // namespace grapnel

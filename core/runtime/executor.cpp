@@ -191,6 +191,7 @@ class Program::Machine {
     // A Case takes its last branch for an index that is out of range; an If lists `then` first.
     const auto index = static_cast<std::size_t>(
         inputs[0].size() == 1 ? inputs[0].cast(DType::Int64).data<Dim>()[0] : -1);
+    if (node.has(Trait::TestsElement)) inputs[0] = inputs[0].reshaped({});
     const std::size_t taken = node.is(grapnel::Kind::Case) ? index : (isTrue(inputs[0]) ? 0 : 1);
     return run(callees[std::min(taken, callees.size() - 1)], std::span(inputs).subspan(1), progress,
                nullptr);
