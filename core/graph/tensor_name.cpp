@@ -20,10 +20,12 @@ NameIndex::NameIndex(const Graph& graph) {
   ids_.reserve(graph.size());
   for (const Node* node : graph.nodes()) {
     if (node->isInFile()) ids_.emplace(node->name, node->id);
-    // Rewrites keep the name of a result, whatever becomes of the tensor behind it.
-    for (int port = 0; const Label* label = node->label(port); ++port)
-      if (!label->name.empty() && (node->is(Kind::Result) || !labelled_.contains(label->name)))
-        labelled_[label->name] = {node->id, port};
+    for (int port = 0; const Label* label = node->label(port); ++port) {
+      if (label->name.empty()) continue;
+      Port& known = labelled_.try_emplace(label->name, Port{node->id, port}).first->second;
+      // Rewrites keep the name of a result, whatever becomes of the tensor behind it.
+      if (node->is(Kind::Result) && !graph[known.node].is(Kind::Input)) known = {node->id, port};
+    }
   }
 }
 
