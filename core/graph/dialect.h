@@ -15,6 +15,8 @@ class Dialect {
   virtual ~Dialect() = default;
 
   virtual Format format() const = 0;
+  // A sentence on why it cannot build nodes at this version; empty if it can.
+  virtual std::string whyNotRewritten() const { return ""; }
   // For the code of this dialect.
   virtual const Op& op(std::string_view name) const = 0;
 

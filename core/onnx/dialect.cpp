@@ -23,6 +23,11 @@ class Onnx : public Dialect {
 
   int opset() const { return opset_; }
   Format format() const override { return Format::Onnx; }
+  std::string whyNotRewritten() const override {
+    if (opset_ >= kOldestOpset && opset_ <= kLatestOpset) return "";
+    return fmt::format("The model has opset {}, and Grapnel rewrites those from {} to {}.", opset_,
+                       kOldestOpset, kLatestOpset);
+  }
   const Op& op(std::string_view name) const override { return findOp("", name, opset_); }
 
   Node input(const TensorType& type) const override {

@@ -28,7 +28,7 @@ std::string runStage(const PassRun& stage, History& history, Pipeline settings, 
                      const Progress& progress) {
   const Pass& pass = findPass(stage.pass);
   const auto run = pass.runFor(settings.format);
-  if (!run) return "";
+  if (!run || !history.result().dialect->whyNotRewritten().empty()) return "";
   const bool followsCalls =
       pass.reach == Pass::Reach::CalledFunctions || settings.format == Format::Onnx;
   if (stage.layout != Layout::Unknown) settings.layout = stage.layout;
@@ -117,8 +117,10 @@ std::optional<Suggestion> suggest(const Model& model, const PassRun& stage,
   return std::nullopt;
 }
 
-std::string whyIdle(const Pass& pass, Format format, std::span<const Rewrite> skipped) {
-  if (!pass.runFor(format)) return fmt::format("It is not for {} models.", toString(format));
+std::string whyIdle(const Pass& pass, const Dialect& dialect, std::span<const Rewrite> skipped) {
+  if (!pass.runFor(dialect.format()))
+    return fmt::format("It is not for {} models.", toString(dialect.format()));
+  if (std::string why = dialect.whyNotRewritten(); !why.empty()) return why;
   if (skipped.empty()) return std::string(pass.nothingToDo);
   return fmt::format("It passed over {}. {}", counted(skipped.size(), "candidate"),
                      skipped.front().why);
@@ -171,9 +173,9 @@ Optimization optimize(Model model, const Pipeline& settings, const Progress& pro
     report.note = runStage(stage, history, pipeline, scope, progress);
     report.to = history.size();
     if (report.steps() == 0) {
-      report.note +=
-          (report.note.empty() ? "" : " ") +
-          whyIdle(pass, pipeline.format, std::span(history.skipped()).subspan(skippedBefore));
+      report.note += (report.note.empty() ? "" : " ") +
+                     whyIdle(pass, *history.result().dialect,
+                             std::span(history.skipped()).subspan(skippedBefore));
       report.suggestion = suggest(history.result(), stage, pipeline, scope, progress);
     }
     report.note +=

@@ -213,7 +213,9 @@ class GraphReader {
                                 &AttributeDeclaration::name) > 0;
     };
     return std::ranges::all_of(node.attributes.items(), isDeclared) &&
-           (!node.op->domain.empty() || (opset >= kOldestOpset && opset <= kLatestOpset));
+           (!node.op->domain.empty() ||
+            (opset <= kLatestOpset &&
+             node.op == &findOp("", node.op->name, std::max(opset, kOldestOpset))));
   }
 
   Attribute readAttribute(pb::Attribute& message, const Node& node,
@@ -307,13 +309,8 @@ Model decodeModel(FileRecord& record) {
   for (int index = 0; const pb::Function& function : record.shell.functions())
     library.functions.try_emplace({function.domain(), function.name(), function.overload()},
                                   index++);
-  const int opset = versionIn(library.opsets, "");
-  model.dialect = &dialectOf(opset);
-  if (library.opsets.contains("") && (opset < kOldestOpset || opset > kLatestOpset))
-    model.notes.push_back(
-        fmt::format("The model has opset {}, and Grapnel rewrites and runs the ops of {} to {}. It "
-                    "only shows these.",
-                    opset, kOldestOpset, kLatestOpset));
+  // A model of other domains alone may use any.
+  model.dialect = &dialectOf(library.opsets.contains("") ? library.opsets[""] : kLatestOpset);
   bool fits = true;
   GraphReader(library, library.opsets, model.functions[0], fits)
       .read(*record.shell.mutable_graph(), {});

@@ -57,6 +57,12 @@ void write(const Model& model, const FileRecord& record, const fs::path& path,
   pb::Model message = record.shell;
   std::vector<PendingTensor> pending = encodeGraphs(model, record, unchanged, message);
   if (!unchanged) dropUncalledFunctions(model, record, message);
+  const auto isDefault = [](const auto& item) {
+    return item.domain().empty() || item.domain() == "ai.onnx";
+  };
+  if (!unchanged && std::ranges::none_of(message.opset_import(), isDefault) &&
+      std::ranges::any_of(message.graph().node(), isDefault))
+    message.add_opset_import()->set_version(opsetOf(*model.dialect));
   if (!unchanged && message.training_info_size() > 0) {
     message.clear_training_info();
     notes.emplace_back("The model's training graphs refer to it as it was, so they are left out.");
