@@ -120,8 +120,10 @@ class ModelInference {
     ++depth_;
     inferBody(function, arguments, graph);
     --depth_;
-    for (std::size_t i = 0; i < results.size(); ++i)
-      results[i] = graph.inputType(graph[callee.results[i]], 0);
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      const Node& result = graph[callee.results[i]];
+      results[i] = result.outputs.empty() ? graph.inputType(result, 0) : result.output();
+    }
     keepOnlySymbolsOf(arguments, results);
     answers_[function].emplace_back(arguments, results);
     return results;

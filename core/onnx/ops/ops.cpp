@@ -255,7 +255,7 @@ const Op& argumentOp() {
 
 const Op& outputOp() {
   static const Op kOp = [] {
-    Op op = implicit("Output", Input, Kind::Result, unchanged);
+    Op op = implicit("Output", Input, Kind::Result, result);
     op.signature.inputs = {{.name = "value"}};
     op.kernel = findKernel("Identity");
     op.set(Trait::PassesOn);

@@ -40,6 +40,7 @@ void regress(Inference& inference);
 
 // Sources, and moving elements about
 void input(Inference& inference);
+void result(Inference& inference);
 void storedConstant(Inference& inference);
 void everyOutputLike(Inference& inference);
 void shapeOf(Inference& inference);

@@ -29,6 +29,14 @@ void input(Inference& inference) {
   inference.set(inference.node().attribute<Shape>("shape"));
 }
 
+void result(Inference& inference) {
+  const Label* label = inference.node().label(0);
+  inference.output().dtype =
+      inference.input(0).dtype == DType::Unknown && label ? label->stored.dtype : DType::Unknown;
+  unchanged(inference);
+  if (label && !inference.shape(0).hasRank()) inference.set(label->stored.shape);
+}
+
 void storedConstant(Inference& inference) {
   constant(inference);
   const ConstantPtr& value = inference.output().stored = inference.node().value();
