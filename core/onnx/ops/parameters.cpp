@@ -55,6 +55,8 @@ Dim slideForwards(const Node& node, Slide& slide, std::size_t axis, Dim input, D
     return output;
   }
   const Dim places = add(input, subtract(slide.pads.before[axis] + slide.pads.after[axis], reach));
+  // Engines disagree on a window that is larger than its input.
+  if (isKnown(places) && places < 1) return kUnknown;
   if (node.integer("ceil_mode") == 0 || !isKnown(places))
     return node.integer("ceil_mode") == 0 || stride == 1 ? ceilDivide(places, stride) : kUnknown;
   // The last window must start within the data.
