@@ -171,6 +171,7 @@ class Flattener {
         (node.isFeedPoint() && !keepsFeedPoints_))
       return FlatValues(node.inputs.begin(), node.inputs.end());
     if (node.is(Kind::Input)) return FlatValues{input(node)};
+    skipEarlierReshapes(node);
     // Whichever way a file spells a constant, it is the same one.
     if (node.constant() && node.labels) return FlatValues{flat_.constant(node.value())};
     if (isVariable(node) && node.stored && written_ && !written_->contains(storageOf(node)))
@@ -191,6 +192,16 @@ class Flattener {
     const bool getsValue = !node.inputs.empty() && !isReference(source) &&
                            source.output(node.inputs[0].index).dtype != DType::Resource;
     return getsValue ? readOfValue(node) : std::nullopt;
+  }
+
+  // They are of no account where the sizes are all spelled out.
+  void skipEarlierReshapes(Node& node) const {
+    const std::optional<Dims>& sizes = flat_.graph().inputType(node, 1).values;
+    if (!node.is(Kind::Reshape) || !sizes || !allKnown(*sizes) || std::ranges::count(*sizes, 0) > 0)
+      return;
+    while (flat_.graph().producer(node, 0).is(Kind::Reshape) &&
+           flat_.graph().producer(node, 0).inputCount() > 0)
+      node.inputs[0] = flat_.graph().producer(node, 0).inputs[0];
   }
 
   std::optional<FlatValues> readOfValue(Node& node) {
