@@ -118,6 +118,15 @@ std::set<Dim> Region::sizesOfWeights() const {
   return sizes;
 }
 
+std::set<Dims> Region::permutations() const {
+  std::set<Dims> all;
+  for (const NodeId id : inside_)
+    if (const Dims* order = graph_[id].reader().permutation(graph_, graph_[id]);
+        order && isPermutation(*order))
+      all.insert({*order, inverseOf(*order)});
+  return all;
+}
+
 double Region::tolerance() const {
   double tolerance = 0;
   for (const NodeId id : inside_)

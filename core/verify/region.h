@@ -26,6 +26,8 @@ class Region {
   const std::set<Port>& borders() const { return borders_; }
   // Sizes that weights in it have, which an open size may have to match.
   std::set<Dim> sizesOfWeights() const;
+  // Of its transposes, and their inverses.
+  std::set<Dims> permutations() const;
   // Of the narrowest type in it.
   double tolerance() const;
   // Why a difference would prove nothing; empty if it would.

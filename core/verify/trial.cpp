@@ -103,30 +103,33 @@ Tensor drawBorder(const Graph& graph, Port port, const Dims& dims, Spread spread
   return draw(dtype, dims, dims.size() < 2 ? Spread{0.5, 1} : spread, seed);
 }
 
-// The two changes of layout come first; a large tensor is not tried in any other order.
-std::vector<Dims> ordersBetween(const Tensor& expected, const Tensor& got) {
+// The two changes of layout come first, and then the region's own orders. A large tensor is tried
+// in no other, unless its shape tells them apart.
+std::vector<Dims> ordersBetween(const Region& region, const Tensor& expected, const Tensor& got) {
   constexpr Dim kLargestTriedInAll = 1 << 16;
+  constexpr int kHighestTriedInAll = 6;
   const int rank = expected.rank();
   std::vector<Dims> orders;
-  if (rank < 2 || rank > 5) return orders;
+  if (rank < 2) return orders;
   for (const Layout layout : {Layout::ChannelsLast, Layout::ChannelsFirst})
     orders.push_back(permutationInto(layout, rank));
+  std::ranges::copy(region.permutations(), std::back_inserter(orders));
   Dims order(rank);
   std::iota(order.begin(), order.end(), 0);
-  while (std::ranges::next_permutation(order).found)
-    if (expected.size() <= kLargestTriedInAll || expected.dims() != got.dims())
-      orders.push_back(order);
+  if (rank <= kHighestTriedInAll &&
+      (expected.size() <= kLargestTriedInAll || expected.dims() != got.dims()))
+    while (std::ranges::next_permutation(order).found) orders.push_back(order);
   std::erase_if(orders, [&](const Dims& candidate) {
-    return permuted(expected.dims(), candidate) != got.dims();
+    return std::ssize(candidate) != rank || permuted(expected.dims(), candidate) != got.dims();
   });
   return orders;
 }
 
-ClaimResult judgeClaim(const Tensor& got, const Tensor& expected, double tolerance,
-                       bool inAnyLayout) {
+ClaimResult judgeClaim(const Region& region, const Tensor& got, const Tensor& expected,
+                       double tolerance, bool inAnyLayout) {
   const Verdict plain = judge(got, expected, tolerance);
   if (plain.outcome == Agreement::Different && inAnyLayout)
-    for (const Dims& order : ordersBetween(expected, got))
+    for (const Dims& order : ordersBetween(region, expected, got))
       if (const Verdict verdict = judge(got, transpose(expected, order), tolerance);
           verdict.outcome == Agreement::Same)
         return {verdict, order};
@@ -155,7 +158,7 @@ RegionTrial tryWith(const Region& region, const Sizes& sizes, const TrialOptions
       if (i == 0 && expected.size() == 0 && !trial.madeUp.empty())
         fail("it is empty at the sizes that were tried");
       const ClaimResult now = judgeClaim(
-          values[region.claims()[i].got], expected,
+          region, values[region.claims()[i].got], expected,
           options.tolerance.value_or(isFloating(expected.dtype()) ? region.tolerance() : 0),
           options.inAnyLayout);
       if (now.outcome != Agreement::Unchecked || result.outcome == Agreement::Unchecked)
