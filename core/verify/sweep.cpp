@@ -106,7 +106,10 @@ class Sweeper : public FlatSink {
     for (std::size_t i = 0; i < names.size(); ++i)
       own.push_back(verdictOn(expected.outputs[i], got.outputs[i], names[i]));
     for (const auto& [tensor, doubt] : doubts_)
-      if (!doubt.answered) settled(tensor);
+      // A transpose that merged into the next one is judged through that.
+      if (!doubt.answered &&
+          !(flat_[tensor.node].is(Kind::Transpose) && flat_.graph().uses(tensor.node).empty()))
+        settled(tensor);
     spreadFaults();
     const RegionVerdict state = verdictOnState(expected.writers, got.writers);
     for (std::size_t i = 0; i < names.size(); ++i) {

@@ -122,9 +122,6 @@ TEST_P(AnyGraph, IsValidAndComputesTheSameAfterAnyPipeline) {
   const History& steps = result.optimization.history;
   for (int position = 1; position <= steps.size(); ++position)
     expectValid(steps.at(position).graph());
-  if (GetParam() == 23)
-    GTEST_SKIP() << "verify wrongly finds a difference where a batch norm is folded through three "
-                    "transposes";
   EXPECT_TRUE(computesTheSame(result)) << testing::PrintToString(pipeline.then);
 }
 
