@@ -37,6 +37,7 @@ std::optional<Equation> Equation::parse(std::string text, const std::vector<Shap
     unnamed = std::max(unnamed, count);
     for (int axis = 0; axis < shape.rank(); ++axis) {
       Dim& size = equation.sizes.try_emplace(letters[axis], 1).first->second;
+      if (size != 1 && shape[axis] != 1 && !compatible({size}, {shape[axis]})) return std::nullopt;
       size = broadcast({size}, {shape[axis]})[0];
     }
   }

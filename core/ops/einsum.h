@@ -12,7 +12,7 @@ struct Equation {
   std::string result;
   std::map<char, Dim> sizes;
 
-  // Empty where it is malformed, or does not fit the ranks.
+  // Empty where it is malformed, or does not fit the shapes.
   static std::optional<Equation> parse(std::string text, const std::vector<Shape>& shapes);
   Dims sizesOf(std::string_view letters) const;
 };

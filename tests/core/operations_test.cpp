@@ -52,7 +52,7 @@ TEST_F(Operations, ContractByAnEquation) {
   EXPECT_THAT(einsum("ab,cb->ac"), ElementsAre(14, 32, 32, 77));
   EXPECT_THAT(einsum("ab,ab->b"), ElementsAre(17, 29, 45));
   EXPECT_THAT(einsum("ab,ab->ba"), ElementsAre(1, 16, 4, 25, 9, 36));
-  EXPECT_THAT(errorFrom([&] { einsum("ab,ba->a"); }), HasSubstr("no plain product"));
+  EXPECT_THAT(errorFrom([&] { einsum("ab,ba->a"); }), HasSubstr("does not fit its operands"));
 }
 
 TEST_F(Operations, CutAndJoin) {
