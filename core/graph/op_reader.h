@@ -22,6 +22,8 @@ class OpReader {
   // Of a transpose; null where only a run tells. Items may be unknown.
   virtual const Dims* permutation(const Graph&, const Node&) const { return nullptr; }
   virtual Axes axes(const Graph&, const Node&) const { return {}; }
+  // Of an Einsum.
+  virtual std::string equation(const Node&) const { return ""; }
   virtual Stencil stencil(const Graph&, const Node&) const { return {}; }
   virtual std::optional<WeightedLayer> layer(const Graph&, const Node&) const {
     return std::nullopt;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "core/graph/op_reader.h"
 #include "core/ops/einsum.h"
 
 namespace grapnel::shapes {
@@ -175,7 +176,8 @@ void einsum(Inference& inference) {
   std::vector<Shape> operands;
   operands.reserve(inference.inputCount());
   for (int i = 0; i < inference.inputCount(); ++i) operands.push_back(inference.shape(i));
-  if (const auto equation = Equation::parse(inference.node().text("equation"), operands))
+  if (const auto equation =
+          Equation::parse(inference.node().reader().equation(inference.node()), operands))
     inference.set(equation->sizesOf(equation->result));
 }
 

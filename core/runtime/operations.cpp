@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/graph/op_reader.h"
 #include "kernels/cpu/elementwise.h"
 #include "kernels/cpu/reduce.h"
 #include "kernels/error.h"
@@ -173,7 +174,7 @@ Tensor multiplyMatrices(const Tensor& a, bool transposeA, const Tensor& b, bool 
 Equation equationOf(const Invocation& call) {
   std::vector<Shape> shapes;
   for (const Tensor& operand : call.inputs) shapes.emplace_back(operand.dims());
-  const std::string& text = call.node.text("equation");
+  const std::string text = call.node.reader().equation(call.node);
   const std::optional<Equation> equation = Equation::parse(text, shapes);
   if (!equation) fail("{} does not fit its operands", text);
   return *equation;

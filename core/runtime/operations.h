@@ -27,7 +27,7 @@ Tensors tile(const Invocation& call);
 bool suitsOneDnn(const Tensor& x);
 // Of the last two dimensions; the others broadcast.
 Tensor multiplyMatrices(const Tensor& a, bool transposeA, const Tensor& b, bool transposeB);
-// That of the node's attribute `equation`, for these very inputs.
+// The node's own, for these very inputs.
 Equation equationOf(const Invocation& call);
 Tensor contract(const Equation& equation, Tensors operands);
 

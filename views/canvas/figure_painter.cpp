@@ -36,7 +36,7 @@ QColor faded(const QColor& color, const Figure& figure) {
 
 void paintPill(QPainter& painter, const Figure& figure, double zoom) {
   static const QFont kFont = uiFont(10, QFont::DemiBold);
-  const Layout named = parseLayout(figure.node->text("dst_format"));
+  const Layout named = figure.node->dataFormat();
   const Layout layout = named == Layout::Unknown ? figure.node->output().layout : named;
   const QColor color = layout == Layout::Unknown ? theme().muted : theme().of(layout);
   painter.setPen(QPen(faded(color, figure), 1));

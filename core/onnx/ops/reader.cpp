@@ -91,6 +91,8 @@ class Reader : public OpReader {
     return {ones};
   }
 
+  std::string equation(const Node& node) const override { return node.text("equation"); }
+
   Stencil stencil(const Graph& graph, const Node& node) const override {
     const bool slides =
         node.op->category == Category::Convolution || node.op->category == Category::Pooling;

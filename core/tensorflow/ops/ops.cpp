@@ -111,7 +111,7 @@ Op describe(std::string_view name) {
     // oneDNN's forms share the rows of the plain ops, but come after Grappler's work.
     if (name.starts_with("_Mkl")) op.layout.grapplerRanks = "";
   }
-  op.layout.attribute = "data_format";
+  op.layout.attribute = name.starts_with("DataFormat") ? "dst_format" : "data_format";
   for (const auto& [kind, names] : kKinds)
     if (hasWord(names, name)) op.kind = kind;
   setTraits(op);

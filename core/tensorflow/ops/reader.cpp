@@ -126,6 +126,8 @@ class Reader : public OpReader {
             node.flag("keep_dims")};
   }
 
+  std::string equation(const Node& node) const override { return node.text("equation"); }
+
   Stencil stencil(const Graph& graph, const Node& node) const override {
     const Dims strides = spatialPart(node.integers("strides"), node.dataFormat());
     if (node.op->category == Category::Pooling)
