@@ -1,16 +1,85 @@
-# Fails on an include that points up the layers. Run it with -P, and ROOT set to the source folder.
-set(forbidden_in_views "\"(app|tests)/")
-set(forbidden_in_passes "\"(views|app|tests)/|<Q")
-set(forbidden_in_core "\"(passes|views|app|tests)/")
-set(forbidden_in_kernels "\"(core|passes|views|app|tests)/|<Q|<google/")
-set(forbidden_in_app "\"tests/")
+# Fails on an include that points up, and on a format's ops or attributes in shared code.
+# Run it with -P, and ROOT set to the source folder.
+cmake_minimum_required(VERSION 3.25)
 
-foreach(layer kernels core passes views app)
-  file(GLOB_RECURSE files ${ROOT}/${layer}/*)
-  foreach(file ${files})
-    file(STRINGS ${file} lines REGEX "^#include (${forbidden_in_${layer}})")
-    if(lines)
-      message(SEND_ERROR "${file} reaches above ${layer}/: ${lines}")
-    endif()
+# A folder may include itself and those on the lines above it.
+set(layers
+  kernels
+  core/graph
+  core/files
+  core/ops
+  core/analysis
+  core/history
+  core/runtime
+  core/verify
+  "core/tensorflow core/onnx"
+  core/formats
+  passes/driver
+  passes/rules
+  "passes/tensorflow passes/onnx"
+  passes/pipelines
+  passes/tools
+  views
+  app
+  tests)
+set(forbidden_in_kernels "<Q|<google/")
+set(forbidden_in_passes "<Q|<google/")
+# These build the models of one format.
+set(specific "/(tensorflow|onnx|gallery)/|^kernels/")
+
+file(STRINGS ${ROOT}/resources/ops/tensorflow.txt ops REGEX "^name")
+list(TRANSFORM ops REPLACE "^name: \"([^\"]*).*" "\\1")
+file(STRINGS ${ROOT}/resources/ops/onnx.txt onnx_ops)
+list(TRANSFORM onnx_ops REPLACE "^[^\t]*\t([^\t]*).*" "\\1")
+foreach(op IN LISTS ops onnx_ops)
+  set(is_op_${op} TRUE)
+endforeach()
+
+function(check_includes file text above)
+  string(REGEX MATCH "^[a-z]+" target ${file})
+  set(forbidden "\"(${above})/")
+  if(forbidden_in_${target})
+    string(APPEND forbidden "|${forbidden_in_${target}}")
+  endif()
+  if(text MATCHES "#include (${forbidden})[^\n]*")
+    message(SEND_ERROR "${file} reaches above its layer: ${CMAKE_MATCH_0}")
+  endif()
+endfunction()
+
+function(check_shared file text)
+  # The CPU's element-wise functions have names of their own, which some ops share.
+  string(REGEX REPLACE "//[^\n]*|apply\\([^\"();]*\"[A-Za-z0-9]+\"( : \"[A-Za-z0-9]+\")?" "" text "${text}")
+  if(text MATCHES "[.>](is|flag|text|integers?|dtype|findAttribute|attribute<[^(]*>|attributes\\.(set|find|erase))\\(\"[^\"]*\"\\)|op->name( [=!]= \"|\\.(starts_with|ends_with|find))")
+    message(SEND_ERROR "${file} is shared, and must ask the dialect: ${CMAKE_MATCH_0}")
+  endif()
+  # The window's labels, such as Shape and Size, are no ops.
+  if(file MATCHES "^(core|passes)/")
+    string(REGEX MATCHALL "\"_?[A-Z][A-Za-z0-9]+\"" words "${text}")
+    foreach(word IN LISTS words)
+      string(REPLACE "\"" "" word ${word})
+      if(is_op_${word})
+        message(SEND_ERROR "${file} is shared, and names the op ${word}")
+      endif()
+    endforeach()
+  endif()
+endfunction()
+
+string(REPLACE " " ";" remaining "${layers}")
+list(REMOVE_ITEM layers tests)
+foreach(layer IN LISTS layers)
+  separate_arguments(folders UNIX_COMMAND ${layer})
+  foreach(folder IN LISTS folders)
+    set(above ${remaining})
+    list(REMOVE_ITEM above ${folder})
+    list(JOIN above "|" above)
+    file(GLOB_RECURSE files RELATIVE ${ROOT} ${ROOT}/${folder}/*.h ${ROOT}/${folder}/*.c*)
+    foreach(file IN LISTS files)
+      file(READ ${ROOT}/${file} text)
+      check_includes(${file} "${text}" "${above}")
+      if(NOT file MATCHES "${specific}")
+        check_shared(${file} "${text}")
+      endif()
+    endforeach()
   endforeach()
+  list(REMOVE_ITEM remaining ${folders})
 endforeach()
