@@ -24,8 +24,8 @@ target_link_libraries(grapnel_backend_suite PUBLIC grapnel_kernels GTest::gmock_
 
 grapnel_test_program(kernel_tests FILES kernels/*.cpp LINKS grapnel_backend_suite Eigen3::Eigen hwy::hwy)
 set_source_files_properties(kernels/backends.cpp PROPERTIES COMPILE_OPTIONS -O1)
-grapnel_test_program(graph_tests FILES core/*.cpp passes/*.cpp
-                     LINKS grapnel_test_support GTest::gmock_main nlohmann_json::nlohmann_json)
+grapnel_test_program(graph_tests FILES core/*.cpp onnx/*.cpp passes/*.cpp support/onnx_net.cpp
+                     LINKS grapnel_test_support grapnel_generated GTest::gmock_main nlohmann_json::nlohmann_json)
 grapnel_precompile(graph_tests gmock/gmock.h)
 add_test(NAME kernels COMMAND kernel_tests)
 add_test(NAME graphs COMMAND graph_tests)
@@ -54,6 +54,8 @@ grapnel_test_program(program_tests FILES views/*.cpp app/*.cpp
                      LINKS grapnel_test_support grapnel_app GTest::gmock_main nlohmann_json::nlohmann_json Qt6::Test)
 target_compile_definitions(program_tests PRIVATE GRAPNEL_PROGRAM="$<TARGET_FILE:grapnel>")
 add_dependencies(program_tests grapnel)
+find_package(Python3 REQUIRED)
+add_test(NAME golden COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/golden/run.py $<TARGET_FILE:grapnel>)
 add_test(NAME program COMMAND program_tests)
 set_tests_properties(program PROPERTIES ENVIRONMENT QT_QPA_PLATFORM=offscreen)
 grapnel_window_test(window)
