@@ -5,6 +5,7 @@
 
 #include "core/files/npy.h"
 #include "core/formats/model_file.h"
+#include "core/graph/dialect.h"
 #include "core/tensorflow/files/checkpoint.h"
 #include "kernels/error.h"
 #include "passes/pipelines/driver.h"
@@ -63,7 +64,8 @@ bool feedModel(std::string_view bytes) {
         {.passes = {{"fold-transposes", "fuse", "decompose-batch-norm", "onednn"}},
          .target = Target::parse("onednn")}};
     for (const Pipeline& pipeline : pipelines)
-      writeModel(runPipeline(model, pipeline).result(), kFolder.path("out.pb"));
+      writeModel(runPipeline(model, pipeline).result(),
+                 kFolder.path(model.dialect->format() == Format::Onnx ? "out.onnx" : "out.pb"));
     lint(model, {});
   });
 }

@@ -1,0 +1,210 @@
+#include <gmock/gmock.h>
+
+#include <filesystem>
+#include <random>
+
+#include "core/analysis/assumptions.h"
+#include "core/analysis/summary.h"
+#include "core/formats/model_file.h"
+#include "core/onnx/files/codec.h"
+#include "tests/fuzz/targets.h"
+#include "tests/support/errors.h"
+#include "tests/support/onnx_net.h"
+
+namespace grapnel::test {
+
+namespace {
+
+namespace pb = onnx::pb;
+
+// A branch that reads the graph around it, a function with an attribute, and much that Grapnel has
+// no use for.
+OnnxNet everything() {
+  OnnxNet net;
+  net.input();
+  net.input("flag", {}, DType::Bool);
+  net.norm("n", net.conv("c", "x"));
+  net.add("clipped", "Clip", {"n", "", net.weights({})});
+  net.graph().mutable_node()->rbegin()->set_name("a name");
+  net.add("y", "If", {"flag"});
+  for (const auto& [name, source] : {std::pair{"then_branch", "clipped"}, {"else_branch", "c"}}) {
+    OnnxNet branch;
+    branch.output(branch.add(std::string(name) + ".out", "Relu", {source}));
+    net.body(name, branch);
+  }
+  OnnxNet inner;
+  inner.add("result", "Softmax", {"argument"}, {{"axis", Dim{0}}});
+  inner.graph().mutable_node(0)->mutable_attribute(0)->set_ref_attr_name("along");
+  pb::Function& function = *net.message.add_functions();
+  function.set_name("Spread");
+  function.set_domain("own");
+  function.add_input("argument");
+  function.add_output("result");
+  *function.mutable_node() = inner.graph().node();
+  *function.mutable_opset_import() = net.message.opset_import();
+  net.message.add_opset_import()->set_domain("own");
+  for (const auto& [name, axis] : {std::pair{"z", 1}, {"w", 3}}) {
+    net.output(net.add(name, "Spread", {"y"}, {{"along", Dim{axis}}}));
+    net.graph().mutable_node()->rbegin()->set_domain("own");
+  }
+  net.output("x");
+  net.message.mutable_unknown_fields()->AddLengthDelimited(14, "metadata");
+  net.graph().mutable_node(0)->mutable_unknown_fields()->AddLengthDelimited(6, "a doc string");
+  pb::Tensor& listed = *net.graph().add_initializer();
+  listed.set_name("four bits");
+  listed.set_data_type(22);
+  listed.add_dims(2);
+  listed.add_int32_data(0x7f);
+  return net;
+}
+
+class OnnxFiles : public testing::Test {
+ protected:
+  pb::Model written(const Model& model) {
+    writeModel(model, folder.path("out.onnx"));
+    pb::Model message;
+    EXPECT_TRUE(message.ParseFromString(folder.read("out.onnx")));
+    return message;
+  }
+
+  // The filter lies in a file of its own.
+  std::string withExternalData(const std::string& location, const std::string& name = "in.onnx") {
+    OnnxNet net;
+    net.add("y", "Conv", {net.input(), net.weights({16, 4, 3, 3})});
+    pb::Tensor& filter = *net.graph().mutable_initializer(0);
+    folder.write("weights.bin", "skip" + filter.raw_data());
+    filter.clear_raw_data();
+    filter.set_data_location(1);
+    for (const auto& [key, value] : {std::pair<const char*, std::string>{"location", location},
+                                     {"offset", "4"},
+                                     {"length", "2304"}}) {
+      filter.add_external_data()->set_key(key);
+      filter.mutable_external_data()->rbegin()->set_value(value);
+    }
+    return net.save(folder, name);
+  }
+
+  std::string errorFromReading(const std::string& path) const {
+    return errorFrom([&] { readModel(path); });
+  }
+
+  Scratch folder;
+};
+
+TEST_F(OnnxFiles, ComeBackAsTheyWereWhateverTheirName) {
+  const OnnxNet net = everything();
+  EXPECT_EQ(written(readModel(net.save(folder, "model.pb"))).SerializeAsString(),
+            net.message.SerializeAsString());
+}
+
+TEST_F(OnnxFiles, AResultKeepsWhatItDoesNotUnderstandAndDropsInlinedFunctions) {
+  const Model result = optimized(everything().finish());
+  EXPECT_EQ(opsOf(result), "BatchNormalization Clip Conv If Softmax Softmax");
+  const pb::Model message = written(result);
+  EXPECT_EQ(message.functions_size(), 0);
+  EXPECT_THAT(
+      message.SerializeAsString(),
+      testing::AllOf(HasSubstr("metadata"), HasSubstr("a doc string"), HasSubstr("a name")));
+}
+
+TEST_F(OnnxFiles, ExternalDataIsReadAndWrittenBesideTheModel) {
+  const Model model = readModel(withExternalData("weights.bin"));
+  const ConstantPtr filter = model.graph().findByName("net.w1")->value();
+  EXPECT_EQ(*filter, *Constant::of(Tensor::random(DType::Float32, {16, 4, 3, 3}, -1, 1, 0)));
+  for (int round = 0; round < 2; ++round)
+    written(round == 0 ? model : readModel(folder.path("out.onnx")));
+  EXPECT_EQ(folder.read("out.onnx.data"), filter->bytes.view());
+  EXPECT_EQ(*readModel(folder.path("out.onnx")).graph().findByName("net.w1")->constant(), *filter);
+}
+
+TEST_F(OnnxFiles, ExternalDataThatIsAbsentShortOrElsewhereIsRefusedByName) {
+  EXPECT_THAT(errorFromReading(withExternalData("other.bin")),
+              HasSubstr("other.bin is not beside"));
+  std::filesystem::create_directory(folder.path("inner"));
+  std::filesystem::create_symlink("../weights.bin", folder.path("inner/link.bin"));
+  for (const std::string& location :
+       {std::string("../weights.bin"), folder.path("weights.bin"), std::string("link.bin")})
+    EXPECT_THAT(errorFromReading(withExternalData(location, "inner/in.onnx")),
+                HasSubstr(location + " lies outside"));
+  const std::string path = withExternalData("weights.bin");
+  std::filesystem::resize_file(folder.path("weights.bin"), 100);
+  EXPECT_THAT(errorFromReading(path), HasSubstr("weights.bin is truncated"));
+}
+
+TEST_F(OnnxFiles, TheWeightsOfTheSourceAreNeverReplaced) {
+  const std::string path = withExternalData("out.onnx.data");
+  std::filesystem::rename(folder.path("weights.bin"), folder.path("out.onnx.data"));
+  EXPECT_THAT(errorFrom([&] { writeModel(readModel(path), folder.path("out.onnx")); }),
+              HasSubstr("holds the weights"));
+  EXPECT_FALSE(folder.has("out.onnx"));
+}
+
+TEST_F(OnnxFiles, AFileThatEndsEarlyIsCalledTruncated) {
+  OnnxNet net;
+  net.output(net.conv("y", net.input()));
+  const std::string bytes = net.message.SerializeAsString();
+  for (std::size_t size = 1; size < bytes.size(); ++size)
+    ASSERT_THAT(errorFromReading(folder.write("cut.onnx", bytes.substr(0, size))),
+                HasSubstr("truncated"))
+        << size;
+}
+
+TEST_F(OnnxFiles, ATensorOfTwoMakersAndAFunctionThatRecursesAreRefused) {
+  OnnxNet twice;
+  twice.add("x", "Relu", {twice.input()});
+  EXPECT_THAT(errorFromReading(twice.save(folder)), HasSubstr("two nodes give the tensor x"));
+  OnnxNet net = everything();
+  pb::Node& inner = *net.message.mutable_functions(0)->mutable_node(0);
+  inner.set_op_type("Spread");
+  inner.set_domain("own");
+  EXPECT_THAT(errorFromReading(net.save(folder)), HasSubstr("recurse"));
+}
+
+TEST_F(OnnxFiles, OnlyAnOnnxFileHoldsAnOnnxModel) {
+  EXPECT_THAT(errorFrom([&] { writeModel(everything().finish(), folder.path("a.pb")); }),
+              HasSubstr("must end in .onnx"));
+  Net net;
+  net.image();
+  EXPECT_THAT(errorFrom([&] { writeModel(net.finish(), folder.path("a.onnx")); }),
+              HasSubstr("does not convert"));
+}
+
+TEST_F(OnnxFiles, AssumptionsAndKeptTensorsBecomeItsInterface) {
+  OnnxNet net;
+  net.add("y", "Tanh",
+          {net.add("r", "Relu", {net.conv("c", net.input("x", {"N", "4", "H", "W"}))})});
+  Model model = net.finish();
+  setInputShape(model, "x", {2, 4, 6, 6});
+  cutAt(model, "c");
+  const Model result = optimized(model, {.keep = {"r"}});
+  EXPECT_EQ(opsOf(result), "Relu");
+  const pb::Graph graph = written(result).graph();
+  ASSERT_EQ(graph.input_size(), 1);
+  EXPECT_EQ(graph.input(0).name(), "c");
+  EXPECT_EQ(onnx::decodeType(graph.output(0).type()).shape, Shape({2, 4, 4, 4}));
+}
+
+TEST_F(OnnxFiles, AnOldFileListsItsNewWeightsAsInputs) {
+  OnnxNet net(7);
+  net.message.set_ir_version(3);
+  net.norm("y", net.conv("c", net.input()));
+  const pb::Graph graph = written(optimized(net.finish())).graph();
+  EXPECT_EQ(graph.initializer_size(), 2);
+  EXPECT_EQ(graph.input_size(), 3);
+}
+
+TEST_F(OnnxFiles, NoDamageCrashesTheReaderOrThePasses) {
+  const std::string whole = everything().message.SerializeAsString();
+  std::mt19937 random(1);
+  int accepted = 0;
+  for (int round = 0; round < 400; ++round) {
+    std::string bytes = whole;
+    bytes[4 + random() % (bytes.size() - 4)] = static_cast<char>(random() % 128);
+    accepted += feedModel(bytes) ? 1 : 0;
+  }
+  EXPECT_THAT(accepted, testing::AllOf(testing::Gt(100), testing::Lt(400)));
+}
+
+}  // namespace
+
+}  // namespace grapnel::test
