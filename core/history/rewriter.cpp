@@ -1,6 +1,7 @@
 #include "core/history/rewriter.h"
 
 #include <algorithm>
+#include <set>
 #include <stdexcept>
 #include <utility>
 
@@ -101,6 +102,14 @@ void Rewriter::commit(Rewrite rewrite) {
     if (node) touched.push_back(node.get());
     target.put(id, std::move(node));
   }
+  // A node may come with its new types already, and its readers have not seen those.
+  std::set<NodeId> readers;
+  for (const Change& change : step.changes)
+    if (const NodePtr& after = target.find(change.id);
+        change.before && after && after->outputs.all() != change.before->outputs.all())
+      for (const Use& use : target.uses(change.id))
+        if (!use.isControl() && !drafts.contains(use.consumer)) readers.insert(use.consumer);
+  for (const NodeId id : readers) touched.push_back(&target[id]);
   propagateTypes(target, touched, reinfer, [&](const NodePtr& before) {
     if (!drafts.contains(before->id)) step.changes.push_back({before->id, before, nullptr});
   });
