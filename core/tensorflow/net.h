@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/tensorflow/builder.h"
+#include "core/analysis/builder.h"
 
 namespace grapnel {
 

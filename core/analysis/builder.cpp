@@ -1,4 +1,4 @@
-#include "core/tensorflow/builder.h"
+#include "core/analysis/builder.h"
 
 #include <algorithm>
 #include <utility>
