@@ -6,40 +6,41 @@
 #include "core/analysis/model_inference.h"
 #include "core/graph/tensor_name.h"
 #include "core/ops/inference.h"
-#include "core/tensorflow/dialect.h"
 
 namespace grapnel {
 
 std::string GraphBuilder::add(std::string name, std::string_view op,
                               const std::vector<std::string>& inputs, Attributes attributes) {
-  auto node = std::make_shared<Node>();
-  node->id = model_.nextId++;
-  node->name = name;
-  node->op = &tensorflowOp(op);
-  node->device = device_;
-  node->attributes = std::move(attributes);
+  Node node{.op = &model_.dialect->op(op), .attributes = std::move(attributes)};
   for (const std::string& input : inputs) {
     if (input.starts_with('^')) {
-      node->controls.push_back(ids_.at(input.substr(1)));
+      node.controls.push_back(ids_.at(input.substr(1)));
     } else {
-      node->inputs.push_back(portOf(input));
+      node.inputs.push_back(portOf(input));
     }
   }
+  return put(std::move(name), std::move(node));
+}
+
+std::string GraphBuilder::put(std::string name, Node node) {
   Graph& graph = model_.functions[0].graph;
-  node->reader().complete(graph, *node);
-  node->outputs = inferOutputs(graph, *node);
-  ids_[name] = node->id;
-  graph.put(node->id, node);
+  const NodeId id = ids_[name] = node.id = model_.nextId++;
+  node.name = name;
+  node.device = device_;
+  node.reader().complete(graph, node);
+  node.outputs = inferOutputs(graph, node);
+  graph.put(id, std::make_shared<Node>(std::move(node)));
   return name;
 }
 
-std::string GraphBuilder::input(std::string name, Shape shape, DType dtype) {
-  return add(std::move(name), "Placeholder", {}, {{"dtype", dtype}, {"shape", std::move(shape)}});
+std::string GraphBuilder::input(std::string name, const Shape& shape, DType dtype) {
+  Node node = model_.dialect->input({.dtype = dtype});
+  node.reader().setShape(node, shape);
+  return put(std::move(name), std::move(node));
 }
 
 std::string GraphBuilder::constant(std::string name, const Tensor& value) {
-  return add(std::move(name), "Const", {},
-             {{"dtype", value.dtype()}, {"value", Constant::of(value)}});
+  return put(std::move(name), model_.dialect->constant(Constant::of(value)));
 }
 
 std::string GraphBuilder::weights(std::string name, Dims dims, double low, double high,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/analysis/builder.h"
+#include "core/tensorflow/dialect.h"
 
 namespace grapnel {
 
@@ -9,7 +10,8 @@ using Names = std::vector<std::string>;
 // A GraphBuilder that knows the usual layers. They take their layout from the net.
 class Net : public GraphBuilder {
  public:
-  explicit Net(Layout layout = Layout::ChannelsLast) : layout_(layout) {}
+  explicit Net(Layout layout = Layout::ChannelsLast)
+      : GraphBuilder(tensorflowDialect()), layout_(layout) {}
 
   // `dims` is in the order N, (D,) H, W, C, as is that of `arranged`.
   std::string image(const std::string& name = "x", const Dims& dims = {2, 6, 8, 4},
