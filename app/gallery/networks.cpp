@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "app/gallery/gallery.h"
+#include "app/gallery/onnx_network.h"
 #include "app/gallery/resnet.h"
 #include "core/tensorflow/net.h"
 
@@ -101,6 +102,7 @@ std::vector<Example> networkExamples() {
        "Full of a converter's transposes",
        {.passes = {{"fold-transposes"}}},
        converted},
+      {"onnx", kSection, "An ONNX model, as exporters leave it", {}, exportedNetwork},
       {"resnet50", kSection, "ResNet-50", {}, resnet50},
       {"resnet50-training", kSection, "ResNet-50 mixed-precision training step", training,
        resnet50TrainingStep},

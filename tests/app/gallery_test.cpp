@@ -28,7 +28,7 @@ TEST(Gallery, ShowsEachRuleAndATwinThatDeclinesWithAReason) {
 }
 
 TEST(Gallery, HasSmallNetworksThatTheirPassesLeaveTheSame) {
-  for (const char* name : {"residual", "spelled-norms", "converted"}) {
+  for (const char* name : {"residual", "spelled-norms", "converted", "onnx"}) {
     const Outcome result(findExample(name).build(), findExample(name).pipeline);
     EXPECT_GT(result.optimization.history.size(), 0) << name;
     EXPECT_TRUE(computesTheSame(result)) << name;

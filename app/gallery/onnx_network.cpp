@@ -1,0 +1,76 @@
+#include "app/gallery/onnx_network.h"
+
+#include "core/analysis/builder.h"
+#include "core/onnx/dialect.h"
+
+namespace grapnel {
+
+namespace {
+
+constexpr Dim kChannels = 16;
+constexpr Dim kClasses = 10;
+
+class Exporter : public GraphBuilder {
+ public:
+  using Names = std::vector<std::string>;
+
+  Exporter() : GraphBuilder(onnx::dialectOf(17)) {}
+
+  // Named as PyTorch names its nodes.
+  std::string op(const std::string& scope, const std::string& type, const Names& inputs,
+                 Attributes attributes = {}) {
+    return add(scope + "/" + type, type, inputs, std::move(attributes));
+  }
+
+  std::string list(const std::string& name, const Dims& values) {
+    return integers(name, values, {std::ssize(values)}, DType::Int64);
+  }
+
+  std::string layer(const std::string& scope, const std::string& x, Attributes window) {
+    Names inputs{op(scope + "/conv", "Conv",
+                    {x, weights(scope + "/weight", {kChannels, typeOf(x).shape[1], 3, 3})},
+                    std::move(window))};
+    for (const char* vector : {"/scale", "/bias", "/mean", "/variance"})
+      inputs.push_back(weights(scope + vector, {kChannels}, 0.5, 1.5));
+    return op(scope, "Relu", {op(scope + "/norm", "BatchNormalization", inputs)});
+  }
+
+  std::string gate(const std::string& scope, const std::string& x) {
+    const std::string last = op(scope + "/in", "Transpose", {x}, {{"perm", Dims{0, 2, 3, 1}}});
+    const std::string scaled =
+        op(scope, "Mul", {last, weights(scope + "/gamma", {kChannels}, 0.5, 1.5)});
+    return op(scope + "/out", "Transpose", {op(scope, "Softmax", {scaled})},
+              {{"perm", Dims{0, 3, 1, 2}}});
+  }
+
+  std::string flatten(const std::string& scope, const std::string& x) {
+    const std::string batch =
+        op(scope, "Gather", {op(scope, "Shape", {x}), list(scope + "/first", {0})});
+    return op(scope, "Reshape",
+              {x, op(scope, "Concat", {batch, list(scope + "/rest", {-1})}, {{"axis", Dim{0}}})});
+  }
+};
+
+}  // namespace
+
+Model exportedNetwork() {
+  Exporter net;
+  const std::string image = net.input("image", {namedDim("batch"), 3, 96, 96});
+  const std::string padded =
+      net.op("/stem", "Pad", {image, net.list("/stem/pads", {0, 0, 0, 0, 0, 0, 1, 1})});
+  const std::string stem = net.layer("/stem", padded, {{"strides", Dims{2, 2}}});
+  const std::string block =
+      net.layer("/block", net.gate("/gate", stem), {{"pads", Dims{1, 1, 1, 1}}});
+  const std::string pooled =
+      net.op("/head", "GlobalAveragePool", {net.op("/block", "Add", {block, stem})});
+  const std::string product =
+      net.op("/head", "MatMul",
+             {net.flatten("/head", pooled), net.weights("/head/weight", {kChannels, kClasses})});
+  const std::string logits =
+      net.add("logits", "Add", {product, net.weights("/head/bias", {kClasses})});
+  Model model = net.finish();
+  model.dialect->declareOutputs(model, {logits});
+  return model;
+}
+
+}  // namespace grapnel
