@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Grapnel VERSION 0.1.0 DESCRIPTION "A debugger for TensorFlow graph optimization" LANGUAGES C CXX)
+project(Grapnel VERSION 0.1.0 DESCRIPTION "A debugger for graph optimization" LANGUAGES C CXX)
 
 option(GRAPNEL_CUDA "Build the CUDA kernels, if a toolkit of version 12 or later is found" ON)
 option(GRAPNEL_SANITIZE "With Clang, build the libraries under ASan and UBSan, and the fuzzers" OFF)

@@ -39,7 +39,7 @@ void addOptimize(Arguments& program) {
       "grapnel optimize model.pb -o fast.pb --target gpu:7.5 --trace steps.json");
   command.model(options->model);
   command.option("-o,--output", options->output,
-                 "The file to write: .pb, .pbtxt, .meta, or a SavedModel folder", true);
+                 "The file to write: .onnx, .pb, .pbtxt, .meta, or a SavedModel folder", true);
   command.pipeline(options->pipeline);
   command.option("--trace", options->trace,
                  "Writes each step, and each rewrite that was passed over, as JSON");

@@ -19,7 +19,10 @@
 namespace grapnel {
 namespace {
 
-QStringList graphFilters() {
+bool isOnnx(const Document& document) { return document.pipeline().format == Format::Onnx; }
+
+QStringList graphFilters(const Document& document) {
+  if (isOnnx(document)) return {"ONNX model (*.onnx)"};
   return {"GraphDef (*.pb)", "GraphDef as text (*.pbtxt)", "MetaGraphDef (*.meta)",
           "SavedModel folder (*)"};
 }
@@ -57,7 +60,7 @@ void Exports::ask(const QString& title, const QString& suffix, const QStringList
 
 void Exports::graph(int position) {
   ask(QString("Export the Graph at Step %L1").arg(position), QString("step%1").arg(position),
-      graphFilters(),
+      graphFilters(document_),
       [optimization = document_.optimization(), pipeline = document_.pipeline(), position](
           const std::string& path, const Progress&) {
         return exportModel(optimization->history, position, pipeline, path);
@@ -65,7 +68,7 @@ void Exports::graph(int position) {
 }
 
 void Exports::selection() {
-  ask("Export the Selection", "selection", graphFilters().first(2),
+  ask("Export the Selection", "selection", graphFilters(document_).mid(0, 2),
       [model = document_.optimization()->history.at(navigator_.range().to),
        function = navigator_.function(),
        nodes = navigator_.selection()](const std::string& path, const Progress&) {
@@ -146,7 +149,7 @@ void Exports::tensor(const std::string& name, const std::function<Tensor()>& val
 QString Exports::command() const {
   std::vector<std::string> words{"grapnel", "optimize"};
   for (const std::string& flag : toFlags(document_.request())) words.push_back(flag);
-  words.insert(words.end(), {"-o", "optimized.pb"});
+  words.insert(words.end(), {"-o", isOnnx(document_) ? "optimized.onnx" : "optimized.pb"});
   for (const std::string& flag : toFlags(document_.pipeline())) words.push_back(flag);
   const int position = navigator_.range().to;
   if (position > 0 && position < document_.optimization()->history.size())

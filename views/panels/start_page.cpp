@@ -32,8 +32,7 @@ StartPage::StartPage(QWidget* parent)
   column->addStretch(2);
   addLabel("", {}, false)->setPixmap(logo().pixmap(84));
   addLabel("Grapnel", uiFont(32, QFont::DemiBold), false);
-  addLabel("See what TensorFlow's optimizer does to a graph, one rewrite at a time.", uiFont(15),
-           true);
+  addLabel("See what an optimizer does to a graph, one rewrite at a time.", uiFont(15), true);
   column->addSpacing(20);
 
   auto* buttons = new QHBoxLayout;
@@ -48,7 +47,8 @@ StartPage::StartPage(QWidget* parent)
   }
   buttons->addStretch();
   column->addLayout(buttons);
-  addLabel("or drop a .pb, .pbtxt or .meta file or a SavedModel folder here", uiFont(13), true);
+  addLabel("or drop an .onnx, .pb, .pbtxt or .meta file or a SavedModel folder here", uiFont(13),
+           true);
   column->addSpacing(20);
   recent_->setSpacing(0);
   column->addLayout(recent_);
