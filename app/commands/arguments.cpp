@@ -74,17 +74,13 @@ void Arguments::option(const std::string& name, std::optional<double>& value,
 }
 
 void Arguments::repeated(const std::string& name, std::vector<std::string>& values,
-                         const std::string& help) {
-  app_->add_option(name, values, help)->allow_extra_args(false);
+                         const std::string& help, bool required) {
+  app_->add_option(name, values, help)->allow_extra_args(false)->required(required);
 }
 
 void Arguments::list(const std::string& name, std::vector<std::string>& values,
-                     const std::string& help, bool required) {
-  app_->add_option(name, values, help)
-      ->allow_extra_args(false)
-      ->delimiter(',')
-      ->required(required)
-      ->type_name("A,B");
+                     const std::string& help) {
+  app_->add_option(name, values, help)->allow_extra_args(false)->delimiter(',')->type_name("A,B");
 }
 
 void Arguments::model(ModelRequest& request) {

@@ -35,10 +35,10 @@ class Arguments {
               const std::string& help);
   void option(const std::string& name, std::optional<double>& value, const std::string& help);
   // May be given several times.
-  void repeated(const std::string& name, std::vector<std::string>& values, const std::string& help);
+  void repeated(const std::string& name, std::vector<std::string>& values, const std::string& help,
+                bool required = false);
   // The same, and each may be a list with commas.
-  void list(const std::string& name, std::vector<std::string>& values, const std::string& help,
-            bool required = false);
+  void list(const std::string& name, std::vector<std::string>& values, const std::string& help);
 
   void model(ModelRequest& request);
   // A second model, and what to overlook in the two.
