@@ -4,6 +4,7 @@
 
 #include "core/analysis/weights.h"
 #include "core/graph/order.h"
+#include "core/verify/region.h"
 
 namespace grapnel {
 
@@ -61,9 +62,14 @@ bool Roles::isWeight(const Node& node) const {
   if (node.inputs.empty())
     return node.op->category == Category::Weight || node.isStandIn() ||
            node.output().dtype == DType::Resource;
-  return relaysWeight(node) && std::ranges::all_of(node.inputs, [&](Port input) {
-           return roles_[input.node] == Role::Folded;
-         });
+  const bool readsWeights = std::ranges::all_of(
+      node.inputs, [&](Port input) { return roles_[input.node] == Role::Folded; });
+  // ONNX's exporters spell each size out as a row of ops, which would outnumber the layers.
+  const bool mayComputeSizes = node.labels && node.isOperation() && node.op->kernel &&
+                               node.outputs.size() == 1 && isIndex(node.output()) &&
+                               node.output().shape.isComplete();
+  if (mayComputeSizes && (readsWeights || node.output().values)) return true;
+  return relaysWeight(node) && readsWeights;
 }
 
 Trace Roles::trace(const Graph& graph, const Node& reader, int input) const {
