@@ -1,9 +1,13 @@
 #include "views/canvas/groups.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 #include <queue>
 #include <utility>
+
+#include "views/canvas/repeats.h"
 
 namespace grapnel {
 namespace {
@@ -45,6 +49,29 @@ bool isFamily(const Graph& graph, Nodes nodes, std::string_view prefix) {
   return scopes > 1 && 2 * links >= scopes;
 }
 
+// Older exporters of ONNX name a node by its op and a number, or not at all.
+bool lacksScopes(Nodes nodes) {
+  const auto count = [&](auto holds) { return std::ranges::count_if(nodes, holds); };
+  return 2 * count([](const Node* node) {
+           return node->labels && node->name.find('/') == std::string::npos;
+         }) >
+         std::ssize(nodes);
+}
+
+// Copies, with a scope for each run of like blocks and for each block in it.
+std::vector<Node> namedByBlocks(Nodes nodes) {
+  std::vector<Node> copies;
+  copies.reserve(nodes.size());
+  for (const Node* node : nodes) copies.push_back(*node);
+  for (int stage = 1; const Repeat& repeat : findRepeats(nodes)) {
+    for (int i = 0; i < repeat.length * repeat.times; ++i)
+      copies[repeat.first + i].name =
+          fmt::format("stage {}/block {}/{}", stage, 1 + i / repeat.length, i);
+    ++stage;
+  }
+  return copies;
+}
+
 std::vector<std::pair<const Op*, int>> countOps(Nodes nodes) {
   std::map<const Op*, int> counts;
   for (const Node* node : nodes) ++counts[node->op];
@@ -59,6 +86,8 @@ std::vector<std::pair<const Op*, int>> countOps(Nodes nodes) {
 
 Groups::Groups(const Graph& graph, std::vector<const Node*> boxes)
     : innermost_(boxes.empty() ? 0 : boxes.back()->id + 1) {
+  const std::vector<Node> renamed = lacksScopes(boxes) ? namedByBlocks(boxes) : std::vector<Node>();
+  std::ranges::transform(renamed, boxes.begin(), [](const Node& node) { return &node; });
   std::ranges::stable_sort(boxes, {}, &Node::name);
   groups_[0].nodes = static_cast<int>(boxes.size());
   std::vector<Nodes> members{boxes};
@@ -117,6 +146,7 @@ std::string Groups::labelOf(int group) const {
   const std::string& outer = groups_[groups_[group].parent].prefix;
   // A family's name is the start of its members' own.
   const std::size_t from = outer.rfind('/') + 1;
+  if (prefix == "/") return "model";
   return prefix.ends_with('_') ? prefix.substr(from) + "…"
                                : prefix.substr(from, prefix.size() - from - 1);
 }
