@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "core/analysis/summary.h"
 #include "core/formats/model_file.h"
 #include "core/verify/verify.h"
 #include "passes/tools/findings/findings.h"
@@ -194,6 +195,19 @@ TEST(OnnxRules, AChannelShuffleThatIsTakenApartNeedsNoTranspose) {
     net.output(net.add(fmt::format("y{}", half), "Gather",
                        {"halves", net.constant(Tensor::filled(DType::Int64, {}, half))}));
   EXPECT_EQ(left(net), "Gather Gather Reshape");
+}
+
+TEST(OnnxRules, ATransposeSinksPastGathersToMergeWithAnother) {
+  OnnxNet net;
+  net.transpose("heads", net.input("x", {"4", "4", "2", "4", "4"}), {2, 0, 3, 1, 4});
+  const auto part = [&](const char* name, int index) {
+    return net.add(name, "Gather",
+                   {"heads", net.constant(Tensor::filled(DType::Int64, {}, index))});
+  };
+  net.add("y", "MatMul",
+          {part("queries", 0),
+           net.transpose("across", net.add("soft", "Tanh", {part("keys", 1)}), {0, 1, 3, 2})});
+  EXPECT_EQ(summarize(optimized(net.finish())).bytesTransposed, 2 * 256 * sizeof(float));
 }
 
 TEST(OnnxRules, AProductTakesATransposeIn) {

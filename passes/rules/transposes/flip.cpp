@@ -31,6 +31,7 @@ struct Planner {
   const Context& context;
   const Node& node;
   Flip flip;
+  bool allowsResidue;
   const int rank = static_cast<int>(flip.permutation.size());
   const LayoutForm form = node.op->layout.form;
 
@@ -90,6 +91,10 @@ struct Planner {
     for (int axis = 0; form == LayoutForm::Squeeze && axes && axes->empty() && axis < rank; ++axis)
       dropped[axis] = shapeOf(0)[axis] == 1;
     if (keepsOrder(flip.permutation, dropped)) return std::nullopt;
+    for (const Dim axis : flip.permutation)
+      if (!dropped[axis])
+        flip.residue.push_back(std::count(dropped.begin(), dropped.begin() + axis, false));
+    if (allowsResidue) return std::nullopt;
     return decline("{} drops dimensions, and the order of the others would change", node);
   }
 
@@ -195,13 +200,14 @@ int laneOf(const Node& node, int port) {
   return node.op->layout.form == LayoutForm::Parallel ? port : 0;
 }
 
-Match<Flip> planFlip(const Context& context, const Node& node, int lane, const Dims& permutation) {
+Match<Flip> planFlip(const Context& context, const Node& node, int lane, const Dims& permutation,
+                     bool allowsResidue) {
   const LayoutRole role = node.op->layout.role;
   if (role == LayoutRole::Fixed) return decline("{} exists only in {}", node, node.dataFormat());
   if (role == LayoutRole::None || closesLoop(node) ||
       std::ssize(permutation) > context.dialect.highestRank())
     return NotACandidate{};
-  Planner planner{context, node, {node.id, permutation}};
+  Planner planner{context, node, {node.id, permutation}, allowsResidue};
   if (auto obstacle = firstOf(context.isElsewhere(node), context.isMalformed(node)))
     return *obstacle;
   if (auto obstacle = planner.planPorts(lane)) return *obstacle;
@@ -221,6 +227,7 @@ void applyFlip(const Context& context, Draft& draft, const Flip& flip) {
   const NodeId id = renamed ? moveAside(draft, original, permutation) : flip.node;
   // The readers come first, while the node still gives the shapes that they were planned for.
   for (const int port : flip.dataOutputs) flipReaders(draft, {id, port}, permutation);
+  if (!flip.residue.empty()) flipReaders(draft, {id, 0}, flip.residue);
   for (const int port : flip.vectorOutputs)
     draft.redirect({id, port},
                    permuteWhenRun(draft, {id, port}, PortRole::Vector, inverseOf(permutation)));

@@ -17,13 +17,16 @@ struct Flip {
   std::vector<std::pair<int, PortRole>> indices;
   std::vector<int> dataOutputs;
   std::vector<int> vectorOutputs;
+  // Where it drops dimensions and the others change their order: how its result is then transposed.
+  Dims residue;
   Reordering parameters;
 };
 
 // An op with an output for each input flips them one by one; any other has one lane.
 int laneOf(const Node& node, int port);
 
-Match<Flip> planFlip(const Context& context, const Node& node, int lane, const Dims& permutation);
+Match<Flip> planFlip(const Context& context, const Node& node, int lane, const Dims& permutation,
+                     bool allowsResidue = false);
 
 // The other nodes see no change. Transposes that meet at the node's ports cancel at once.
 void applyFlip(const Context& context, Draft& draft, const Flip& flip);

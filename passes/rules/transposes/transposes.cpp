@@ -3,6 +3,7 @@
 #include "core/graph/order.h"
 #include "passes/rules/transposes/chains.h"
 #include "passes/rules/transposes/permutation.h"
+#include "passes/rules/transposes/sinking.h"
 #include "passes/rules/transposes/tidy.h"
 
 namespace grapnel::transposes {
@@ -52,6 +53,7 @@ void foldThroughReshapes(Context& context) {
     shortenChains(context, kChain);
     if (round > 0) crossReshapes(context, kCross);
     fold(context, [](const Node&) { return Freedom::MayFlip; });
+    sinkTransposes(context, kSink);
     if (round == 0) steps = -1;
   }
   shortenChains(context, kChain);

@@ -12,7 +12,8 @@ constexpr Rule kPush{"fold-transposes", "push", "push-transpose"};
 constexpr Rule kAbsorb{"fold-transposes", "absorb", "absorb-transpose"};
 constexpr Rule kChain{"fold-transposes", "reshapes", "shorten-chain"};
 constexpr Rule kCross{"fold-transposes", "reshapes", "cross-reshape"};
-inline constexpr Rule kFoldRules[] = {kMerge, kFormat, kPush, kAbsorb, kChain, kCross};
+constexpr Rule kSink{"fold-transposes", "push", "sink-transpose"};
+inline constexpr Rule kFoldRules[] = {kMerge, kFormat, kPush, kAbsorb, kChain, kCross, kSink};
 void fold(Context& context, const FreedomOf& freedomOf);
 
 // In rounds, and through reshapes too, for a format whose ops have no choice of layouts.
