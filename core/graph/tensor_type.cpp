@@ -1,5 +1,7 @@
 #include "core/graph/tensor_type.h"
 
+#include <fmt/format.h>
+
 namespace grapnel {
 
 double TensorType::bytes() const {
@@ -14,14 +16,24 @@ TensorType either(const TensorType& a, const TensorType& b) {
   if (a.values == b.values) type.values = a.values;
   if (a.contents == b.contents) type.contents = a.contents;
   if (a.stored == b.stored) type.stored = a.stored;
+  if (a.quantization == b.quantization) type.quantization = a.quantization;
   return type;
+}
+
+std::string toString(const Quantization& quantization) {
+  if (quantization.scales.size() != 1) return "per channel";
+  const Dim zero = quantization.zeroPoints.at(0);
+  if (zero == 0) return fmt::format("{:.3g}·q", quantization.scales[0]);
+  return fmt::format("{:.3g}·(q {} {})", quantization.scales[0], zero < 0 ? "+" : "−",
+                     std::abs(static_cast<double>(zero)));
 }
 
 std::string toString(const TensorType& type) {
   std::string text(toString(type.dtype));
   if (type.layout != Layout::Unknown)
     text.append(" ").append(toString(type.layout, type.shape.rank()));
-  return text + " " + toString(type.shape);
+  text += " " + toString(type.shape);
+  return type.quantization ? text + ", " + toString(*type.quantization) : text;
 }
 
 }  // namespace grapnel

@@ -12,6 +12,26 @@ namespace grapnel {
 
 struct Constant;
 
+// An integer q stands for scale · (q − zero point).
+struct Quantization {
+  // One of each, or one for each slice along `axis`.
+  std::vector<float> scales;
+  Dims zeroPoints;
+  int axis = 0;
+
+  bool operator==(const Quantization&) const = default;
+};
+
+// Compared by value.
+struct QuantizationPtr : std::shared_ptr<const Quantization> {
+  bool operator==(const QuantizationPtr& other) const {
+    return get() == other.get() || (*this && other && **this == *other);
+  }
+};
+
+// "0.0235·(q + 128)", or "per channel".
+std::string toString(const Quantization& quantization);
+
 // What is known about a tensor without running the graph.
 struct TensorType {
   DType dtype = DType::Unknown;
@@ -23,6 +43,7 @@ struct TensorType {
   std::vector<TensorType> contents;
   // For a variable or a read of one, its value in the checkpoint. In ONNX, that of any constant.
   std::shared_ptr<const Constant> stored;
+  QuantizationPtr quantization;
 
   // Counts an unknown dimension as 1, and an unknown rank as no bytes.
   double bytes() const;
