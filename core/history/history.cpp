@@ -47,6 +47,7 @@ void History::append(Step step) {
 }
 
 void applyStep(const Step& step, Model& model) {
+  if (step.dialect) model.dialect = step.dialect;
   for (const Change& change : step.changes) {
     model.functions[step.function].graph.put(change.id, change.after);
     model.nextId = std::max(model.nextId, change.id + 1);

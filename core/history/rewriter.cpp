@@ -92,7 +92,9 @@ void Rewriter::commit(Rewrite rewrite) {
   Drafts drafts = std::exchange(drafts_, {});
   Step step{std::move(rewrite), {}, std::exchange(origins_, {}), {}};
   step.function = function_;
+  step.dialect = std::exchange(dialect_, nullptr);
   check(drafts);
+  if (step.dialect) history_.result_.dialect = step.dialect;
 
   Graph& target = history_.result_.functions[function_].graph;
   std::vector<const Node*> touched;

@@ -26,6 +26,9 @@ class Rewriter {
   // Makes every reader of `from` read `to`.
   void redirect(Port from, Port to);
 
+  // With this step, the model becomes one of that dialect.
+  void convertTo(const Dialect& dialect) { dialect_ = &dialect; }
+
   // Applies the edits as one step. Edits that would leave a dangling edge are a fault of the rule:
   // they are dropped whole, with std::logic_error.
   void commit(Rewrite rewrite);
@@ -44,6 +47,7 @@ class Rewriter {
   // Null for a node to remove.
   Drafts drafts_;
   std::vector<Origin> origins_;
+  const Dialect* dialect_ = nullptr;
 };
 
 }  // namespace grapnel

@@ -45,6 +45,8 @@ struct Step : Rewrite {
   std::vector<Change> changes;
   std::vector<Origin> origins;
   Totals totals;
+  // Set on the step that begins a conversion: the dialect that the model has from then on.
+  const Dialect* dialect = nullptr;
 
   // Null unless the step adds, removes or changes the node.
   const Change* changeOf(NodeId id) const {
