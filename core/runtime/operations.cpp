@@ -1,6 +1,7 @@
 #include "core/runtime/operations.h"
 
 #include <cmath>
+#include <numbers>
 #include <numeric>
 
 #include "core/graph/op_reader.h"
@@ -132,6 +133,25 @@ Tensor join(std::span<const Tensor> parts, int axis) {
   return whole;
 }
 
+Tensor along(const Tensor& vector, int axis, int rank) {
+  Dims dims(rank, 1);
+  dims[checkedAxis(axis, rank)] = vector.size();
+  return vector.reshaped(dims);
+}
+
+Tensor gelu(const Tensor& x, bool throughTanh) {
+  constexpr double kCubic = 0.044715;
+  const auto times = [&](const Tensor& y, double factor) {
+    return apply("Mul", y, scalarLike(x, factor));
+  };
+  const Tensor step =
+      throughTanh
+          ? apply("Tanh", times(apply("Add", x, times(apply("Mul", apply("Square", x), x), kCubic)),
+                                std::sqrt(2 / std::numbers::pi)))
+          : apply("Erf", times(x, 1 / std::numbers::sqrt2));
+  return apply("Mul", times(x, 0.5), apply("Add", step, scalarLike(x, 1)));
+}
+
 Tensor logSoftmaxOf(const Tensor& logits) {
   const Tensor x = logits.cast(logits.dtype() == DType::Float64 ? DType::Float64 : DType::Float32);
   const Tensor shifted = apply("Sub", x, cpu::reduce(Reduction::Max, x, {-1}));
@@ -199,6 +219,20 @@ Tensors range(const Invocation& call) {
   if (!isFloating(dtype)) return rangeIn<Dim>(call, DType::Int64);
   return dtype == DType::Float64 ? rangeIn<double>(call, dtype)
                                  : rangeIn<float>(call, DType::Float32);
+}
+
+Tensors parametricRelu(const Invocation& call) {
+  const Tensor& x = call.inputs[0];
+  return {cpu::select(apply("Less", x, scalarLike(x, 0)), apply("Mul", x, call.inputs[1]), x)};
+}
+
+Tensors joinAlongAxis(const Invocation& call) {
+  if (call.inputs.empty()) fail("it has nothing to join");
+  const auto [graph, node] = call.sketch();
+  const std::optional<Dims> axes = node.reader().axes(graph, node).values;
+  if (!axes || axes->size() != 1)
+    fail("its axis does not fit the shape {}", toString(call.inputs[0].dims()));
+  return {join(call.inputs, checkedAxis(axes->front(), call.inputs[0].rank()))};
 }
 
 Tensors tile(const Invocation& call) {

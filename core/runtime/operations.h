@@ -13,7 +13,14 @@
 
 namespace grapnel {
 
+inline Tensor scalarLike(const Tensor& x, double value) {
+  return Tensor::filled(x.dtype(), {}, value);
+}
+// A vector, shaped to broadcast along one dimension of a tensor of that rank.
+Tensor along(const Tensor& vector, int axis, int rank);
+
 Tensor join(std::span<const Tensor> parts, int axis);
+Tensor gelu(const Tensor& x, bool throughTanh);
 // Along the last dimension, in float32 or wider.
 Tensor logSoftmaxOf(const Tensor& logits);
 // Sums or products so far.
@@ -23,6 +30,8 @@ Tensor transposeOn(Device device, const Tensor& from, const Dims& permutation);
 // Kernels of ops that take the same inputs in every format.
 Tensors range(const Invocation& call);
 Tensors tile(const Invocation& call);
+Tensors parametricRelu(const Invocation& call);
+Tensors joinAlongAxis(const Invocation& call);
 
 bool suitsOneDnn(const Tensor& x);
 // Of the last two dimensions; the others broadcast.

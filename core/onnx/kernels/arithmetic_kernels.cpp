@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <numeric>
 
 #include "core/onnx/kernels/kernels.h"
@@ -99,10 +98,6 @@ Tensors exponentialUnit(const Invocation& call) {
   return {call.node.is("Selu") ? apply("Mul", y, attributeLike(call, x, "gamma")) : y};
 }
 
-Tensors parametricRelu(const Invocation& call) {
-  return {belowZero(call.inputs[0], apply("Mul", call.inputs[0], call.inputs[1]))};
-}
-
 Tensors hardSigmoid(const Invocation& call) {
   const Tensor x = widened(call.inputs[0]);
   const bool swish = call.node.is("HardSwish");
@@ -115,19 +110,11 @@ Tensors hardSigmoid(const Invocation& call) {
 
 Tensors gated(const Invocation& call) {
   const Tensor x = widened(call.inputs[0]);
-  const auto times = [&](const Tensor& y, double factor) {
-    return apply("Mul", y, scalarLike(x, factor));
-  };
+
   if (call.node.is("Mish")) return {apply("Mul", x, apply("Tanh", apply("Softplus", x)))};
   if (call.node.is("Swish"))
-    return {apply("Mul", x, apply("Sigmoid", times(x, call.node.attribute<float>("alpha"))))};
-  constexpr double kCubic = 0.044715;
-  const Tensor step =
-      call.node.text("approximate") == "tanh"
-          ? apply("Tanh", times(apply("Add", x, times(apply("Mul", apply("Square", x), x), kCubic)),
-                                std::sqrt(2 / std::numbers::pi)))
-          : apply("Erf", times(x, 1 / std::numbers::sqrt2));
-  return {apply("Mul", times(x, 0.5), apply("Add", step, scalarLike(x, 1)))};
+    return {apply("Mul", x, apply("Sigmoid", apply("Mul", x, attributeLike(call, x, "alpha"))))};
+  return {gelu(x, call.node.text("approximate") == "tanh")};
 }
 
 Tensors cast(const Invocation& call) {

@@ -47,11 +47,6 @@ Tensors transposeKernel(const Invocation& call) {
   return {transposeOn(call.device, call.inputs[0], *node.reader().permutation(graph, node))};
 }
 
-Tensors concat(const Invocation& call) {
-  if (call.inputs.empty()) fail("it has nothing to join");
-  return {join(call.inputs, checkedAxis(call.node.integer("axis"), call.inputs[0].rank()))};
-}
-
 Tensors split(const Invocation& call) {
   const Tensor& x = call.inputs[0];
   const int axis = checkedAxis(call.node.integer("axis"), x.rank());
@@ -233,7 +228,7 @@ KernelRows arrayKernels() {
           {"Expand", expand},
           {"Tile", tile},
           {"Transpose", transposeKernel},
-          {"Concat", concat},
+          {"Concat", joinAlongAxis},
           {"Split", split},
           {"Slice", slice},
           {"Pad", pad},

@@ -33,12 +33,6 @@ std::vector<std::string_view> opsWithKernels() {
   return names;
 }
 
-Tensor along(const Tensor& vector, int axis, int rank) {
-  Dims dims(rank, 1);
-  dims[checkedAxis(axis, rank)] = vector.size();
-  return vector.reshaped(dims);
-}
-
 Tensor padded(const Tensor& x, const Dims& before, const Dims& after, const Tensor& filler) {
   Dims dims = x.dims();
   for (int axis = 0; axis < x.rank(); ++axis)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/runtime/kernel.h"
+#include "core/runtime/operations.h"
 #include "kernels/error.h"
 
 namespace grapnel::onnx {
@@ -21,15 +22,10 @@ T required(std::optional<T> value, const Invocation& call) {
   return *std::move(value);
 }
 
-inline Tensor scalarLike(const Tensor& x, double value) {
-  return Tensor::filled(x.dtype(), {}, value);
-}
 // Floats of 16 bits become float32, so that a chain of functions rounds only once.
 inline Tensor widened(const Tensor& x) {
   return isFloating(x.dtype()) && byteSize(x.dtype()) == 2 ? x.cast(DType::Float32) : x;
 }
-// A vector, shaped to broadcast along one dimension of a tensor of that rank.
-Tensor along(const Tensor& vector, int axis, int rank);
 // With so many elements of `filler` around it in each dimension. A negative number takes some away.
 Tensor padded(const Tensor& x, const Dims& before, const Dims& after, const Tensor& filler);
 
