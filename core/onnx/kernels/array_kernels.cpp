@@ -69,15 +69,6 @@ Tensors slice(const Invocation& call) {
   return {view.copy()};
 }
 
-// Where an element that lies outside a dimension of this size comes from.
-Dim placeWithin(Dim size, Dim place, std::string_view mode) {
-  const auto wrapped = [&](Dim period) { return (place % period + period) % period; };
-  if (mode == "edge" || size == 1) return std::clamp<Dim>(place, 0, size - 1);
-  if (mode == "wrap") return wrapped(size);
-  if (mode != "reflect") fail("there is no mode {}", mode);
-  return std::min(wrapped(2 * size - 2), 2 * size - 2 - wrapped(2 * size - 2));
-}
-
 Tensors pad(const Invocation& call) {
   const auto [graph, node] = call.sketch();
   auto [before, after] = required(marginsOfPad(graph, node), call);

@@ -216,56 +216,22 @@ Tensors layerNorm(const Invocation& call) {
   return {call.has(2) ? apply("Add", y, call.inputs[2]) : y, rows.mean, rows.inverse};
 }
 
-// Where along the input an element of the result lies.
-float sourceOf(const Node& node, float place, float scale, float from, float to) {
-  const std::string& mode = node.text("coordinate_transformation_mode");
-  if (mode.empty() || mode == "asymmetric") return place / scale;
-  if (mode == "align_corners") return to > 1 ? place * (from - 1) / (to - 1) : 0;
-  if (mode == "tf_half_pixel_for_nn") return (place + 0.5F) / scale;
-  if (mode != "half_pixel" && mode != "pytorch_half_pixel")
-    fail("its kernel does not take {}", mode);
-  return mode == "pytorch_half_pixel" && to <= 1 ? 0 : (place + 0.5F) / scale - 0.5F;
-}
-
-float nearestTo(const Node& node, float source, float scale) {
-  const std::string& mode = node.text("nearest_mode");
-  if (mode == "ceil" || (mode.empty() && scale < 1)) return std::ceil(source);
-  if (mode == "floor" || mode.empty()) return std::floor(source);
-  return mode == "round_prefer_ceil" ? std::floor(source + 0.5F) : std::ceil(source - 0.5F);
-}
-
 Tensors resize(const Invocation& call) {
   const auto [graph, node] = call.sketch();
   const Stretching stretching = required(stretchingOf(graph, node), call);
   const bool nearest = node.text("mode") == "nearest";
-  if (!nearest && (!node.text("mode").ends_with("linear") || node.integer("antialias") != 0 ||
-                   !isFloating(call.inputs[0].dtype())))
-    fail("its kernel takes the nearest element, or interpolates floats linearly");
+  if (!nearest && !isFloating(call.inputs[0].dtype())) fail("its kernel interpolates only floats");
   if (Tensor room(call.inputs[0].dtype(), call.outputDims()); room.size() == 0) return {room};
   Tensor x = widened(call.inputs[0]);
   for (int axis = 0; axis < x.rank(); ++axis) {
-    const auto scale = static_cast<float>(stretching.scales[axis]);
-    const auto from = static_cast<float>(x.dims()[axis]);
-    const Dim count = stretching.output[axis];
-    if (scale == 1) continue;
-    if (scale <= 0) fail("it has no elements to stretch");
-    Dims lower;
-    Dims upper;
-    std::vector<double> shares;
-    for (Dim i = 0; i < count; ++i) {
-      const float source =
-          sourceOf(node, static_cast<float>(i), scale, from, static_cast<float>(count));
-      const float place =
-          std::clamp(nearest ? nearestTo(node, source, scale) : source, 0.0F, from - 1);
-      lower.push_back(static_cast<Dim>(place));
-      upper.push_back(static_cast<Dim>(std::ceil(place)));
-      shares.push_back(place - std::floor(place));
-    }
+    if (stretching.scales[axis] == 1) continue;
+    const auto [lower, upper, shares] = samplesOf(node, stretching, axis, x.dims()[axis]);
     const Tensor low = take(x, axis, lower);
     x = nearest ? low
                 : apply("Add", low,
                         apply("Mul", apply("Sub", take(x, axis, upper), low),
-                              along(Tensor::of(x.dtype(), {count}, shares), axis, x.rank())));
+                              along(Tensor::of(x.dtype(), {std::ssize(shares)}, shares), axis,
+                                    x.rank())));
   }
   return {x};
 }

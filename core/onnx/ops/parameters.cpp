@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "kernels/error.h"
+
 namespace grapnel::onnx {
 
 namespace {
@@ -84,6 +86,24 @@ Dim scaled(Dim size, double scale) {
   const float result = std::floor(static_cast<float>(size) * static_cast<float>(scale));
   return isKnown(size) && result >= 0 && result < kEndless && scale > 0 ? static_cast<Dim>(result)
                                                                         : kUnknown;
+}
+
+// Where along the input an element of the result lies.
+float sourceOf(const Node& node, float place, float scale, float from, float to) {
+  const std::string& mode = node.text("coordinate_transformation_mode");
+  if (mode.empty() || mode == "asymmetric") return place / scale;
+  if (mode == "align_corners") return to > 1 ? place * (from - 1) / (to - 1) : 0;
+  if (mode == "tf_half_pixel_for_nn") return (place + 0.5F) / scale;
+  if (mode != "half_pixel" && mode != "pytorch_half_pixel")
+    fail("Grapnel does not take the mode {}", mode);
+  return mode == "pytorch_half_pixel" && to <= 1 ? 0 : (place + 0.5F) / scale - 0.5F;
+}
+
+float nearestTo(const Node& node, float source, float scale) {
+  const std::string& mode = node.text("nearest_mode");
+  if (mode == "ceil" || (mode.empty() && scale < 1)) return std::ceil(source);
+  if (mode == "floor" || mode.empty()) return std::floor(source);
+  return mode == "round_prefer_ceil" ? std::floor(source + 0.5F) : std::ceil(source - 0.5F);
 }
 
 }  // namespace
@@ -208,6 +228,14 @@ std::optional<Margins> marginsOfPad(const Graph& graph, const Node& node) {
   return margins;
 }
 
+Dim placeWithin(Dim size, Dim place, std::string_view mode) {
+  const auto wrapped = [&](Dim period) { return (place % period + period) % period; };
+  if (mode == "edge" || size == 1) return std::clamp<Dim>(place, 0, size - 1);
+  if (mode == "wrap") return wrapped(size);
+  if (mode != "reflect") fail("there is no mode {}", mode);
+  return std::min(wrapped(2 * size - 2), 2 * size - 2 - wrapped(2 * size - 2));
+}
+
 Dims partsOfSplit(const Graph& graph, const Node& node) {
   const Dim count = std::max<Dim>(std::ssize(node.outputs), 1);
   if (hasParameter(graph, node, "split")) {
@@ -272,6 +300,27 @@ std::optional<Stretching> stretchingOf(const Graph& graph, const Node& node) {
     ++i;
   }
   return stretching;
+}
+
+Samples samplesOf(const Node& node, const Stretching& stretching, int axis, Dim size) {
+  const bool nearest = node.text("mode") == "nearest";
+  if (!nearest && (!node.text("mode").ends_with("linear") || node.integer("antialias") != 0))
+    fail("Grapnel takes the nearest element, or interpolates linearly");
+  const auto scale = static_cast<float>(stretching.scales[axis]);
+  const auto from = static_cast<float>(size);
+  const Dim count = stretching.output[axis];
+  if (scale <= 0) fail("it has no elements to stretch");
+  Samples samples;
+  for (Dim i = 0; i < count; ++i) {
+    const float source =
+        sourceOf(node, static_cast<float>(i), scale, from, static_cast<float>(count));
+    const float place =
+        std::clamp(nearest ? nearestTo(node, source, scale) : source, 0.0F, from - 1);
+    samples.lower.push_back(static_cast<Dim>(place));
+    samples.upper.push_back(static_cast<Dim>(std::ceil(place)));
+    samples.shares.push_back(place - std::floor(place));
+  }
+  return samples;
 }
 
 }  // namespace grapnel::onnx

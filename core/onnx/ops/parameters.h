@@ -42,6 +42,9 @@ struct Margins {
 };
 std::optional<Margins> marginsOfPad(const Graph& graph, const Node& node);
 
+// Where an element that lies outside a dimension of this size comes from.
+Dim placeWithin(Dim size, Dim place, std::string_view mode);
+
 // The sizes of a Split's parts, any of which may be unknown.
 Dims partsOfSplit(const Graph& graph, const Node& node);
 
@@ -62,5 +65,14 @@ struct Stretching {
   Dims output;
 };
 std::optional<Stretching> stretchingOf(const Graph& graph, const Node& node);
+
+// For each place along one dimension of its result, the two that it lies between, and the share of
+// the second. Fails on a mode that takes in more than two.
+struct Samples {
+  Dims lower;
+  Dims upper;
+  std::vector<double> shares;
+};
+Samples samplesOf(const Node& node, const Stretching& stretching, int axis, Dim size);
 
 }  // namespace grapnel::onnx
