@@ -31,6 +31,8 @@ class Dialect {
   virtual Blueprint transpose(Port x, const Dims& permutation, DType dtype) const = 0;
   // One of the sizes may be −1.
   virtual Blueprint reshape(Port x, const Dims& dims, DType dtype) const = 0;
+  // Whether a size of 0 there stands for that of the input.
+  virtual bool reshapeCopiesSizes() const { return false; }
   virtual Blueprint cast(Port x, DType to) const = 0;
   // Adds a vector along the first or the last dimension after the batch.
   virtual Blueprint bias(Port x, int rank, int axis, const Tensor& vector) const = 0;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/analysis/results.h"
 #include "core/graph/words.h"
 #include "core/onnx/ops/checker.h"
 #include "core/onnx/ops/ops.h"
@@ -231,12 +232,7 @@ class Reader : public OpReader {
     forgetStoredShapes(input);
   }
 
-  void forgetStoredShapes(Node& node) const override {
-    if (!node.labels) return;
-    auto labels = std::make_shared<std::vector<Label>>(*node.labels);
-    for (Label& label : *labels) label.stored.shape = {};
-    node.labels = std::move(labels);
-  }
+  void forgetStoredShapes(Node& node) const override { forgetLabelledShapes(node); }
 };
 
 }  // namespace
