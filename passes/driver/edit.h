@@ -28,6 +28,12 @@ inline void carryOutEverywhere(
                 [&](const Node& node) { carryOut(context, rule, node, matcher(context, node)); });
 }
 
+inline Edit becoming(const Node& node, Blueprint blueprint, std::string why) {
+  return {std::move(why), [id = node.id, blueprint = std::move(blueprint)](Draft& draft) {
+            draft.become(id, blueprint);
+          }};
+}
+
 inline Edit bypassing(const Node& node, Port source, std::string why) {
   return {std::move(why), [id = node.id, source](Draft& draft) { draft.bypass(id, source); }};
 }

@@ -4,23 +4,12 @@
 #include "core/onnx/ops/parameters.h"
 #include "core/ops/ports.h"
 #include "passes/onnx/simplify.h"
+#include "passes/rules/structure/reshapes.h"
 #include "passes/rules/transposes/chains.h"
 
 namespace grapnel::onnx {
 
 namespace {
-
-Edit becoming(const Node& node, Blueprint blueprint, std::string why) {
-  return {std::move(why), [id = node.id, blueprint = std::move(blueprint)](Draft& draft) {
-            draft.become(id, blueprint);
-          }};
-}
-
-Edit merging(const Node& first, const Node& second, const Blueprint& both) {
-  return becoming(second, both,
-                  fmt::format("{} follows {}, and one {} does the work of both.", second, first,
-                              both.node.op->name));
-}
 
 // Also an Expand that repeats nothing, and a Gather of the one slice that there is.
 bool reshapes(const Graph& graph, const Node& node) {
@@ -32,25 +21,12 @@ bool reshapes(const Graph& graph, const Node& node) {
   return node.is("Expand") && x.isComplete() && x.elements() == node.output().shape.elements();
 }
 
-Match<Edit> mergeReshapes(const Context& context, const Node& first, const Node& second) {
+Match<Edit> mergeUnsqueezes(const Context& context, const Node& first, const Node& second) {
   const Graph& graph = context.graph;
-  const Port x = first.inputs[0];
-  const Shape& from = graph.typeOf(x).shape;
-  if (provablyEqual(from, second.output().shape))
-    return bypassing(
-        second, x,
-        fmt::format("{} undoes {}, so its readers can do without either.", second, first));
-  const bool onlyReshapesRead = std::ranges::all_of(graph.uses(first.id), [&](const Use& use) {
-    return use.input == 0 && reshapes(graph, graph[use.consumer]);
-  });
-  if (!onlyReshapesRead) return NotACandidate{};
-  std::optional<Dims> target =
-      second.is(Kind::Reshape) ? knownIntegersOf(graph, second, "shape") : std::nullopt;
-  if (!target || std::ranges::count(*target, 0) > 0)
-    target = targetBetween(context, from, second.output().shape);
-  if (target)
-    return merging(first, second, context.dialect.reshape(x, *target, second.output().dtype));
-  if (!first.is(Kind::Unsqueeze) || !second.is(Kind::Unsqueeze)) return NotACandidate{};
+  if (!first.is(Kind::Unsqueeze) || !second.is(Kind::Unsqueeze) ||
+      !std::ranges::all_of(graph.uses(first.id),
+                           [&](const Use& use) { return reshapes(graph, graph[use.consumer]); }))
+    return NotACandidate{};
   std::optional<Dims> inner = axesOf(graph, first, first.output().shape.rank());
   std::optional<Dims> outer = axesOf(graph, second, second.output().shape.rank());
   if (!inner || !outer) return NotACandidate{};
@@ -59,7 +35,7 @@ Match<Edit> mergeReshapes(const Context& context, const Node& first, const Node&
     for (Dim& axis : *inner) axis += axis >= added ? 1 : 0;
   inner->insert(inner->end(), outer->begin(), outer->end());
   std::ranges::sort(*inner);
-  Blueprint both = make(context.dialect, "Unsqueeze", {x});
+  Blueprint both = make(context.dialect, "Unsqueeze", {first.inputs[0]});
   setIntegers(both, "axes", *inner);
   return merging(first, second, both);
 }
@@ -171,7 +147,10 @@ Match<Edit> matchMerge(const Context& context, const Node& node) {
         node, context.dialect.cast(node.inputs[0], dtype),
         fmt::format("{} always casts to {}, so it need not look at another tensor.", node, dtype));
   if (!before.op->kernel || !hasDeclaredInputs(before)) return NotACandidate{};
-  if (reshapes(graph, node) && reshapes(graph, before)) return mergeReshapes(context, before, node);
+  if (reshapes(graph, node) && reshapes(graph, before)) {
+    Match<Edit> merged = mergeReshapes(context, before, node, reshapes);
+    return merged ? merged : mergeUnsqueezes(context, before, node);
+  }
   if (node.is("Slice") && before.is(Kind::Concat)) return slicePart(graph, before, node);
   if (node.is("Slice") && before.is("Slice")) return mergeSlices(context, before, node);
   if (node.is(Kind::Cast) && before.is(Kind::Cast) && isNumeric(dtype) &&

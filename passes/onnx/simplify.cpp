@@ -2,6 +2,7 @@
 
 #include "passes/rules/numeric/constants.h"
 #include "passes/rules/structure/duplicates.h"
+#include "passes/rules/structure/reshapes.h"
 
 namespace grapnel::onnx {
 

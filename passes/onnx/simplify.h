@@ -19,13 +19,8 @@ inline constexpr Rule kSimplifyRules[] = {kConstant, kTarget, kIdle, kMerge, kSp
 // In rounds, since each rule may open the way for another.
 void simplify(Context& context);
 
-Match<Edit> matchTarget(const Context& context, const Node& node);
 Match<Edit> matchIdle(const Context& context, const Node& node);
 Match<Edit> matchMerge(const Context& context, const Node& node);
 Match<Edit> matchSplit(const Context& context, const Node& first);
-
-// The sizes with which a Reshape turns the one shape into the other at every size; empty if no
-// constant does.
-std::optional<Dims> targetBetween(const Context& context, const Shape& from, const Shape& to);
 
 }  // namespace grapnel::onnx
