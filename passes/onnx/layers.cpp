@@ -4,12 +4,9 @@
 #include "core/onnx/dialect.h"
 #include "core/onnx/ops/parameters.h"
 #include "core/ops/ports.h"
-#include "kernels/cpu/elementwise.h"
-#include "kernels/view.h"
 #include "passes/driver/edit.h"
-#include "passes/rules/numeric/norms.h"
+#include "passes/rules/numeric/scales.h"
 #include "passes/rules/transposes/chains.h"
-#include "passes/rules/transposes/permutation.h"
 
 namespace grapnel::onnx {
 
@@ -123,52 +120,13 @@ Match<Edit> matchGemm(const Context& context, const Node& sum) {
   return NotACandidate{};
 }
 
-Match<norms::Affine> matchScale(const Context& context, const Node& node) {
-  const Graph& graph = context.graph;
-  const bool shifts = node.is(Kind::Add) || node.is(Kind::Subtract);
-  const bool commutes = node.is(Kind::Add) || node.is(Kind::Multiply);
-  if ((!shifts && !commutes && !node.is(Kind::Divide)) || !hasDeclaredInputs(node))
-    return NotACandidate{};
-  for (int side = 0; side < (commutes ? 2 : 1); ++side) {
-    const Node& before = graph.producer(node, side);
-    const std::optional<WeightedLayer> layer = before.reader().layer(graph, before);
-    const ConstantPtr operand = constantBehind(graph, node.inputs[1 - side]);
-    if (!layer || !operand || !isFloating(operand->dtype) || (shifts && !layer->takesBias))
-      continue;
-    const Shape& data = before.output().shape;
-    const Dim channels = data[layer->axis];
-    const Dim count = operand->shape.elements();
-    if (channels < 1 || operand->shape.rank() > data.rank() ||
-        (count != 1 &&
-         (count != channels || paddedShape(operand->shape, data.rank())[layer->axis] != count)))
-      return decline(
-          "The constant of {} has the shape {}, which does not run along the channels of {}", node,
-          operand->shape, before);
-    Tensor values = View(operand->dense().cast(DType::Float64).reshaped({count}))
-                        .broadcastTo({channels})
-                        .copy();
-    if (!commutes) values = cpu::apply(shifts ? "Neg" : "Reciprocal", values);
-    const Tensor neutral = Tensor::filled(DType::Float64, {channels}, shifts ? 1 : 0);
-    return norms::Affine{node.inputs[side],         layer->axis, shifts ? neutral : values,
-                         shifts ? values : neutral, {},          shifts};
-  }
-  return NotACandidate{};
-}
-
 }  // namespace
 
 void foldLayers(Context& context) {
   carryOutEverywhere(context, kPad, matchPad);
   context.visit(kScale, topologicalIds(context.graph), [&](const Node& node) {
-    if (carryOut(context, kGemm, node, matchGemm(context, node))) return;
-    Match<norms::Affine> affine = matchScale(context, node);
-    if (affine.declined()) context.skip(kScale, node, *affine.declined());
-    if (affine)
-      norms::foldIntoLayer(
-          context, kScale, node, *affine,
-          fmt::format("{} only {} each channel, which {} can do with other {}.", node,
-                      affine->shifts ? "shifts" : "scales", context.graph[affine->x.node],
-                      affine->shifts ? "biases" : "weights"));
+    if (!carryOut(context, kGemm, node, matchGemm(context, node)))
+      norms::foldScale(context, kScale, node);
   });
 }
 

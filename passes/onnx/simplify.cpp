@@ -2,6 +2,7 @@
 
 #include "passes/rules/numeric/constants.h"
 #include "passes/rules/structure/duplicates.h"
+#include "passes/rules/structure/no_ops.h"
 #include "passes/rules/structure/reshapes.h"
 
 namespace grapnel::onnx {
@@ -22,7 +23,7 @@ void simplify(Context& context) {
     constants::fold(context, kConstant, [&](const Node& node) {
       carryOut(context, kTarget, node, matchTarget(context, node));
     });
-    carryOutEverywhere(context, kIdle, matchIdle);
+    removeNoOps(context, kIdle, passesOn);
     carryOutEverywhere(context, kMerge, matchMerge);
     mergeDuplicates(context, kDuplicate, mayMerge);
     carryOutEverywhere(context, kSplit, matchSplit);

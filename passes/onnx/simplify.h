@@ -19,7 +19,8 @@ inline constexpr Rule kSimplifyRules[] = {kConstant, kTarget, kIdle, kMerge, kSp
 // In rounds, since each rule may open the way for another.
 void simplify(Context& context);
 
-Match<Edit> matchIdle(const Context& context, const Node& node);
+// Whether the node gives its first input back as it is.
+bool passesOn(const Graph& graph, const Node& node);
 Match<Edit> matchMerge(const Context& context, const Node& node);
 Match<Edit> matchSplit(const Context& context, const Node& first);
 

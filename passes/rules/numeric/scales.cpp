@@ -1,0 +1,58 @@
+#include "passes/rules/numeric/scales.h"
+
+#include "core/analysis/weights.h"
+#include "core/ops/ports.h"
+#include "kernels/cpu/elementwise.h"
+#include "kernels/view.h"
+#include "passes/rules/numeric/norms.h"
+#include "passes/rules/transposes/permutation.h"
+
+namespace grapnel::norms {
+
+namespace {
+
+Match<Affine> matchScale(const Context& context, const Node& node) {
+  const Graph& graph = context.graph;
+  const bool shifts = node.is(Kind::Add) || node.is(Kind::Subtract);
+  const bool commutes = node.is(Kind::Add) || node.is(Kind::Multiply);
+  if ((!shifts && !commutes && !node.is(Kind::Divide)) || !hasDeclaredInputs(node))
+    return NotACandidate{};
+  for (int side = 0; side < (commutes ? 2 : 1); ++side) {
+    const Node& before = graph.producer(node, side);
+    const std::optional<WeightedLayer> layer = before.reader().layer(graph, before);
+    const ConstantPtr operand = constantBehind(graph, node.inputs[1 - side]);
+    if (!layer || !operand || !isFloating(operand->dtype) || (shifts && !layer->takesBias))
+      continue;
+    const Shape& data = before.output().shape;
+    const Dim channels = data[layer->axis];
+    const Dim count = operand->shape.elements();
+    if (channels < 1 || operand->shape.rank() > data.rank() ||
+        (count != 1 &&
+         (count != channels || paddedShape(operand->shape, data.rank())[layer->axis] != count)))
+      return decline(
+          "The constant of {} has the shape {}, which does not run along the channels of {}", node,
+          operand->shape, before);
+    Tensor values = View(operand->dense().cast(DType::Float64).reshaped({count}))
+                        .broadcastTo({channels})
+                        .copy();
+    if (!commutes) values = cpu::apply(shifts ? "Neg" : "Reciprocal", values);
+    const Tensor neutral = Tensor::filled(DType::Float64, {channels}, shifts ? 1 : 0);
+    return Affine{node.inputs[side],         layer->axis, shifts ? neutral : values,
+                  shifts ? values : neutral, {},          shifts};
+  }
+  return NotACandidate{};
+}
+
+}  // namespace
+
+void foldScale(Context& context, const Rule& rule, const Node& node) {
+  Match<Affine> affine = matchScale(context, node);
+  if (affine.declined()) context.skip(rule, node, *affine.declined());
+  if (affine)
+    foldIntoLayer(context, rule, node, *affine,
+                  fmt::format("{} only {} each channel, which {} can do with other {}.", node,
+                              affine->shifts ? "shifts" : "scales", context.graph[affine->x.node],
+                              affine->shifts ? "biases" : "weights"));
+}
+
+}  // namespace grapnel::norms
