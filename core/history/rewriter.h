@@ -9,8 +9,8 @@
 
 namespace grapnel {
 
-// The only way to change a model. It collects the edits of one step to one of the model's graphs;
-// the graph stays as it was until `commit`.
+// The only way to take a step; `Draft` builds on it. It collects the edits of one step to one of
+// the model's graphs; the graph stays as it was until `commit`.
 class Rewriter {
  public:
   Rewriter(History& history, int function);

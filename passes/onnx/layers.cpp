@@ -124,9 +124,8 @@ Match<Edit> matchGemm(const Context& context, const Node& sum) {
 
 void foldLayers(Context& context) {
   carryOutEverywhere(context, kPad, matchPad);
-  context.visit(kScale, topologicalIds(context.graph), [&](const Node& node) {
-    if (!carryOut(context, kGemm, node, matchGemm(context, node)))
-      norms::foldScale(context, kScale, node);
+  context.visit(norms::kScale, topologicalIds(context.graph), [&](const Node& node) {
+    if (!carryOut(context, kGemm, node, matchGemm(context, node))) norms::foldScale(context, node);
   });
 }
 

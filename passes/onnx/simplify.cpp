@@ -1,9 +1,8 @@
 #include "passes/onnx/simplify.h"
 
-#include "passes/rules/numeric/constants.h"
 #include "passes/rules/structure/duplicates.h"
 #include "passes/rules/structure/no_ops.h"
-#include "passes/rules/structure/reshapes.h"
+#include "passes/rules/structure/simplify.h"
 
 namespace grapnel::onnx {
 
@@ -17,17 +16,14 @@ bool mayMerge(const Node& node) {
 }  // namespace
 
 void simplify(Context& context) {
-  constexpr int kMostRounds = 8;
-  for (int round = 0, steps = -1;
-       round < kMostRounds && std::exchange(steps, context.steps()) != context.steps(); ++round) {
-    constants::fold(context, kConstant, [&](const Node& node) {
-      carryOut(context, kTarget, node, matchTarget(context, node));
-    });
+  using namespace simplifying;
+  inRounds(context, [&] {
+    foldConstantsAndTargets(context);
     removeNoOps(context, kIdle, passesOn);
     carryOutEverywhere(context, kMerge, matchMerge);
     mergeDuplicates(context, kDuplicate, mayMerge);
     carryOutEverywhere(context, kSplit, matchSplit);
-  }
+  });
 }
 
 }  // namespace grapnel::onnx

@@ -45,11 +45,11 @@ Match<Affine> matchScale(const Context& context, const Node& node) {
 
 }  // namespace
 
-void foldScale(Context& context, const Rule& rule, const Node& node) {
+void foldScale(Context& context, const Node& node) {
   Match<Affine> affine = matchScale(context, node);
-  if (affine.declined()) context.skip(rule, node, *affine.declined());
+  if (affine.declined()) context.skip(kScale, node, *affine.declined());
   if (affine)
-    foldIntoLayer(context, rule, node, *affine,
+    foldIntoLayer(context, kScale, node, *affine,
                   fmt::format("{} only {} each channel, which {} can do with other {}.", node,
                               affine->shifts ? "shifts" : "scales", context.graph[affine->x.node],
                               affine->shifts ? "biases" : "weights"));

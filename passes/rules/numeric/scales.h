@@ -5,6 +5,7 @@
 namespace grapnel::norms {
 
 // Conv → Mul → Add   becomes   Conv', where the constants hold one value for each channel.
-void foldScale(Context& context, const Rule& rule, const Node& node);
+constexpr Rule kScale{"fold-layers", "scales and biases", "fold-scale"};
+void foldScale(Context& context, const Node& node);
 
 }  // namespace grapnel::norms
