@@ -8,6 +8,18 @@
 
 namespace grapnel {
 
+namespace {
+
+// The values of a constant do not say what they stand for.
+void keepQuantization(Node& constant, const Node& from) {
+  if (!from.output().quantization) return;
+  Label label{constant.label(0) ? constant.label(0)->name : constant.name};
+  label.stored.quantization = from.output().quantization;
+  constant.labels = std::make_shared<std::vector<Label>>(1, label);
+}
+
+}  // namespace
+
 Port Draft::add(std::string_view name, std::string_view op, std::vector<Port> inputs,
                 Attributes attributes) {
   return add(
@@ -80,9 +92,11 @@ void Draft::become(NodeId id, Blueprint blueprint) {
 
 void Draft::becomeConstant(NodeId id, ConstantPtr value) {
   const std::vector<NodeId> controls = controlsBehind({id, 0});
+  const Node old = graph_[id];
   become(id, {dialect.constant(value)});
   Node node = graph_[id];
   node.controls = controls;
+  keepQuantization(node, old);
   put(std::move(node));
 }
 
@@ -116,6 +130,7 @@ void Draft::replaceConstant(NodeId reader, int input, ConstantPtr value) {
   copy.name = producer.name + "/copy";
   copy.device = producer.device;
   copy.controls = controlsBehind(source);
+  keepQuantization(copy, producer);
   connect(reader, input, add(std::move(copy)));
 }
 

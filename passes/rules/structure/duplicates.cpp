@@ -43,7 +43,8 @@ bool areTwins(const Graph& graph, const Node& a, const Node& b) {
   const auto lacksNoOutput = [&](const Use& use) {
     return !a.label(use.output) || !a.label(use.output)->name.empty();
   };
-  return a.outputs.size() == b.outputs.size() && sameOperation(a, b) &&
+  return a.outputs.size() == b.outputs.size() &&
+         a.output().quantization == b.output().quantization && sameOperation(a, b) &&
          std::ranges::equal(a.inputs, b.inputs, sameInput) &&
          std::ranges::all_of(graph.uses(b.id), lacksNoOutput);
 }
