@@ -1,4 +1,6 @@
 find_package(leveldb REQUIRED)
+# Only its headers are needed.
+find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
 find_package(Protobuf REQUIRED)
 pkg_check_modules(Isal REQUIRED IMPORTED_TARGET libisal)
 
@@ -38,8 +40,10 @@ compile_schemas(tensorflow/files/proto/*.proto)
 embed_signatures(tensorflow grapnel kOpSignatures)
 compile_schemas(onnx/files/*.proto)
 embed_signatures(onnx grapnel::onnx kSchemas)
+embed_signatures(tflite grapnel::tflite kSchema)
 
 grapnel_layer(grapnel_core)
 grapnel_precompile(grapnel_core)
+target_include_directories(grapnel_core SYSTEM PRIVATE ${FLATBUFFERS_INCLUDE_DIR})
 # Qt Core decodes text, writes files atomically and matches expressions. No header of core shows it.
 target_link_libraries(grapnel_core PUBLIC grapnel_kernels PRIVATE grapnel_generated leveldb::leveldb nlohmann_json::nlohmann_json PkgConfig::Isal Qt6::Core)
