@@ -13,10 +13,11 @@ set(layers
   core/runtime
   core/verify
   "core/tensorflow core/onnx"
+  core/tflite
   core/formats
   passes/driver
   passes/rules
-  "passes/tensorflow passes/onnx"
+  "passes/tensorflow passes/onnx passes/tflite"
   passes/pipelines
   passes/tools
   views
@@ -25,13 +26,15 @@ set(layers
 set(forbidden_in_kernels "<Q|<google/")
 set(forbidden_in_passes "<Q|<google/")
 # These build the models of one format.
-set(specific "/(tensorflow|onnx|gallery)/|^kernels/")
+set(specific "/(tensorflow|onnx|tflite|gallery)/|^kernels/")
 
 file(STRINGS ${ROOT}/resources/ops/tensorflow.txt ops REGEX "^name")
 list(TRANSFORM ops REPLACE "^name: \"([^\"]*).*" "\\1")
 file(STRINGS ${ROOT}/resources/ops/onnx.txt onnx_ops)
 list(TRANSFORM onnx_ops REPLACE "^[^\t]*\t([^\t]*).*" "\\1")
-foreach(op IN LISTS ops onnx_ops)
+file(STRINGS ${ROOT}/resources/ops/tflite.txt tflite_ops REGEX "^enum BuiltinOperator")
+separate_arguments(tflite_ops UNIX_COMMAND ${tflite_ops})
+foreach(op IN LISTS ops onnx_ops tflite_ops)
   set(is_op_${op} TRUE)
 endforeach()
 
@@ -54,7 +57,7 @@ function(check_shared file text)
   endif()
   # The window's labels, such as Shape and Size, are no ops.
   if(file MATCHES "^(core|passes)/")
-    string(REGEX MATCHALL "\"_?[A-Z][A-Za-z0-9]+\"" words "${text}")
+    string(REGEX MATCHALL "\"_?[A-Z][A-Za-z0-9_]+\"" words "${text}")
     foreach(word IN LISTS words)
       string(REPLACE "\"" "" word ${word})
       if(is_op_${word})

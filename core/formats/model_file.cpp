@@ -4,6 +4,7 @@
 
 #include "core/graph/dialect.h"
 #include "core/onnx/files/files.h"
+#include "core/tflite/files/files.h"
 #include "kernels/error.h"
 
 namespace grapnel {
@@ -12,6 +13,7 @@ namespace fs = std::filesystem;
 
 Model readModel(const fs::path& path, const ModelChoice& choice) {
   try {
+    if (tflite::isModelFile(path)) return tflite::readModel(path);
     return onnx::isModelFile(path) ? onnx::readModel(path) : readTensorFlow(path, choice);
   } catch (const Error& error) {
     fail("{}: {}", path.string(), error.what());
@@ -25,17 +27,31 @@ std::string_view kindOfFile(const Model& model) {
   return format == Format::TensorFlow ? toString(containerOf(model)) : toString(format);
 }
 
+Format formatNamedBy(const fs::path& path) {
+  const QString extension = QString::fromStdString(path.extension()).toLower();
+  if (extension == ".tflite") return Format::TfLite;
+  return extension == ".onnx" ? Format::Onnx : Format::TensorFlow;
+}
+
+std::string_view extensionOf(Format format) {
+  if (format == Format::TfLite) return ".tflite";
+  return format == Format::Onnx ? ".onnx" : ".pb";
+}
+
 void checkExtension(const Model& model, const fs::path& path) {
-  const bool namesOnnx = QString::fromStdString(path.extension()).toLower() == ".onnx";
-  if (model.dialect->format() == Format::Onnx && !namesOnnx)
-    fail("{}: the name of an ONNX model must end in .onnx", path.string());
-  if (model.dialect->format() == Format::Onnx) return;
-  if (namesOnnx)
-    fail(
-        "{}: Grapnel does not convert a TensorFlow model to ONNX. Write a .pb, and give that to "
-        "tf2onnx",
-        path.string());
-  containerFor(path);
+  const Format format = model.dialect->format();
+  const Format named = formatNamedBy(path);
+  if (format == Format::TensorFlow && named == format) containerFor(path);
+  if (named == format) return;
+  if (format == Format::TensorFlow)
+    fail("{}: Grapnel does not convert a TensorFlow model to {}. Write a .pb, and give that to {}",
+         path.string(), toString(named),
+         named == Format::Onnx ? "tf2onnx" : "TensorFlow's converter");
+  if (named == Format::TfLite)
+    fail("{}: the model is still ONNX, since the pass convert has not run on it. {}", path.string(),
+         model.dialect->whyNotRewritten());
+  fail("{}: the name of {} model must end in {}", path.string(),
+       format == Format::Onnx ? "an ONNX" : "a TFLite", extensionOf(format));
 }
 
 std::vector<std::string> writeModel(const Model& model, const fs::path& path) {

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "core/graph/format.h"
 #include "core/graph/model.h"
 #include "core/tensorflow/files/files.h"
 
@@ -13,9 +14,12 @@ Model readModel(const std::filesystem::path& path, const ModelChoice& choice = {
 
 // The file that holds its graph; empty for a model that was built here.
 std::filesystem::path fileOf(const Model& model);
-// "GraphDef", "SavedModel", "ONNX".
+// "GraphDef", "SavedModel", "ONNX", "TFLite".
 std::string_view kindOfFile(const Model& model);
 
+// By its extension. TensorFlow has all the others.
+Format formatNamedBy(const std::filesystem::path& path);
+std::string_view extensionOf(Format format);
 // Fails where a file of this name cannot hold the model.
 void checkExtension(const Model& model, const std::filesystem::path& path);
 

@@ -54,7 +54,7 @@ class Linter {
         checkPlace(function, *node);
         checkSoundness(function, *node);
         checkMode(function, *node);
-        if (node->labels) checkDeclarations(function, *node);
+        if (model_.dialect->format() == Format::Onnx) checkDeclarations(function, *node);
       }
     }
   }

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/graph/dialect.h"
+
+namespace grapnel::tflite {
+
+const Dialect& dialect();
+// Of a model whose tensors refer to each other in ways that a graph does not show.
+const Dialect& frozenDialect();
+
+// A node of a builtin op.
+Blueprint make(std::string_view op, std::vector<Port> inputs, Attributes attributes = {});
+Operand integers(int input, std::string_view name, const Dims& values);
+// A constant that stands for real numbers.
+Node quantizedConstant(const ConstantPtr& value, Quantization quantization);
+
+}  // namespace grapnel::tflite

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "core/graph/model.h"
+
+namespace grapnel::tflite {
+
+// By its name, or else by its first bytes.
+bool isModelFile(const std::filesystem::path& path);
+// Fails with the place and the cause.
+Model readModel(const std::filesystem::path& path);
+// Weights go after the FlatBuffer where the source had them there, or the model passes 2 GB.
+std::vector<std::string> writeModel(const Model& model, const std::filesystem::path& path);
+
+}  // namespace grapnel::tflite

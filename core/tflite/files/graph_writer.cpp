@@ -1,0 +1,280 @@
+#include "core/tflite/files/graph_writer.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+
+#include "core/analysis/liveness.h"
+#include "core/analysis/summary.h"
+#include "core/graph/name_set.h"
+#include "core/graph/order.h"
+#include "core/ops/inference.h"
+#include "core/tflite/dialect.h"
+#include "core/tflite/files/fields.h"
+#include "core/tflite/files/versions.h"
+#include "core/tflite/ops/ops.h"
+#include "kernels/error.h"
+
+namespace grapnel::tflite {
+
+namespace {
+
+// What the subgraphs share. Each thing stands in it once.
+class Tables {
+ public:
+  explicit Tables(const Model& model) {
+    for (const Function& function : model.functions) functions.push_back(function.name);
+  }
+
+  std::int64_t bufferFor(const Bytes& data) {
+    if (data.empty()) return 0;
+    const auto [known, isNew] = buffersByData_.try_emplace(data.view(), std::ssize(buffers));
+    if (isNew) buffers.emplace_back("Buffer").set("data", data);
+    return known->second;
+  }
+
+  std::int64_t codeFor(const Op& op, std::int64_t version) {
+    constexpr std::int64_t kLastNarrow = 127;
+    const auto [known, isNew] =
+        codesByOp_.try_emplace({codeOf(op), op.name, version}, std::ssize(codes));
+    if (!isNew) return known->second;
+    Record& code = codes.emplace_back("OperatorCode");
+    code.set("builtin_code", codeOf(op))
+        .set("deprecated_builtin_code", std::min(codeOf(op), kLastNarrow))
+        .set("version", version);
+    if (isCustom(op)) code.set("custom_code", Bytes(op.name));
+    return known->second;
+  }
+
+  std::vector<std::string> functions;
+  // The first is always empty.
+  std::vector<Record> buffers{Record("Buffer")};
+  std::vector<Record> codes;
+
+ private:
+  std::unordered_map<std::string_view, std::int64_t> buffersByData_;
+  std::map<std::tuple<std::int64_t, std::string, std::int64_t>, std::int64_t> codesByOp_;
+};
+
+const TensorRecord* tensorRecordOf(const Node& node, int port) {
+  const NodeRecord* record = recordOf(node);
+  return record && port < std::ssize(record->tensors) ? &record->tensors[port] : nullptr;
+}
+
+class GraphWriter {
+ public:
+  GraphWriter(const Model& model, int function, Tables& tables)
+      : graph_(model.graph(function)),
+        tables_(tables),
+        nextId_(model.nextId),
+        inputs_(function == 0 ? nodesOf(modelInputs(model)) : model.functions[function].arguments),
+        results_(function == 0 ? nodesOf(modelOutputs(model)) : model.functions[function].results) {
+  }
+
+  void write(Record& subgraph) {
+    Dims inputs;
+    Dims outputs;
+    for (const NodeId id : inputs_) inputs.push_back(declare({id, 0}, {id, 0}));
+    for (const NodeId id : results_) outputs.push_back(declareResult(id));
+    std::vector<Record> operations;
+    for (const Node* node : topologicalOrder(graph_))
+      if (node->isOperation()) operations.push_back(operationOf(*node));
+    subgraph.setIntegers("inputs", inputs)
+        .setIntegers("outputs", outputs)
+        .set("operators", std::move(operations))
+        .set("tensors", std::move(tensors_));
+  }
+
+  // Those that the signature had keep their keys, and new ones go by their names.
+  void listBorders(Record& signature) const {
+    for (const auto& [field, borders] : {std::pair{"inputs", &inputs_}, {"outputs", &results_}}) {
+      std::vector<Record> entries;
+      const auto list = [&](Record entry, NodeId id) {
+        entries.push_back(entry.set("tensor_index", indices_.at({id, 0})));
+      };
+      for (const Record& entry : signature.children(field)) {
+        const auto same =
+            std::ranges::find(*borders, entry.integer("tensor_index"), [&](NodeId id) {
+              const TensorRecord* tensor = tensorRecordOf(graph_[id], 0);
+              return tensor ? tensor->index : -1;
+            });
+        if (same != borders->end()) list(entry, *same);
+      }
+      for (const NodeId id : *borders)
+        if (!tensorRecordOf(graph_[id], 0))
+          list(Record("TensorMap").set("name", Bytes(graph_.nameOf({id, 0}))), id);
+      signature.set(field, std::move(entries));
+    }
+  }
+
+  // Empty if no border has another layout than its callers once knew.
+  std::string permutations() const {
+    std::string lines;
+    for (const auto* borders : {&inputs_, &results_})
+      for (const NodeId id : *borders)
+        lines += fmt::format("{}\n", fmt::join(graph_[id].integers(kBorderPermutation), " "));
+    return lines.find_first_not_of('\n') == std::string::npos ? "" : lines;
+  }
+
+ private:
+  Port pastIdentities(Port port) const {
+    while (graph_[port.node].is(Kind::Identity)) port = graph_[port.node].inputs.at(0);
+    return port;
+  }
+
+  Dim append(Record fields, const Bytes& data) {
+    tensors_.push_back(std::move(fields.set("buffer", tables_.bufferFor(data))));
+    return std::ssize(tensors_) - 1;
+  }
+
+  // The tensor gets the name and the fields of `declared`.
+  Dim declare(Port tensor, Port declared) {
+    const Node& node = graph_[declared.node];
+    const TensorRecord* record = tensorRecordOf(node, declared.index);
+    const Label* label = node.label(declared.index);
+    Record fields = record ? record->fields : Record("Tensor");
+    const std::string name = names_.claim(graph_.nameOf(declared));
+    if (!record || name != record->label) fields.set("name", Bytes(name));
+    if (!record && graph_.typeOf(tensor).dtype == DType::Unknown)
+      fail("the type of {} is not known", name);
+    setType(fields, graph_.typeOf(declared), label && record ? label->stored.shape : Shape());
+    Bytes data = record ? record->data : Bytes();
+    if (const Constant* value = graph_[tensor.node].constant())
+      data = (value->storedElements() == value->shape.elements() ? *value
+                                                                 : *Constant::of(value->dense()))
+                 .bytes;
+    return indices_[tensor] = indices_[declared] = append(std::move(fields), data);
+  }
+
+  // A tensor has one name, so a second one takes a copy.
+  Port copyOf(Port tensor) {
+    const auto add = [&](Node node) {
+      const NodeId id = node.id = nextId_++;
+      node.name = graph_.nameOf(tensor) + "/copy";
+      node.outputs = inferOutputs(graph_, node);
+      graph_.put(id, std::make_shared<Node>(std::move(node)));
+      return Port{id, 0};
+    };
+    const TensorType& type = graph_.typeOf(tensor);
+    if (type.shape.rank() > 0 && !type.shape.isComplete())
+      return add(make("CONCATENATION", {tensor}).node);
+    return add(
+        assemble(dialect().reshape(tensor, type.shape.dims(), type.dtype),
+                 [&](const Operand& sizes) { return add(dialect().constant(sizes.value)); }));
+  }
+
+  Dim declareResult(NodeId id) {
+    const Port value = pastIdentities(graph_[id].inputs.at(0));
+    const std::string name = graph_.nameOf({id, 0});
+    const auto [known, isNew] =
+        borderNames_.try_emplace(value, indices_.contains(value) ? graph_.nameOf(value) : name);
+    if (known->second != name) return declare(copyOf(value), {id, 0});
+    return indices_.contains(value) ? indices_[{id, 0}] = indices_[value] : declare(value, {id, 0});
+  }
+
+  Dim indexOf(Port port) {
+    port = pastIdentities(port);
+    if (graph_[port.node].is(Kind::Absent)) return -1;
+    const auto known = indices_.find(port);
+    return known != indices_.end() ? known->second : declare(port, port);
+  }
+
+  void writeOptions(const Node& node, Record& operation) const {
+    const std::string_view own = optionsTableOf(*node.op);
+    if (const std::string_view table = own.empty() ? node.text(kOptionsTable) : own; !table.empty())
+      operation.setChild(
+          numberOf("BuiltinOptions", table) < 0 ? "builtin_options2" : "builtin_options",
+          optionsOf(node, tableNamed(table), tables_.functions));
+    const auto& custom = node.attribute<ConstantPtr>(kCustomOptions);
+    operation.set("custom_options", custom ? Record::Value(custom->bytes) : Record::Value())
+        .set("large_custom_options_offset", {})
+        .set("large_custom_options_size", {});
+  }
+
+  Record operationOf(const Node& node) {
+    const NodeRecord* record = recordOf(node);
+    Record operation = record && record->operation ? *record->operation : Record("Operator");
+    Dims inputs;
+    Dims outputs;
+    for (const Port input : node.inputs) inputs.push_back(indexOf(input));
+    for (int port = 0; port < std::ssize(node.outputs); ++port)
+      outputs.push_back(indexOf({node.id, port}));
+    if (record && !record->intermediates.empty()) {
+      Dims intermediates;
+      for (const TensorRecord& tensor : record->intermediates)
+        intermediates.push_back(append(tensor.fields, tensor.data));
+      operation.setIntegers("intermediates", intermediates);
+    }
+    writeOptions(node, operation);
+    const std::int64_t version = record ? record->version : lowestVersion(graph_, node);
+    return operation.set("opcode_index", tables_.codeFor(*node.op, version))
+        .setIntegers("inputs", inputs)
+        .setIntegers("outputs", outputs);
+  }
+
+  Graph graph_;
+  Tables& tables_;
+  NodeId nextId_;
+  std::vector<NodeId> inputs_;
+  std::vector<NodeId> results_;
+  std::vector<Record> tensors_;
+  std::map<Port, Dim> indices_;
+  std::map<Port, std::string> borderNames_;
+  NameSet names_;
+};
+
+Record newFile() {
+  constexpr std::int64_t kSchemaVersion = 3;
+  Record root("Model");
+  root.set("version", kSchemaVersion).set("description", Bytes("Written by Grapnel."));
+  root.editChildren("subgraphs").emplace_back("SubGraph").set("name", Bytes("main"));
+  root.editChildren("signature_defs")
+      .emplace_back("SignatureDef")
+      .set("signature_key", Bytes("serving_default"));
+  return root;
+}
+
+void carryMetadata(const FileRecord& source, Tables& tables, Record& root,
+                   std::vector<std::string>& notes) {
+  std::vector<Record>& entries = root.editChildren("metadata");
+  std::erase_if(entries, [&](const Record& entry) {
+    const std::string name = entry.text("name");
+    const bool isStale = name == "model_control_dependencies" || name == "OfflineMemoryAllocation";
+    if (isStale)
+      notes.push_back(fmt::format(
+          "The metadata {} is left out: it goes by the old numbers of the ops and tensors.", name));
+    return isStale || name == kBorderMetadata;
+  });
+  for (Record& entry : entries)
+    entry.set("buffer", tables.bufferFor(source.bufferAt(entry.integer("buffer"))));
+  Dims buffers = root.integers("metadata_buffer");
+  for (Dim& buffer : buffers) buffer = tables.bufferFor(source.bufferAt(buffer));
+  if (!buffers.empty()) root.setIntegers("metadata_buffer", buffers);
+}
+
+}  // namespace
+
+Record encodeModel(const Model& model, std::vector<std::string>& notes) {
+  const FileRecord* source = fileRecordOf(model);
+  Record root = source ? source->decoded.root : newFile();
+  Tables tables(model);
+  if (source) carryMetadata(*source, tables, root, notes);
+  std::vector<Record>& subgraphs = root.editChildren("subgraphs");
+  for (int index = 0; index < std::ssize(subgraphs); ++index) {
+    GraphWriter writer(model, index, tables);
+    writer.write(subgraphs[index]);
+    for (Record& signature : root.editChildren("signature_defs"))
+      if (signature.integer("subgraph_index") == index) writer.listBorders(signature);
+    if (const std::string orders = writer.permutations(); !orders.empty())
+      root.editChildren("metadata")
+          .emplace_back("Metadata")
+          .set("name", Bytes(std::string(kBorderMetadata)))
+          .set("buffer", tables.bufferFor(Bytes(orders)));
+  }
+  root.set("buffers", std::move(tables.buffers)).set("operator_codes", std::move(tables.codes));
+  return root;
+}
+
+}  // namespace grapnel::tflite

@@ -1,0 +1,105 @@
+#include <algorithm>
+#include <array>
+
+#include "core/files/output_file.h"
+#include "core/tflite/dialect.h"
+#include "core/tflite/files/attachments.h"
+#include "core/tflite/files/files.h"
+#include "core/tflite/files/graph_writer.h"
+#include "core/tflite/ops/checker.h"
+#include "kernels/error.h"
+
+namespace grapnel::tflite {
+
+namespace {
+
+bool isAsRead(const Model& model, const FileRecord& source) {
+  return std::ranges::equal(
+      model.functions, source.original,
+      [](const Function& a, const Function& b) { return a.graph.nodes() == b.graph.nodes(); });
+}
+
+// The source's own tree, with what lay after it brought inside.
+Record treeOf(const FileRecord& source) {
+  Record root = source.decoded.root;
+  for (std::int64_t index = 0; Record & buffer : root.editChildren("buffers"))
+    if (const Bytes data = source.bufferAt(index++); buffer.integer("offset") > 1)
+      buffer = Record("Buffer").set("data", data);
+  for (Record& subgraph : root.editChildren("subgraphs"))
+    for (Record& operation : subgraph.editChildren("operators"))
+      if (operation.integer("large_custom_options_offset") > 1)
+        operation.set("custom_options", source.customOptionsOf(operation))
+            .set("large_custom_options_offset", {})
+            .set("large_custom_options_size", {});
+  return root;
+}
+
+bool needsWeightsOutside(const Record& root, const FileRecord* source) {
+  constexpr double kMostInside = 2e9;
+  double bytes = 0;
+  for (const Record& buffer : root.children("buffers"))
+    bytes += static_cast<double>(buffer.bytes("data").size());
+  return bytes > kMostInside ||
+         (source &&
+          std::ranges::any_of(source->decoded.root.children("buffers"),
+                              [](const Record& buffer) { return buffer.integer("offset") > 1; }));
+}
+
+std::vector<Bytes> withWeightsOutside(Record root) {
+  std::vector<std::pair<Record*, Bytes>> weights;
+  for (Record& buffer : root.editChildren("buffers")) {
+    if (buffer.bytes("data").empty()) continue;
+    const Bytes& data = weights.emplace_back(&buffer, buffer.bytes("data")).second;
+    buffer.set("data", {})
+        .set("offset", std::int64_t{1})
+        .set("size", static_cast<std::int64_t>(data.size()));
+  }
+  // The real offsets take the same room.
+  std::size_t end = encode(root).size();
+  std::vector<Bytes> parts(1);
+  for (const auto& [buffer, data] : weights) {
+    end += parts.emplace_back(std::string(-end % kAlignment, 0)).size();
+    buffer->set("offset", static_cast<std::int64_t>(end));
+    end += parts.emplace_back(data).size();
+  }
+  parts[0] = encode(root);
+  return parts;
+}
+
+std::vector<Bytes> partsOf(const Model& model, std::vector<std::string>& notes) {
+  const FileRecord* source = fileRecordOf(model);
+  if (source && !source->decoded.unknown.empty())
+    fail("its source has {}, which is newer than Grapnel's schema and would be lost",
+         source->decoded.unknown);
+  const bool isUnchanged = source && isAsRead(model, *source);
+  if (const std::string why = model.dialect->whyNotRewritten(); !isUnchanged && !why.empty())
+    fail("{}", why);
+  if (const std::string left = whatIsNotConverted(model.graph()); !left.empty()) fail("{}", left);
+  Record root = isUnchanged ? treeOf(*source) : encodeModel(model, notes);
+  std::vector<Bytes> parts = needsWeightsOutside(root, source) ? withWeightsOutside(std::move(root))
+                                                               : std::vector{encode(root)};
+  if (!source || source->attachments.empty()) return parts;
+  std::size_t end = 0;
+  for (const Bytes& part : parts) end += part.size();
+  parts.emplace_back(movedArchive(source->attachments.view(),
+                                  source->file.size() - source->attachments.size(), end));
+  return parts;
+}
+
+}  // namespace
+
+std::vector<std::string> writeModel(const Model& model, const std::filesystem::path& path) {
+  std::vector<std::string> notes;
+  std::vector<Bytes> parts;
+  try {
+    parts = partsOf(model, notes);
+  } catch (const Error& error) {
+    fail("{}: not written: {}", path.string(), error.what());
+  }
+  OutputFile file{path};
+  std::ranges::transform(parts, std::back_inserter(file.parts), &Bytes::view);
+  writeFiles({file});
+  return notes;
+}
+
+}  // namespace grapnel::tflite

@@ -1,0 +1,214 @@
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "core/graph/words.h"
+#include "core/runtime/operations.h"
+#include "core/tflite/kernels/fixed_point.h"
+#include "core/tflite/kernels/kernels.h"
+#include "core/tflite/ops/ops.h"
+#include "kernels/cpu/elementwise.h"
+#include "kernels/error.h"
+#include "kernels/view.h"
+
+namespace grapnel::tflite {
+
+namespace {
+
+using cpu::apply;
+
+// A scale or a zero point, shaped to broadcast over x.
+template <class T>
+Tensor spread(const std::vector<T>& values, int axis, const Tensor& x, DType dtype) {
+  const Tensor vector =
+      Tensor::of(dtype, {std::ssize(values)}, std::vector<double>(values.begin(), values.end()));
+  return vector.size() == 1 ? vector.reshaped({}) : along(vector, axis, x.rank());
+}
+
+// Less the zero point.
+Tensor centered(const Invocation& call, int input, DType dtype) {
+  const QuantizationPtr quantization = quantizationOfInput(call.node, input);
+  const Tensor& x = call.inputs[input];
+  return apply("Sub", x.cast(dtype),
+               spread(quantization->zeroPoints, quantization->axis, x, dtype));
+}
+
+float scaleOf(const Invocation& call, int input) {
+  return quantizationOfInput(call.node, input)->scales[0];
+}
+float outputScale(const Invocation& call) { return quantizationOfOutput(call.node)->scales[0]; }
+
+template <class Function>
+Tensor mapped(const Tensor& x, Function function) {
+  Tensor y = View(x.cast(DType::Int64)).copy();
+  for (Dim i = 0; i < y.size(); ++i) y.data<Dim>()[i] = function(y.data<Dim>()[i], i);
+  return y;
+}
+
+Tensor scaledBy(const Tensor& x, double factor) {
+  return mapped(x, [multiplier = Multiplier(factor)](Dim value, Dim) {
+    return multiplier.roundingTwice(value);
+  });
+}
+
+// Half away from zero.
+Tensor rounded(const Tensor& x) {
+  constexpr double kFarthest = 1e9;
+  std::vector<double> values = x.toDoubles();
+  for (double& value : values)
+    value = std::isnan(value) ? 0 : std::round(std::clamp(value, -kFarthest, kFarthest));
+  return Tensor::of(DType::Float64, x.dims(), values);
+}
+
+// From steps of the output's scale. Floats saturate when they become the output's type.
+Tensors finish(const Invocation& call, const Tensor& steps, std::string_view activation) {
+  const QuantizationPtr output = quantizationOfOutput(call.node);
+  const auto inSteps = [&](double bound) {
+    return std::round(static_cast<float>(bound) / output->scales[0]);
+  };
+  const auto [low, high] = rangeOf(activation);
+  const Tensor y = clamped(steps.cast(DType::Float64), {inSteps(low), inSteps(high)});
+  return {apply("Add", y, spread(output->zeroPoints, output->axis, y, DType::Float64))};
+}
+
+Tensors finish(const Invocation& call, const Tensor& steps) {
+  return finish(call, steps, call.node.text(kActivation));
+}
+
+Tensors dequantize(const Invocation& call) {
+  const QuantizationPtr input = quantizationOfInput(call.node, 0);
+  return {apply("Mul", centered(call, 0, DType::Float64),
+                spread(input->scales, input->axis, call.inputs[0], DType::Float64))};
+}
+
+Tensors quantizeReals(const Invocation& call, const Tensor& x) {
+  const QuantizationPtr output = quantizationOfOutput(call.node);
+  return finish(call,
+                rounded(apply("Div", x, spread(output->scales, output->axis, x, DType::Float32))));
+}
+
+Tensors rescale(const Invocation& call) {
+  if (isFloating(call.inputs[0].dtype())) return quantizeReals(call, call.inputs[0]);
+  return finish(call,
+                scaledBy(centered(call, 0, DType::Int64),
+                         static_cast<double>(scaleOf(call, 0)) / outputScale(call)),
+                call.node.op->name);
+}
+
+// LiteRT fills its tables for these in float32.
+Tensors throughReals(const Invocation& call) {
+  return quantizeReals(call, compute(call, {dequantize(call)[0].cast(DType::Float32)})[0]);
+}
+
+// Float64 holds the sums exactly.
+Tensors layer(const Invocation& call) {
+  Tensors inputs{centered(call, 0, DType::Float64), centered(call, 1, DType::Float64)};
+  if (call.has(2)) inputs.push_back(call.inputs[2].cast(DType::Float64));
+  const Tensor sums = compute(call, inputs)[0];
+  const std::vector<float> scales = quantizationOfInput(call.node, 1)->scales;
+  if (scales.size() != 1 && std::ssize(scales) != sums.dims().back())
+    fail("its scales do not fit its channels");
+  const bool inFloat32 = scales.size() == 1 && (call.node.is("FULLY_CONNECTED") ||
+                                                call.inputs[0].dtype() == DType::UInt8);
+  std::vector<Multiplier> multipliers;
+  multipliers.reserve(scales.size());
+  for (const float scale : scales)
+    multipliers.emplace_back(
+        (inFloat32 ? scaleOf(call, 0) * scale : static_cast<double>(scaleOf(call, 0)) * scale) /
+        outputScale(call));
+  const auto round =
+      call.node.is("DEPTHWISE_CONV_2D") ? &Multiplier::roundingTwice : &Multiplier::roundingUp;
+  return finish(call, mapped(sums, [&](Dim sum, Dim place) {
+                  return (multipliers[place % multipliers.size()].*round)(sum);
+                }));
+}
+
+Tensors sum(const Invocation& call) {
+  constexpr double kHeadroom = 1 << 20;
+  const double unit = 2 * std::max(scaleOf(call, 0), scaleOf(call, 1));
+  const auto inUnits = [&](int input) {
+    const Tensor x = centered(call, input, DType::Int64);
+    return scaledBy(apply("Mul", x, scalarLike(x, kHeadroom)), scaleOf(call, input) / unit);
+  };
+  return finish(call, scaledBy(apply(call.node.is("ADD") ? "Add" : "Sub", inUnits(0), inUnits(1)),
+                               unit / (kHeadroom * outputScale(call))));
+}
+
+Tensors product(const Invocation& call) {
+  return finish(
+      call, scaledBy(apply("Mul", centered(call, 0, DType::Int64), centered(call, 1, DType::Int64)),
+                     scaleOf(call, 0) * scaleOf(call, 1) / outputScale(call)));
+}
+
+Tensors average(const Invocation& call) {
+  const Tensor y = rounded(compute(call, {call.inputs[0].cast(DType::Float64)})[0]);
+  return finish(
+      call,
+      apply("Sub", y,
+            scalarLike(y, static_cast<double>(quantizationOfOutput(call.node)->zeroPoints[0]))));
+}
+
+// What it adds is the zero point.
+Tensors pad(const Invocation& call) {
+  Tensors inputs = call.inputs;
+  inputs[0] = centered(call, 0, DType::Float32);
+  return finish(call, compute(call, inputs)[0]);
+}
+
+bool isNarrow(const TensorType& type) {
+  return type.quantization && (type.dtype == DType::Int8 || type.dtype == DType::UInt8);
+}
+
+bool isSound(const QuantizationPtr& quantization) {
+  constexpr Dim kFarthest = 1 << 16;
+  return !quantization ||
+         (std::ranges::all_of(quantization->scales,
+                              [](float scale) { return scale > 1e-18F && scale < 1e18F; }) &&
+          std::ranges::all_of(quantization->zeroPoints,
+                              [](Dim zero) { return zero > -kFarthest && zero < kFarthest; }));
+}
+
+}  // namespace
+
+Kernel findIntegerKernel(std::string_view op) {
+  static const std::map<std::string_view, Kernel> kByName = {{"DEQUANTIZE", dequantize},
+                                                             {"QUANTIZE", rescale},
+                                                             {"RELU", rescale},
+                                                             {"RELU6", rescale},
+                                                             {"RELU_0_TO_1", rescale},
+                                                             {"RELU_N1_TO_1", rescale},
+                                                             {"LOGISTIC", throughReals},
+                                                             {"TANH", throughReals},
+                                                             {"SOFTMAX", throughReals},
+                                                             {"CONV_2D", layer},
+                                                             {"DEPTHWISE_CONV_2D", layer},
+                                                             {"FULLY_CONNECTED", layer},
+                                                             {"ADD", sum},
+                                                             {"SUB", sum},
+                                                             {"MUL", product},
+                                                             {"AVERAGE_POOL_2D", average},
+                                                             {"PAD", pad},
+                                                             {"SPACE_TO_BATCH_ND", pad},
+                                                             {"BATCH_TO_SPACE_ND", pad}};
+  const auto found = kByName.find(op);
+  return found == kByName.end() ? nullptr : found->second;
+}
+
+bool hasIntegerKernel(const Graph& graph, const Node& node) {
+  const Kernel kernel = findIntegerKernel(node.op->name);
+  const TensorType& x = graph.inputType(node, 0);
+  const TensorType& other = graph.inputType(node, 1);
+  const QuantizationPtr y = quantizationOfOutput(node);
+  if (!kernel || !isSound(x.quantization) || !isSound(other.quantization) || !isSound(y))
+    return false;
+  if (kernel == dequantize) return x.quantization && isNumeric(x.dtype);
+  if (!y || y->scales.size() != 1) return false;
+  if (node.is("QUANTIZE") && x.dtype == DType::Float32) return true;
+  if (!isNarrow(x) || x.quantization->scales.size() != 1) return false;
+  if (kernel == average || kernel == pad) return x.quantization == y;
+  if (kernel == sum || kernel == product)
+    return isNarrow(other) && other.quantization->scales.size() == 1;
+  return kernel != layer || isNarrow(other);
+}
+
+}  // namespace grapnel::tflite
