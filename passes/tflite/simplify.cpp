@@ -1,0 +1,59 @@
+#include "passes/tflite/simplify.h"
+
+#include "core/graph/words.h"
+#include "passes/rules/structure/duplicates.h"
+#include "passes/rules/structure/no_ops.h"
+#include "passes/rules/structure/reshapes.h"
+#include "passes/rules/structure/simplify.h"
+#include "passes/rules/transposes/chains.h"
+
+namespace grapnel::tflite {
+
+namespace {
+
+bool passesOn(const Graph& graph, const Node& node) {
+  const TensorType& x = graph.inputType(node, 0);
+  if (x.dtype != node.output().dtype || x.quantization != node.output().quantization ||
+      !node.reader().remark(node).empty())
+    return false;
+  if (node.is(Kind::Cast) || (node.is(Kind::Concat) && node.inputCount() == 1)) return true;
+  if (!provablyEqual(x.shape, node.output().shape)) return false;
+  if (const std::optional<Dims>& steps = graph.inputType(node, 3).values; node.is("STRIDED_SLICE"))
+    return steps && std::ranges::count(*steps, 1) == std::ssize(*steps);
+  return changesOnlyShape(graph, node) ||
+         hasWord("BROADCAST_TO MIRROR_PAD PAD PADV2 SLICE TILE", node.op->name);
+}
+
+Match<Edit> matchMerge(const Context& context, const Node& node) {
+  const Node& before = context.graph.producer(node, 0);
+  if (!changesOnlyShape(context.graph, node) || !changesOnlyShape(context.graph, before))
+    return NotACandidate{};
+  return mergeReshapes(context, before, node, changesOnlyShape);
+}
+
+}  // namespace
+
+Match<Edit> matchRoundTrip(const Context& context, const Node& node) {
+  const Node& before = context.graph.producer(node, 0);
+  if (!node.is("QUANTIZE") || !node.op->kernel || !before.is(Kind::Dequantize))
+    return NotACandidate{};
+  const TensorType& source = context.graph.inputType(before, 0);
+  if (source.dtype != node.output().dtype || source.quantization != node.output().quantization)
+    return decline("{} quantizes otherwise than the input of {} was", node, before);
+  return bypassing(
+      node, before.inputs[0],
+      fmt::format("{} undoes {}, so its readers can do without either.", node, before));
+}
+
+void simplify(Context& context) {
+  using namespace simplifying;
+  inRounds(context, [&] {
+    foldConstantsAndTargets(context);
+    removeNoOps(context, kIdle, passesOn);
+    carryOutEverywhere(context, kRoundTrip, matchRoundTrip);
+    carryOutEverywhere(context, kMerge, matchMerge);
+    mergeDuplicates(context, kDuplicate, [](const Node&) { return true; });
+  });
+}
+
+}  // namespace grapnel::tflite
