@@ -1,0 +1,143 @@
+#include "passes/tflite/integers.h"
+
+#include <cmath>
+
+#include "core/analysis/weights.h"
+#include "core/graph/words.h"
+#include "core/ops/ports.h"
+#include "core/tflite/dialect.h"
+#include "core/tflite/ops/ops.h"
+#include "passes/tflite/layers.h"
+
+namespace grapnel::tflite {
+
+namespace {
+
+// Empty unless the tensor is int8 values that are made floats.
+std::optional<Port> integersBehind(const Graph& graph, Port tensor) {
+  const Node& maker = graph[tensor.node];
+  const TensorType& source = graph.inputType(maker, 0);
+  return maker.is(Kind::Dequantize) && source.dtype == DType::Int8 && source.quantization
+             ? std::optional(maker.inputs[0])
+             : std::nullopt;
+}
+
+Node like(const Node& node) {
+  return {.op = node.op, .inputs = node.inputs, .attributes = node.attributes};
+}
+
+Match<Edit> matchMove(const Context& context, const Node& node) {
+  const Graph& graph = context.graph;
+  if ((!onlyMoves(*node.op) && !node.is("PAD")) || node.op != &builtinOp(node.op->name) ||
+      node.outputs.size() != 1 || node.output().dtype != DType::Float32)
+    return NotACandidate{};
+  Node moved = like(node);
+  QuantizationPtr quantization;
+  for (Port& input : moved.inputs) {
+    if (!isFloating(graph.typeOf(input).dtype)) continue;
+    const std::optional<Port> integers = integersBehind(graph, input);
+    if (!integers || (quantization && quantization != graph.typeOf(*integers).quantization))
+      return NotACandidate{};
+    quantization = graph.typeOf(input = *integers).quantization;
+  }
+  if (!quantization || quantization->scales.size() != 1) return NotACandidate{};
+  if (node.is("PAD")) setOutputType(moved, DType::Int8, quantization);
+  return Edit{
+      fmt::format(
+          "{} only moves values, so it can move the integers, which are a quarter of the size.",
+          node),
+      [&node, moved](Draft& draft) {
+        Blueprint floats = make("DEQUANTIZE", {draft.add(moved.op->name, {moved})});
+        setOutputType(floats.node, DType::Float32);
+        draft.become(node.id, floats);
+      }};
+}
+
+Obstacle unfitWeights(const Graph& graph, const Node& layer, Port weights) {
+  const Quantization& quantization = *graph.typeOf(weights).quantization;
+  if (!constantBehind(graph, weights) ||
+      std::ranges::count(quantization.zeroPoints, 0) != std::ssize(quantization.zeroPoints))
+    return decline("The weights of {} are not constants around a zero point of 0", layer);
+  if (quantization.scales.size() > 1 &&
+      quantization.axis != (layer.is("DEPTHWISE_CONV_2D") ? 3 : 0))
+    return decline("The weights of {} are not quantized along its output channels", layer);
+  return std::nullopt;
+}
+
+// In the steps of the sums that it is added to.
+Match<Node> integerBias(const Graph& graph, const Node& layer, const Node& onIntegers) {
+  const ConstantPtr bias =
+      layer.inputCount() > 2 ? constantBehind(graph, layer.inputs[2]) : nullptr;
+  Quantization quantization = *graph.inputType(onIntegers, 1).quantization;
+  quantization.axis = 0;
+  for (float& scale : quantization.scales)
+    scale *= graph.inputType(onIntegers, 0).quantization->scales[0];
+  if (!bias) return decline("The bias of {} is not constant", layer);
+  std::vector<double> steps = bias->dense().toDoubles();
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    steps[i] = std::round(steps[i] / quantization.scales[i % quantization.scales.size()]);
+    if (!(std::abs(steps[i]) < 0x1p30))
+      return decline("The bias of {} would not fit in int32", layer);
+  }
+  return quantizedConstant(Constant::of(Tensor::of(DType::Int32, bias->shape.dims(), steps)),
+                           quantization);
+}
+
+// Some kernels take only one quantization for their result.
+bool takes(const Node& maker, const Quantization& input, const Quantization& output) {
+  if (hasWord("LOGISTIC SOFTMAX", maker.op->name))
+    return output == Quantization{{1.0F / 256}, {-128}};
+  if (maker.is("TANH")) return output == Quantization{{1.0F / 128}, {0}};
+  if (maker.is("AVERAGE_POOL_2D")) return output == input;
+  return hasWord("ADD CONV_2D DEPTHWISE_CONV_2D FULLY_CONNECTED MUL RELU RELU6 SUB",
+                 maker.op->name);
+}
+
+}  // namespace
+
+Match<Edit> matchIntegerOp(const Context& context, const Node& node) {
+  const Graph& graph = context.graph;
+  const Node& maker = makerOf(graph, node);
+  const TensorType& output = node.output();
+  if (!node.is("QUANTIZE") || !node.op->kernel || output.dtype != DType::Int8 ||
+      !maker.op->kernel || maker.inputs.empty() || maker.has(Trait::MarksQuantization) ||
+      maker.output().dtype != DType::Float32 || !integersBehind(graph, maker.inputs[0]))
+    return NotACandidate{};
+  const bool isLayer = maker.op->category == Category::Convolution || maker.is("FULLY_CONNECTED");
+  Node work = like(maker);
+  for (int input = 0; input < std::min(work.inputCount(), 2); ++input) {
+    const std::optional<Port> integers = integersBehind(graph, maker.inputs[input]);
+    if (!integers ||
+        (graph.typeOf(*integers).quantization->scales.size() > 1 && (!isLayer || input == 0)))
+      return decline("The {} of {} is not quantized to int8 as a whole", maker.inputName(input),
+                     maker);
+    work.inputs[input] = *integers;
+  }
+  if (!takes(maker, *graph.inputType(work, 0).quantization, *output.quantization))
+    return decline("Grapnel knows no {} on integers that gives what {} does", maker.op->name, node);
+  if (auto obstacle =
+          firstOf(context.servesOthers({maker.id}, graph[graph.uses(maker.id).front().consumer]),
+                  isLayer ? unfitWeights(graph, maker, work.inputs[1]) : std::nullopt))
+    return *obstacle;
+  Match<Node> bias = isLayer ? integerBias(graph, maker, work) : NotACandidate{};
+  if (bias.declined()) return *bias.declined();
+  setOutputType(work, DType::Int8, output.quantization);
+  return Edit{
+      fmt::format("{} reads dequantized values, and {} quantizes its result, so it can work on the "
+                  "integers.",
+                  maker, node),
+      [&node, work, added = bias ? std::optional(*bias) : std::nullopt](Draft& draft) mutable {
+        if (added) {
+          added->name = node.name + "/bias";
+          work.inputs[2] = draft.add(*added);
+        }
+        replaceWithMaker(draft, node, {work});
+      }};
+}
+
+void useIntegers(Context& context) {
+  carryOutEverywhere(context, kLate, matchMove);
+  carryOutEverywhere(context, kInteger, matchIntegerOp);
+}
+
+}  // namespace grapnel::tflite
