@@ -134,6 +134,15 @@ double Region::tolerance() const {
   return tolerance;
 }
 
+double Region::stepOf(DType result) const {
+  double step = 0;
+  for (const NodeId id : inside_)
+    if (const QuantizationPtr& quantization = graph_[id].output().quantization;
+        quantization && graph_[id].has(Trait::Jumps))
+      step = std::max(step, isFloating(result) ? std::ranges::max(quantization->scales) : 1.0);
+  return step;
+}
+
 std::map<Port, Tensor> Region::run(std::map<Port, Tensor> values) const {
   std::map<Port, int> readers;
   for (const NodeId id : inside_)

@@ -30,6 +30,8 @@ class Region {
   std::set<Dims> permutations() const;
   // Of the narrowest type in it.
   double tolerance() const;
+  // By how much a rounding to quantized values in it may move a result: one step.
+  double stepOf(DType result) const;
   // Why a difference would prove nothing; empty if it would.
   const std::string& gap() const { return gap_; }
 

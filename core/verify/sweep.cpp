@@ -8,8 +8,10 @@
 
 #include "core/analysis/matching.h"
 #include "core/graph/tensor_name.h"
+#include "core/runtime/kernel.h"
 #include "core/verify/flatten.h"
 #include "core/verify/trial.h"
+#include "kernels/cpu/elementwise.h"
 #include "kernels/error.h"
 #include "kernels/transpose.h"
 
@@ -21,12 +23,36 @@ using Renames = std::unordered_map<std::string, std::string>;
 // The steps of one history keep names; two files are matched as `diff` matches them.
 Renames renamesBetween(const Model& expected, const Model& got) {
   Renames renames;
-  if (expected.source == got.source && expected.source) return renames;
+  if ((expected.source == got.source && expected.source) ||
+      expected.dialect->format() != got.dialect->format())
+    return renames;
   for (const auto& [inGot, inExpected] : matchNodes(expected.graph(), got.graph()))
     if (const Node& node = got.graph()[inGot]; node.op == expected.graph()[inExpected].op &&
                                                node.name != expected.graph()[inExpected].name)
       renames[node.name] = expected.graph()[inExpected].name;
   return renames;
+}
+
+// A conversion may hold the same numbers as int8 that its source holds as uint8.
+Port madeSigned(FlatGraph& flat, Port tensor) {
+  static const Op kShift = [] {
+    Op op = Op::marker("(signed)");
+    op.registered = true;
+    op.category = Category::Arithmetic;
+    op.signature.inputs.resize(1);
+    op.kernel = [](const Invocation& call) {
+      const Tensor wide = call.inputs[0].cast(DType::Int32);
+      return Tensors{cpu::apply("Add", wide, Tensor::filled(DType::Int32, {}, INT8_MIN))};
+    };
+    return op;
+  }();
+  TensorType type = flat.graph().typeOf(tensor);
+  type.dtype = DType::Int8;
+  return {flat.add({.name = flat.graph().nameOf(tensor),
+                    .op = &kShift,
+                    .inputs = {tensor},
+                    .outputs = std::vector{type}}),
+          0};
 }
 
 class Sweeper : public FlatSink {
@@ -54,8 +80,12 @@ class Sweeper : public FlatSink {
     std::vector<Claim> claims;
     std::vector<std::size_t> ports;
     for (std::size_t port = 0; port < std::min(values.size(), namesake->second.size()); ++port) {
-      const std::optional<Port> wanted = namesake->second[port];
+      std::optional<Port> wanted = namesake->second[port];
       const std::optional<Port> got = values[port];
+      if (wanted && got && flat_.graph().typeOf(*wanted).dtype == DType::UInt8 &&
+          flat_.graph().typeOf(*got).dtype == DType::Int8 &&
+          flat_.graph().typeOf(*got).quantization)
+        wanted = madeSigned(flat_, *wanted);
       if (!wanted || !got || !isWorthATrial({*wanted, *got})) continue;
       claims.push_back({*wanted, *got});
       ports.push_back(port);
@@ -361,7 +391,9 @@ Sweep sweep(const Model& expected, const Model& got, const std::vector<std::stri
 
   Sweep result;
   try {
-    if (expected.dialect->format() != got.dialect->format())
+    // The other formats both go by the names of their tensors.
+    if ((expected.dialect->format() == Format::TensorFlow) !=
+        (got.dialect->format() == Format::TensorFlow))
       fail("the two models are of different formats");
     const bool feedable = !expected.signatures.empty() && !got.signatures.empty();
     FlatGraph flat(*expected.dialect);

@@ -136,6 +136,16 @@ ClaimResult judgeClaim(const Region& region, const Tensor& got, const Tensor& ex
   return {plain};
 }
 
+double toleranceOn(const Region& region, const Tensor& expected) {
+  constexpr double kSlack = 1.01;
+  const double usual = isFloating(expected.dtype()) ? region.tolerance() : 0;
+  const double step = region.stepOf(expected.dtype());
+  if (step == 0) return usual;
+  double largest = step;
+  for (const double value : expected.toDoubles()) largest = std::max(largest, std::abs(value));
+  return usual + kSlack * step / largest;
+}
+
 // Each claim keeps the first answer that says something.
 RegionTrial tryWith(const Region& region, const Sizes& sizes, const TrialOptions& options) {
   const Graph& graph = region.graph();
@@ -157,10 +167,9 @@ RegionTrial tryWith(const Region& region, const Sizes& sizes, const TrialOptions
       const Tensor& expected = values[region.claims()[i].expected];
       if (i == 0 && expected.size() == 0 && !trial.madeUp.empty())
         fail("it is empty at the sizes that were tried");
-      const ClaimResult now = judgeClaim(
-          region, values[region.claims()[i].got], expected,
-          options.tolerance.value_or(isFloating(expected.dtype()) ? region.tolerance() : 0),
-          options.inAnyLayout);
+      const ClaimResult now = judgeClaim(region, values[region.claims()[i].got], expected,
+                                         options.tolerance.value_or(toleranceOn(region, expected)),
+                                         options.inAnyLayout);
       if (now.outcome != Agreement::Unchecked || result.outcome == Agreement::Unchecked)
         result = now;
       settled = settled &&
