@@ -1,6 +1,8 @@
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
 #include "core/files/output_file.h"
+#include "core/formats/model_file.h"
+#include "core/graph/dialect.h"
 #include "passes/pipelines/trace.h"
 #include "passes/tools/export.h"
 
@@ -16,8 +18,10 @@ struct Options {
   bool steps = false;
 };
 
-void run(const Options& options) {
+void run(Options options) {
   Model model = loadWithNotes(options.model);
+  if (model.dialect->format() == Format::Onnx && formatNamedBy(options.output) == Format::TfLite)
+    options.pipeline.target = {Target::Kind::TfLite};
   const Optimization result = about(options.model, [&] {
     return optimize(std::move(model), options.pipeline, TerminalProgress());
   });
@@ -39,7 +43,8 @@ void addOptimize(Arguments& program) {
       "grapnel optimize model.pb -o fast.pb --target gpu:7.5 --trace steps.json");
   command.model(options->model);
   command.option("-o,--output", options->output,
-                 "The file to write: .onnx, .pb, .pbtxt, .meta, or a SavedModel folder", true);
+                 "The file to write: .onnx, .tflite, .pb, .pbtxt, .meta, or a SavedModel folder",
+                 true);
   command.pipeline(options->pipeline);
   command.option("--trace", options->trace,
                  "Writes each step, and each rewrite that was passed over, as JSON");

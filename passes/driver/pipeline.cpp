@@ -4,17 +4,40 @@
 
 #include <sstream>
 
+#include "core/graph/words.h"
 #include "kernels/error.h"
 #include "passes/driver/finding_kinds.h"
 
 namespace grapnel {
 
+namespace {
+
+// For the formats that name their tensors.
+std::vector<std::string> recommendedByName(const Pipeline& pipeline) {
+  std::vector<std::string> names;
+  const auto add = [&](std::string_view words) {
+    forEachWord(words, [&](std::string_view name) { names.emplace_back(name); });
+  };
+  const bool isOnnx = pipeline.format == Format::Onnx;
+  if (isOnnx) {
+    add("inline prune raise-batch-norm fold-constants simplify inline fold-batch-norm fold-layers "
+        "fold-transposes simplify prune");
+    add(pipeline.target.isTfLite() ? "convert" : "share-weights tidy-declarations");
+    if (!pipeline.target.isTfLite()) return names;
+  } else {
+    add("prune");
+  }
+  if (pipeline.freeBorders) add("free-io");
+  add("simplify fold-transposes simplify fold-layers");
+  if (isOnnx) add("integer-ops simplify");
+  return names;
+}
+
+}  // namespace
+
 std::vector<std::string> Pipeline::passNames() const {
   if (passes) return *passes;
-  if (format == Format::Onnx)
-    return {"inline", "prune",           "raise-batch-norm", "fold-constants",  "simplify",
-            "inline", "fold-batch-norm", "fold-layers",      "fold-transposes", "simplify",
-            "prune",  "share-weights",   "tidy-declarations"};
+  if (format != Format::TensorFlow) return recommendedByName(*this);
   std::vector<std::string> names{"place",           "inline",           "freeze",
                                  "prune",           "raise-batch-norm", "fold-constants",
                                  "fold-batch-norm", "layout-minimal"};
@@ -44,6 +67,9 @@ std::vector<PassRun> Pipeline::stages() const {
   }
   for (const std::string& name : passNames()) all.push_back({name});
   for (const std::string& stage : then) all.push_back(PassRun::parse(stage));
+  if (format == Format::Onnx && target.isTfLite() &&
+      std::ranges::count(all, "convert", &PassRun::pass) == 0)
+    all.push_back({"convert"});
   return all;
 }
 

@@ -35,7 +35,7 @@ struct Pipeline {
   // Allows the fusions of a GPU's training ops, which TensorFlow hides behind a switch.
   bool fuseTraining = false;
 
-  // Lets `layout-minimal` change the layout of the inputs and outputs too.
+  // Lets `layout-minimal` and `free-io` change the layout of the inputs and outputs too.
   bool freeBorders = false;
   // The codes of findings, whose fixes run before the passes.
   std::vector<std::string> fixes;

@@ -30,6 +30,7 @@ Target Target::parse(std::string_view text) {
   if (text == "cpu") return {Kind::Cpu};
   if (text == "portable") return {Kind::Portable};
   if (text == "onednn") return {Kind::OneDnn};
+  if (text == "tflite") return {Kind::TfLite};
   if (text == "gpu") return {Kind::Gpu, kDefaultCapability};
   if (text.starts_with("gpu:")) {
     double capability = 0;
@@ -39,7 +40,8 @@ Target Target::parse(std::string_view text) {
       return {Kind::Gpu, capability};
   }
   fail(
-      "{} is no target: use cpu, portable, onednn, or gpu with a compute capability, as in gpu:7.5",
+      "{} is no target: use cpu, portable, onednn, tflite, or gpu with a compute capability, as in "
+      "gpu:7.5",
       text);
 }
 
@@ -52,6 +54,7 @@ bool Target::hosts(std::string_view device) const {
 std::string toString(const Target& target) {
   if (target.isGpu()) return fmt::format("gpu:{:.1f}", target.capability);
   if (target.isOneDnn()) return "onednn";
+  if (target.isTfLite()) return "tflite";
   return target.kind == Target::Kind::Cpu ? "cpu" : "portable";
 }
 

@@ -10,17 +10,19 @@ namespace grapnel {
 
 // What a graph is optimized for. A description, never a probe of this machine.
 struct Target {
-  enum class Kind : std::uint8_t { Cpu, Portable, OneDnn, Gpu };
+  enum class Kind : std::uint8_t { Cpu, Portable, OneDnn, Gpu, TfLite };
 
   Kind kind = Kind::Cpu;
   // A GPU's compute capability.
   double capability = 0;
 
-  // "cpu", "portable", "onednn", "gpu" or "gpu:7.5".
+  // "cpu", "portable", "onednn", "gpu", "gpu:7.5" or "tflite".
   static Target parse(std::string_view text);
 
   bool isGpu() const { return kind == Kind::Gpu; }
   bool isOneDnn() const { return kind == Kind::OneDnn; }
+  // An ONNX model is converted for it.
+  bool isTfLite() const { return kind == Kind::TfLite; }
   // Stock CPU kernels are NHWC.
   bool runsChannelsFirst() const { return isGpu() || isOneDnn(); }
   // Whether a node on this device runs on the target. One with no kind of device does.

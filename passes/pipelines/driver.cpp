@@ -6,6 +6,7 @@
 #include "core/analysis/calls.h"
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
+#include "core/tflite/ops/checker.h"
 #include "kernels/error.h"
 #include "passes/pipelines/registry.h"
 
@@ -23,14 +24,22 @@ void checkNames(const Pipeline& pipeline) {
   }
 }
 
+// A sentence; empty if passes may run.
+std::string whyNotRewritten(const Model& model) {
+  if (model.dialect->format() == Format::TfLite &&
+      !tflite::whatIsNotConverted(model.graph()).empty())
+    return "Some nodes could not be converted.";
+  return model.dialect->whyNotRewritten();
+}
+
 // Returns what decided the pass's settings.
 std::string runStage(const PassRun& stage, History& history, Pipeline settings, Scope& scope,
                      const Progress& progress) {
   const Pass& pass = findPass(stage.pass);
-  const auto run = pass.runFor(settings.format);
-  if (!run || !history.result().dialect->whyNotRewritten().empty()) return "";
+  const auto run = pass.runFor(history.result().dialect->format());
+  if (!run || !whyNotRewritten(history.result()).empty()) return "";
   const bool followsCalls =
-      pass.reach == Pass::Reach::CalledFunctions || settings.format == Format::Onnx;
+      pass.reach == Pass::Reach::CalledFunctions || settings.format != Format::TensorFlow;
   if (stage.layout != Layout::Unknown) settings.layout = stage.layout;
   if (!stage.within.empty()) settings.within = stage.within;
   scope.narrow(history.result(), settings);
@@ -117,10 +126,11 @@ std::optional<Suggestion> suggest(const Model& model, const PassRun& stage,
   return std::nullopt;
 }
 
-std::string whyIdle(const Pass& pass, const Dialect& dialect, std::span<const Rewrite> skipped) {
+std::string whyIdle(const Pass& pass, const Model& model, std::span<const Rewrite> skipped) {
+  const Dialect& dialect = *model.dialect;
   if (!pass.runFor(dialect.format()))
     return fmt::format("It is not for {} models.", toString(dialect.format()));
-  if (std::string why = dialect.whyNotRewritten(); !why.empty()) return why;
+  if (std::string why = whyNotRewritten(model); !why.empty()) return why;
   if (skipped.empty()) return std::string(pass.nothingToDo);
   return fmt::format("It passed over {}. {}", counted(skipped.size(), "candidate"),
                      skipped.front().why);
@@ -146,6 +156,10 @@ std::string whyMoreIsTransposed(const History& history, const PassReport& report
 Pipeline prepare(Model& model, Pipeline pipeline) {
   pipeline.format = model.dialect->format();
   checkNames(pipeline);
+  if (pipeline.target.isTfLite() && pipeline.format == Format::TensorFlow)
+    fail(
+        "Grapnel converts only ONNX to TFLite. For TensorFlow's own converter, use --target "
+        "portable");
   if (!pipeline.keep.empty()) model.dialect->declareOutputs(model, pipeline.keep);
   return pipeline;
 }
@@ -173,9 +187,9 @@ Optimization optimize(Model model, const Pipeline& settings, const Progress& pro
     report.note = runStage(stage, history, pipeline, scope, progress);
     report.to = history.size();
     if (report.steps() == 0) {
-      report.note += (report.note.empty() ? "" : " ") +
-                     whyIdle(pass, *history.result().dialect,
-                             std::span(history.skipped()).subspan(skippedBefore));
+      report.note +=
+          (report.note.empty() ? "" : " ") +
+          whyIdle(pass, history.result(), std::span(history.skipped()).subspan(skippedBefore));
       report.suggestion = suggest(history.result(), stage, pipeline, scope, progress);
     }
     report.note +=

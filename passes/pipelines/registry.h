@@ -17,15 +17,19 @@ struct Pass {
   // Each rewrites one graph. Null for a format that the pass is not for.
   void (*onTensorFlow)(Context&);
   void (*onOnnx)(Context&);
+  void (*onTfLite)(Context&);
   // What to say when no node was even a candidate.
   std::string_view nothingToDo;
-  // In TensorFlow. ONNX's bodies are always within reach.
+  // In TensorFlow. The bodies of other formats are within reach where an op calls them directly.
   Reach reach = Reach::CalledFunctions;
   // For a pass that converts layouts: fixes the layout for the whole model, if the pipeline leaves
   // it open, and says what decided it.
   std::string (*chooseLayout)(const Model&, const Scope&, Pipeline&) = nullptr;
 
-  auto runFor(Format format) const { return format == Format::Onnx ? onOnnx : onTensorFlow; }
+  auto runFor(Format format) const {
+    if (format == Format::TfLite) return onTfLite;
+    return format == Format::Onnx ? onOnnx : onTensorFlow;
+  }
 };
 
 std::span<const Pass> allPasses();
