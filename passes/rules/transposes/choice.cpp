@@ -8,6 +8,7 @@
 #include "core/analysis/weights.h"
 #include "core/graph/order.h"
 #include "core/ops/ports.h"
+#include "passes/rules/transposes/chains.h"
 #include "passes/rules/transposes/cut.h"
 #include "passes/rules/transposes/permutation.h"
 
@@ -30,6 +31,12 @@ struct Unit {
   Flip flip;
   Side side;
   int item = 0;
+
+  // Empty for an output that it leaves as it is.
+  std::optional<Side> sideOfOutput(int index) const {
+    if (index == 0 && !flip.residue.empty()) return Side{flip.residue, side.label};
+    return std::ranges::count(flip.dataOutputs, index) > 0 ? std::optional(side) : std::nullopt;
+  }
 };
 
 std::uint64_t keyOf(NodeId node, int index) {
@@ -48,8 +55,12 @@ TwoLabels::Cost costOf(TensorType type, const Dims& permutation) {
 
 class Chooser {
  public:
-  Chooser(Context& context, const Rule& rule, const FreedomOf& freedomOf)
-      : context_(context), graph_(context.graph), rule_(rule), freedomOf_(freedomOf) {}
+  Chooser(Context& context, const Rule& rule, const FreedomOf& freedomOf, Reshapes reshapes)
+      : context_(context),
+        graph_(context.graph),
+        rule_(rule),
+        freedomOf_(freedomOf),
+        reshapes_(reshapes) {}
 
   std::vector<Flip> choose() {
     const std::vector<const Node*> order = topologicalOrder(graph_);
@@ -121,6 +132,31 @@ class Chooser {
     for (const int output : unit.flip.dataOutputs) mark({node.id, output}, side);
   }
 
+  void joinReshape(const Node& node, const Side& side, bool atInput) {
+    const auto [entry, isNew] = unitsByLane_.try_emplace(keyOf(node.id, 0), nullptr);
+    if (!isNew || freedomOf_(node) == Freedom::Stays) return;
+    Match<Flip> flip = planReshape(context_, node, side.permutation, atInput);
+    if (!flip) return;
+    const Side before{flip->permutation, side.label};
+    const Unit& unit =
+        *(entry->second = &units_.emplace_back(Unit{std::move(*flip), before, cut_.addItem()}));
+    // One transpose is worth more than several that move hardly less.
+    constexpr int kLeastGain = 16;
+    const Port given = atInput ? node.inputs[0] : Port{node.id, 0};
+    cut_.tie({unit.item, TwoLabels::fixed(side.label)},
+             1 + costOf(graph_.typeOf(given), side.permutation) / kLeastGain);
+    if (!unit.flip.data.empty()) {
+      readers_[keyOf(node.id, 0)] = &unit;
+      mark(node.inputs[0], before);
+    }
+    if (const std::optional<Side> after = unit.sideOfOutput(0)) mark({node.id, 0}, *after);
+  }
+
+  bool reshapes(const Node& node) const {
+    return reshapes_ == Reshapes::MayFlip && !node.is(Kind::Transpose) &&
+           changesOnlyShape(graph_, node);
+  }
+
   // A constant is permuted for nothing, so it ties no one.
   bool isFree(Port tensor) const {
     const ConstantPtr value = constantBehind(graph_, tensor);
@@ -146,6 +182,7 @@ class Chooser {
           (producer.op->layout.form != LayoutForm::Reduce ||
            producer.reader().axes(graph_, producer).keepsDims))
         join(producer, tensor.index, side);
+      if (reshapes(producer)) joinReshape(producer, side, false);
       for (const Use& use : graph_.uses(tensor.node))
         if (use.output == tensor.index) spreadToReader(use, side);
     }
@@ -162,6 +199,7 @@ class Chooser {
                 reader.output().shape.rank() == std::ssize(side.permutation))) {
       join(reader, use.input, side);
     }
+    if (use.input == 0 && reshapes(reader)) joinReshape(reader, side, true);
   }
 
   const Side& sideOf(Port tensor) const { return sides_.at(keyOf(tensor.node, tensor.index)); }
@@ -184,8 +222,8 @@ class Chooser {
       return unit && unit->side == side ? unit->item : TwoLabels::fixed(side.label);
     };
     const Unit* maker = unitAt(producer, root.index);
-    if (maker && std::ranges::count(maker->flip.dataOutputs, root.index) == 0) maker = nullptr;
-    std::vector<int> items{itemOf(maker, sideOf(root))};
+    const bool follows = maker && maker->sideOfOutput(root.index) == sideOf(root);
+    std::vector<int> items{follows ? maker->item : TwoLabels::fixed(sideOf(root).label)};
     for (std::vector<Port> open{root}; !open.empty();) {
       const Port tensor = open.back();
       open.pop_back();
@@ -206,23 +244,28 @@ class Chooser {
 
   // Operands of lower rank, and tensors that belong to another side, cost a transpose of their own.
   void tieStrangers(const Unit& unit) {
-    const auto pay = [&](Port tensor) {
+    const auto pay = [&](Port tensor, const Side& side) {
       if (!isFree(tensor))
         cut_.tie({unit.item, TwoLabels::fixed(unit.side.label)},
-                 costOf(graph_.typeOf(tensor), unit.side.permutation));
+                 costOf(graph_.typeOf(tensor), side.permutation));
     };
-    const auto payIfStrange = [&](Port tensor) {
-      if (!isFree(tensor) && sideOf(tensor) != unit.side) pay(tensor);
+    const auto payIfStrange = [&](Port tensor, const Side& side) {
+      if (!isFree(tensor) && sideOf(tensor) != side) pay(tensor, side);
     };
-    for (const int input : unit.flip.broadcast) pay(graph_[unit.flip.node].inputs[input]);
-    for (const Slot slot : unit.flip.data) payIfStrange(graph_[slot.node].inputs[slot.input]);
-    for (const int output : unit.flip.dataOutputs) payIfStrange({unit.flip.node, output});
+    for (const int input : unit.flip.broadcast)
+      pay(graph_[unit.flip.node].inputs[input], unit.side);
+    for (const Slot slot : unit.flip.data)
+      payIfStrange(graph_[slot.node].inputs[slot.input], unit.side);
+    for (int output = 0; output < std::ssize(graph_[unit.flip.node].outputs); ++output)
+      if (const std::optional<Side> side = unit.sideOfOutput(output))
+        payIfStrange({unit.flip.node, output}, *side);
   }
 
   Context& context_;
   const Graph& graph_;
   const Rule& rule_;
   const FreedomOf& freedomOf_;
+  Reshapes reshapes_;
   TwoLabels cut_;
   std::deque<Unit> units_;
   // Null for a lane that stays.
@@ -235,8 +278,9 @@ class Chooser {
 
 }  // namespace
 
-std::vector<Flip> chooseFlips(Context& context, const Rule& rule, const FreedomOf& freedomOf) {
-  return Chooser(context, rule, freedomOf).choose();
+std::vector<Flip> chooseFlips(Context& context, const Rule& rule, const FreedomOf& freedomOf,
+                              Reshapes reshapes) {
+  return Chooser(context, rule, freedomOf, reshapes).choose();
 }
 
 }  // namespace grapnel

@@ -5,6 +5,7 @@
 #include "core/analysis/weights.h"
 #include "core/graph/order.h"
 #include "core/ops/ports.h"
+#include "passes/rules/transposes/arrangement.h"
 #include "passes/rules/transposes/permutation.h"
 
 namespace grapnel {
@@ -220,6 +221,30 @@ Match<Flip> planFlip(const Context& context, const Node& node, int lane, const D
   return std::move(planner.flip);
 }
 
+Match<Flip> planReshape(const Context& context, const Node& node, const Dims& permutation,
+                        bool ofInput) {
+  const Shape& input = context.graph.inputType(node, 0).shape;
+  const Shape& result = node.output().shape;
+  const Shape& given = ofInput ? input : result;
+  if (given.rank() != std::ssize(permutation) || given.elements() == 0 || context.keeps(node) ||
+      std::max(input.rank(), result.rank()) > context.dialect.highestRank())
+    return NotACandidate{};
+  Arrangement arrangement(permuted(given.dims(), permutation));
+  arrangement.transpose(inverseOf(permutation));
+  if (!arrangement.reshape(ofInput ? result : input)) return NotACandidate{};
+  const Rearrangement plan = arrangement.simplest(true);
+  if (!plan.permutation.empty() && plan.after) return NotACandidate{};
+  const Dims other = inverseOf(plan.permutation);
+  Flip flip{.node = node.id,
+            .permutation = ofInput ? permutation : other,
+            .residue = ofInput ? other : permutation};
+  if (!flip.permutation.empty()) flip.data = {{node.id, 0}};
+  flip.sizes =
+      flip.residue.empty() ? withMinusOne(result) : permuted(withMinusOne(result), flip.residue);
+  if (std::ranges::count(*flip.sizes, -1) > 1) return NotACandidate{};
+  return flip;
+}
+
 void applyFlip(const Context& context, Draft& draft, const Flip& flip) {
   const Dims& permutation = flip.permutation;
   const Node& original = context.graph[flip.node];
@@ -242,6 +267,9 @@ void applyFlip(const Context& context, Draft& draft, const Flip& flip) {
       draft.connect(id, input, permuteWhenRun(draft, source, role, permutation));
     }
   }
+  if (flip.sizes)
+    draft.become(
+        id, draft.dialect.reshape(draft.graph[id].inputs[0], *flip.sizes, original.output().dtype));
   Node node = draft.assembled({draft.graph[id], flip.parameters.operands});
   for (const Attribute& attribute : flip.parameters.attributes)
     node.attributes.set(attribute.name, attribute.value);

@@ -17,9 +17,11 @@ struct Flip {
   std::vector<std::pair<int, PortRole>> indices;
   std::vector<int> dataOutputs;
   std::vector<int> vectorOutputs;
-  // Where it drops dimensions and the others change their order: how its result is then transposed.
+  // Where it drops, splits or joins dimensions: how its result is then transposed.
   Dims residue;
   Reordering parameters;
+  // Of a reshape, the sizes that it then gives.
+  std::optional<Dims> sizes;
 };
 
 // An op with an output for each input flips them one by one; any other has one lane.
@@ -28,6 +30,10 @@ int laneOf(const Node& node, int port);
 Match<Flip> planFlip(const Context& context, const Node& node, int lane, const Dims& permutation,
                      bool allowsResidue = false);
 
+// For a node that only splits or joins dimensions, given the new order of its input, or else of its
+// result. Either order may turn out to be the old one.
+Match<Flip> planReshape(const Context& context, const Node& node, const Dims& permutation,
+                        bool ofInput);
 // The other nodes see no change. Transposes that meet at the node's ports cancel at once.
 void applyFlip(const Context& context, Draft& draft, const Flip& flip);
 

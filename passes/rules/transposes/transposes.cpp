@@ -9,21 +9,25 @@
 namespace grapnel::transposes {
 
 void flipAll(Context& context, const Rule& sensitive, const Rule& agnostic,
-             const FreedomOf& freedomOf) {
+             const FreedomOf& freedomOf, Reshapes reshapes) {
   const auto ruleFor = [&](const Node& node) -> const Rule& {
     return isSensitive(node) ? sensitive : agnostic;
   };
-  const std::vector<Flip> flips = chooseFlips(context, sensitive, [&](const Node& node) {
-    const Freedom freedom = freedomOf(node);
-    return freedom == Freedom::Stays || context.permits(ruleFor(node), node) ? freedom
-                                                                             : Freedom::Stays;
-  });
+  const std::vector<Flip> flips = chooseFlips(
+      context, sensitive,
+      [&](const Node& node) {
+        const Freedom freedom = freedomOf(node);
+        return freedom == Freedom::Stays || context.permits(ruleFor(node), node) ? freedom
+                                                                                 : Freedom::Stays;
+      },
+      reshapes);
   std::vector<NodeId> nodes(flips.size());
   std::ranges::transform(flips, nodes.begin(), &Flip::node);
   auto flip = flips.begin();
   context.visit(sensitive, nodes, [&](const Node& node) {
     while (flip->node != node.id) ++flip;
-    const std::string order = describeOrder(flip->permutation);
+    const std::string order =
+        describeOrder(flip->permutation.empty() ? flip->residue : flip->permutation);
     Draft draft(context, node);
     applyFlip(context, draft, *flip++);
     draft.commit(
@@ -38,9 +42,9 @@ void flipAll(Context& context, const Rule& sensitive, const Rule& agnostic,
   });
 }
 
-void fold(Context& context, const FreedomOf& freedomOf) {
+void fold(Context& context, const FreedomOf& freedomOf, Reshapes reshapes) {
   mergeTransposes(context, kMerge);
-  flipAll(context, kFormat, kPush, freedomOf);
+  flipAll(context, kFormat, kPush, freedomOf, reshapes);
   mergeTransposes(context, kMerge);
   absorbTransposes(context, kAbsorb);
 }
@@ -48,14 +52,17 @@ void fold(Context& context, const FreedomOf& freedomOf) {
 void foldThroughReshapes(Context& context) {
   // Each round lets the transposes cross one more reshape.
   constexpr int kMostRounds = 4;
+  const auto anyMayFlip = [](const Node&) { return Freedom::MayFlip; };
   for (int round = 0, steps = -1;
        round < kMostRounds && std::exchange(steps, context.steps()) != context.steps(); ++round) {
     shortenChains(context, kChain);
     if (round > 0) crossReshapes(context, kCross);
-    fold(context, [](const Node&) { return Freedom::MayFlip; });
+    fold(context, anyMayFlip);
     sinkTransposes(context, kSink);
     if (round == 0) steps = -1;
   }
+  // Only now, since the cut weighs just the first order that reaches a tensor.
+  fold(context, anyMayFlip, Reshapes::MayFlip);
   shortenChains(context, kChain);
   explainTransposes(context, kAbsorb);
 }

@@ -14,7 +14,7 @@ constexpr Rule kChain{"fold-transposes", "reshapes", "shorten-chain"};
 constexpr Rule kCross{"fold-transposes", "reshapes", "cross-reshape"};
 constexpr Rule kSink{"fold-transposes", "push", "sink-transpose"};
 inline constexpr Rule kFoldRules[] = {kMerge, kFormat, kPush, kAbsorb, kChain, kCross, kSink};
-void fold(Context& context, const FreedomOf& freedomOf);
+void fold(Context& context, const FreedomOf& freedomOf, Reshapes reshapes = Reshapes::Stay);
 
 // In rounds, and through reshapes too, for a format whose ops have no choice of layouts.
 void foldThroughReshapes(Context& context);
@@ -22,6 +22,6 @@ void foldThroughReshapes(Context& context);
 inline bool isSensitive(const Node& node) { return node.op->layout.role == LayoutRole::Sensitive; }
 // Lets the cut choose, and takes a step for each node that it flips.
 void flipAll(Context& context, const Rule& sensitive, const Rule& agnostic,
-             const FreedomOf& freedomOf);
+             const FreedomOf& freedomOf, Reshapes reshapes = Reshapes::Stay);
 
 }  // namespace grapnel::transposes
