@@ -121,10 +121,11 @@ Port slice(Lowering& to) {
     const Dim stop = add(range.start, multiply(range.count, range.stride));
     const bool isWhole =
         range.start == 0 && range.stride == 1 && range.count == to.shapeOf(x)[std::ssize(begin)];
-    if (isWhole || (isKnown(stop) && stop < 0)) open |= Dim{1} << begin.size();
+    if (isWhole || (isKnown(stop) && range.stride < 0 && stop == range.stride))
+      open |= Dim{1} << begin.size();
     isSettled = isSettled && (isWhole || isKnown(stop));
     begin.push_back(range.start);
-    end.push_back(isKnown(stop) ? stop : 0);
+    end.push_back(isKnown(stop) ? stop - range.stride + (range.stride > 0 ? 1 : -1) : 0);
     steps.push_back(range.stride);
   }
   if (isSettled)
