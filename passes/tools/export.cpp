@@ -8,14 +8,11 @@
 #include "core/analysis/validate.h"
 #include "core/analysis/weights.h"
 #include "core/formats/model_file.h"
-#include "core/tflite/ops/checker.h"
-#include "core/tflite/ops/ops.h"
-#include "core/verify/verify.h"
 #include "kernels/error.h"
 #include "passes/driver/match.h"
 #include "passes/pipelines/driver.h"
 #include "passes/tensorflow/exporting.h"
-#include "passes/tflite/conversion/convert.h"
+#include "passes/tflite/conversion/exporting.h"
 #include "passes/tools/findings/findings.h"
 
 namespace grapnel {
@@ -70,26 +67,6 @@ void checkNodes(const History& history, int position, const Model& model) {
            remedyFor(history, position, defect.node->id));
 }
 
-// All that is left, in one message, or else the verdict on the numbers.
-std::string checkConversion(const History& history, const Model& model, const Pipeline& pipeline) {
-  std::string refusals;
-  std::size_t count = 0;
-  for (const Rewrite& skipped : history.skipped()) {
-    const NodePtr& node = model.graph().find(skipped.node->id);
-    if (skipped.pass != tflite::kLower.pass || !node || tflite::isTfLite(*node)) continue;
-    refusals += "\n  " + skipped.why;
-    ++count;
-  }
-  if (count > 0) fail("TFLite lacks what {} would need:{}", counted(count, "node"), refusals);
-  if (!tflite::whatIsNotConverted(model.graph()).empty())
-    fail("At this step, {}", tflite::whatIsNotConverted(model.graph()));
-  const Model& source = history.input();
-  const Verification verdict = verify(source, model, keptOutputs(source, pipeline), {});
-  if (verdict.outcome() != Agreement::Same)
-    fail("It does not verify against its source. {}", verdict.summary());
-  return "Verified against the ONNX model. " + verdict.summary();
-}
-
 }  // namespace
 
 std::vector<std::string> exportModel(const History& history, int position, const Pipeline& pipeline,
@@ -100,7 +77,7 @@ std::vector<std::string> exportModel(const History& history, int position, const
   std::vector<std::string> notes;
   try {
     if (model.dialect->format() != history.input().dialect->format())
-      notes.push_back(checkConversion(history, model, pipeline));
+      notes = tflite::checkConversion(history, position, keptOutputs(history.input(), pipeline));
     checkNodes(history, position, model);
     if (isTensorFlow)
       notes = checkState(history, position, pipeline, keptOutputs(history.input(), pipeline),

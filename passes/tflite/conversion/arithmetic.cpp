@@ -1,9 +1,11 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/analysis/weights.h"
 #include "core/graph/words.h"
 #include "core/onnx/ops/ops.h"
 #include "core/ops/shapes.h"
+#include "passes/tflite/conversion/exporting.h"
 #include "passes/tflite/conversion/lowering.h"
 
 namespace grapnel::tflite {
@@ -27,6 +29,13 @@ std::string_view namesakeOf(const Node& node) {
 }
 
 Port alike(Lowering& to) { return to.op(namesakeOf(to.node), to.node.inputs); }
+
+Port compare(Lowering& to) {
+  for (const Port input : to.node.inputs)
+    if (const ConstantPtr value = constantBehind(to.graph, input); value && holdsInfinity(*value))
+      fail("it compares with infinity, where LiteRT's arithmetic stops at the largest float");
+  return alike(to);
+}
 
 Port inTurn(Lowering& to) {
   Port total = to.input(0);
@@ -212,8 +221,10 @@ Recipes arithmeticRecipes() {
   return {
       {"Ceil Cos Exp Floor HardSwish Log PRelu Relu Round Sigmoid Sin Sqrt Tanh", "f", alike},
       {"Abs Sign", "fi", alike},
-      {"Add Greater GreaterOrEqual Less LessOrEqual Mul Neg Sub", "fil", alike},
-      {"Equal Where", "filb", alike},
+      {"Add Mul Neg Sub", "fil", alike},
+      {"Greater GreaterOrEqual Less LessOrEqual", "fil", compare},
+      {"Equal", "filb", compare},
+      {"Where", "filb", alike},
       {"And Not Or Xor", "b", alike},
       {"Max Min Sum", "fil", inTurn},
       {"Mean", "f", inTurn},

@@ -100,7 +100,7 @@ Match<Edit> matchOp(const Context& context, const Node& node) {
     return Edit{fmt::format("In TFLite, this {} is {}.", node.op->name, lowering->describe(result)),
                 [lowering, result](Draft& draft) { lowering->replace(draft, result); }};
   } catch (const Error& error) {
-    return decline("{} ({}) cannot be converted: {}", node, node.op->name, error.what());
+    return decline("{} ({}) stays: {}", node, node.op->name, error.what());
   }
 }
 

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/history/history.h"
+
+namespace grapnel::tflite {
+
+// Fails with all the nodes that could not be converted, or where the model at `position` does not
+// verify against its source. Gives what the user should know of it.
+std::vector<std::string> checkConversion(const History& history, int position,
+                                         const std::vector<std::string>& outputs);
+
+bool holdsInfinity(const Constant& constant);
+
+}  // namespace grapnel::tflite
