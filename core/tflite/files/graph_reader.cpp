@@ -177,7 +177,8 @@ class GraphReader {
     };
     return record.tensors.empty() || node.op->category == Category::Control ||
            std::ranges::any_of(node.inputs, [&](Port input) {
-             return function_.graph[input.node].op == &variableOp() ||
+             const Node& maker = function_.graph[input.node];
+             return maker.op == &variableOp() || maker.flag(kGivesVariable) ||
                     isHandle(function_.graph.typeOf(input).dtype);
            });
   }
@@ -194,7 +195,10 @@ class GraphReader {
     if (std::max(inputs.size(), outputs.size()) > kMaxPorts)
       fail("a {} has over {} inputs or outputs", node.op->name, kMaxPorts);
     for (const Dim index : inputs) node.inputs.push_back(portOf(index));
-    for (const Dim index : outputs) record.tensors.push_back(tensorAt(index));
+    for (const Dim index : outputs) {
+      record.tensors.push_back(tensorAt(index));
+      if (fieldsAt(index).integer("is_variable") != 0) node.attributes.set(kGivesVariable, true);
+    }
     for (const Dim index : operation.integers("intermediates"))
       record.intermediates.push_back(tensorAt(index));
     if (node.is(Kind::Reshape) && !inputs.empty() && !outputs.empty())

@@ -52,6 +52,8 @@ int dataInputOf(const Node& node);
 // Attributes that are not among the options.
 constexpr std::string_view kOptionsTable = "options";
 constexpr std::string_view kCustomOptions = "custom_options";
+// The ops that read its result may write it too.
+constexpr std::string_view kGivesVariable = "is_variable";
 constexpr std::string_view kActivation = "fused_activation_function";
 void setOutputType(Node& node, DType dtype, const QuantizationPtr& quantization = {});
 // As the attributes have it, which is all that a kernel sees. Null where there is none.

@@ -64,7 +64,7 @@ std::vector<QuantizationPtr> quantizationsAround(const Graph& graph, const Node&
 
 bool hasUnusualOptions(const Node& node) {
   const bool hasActivation = node.findAttribute(kActivation) && node.text(kActivation) != "NONE";
-  return node.flag("offset") || node.attributes.find("quant_spec") ||
+  return node.flag(kGivesVariable) || node.flag("offset") || node.attributes.find("quant_spec") ||
          (node.findAttribute("weights_format") && node.text("weights_format") != "DEFAULT") ||
          (node.findAttribute("padding") && node.text("padding").empty()) ||
          (hasActivation && (!hasWord("RELU RELU6 RELU_N1_TO_1", node.text(kActivation)) ||
