@@ -19,6 +19,16 @@ class Multiplier {
     exponent_ = std::clamp(exponent_, -kPlaces, kPlaces - 1);
   }
 
+  // The fraction is cut off, as in LiteRT's mean.
+  Multiplier dividedBy(std::int64_t count) const {
+    const int places =
+        std::min({std::ilogb(static_cast<double>(count)), kPlaces + exponent_, kPlaces});
+    Multiplier quotient = *this;
+    quotient.fraction_ = (fraction_ << places) / count;
+    quotient.exponent_ -= places;
+    return quotient;
+  }
+
   // The product is rounded, and then its quotient by the power of two: half away from zero.
   std::int64_t roundingTwice(std::int64_t x) const {
     const std::int64_t product = high(x);

@@ -148,6 +148,15 @@ Tensors average(const Invocation& call) {
             scalarLike(y, static_cast<double>(quantizationOfOutput(call.node)->zeroPoints[0]))));
 }
 
+Tensors mean(const Invocation& call) {
+  const Tensor means = compute(call, {centered(call, 0, DType::Float64), call.inputs.at(1)})[0];
+  const Dim count = std::max<Dim>(call.inputs[0].size() / std::max<Dim>(means.size(), 1), 1);
+  const Multiplier multiplier = Multiplier(scaleOf(call, 0) / outputScale(call)).dividedBy(count);
+  return finish(call,
+                mapped(rounded(apply("Mul", means, scalarLike(means, static_cast<double>(count)))),
+                       [&](Dim sum, Dim) { return multiplier.roundingTwice(sum); }));
+}
+
 // What it adds is the zero point.
 Tensors pad(const Invocation& call) {
   Tensors inputs = call.inputs;
@@ -187,6 +196,7 @@ Kernel findIntegerKernel(std::string_view op) {
                                                              {"SUB", sum},
                                                              {"MUL", product},
                                                              {"AVERAGE_POOL_2D", average},
+                                                             {"MEAN", mean},
                                                              {"PAD", pad},
                                                              {"SPACE_TO_BATCH_ND", pad},
                                                              {"BATCH_TO_SPACE_ND", pad}};
