@@ -25,12 +25,20 @@ Match<Call> chooseCallee(const Context& context, const Node& node, const std::ve
   return calls[*flag ? 0 : 1];
 }
 
+// A TensorFlow function reads outputs by their names, and the main graph by their numbers. Only the
+// op's declaration links the two, unless stored shapes show that there is just one.
+bool hasOutputsInUnknownOrder(const Graph& graph, const Node& node) {
+  return !node.op->registered && !node.labels && !node.is(Kind::Argument) &&
+         !node.is(Kind::Result) && node.outputs.size() != 1 &&
+         std::ranges::any_of(graph.uses(node.id),
+                             [](const Use& use) { return use.output != Use::kControl; });
+}
+
 Obstacle checkBody(const Function& callee) {
   for (const Node* node : callee.graph.nodes()) {
     if (node->isStandIn())
       return decline("{} reads {}, which it does not hold", callee.name, *node);
-    if (!node->op->registered && !node->labels && !node->is(Kind::Argument) &&
-        !node->is(Kind::Result) && node->outputs.size() > 1)
+    if (hasOutputsInUnknownOrder(callee.graph, *node))
       return decline("The order of the outputs of {} in {} is not known", *node, callee.name);
     for (const Attribute& attribute : node->attributes.items())
       if (std::holds_alternative<std::monostate>(attribute.value) &&
