@@ -27,7 +27,10 @@ Renames renamesBetween(const Model& expected, const Model& got) {
       expected.dialect->format() != got.dialect->format())
     return renames;
   for (const auto& [inGot, inExpected] : matchNodes(expected.graph(), got.graph()))
-    if (const Node& node = got.graph()[inGot]; node.op == expected.graph()[inExpected].op &&
+    // Passes put transposes and reshapes in new places, so a match of two says little.
+    if (const Node& node = got.graph()[inGot]; !node.is(Kind::Transpose) &&
+                                               !node.is(Kind::Reshape) &&
+                                               node.op == expected.graph()[inExpected].op &&
                                                node.name != expected.graph()[inExpected].name)
       renames[node.name] = expected.graph()[inExpected].name;
   return renames;
