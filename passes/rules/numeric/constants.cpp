@@ -68,11 +68,23 @@ struct Folded {
   bool fromShapes = false;
 };
 
+// A file for a phone should grow by under a tenth, however many rounds fold its constants.
+double mostGrowth(const Context& context) {
+  if (context.pipeline.format != Format::TfLite) return kMostGrowth;
+  double bytes = 0;
+  for (const Node* node : context.graph.nodes())
+    if (node->constant()) bytes += static_cast<double>(node->constant()->bytes.size());
+  constexpr double kShare = 0.01;
+  constexpr double kForSizes = 256;
+  return std::min(kMostGrowth, kForSizes + kShare * bytes);
+}
+
 struct Folder {
   Context& context;
   const Rule& rule;
   const NodeSet unconditional = unconditionalNodes(context.graph);
-  double allowance = kMostGrowth;
+  const double most = mostGrowth(context);
+  double allowance = most;
 
   Match<Folded> match(const Node& node) const {
     if (!isComputed(node) || node.is(Kind::Identity) || node.outputs.empty())
@@ -96,6 +108,8 @@ struct Folder {
     if (const std::string why = whyNotRunnable(node); !why.empty())
       return decline("{} cannot be computed here ({})", node, why);
     if (!givesNumbers(node)) return decline("{} gives something other than numbers", node);
+    if (node.is(Kind::Dequantize))
+      return decline("{} lets the file hold its weights in fewer bits", node);
     if (node.has(Trait::MarksQuantization))
       return decline("{} tells converters how to quantize its input", node);
     if (const Obstacle kept = context.isKept(node); kept && node.outputs.size() > 1) return *kept;
@@ -113,7 +127,7 @@ struct Folder {
     if (folded.growth > allowance)
       return decline(
           "As a constant, {} would add {} to the file, and folding may add only {} in all", node,
-          formatBytes(folded.growth), formatBytes(kMostGrowth));
+          formatBytes(folded.growth), formatBytes(most));
     try {
       std::vector<Tensor> inputs;
       inputs.reserve(node.inputs.size());
