@@ -186,7 +186,11 @@ class Reader : public OpReader {
   }
 
   bool isOpName(std::string_view name) const override {
-    return hasSchema(name.substr(0, name.find('_')));
+    // Exporters number the second of a kind in a scope: Conv_1.
+    const std::size_t end = name.find('_');
+    return hasSchema(name.substr(0, end)) &&
+           (end == std::string_view::npos ||
+            name.find_first_not_of("0123456789", end + 1) == std::string_view::npos);
   }
 
   Reordering reordered(const Graph& graph, const Node& node,
