@@ -9,10 +9,12 @@
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
 #include "core/analysis/validate.h"
+#include "core/tflite/ops/ops.h"
 #include "passes/driver/scope.h"
-#include "passes/onnx/declarations.h"
+#include "passes/onnx/findings.h"
 #include "passes/pipelines/driver.h"
 #include "passes/rules/numeric/norms.h"
+#include "passes/tflite/findings.h"
 
 namespace grapnel {
 
@@ -38,7 +40,7 @@ class Linter {
     markFixable("layout-mismatch");
     markFixable("training-batch-norm");
     findRedundantTransposes();
-    findFoldableNorms();
+    askRules();
     std::ranges::stable_sort(findings_, {}, &Finding::kind);
     return std::move(findings_);
   }
@@ -54,7 +56,6 @@ class Linter {
         checkPlace(function, *node);
         checkSoundness(function, *node);
         checkMode(function, *node);
-        if (model_.dialect->format() == Format::Onnx) checkDeclarations(function, *node);
       }
     }
   }
@@ -107,7 +108,8 @@ class Linter {
       add("invalid-graph", function, node, std::move(breach));
     }
     const bool calls = !calls_.callsOf(node).empty();
-    if (!node.op->registered && !calls && node.op->category == Category::Unknown)
+    if (!node.op->registered && !calls && node.op->category == Category::Unknown &&
+        !(tflite::isTfLite(node) && tflite::isCustom(*node.op)))
       add("unknown-op", function, node, fmt::format("{} is a {}.", node, node.op->name));
     if (const auto conflict = layoutConflictAt(graph, node)) {
       const Node& source = *decideLayout(graph, node.inputs[conflict->input]).decider;
@@ -120,18 +122,6 @@ class Linter {
     }
     if (std::string conflict = node.reader().shapeConflict(graph, node); !conflict.empty())
       add("shape-conflict", function, node, std::move(conflict));
-  }
-
-  void checkDeclarations(int function, const Node& node) {
-    const Graph& graph = model_.graph(function);
-    const bool fixable = !model_.functions[function].sealed;
-    if (std::string stale = onnx::staleShapeAt(graph, node); !stale.empty())
-      add("stale-shape", function, node, std::move(stale), 0, fixable);
-    if (std::string fixed = onnx::fixedBatchAt(model_, graph, node); !fixed.empty())
-      add("fixed-batch", function, node, std::move(fixed), 0, fixable);
-    if (onnx::isListedAsInput(node))
-      add("weight-as-input", function, node,
-          fmt::format("{} has an initializer, and is an input too.", node), 0, fixable);
   }
 
   void checkMode(int function, const Node& node) {
@@ -161,7 +151,7 @@ class Linter {
       if (finding.kind == kind) finding.fixable = mended.contains(finding.node->id);
   }
 
-  void findFoldableNorms() {
+  void askRules() {
     const Pipeline pipeline{.target = target_};
     Scope scope(model_, pipeline);
     History unchanged(model_);
@@ -173,6 +163,14 @@ class Linter {
               fmt::format("{} can be folded into the layer before it.", node),
               node.output().bytes(), true);
       });
+    }
+    const Format format = model_.dialect->format();
+    if (format == Format::TensorFlow) return;
+    for (const int function : functionsThatRun()) {
+      const Context context(unchanged, function, pipeline, scope, progress_);
+      for (Remark& remark : (format == Format::Onnx ? onnx::remarksOn : tflite::remarksOn)(context))
+        add(remark.code, function, *remark.node, std::move(remark.message), remark.bytes,
+            remark.fixable);
     }
   }
 
