@@ -101,8 +101,12 @@ std::string opsCaption(const Group& group) {
 
 std::string edgeCaption(const TensorType& type, Layout layout) {
   if (type.shape.rank() <= 0) return "";
-  if (layout == Layout::Unknown) return toString(type.shape);
-  return fmt::format("{} {}", toString(layout, type.shape.rank()), toString(type.shape));
+  std::string caption = toString(type.shape);
+  if (layout != Layout::Unknown)
+    caption = fmt::format("{} {}", toString(layout, type.shape.rank()), caption);
+  if (type.quantization)
+    caption += fmt::format(" {} {}", toString(type.dtype), toString(*type.quantization));
+  return caption;
 }
 
 }  // namespace grapnel
