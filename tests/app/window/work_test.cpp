@@ -295,7 +295,7 @@ class WorkTest : public QObject {
   void playsEachLesson_data() {  // NOLINT(readability-identifier-naming): Qt Test's name.
     QTest::addColumn<QString>("path");
     for (const QString& path : lessonFiles()) QTest::newRow(qPrintable(path)) << path;
-    QVERIFY(lessonFiles().size() >= 5);
+    QVERIFY(lessonFiles().size() >= 6);
   }
 
   void playsEachLesson() {
