@@ -8,10 +8,11 @@ int main(int argc, char** argv) {
   // A write past the limit on file sizes then fails like any other, and cleans up after itself.
   std::signal(SIGXFSZ, SIG_IGN);
   using namespace grapnel::commands;
-  Arguments program("grapnel",
-                    "A debugger for the optimization of TensorFlow and ONNX graphs. With no "
-                    "subcommand, it opens its window.",
-                    GRAPNEL_VERSION);
+  Arguments program(
+      "grapnel",
+      "A debugger for the optimization of TensorFlow, ONNX and TFLite graphs. With no "
+      "subcommand, it opens its window.",
+      GRAPNEL_VERSION);
   addWindow(program);
   addInfo(program);
   addOptimize(program);

@@ -88,7 +88,8 @@ void Arguments::model(ModelRequest& request) {
     return std::string(path.empty() ? "the name is empty" : "");
   };
   CLI::Option* file =
-      app_->add_option("MODEL", request.path, "A GraphDef, a MetaGraphDef or a SavedModel folder")
+      app_->add_option("MODEL", request.path,
+                       "An ONNX or TFLite file, a GraphDef, a MetaGraphDef or a SavedModel folder")
           ->check(isNamed);
   app_->add_flag(fmt::format("--example{{{}}}", kFirstExample), request.example,
                  "Takes a built-in example as the model; --example=NAME chooses one")
@@ -113,7 +114,8 @@ void Arguments::comparison(const std::string& name, ModelRequest& request) {
 void Arguments::target(Target& target) {
   app_->add_option_function<std::string>(
       "--target", [&](const std::string& text) { target = Target::parse(text); },
-      "cpu (the default), portable, onednn, or gpu:CC with a compute capability");
+      "cpu (the default), portable, onednn, gpu:CC with a compute capability, or tflite to convert "
+      "ONNX");
 }
 
 void Arguments::pipeline(Pipeline& pipeline) {
@@ -136,7 +138,7 @@ void Arguments::pipeline(Pipeline& pipeline) {
   flag("--fuse-training", pipeline.fuseTraining,
        "Also fuses a GPU's float16 training batch norms and their gradients");
   flag("--free-io", pipeline.freeBorders,
-       "Lets layout-minimal change the layout of inputs and outputs");
+       "Lets inputs and outputs change their layout, in layout-minimal and for TFLite");
   list("--fix", pipeline.fixes, "First applies the fixes for these findings of lint");
   repeated("--then", pipeline.then,
            "Appends a pass with settings of its own: PASS[:LAYOUT][@REGEX]");

@@ -79,7 +79,7 @@ Sheet& showSheet(QWidget& window, const QString& title, const QString& markup) {
 }
 
 QStringList modelFilters() {
-  return {"Models, workspaces and lessons (*.onnx *.pb *.pbtxt *.meta *.grapnel *.lesson)",
+  return {"Models, workspaces and lessons (*.onnx *.tflite *.pb *.pbtxt *.meta *.grapnel *.lesson)",
           "All files (*)"};
 }
 

@@ -8,6 +8,7 @@
 #include "core/files/npy.h"
 #include "core/files/output_file.h"
 #include "core/formats/model_file.h"
+#include "core/graph/dialect.h"
 #include "passes/pipelines/trace.h"
 #include "passes/tools/export.h"
 #include "passes/tools/findings/findings.h"
@@ -19,10 +20,9 @@
 namespace grapnel {
 namespace {
 
-bool isOnnx(const Document& document) { return document.pipeline().format == Format::Onnx; }
-
-QStringList graphFilters(const Document& document) {
-  if (isOnnx(document)) return {"ONNX model (*.onnx)"};
+QStringList graphFilters(Format format) {
+  if (format == Format::Onnx) return {"ONNX model (*.onnx)"};
+  if (format == Format::TfLite) return {"TFLite model (*.tflite)"};
   return {"GraphDef (*.pb)", "GraphDef as text (*.pbtxt)", "MetaGraphDef (*.meta)",
           "SavedModel folder (*)"};
 }
@@ -58,17 +58,28 @@ void Exports::ask(const QString& title, const QString& suffix, const QStringList
       });
 }
 
+Format Exports::formatAt(int position) const {
+  return document_.optimization()->history.at(position).dialect->format();
+}
+
 void Exports::graph(int position) {
+  const bool converts = formatAt(position) == Format::Onnx &&
+                        (position == 0 || position == document_.optimization()->history.size());
   ask(QString("Export the Graph at Step %L1").arg(position), QString("step%1").arg(position),
-      graphFilters(document_),
-      [optimization = document_.optimization(), pipeline = document_.pipeline(), position](
-          const std::string& path, const Progress&) {
-        return exportModel(optimization->history, position, pipeline, path);
+      graphFilters(formatAt(position)) + (converts ? graphFilters(Format::TfLite) : QStringList()),
+      [optimization = document_.optimization(), pipeline = document_.pipeline(), position,
+       converts](const std::string& path, const Progress& progress) {
+        if (!converts || formatNamedBy(path) != Format::TfLite)
+          return exportModel(optimization->history, position, pipeline, path);
+        Pipeline converting = pipeline;
+        converting.target = {Target::Kind::TfLite};
+        const History history = runPipeline(optimization->history.input(), converting, progress);
+        return exportModel(history, history.size(), converting, path);
       });
 }
 
 void Exports::selection() {
-  ask("Export the Selection", "selection", graphFilters(document_).mid(0, 2),
+  ask("Export the Selection", "selection", graphFilters(formatAt(navigator_.range().to)).mid(0, 2),
       [model = document_.optimization()->history.at(navigator_.range().to),
        function = navigator_.function(),
        nodes = navigator_.selection()](const std::string& path, const Progress&) {
@@ -149,11 +160,11 @@ void Exports::tensor(const std::string& name, const std::function<Tensor()>& val
 QString Exports::command() const {
   std::vector<std::string> words{"grapnel", "optimize"};
   for (const std::string& flag : toFlags(document_.request())) words.push_back(flag);
-  words.insert(words.end(), {"-o", isOnnx(document_) ? "optimized.onnx" : "optimized.pb"});
+  const int last = document_.optimization()->history.size();
+  const int position = navigator_.range().to > 0 ? navigator_.range().to : last;
+  words.insert(words.end(), {"-o", "optimized" + std::string(extensionOf(formatAt(position)))});
   for (const std::string& flag : toFlags(document_.pipeline())) words.push_back(flag);
-  const int position = navigator_.range().to;
-  if (position > 0 && position < document_.optimization()->history.size())
-    words.insert(words.end(), {"--until-step", std::to_string(position)});
+  if (position < last) words.insert(words.end(), {"--until-step", std::to_string(position)});
   QStringList quoted;
   for (const std::string& word : words) quoted << quotedForShell(word);
   return quoted.join(' ');

@@ -31,6 +31,7 @@ class Exports {
   QString command() const;
 
  private:
+  Format formatAt(int position) const;
   // Each filter is as "NumPy array (*.npy)". `write` takes a path and a Progress, and may give
   // remarks for the user.
   template <class Write>

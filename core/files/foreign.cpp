@@ -18,7 +18,6 @@ constexpr std::string_view kArchive = "an archive. Unpack it, and open the model
 constexpr Foreign kForeign[] = {
     {0, "version https://git-lfs", "a Git LFS pointer. Run `git lfs pull` to fetch the model"},
     {0, "\x89HDF", "a Keras HDF5 file. Load it in Keras, and open what `model.export()` writes"},
-    {4, "TFL3", "a TFLite model"},
     {0, "\x93NUMPY", "a NumPy array, not a model"},
     {0, "\x1f\x8b", kArchive},
     {0, "BZh", kArchive},

@@ -4,4 +4,8 @@
     <comment>ONNX model</comment>
     <glob pattern="*.onnx"/>
   </mime-type>
+  <mime-type type="application/x-tflite">
+    <comment>TFLite model</comment>
+    <glob pattern="*.tflite"/>
+  </mime-type>
 </mime-info>

@@ -47,8 +47,8 @@ StartPage::StartPage(QWidget* parent)
   }
   buttons->addStretch();
   column->addLayout(buttons);
-  addLabel("or drop an .onnx, .pb, .pbtxt or .meta file or a SavedModel folder here", uiFont(13),
-           true);
+  addLabel("or drop an .onnx, .tflite, .pb, .pbtxt or .meta file or a SavedModel folder here",
+           uiFont(13), true);
   column->addSpacing(20);
   recent_->setSpacing(0);
   column->addLayout(recent_);
