@@ -24,7 +24,7 @@ target_link_libraries(grapnel_backend_suite PUBLIC grapnel_kernels GTest::gmock_
 
 grapnel_test_program(kernel_tests FILES kernels/*.cpp LINKS grapnel_backend_suite Eigen3::Eigen hwy::hwy)
 set_source_files_properties(kernels/backends.cpp PROPERTIES COMPILE_OPTIONS -O1)
-grapnel_test_program(graph_tests FILES core/*.cpp onnx/*.cpp passes/*.cpp support/onnx_net.cpp
+grapnel_test_program(graph_tests FILES core/*.cpp onnx/*.cpp tflite/*.cpp passes/*.cpp support/onnx_net.cpp
                      LINKS grapnel_test_support grapnel_generated GTest::gmock_main nlohmann_json::nlohmann_json)
 grapnel_precompile(graph_tests gmock/gmock.h)
 add_test(NAME kernels COMMAND kernel_tests)

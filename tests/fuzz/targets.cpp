@@ -65,8 +65,10 @@ bool feedModel(std::string_view bytes) {
          .target = Target::parse("onednn")}};
     for (const Pipeline& pipeline : pipelines)
       writeModel(runPipeline(model, pipeline).result(),
-                 kFolder.path(model.dialect->format() == Format::Onnx ? "out.onnx" : "out.pb"));
+                 kFolder.path("out" + std::string(extensionOf(model.dialect->format()))));
     lint(model, {});
+    if (model.dialect->format() == Format::Onnx)
+      runPipeline(model, {.target = Target::parse("tflite")});
   });
 }
 

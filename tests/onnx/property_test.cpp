@@ -16,8 +16,11 @@ namespace {
 // Sizes are equal wherever they can be, so that a wrong axis changes the values and no shape.
 class RandomNet {
  public:
-  explicit RandomNet(int seed)
-      : random_(seed), net_(std::array{11, 13, 18}.at(seed % 3)), tensors_{net_.input()} {
+  RandomNet(int seed, int highestRank)
+      : highestRank_(highestRank),
+        random_(seed),
+        net_(std::array{11, 13, 18}.at(seed % 3)),
+        tensors_{net_.input()} {
     for (int i = 0; i < 14; ++i)
       tensors_.push_back(grow(fmt::format("t{}", i), below(4) > 0
                                                          ? tensors_.back()
@@ -51,7 +54,7 @@ class RandomNet {
       case 4: return net_.add(name, "Sub", {x, net_.add(name + "/size", "Abs", {x})});
       case 5:
       case 6:
-        if (dims[axis] > 2 && dims.size() < 6) {
+        if (dims[axis] > 2 && std::ssize(dims) < highestRank_) {
           dims[axis] /= 2;
           dims.insert(dims.begin() + axis, 2);
         } else if (axis > 0 && dims.size() > 2) {
@@ -66,6 +69,7 @@ class RandomNet {
     }
   }
 
+  int highestRank_;
   std::mt19937 random_;
   OnnxNet net_;
   Names tensors_;
@@ -76,7 +80,7 @@ TEST(AnyOnnxGraph, KeepsItsNumbersAndTransposesNoMore) {
   double after = 0;
   for (int seed = 0; seed < 150; ++seed) {
     SCOPED_TRACE(seed);
-    const Model model = RandomNet(seed).finish();
+    const Model model = RandomNet(seed, 6).finish();
     const Model result = optimized(model);
     const Verification verdict = verify(model, result, keptOutputs(model, {}), {});
     EXPECT_EQ(verdict.outcome(), Agreement::Same) << verdict.summary();
@@ -85,6 +89,15 @@ TEST(AnyOnnxGraph, KeepsItsNumbersAndTransposesNoMore) {
     after += summarize(result).bytesTransposed;
   }
   EXPECT_LT(after, before * 0.8);
+}
+
+TEST(AnyOnnxGraph, KeepsItsNumbersAsTfLite) {
+  for (int seed = 0; seed < 100; ++seed) {
+    SCOPED_TRACE(seed);
+    const Model result =
+        optimized(RandomNet(seed, 5).finish(), {.target = Target::parse("tflite")});
+    EXPECT_EQ(result.dialect->format(), Format::TfLite);
+  }
 }
 
 }  // namespace

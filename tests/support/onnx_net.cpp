@@ -101,8 +101,10 @@ std::string opsOf(const Model& model) {
 Model optimized(const Model& model, const Pipeline& pipeline) {
   const Scratch folder;
   const History history = runPipeline(model, pipeline);
-  exportModel(history, history.size(), pipeline, folder.path("out.onnx"));
-  Model result = readModel(folder.path("out.onnx"));
+  const std::string path =
+      folder.path("out" + std::string(extensionOf(history.result().dialect->format())));
+  exportModel(history, history.size(), pipeline, path);
+  Model result = readModel(path);
   const Names outputs = keptOutputs(model, pipeline);
   EXPECT_EQ(keptOutputs(result, {}), outputs);
   for (const auto& [batch, extent] : {std::pair{1, 4}, {3, 6}}) {

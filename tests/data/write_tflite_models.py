@@ -1,0 +1,110 @@
+"""Writes the models in tflite/, with the converter of TensorFlow 2.19 and tf-keras.
+
+Beside each lie an input and what the reference kernels of its interpreter made of that.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+import tf_keras as keras
+
+FOLDER = Path(__file__).with_name("tflite")
+random = np.random.default_rng(0)
+keras.utils.set_random_seed(0)
+
+
+def floats(*shape: int) -> np.ndarray:
+    return random.uniform(-1, 1, shape).astype(np.float32)
+
+
+def converter_of(function: Callable[[Any], Any], *shape: int) -> Any:
+    module = tf.Module()
+    module.serve = tf.function(lambda x: {"y": function(x)})
+    concrete = module.serve.get_concrete_function(tf.TensorSpec(shape, name="x"))
+    return tf.lite.TFLiteConverter.from_concrete_functions([concrete], module)
+
+
+def to_half(converter: Any) -> Any:
+    converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    converter.target_spec.supported_types = [tf.float16]
+    return converter
+
+
+def to_integers(converter: Any, *shape: int) -> Any:
+    converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    converter.representative_dataset = lambda: ([floats(*shape)] for _ in range(8))
+    return converter
+
+
+def save(name: str, converter: Any, runs: bool = True) -> None:
+    model = converter.convert()
+    (FOLDER / f"{name}.tflite").write_bytes(model)
+    if not runs:
+        return
+    interpreter = tf.lite.Interpreter(
+        model_content=model,
+        experimental_op_resolver_type=tf.lite.experimental.OpResolverType.BUILTIN_REF,
+    )
+    interpreter.allocate_tensors()
+    (given,), (result,) = interpreter.get_input_details(), interpreter.get_output_details()
+    x = floats(*given["shape"])
+    interpreter.set_tensor(given["index"], x)
+    interpreter.invoke()
+    np.save(FOLDER / f"{name}.x.npy", x)
+    np.save(FOLDER / f"{name}.y.npy", interpreter.get_tensor(result["index"]))
+
+
+FILTERS = [floats(3, 3, 4, 4) for _ in range(2)]
+WEIGHTS = [floats(3, 3, 4, 1), floats(4), floats(2, 2, 4, 4), floats(8, 5)]
+
+
+def channels_first(x: Any) -> Any:
+    """As converters from ONNX leave a network: each convolution between two transposes."""
+    for weights in FILTERS:
+        x = tf.pad(x, [[0, 0], [0, 0], [1, 1], [1, 1]])
+        x = tf.nn.conv2d(tf.transpose(x, [0, 2, 3, 1]), weights, 1, "VALID")
+        x = tf.transpose(x, [0, 3, 1, 2])
+        x = tf.concat([x[:, :2], tf.sigmoid(x[:, 2:])], 1)
+    return x
+
+
+def classifier(x: Any) -> Any:
+    depthwise, bias, _, dense = WEIGHTS
+    stem = tf.nn.relu6(tf.nn.conv2d(x, FILTERS[0], 2, "SAME") + bias)
+    x = tf.nn.depthwise_conv2d(stem, depthwise, [1, 1, 1, 1], "SAME") + stem
+    x = tf.concat([tf.nn.max_pool2d(x, 2, 2, "SAME"), tf.nn.avg_pool2d(x, 3, 2, "SAME")], 3)
+    return tf.nn.softmax(tf.reduce_mean(x * tf.sigmoid(x), [1, 2]) @ dense)
+
+
+def decoder(x: Any) -> Any:
+    x = tf.nn.conv2d_transpose(x, WEIGHTS[2], [1, 12, 12, 4], 2)
+    x = tf.image.resize(tf.nn.leaky_relu(x), [5, 7])
+    return tf.nn.depth_to_space(tf.nn.gelu(x), 2)
+
+
+def with_island(x: Any) -> Any:
+    return tf.nn.conv2d(tf.sin(tf.nn.conv2d(x, FILTERS[0], 1, "SAME")), FILTERS[1], 1, "SAME")
+
+
+def loop(x: Any) -> Any:
+    return tf.while_loop(lambda y: tf.reduce_sum(y) < 9, lambda y: [abs(y) + 1], [x])[0]
+
+
+FOLDER.mkdir(exist_ok=True)
+IMAGE = (1, 6, 6, 4)
+save("transposed", converter_of(channels_first, 1, 4, 6, 6))
+save("half", to_half(converter_of(channels_first, 1, 4, 6, 6)))
+save("classifier", converter_of(classifier, *IMAGE))
+save("integer", to_integers(converter_of(classifier, *IMAGE), *IMAGE))
+save("decoder", converter_of(decoder, *IMAGE))
+save("island", to_integers(converter_of(with_island, *IMAGE), *IMAGE))
+save("loop", converter_of(loop, 3))
+
+recurrent = keras.Sequential([keras.Input((3, 4), batch_size=1), keras.layers.LSTM(4)])
+save("lstm", to_half(tf.lite.TFLiteConverter.from_keras_model(recurrent)), runs=False)
+flex = converter_of(lambda x: tf.math.erf(tf.math.log_softmax(x)), 1, 4)
+flex.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS, tf.lite.OpsSet.SELECT_TF_OPS]
+save("flex", flex, runs=False)
