@@ -43,10 +43,10 @@ class WindowDriver {
 
   void settle() const {
     constexpr int kPatienceMs = 60'000;
-    // What a dialog or a job has queued may start more work.
-    QApplication::sendPostedEvents();
-    QApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
     const auto isAtRest = [this] {
+      // What a dialog or a job has queued may start more work, or show a widget.
+      QApplication::sendPostedEvents();
+      QApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
       return !parts.jobs.busyJob() && !parts.arePanelsDue() && !canvas.isMoving();
     };
     if (!QTest::qWaitFor(isAtRest, kPatienceMs)) qFatal("The window stays busy.");
