@@ -37,7 +37,7 @@ Renames renamesBetween(const Model& expected, const Model& got) {
 }
 
 // A conversion may hold the same numbers as int8 that its source holds as uint8.
-Port madeSigned(FlatGraph& flat, Port tensor) {
+Port signedLike(FlatGraph& flat, Port tensor, Port other) {
   static const Op kShift = [] {
     Op op = Op::marker("(signed)");
     op.registered = true;
@@ -50,6 +50,9 @@ Port madeSigned(FlatGraph& flat, Port tensor) {
     return op;
   }();
   TensorType type = flat.graph().typeOf(tensor);
+  if (const TensorType& like = flat.graph().typeOf(other);
+      type.dtype != DType::UInt8 || like.dtype != DType::Int8 || !like.quantization)
+    return tensor;
   type.dtype = DType::Int8;
   return {flat.add({.name = flat.graph().nameOf(tensor),
                     .op = &kShift,
@@ -83,14 +86,12 @@ class Sweeper : public FlatSink {
     std::vector<Claim> claims;
     std::vector<std::size_t> ports;
     for (std::size_t port = 0; port < std::min(values.size(), namesake->second.size()); ++port) {
-      std::optional<Port> wanted = namesake->second[port];
+      const std::optional<Port> wanted = namesake->second[port];
       const std::optional<Port> got = values[port];
-      if (wanted && got && flat_.graph().typeOf(*wanted).dtype == DType::UInt8 &&
-          flat_.graph().typeOf(*got).dtype == DType::Int8 &&
-          flat_.graph().typeOf(*got).quantization)
-        wanted = madeSigned(flat_, *wanted);
-      if (!wanted || !got || !isWorthATrial({*wanted, *got})) continue;
-      claims.push_back({*wanted, *got});
+      if (!wanted || !got) continue;
+      const Claim claim{signedLike(flat_, *wanted, *got), *got};
+      if (!isWorthATrial(claim)) continue;
+      claims.push_back(claim);
       ports.push_back(port);
     }
     if (claims.empty()) return;
