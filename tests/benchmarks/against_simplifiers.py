@@ -52,12 +52,16 @@ def tools(binary: str) -> dict[str, Tool]:
 
 def draw_feeds(model: Path, given: list[str]) -> Arrays:
     """An open size is 1 unless it is given. Integers are 1, which is a valid index and mask."""
-    shapes = {name: list(map(int, sizes.split(","))) for name, sizes in (g.split("=") for g in given)}
+    shapes = {
+        name: list(map(int, sizes.split(","))) for name, sizes in (g.split("=") for g in given)
+    }
     types = {i.name: i.type.tensor_type.elem_type for i in onnx.load(model).graph.input}
     random = np.random.default_rng(0)
     feeds: Arrays = {}
     for fed in session(model).get_inputs():
-        shape = shapes.get(fed.name) or [d if isinstance(d, int) and d > 0 else 1 for d in fed.shape]
+        shape = shapes.get(fed.name) or [
+            d if isinstance(d, int) and d > 0 else 1 for d in fed.shape
+        ]
         dtype = onnx.helper.tensor_dtype_to_np_dtype(types[fed.name])
         values = random.uniform(0, 1, shape) if dtype.kind == "f" else np.ones(shape)
         feeds[fed.name] = np.asarray(values, dtype)

@@ -4,6 +4,7 @@ Each node there reads only constants. Beside its output NAME lies the initialize
 """
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -50,17 +51,20 @@ class Recorder:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         values = onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, {})
         for output, value in zip(model.graph.output, values, strict=True):
-            model.graph.initializer.append(numpy_helper.from_array(value, f"{output.name}/expected"))
+            model.graph.initializer.append(
+                numpy_helper.from_array(value, f"{output.name}/expected")
+            )
         onnx.save(model, Path(__file__).with_name(f"answers{self.opset}.onnx"))
 
 
 def arithmetic(case: Recorder) -> None:
     x, small, positive = floats(2, 3) * 2, np.tanh(floats(2, 3)), abs(floats(2, 3)) + 0.1
     truths, others = floats(2, 3) > 0, floats(3) > 0
-    for op in (
+    unary = (
         "Abs Atan Ceil Cos Cosh Erf Exp Floor HardSwish Identity Mish Neg Relu Round Selu Sigmoid "
         "Sign Sin Sinh Softplus Softsign Tan Tanh"
-    ).split():
+    )
+    for op in unary.split():
         case(op, x)
     for op in ("Acos", "Asin"):
         case(op, small)
@@ -68,7 +72,8 @@ def arithmetic(case: Recorder) -> None:
         case(op, positive)
     for op in ("Celu", "Elu", "HardSigmoid", "LeakyRelu"):
         case(op, x, alpha=0.3)
-    for op in "Add Div Equal Greater GreaterOrEqual Less LessOrEqual Mul PRelu Sub".split():
+    binary = "Add Div Equal Greater GreaterOrEqual Less LessOrEqual Mul PRelu Sub"
+    for op in binary.split():
         case(op, x, x[0])
     for op in ("Max", "Mean", "Min", "Sum"):
         case(op, x, floats(3), floats(2, 1))
@@ -95,7 +100,7 @@ def arithmetic(case: Recorder) -> None:
 
 def reductions(case: Recorder) -> None:
     x = floats(2, 3, 4)
-    for op in "L1 L2 LogSum LogSumExp Max Mean Min Prod Sum SumSquare".split():
+    for op in ["L1", "L2", "LogSum", "LogSumExp", "Max", "Mean", "Min", "Prod", "Sum", "SumSquare"]:
         case(f"Reduce{op}", abs(x), ints(0, -1), keepdims=len(op) % 2)
     case("ReduceSum", x)
     case("ReduceSum", x, noop_with_empty_axes=1)
@@ -145,7 +150,7 @@ def layers(case: Recorder) -> None:
     case("ConvTranspose", line, floats(4, 3, 3), floats(6), group=2, strides=[2], pads=[1, 0])
     case("ConvTranspose", line, floats(4, 1, 2), strides=[3], output_padding=[2])
     case("ConvTranspose", line, floats(4, 1, 3), strides=[2], auto_pad="SAME_UPPER")
-    window = {"kernel_shape": [3, 3], "strides": [2, 2], "pads": [1, 1, 1, 1]}
+    window: dict[str, Any] = {"kernel_shape": [3, 3], "strides": [2, 2], "pads": [1, 1, 1, 1]}
     case("MaxPool", image, ceil_mode=1, **window)
     case("AveragePool", image, **window)
     case("AveragePool", image, count_include_pad=1, ceil_mode=1, **window)
@@ -163,7 +168,7 @@ def layers(case: Recorder) -> None:
     case("Resize", floats(1, 1, 2, 3), None, np.float32([1, 1, 2, 1.5]))
     for mode in ("align_corners", "asymmetric", "half_pixel", "pytorch_half_pixel"):
         sizes = ints(1, 1, 1, 5)
-        arguments = {"mode": "linear", "coordinate_transformation_mode": mode}
+        arguments: dict[str, Any] = {"mode": "linear", "coordinate_transformation_mode": mode}
         case("Resize", floats(1, 1, 2, 3), None, None, sizes, **arguments)
 
 
@@ -176,7 +181,10 @@ def older_meanings(case: Recorder) -> None:
     case("Split", x, outputs=2, axis=2, split=[1, 3])
     branches = {
         f"{name}_branch": helper.make_graph(
-            [helper.make_node(op, [case.constant(x)], [name])], name, [], [onnx.ValueInfoProto(name=name)]
+            [helper.make_node(op, [case.constant(x)], [name])],
+            name,
+            [],
+            [onnx.ValueInfoProto(name=name)],
         )
         for name, op in (("then", "Relu"), ("else", "Neg"))
     }

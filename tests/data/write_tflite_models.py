@@ -5,11 +5,13 @@ Beside each lie an input and what the reference kernels of its interpreter made 
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import tensorflow as tf
 import tf_keras as keras
+
+Converter: TypeAlias = tf.lite.TFLiteConverter
 
 FOLDER = Path(__file__).with_name("tflite")
 random = np.random.default_rng(0)
@@ -20,26 +22,26 @@ def floats(*shape: int) -> np.ndarray:
     return random.uniform(-1, 1, shape).astype(np.float32)
 
 
-def converter_of(function: Callable[[Any], Any], *shape: int) -> Any:
+def converter_of(function: Callable[[tf.Tensor], tf.Tensor], *shape: int) -> Converter:
     module = tf.Module()
     module.serve = tf.function(lambda x: {"y": function(x)})
     concrete = module.serve.get_concrete_function(tf.TensorSpec(shape, name="x"))
     return tf.lite.TFLiteConverter.from_concrete_functions([concrete], module)
 
 
-def to_half(converter: Any) -> Any:
+def to_half(converter: Converter) -> Converter:
     converter.optimizations = [tf.lite.Optimize.DEFAULT]
     converter.target_spec.supported_types = [tf.float16]
     return converter
 
 
-def to_integers(converter: Any, *shape: int) -> Any:
+def to_integers(converter: Converter, *shape: int) -> Converter:
     converter.optimizations = [tf.lite.Optimize.DEFAULT]
     converter.representative_dataset = lambda: ([floats(*shape)] for _ in range(8))
     return converter
 
 
-def save(name: str, converter: Any, runs: bool = True) -> None:
+def save(name: str, converter: Converter, runs: bool = True) -> None:
     model = converter.convert()
     (FOLDER / f"{name}.tflite").write_bytes(model)
     if not runs:
@@ -61,7 +63,7 @@ FILTERS = [floats(3, 3, 4, 4) for _ in range(2)]
 WEIGHTS = [floats(3, 3, 4, 1), floats(4), floats(2, 2, 4, 4), floats(8, 5)]
 
 
-def channels_first(x: Any) -> Any:
+def channels_first(x: tf.Tensor) -> tf.Tensor:
     """As converters from ONNX leave a network: each convolution between two transposes."""
     for weights in FILTERS:
         x = tf.pad(x, [[0, 0], [0, 0], [1, 1], [1, 1]])
@@ -71,7 +73,7 @@ def channels_first(x: Any) -> Any:
     return x
 
 
-def classifier(x: Any) -> Any:
+def classifier(x: tf.Tensor) -> tf.Tensor:
     depthwise, bias, _, dense = WEIGHTS
     stem = tf.nn.relu6(tf.nn.conv2d(x, FILTERS[0], 2, "SAME") + bias)
     x = tf.nn.depthwise_conv2d(stem, depthwise, [1, 1, 1, 1], "SAME") + stem
@@ -79,17 +81,17 @@ def classifier(x: Any) -> Any:
     return tf.nn.softmax(tf.reduce_mean(x * tf.sigmoid(x), [1, 2]) @ dense)
 
 
-def decoder(x: Any) -> Any:
+def decoder(x: tf.Tensor) -> tf.Tensor:
     x = tf.nn.conv2d_transpose(x, WEIGHTS[2], [1, 12, 12, 4], 2)
     x = tf.image.resize(tf.nn.leaky_relu(x), [5, 7])
     return tf.nn.depth_to_space(tf.nn.gelu(x), 2)
 
 
-def with_island(x: Any) -> Any:
+def with_island(x: tf.Tensor) -> tf.Tensor:
     return tf.nn.conv2d(tf.sin(tf.nn.conv2d(x, FILTERS[0], 1, "SAME")), FILTERS[1], 1, "SAME")
 
 
-def loop(x: Any) -> Any:
+def loop(x: tf.Tensor) -> tf.Tensor:
     return tf.while_loop(lambda y: tf.reduce_sum(y) < 9, lambda y: [abs(y) + 1], [x])[0]
 
 
