@@ -24,7 +24,7 @@ class Mutator {
     // In a file, these are part of the function's signature.
     if (node->is("_Arg") || node->is("_Retval")) return;
     const Port other{pick(ids), random_() % 4 == 0 ? static_cast<int>(random_() % 7) : 0};
-    const Names& attributes = node->op->signature.attributeNames;
+    const auto& attributes = node->op->signature.attributes;
     switch (random_() % 8) {
       case 0: node->op = &tensorflowOp(pick(ops_)); break;
       case 1: node->inputs.push_back(other); break;
@@ -39,7 +39,7 @@ class Mutator {
         node->attributes = constant();
         break;
       default:
-        if (!attributes.empty()) change(*node, pick(attributes));
+        if (!attributes.empty()) change(*node, pick(attributes).name);
     }
     node->source = nullptr;
     graph.put(node->id, node);
