@@ -31,6 +31,17 @@ bool isDataOfLayer(const Graph& graph, NodeId id, const std::set<NodeId>& reader
          });
 }
 
+std::string gapAt(const Node& node) {
+  if (node.op->category == Category::Input)
+    return fmt::format("only one of the two reads the input {}", node.name);
+  return fmt::format("{} has changed, and Grapnel cannot compute a {} alone", node.name,
+                     node.op->name);
+}
+
+bool costsNoDepth(const FlatGraph& flat, const Node& node) {
+  return flat.dependsOnlyOnConstants(node.id) || isIndex(node.output()) || node.is(Kind::Transpose);
+}
+
 // Both branches run, each marked by a factor that commutes with any change of layout.
 std::vector<Tensor> compute(const Node& node, const std::vector<Tensor>& inputs) {
   const auto twice = [](const Tensor& x) {
@@ -87,20 +98,15 @@ Region::Region(const FlatGraph& flat, std::vector<Claim> claims, int depth, bool
     const bool shared = how.sides == (kExpected | kGot);
     const bool mayMeet = counts.back() + counts.at(how.sides == kGot ? kExpected : kGot) > 0;
     if (!isComputable(node) && (shared || !node.is(Kind::Uniform))) {
-      if (!shared)
-        gap_ = node.op->category == Category::Input
-                   ? fmt::format("only one of the two reads the input {}", node.name)
-                   : fmt::format("{} has changed, and Grapnel cannot compute a {} alone", node.name,
-                                 node.op->name);
+      if (!shared) gap_ = gapAt(node);
       continue;
     }
     if (opensData && shared && isDataOfLayer(graph_, id, inside_)) continue;
-    const bool isCheap =
-        flat.dependsOnlyOnConstants(id) || isIndex(node.output()) || node.is(Kind::Transpose);
+    const bool isCheap = costsNoDepth(flat, node);
     if (!isCheap && (shared ? how.depth == 0 : !mayMeet && --lonelyNodesLeft < 0)) continue;
     inside_.insert(id);
-    for (const Port input : node.inputs)
-      reach(input, {how.sides, shared && !isCheap ? how.depth - 1 : how.depth});
+    const int depthLeft = how.depth - static_cast<int>(shared && !isCheap);
+    for (const Port input : node.inputs) reach(input, {how.sides, depthLeft});
   }
   std::erase_if(borders_, [&](Port port) { return inside_.contains(port.node); });
 }

@@ -105,10 +105,7 @@ class Sweeper : public FlatSink {
             flat_.transposed(claims[i].expected, likely.empty() ? results[i].permutation : likely);
         for (Doubt* doubt : earlier) doubt->answered = true;
       } else if (results[i].outcome == Agreement::Different) {
-        const std::string own = ports[i] == 0 ? name : fmt::format("{}:{}", name, ports[i]);
-        // A further output that nothing reads may hold anything.
-        doubts_[claims[i].got] = {claims[i].expected,
-                                  earlier.empty() ? own : earlier.front()->first, ports[i] > 0};
+        doubt(claims[i], name, ports[i], earlier);
       }
     }
   }
@@ -137,6 +134,7 @@ class Sweeper : public FlatSink {
     for (const auto& [id, sources] : expected_.ties)
       if (!tied_.contains(id)) record(id, {{Agreement::Different, HUGE_VAL}, flat_[id].name});
     std::vector<RegionVerdict> own;
+    own.reserve(names.size());
     for (std::size_t i = 0; i < names.size(); ++i)
       own.push_back(verdictOn(expected.outputs[i], got.outputs[i], names[i]));
     for (const auto& [tensor, doubt] : doubts_)
@@ -162,6 +160,13 @@ class Sweeper : public FlatSink {
   }
 
  private:
+  void doubt(const Claim& claim, const std::string& name, std::size_t port,
+             const std::vector<Doubt*>& earlier) {
+    const std::string own = port == 0 ? name : fmt::format("{}:{}", name, port);
+    // A further output that nothing reads may hold anything.
+    doubts_[claim.got] = {claim.expected, earlier.empty() ? own : earlier.front()->first, port > 0};
+  }
+
   // A tensor that differs from its namesake, which a later op may still make up for: the layer
   // before a folded batch norm does.
   struct Doubt {

@@ -146,18 +146,24 @@ double toleranceOn(const Region& region, const Tensor& expected) {
   return usual + kSlack * step / largest;
 }
 
+std::map<Port, Tensor> drawBorders(const Region& region, const Sizes& sizes, Spread spread,
+                                   std::uint32_t seed, RegionTrial& trial) {
+  const Graph& graph = region.graph();
+  std::map<Port, Tensor> values;
+  for (const Port port : region.borders()) {
+    const Dims dims = dimsFor(graph.typeOf(port), sizes);
+    if (!graph.typeOf(port).shape.isComplete()) trial.madeUp[graph.nameOf(port)] = dims;
+    values[port] = drawBorder(graph, port, dims, spread, seed);
+  }
+  return values;
+}
+
 // Each claim keeps the first answer that says something.
 RegionTrial tryWith(const Region& region, const Sizes& sizes, const TrialOptions& options) {
-  const Graph& graph = region.graph();
   RegionTrial trial{std::vector<ClaimResult>(region.claims().size())};
   for (const Spread spread : kSpreads) {
-    std::map<Port, Tensor> values;
-    for (const Port port : region.borders()) {
-      const Dims dims = dimsFor(graph.typeOf(port), sizes);
-      if (!graph.typeOf(port).shape.isComplete()) trial.madeUp[graph.nameOf(port)] = dims;
-      values[port] = drawBorder(graph, port, dims, spread, options.seed);
-    }
-    values = region.run(std::move(values));
+    std::map<Port, Tensor> values =
+        region.run(drawBorders(region, sizes, spread, options.seed, trial));
     bool settled = true;
     for (std::size_t i = 0; i < trial.claims.size(); ++i) {
       ClaimResult& result = trial.claims[i];

@@ -10,7 +10,7 @@ namespace grapnel {
 class WholeRun {
  public:
   // The model must outlive it.
-  WholeRun(const Model& expected, std::vector<std::string> outputs, const NamedFeeds& given,
+  WholeRun(Model expected, std::vector<std::string> outputs, const NamedFeeds& given,
            std::uint32_t seed, const Progress& progress);
 
   // With no tolerance, each output has that of the narrowest type on the way to it.

@@ -11,6 +11,12 @@ namespace grapnel::norms {
 
 namespace {
 
+bool runsAlong(const Shape& operand, const Shape& data, int axis) {
+  const Dim count = operand.elements();
+  if (data[axis] < 1 || operand.rank() > data.rank()) return false;
+  return count == 1 || (count == data[axis] && paddedShape(operand, data.rank())[axis] == count);
+}
+
 Match<Affine> matchScale(const Context& context, const Node& node) {
   const Graph& graph = context.graph;
   const bool shifts = node.is(Kind::Add) || node.is(Kind::Subtract);
@@ -24,17 +30,15 @@ Match<Affine> matchScale(const Context& context, const Node& node) {
     if (!layer || !operand || !isFloating(operand->dtype) || (shifts && !layer->takesBias))
       continue;
     const Shape& data = before.output().shape;
-    const Dim channels = data[layer->axis];
-    const Dim count = operand->shape.elements();
-    if (channels < 1 || operand->shape.rank() > data.rank() ||
-        (count != 1 &&
-         (count != channels || paddedShape(operand->shape, data.rank())[layer->axis] != count)))
+    if (!runsAlong(operand->shape, data, layer->axis))
       return decline(
           "The constant of {} has the shape {}, which does not run along the channels of {}", node,
           operand->shape, before);
-    Tensor values = View(operand->dense().cast(DType::Float64).reshaped({count}))
-                        .broadcastTo({channels})
-                        .copy();
+    const Dim channels = data[layer->axis];
+    Tensor values =
+        View(operand->dense().cast(DType::Float64).reshaped({operand->shape.elements()}))
+            .broadcastTo({channels})
+            .copy();
     if (!commutes) values = cpu::apply(shifts ? "Neg" : "Reciprocal", values);
     const Tensor neutral = Tensor::filled(DType::Float64, {channels}, shifts ? 1 : 0);
     return Affine{node.inputs[side],         layer->axis, shifts ? neutral : values,
