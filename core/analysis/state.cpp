@@ -50,8 +50,8 @@ bool holdsState(const Node& node) {
 std::string storageOf(const Node& node) { return node.reader().storage(node); }
 
 std::optional<Port> VariableUse::passedOn() const {
-  if (role != Role::Relays && !(role == Role::Calls && reader->is(Kind::While)))
-    return std::nullopt;
+  const bool passes = role == Role::Relays || (role == Role::Calls && reader->is(Kind::While));
+  if (!passes) return std::nullopt;
   return Port{reader->id, input};
 }
 

@@ -60,7 +60,7 @@ Term withoutRepeats(Term term) {
   return term;
 }
 
-Term summedExcept(Term term, const std::string& needed) {
+Term summedExcept(const Term& term, const std::string& needed) {
   std::string left;
   Dims axes;
   for (Dim axis = 0; const char letter : term.letters) {

@@ -51,7 +51,7 @@ Port Draft::add(Node node) {
   return {id, 0};
 }
 
-Port Draft::constant(std::string_view name, ConstantPtr value, std::optional<Port> beside) {
+Port Draft::constant(std::string_view name, const ConstantPtr& value, std::optional<Port> beside) {
   Node node = dialect.constant(value);
   node.name = fmt::format("{}/{}", owner_, name);
   node.device = owner_.device;
@@ -90,7 +90,7 @@ void Draft::become(NodeId id, Blueprint blueprint) {
   put(std::move(node));
 }
 
-void Draft::becomeConstant(NodeId id, ConstantPtr value) {
+void Draft::becomeConstant(NodeId id, const ConstantPtr& value) {
   const std::vector<NodeId> controls = controlsBehind({id, 0});
   const Node old = graph_[id];
   become(id, {dialect.constant(value)});
@@ -120,12 +120,12 @@ void Draft::connect(NodeId reader, int input, Port source) {
   if (std::exchange(node.inputs[input], source) != source) put(std::move(node));
 }
 
-void Draft::replaceConstant(NodeId reader, int input, ConstantPtr value) {
+void Draft::replaceConstant(NodeId reader, int input, const ConstantPtr& value) {
   const Port source = graph_[reader].inputs[input];
   const Node& producer = graph_[source.node];
   if (graph_.uses(source.node).size() == 1 && producer.op->category != Category::Input &&
       !context_.keeps(producer))
-    return becomeConstant(source.node, std::move(value));
+    return becomeConstant(source.node, value);
   Node copy = dialect.constant(value);
   copy.name = producer.name + "/copy";
   copy.device = producer.device;

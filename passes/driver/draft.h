@@ -38,18 +38,18 @@ class Draft {
   // Adds its constants, each under `prefix` and its own name.
   Node assembled(Blueprint blueprint, std::string_view prefix = "");
   // Inside a TensorFlow 1 loop it waits for `beside`, by default the owner's first input.
-  Port constant(std::string_view name, ConstantPtr value, std::optional<Port> beside = {});
+  Port constant(std::string_view name, const ConstantPtr& value, std::optional<Port> beside = {});
   Port integers(std::string_view name, const Dims& values, std::optional<Port> beside = {});
 
   // Turns a node into another op, under the same name.
   void become(NodeId id, std::string_view op, std::vector<Port> inputs, Attributes attributes = {});
   void become(NodeId id, Blueprint blueprint);
-  void becomeConstant(NodeId id, ConstantPtr value);
+  void becomeConstant(NodeId id, const ConstantPtr& value);
   // Replaces the node with this id.
   void put(Node node);
   void connect(NodeId reader, int input, Port source);
   // Gives an input another constant: in place if nothing else reads it, and else in a copy.
-  void replaceConstant(NodeId reader, int input, ConstantPtr value);
+  void replaceConstant(NodeId reader, int input, const ConstantPtr& value);
   void redirect(Port from, Port to);
   // Makes the node's readers read `source`. Where its name is still needed, an Identity stays.
   void bypass(NodeId id, Port source);

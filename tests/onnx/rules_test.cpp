@@ -11,8 +11,8 @@ namespace grapnel::test {
 
 namespace {
 
-const Dims kToFirst{0, 3, 1, 2};
-const Dims kToLast{0, 2, 3, 1};
+Dims toFirst() { return {0, 3, 1, 2}; }
+Dims toLast() { return {0, 2, 3, 1}; }
 
 // The ops that the recommended pipeline leaves.
 std::string left(const OnnxNet& net) {
@@ -141,9 +141,9 @@ TEST(OnnxRules, TransposesCancelThroughOpsWithParameters) {
       {"Tile", [](OnnxNet& net) { net.add("u", "Tile", {"t", net.integers({1, 2, 1, 3})}); }}};
   for (const auto& [op, build] : ops) {
     OnnxNet net;
-    net.transpose("t", net.input(), kToFirst);
+    net.transpose("t", net.input(), toFirst());
     build(net);
-    net.transpose("y", "u", kToLast);
+    net.transpose("y", "u", toLast());
     EXPECT_THAT(left(net), testing::AllOf(HasSubstr(op), testing::Not(HasSubstr("Transpose"))));
   }
 }
@@ -151,10 +151,10 @@ TEST(OnnxRules, TransposesCancelThroughOpsWithParameters) {
 TEST(OnnxRules, AnOldSoftmaxPinsTheDimensionsFromItsAxisOn) {
   for (const auto& [axis, ops] : {std::pair{1, "Softmax"}, {2, "Softmax Transpose Transpose"}}) {
     OnnxNet net(11);
-    net.transpose(
-        "y",
-        net.add("u", "Softmax", {net.transpose("t", net.input(), kToFirst)}, {{"axis", Dim{axis}}}),
-        kToLast);
+    net.transpose("y",
+                  net.add("u", "Softmax", {net.transpose("t", net.input(), toFirst())},
+                          {{"axis", Dim{axis}}}),
+                  toLast());
     EXPECT_EQ(left(net), ops);
   }
 }
@@ -162,8 +162,8 @@ TEST(OnnxRules, AnOldSoftmaxPinsTheDimensionsFromItsAxisOn) {
 TEST(OnnxRules, QuantizePairsStayAndFollowTheirChannels) {
   OnnxNet net;
   const std::string scales = net.weights({4}, 0.01, 0.1);
-  net.add("q", "QuantizeLinear", {net.transpose("t", net.input(), kToFirst), scales});
-  net.transpose("back", net.add("u", "DequantizeLinear", {"q", scales}), kToLast);
+  net.add("q", "QuantizeLinear", {net.transpose("t", net.input(), toFirst()), scales});
+  net.transpose("back", net.add("u", "DequantizeLinear", {"q", scales}), toLast());
   net.add("y", "Add",
           {"back", net.add("w", "DequantizeLinear",
                            {net.constant(Tensor::filled(DType::Int8, {4}, 3)), net.weights({})})});
@@ -175,7 +175,7 @@ TEST(OnnxRules, TransposesCancelThroughReshapesThatSplitOrJoin) {
     OnnxNet net;
     net.add(
         "r", "Reshape",
-        {net.transpose("t", net.input("x", {"N", "4", "6", "4"}), kToLast), net.integers(target)});
+        {net.transpose("t", net.input("x", {"N", "4", "6", "4"}), toLast()), net.integers(target)});
     net.transpose("y", net.add("a", "Tanh", {"r"}), second);
     return left(net);
   };
@@ -207,7 +207,7 @@ TEST(OnnxRules, ATransposeSinksPastGathersToMergeWithAnother) {
   net.add("y", "MatMul",
           {part("queries", 0),
            net.transpose("across", net.add("soft", "Tanh", {part("keys", 1)}), {0, 1, 3, 2})});
-  EXPECT_EQ(summarize(optimized(net.finish())).bytesTransposed, 2 * 256 * sizeof(float));
+  EXPECT_EQ(summarize(optimized(net.finish())).bytesTransposed, sizeof(float) * 2 * 256);
 }
 
 TEST(OnnxRules, AProductTakesATransposeIn) {
@@ -337,10 +337,10 @@ Names codesOf(const Model& model) {
 
 TEST(OnnxFindings, EachFixMendsItsFinding) {
   OnnxNet net;
-  net.norm("n",
-           net.conv("c", net.transpose(
-                             "t", net.transpose("u", net.input("x", {"N", "4", "4", "4"}), kToLast),
-                             kToFirst)));
+  net.norm("n", net.conv("c", net.transpose("t",
+                                            net.transpose("u", net.input("x", {"N", "4", "4", "4"}),
+                                                          toLast()),
+                                            toFirst())));
   net.add("y", "Reshape", {"n", net.integers({1, 16})});
   net.input("net.w1", {"4", "4", "3", "3"});
   *net.graph().add_value_info() = net.graph().input(1);

@@ -13,7 +13,7 @@ namespace {
 
 const Pipeline kConvert{.target = {Target::Kind::TfLite}};
 const Pipeline kFree{.target = {Target::Kind::TfLite}, .freeBorders = true};
-const Attributes kSame{{"pads", Dims{1, 1, 1, 1}}};
+Attributes samePads() { return {{"pads", Dims{1, 1, 1, 1}}}; }
 
 // The ops of the file, once a whole run of it has given the numbers of its source.
 std::string converted(const OnnxNet& net) { return opsOf(optimized(net.finish(), kConvert)); }
@@ -26,7 +26,8 @@ std::string withFreeBorders(const OnnxNet& net) {
 
 TEST(Conversion, KeepsTheLayoutOfTheBordersUnlessTheyAreFree) {
   OnnxNet net;
-  net.conv("y", net.add("r", "Relu", {net.norm("n", net.conv("c", net.input(), kSame))}), kSame);
+  net.conv("y", net.add("r", "Relu", {net.norm("n", net.conv("c", net.input(), samePads()))}),
+           samePads());
   EXPECT_EQ(converted(net), "CONV_2D CONV_2D TRANSPOSE TRANSPOSE");
   EXPECT_EQ(withFreeBorders(net), "CONV_2D CONV_2D");
 }
@@ -87,8 +88,8 @@ TEST(Conversion, ResizesInEachMode) {
 
 TEST(Conversion, TakesTheLayoutThroughAReshapeThatJoinsTheRowsAndColumns) {
   OnnxNet net;
-  const std::string rows =
-      net.add("rows", "Reshape", {net.conv("c", net.input(), kSame), net.integers({2, 4, 16})});
+  const std::string rows = net.add(
+      "rows", "Reshape", {net.conv("c", net.input(), samePads()), net.integers({2, 4, 16})});
   net.transpose(
       "y",
       net.add("both", "Concat", {rows, net.add("gate", "Sigmoid", {rows})}, {{"axis", Dim{2}}}),
@@ -127,7 +128,7 @@ TEST(Conversion, NamesAllThatItCannotConvertAndWritesNothing) {
 TEST(Conversion, IsToldFromThatOfAnotherModelByTheFirstTensorThatDiffers) {
   const auto with = [](const char* activation) {
     OnnxNet net;
-    net.conv("y", net.add("middle", activation, {net.conv("c", net.input(), kSame)}));
+    net.conv("y", net.add("middle", activation, {net.conv("c", net.input(), samePads())}));
     return net.finish();
   };
   const Verification verdict =

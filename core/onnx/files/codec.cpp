@@ -138,7 +138,7 @@ Attribute decodeAttribute(pb::Attribute& message, DataFiles& files) {
 
 Attribute asTensor(Attribute attribute) {
   std::visit(
-      [&]<class T>(T value) {
+      [&]<class T>(const T& value) {
         if constexpr (std::is_same_v<T, float>)
           attribute.value = Constant::of(Tensor::filled(DType::Float32, {}, value));
         if constexpr (std::is_same_v<T, std::int64_t>)

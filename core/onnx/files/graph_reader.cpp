@@ -273,8 +273,8 @@ class GraphReader {
 
   // Stand-ins join the drafts as it goes.
   void connect() {
-    for (std::size_t next = 0; next < drafts_.size(); ++next) {
-      Draft& draft = drafts_[next];
+    for (std::size_t next = 0; next < drafts_.size();) {
+      Draft& draft = drafts_[next++];
       for (const std::string& name : draft.inputs) {
         if (!name.empty() && !tensors_.contains(name)) add(Op::standIn(), name, {name});
         draft.node.inputs.push_back(

@@ -226,7 +226,8 @@ const Op& findOp(std::string_view domain, std::string_view name, int opset) {
 }
 
 const Op& inert(const Op& op) {
-  if (!op.registered) return op;
+  if (!op.registered)
+    return op;  // NOLINT(bugprone-return-const-ref-from-parameter): ops are interned.
   return intern(op.domain, op.name, op.version, Variety::Inert, [&](Op& copy) {
     copy.registered = true;
     copy.signature = op.signature;

@@ -84,8 +84,9 @@ Dim scaled(Dim size, double scale) {
   if (scale == 1) return size;
   // In float32, as the engines compute it.
   const float result = std::floor(static_cast<float>(size) * static_cast<float>(scale));
-  return isKnown(size) && result >= 0 && result < kEndless && scale > 0 ? static_cast<Dim>(result)
-                                                                        : kUnknown;
+  return isKnown(size) && result >= 0 && result < static_cast<float>(kEndless) && scale > 0
+             ? static_cast<Dim>(result)
+             : kUnknown;
 }
 
 // Where along the input an element of the result lies.

@@ -117,7 +117,7 @@ class Decoder {
   Record read(const Table& table, const std::uint8_t* place) {
     const auto& flat = *reinterpret_cast<const fb::Table*>(place);
     require(flat.VerifyTableStart(verifier_));
-    const fb::voffset_t length = fb::ReadScalar<fb::voffset_t>(flat.GetVTable());
+    const auto length = fb::ReadScalar<fb::voffset_t>(flat.GetVTable());
     reach(flat.GetVTable(), length);
     reach(place, sizeof(fb::soffset_t));
     Record record(table);

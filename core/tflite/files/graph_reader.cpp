@@ -77,6 +77,7 @@ class GraphReader {
 
   NodeId add(Node node, NodeRecord record) {
     std::vector<Label> labels;
+    labels.reserve(record.tensors.size());
     for (const TensorRecord& tensor : record.tensors)
       labels.push_back({tensor.label, typeOf(tensor.fields, !node.inputs.empty())});
     // A converter joins the names of all that it fused with semicolons.
