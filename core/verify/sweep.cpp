@@ -160,13 +160,6 @@ class Sweeper : public FlatSink {
   }
 
  private:
-  void doubt(const Claim& claim, const std::string& name, std::size_t port,
-             const std::vector<Doubt*>& earlier) {
-    const std::string own = port == 0 ? name : fmt::format("{}:{}", name, port);
-    // A further output that nothing reads may hold anything.
-    doubts_[claim.got] = {claim.expected, earlier.empty() ? own : earlier.front()->first, port > 0};
-  }
-
   // A tensor that differs from its namesake, which a later op may still make up for: the layer
   // before a folded batch norm does.
   struct Doubt {
@@ -174,6 +167,13 @@ class Sweeper : public FlatSink {
     std::string first;
     bool answered = false;
   };
+
+  void doubt(const Claim& claim, const std::string& name, std::size_t port,
+             const std::vector<Doubt*>& earlier) {
+    const std::string own = port == 0 ? name : fmt::format("{}:{}", name, port);
+    // A further output that nothing reads may hold anything.
+    doubts_[claim.got] = {claim.expected, earlier.empty() ? own : earlier.front()->first, port > 0};
+  }
 
   static void worsen(RegionVerdict& verdict, const RegionVerdict& other) {
     if (other.outcome > verdict.outcome) verdict = other;
