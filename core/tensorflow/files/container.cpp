@@ -53,12 +53,16 @@ struct SyntaxError : pb::io::ErrorCollector {
   std::pair<int, int> place{-1, -1};
   std::string message;
 
-  void AddError(int line, pb::io::ColumnNumber column, const std::string& text) override {
-    if (!message.empty()) return;
-    place = {line, column};
-    message = text;
-  }
-};
+#if GOOGLE_PROTOBUF_VERSION < 4022000
+  void AddError(int line, pb::io::ColumnNumber column, const std::string& text) override{
+#else
+  void RecordError(int line, pb::io::ColumnNumber column, absl::string_view text) override {
+#endif
+      if (!message.empty()) return;
+  place = {line, column};
+  message = text;
+}
+};  // namespace
 
 Container parseText(QFile& file, tf::SavedModel& message) {
   const std::string text = QTextStream(&file).readAll().toStdString();
@@ -94,7 +98,7 @@ Container parseBinary(QFile& file, tf::SavedModel& message) {
   fail("this is no TensorFlow model (GraphDef, MetaGraphDef or SavedModel), or it is truncated");
 }
 
-}  // namespace
+}  // namespace grapnel
 
 Container parseContainer(const std::filesystem::path& path, tf::SavedModel& message) {
   QFile file(path);
