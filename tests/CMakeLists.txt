@@ -82,11 +82,11 @@ target_link_libraries(window_benchmark PRIVATE mimalloc grapnel_app Qt6::Test)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/gpu)
 set(CMAKE_BUILD_RPATH $ORIGIN)
 add_link_options(LINKER:--as-needed)
-grapnel_test_program(gpu_tests FILES gpu/backends.cpp LINKS grapnel_backend_suite)
+grapnel_test_program(gpu_tests FILES gpu/*.cpp LINKS grapnel_backend_suite)
 add_custom_command(TARGET gpu_tests POST_BUILD
   COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_SONAME_FILE:fmt::fmt> $<TARGET_SONAME_FILE:hwy::hwy> ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 add_test(NAME gpu COMMAND gpu_tests)
-set_tests_properties(gpu PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests")
+set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77)
 
 find_library(CUDNN_LIBRARY cudnn HINTS ${CUDAToolkit_LIBRARY_DIR})
 if(GRAPNEL_CUDA AND CUDNN_LIBRARY)

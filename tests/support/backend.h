@@ -17,7 +17,6 @@ struct Backend {
   std::function<void(const BatchNormGradient&, BatchNormGradientResult&)> gradient;
   std::function<void(const Tensor&, const MatrixBatch&, Tensor&)> transpose;
   // Why it cannot run here.
-  std::optional<std::string> absence;
 };
 
 // Defined by each test program.

@@ -39,10 +39,6 @@ Trial randomTrial(std::mt19937& random) {
 
 class BackendTest : public testing::TestWithParam<Backend> {
  protected:
-  void SetUp() override {
-    if (const auto& absence = GetParam().absence) GTEST_SKIP() << *absence;
-  }
-
   static BatchNormResult run(const BatchNorm& problem) {
     BatchNormResult result = allocateResult(problem);
     GetParam().forward(problem, result);
