@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,7 +15,6 @@ struct Backend {
   std::function<void(const BatchNorm&, BatchNormResult&)> forward;
   std::function<void(const BatchNormGradient&, BatchNormGradientResult&)> gradient;
   std::function<void(const Tensor&, const MatrixBatch&, Tensor&)> transpose;
-  // Why it cannot run here.
 };
 
 // Defined by each test program.
