@@ -32,7 +32,7 @@ void copyOnAllThreads(const Tensor& from, Tensor& to) {
 }
 
 template <class Problem>
-std::vector<Measurement> compare(const Problem& problem, double bytes,
+std::vector<Measurement> compare(const Problem& problem, const Trial& trial,
                                  const TrialOptions& options) {
   auto ours = allocateResult(problem);
   auto theirs = allocateResult(problem);
@@ -75,9 +75,11 @@ std::vector<Measurement> compare(const Problem& problem, double bytes,
       bandwidth(2 * static_cast<double>(problem.x.bytes()), timings.back());
   std::vector<Measurement> measurements;
   for (std::size_t i = 0; i < contenders.size(); ++i) {
-    const double speed = bandwidth(bytes, timings[i]);
+    const double speed = bandwidth(trial.bytes(), timings[i]);
     measurements.push_back({contenders[i].backend, timings[i], speed, speed / copyBandwidth,
-                            contenders[i].error(), contenders[i].transferMs});
+                            contenders[i].error(), contenders[i].transferMs,
+                            bandwidth(trial.movedBytes(), timings[i]) / copyBandwidth,
+                            timings[i].trusted() && timings.back().trusted()});
   }
   return measurements;
 }
@@ -85,8 +87,8 @@ std::vector<Measurement> compare(const Problem& problem, double bytes,
 }  // namespace
 
 std::vector<Measurement> runTrial(const Trial& trial, const TrialOptions& options) {
-  if (isGradient(trial.mode)) return compare(makeGradient(trial), trial.bytes(), options);
-  return compare(makeForward(trial), trial.bytes(), options);
+  if (isGradient(trial.mode)) return compare(makeGradient(trial), trial, options);
+  return compare(makeForward(trial), trial, options);
 }
 
 }  // namespace grapnel

@@ -27,6 +27,10 @@ struct Measurement {
   double error = 0;
   // To the GPU and back, outside the timing.
   double transferMs = 0;
+  // The same share, of the bytes that two sweeps move. Above 1, the second found some in a cache.
+  double shareOfFloor = 0;
+  // Whether the timing and that of the copy can both be trusted.
+  bool trusted = false;
 };
 
 // Our kernel first, then the peer where it has a kernel for the trial.

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
-
-#include "kernels/cpu/machine.h"
+#include <utility>
 
 namespace grapnel {
 namespace {
@@ -13,7 +12,9 @@ constexpr int kMinSamples = 9;
 constexpr int kSamplesPerTurn = 3;
 // Shorter samples would measure the clock.
 constexpr double kMinSampleMs = 0.05;
-constexpr double kStableError = 0.01;
+constexpr double kStableError = 0.02;
+constexpr double kTrustedError = 0.1;
+constexpr double kMostBudgets = 4;
 
 double nowMs() {
   return std::chrono::duration<double, std::milli>(
@@ -21,12 +22,44 @@ double nowMs() {
       .count();
 }
 
-// The standard error of a median is about 1.9 half-ranges of the quartiles over √n.
-bool isStable(const Timing& timing) {
-  return 1.9 * timing.spreadMs <= kStableError * timing.medianMs * std::sqrt(timing.samples);
+bool isKnownTo(const Timing& timing, double share) {
+  return !timing.contended && timing.highMs - timing.lowMs <= 2 * share * timing.medianMs;
 }
 
+// Counts the rounds of sampling in which threads were kept from their cores.
+class ContentionMeter {
+ public:
+  explicit ContentionMeter(const std::function<double()>& waitedMs) : waitedMs_(waitedMs) {}
+
+  void endRound() {
+    constexpr double kHarmlessShare = 0.1;
+    const double start = std::exchange(startMs_, nowMs());
+    const double before = std::exchange(waitedAtStartMs_, waitedMs_());
+    disturbed_ += waitedAtStartMs_ - before > kHarmlessShare * (startMs_ - start) ? 1 : 0;
+    ++rounds_;
+  }
+
+  // A median shrugs off the samples of a few rounds.
+  bool contended() const { return 3 * disturbed_ > rounds_; }
+
+ private:
+  const std::function<double()>& waitedMs_;
+  double startMs_ = nowMs();
+  double waitedAtStartMs_ = waitedMs_();
+  int rounds_ = 0;
+  int disturbed_ = 0;
+};
+
 }  // namespace
+
+bool Timing::trusted() const { return isKnownTo(*this, kTrustedError); }
+
+bool beats(const Timing& a, const Timing& b) {
+  // Timings on a shared machine wander by a few per cent, however steady the samples are.
+  constexpr double kLeastRatio = 1.03;
+  return !a.contended && !b.contended && a.highMs < b.lowMs &&
+         a.medianMs * kLeastRatio < b.medianMs;
+}
 
 Stopwatch onWallClock(std::function<void()> work) {
   return [work = std::move(work)](int repeats) {
@@ -44,7 +77,10 @@ Timing summarize(std::vector<double> samplesMs) {
                      samplesMs[static_cast<std::size_t>(std::ceil(position))],
                      position - std::floor(position));
   };
-  return {quantile(0.5), (quantile(0.75) - quantile(0.25)) / 2, static_cast<int>(samplesMs.size())};
+  // The number of samples below the true median is binomial, with a deviation of √n / 2.
+  const double reach = std::min(0.5, 1.96 / 2 / std::sqrt(static_cast<double>(samplesMs.size())));
+  return {quantile(0.5), (quantile(0.75) - quantile(0.25)) / 2, static_cast<int>(samplesMs.size()),
+          quantile(0.5 - reach), quantile(0.5 + reach)};
 }
 
 std::vector<Timing> measure(std::span<const Stopwatch> contenders, const TimingOptions& options) {
@@ -59,7 +95,9 @@ std::vector<Timing> measure(std::span<const Stopwatch> contenders, const TimingO
 
   std::vector<std::vector<double>> samples(contenders.size());
   std::vector<Timing> timings(contenders.size());
-  const double deadline = nowMs() + options.budgetMs * static_cast<double>(contenders.size());
+  const double startMs = nowMs();
+  const double budgetMs = options.budgetMs * static_cast<double>(contenders.size());
+  ContentionMeter meter(options.waitedMs);
   for (int taken = kSamplesPerTurn;; taken += kSamplesPerTurn) {
     for (std::size_t i = 0; i < contenders.size(); ++i) {
       // The contender before has left its own data in the caches.
@@ -70,8 +108,12 @@ std::vector<Timing> measure(std::span<const Stopwatch> contenders, const TimingO
       }
       timings[i] = summarize(samples[i]);
     }
-    const bool enough =
-        taken >= kMinSamples && (nowMs() > deadline || std::ranges::all_of(timings, isStable));
+    meter.endRound();
+    for (Timing& timing : timings) timing.contended = meter.contended();
+    const double budgets = std::ranges::all_of(timings, &Timing::trusted) ? 1 : kMostBudgets;
+    const auto isStable = [](const Timing& timing) { return isKnownTo(timing, kStableError); };
+    const bool enough = taken >= kMinSamples && (nowMs() > startMs + budgets * budgetMs ||
+                                                 std::ranges::all_of(timings, isStable));
     if (enough || options.stop.stop_requested()) return timings;
   }
 }

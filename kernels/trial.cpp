@@ -24,6 +24,15 @@ BatchNormBase makeBase(const Trial& trial) {
           .training = trial.mode == NormMode::Training || trial.mode == NormMode::Gradient};
 }
 
+// What the sums are taken of: x, or x, dy and the gate.
+int inputsOf(const Trial& trial) { return isGradient(trial.mode) ? 2 + (trial.relu ? 1 : 0) : 1; }
+
+double bytesOf(const Trial& trial, int tensors) {
+  auto total = static_cast<double>(tensors * byteSize(trial.dtype));
+  for (const auto dim : trial.dims) total *= static_cast<double>(dim);
+  return total;
+}
+
 }  // namespace
 
 bool isGradient(NormMode mode) {
@@ -36,12 +45,12 @@ std::string_view toString(NormMode mode) {
   return kNames.at(static_cast<std::size_t>(mode));
 }
 
-double Trial::bytes() const {
-  const int tensors =
-      2 + (side ? 1 : 0) + (isGradient(mode) ? 1 : 0) + (isGradient(mode) && relu ? 1 : 0);
-  auto total = static_cast<double>(tensors * byteSize(dtype));
-  for (const auto dim : dims) total *= static_cast<double>(dim);
-  return total;
+double Trial::bytes() const { return bytesOf(*this, inputsOf(*this) + 1 + (side ? 1 : 0)); }
+
+double Trial::movedBytes() const {
+  if (mode == NormMode::Inference) return bytes();
+  // With frozen statistics, the second sweep has no use for x.
+  return bytes() + bytesOf(*this, inputsOf(*this) - (mode == NormMode::FrozenGradient ? 1 : 0));
 }
 
 BatchNorm makeForward(const Trial& trial) {

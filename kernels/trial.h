@@ -23,6 +23,8 @@ struct Trial {
 
   // Each operand and result counted once: what no kernel can do without.
   double bytes() const;
+  // With what a second sweep reads again, as it must where the caches cannot hold the data.
+  double movedBytes() const;
 
   auto operator<=>(const Trial&) const = default;
 };

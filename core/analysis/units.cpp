@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "kernels/timing.h"
+
 namespace grapnel {
 namespace {
 
@@ -23,6 +25,12 @@ std::string formatCount(double count) { return scaled(count, {"", " k", " M", " 
 
 std::string formatMilliseconds(double milliseconds) {
   return scaled(milliseconds * 1000, {" µs", " ms", " s"});
+}
+
+std::string formatTiming(const Timing& timing) {
+  const std::string median = formatMilliseconds(timing.medianMs);
+  if (!timing.trusted()) return median + " ?";
+  return fmt::format("{} ±{:.0f}%", median, 100 * timing.spreadMs / timing.medianMs);
 }
 
 std::string counted(std::size_t count, std::string_view noun) {

@@ -106,6 +106,19 @@ BenchReport bench(const std::vector<NodePtr>& nodes, const BenchOptions& options
   return report;
 }
 
+std::string warningOn(const BenchReport& report) {
+  bool doubtful = false;
+  bool contended = false;
+  for (const BenchRow& row : report.rows) {
+    doubtful = doubtful || !row.measurement.trusted;
+    contended = contended || row.measurement.timing.contended;
+  }
+  if (!doubtful) return {};
+  return fmt::format("A figure marked ? cannot be trusted: {}.",
+                     contended ? "the machine was busy, and threads had to wait for a core"
+                               : "its samples lie too far apart");
+}
+
 std::map<NodeId, double> timesInGraph(const BenchReport& report) {
   std::map<NodeId, double> times;
   // A peer's row follows ours.

@@ -53,6 +53,9 @@ BenchReport bench(const std::vector<NodePtr>& nodes, const BenchOptions& options
 // The milliseconds that each node takes with our kernel, in its own layout and mode.
 std::map<NodeId, double> timesInGraph(const BenchReport& report);
 
+// Says that some figures cannot be trusted, and why; empty if all can.
+std::string warningOn(const BenchReport& report);
+
 std::string toJson(const BenchReport& report);
 std::string toCsv(const BenchReport& report);
 

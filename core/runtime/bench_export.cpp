@@ -28,7 +28,11 @@ Json describe(const BenchRow& row) {
           {"gb_per_s", measured.gigabytesPerSecond},
           {"share_of_copy", measured.shareOfCopy},
           {"error", measured.error},
-          {"transfer_ms", measured.transferMs}};
+          {"transfer_ms", measured.transferMs},
+          {"share_of_floor", measured.shareOfFloor},
+          {"low_ms", measured.timing.lowMs},
+          {"high_ms", measured.timing.highMs},
+          {"trusted", measured.trusted}};
 }
 
 std::string csvField(const Json& value) {
@@ -39,11 +43,9 @@ std::string csvField(const Json& value) {
 }  // namespace
 
 std::string toJson(const BenchReport& report) {
-  Json json{{"machine", report.machine},
-            {"peer", report.peer},
-            {"cold", report.options.cold},
-            {"results", Json::array()},
-            {"untimed", report.untimed}};
+  Json json{{"machine", report.machine},   {"peer", report.peer},
+            {"cold", report.options.cold}, {"results", Json::array()},
+            {"untimed", report.untimed},   {"warning", warningOn(report)}};
   for (const BenchRow& row : report.rows) json["results"].push_back(describe(row));
   return json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
 }

@@ -5,6 +5,7 @@
 #include <omp.h>
 #include <unistd.h>
 
+#include <filesystem>
 #include <fstream>
 
 namespace grapnel::cpu {
@@ -28,6 +29,18 @@ double memoryBytes() {
   static const double kBytes =
       static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
   return kBytes;
+}
+
+double waitedMs() {
+  double total = 0;
+  std::error_code unreadable;
+  for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task", unreadable)) {
+    double ranNs = 0;
+    double waitedNs = 0;
+    std::ifstream(thread.path() / "schedstat") >> ranNs >> waitedNs;
+    total += waitedNs / 1e6;
+  }
+  return total;
 }
 
 std::string describeMachine() {

@@ -12,6 +12,9 @@ int threads();
 std::size_t lastLevelCacheBytes();
 double memoryBytes();
 
+// For how long this program's threads have been ready to run and had no core, all together.
+double waitedMs();
+
 // "AMD EPYC, 2 threads, AVX3".
 std::string describeMachine();
 

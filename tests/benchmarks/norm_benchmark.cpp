@@ -21,7 +21,7 @@ int main(int argc, char** argv) try {
                     [&](const char* word) { return name.find(word) == std::string::npos; }))
       continue;
     const std::vector<Measurement> rows = runTrial(trial, {.budgetMs = 1000});
-    table.add(trial, rows[0].timing.medianMs, rows.at(1).timing.medianMs, rows[0].shareOfCopy,
+    table.add(trial, rows[0].timing.medianMs, rows.at(1).timing.medianMs, rows[0].shareOfFloor,
               rows[0].error);
   }
   table.finish();

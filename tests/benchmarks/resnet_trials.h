@@ -24,20 +24,20 @@ inline std::vector<Trial> resnetTrials(DType dtype) {
 class Table {
  public:
   explicit Table(const std::string& peer) {
-    std::printf("| shape | layout | mode | ours, ms | %s, ms | ratio | of copy | error |\n",
+    std::printf("| shape | layout | mode | ours, ms | %s, ms | ratio | of floor | error |\n",
                 peer.c_str());
     std::printf("| --- | --- | --- | ---: | ---: | ---: | ---: | ---: |\n");
   }
 
-  void add(const Trial& trial, double oursMs, double peerMs, double shareOfCopy, double error) {
+  void add(const Trial& trial, double oursMs, double peerMs, double shareOfFloor, double error) {
     const double ratio = peerMs / oursMs;
     logSum_ += std::log(ratio);
     least_ = std::fmin(least_, ratio);
     ++count_;
     std::printf("| %s | %s | %s | %.3g | %.3g | %.2f | %.0f%% | %.0e |\n",
                 toString(trial.dims).c_str(), std::string(toString(trial.layout)).c_str(),
-                std::string(toString(trial.mode)).c_str(), oursMs, peerMs, ratio, 100 * shareOfCopy,
-                error);
+                std::string(toString(trial.mode)).c_str(), oursMs, peerMs, ratio,
+                100 * shareOfFloor, error);
     std::fflush(stdout);
   }
 

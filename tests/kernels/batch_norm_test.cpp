@@ -176,7 +176,16 @@ TEST(Contest, ChecksOurKernelAndThePeerAgainstTheReference) {
     EXPECT_GT(row.error, 0);
     EXPECT_LT(row.error, 1e-5);
     EXPECT_DOUBLE_EQ(row.gigabytesPerSecond * row.timing.medianMs * 1e6, 3 * 4 * 2048);
+    EXPECT_NEAR(row.shareOfFloor / row.shareOfCopy, 5.0 / 3, 1e-12);
   }
+}
+
+TEST(Trial, CountsWhatTheSecondSweepReadsAgain) {
+  using enum NormMode;
+  for (const auto& [mode, tensors] :
+       {std::pair(Inference, 2), {Training, 3}, {Gradient, 5}, {FrozenGradient, 4}})
+    EXPECT_EQ((Trial{.dims = {1, 1, 1, 1}, .mode = mode}.movedBytes()), 4 * tensors)
+        << toString(mode);
 }
 
 }  // namespace

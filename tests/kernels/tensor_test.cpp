@@ -1,6 +1,7 @@
 #include "kernels/tensor.h"
 
 #include <cmath>
+#include <numeric>
 
 #include "kernels/timing.h"
 #include "kernels/transpose.h"
@@ -57,6 +58,26 @@ TEST(Timing, LeavesOutTheWarmUpAndShrugsOffOutliers) {
   EXPECT_EQ(timing.medianMs, 2);
   EXPECT_EQ(timing.spreadMs, 0);
   EXPECT_EQ(summarize({5, 1, 4, 2, 3}).spreadMs, 1);
+}
+
+TEST(Timing, DistrustsSteadySamplesIfThreadsWaitedForACore) {
+  const std::array<Stopwatch, 1> steady{[](int repeats) { return 2.0 * repeats; }};
+  EXPECT_TRUE(measure(steady, {.waitedMs = [] { return 0.0; }}).front().trusted());
+  const Timing busy =
+      measure(steady,
+              {.budgetMs = 0, .waitedMs = [waited = 0.0]() mutable { return waited += 1e6; }})
+          .front();
+  EXPECT_TRUE(busy.contended);
+  EXPECT_FALSE(busy.trusted());
+}
+
+TEST(Timing, BoundsTheMedianByTheRanksOfTheBinomial) {
+  std::vector<double> samples(101);
+  std::iota(samples.begin(), samples.end(), 0);
+  const Timing timing = summarize(samples);
+  EXPECT_NEAR(timing.lowMs, 40, 0.5);
+  EXPECT_NEAR(timing.highMs, 60, 0.5);
+  EXPECT_FALSE(timing.trusted());
 }
 
 TEST(Timing, EmptiesTheCachesBeforeEachColdSample) {
