@@ -1,6 +1,7 @@
 #include "passes/tools/lab/lab.h"
 
 #include "passes/tools/lab/report.h"
+#include "passes/tools/lab/verdict.h"
 #include "tests/support/errors.h"
 #include "tests/support/numbers.h"
 
@@ -61,6 +62,21 @@ TEST_F(Lab, MarksWhatTheTargetCannotRunAndCountsTheBorder) {
 
   const std::string json = toJson(std::span(&report, 1));
   EXPECT_EQ(toJson(labReportsFromJson(json)), json);
+}
+
+TEST(Verdict, NamesAWinnerOnlyWhereTheIntervalsPartOnAQuietMachine) {
+  const auto verdictOn = [](const Timing& rival) {
+    std::vector<VariantResult> results{
+        {.variant = {"as it is"}, .timing = {.medianMs = 10, .lowMs = 9, .highMs = 11}},
+        {.variant = {"fused"}, .timing = rival}};
+    return chooseBest(results, Target());
+  };
+  EXPECT_THAT(verdictOn({.medianMs = 8, .lowMs = 7, .highMs = 8.5}),
+              HasSubstr("Fastest: fused, 1.25 times"));
+  EXPECT_THAT(verdictOn({.medianMs = 8, .lowMs = 7, .highMs = 9.5}),
+              HasSubstr("A tie: as it is, fused."));
+  EXPECT_THAT(verdictOn({.medianMs = 8, .lowMs = 7, .highMs = 8.5, .contended = true}),
+              HasSubstr("No verdict: the machine was busy"));
 }
 
 TEST_F(Lab, GivesNoVerdictForAGpuThatDidNotRunIt) {

@@ -9,12 +9,11 @@
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
 #include "core/graph/tensor_name.h"
-#include "kernels/cpu/machine.h"
 #include "kernels/cuda/cuda.h"
 #include "kernels/error.h"
-#include "kernels/onednn/onednn.h"
 #include "passes/pipelines/driver.h"
 #include "passes/tools/findings/findings.h"
+#include "passes/tools/lab/verdict.h"
 
 namespace grapnel {
 
@@ -140,47 +139,6 @@ class Experiment {
   std::vector<Contender> contenders_;
 };
 
-// Timings on a shared machine wander by a few per cent, however steady the samples are.
-bool isTie(const Timing& a, const Timing& b) {
-  constexpr double kLeastNoise = 0.03;
-  return std::abs(a.medianMs - b.medianMs) <=
-         std::max(a.spreadMs + b.spreadMs, kLeastNoise * std::min(a.medianMs, b.medianMs));
-}
-
-std::string judge(std::vector<VariantResult>& results, const Target& target) {
-  const auto ranOnGpu = [](const VariantResult& result) {
-    return std::ranges::count(result.nodes, Device::Cpu, &NodeTime::device) == 0;
-  };
-  std::vector<VariantResult*> eligible;
-  for (VariantResult& result : results)
-    if (result.untimed.empty() && result.unfit.empty() && (!target.isGpu() || ranOnGpu(result)))
-      eligible.push_back(&result);
-  const std::string machine =
-      fmt::format("{}, with Grapnel's kernels and {}", cpu::describeMachine(), onednn::version());
-  if (!results.front().untimed.empty())
-    return fmt::format("It cannot be timed: {}.", results.front().untimed);
-  if (eligible.empty())
-    return fmt::format("No verdict for {}: {}. The times hold for {}.", toString(target),
-                       target.isGpu() ? "not every op ran on a GPU" : "it can run none of these",
-                       machine);
-
-  const VariantResult& fastest = *std::ranges::min(
-      eligible, {}, [](const VariantResult* result) { return result->timing.medianMs; });
-  std::vector<std::string> best;
-  for (VariantResult* result : eligible) {
-    result->best = isTie(result->timing, fastest.timing);
-    if (result->best) best.push_back(result->variant.name);
-  }
-  const std::string gain =
-      results.front().best || target.isGpu()
-          ? ""
-          : fmt::format(", {:.2f} times as fast as it is",
-                        results.front().timing.medianMs / fastest.timing.medianMs);
-  return fmt::format(
-      "{}: {}{}. This holds for {}.", best.size() > 1 ? "A tie" : "Fastest", fmt::join(best, ", "),
-      gain, target.isGpu() ? cuda::describeDevice() + ", with Grapnel's kernels" : machine);
-}
-
 std::string escapedForPattern(const std::string& name) {
   std::string escaped;
   for (const char letter : name) {
@@ -237,7 +195,7 @@ LabReport runLab(Specimen specimen, const std::vector<Variant>& variants, const 
   }
   experiment.time();
   progress.check();
-  report.verdict = judge(report.results, options.pipeline.target);
+  report.verdict = chooseBest(report.results, options.pipeline.target);
   return report;
 }
 

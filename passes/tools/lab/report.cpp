@@ -21,6 +21,9 @@ Json describe(const VariantResult& result) {
             {"best", result.best},
             {"median_ms", result.timing.medianMs},
             {"spread_ms", result.timing.spreadMs},
+            {"low_ms", result.timing.lowMs},
+            {"high_ms", result.timing.highMs},
+            {"contended", result.timing.contended},
             {"border_ms", result.borderMs},
             {"error", result.error},
             {"transposes", result.transposes},
@@ -34,12 +37,22 @@ Json describe(const VariantResult& result) {
   return json;
 }
 
+// Older workspaces have no interval.
+Timing timingFrom(const Json& json) {
+  const double median = json.at("median_ms");
+  return {.medianMs = median,
+          .spreadMs = json.at("spread_ms"),
+          .lowMs = json.value("low_ms", median),
+          .highMs = json.value("high_ms", median),
+          .contended = json.value("contended", false)};
+}
+
 VariantResult resultFrom(const Json& json) {
   VariantResult result{
       .variant = {json.at("variant"), json.at("stages")},
       .untimed = json.at("untimed"),
       .unfit = json.at("unfit"),
-      .timing = {json.at("median_ms"), json.at("spread_ms")},
+      .timing = timingFrom(json),
       .borderMs = json.at("border_ms"),
       // JSON has no infinity, and writes it as null.
       .error = json.at("error").is_null() ? HUGE_VAL : json.at("error").get<double>(),

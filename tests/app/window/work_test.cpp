@@ -99,7 +99,7 @@ class WorkTest : public QObject {
     selectStem();
     user.child<QSpinBox>("labBatch").setValue(2);
     user.press(Qt::Key_L);
-    QVERIFY(user.child<QLabel>("verdict").text().contains("This holds for"));
+    QVERIFY(user.child<QLabel>("verdict").text().contains("with Grapnel's kernels"));
     QCOMPARE(user.parts.status->colorBy(), ColorBy::Time);
     user.parts.selection.reveal(user.idOf("stem/relu"));
     user.settle();
