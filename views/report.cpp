@@ -95,12 +95,12 @@ void describeSteps(Writer& page, const Optimization& optimization, const Progres
 
 void describeTimings(Writer& page, const BenchReport& timings) {
   page.element("h2", "Batch norms");
-  page.element("p", timings.machine);
+  page.element("p", fmt::format("{}. {}", timings.machine, warningOn(timings)));
   std::vector<Writer::Row> rows{{"Node", "Shape", "Mode", "Layout", "Kernel", "Median", "GB/s"}};
   for (const auto& [id, node, op, trial, asInGraph, measured] : timings.rows)
     rows.push_back({node, toString(trial.dims), std::string(toString(trial.mode)),
                     std::string(toString(trial.layout)), measured.backend,
-                    formatMilliseconds(measured.timing.medianMs),
+                    formatTiming(measured.timing),
                     fmt::format("{:.1f}", measured.gigabytesPerSecond)});
   page.table(rows);
 }
@@ -108,13 +108,11 @@ void describeTimings(Writer& page, const BenchReport& timings) {
 void describeLab(Writer& page, const LabReport& lab) {
   page.element("h2", fmt::format("Variants at batch {}", lab.batch));
   page.element("p", lab.verdict);
-  std::vector<Writer::Row> rows{{"Variant", "", "Median", "Spread", "Error"}};
+  std::vector<Writer::Row> rows{{"Variant", "", "Median", "Error"}};
   for (const VariantResult& result : lab.results) {
     Writer::Row& row = rows.emplace_back(Writer::Row{result.variant.name, remarkOn(lab, result)});
     if (result.untimed.empty())
-      row.insert(row.end(),
-                 {formatMilliseconds(result.timing.medianMs),
-                  formatMilliseconds(result.timing.spreadMs), fmt::format("{:.0e}", result.error)});
+      row.insert(row.end(), {formatTiming(result.timing), fmt::format("{:.0e}", result.error)});
   }
   page.table(rows);
 }

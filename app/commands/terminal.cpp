@@ -110,12 +110,15 @@ void printBench(const BenchReport& report) {
   fmt::print("{}; {} cache{}\n", report.machine, report.options.cold ? "cold" : "warm",
              report.peer.empty() ? "" : "; the peer is " + report.peer);
   std::vector<std::vector<std::string>> table{{"node", "shape (NHWC)", "type", "mode", "layout",
-                                               "backend", "median", "spread", "GB/s", "of copy",
+                                               "backend", "median", "GB/s", "of copy", "of floor",
                                                "error"}};
   const bool onGpu = report.options.device == Device::Cuda;
   if (onGpu) table[0].emplace_back("transfers");
   for (const BenchRow* previous = nullptr; const BenchRow& row : report.rows) {
     const Measurement& measured = row.measurement;
+    const auto share = [&](double value) {
+      return measured.trusted ? fmt::format("{:.0f}%", 100 * value) : "?";
+    };
     const bool repeats = previous && previous->id == row.id;
     table.push_back(
         {repeats ? "" : row.node, repeats ? "" : toString(row.trial.dims),
@@ -123,27 +126,25 @@ void printBench(const BenchReport& report) {
          std::string(toString(row.trial.mode)),
          fmt::format("{}{}", toString(row.trial.layout, static_cast<int>(row.trial.dims.size())),
                      row.asInGraph ? "*" : ""),
-         measured.backend, formatMilliseconds(measured.timing.medianMs),
-         fmt::format("±{:.1f}%", 100 * measured.timing.spreadMs / measured.timing.medianMs),
-         fmt::format("{:.1f}", measured.gigabytesPerSecond),
-         fmt::format("{:.0f}%", 100 * measured.shareOfCopy),
-         fmt::format("{:.0e}", measured.error)});
+         measured.backend, formatTiming(measured.timing),
+         fmt::format("{:.1f}", measured.gigabytesPerSecond), share(measured.shareOfCopy),
+         share(measured.shareOfFloor), fmt::format("{:.0e}", measured.error)});
     if (onGpu) table.back().push_back(formatMilliseconds(measured.transferMs));
     previous = &row;
   }
   printTable(table, 6);
   fmt::print("* as in the graph. The error is relative, against a float64 reference.\n");
+  if (const std::string warning = warningOn(report); !warning.empty()) fmt::print("{}\n", warning);
   for (const std::string& sentence : report.untimed) fmt::print("{}\n", printable(sentence));
 }
 
 void printLab(const LabReport& report) {
   std::vector<std::vector<std::string>> table{
-      {fmt::format("batch {}", report.batch), "", "median", "spread", "at the border", "error"}};
+      {fmt::format("batch {}", report.batch), "", "median", "at the border", "error"}};
   for (const VariantResult& result : report.results) {
     auto& row = table.emplace_back(std::vector{result.variant.name, remarkOn(report, result)});
     if (result.untimed.empty())
-      row.insert(row.end(), {formatMilliseconds(result.timing.medianMs),
-                             "±" + formatMilliseconds(result.timing.spreadMs),
+      row.insert(row.end(), {formatTiming(result.timing),
                              result.borderMs > 0 ? formatMilliseconds(result.borderMs) : "",
                              fmt::format("{:.0e}", result.error)});
   }

@@ -29,11 +29,7 @@ QString textOf(const LabReport& report, const VariantResult& result, int column)
     return QString("%L1 · %2").arg(result.transposes).arg(qt(formatBytes(result.bytesTransposed)));
   if (!result.untimed.empty()) return {};
   if (column == Fault) return result.error == 0 ? "0" : QString::number(result.error, 'e', 0);
-  const Timing& timing = result.timing;
-  return column == Time ? QString("%1 ±%2%")
-                              .arg(qt(formatMilliseconds(timing.medianMs)))
-                              .arg(100 * timing.spreadMs / timing.medianMs, 0, 'f', 0)
-                        : "";
+  return column == Time ? qt(formatTiming(result.timing)) : "";
 }
 
 QVariant nodeCell(const NodeTime& node, int column, int role) {

@@ -24,26 +24,22 @@ enum Column : std::uint8_t {
 };
 
 QString timeOf(const BenchRow* row) {
-  if (!row) return "–";
-  const Timing& timing = row->measurement.timing;
-  return QString("%1 ±%2%")
-      .arg(qt(formatMilliseconds(timing.medianMs)))
-      .arg(100 * timing.spreadMs / timing.medianMs, 0, 'f', 0);
+  return row ? qt(formatTiming(row->measurement.timing)) : "–";
 }
 
 QString speedOf(const BenchRow* row) {
   if (!row) return "–";
-  return QString("%1 (%2%)")
-      .arg(row->measurement.gigabytesPerSecond, 0, 'f', 1)
-      .arg(100 * row->measurement.shareOfCopy, 0, 'f', 0);
+  const Measurement& measured = row->measurement;
+  const QString speed = QString::number(measured.gigabytesPerSecond, 'f', 1);
+  if (!measured.trusted) return speed + " ?";
+  return QString("%1 (%2%, %3%)")
+      .arg(speed)
+      .arg(100 * measured.shareOfCopy, 0, 'f', 0)
+      .arg(100 * measured.shareOfFloor, 0, 'f', 0);
 }
 
-// Faster by more than the noise of both.
 bool beats(const BenchRow* row, const BenchRow* other) {
-  if (!row || !other) return false;
-  const Timing& mine = row->measurement.timing;
-  const Timing& theirs = other->measurement.timing;
-  return mine.medianMs + mine.spreadMs < theirs.medianMs - theirs.spreadMs;
+  return row && other && beats(row->measurement.timing, other->measurement.timing);
 }
 
 }  // namespace
@@ -115,8 +111,8 @@ void TimingPanel::setReport(const std::shared_ptr<const BenchReport>& report) {
     (row.trial.layout == Layout::ChannelsLast ? pair.channelsLast : pair.channelsFirst) = &row;
     previous = &row;
   }
-  model_.reset({"Node", "Shape", "Mode", "Kernel", "NHWC", "GB/s (of copy)", "NCHW",
-                "GB/s (of copy)", "Error"},
+  model_.reset({"Node", "Shape", "Mode", "Kernel", "NHWC", "GB/s (of copy, floor)", "NCHW",
+                "GB/s (of copy, floor)", "Error"},
                static_cast<int>(pairs_.size()),
                [this](int row, int column, int role) { return cell(row, column, role); });
   table_->header()->setSectionResizeMode(QHeaderView::ResizeToContents);
@@ -125,6 +121,7 @@ void TimingPanel::setReport(const std::shared_ptr<const BenchReport>& report) {
   std::string note = report->machine + (report->options.cold ? ", cold cache" : ", warm cache");
   if (!report->untimed.empty())
     note = counted(report->untimed.size(), "node") + " left out. " + report->untimed.front();
+  if (const std::string warning = warningOn(*report); !warning.empty()) note = warning + " " + note;
   note_->setText(oneLine(note));
   note_->setToolTip(tooltip(note));
 }
