@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "kernels/cuda/cuda.h"
-#include "kernels/cuda/device_code.h"
+#include "kernels/cuda/grid.h"
 #include "kernels/error.h"
 
 namespace grapnel::cuda {

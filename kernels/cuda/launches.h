@@ -11,7 +11,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "kernels/cuda/device_code.h"
+#include "kernels/cuda/norm_kernels.h"
+#include "kernels/cuda/transpose_kernel.h"
 #include "kernels/error.h"
 #include "kernels/transpose.h"
 #include "kernels/vectors.h"

@@ -1,23 +1,9 @@
 #pragma once
 
-// The GPU kernels. Each is a struct whose `phase` is what one thread does between two barriers, so
-// that the same code also runs on the host, thread by thread, where tests hold it to the reference.
-
-#include <cstdint>
-
-#include "kernels/channel_math.h"
-
-#ifdef __CUDA_ARCH__
-#define GRAPNEL_UNROLL _Pragma("unroll")
-#else
-#define GRAPNEL_UNROLL
-#endif
+#include "kernels/cuda/grid.h"
 
 namespace grapnel::cuda {
 
-using Index = std::int64_t;
-
-constexpr int kThreads = 256;
 constexpr int kTreeLevels = 8;
 // Loads that a thread has in flight before it needs the first.
 constexpr int kLoadsAtOnce = 4;
@@ -64,66 +50,6 @@ struct GradientSums {
     sum += other.sum;
     weighted += other.weighted;
   }
-};
-
-// How threads share the data. A column is what one thread stays with: a pack of neighbouring
-// channels where they alternate, or one channel where each has its own plane. A block is `width`
-// columns by some rows, and `splits` blocks share the rows of those columns.
-struct Grid {
-  bool planar;
-  Index channels;
-  Index columns;
-  Index images;
-  Index packsPerImage;
-  int width;
-  int splits;
-
-  GRAPNEL_HOST_DEVICE int height() const { return kThreads / width; }
-  GRAPNEL_HOST_DEVICE Index strips() const { return (columns + width - 1) / width; }
-  GRAPNEL_HOST_DEVICE Index blocks() const { return strips() * splits; }
-};
-
-// Where one thread is on its way through its column. It advances by addition: division is slow.
-class Cursor {
- public:
-  GRAPNEL_HOST_DEVICE Cursor(const Grid& grid, Index block, int thread)
-      : grid_(grid),
-        column_(block % grid.strips() * grid.width + thread % grid.width),
-        split_(block / grid.strips()) {
-    const Index row = split_ * grid.height() + thread / grid.width;
-    const Index step = Index{grid.splits} * grid.height();
-    image_ = hasColumn() ? row / grid.packsPerImage : grid.images;
-    pack_ = row % grid.packsPerImage;
-    imageStep_ = step / grid.packsPerImage;
-    packStep_ = step % grid.packsPerImage;
-  }
-
-  GRAPNEL_HOST_DEVICE bool hasColumn() const { return column_ < grid_.columns; }
-  GRAPNEL_HOST_DEVICE Index split() const { return split_; }
-  GRAPNEL_HOST_DEVICE Index channel(int lane, int lanes) const {
-    return grid_.planar ? column_ : column_ * lanes + lane;
-  }
-  GRAPNEL_HOST_DEVICE bool done() const { return image_ >= grid_.images; }
-
-  // The next pack's index, or -1 at the end.
-  GRAPNEL_HOST_DEVICE Index take(bool backwards) {
-    if (done()) return -1;
-    const Index image = backwards ? grid_.images - 1 - image_ : image_;
-    const Index index = (image * grid_.columns + column_) * grid_.packsPerImage + pack_;
-    pack_ += packStep_;
-    image_ += imageStep_ + (pack_ >= grid_.packsPerImage ? 1 : 0);
-    if (pack_ >= grid_.packsPerImage) pack_ -= grid_.packsPerImage;
-    return index;
-  }
-
- private:
-  Grid grid_;
-  Index column_;
-  Index split_;
-  Index image_;
-  Index pack_;
-  Index imageStep_;
-  Index packStep_;
 };
 
 // The tensors of a sweep, as in cpu::Streams.
@@ -350,40 +276,6 @@ struct Apply {
     }
     data.out[loaded.index] = out;
     if (kGradient && data.sideOut) data.sideOut[loaded.index] = side;
-  }
-};
-
-// A square goes through shared memory, so that both its reads and its writes are coalesced.
-template <class T>
-struct Transpose {
-  static constexpr int kPhases = 2;
-  static constexpr int kSide = 32;
-  struct Shared {
-    // The extra column keeps a column's elements in different banks.
-    T square[kSide][kSide + 1];
-  };
-
-  const T* from;
-  T* to;
-  Index count;
-  Index rows;
-  Index columns;
-
-  GRAPNEL_HOST_DEVICE Index across() const { return (columns + kSide - 1) / kSide; }
-  GRAPNEL_HOST_DEVICE Index down() const { return (rows + kSide - 1) / kSide; }
-  GRAPNEL_HOST_DEVICE Index blocks() const { return count * down() * across(); }
-
-  GRAPNEL_HOST_DEVICE void phase(int number, Index block, int thread, Shared& shared) const {
-    const Index matrix = block / (down() * across()) * rows * columns;
-    const Index top = block / across() % down() * kSide;
-    const Index left = block % across() * kSide;
-    const int fast = thread % kSide;
-    for (int slow = thread / kSide; slow < kSide; slow += kThreads / kSide) {
-      if (number == 0 && top + slow < rows && left + fast < columns)
-        shared.square[slow][fast] = from[matrix + (top + slow) * columns + left + fast];
-      if (number == 1 && left + slow < columns && top + fast < rows)
-        to[matrix + (left + slow) * rows + top + fast] = shared.square[fast][slow];
-    }
   }
 };
 
