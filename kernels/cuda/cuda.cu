@@ -14,12 +14,17 @@ Job jobFor(Operands&... operands) {
 }  // namespace
 
 std::optional<std::string> unavailable() {
-  int count = 0;
-  const cudaError_t status = cudaGetDeviceCount(&count);
-  if (status == cudaSuccess && count > 0) return std::nullopt;
   int driver = 0;
   cudaDriverGetVersion(&driver);
   if (driver == 0) return "this machine has no NVIDIA driver, so nothing can run on a GPU";
+  // This fails with no GPU, and with one that the kernels were not compiled for.
+  cudaFuncAttributes attributes{};
+  const cudaError_t status =
+      cudaFuncGetAttributes(&attributes, runPhases<Transpose<std::uint32_t>>);
+  if (status == cudaSuccess) return std::nullopt;
+  cudaGetLastError();
+  if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction)
+    return "this GPU is too old: the kernels need compute capability 7.5 or more";
   return std::string("no GPU can be used: ") + cudaGetErrorString(status);
 }
 

@@ -15,7 +15,10 @@
 namespace grapnel::cuda {
 
 inline void check(cudaError_t status) {
-  if (status != cudaSuccess) throw Error(std::string("CUDA: ") + cudaGetErrorString(status));
+  if (status == cudaSuccess) return;
+  // Or the next launch would be blamed for it.
+  cudaGetLastError();
+  throw Error(std::string("CUDA: ") + cudaGetErrorString(status));
 }
 
 template <class Kernel>
