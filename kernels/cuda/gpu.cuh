@@ -27,7 +27,7 @@ __global__ void __launch_bounds__(kThreads) runPhases(const Kernel kernel) {
 #pragma unroll
   for (int phase = 0; phase < Kernel::kPhases; ++phase) {
     if (phase > 0) __syncthreads();
-    kernel.phase(phase, blockIdx.x, static_cast<int>(threadIdx.x), shared);
+    kernel.phase(phase, static_cast<int>(blockIdx.x), static_cast<int>(threadIdx.x), shared);
   }
 }
 
@@ -69,9 +69,11 @@ class Gpu : public std::enable_shared_from_this<Gpu> {
 
   void enqueueCall(std::function<void()> launch) { launches_.push_back(std::move(launch)); }
 
+  template <class Kernel>
   static Index residentBlocks() {
-    constexpr Index kBlocksPerProcessor = 4;
-    return kBlocksPerProcessor * attribute(cudaDevAttrMultiProcessorCount);
+    int each = 0;
+    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, runPhases<Kernel>, kThreads, 0));
+    return Index{each} * attribute(cudaDevAttrMultiProcessorCount);
   }
 
   static int attribute(cudaDeviceAttr which) {

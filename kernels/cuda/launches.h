@@ -6,10 +6,11 @@
 //   operator()(tensor)    the tensor's elements there, as floats
 //   scratch<T>(count)     memory that lasts as long as the machine
 //   enqueue(kernel)       appends a kernel to those that make up one run
-//   residentBlocks()      how many blocks keep it busy
+//   residentBlocks<K>()   how many blocks of a kernel it runs at once
 
 #include <algorithm>
 #include <bit>
+#include <limits>
 
 #include "kernels/cuda/norm_kernels.h"
 #include "kernels/cuda/transpose_kernel.h"
@@ -21,24 +22,54 @@ namespace grapnel::cuda {
 
 constexpr int kPackBytes = 16;
 
+// Whether an image is taken as one row, since its planes do not divide into packs.
+inline bool joinsPlanes(const Geometry& shape, int lanes) {
+  // Each element of a row has a partial result, which must be few beside the data.
+  constexpr Index kFewestImages = 8;
+  constexpr Index kLargestPlane = 1024;
+  return shape.width == 1 && shape.length % lanes != 0 && shape.length <= kLargestPlane &&
+         shape.images >= kFewestImages && shape.channels * shape.length % lanes == 0;
+}
+
+// The fewest splits that fill their waves of resident blocks well, or else those that fill them
+// best.
+inline Index splitsFor(Index strips, Index least, Index most, Index resident) {
+  constexpr double kWellFilled = 0.9;
+  const auto fill = [&](Index splits) {
+    const Index blocks = strips * splits;
+    const Index room = (blocks + resident - 1) / resident * resident;
+    return static_cast<double>(blocks) / static_cast<double>(room);
+  };
+  Index best = least;
+  for (Index splits = least + 1; splits <= most && fill(best) < kWellFilled; ++splits)
+    if (fill(splits) > fill(best)) best = splits;
+  return best;
+}
+
 // `packsPerThread` is the least that makes another block worth its cost.
-inline Grid planGrid(const Geometry& shape, int lanes, Index packsPerThread, Index wantedBlocks) {
-  constexpr Index kWarp = 32;
+inline Grid planGrid(const Geometry& shape, int lanes, Index packsPerThread, Index resident) {
+  constexpr int kWarp = 32;
   // A float32 sum of more terms than this would lose digits.
   constexpr Index kMostPacksPerThread = 1024;
+  constexpr Index kMostPacks = std::numeric_limits<int>::max() - kThreads;
+  const Index packs = shape.channels * shape.valuesPerChannel() / lanes;
+  if (std::max(packs, shape.channels) > kMostPacks)
+    throw Error("the tensor is too large for the GPU's kernels");
+  const bool joined = joinsPlanes(shape, lanes);
   Grid grid{};
-  grid.planar = shape.width == 1;
-  grid.channels = shape.channels;
-  grid.columns = grid.planar ? shape.channels : shape.channels / lanes;
-  grid.images = grid.planar ? shape.images : shape.valuesPerChannel();
-  grid.packsPerImage = grid.planar ? shape.length / lanes : 1;
-  grid.width = grid.planar
-                   ? 1
-                   : static_cast<int>(std::bit_ceil<std::uint64_t>(std::min(grid.columns, kWarp)));
-  const Index rounds = (grid.images * grid.packsPerImage + grid.height() - 1) / grid.height();
-  const Index splits =
-      std::min((wantedBlocks + grid.strips() - 1) / grid.strips(), rounds / packsPerThread);
-  grid.splits = static_cast<int>(std::max(splits, 1 + rounds / kMostPacksPerThread));
+  grid.planar = shape.width == 1 && !joined;
+  grid.channels = static_cast<int>(shape.channels);
+  grid.spread = joined ? static_cast<int>(shape.length) : 1;
+  grid.columns = static_cast<int>(grid.planar ? shape.channels : grid.slots() / lanes);
+  grid.packsPerImage = grid.planar ? static_cast<int>(shape.length / lanes) : 1;
+  grid.images = static_cast<int>(packs / grid.columns / grid.packsPerImage);
+  // Joined rows are long and few, so a block lies along them.
+  const int widest = joined ? kThreads : kWarp;
+  grid.width =
+      grid.planar ? 1 : static_cast<int>(std::bit_ceil<unsigned>(std::min(grid.columns, widest)));
+  const Index rounds = (packs / grid.columns + grid.height() - 1) / grid.height();
+  grid.splits = static_cast<int>(splitsFor(grid.strips(), 1 + rounds / kMostPacksPerThread,
+                                           rounds / packsPerThread, resident));
   return grid;
 }
 
@@ -49,7 +80,7 @@ void withPack(const BatchNormBase& problem, Visitor visit) {
   const Geometry shape = geometryOf(problem);
   const auto withLanes = [&](auto element) {
     constexpr int kLanes = kPackBytes / sizeof(element);
-    if ((shape.width == 1 ? shape.length : shape.width) % kLanes == 0)
+    if ((shape.width == 1 ? shape.length : shape.width) % kLanes == 0 || joinsPlanes(shape, kLanes))
       return visit(element, std::integral_constant<int, kLanes>());
     visit(element, std::integral_constant<int, 1>());
   };
@@ -71,15 +102,19 @@ Item* output(Machine& machine, Tensor* tensor) {
 template <class Partial, class T, int kLanes, bool kGradient, class Conclude, class Machine>
 void enqueueSweeps(Machine& machine, const Geometry& shape, const Data<T, kLanes, kGradient>& data,
                    const Pivots<T>* pivots, const Conclude& conclude) {
-  const Grid summing = planGrid(shape, kLanes, Index{2} * kLoadsAtOnce, machine.residentBlocks());
+  using Summing = Reduce<T, kLanes, kGradient, Partial>;
+  using Writing = Apply<T, kLanes, kGradient>;
+  const Grid summing =
+      planGrid(shape, kLanes, Index{2} * kLoadsAtOnce, machine.template residentBlocks<Summing>());
   const int splits = pivots ? summing.splits : 0;
-  auto* partials = machine.template scratch<Partial>(splits * shape.channels);
+  auto* partials = machine.template scratch<Partial>(splits * summing.slots());
   auto* factors = machine.template scratch<Affine>(shape.channels);
-  if (pivots)
-    machine.enqueue(Reduce<T, kLanes, kGradient, Partial>{summing, data, *pivots, partials});
-  machine.enqueue(Finish<Partial, Conclude>{shape.channels, splits, partials, conclude, factors});
-  const Grid writing = planGrid(shape, kLanes, kLoadsAtOnce, 4 * machine.residentBlocks());
-  machine.enqueue(Apply<T, kLanes, kGradient>{writing, data, factors});
+  if (pivots) machine.enqueue(Summing{summing, data, *pivots, partials});
+  machine.enqueue(Finish<Partial, Conclude>{shape.channels, summing.spread, splits, partials,
+                                            conclude, factors});
+  const Grid writing =
+      planGrid(shape, kLanes, kLoadsAtOnce, machine.template residentBlocks<Writing>());
+  machine.enqueue(Writing{writing, data, factors});
 }
 
 template <class Machine>

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstring>
+#include <type_traits>
+
 #include "kernels/cuda/grid.h"
 
 namespace grapnel::cuda {
@@ -8,10 +11,45 @@ constexpr int kTreeLevels = 8;
 // Loads that a thread has in flight before it needs the first.
 constexpr int kLoadsAtOnce = 4;
 
-// Moves in one instruction.
+// Moves in one instruction. It holds whole words: were they 16-bit items, the compiler would wait
+// for each load, to take it apart.
 template <class T, int kSize>
 struct alignas(sizeof(T) * kSize) Pack {
-  T items[kSize];
+  using Bits = std::conditional_t<sizeof(T) == 2, std::uint16_t, std::uint32_t>;
+  using Word = std::conditional_t<kSize == 1, Bits, std::uint32_t>;
+  static constexpr int kPerWord = sizeof(Word) == sizeof(T) ? 1 : 2;
+
+  Word words[kSize / kPerWord];
+
+  GRAPNEL_HOST_DEVICE float operator[](int lane) const {
+    const auto bits = static_cast<Bits>(words[lane / kPerWord] >> (lane % kPerWord * 16));
+    T item;
+    memcpy(static_cast<void*>(&item), &bits, sizeof(T));
+    return static_cast<float>(item);
+  }
+
+  // The lane must be zero.
+  GRAPNEL_HOST_DEVICE void fill(int lane, float value) {
+    const T item(value);
+    Bits bits;
+    memcpy(&bits, &item, sizeof(T));
+    words[lane / kPerWord] |= static_cast<Word>(Word{bits} << (lane % kPerWord * 16));
+  }
+};
+
+// How many packs a thread has summed. Its lanes share the reciprocal.
+struct Tally {
+  float count = 0;
+  float share = 0;
+
+  GRAPNEL_HOST_DEVICE void add() {
+    count += 1;
+#ifdef __CUDA_ARCH__
+    share = __fdividef(1, count);
+#else
+    share = 1 / count;
+#endif
+  }
 };
 
 // Welford's count, mean and sum of squared deviations.
@@ -20,10 +58,10 @@ struct Moments {
   float mean;
   float squares;
 
-  GRAPNEL_HOST_DEVICE void add(float value, float /*dy*/) {
-    count += 1;
+  GRAPNEL_HOST_DEVICE void add(float value, float /*dy*/, Tally tally) {
+    count = tally.count;
     const float delta = value - mean;
-    mean += delta * (1 / count);
+    mean += delta * tally.share;
     squares += delta * (value - mean);
   }
 
@@ -41,7 +79,7 @@ struct GradientSums {
   float sum;
   float weighted;
 
-  GRAPNEL_HOST_DEVICE void add(float deviation, float dy) {
+  GRAPNEL_HOST_DEVICE void add(float deviation, float dy, Tally /*tally*/) {
     sum += dy;
     weighted += dy * deviation;
   }
@@ -59,7 +97,7 @@ struct Data {
 
   // What one position holds: x, and dy or the side input, and the gate.
   struct Loaded {
-    Index index;
+    Cursor::Offset index;
     Item x;
     Item other;
     Item gate;
@@ -73,21 +111,26 @@ struct Data {
   bool relu;
   bool readsX;
 
-  GRAPNEL_HOST_DEVICE void load(Cursor& cursor, bool backwards, bool withOther,
-                                Loaded (&batch)[kLoadsAtOnce]) const {
-    GRAPNEL_UNROLL
-    for (auto& loaded : batch) {
-      const Index index = loaded.index = cursor.take(backwards);
-      if (index < 0) continue;
-      loaded.x = x[index];
-      if (withOther && other) loaded.other = other[index];
-      if (kGradient && gate) loaded.gate = gate[index];
+  // Calls visit(loaded) for each position that the cursor has left.
+  template <class Visitor>
+  GRAPNEL_HOST_DEVICE void forEach(Cursor cursor, bool withOther, Visitor visit) const {
+    for (int left = cursor.left(); left > 0; left = cursor.left()) {
+      Loaded batch[kLoadsAtOnce] = {};
+      GRAPNEL_UNROLL
+      for (Loaded& loaded : batch) {
+        loaded.index = cursor.take();
+        loaded.x = x[loaded.index];
+        if (kGradient || (withOther && other)) loaded.other = other[loaded.index];
+        if (kGradient && gate) loaded.gate = gate[loaded.index];
+      }
+      GRAPNEL_UNROLL
+      for (const Loaded& loaded : batch)
+        if (left-- > 0) visit(loaded);
     }
   }
 
   GRAPNEL_HOST_DEVICE float dy(const Loaded& loaded, int lane) const {
-    const bool open = !gate || static_cast<float>(loaded.gate.items[lane]) > 0;
-    return open ? static_cast<float>(loaded.other.items[lane]) : 0.0F;
+    return !gate || loaded.gate[lane] > 0 ? loaded.other[lane] : 0.0F;
   }
 };
 
@@ -133,7 +176,7 @@ struct Reduce {
 
   GRAPNEL_HOST_DEVICE Index blocks() const { return grid.blocks(); }
 
-  GRAPNEL_HOST_DEVICE void phase(int number, Index block, int thread, Shared& shared) const {
+  GRAPNEL_HOST_DEVICE void phase(int number, int block, int thread, Shared& shared) const {
     const int lanes = grid.planar ? 1 : kLanes;
     if (number == 0) return accumulate(Cursor(grid, block, thread), thread, shared);
     if (number <= kTreeLevels) {
@@ -144,28 +187,24 @@ struct Reduce {
     if (thread >= grid.width) return;
     const Cursor cursor(grid, block, thread);
     for (int lane = 0; lane < lanes && cursor.hasColumn(); ++lane)
-      results[cursor.split() * grid.channels + cursor.channel(lane, kLanes)] =
+      results[cursor.split() * grid.slots() + cursor.slot(lane, kLanes)] =
           shared.partials[lane][thread];
   }
 
-  GRAPNEL_HOST_DEVICE void accumulate(Cursor cursor, int thread, Shared& shared) const {
+  GRAPNEL_HOST_DEVICE void accumulate(const Cursor& cursor, int thread, Shared& shared) const {
     Partial partials[kLanes] = {};
     float pivot[kLanes] = {};
     GRAPNEL_UNROLL
     for (int lane = 0; lane < kLanes; ++lane)
       if (cursor.hasColumn()) pivot[lane] = pivots[cursor.channel(lane, kLanes)];
-    while (!cursor.done()) {
-      typename Data<T, kLanes, kGradient>::Loaded batch[kLoadsAtOnce] = {};
-      data.load(cursor, false, kGradient, batch);
+    Tally tally;
+    data.forEach(cursor, false, [&](const auto& loaded) {
+      tally.add();
       GRAPNEL_UNROLL
-      for (auto& loaded : batch) {
-        if (loaded.index < 0) continue;
-        GRAPNEL_UNROLL
-        for (int lane = 0; lane < kLanes; ++lane)
-          partials[lane].add(static_cast<float>(loaded.x.items[lane]) - pivot[lane],
-                             kGradient ? data.dy(loaded, lane) : 0);
-      }
-    }
+      for (int lane = 0; lane < kLanes; ++lane)
+        partials[lane].add(loaded.x[lane] - pivot[lane], kGradient ? data.dy(loaded, lane) : 0,
+                           tally);
+    });
     GRAPNEL_UNROLL
     for (int lane = kLanes - 1; lane >= 0; --lane) {
       if (grid.planar && lane > 0) partials[0].merge(partials[lane]);
@@ -184,6 +223,7 @@ struct Finish {
   };
 
   Index channels;
+  int spread;
   int splits;
   const Partial* partials;
   Conclude conclude;
@@ -191,13 +231,13 @@ struct Finish {
 
   GRAPNEL_HOST_DEVICE Index blocks() const { return (channels + kWidth - 1) / kWidth; }
 
-  GRAPNEL_HOST_DEVICE void phase(int number, Index block, int thread, Shared& shared) const {
-    const Index channel = block * kWidth + thread % kWidth;
+  GRAPNEL_HOST_DEVICE void phase(int number, int block, int thread, Shared& shared) const {
+    const Index channel = Index{block} * kWidth + thread % kWidth;
     if (number == 0) {
       Partial total{};
-      for (int split = thread / kWidth; split < splits && channel < channels;
-           split += kThreads / kWidth)
-        total.merge(partials[split * channels + channel]);
+      for (int term = thread / kWidth; term < splits * spread && channel < channels;
+           term += kThreads / kWidth)
+        total.merge(partials[(term / spread * channels + channel) * spread + term % spread]);
       shared.partials[thread] = total;
     } else if (number <= kTreeLevels) {
       mergeRows(shared.partials, number - 1, thread, kWidth);
@@ -243,36 +283,28 @@ struct Apply {
 
   GRAPNEL_HOST_DEVICE Index blocks() const { return grid.blocks(); }
 
-  GRAPNEL_HOST_DEVICE void phase(int /*number*/, Index block, int thread,
-                                 Shared& /*shared*/) const {
-    Cursor cursor(grid, block, thread);
+  GRAPNEL_HOST_DEVICE void phase(int /*number*/, int block, int thread, Shared& /*shared*/) const {
+    const Cursor cursor(grid, block, thread, true);
     if (!cursor.hasColumn()) return;
     Affine own[kLanes];
     GRAPNEL_UNROLL
     for (int lane = 0; lane < kLanes; ++lane) own[lane] = factors[cursor.channel(lane, kLanes)];
-    while (!cursor.done()) {
-      typename Sweep::Loaded batch[kLoadsAtOnce] = {};
-      data.load(cursor, true, true, batch);
-      GRAPNEL_UNROLL
-      for (auto& loaded : batch)
-        if (loaded.index >= 0) put(loaded, own);
-    }
+    data.forEach(cursor, true, [&](const auto& loaded) { put(loaded, own); });
   }
 
   GRAPNEL_HOST_DEVICE void put(const typename Sweep::Loaded& loaded,
                                const Affine (&own)[kLanes]) const {
-    typename Sweep::Item out;
-    typename Sweep::Item side;
+    typename Sweep::Item out{};
+    typename Sweep::Item side{};
     GRAPNEL_UNROLL
     for (int lane = 0; lane < kLanes; ++lane) {
       float value = own[lane].shift;
-      if (data.readsX)
-        value += (static_cast<float>(loaded.x.items[lane]) - own[lane].center) * own[lane].slope;
+      if (data.readsX) value += (loaded.x[lane] - own[lane].center) * own[lane].slope;
       const float dy = kGradient ? data.dy(loaded, lane) : 0;
       if (kGradient) value += dy * own[lane].gain;
-      if (!kGradient && data.other) value += static_cast<float>(loaded.other.items[lane]);
-      out.items[lane] = T(data.relu && value < 0 ? 0.0F : value);
-      side.items[lane] = T(dy);
+      if (!kGradient && data.other) value += loaded.other[lane];
+      out.fill(lane, data.relu && value < 0 ? 0.0F : value);
+      side.fill(lane, dy);
     }
     data.out[loaded.index] = out;
     if (kGradient && data.sideOut) data.sideOut[loaded.index] = side;

@@ -32,7 +32,7 @@ class HostAsGpu {
 
   template <class Kernel>
   void enqueue(const Kernel& kernel) const {
-    for (cuda::Index block = 0; block < kernel.blocks(); ++block) {
+    for (int block = 0; block < kernel.blocks(); ++block) {
       typename Kernel::Shared shared;
       std::memset(static_cast<void*>(&shared), kNan, sizeof(shared));
       // Threads take turns in both orders, so that one which needs a barrier and has none fails.
@@ -42,7 +42,10 @@ class HostAsGpu {
     }
   }
 
-  static cuda::Index residentBlocks() { return 48; }
+  template <class Kernel>
+  static cuda::Index residentBlocks() {
+    return 48;
+  }
 
  private:
   static constexpr int kNan = 0xff;

@@ -77,6 +77,14 @@ TEST_P(BackendTest, MatchesTheReferenceWhereWorkIsSplit) {
         expectRight({.dims = dims, .layout = layout, .mode = mode});
 }
 
+TEST_P(BackendTest, MatchesTheReferenceOnManyImagesOfSmallPlanes) {
+  for (const Dims& dims :
+       {Dims{8, 7, 7, 24}, Dims{70, 3, 1, 8}, Dims{9, 14, 14, 6}, Dims{11, 1, 1, 16}})
+    for (const DType dtype : {DType::Float32, DType::Float16})
+      for (const NormMode mode : {NormMode::Inference, NormMode::Training, NormMode::Gradient})
+        expectRight({dims, Layout::ChannelsFirst, dtype, mode, true, true});
+}
+
 TEST_P(BackendTest, CorrectsAndBlendsTheRunningStatistics) {
   BatchNorm problem = makeForward({.dims = {1, 1, 4, 1}, .mode = NormMode::Training});
   problem.x = Tensor::of(DType::Float32, {1, 1, 4, 1}, std::array{1.0, 2.0, 3.0, 6.0});
@@ -153,8 +161,13 @@ TEST_P(BackendTest, GivesTheSameBitsEachTime) {
 
 TEST_P(BackendTest, TransposesMatrices) {
   for (const DType dtype : {DType::Float32, DType::Float16}) {
-    for (const auto [count, rows, columns] :
-         {MatrixBatch{2, 3, 5}, {3, 49, 70}, {1, 1100, 300}, {2, 16, 4100}}) {
+    for (const auto [count, rows, columns] : {MatrixBatch{2, 3, 5},
+                                              {3, 49, 70},
+                                              {1, 1100, 300},
+                                              {2, 16, 4100},
+                                              {2, 700, 3},
+                                              {2, 3, 700},
+                                              {1, 2100, 1}}) {
       const Tensor from = Tensor::random(dtype, {count, rows, columns}, -9, 9, 3);
       Tensor to(dtype, {count, columns, rows});
       GetParam().transpose(from, {count, rows, columns}, to);
