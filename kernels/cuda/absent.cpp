@@ -15,6 +15,7 @@ std::string describeDevice() { throw Error(kReason); }
 Job prepare(const BatchNorm&, BatchNormResult&) { throw Error(kReason); }
 Job prepare(const BatchNormGradient&, BatchNormGradientResult&) { throw Error(kReason); }
 Job prepareTranspose(const Tensor&, const MatrixBatch&, Tensor&) { throw Error(kReason); }
+Stopwatch inARow(const std::vector<Job>&) { throw Error(kReason); }
 Stopwatch prepareCopy(std::size_t) { throw Error(kReason); }
 std::function<void()> prepareCacheEviction() { throw Error(kReason); }
 

@@ -46,6 +46,12 @@ Job prepareTranspose(const Tensor& from, const MatrixBatch& batch, Tensor& to) {
   return jobFor(from, batch, to);
 }
 
+Stopwatch inARow(const std::vector<Job>& jobs) {
+  return Gpu::stopwatch([jobs] {
+    for (const Job& job : jobs) job.launch();
+  });
+}
+
 Stopwatch prepareCopy(std::size_t bytes) {
   const auto gpu = std::make_shared<Gpu>();
   gpu->enqueueCall([from = gpu->scratch<std::byte>(bytes), to = gpu->scratch<std::byte>(bytes),

@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "kernels/batch_norm.h"
 #include "kernels/timing.h"
@@ -23,7 +24,12 @@ struct Job {
   // Copies the results back, and gives the milliseconds for that.
   std::function<double()> download;
   double uploadMs = 0;
+  // Queues the kernels, and does not wait for them.
+  std::function<void()> launch;
 };
+
+// Runs the jobs back to back, between two events on the GPU.
+Stopwatch inARow(const std::vector<Job>& jobs);
 
 Job prepare(const BatchNorm& problem, BatchNormResult& result);
 Job prepare(const BatchNormGradient& problem, BatchNormGradientResult& result);

@@ -10,6 +10,7 @@
 
 #include "kernels/cuda/cuda.h"
 #include "kernels/cuda/grid.h"
+#include "kernels/cuda/session.h"
 #include "kernels/error.h"
 
 namespace grapnel::cuda {
@@ -50,6 +51,8 @@ class Gpu : public std::enable_shared_from_this<Gpu> {
   }
 
   const float* operator()(const Tensor& operand) {
+    if (std::byte* resident = Session::current() ? Session::current()->read(operand) : nullptr)
+      return reinterpret_cast<const float*>(resident);
     auto* copy = scratch<std::byte>(operand.bytes());
     uploadMs_ += timed(
         [&] { check(cudaMemcpy(copy, operand.data(), operand.bytes(), cudaMemcpyHostToDevice)); });
@@ -84,11 +87,8 @@ class Gpu : public std::enable_shared_from_this<Gpu> {
 
   Job job() {
     const auto self = shared_from_this();
-    const auto run = [self](int repeats) {
-      return timed([&] {
-        for (int i = 0; i < repeats; ++i)
-          for (const auto& launch : self->launches_) launch();
-      });
+    const auto launch = [self] {
+      for (const auto& kernel : self->launches_) kernel();
     };
     const auto download = [self] {
       return timed([&] {
@@ -96,7 +96,17 @@ class Gpu : public std::enable_shared_from_this<Gpu> {
           check(cudaMemcpy(tensor.data(), memory, tensor.bytes(), cudaMemcpyDeviceToHost));
       });
     };
-    return {run, download, uploadMs_};
+    const Job job{stopwatch(launch), download, uploadMs_, launch};
+    if (Session::current()) Session::current()->add(job, results_);
+    return job;
+  }
+
+  static Stopwatch stopwatch(std::function<void()> launch) {
+    return [launch = std::move(launch)](int repeats) {
+      return timed([&] {
+        for (int i = 0; i < repeats; ++i) launch();
+      });
+    };
   }
 
  private:
@@ -120,7 +130,7 @@ class Gpu : public std::enable_shared_from_this<Gpu> {
   }
 
   std::vector<std::shared_ptr<void>> memory_;
-  std::vector<std::pair<Tensor, std::byte*>> results_;
+  Session::Results results_;
   std::vector<std::function<void()>> launches_;
   double uploadMs_ = 0;
 };

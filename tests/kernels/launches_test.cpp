@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "kernels/cuda/session.h"
+
 namespace grapnel::cuda {
 namespace {
 
@@ -32,6 +34,22 @@ TEST(Launches, CutAThinMatrixIntoThinTiles) {
   constexpr Index kPixels = 1 << 16;
   EXPECT_EQ((Transpose<float>{nullptr, nullptr, 1, kPixels, 3}.blocks()), kPixels / 256);
   EXPECT_EQ((Transpose<float>{nullptr, nullptr, 1, 3, kPixels}.blocks()), kPixels / 256);
+}
+
+TEST(Session, KeepsResultsOnTheGpuAndCountsOnlyTheTransfersAtItsEnds) {
+  const Tensor input(DType::Float32, {4});
+  const Tensor inner(DType::Float32, {4});
+  std::byte memory{};
+  {
+    Session session;
+    EXPECT_EQ(Session::current(), &session);
+    EXPECT_EQ(session.read(input), nullptr);
+    session.add({.download = [] { return 100.0; }, .uploadMs = 1}, {{inner, &memory}});
+    EXPECT_EQ(session.read(inner.reshaped({2, 2})), &memory);
+    session.add({.download = [] { return 10.0; }}, {});
+    EXPECT_EQ(session.transferMs(), 11);
+  }
+  EXPECT_EQ(Session::current(), nullptr);
 }
 
 }  // namespace

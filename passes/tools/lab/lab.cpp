@@ -9,7 +9,7 @@
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
 #include "core/graph/tensor_name.h"
-#include "kernels/cuda/cuda.h"
+#include "kernels/cuda/session.h"
 #include "kernels/error.h"
 #include "passes/pipelines/driver.h"
 #include "passes/tools/findings/findings.h"
@@ -24,7 +24,13 @@ struct Contender {
   VariantResult* result;
   Model model;
   Program program;
+  // What ran on the GPU, for each node and in all. It runs again there with no transfers.
+  std::map<const Node*, Stopwatch> gpuNodes;
+  Stopwatch gpu;
+  bool usesCpu = false;
 };
+
+bool takesTime(const Node& node) { return node.op->category != Category::Weight; }
 
 class Experiment {
  public:
@@ -48,15 +54,16 @@ class Experiment {
     if (first) expected_ = outputs;
     for (std::size_t i = 0; i < expected_.size(); ++i)
       result.error = std::max(result.error, relativeError(outputs[i], expected_[i]));
-    contenders_.push_back({&result, model, program});
+    Contender contender{&result, model, program};
+    if (variant.device == Device::Cuda) recordGpuWork(contender);
+    contenders_.push_back(std::move(contender));
   }
 
   void time() {
     constexpr double kBudgetMs = 250;
     std::vector<Stopwatch> stopwatches;
     stopwatches.reserve(contenders_.size());
-    for (const Contender& contender : contenders_)
-      stopwatches.push_back(onWallClock([&] { contender.program.run({progress_.stop}); }));
+    for (const Contender& contender : contenders_) stopwatches.push_back(stopwatchOf(contender));
     const std::vector<Timing> timings =
         measure(stopwatches, {.budgetMs = kBudgetMs, .stop = progress_.stop});
     for (std::size_t i = 0; i < contenders_.size(); ++i) {
@@ -66,6 +73,36 @@ class Experiment {
   }
 
  private:
+  void recordGpuWork(Contender& contender) const {
+    cuda::Session session;
+    const std::vector<cuda::Job>& jobs = session.jobs();
+    std::ptrdiff_t seen = 0;
+    contender.program.run(
+        {progress_.stop}, [&](const Node& node, auto /*values*/, double /*milliseconds*/) {
+          if (seen < std::ssize(jobs)) {
+            contender.gpuNodes[&node] = cuda::inARow({jobs.begin() + seen, jobs.end()});
+          } else if (takesTime(node)) {
+            contender.usesCpu = true;
+          }
+          seen = std::ssize(jobs);
+        });
+    contender.gpu = cuda::inARow(jobs);
+    contender.result->transferMs = session.transferMs();
+  }
+
+  Stopwatch stopwatchOf(const Contender& contender) const {
+    if (!contender.gpu) return onWallClock([&] { contender.program.run({progress_.stop}); });
+    return [&](int repeats) {
+      double total = contender.gpu(repeats);
+      for (int i = 0; i < repeats && contender.usesCpu; ++i)
+        contender.program.run({progress_.stop},
+                              [&](const Node& node, auto /*values*/, double milliseconds) {
+                                if (!contender.gpuNodes.contains(&node)) total += milliseconds;
+                              });
+      return total;
+    };
+  }
+
   History rewrite(const Variant& variant) const {
     Pipeline pipeline{.passes = std::vector<std::string>(),
                       .target = options_.pipeline.target,
@@ -73,7 +110,7 @@ class Experiment {
                       .keep = specimen_.outputs,
                       .then = variant.stages};
     // No pass would make it for such a target, but its time is still worth knowing.
-    if (variant.name == "NCHW" && !pipeline.target.runsChannelsFirst())
+    if (variant.name.ends_with("NCHW") && !pipeline.target.runsChannelsFirst())
       pipeline.target = Target::parse("gpu");
     return runPipeline(specimen_.model, pipeline, {progress_.stop});
   }
@@ -112,16 +149,18 @@ class Experiment {
     std::vector<const Node*> order;
     std::map<const Node*, std::vector<double>> samples;
     for (int run = 0; run < kRuns; ++run)
-      contender.program.run({progress_.stop},
-                            [&](const Node& node, auto /*values*/, double milliseconds) {
-                              if (node.op->category == Category::Weight) return;
-                              if (!samples.contains(&node)) order.push_back(&node);
-                              samples[&node].push_back(milliseconds);
-                            });
+      contender.program.run(
+          {progress_.stop}, [&](const Node& node, auto /*values*/, double milliseconds) {
+            if (!takesTime(node)) return;
+            if (!samples.contains(&node)) order.push_back(&node);
+            const auto onGpu = contender.gpuNodes.find(&node);
+            samples[&node].push_back(onGpu == contender.gpuNodes.end() ? milliseconds
+                                                                       : onGpu->second(1));
+          });
     for (const Node* node : order) {
       const double milliseconds = summarize(samples[node]).medianMs;
       result.nodes.push_back({node->id, node->name, node->op->name,
-                              node->has(Trait::RunsOnGpu) ? result.variant.device : Device::Cpu,
+                              contender.gpuNodes.contains(node) ? Device::Cuda : Device::Cpu,
                               milliseconds});
       if (node->is(Kind::Transpose) &&
           (contender.model.graph().producer(*node, 0).is(Kind::Input) ||
@@ -163,6 +202,10 @@ std::vector<Variant> allVariants() {
       {"float16", {}, DType::Float16},
       {"bfloat16", {}, DType::BFloat16},
       {"CUDA", {}, DType::Unknown, Device::Cuda}};
+  if (cuda::unavailable()) return variants;
+  for (const std::string layout : {"NHWC", "NCHW"})
+    variants.push_back(
+        {"CUDA, " + layout, {"layout-minimal:" + layout}, DType::Unknown, Device::Cuda});
   return variants;
 }
 

@@ -42,6 +42,8 @@ struct VariantResult {
   Timing timing;
   // The part of the time that goes to transposes at its inputs and outputs.
   double borderMs = 0;
+  // To the GPU and back, outside the timing.
+  double transferMs = 0;
   // Against the first variant, as `relativeError` measures it.
   double error = 0;
   int transposes = 0;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "core/analysis/units.h"
 #include "core/files/csv.h"
 
 namespace grapnel {
@@ -25,6 +26,7 @@ Json describe(const VariantResult& result) {
             {"high_ms", result.timing.highMs},
             {"contended", result.timing.contended},
             {"border_ms", result.borderMs},
+            {"transfer_ms", result.transferMs},
             {"error", result.error},
             {"transposes", result.transposes},
             {"bytes_transposed", result.bytesTransposed},
@@ -54,6 +56,7 @@ VariantResult resultFrom(const Json& json) {
       .unfit = json.at("unfit"),
       .timing = timingFrom(json),
       .borderMs = json.at("border_ms"),
+      .transferMs = json.value("transfer_ms", 0.0),
       // JSON has no infinity, and writes it as null.
       .error = json.at("error").is_null() ? HUGE_VAL : json.at("error").get<double>(),
       .transposes = json.at("transposes"),
@@ -108,8 +111,12 @@ std::string toCsv(std::span<const LabReport> reports) {
 
 std::string remarkOn(const LabReport& report, const VariantResult& result) {
   if (!result.untimed.empty()) return result.untimed;
-  if (!result.best) return result.unfit;
-  return std::ranges::count(report.results, true, &VariantResult::best) > 1 ? "tie" : "fastest";
+  std::string remark = result.unfit;
+  if (result.best)
+    remark = std::ranges::count(report.results, true, &VariantResult::best) > 1 ? "tie" : "fastest";
+  if (result.transferMs == 0) return remark;
+  return fmt::format("{}{}transfers take {} more", remark, remark.empty() ? "" : "; ",
+                     formatMilliseconds(result.transferMs));
 }
 
 }  // namespace grapnel
