@@ -28,8 +28,8 @@ struct Grid {
   // Neighbours in a row that belong to one channel: a row may be a whole image of small planes.
   int spread;
   int columns;
-  int images;
-  int packsPerImage;
+  std::uint32_t images;
+  std::uint32_t packsPerImage;
   int width;
   int splits;
 
@@ -78,7 +78,7 @@ class Cursor {
   GRAPNEL_HOST_DEVICE Offset take() {
     const Offset taken = offset_;
     pack_ += packStep_;
-    const bool carries = pack_ >= static_cast<Offset>(grid_.packsPerImage);
+    const bool carries = pack_ >= grid_.packsPerImage;
     pack_ -= carries ? grid_.packsPerImage : 0;
     if (--left_ > 0) offset_ += offsetStep_ + (carries ? carry_ : 0);
     return taken;

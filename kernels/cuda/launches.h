@@ -10,7 +10,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <limits>
 
 #include "kernels/cuda/norm_kernels.h"
 #include "kernels/cuda/transpose_kernel.h"
@@ -51,9 +50,11 @@ inline Grid planGrid(const Geometry& shape, int lanes, Index packsPerThread, Ind
   constexpr int kWarp = 32;
   // A float32 sum of more terms than this would lose digits.
   constexpr Index kMostPacksPerThread = 1024;
-  constexpr Index kMostPacks = std::numeric_limits<int>::max() - kThreads;
+  // A cursor needs some room below 2³².
+  constexpr Index kMostPacks = 4'000'000'000;
+  constexpr Index kMostChannels = 2'000'000;
   const Index packs = shape.channels * shape.valuesPerChannel() / lanes;
-  if (std::max(packs, shape.channels) > kMostPacks)
+  if (packs > kMostPacks || shape.channels > kMostChannels)
     throw Error("the tensor is too large for the GPU's kernels");
   const bool joined = joinsPlanes(shape, lanes);
   Grid grid{};
@@ -61,8 +62,8 @@ inline Grid planGrid(const Geometry& shape, int lanes, Index packsPerThread, Ind
   grid.channels = static_cast<int>(shape.channels);
   grid.spread = joined ? static_cast<int>(shape.length) : 1;
   grid.columns = static_cast<int>(grid.planar ? shape.channels : grid.slots() / lanes);
-  grid.packsPerImage = grid.planar ? static_cast<int>(shape.length / lanes) : 1;
-  grid.images = static_cast<int>(packs / grid.columns / grid.packsPerImage);
+  grid.packsPerImage = grid.planar ? static_cast<std::uint32_t>(shape.length / lanes) : 1;
+  grid.images = static_cast<std::uint32_t>(packs / grid.columns / grid.packsPerImage);
   // Joined rows are long and few, so a block lies along them.
   const int widest = joined ? kThreads : kWarp;
   grid.width =

@@ -150,7 +150,7 @@ TEST(CudaCursor, ReachesElementsBeyondTwoToThe31) {
   constexpr std::int64_t kLength = std::int64_t{3} << 30;
   const cuda::Grid grid = cuda::planGrid(
       {.channels = 3, .images = 1, .groups = 1, .length = kLength, .width = 3}, 1, 4, 512);
-  EXPECT_EQ(cuda::Cursor(grid, 0, 2).take(true), kLength - 1);
+  EXPECT_EQ(cuda::Cursor(grid, 0, 2, true).take(), kLength - 1);
 }
 
 TEST(QuantizedBatchNorm, StaysWithinItsFixedPoint) {

@@ -25,7 +25,7 @@ TEST(Launches, LoadSmallPlanesInPacks) {
 
 TEST(Launches, RefuseWhatThirtyTwoBitsCannotCount) {
   EXPECT_THROW(
-      planGrid({.channels = 3, .images = 1, .groups = 1, .length = Index{3} << 30, .width = 3}, 1,
+      planGrid({.channels = 3, .images = 1, .groups = 1, .length = Index{3} << 31, .width = 3}, 1,
                4, 396),
       Error);
 }
