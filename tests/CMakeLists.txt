@@ -88,8 +88,11 @@ add_custom_command(TARGET gpu_tests POST_BUILD
 add_test(NAME gpu COMMAND gpu_tests)
 set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77)
 
-find_library(CUDNN_LIBRARY cudnn HINTS ${CUDAToolkit_LIBRARY_DIR})
+add_custom_target(gpu_programs DEPENDS gpu_tests)
+
+find_library(CUDNN_LIBRARY libcudnn.so.9 HINTS ${CUDAToolkit_LIBRARY_DIR})
 if(GRAPNEL_CUDA AND CUDNN_LIBRARY)
   add_executable(cudnn_benchmark benchmarks/cudnn_benchmark.cu)
   target_link_libraries(cudnn_benchmark PRIVATE grapnel_kernels ${CUDNN_LIBRARY})
+  add_dependencies(gpu_programs cudnn_benchmark)
 endif()

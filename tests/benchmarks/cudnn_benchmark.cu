@@ -1,139 +1,125 @@
-// Our CUDA batch norm beside cuDNN's and a plain copy, in one run. With an argument, in float16.
-
-#include <cudnn.h>
+// Our CUDA batch norm beside cuDNN's and a plain copy, in one run, in float32 and in float16.
 
 #include <array>
 
-#include "kernels/cuda/gpu.cuh"
 #include "kernels/reference/batch_norm.h"
+#include "tests/benchmarks/cudnn_graph.cuh"
 #include "tests/benchmarks/resnet_trials.h"
 
 namespace grapnel::benchmark {
 namespace {
 
-constexpr float kOne = 1;
-constexpr float kZero = 0;
+using Form = CudnnOperation::Form;
 
-void check(cudnnStatus_t status) {
-  if (status != CUDNN_STATUS_SUCCESS)
-    throw Error(std::string("cuDNN: ") + cudnnGetErrorString(status));
+Form dataForm(const Trial& trial) {
+  const auto [n, h, w, c] = std::array{trial.dims[0], trial.dims[1], trial.dims[2], trial.dims[3]};
+  return {trial.dtype == DType::Float16 ? CUDNN_DATA_HALF : CUDNN_DATA_FLOAT,
+          {n, c, h, w},
+          trial.layout == Layout::ChannelsLast ? Dims{h * w * c, 1, w * c, c}
+                                               : Dims{c * h * w, h * w, w, 1}};
 }
 
-class Cudnn {
- public:
-  explicit Cudnn(const Trial& trial)
-      // The persistent kernels are cuDNN's fastest; it takes others where they do not apply.
-      : mode_(trial.mode == NormMode::Inference ? CUDNN_BATCHNORM_SPATIAL
-                                                : CUDNN_BATCHNORM_SPATIAL_PERSISTENT) {
-    const Dims& dims = trial.dims;
-    check(cudnnCreate(&handle_));
-    check(cudnnCreateTensorDescriptor(&data_));
-    check(cudnnCreateTensorDescriptor(&vector_));
-    check(cudnnSetTensor4dDescriptor(
-        data_, trial.layout == Layout::ChannelsLast ? CUDNN_TENSOR_NHWC : CUDNN_TENSOR_NCHW,
-        trial.dtype == DType::Float16 ? CUDNN_DATA_HALF : CUDNN_DATA_FLOAT, dims[0], dims[3],
-        dims[1], dims[2]));
-    check(cudnnDeriveBNTensorDescriptor(vector_, data_, mode_));
-    check(cudnnGetBatchNormalizationTrainingExReserveSpaceSize(handle_, mode_, kOps, nullptr, data_,
-                                                               &reserveBytes_));
-    reserve_ = gpu_->scratch<std::byte>(reserveBytes_);
+Form vectorForm(const Trial& trial) {
+  const std::int64_t c = trial.dims[3];
+  return {CUDNN_DATA_FLOAT,
+          {1, c, 1, 1},
+          trial.layout == Layout::ChannelsLast ? Dims{c, 1, c, c} : Dims{c, 1, 1, 1}};
+}
+
+// cuDNN takes this where we take the variance.
+Tensor inverseDeviation(const BatchNormBase& problem) {
+  std::vector<double> values = problem.variance.toDoubles();
+  for (double& value : values) value = 1 / std::sqrt(value + problem.epsilon);
+  return Tensor::of(DType::Float32, problem.variance.dims(), values);
+}
+
+bool enqueuePeer(cuda::Gpu& gpu, const Trial& trial, const BatchNorm& problem,
+                 BatchNormResult& result) {
+  const Form data = dataForm(trial);
+  const Form vector = vectorForm(trial);
+  CudnnOperation norm(CUDNN_BACKEND_OPERATION_NORM_FORWARD_DESCRIPTOR);
+  norm.attributes()
+      .set(CUDNN_ATTR_OPERATION_NORM_FWD_MODE, CUDNN_TYPE_NORM_MODE, CUDNN_BATCH_NORM)
+      .set(CUDNN_ATTR_OPERATION_NORM_FWD_PHASE, CUDNN_TYPE_NORM_FWD_PHASE,
+           problem.training ? CUDNN_NORM_FWD_TRAINING : CUDNN_NORM_FWD_INFERENCE);
+  norm.bind(CUDNN_ATTR_OPERATION_NORM_FWD_XDESC, data, gpu(problem.x));
+  norm.bind(CUDNN_ATTR_OPERATION_NORM_FWD_SCALE_DESC, vector, gpu(problem.scale));
+  norm.bind(CUDNN_ATTR_OPERATION_NORM_FWD_BIAS_DESC, vector, gpu(problem.offset));
+  norm.bind(CUDNN_ATTR_OPERATION_NORM_FWD_YDESC, data, gpu(result.y));
+  if (problem.training) {
+    norm.bind(CUDNN_ATTR_OPERATION_NORM_FWD_EPSILON_DESC,
+              {CUDNN_DATA_FLOAT, Dims(4, 1), Dims(4, 1), true}, &problem.epsilon);
+    norm.bind(CUDNN_ATTR_OPERATION_NORM_FWD_MEAN_DESC, vector, gpu(result.usedMean));
+    norm.bind(CUDNN_ATTR_OPERATION_NORM_FWD_INV_VARIANCE_DESC, vector,
+              gpu.scratch<float>(problem.scale.size()));
+  } else {
+    norm.bind(CUDNN_ATTR_OPERATION_NORM_FWD_MEAN_DESC, vector, gpu(problem.mean));
+    norm.bind(CUDNN_ATTR_OPERATION_NORM_FWD_INV_VARIANCE_DESC, vector,
+              gpu(inverseDeviation(problem)));
   }
-  Cudnn(const Cudnn&) = delete;
-  Cudnn& operator=(const Cudnn&) = delete;
+  return norm.enqueueOn(gpu);
+}
 
-  ~Cudnn() {
-    cudnnDestroyTensorDescriptor(vector_);
-    cudnnDestroyTensorDescriptor(data_);
-    cudnnDestroy(handle_);
-  }
-
-  Stopwatch prepare(const BatchNorm& problem, BatchNormResult& result) {
-    cuda::Gpu& gpu = *gpu_;
-    const float *x = gpu(problem.x), *scale = gpu(problem.scale), *offset = gpu(problem.offset),
-                *mean = gpu(problem.mean), *variance = gpu(problem.variance);
-    float *y = gpu(result.y), *newMean = gpu(result.mean), *newVariance = gpu(result.variance),
-          *usedMean = gpu(result.usedMean), *inverse = gpu(result.usedVariance);
-    const double epsilon = problem.epsilon;
-    if (!problem.training) {
-      gpu.enqueueCall([=, this] {
-        check(cudnnBatchNormalizationForwardInference(handle_, mode_, &kOne, &kZero, data_, x,
-                                                      data_, y, vector_, scale, offset, mean,
-                                                      variance, epsilon));
-      });
-      return gpu.job().run;
-    }
-    std::size_t bytes = 0;
-    check(cudnnGetBatchNormalizationForwardTrainingExWorkspaceSize(
-        handle_, mode_, kOps, data_, nullptr, data_, vector_, nullptr, &bytes));
-    gpu.enqueueCall([=, this, space = gpu.scratch<std::byte>(bytes)] {
-      check(cudnnBatchNormalizationForwardTrainingEx(
-          handle_, mode_, kOps, &kOne, &kZero, data_, x, nullptr, nullptr, data_, y, vector_, scale,
-          offset, 1, newMean, newVariance, epsilon, usedMean, inverse, nullptr, space, bytes,
-          reserve_, reserveBytes_));
-    });
-    return gpu.job().run;
-  }
-
-  // cuDNN takes the inverse deviation where we take the variance, which changes no timing.
-  Stopwatch prepare(const BatchNormGradient& problem, BatchNormGradientResult& result) {
-    cuda::Gpu& gpu = *gpu_;
-    const float *x = gpu(problem.x), *dy = gpu(problem.dy), *scale = gpu(problem.scale),
-                *mean = gpu(problem.mean), *inverse = gpu(problem.variance);
-    float *dx = gpu(result.dx), *dScale = gpu(result.dScale), *dOffset = gpu(result.dOffset);
-    std::size_t bytes = 0;
-    check(cudnnGetBatchNormalizationBackwardExWorkspaceSize(
-        handle_, mode_, kOps, data_, nullptr, data_, nullptr, data_, vector_, nullptr, &bytes));
-    gpu.enqueueCall([=, this, epsilon = problem.epsilon, space = gpu.scratch<std::byte>(bytes)] {
-      check(cudnnBatchNormalizationBackwardEx(
-          handle_, mode_, kOps, &kOne, &kZero, &kOne, &kZero, data_, x, nullptr, nullptr, data_, dy,
-          nullptr, nullptr, data_, dx, vector_, scale, nullptr, dScale, dOffset, epsilon, mean,
-          inverse, nullptr, space, bytes, reserve_, reserveBytes_));
-    });
-    return gpu.job().run;
-  }
-
- private:
-  static constexpr cudnnBatchNormOps_t kOps = CUDNN_BATCHNORM_OPS_BN;
-
-  std::shared_ptr<cuda::Gpu> gpu_ = std::make_shared<cuda::Gpu>();
-  cudnnBatchNormMode_t mode_;
-  cudnnHandle_t handle_ = nullptr;
-  cudnnTensorDescriptor_t data_ = nullptr;
-  cudnnTensorDescriptor_t vector_ = nullptr;
-  std::byte* reserve_ = nullptr;
-  std::size_t reserveBytes_ = 0;
-};
+bool enqueuePeer(cuda::Gpu& gpu, const Trial& trial, const BatchNormGradient& problem,
+                 BatchNormGradientResult& result) {
+  const Form data = dataForm(trial);
+  const Form vector = vectorForm(trial);
+  CudnnOperation norm(CUDNN_BACKEND_OPERATION_NORM_BACKWARD_DESCRIPTOR);
+  norm.attributes().set(CUDNN_ATTR_OPERATION_NORM_BWD_MODE, CUDNN_TYPE_NORM_MODE, CUDNN_BATCH_NORM);
+  norm.bind(CUDNN_ATTR_OPERATION_NORM_BWD_XDESC, data, gpu(problem.x));
+  norm.bind(CUDNN_ATTR_OPERATION_NORM_BWD_DYDESC, data, gpu(problem.dy));
+  norm.bind(CUDNN_ATTR_OPERATION_NORM_BWD_SCALE_DESC, vector, gpu(problem.scale));
+  norm.bind(CUDNN_ATTR_OPERATION_NORM_BWD_MEAN_DESC, vector, gpu(problem.mean));
+  norm.bind(CUDNN_ATTR_OPERATION_NORM_BWD_INV_VARIANCE_DESC, vector,
+            gpu(inverseDeviation(problem)));
+  norm.bind(CUDNN_ATTR_OPERATION_NORM_BWD_DXDESC, data, gpu(result.dx));
+  norm.bind(CUDNN_ATTR_OPERATION_NORM_BWD_DSCALE_DESC, vector, gpu(result.dScale));
+  norm.bind(CUDNN_ATTR_OPERATION_NORM_BWD_DBIAS_DESC, vector, gpu(result.dOffset));
+  return norm.enqueueOn(gpu);
+}
 
 template <class Problem>
 void compare(const Trial& trial, const Problem& problem, Table& table) {
   auto ours = allocateResult(problem);
   auto theirs = allocateResult(problem);
   const cuda::Job job = cuda::prepare(problem, ours);
-  Cudnn peer(trial);
-  const std::vector<Timing> timings = measure(
-      std::array{job.run, peer.prepare(problem, theirs), cuda::prepareCopy(problem.x.bytes())}, {});
+  const auto gpu = std::make_shared<cuda::Gpu>();
+  const bool hasPeer = enqueuePeer(*gpu, trial, problem, theirs);
+  const cuda::Job peer = gpu->job();
+  std::vector<Stopwatch> stopwatches{job.run, cuda::prepareCopy(problem.x.bytes())};
+  if (hasPeer) stopwatches.push_back(peer.run);
+  const std::vector<Timing> timings = measure(stopwatches, {});
   job.download();
-  const double shareOfCopy =
-      trial.bytes() / timings[0].medianMs / (2.0 * problem.x.bytes() / timings[2].medianMs);
-  table.add(trial, timings[0].medianMs, timings[1].medianMs, shareOfCopy,
-            errorOf(ours, reference::run(problem), problem.training));
+  peer.download();
+
+  const auto expected = reference::run(problem);
+  const double copyBandwidth = 2.0 * problem.x.bytes() / timings[1].medianMs;
+  std::vector<Measurement> rows{
+      {.timing = timings[0],
+       .error = errorOf(ours, expected, problem.training),
+       .shareOfFloor = trial.movedBytes() / timings[0].medianMs / copyBandwidth}};
+  // It gives no variance, so its statistics are checked through y.
+  if (hasPeer) rows.push_back({.timing = timings[2], .error = errorOf(theirs, expected, false)});
+  table.add(trial, rows);
 }
 
 }  // namespace
 }  // namespace grapnel::benchmark
 
-int main(int argc, char** /*argv*/) try {
+int main() try {
   using namespace grapnel;
-  std::printf("%s\n\n", cuda::describeDevice().c_str());
-  benchmark::Table table("cuDNN " + std::to_string(cudnnGetVersion()));
-  for (const Trial& trial : benchmark::resnetTrials(argc > 1 ? DType::Float16 : DType::Float32)) {
-    if (isGradient(trial.mode)) {
-      benchmark::compare(trial, makeGradient(trial), table);
-    } else {
-      benchmark::compare(trial, makeForward(trial), table);
+  for (const DType dtype : {DType::Float32, DType::Float16}) {
+    std::printf("%s, %s\n\n", cuda::describeDevice().c_str(), std::string(toString(dtype)).c_str());
+    benchmark::Table table("cuDNN " + std::to_string(cudnnGetVersion()));
+    for (const Trial& trial : benchmark::resnetTrials(dtype)) {
+      if (isGradient(trial.mode)) {
+        benchmark::compare(trial, makeGradient(trial), table);
+      } else {
+        benchmark::compare(trial, makeForward(trial), table);
+      }
     }
+    table.finish();
   }
-  table.finish();
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 2;

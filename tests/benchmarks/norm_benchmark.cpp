@@ -20,9 +20,7 @@ int main(int argc, char** argv) try {
     if (std::any_of(argv + 1, argv + argc,
                     [&](const char* word) { return name.find(word) == std::string::npos; }))
       continue;
-    const std::vector<Measurement> rows = runTrial(trial, {.budgetMs = 1000});
-    table.add(trial, rows[0].timing.medianMs, rows.at(1).timing.medianMs, rows[0].shareOfFloor,
-              rows[0].error);
+    table.add(trial, runTrial(trial, {.budgetMs = 1000}));
   }
   table.finish();
 } catch (const std::exception& error) {

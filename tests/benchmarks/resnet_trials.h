@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdio>
+#include <map>
 #include <vector>
 
-#include "kernels/trial.h"
+#include "kernels/contest.h"
 
 namespace grapnel::benchmark {
 
@@ -24,32 +26,45 @@ inline std::vector<Trial> resnetTrials(DType dtype) {
 class Table {
  public:
   explicit Table(const std::string& peer) {
-    std::printf("| shape | layout | mode | ours, ms | %s, ms | ratio | of floor | error |\n",
-                peer.c_str());
-    std::printf("| --- | --- | --- | ---: | ---: | ---: | ---: | ---: |\n");
+    std::printf(
+        "| shape | layout | mode | ours, ms | of floor | error | %s, ms | its error | ratio |\n",
+        peer.c_str());
+    std::printf("| --- | --- | --- | ---: | ---: | ---: | ---: | ---: | ---: |\n");
   }
 
-  void add(const Trial& trial, double oursMs, double peerMs, double shareOfFloor, double error) {
-    const double ratio = peerMs / oursMs;
-    logSum_ += std::log(ratio);
-    least_ = std::fmin(least_, ratio);
-    ++count_;
-    std::printf("| %s | %s | %s | %.3g | %.3g | %.2f | %.0f%% | %.0e |\n",
-                toString(trial.dims).c_str(), std::string(toString(trial.layout)).c_str(),
-                std::string(toString(trial.mode)).c_str(), oursMs, peerMs, ratio,
-                100 * shareOfFloor, error);
+  // Ours, and then the peer's, if it has a kernel.
+  void add(const Trial& trial, const std::vector<Measurement>& rows) {
+    const Measurement& ours = rows.front();
+    const Measurement& peer = rows.back();
+    const std::string layout(toString(trial.layout));
+    std::printf("| %s | %s | %s | %.3g | %.0f%% | %.0e | ", toString(trial.dims).c_str(),
+                layout.c_str(), std::string(toString(trial.mode)).c_str(), ours.timing.medianMs,
+                100 * ours.shareOfFloor, ours.error);
+    if (rows.size() == 1) {
+      std::printf("no kernel | | |\n");
+    } else {
+      ratios_[layout].push_back(peer.timing.medianMs / ours.timing.medianMs);
+      std::printf("%.3g | %.0e | %.2f%s |\n", peer.timing.medianMs, peer.error,
+                  ratios_[layout].back(),
+                  ours.timing.trusted() && peer.timing.trusted() ? "" : " ?");
+    }
     std::fflush(stdout);
   }
 
   void finish() const {
-    std::printf("\nThe geometric mean of the ratios is %.2f, and the least is %.2f.\n",
-                std::exp(logSum_ / count_), least_);
+    std::printf("\n");
+    for (const auto& [layout, ratios] : ratios_) {
+      double logSum = 0;
+      for (const double ratio : ratios) logSum += std::log(ratio);
+      std::printf("%s: from %.2f to %.2f, with a geometric mean of %.2f.\n", layout.c_str(),
+                  std::ranges::min(ratios), std::ranges::max(ratios),
+                  std::exp(logSum / static_cast<double>(ratios.size())));
+    }
+    std::printf("\n");
   }
 
  private:
-  double logSum_ = 0;
-  double least_ = HUGE_VAL;
-  int count_ = 0;
+  std::map<std::string, std::vector<double>> ratios_;
 };
 
 }  // namespace grapnel::benchmark
