@@ -1,6 +1,7 @@
 #include "app/model_request.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <QRegularExpression>
 

@@ -13,6 +13,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
   # GCC 12 raises these falsely inside its own std::string and intrinsics.
   list(APPEND GRAPNEL_WARNINGS -Wno-restrict -Wno-maybe-uninitialized)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # GCC 15 raises this falsely for an initializer list in one arm of a conditional.
+  list(APPEND GRAPNEL_WARNINGS -Wno-dangling-pointer)
+endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   # It reports what GCC 12's standard library uses inside its own std::stable_sort.
   list(APPEND GRAPNEL_WARNINGS -Wno-deprecated-declarations)

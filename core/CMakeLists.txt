@@ -1,7 +1,11 @@
 find_package(leveldb REQUIRED)
 # Only its headers are needed.
 find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
-find_package(Protobuf REQUIRED)
+# From version 22 on, only protobuf's own package knows what it links. Debian 12 has none.
+find_package(Protobuf CONFIG QUIET)
+if(NOT Protobuf_FOUND)
+  find_package(Protobuf REQUIRED)
+endif()
 pkg_check_modules(Isal REQUIRED IMPORTED_TARGET libisal)
 
 set(generated ${PROJECT_BINARY_DIR}/generated)

@@ -5,7 +5,7 @@
 
 // nvcc cannot compile fmt 9.
 #ifndef __CUDACC__
-#include <fmt/core.h>
+#include <fmt/format.h>
 #endif
 
 namespace grapnel {

@@ -1,6 +1,6 @@
 #include "views/report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/analysis/units.h"
 #include "passes/tools/lab/report.h"

@@ -1,6 +1,7 @@
 #include "app/gallery/gallery.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "kernels/error.h"
 

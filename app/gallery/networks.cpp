@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "app/gallery/gallery.h"
 #include "app/gallery/onnx_network.h"

@@ -1,6 +1,6 @@
 #include "app/gallery/resnet.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <functional>

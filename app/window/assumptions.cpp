@@ -1,6 +1,7 @@
 #include "app/window/assumptions.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "app/window/document.h"
 #include "views/text.h"

@@ -1,6 +1,7 @@
 #include "core/analysis/differences.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "core/analysis/units.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,7 @@
 #include "core/files/npy.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <QFile>
 #include <QRegularExpression>

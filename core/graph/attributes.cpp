@@ -1,6 +1,7 @@
 #include "core/graph/attributes.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,6 +1,6 @@
 #include "core/graph/node.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

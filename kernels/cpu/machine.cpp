@@ -1,6 +1,6 @@
 #include "kernels/cpu/machine.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <hwy/targets.h>
 #include <omp.h>
 #include <unistd.h>

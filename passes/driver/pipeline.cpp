@@ -1,6 +1,7 @@
 #include "passes/driver/pipeline.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <sstream>
 

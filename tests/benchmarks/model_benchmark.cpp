@@ -1,6 +1,6 @@
 // Prints the median milliseconds of a whole model at batch 1, after the recommended CPU pipeline.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/formats/model_file.h"
 #include "core/runtime/feeds.h"

@@ -1,7 +1,7 @@
 // Our CPU batch norm beside oneDNN's and a plain copy, in one run with equal threads. Each argument
 // is a word that a case must have, such as NHWC, training or 2048.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

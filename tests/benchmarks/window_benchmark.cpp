@@ -1,7 +1,7 @@
 // Opens a model in the real window, and times the first drawing and then each kind of gesture, from
 // the event to the end of the painting that it causes.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <QApplication>

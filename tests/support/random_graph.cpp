@@ -1,6 +1,6 @@
 #include "tests/support/random_graph.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <random>
 

@@ -1,6 +1,6 @@
 #include "views/canvas/scene.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tests/support/errors.h"
 #include "tests/support/net.h"

@@ -1,6 +1,7 @@
 #include "views/canvas/captions.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "views/canvas/scene_painter.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <QHash>
 #include <QPainterPath>

@@ -1,6 +1,6 @@
 #include "views/placement/dot.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <graphviz/gvc.h>
 
 #include <memory>

@@ -3,6 +3,7 @@
 #include <QRegularExpression>
 #include <algorithm>
 
+#include "core/files/messages.h"
 #include "core/onnx/ops/ops.h"
 #include "kernels/error.h"
 
@@ -164,7 +165,7 @@ Attribute asTensor(Attribute attribute) {
 
 void encodeAttribute(const Attribute& attribute, pb::Attribute& message) {
   if (attribute.spelling) {
-    message.ParseFromString(*attribute.spelling);
+    parseInto(message, *attribute.spelling);
     return;
   }
   message.set_name(attribute.name);

@@ -7,6 +7,7 @@
 #include "core/analysis/liveness.h"
 #include "core/analysis/summary.h"
 #include "core/files/fields.h"
+#include "core/files/messages.h"
 #include "core/graph/name_set.h"
 #include "core/graph/order.h"
 #include "core/onnx/files/codec.h"
@@ -205,7 +206,7 @@ class GraphWriter {
     pb::Node& out = *message_.add_node();
     const auto* record = static_cast<const NodeRecord*>(node.source.get());
     if (record) {
-      out.ParseFromString(record->otherFields);
+      parseInto(out, record->otherFields);
     } else {
       out.set_op_type(node.isOperation() ? node.op->name : "Constant");
       if (!node.op->domain.empty()) out.set_domain(node.op->domain);

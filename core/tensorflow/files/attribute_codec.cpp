@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/files/messages.h"
 #include "kernels/error.h"
 
 namespace grapnel {
@@ -197,7 +198,7 @@ Attributes decodeAttributes(google::protobuf::RepeatedPtrField<tf::Attribute>& a
 
 void encodeAttribute(const Attribute& attribute, tf::Value& value) {
   if (!attribute.spelling) return std::visit(Encoder{value}, attribute.value);
-  value.ParseFromString(*attribute.spelling);
+  parseInto(value, *attribute.spelling);
   if (value.tensor().tensor_content() == kMovedContent)
     value.mutable_tensor()->set_tensor_content(
         std::string(std::get<ConstantPtr>(attribute.value)->bytes.view()));

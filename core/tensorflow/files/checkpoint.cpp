@@ -5,6 +5,7 @@
 #include <QFile>
 #include <numeric>
 
+#include "core/files/messages.h"
 #include "core/tensorflow/files/attribute_codec.h"
 #include "core/tensorflow/files/checksum.h"
 #include "core/tensorflow/files/proto/checkpoint.pb.h"
@@ -38,7 +39,7 @@ std::vector<std::string> unpackStrings(std::string_view bytes, Dim count, Checks
 }
 
 tf::BundleEntry parseEntry(const std::string& bytes) {
-  const google::protobuf::LogSilencer silencer;
+  silenceProtobuf();
   tf::BundleEntry entry;
   if (!entry.ParseFromString(bytes) || !isKnown(decodeShape(entry.shape()).elements()))
     fail("its entry in the index is damaged");

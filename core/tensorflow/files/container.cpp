@@ -12,6 +12,7 @@
 #include <climits>
 
 #include "core/files/foreign.h"
+#include "core/files/messages.h"
 #include "core/tensorflow/files/event_file.h"
 #include "kernels/error.h"
 
@@ -106,7 +107,7 @@ Container parseContainer(const std::filesystem::path& path, tf::SavedModel& mess
   const QByteArray head = file.peek(kHeadBytes);
   if (head.isEmpty()) fail("the file is empty");
   const std::string_view start(head.data(), head.size());
-  const pb::LogSilencer silencer;
+  silenceProtobuf();
   if (isEventFile(start)) {
     const auto* bytes = reinterpret_cast<const char*>(file.map(0, file.size()));
     if (!bytes) fail("{}", file.errorString().toStdString());

@@ -1,10 +1,11 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <ranges>
 #include <utility>
 
 #include "core/files/fields.h"
+#include "core/files/messages.h"
 #include "core/graph/tensor_name.h"
 #include "core/tensorflow/files/attribute_codec.h"
 #include "core/tensorflow/files/graph_codec.h"
@@ -36,7 +37,7 @@ std::vector<std::string> spellInputs(const Graph& graph, const Node& node, bool 
 }
 
 void encodeNode(const Graph& graph, const Node& node, bool inFunction, tf::Node& out) {
-  if (node.source) out.ParseFromString(recordOf(node)->otherFields);
+  if (node.source) parseInto(out, recordOf(node)->otherFields);
   out.set_name(node.name);
   out.set_op(node.op->name);
   if (!node.device.empty()) out.set_device(node.device);

@@ -1,6 +1,6 @@
 #include "core/tensorflow/files/grappler_dumps.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <QRegularExpression>
 #include <algorithm>

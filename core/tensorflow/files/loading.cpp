@@ -6,6 +6,7 @@
 
 #include "core/analysis/state.h"
 #include "core/files/fields.h"
+#include "core/files/messages.h"
 #include "core/graph/tensor_name.h"
 #include "core/ops/inference.h"
 #include "core/tensorflow/files/source.h"
@@ -62,7 +63,7 @@ std::vector<tf::MetaGraph::Asset> assetsOf(const tf::MetaGraph& meta) {
   std::vector assets(meta.asset_file_def().begin(), meta.asset_file_def().end());
   if (assets.empty())
     for (const auto& packed : collection(meta, "saved_model_assets").any_list().value())
-      assets.emplace_back().ParseFromString(packed.value());
+      parseInto(assets.emplace_back(), packed.value());
   return assets;
 }
 

@@ -116,7 +116,7 @@ class Updater {
     if (depth == kDeepest || !fields.ParseFromString(bytes)) return false;
     for (int i = 0; i < fields.field_count(); ++i)
       if (fields.field(i).type() == pb::UnknownField::TYPE_LENGTH_DELIMITED &&
-          mentionsGone(fields.field(i).length_delimited(), depth + 1))
+          mentionsGone(std::string{fields.field(i).length_delimited()}, depth + 1))
         return true;
     return false;
   }

@@ -64,7 +64,7 @@ Model readTensorFlow(const fs::path& path, const ModelChoice& choice) {
   Model model;
   {
     google::protobuf::Arena arena(options);
-    auto& message = *google::protobuf::Arena::CreateMessage<tf::SavedModel>(&arena);
+    auto& message = *tf::SavedModel::default_instance().New(&arena);
     source->container = parseContainer(source->path, message);
     source->metaGraph = chooseMetaGraph(message, choice.tags);
     tf::MetaGraph& meta = *message.mutable_meta_graphs(source->metaGraph);

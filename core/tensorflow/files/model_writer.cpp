@@ -1,3 +1,4 @@
+#include <fmt/ranges.h>
 #include <google/protobuf/text_format.h>
 
 #include <algorithm>
@@ -122,7 +123,7 @@ std::string asText(pb::Message& message) {
     fail(
         "the model has fields from a newer TensorFlow, which text would lose: write a .pb instead");
   std::string text;
-  pb::TextFormat::PrintToString(message, &text);
+  if (!pb::TextFormat::PrintToString(message, &text)) fail("the model is too large for text");
   return text;
 }
 
@@ -167,7 +168,7 @@ Contents serialize(const Model& model, Container container, bool asPlainText) {
   pb::ArenaOptions options;
   options.max_block_size = std::size_t{1} << 20;
   pb::Arena arena(options);
-  auto& message = *pb::Arena::CreateMessage<tf::SavedModel>(&arena);
+  auto& message = *tf::SavedModel::default_instance().New(&arena);
   if (model.source) {
     message = recordOf(model)->shell;
   } else {

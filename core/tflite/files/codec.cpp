@@ -165,9 +165,12 @@ class Encoder {
       return known->second = builder_.CreateString(bytes.data(), bytes.size()).o;
     const std::size_t size = byteSize(field.scalar);
     builder_.ForceVectorAlignment(bytes.size(), 1, field.name == "data" ? kAlignment : size);
-    builder_.StartVector(bytes.size(), 1);
-    builder_.PushBytes(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
-    return known->second = builder_.EndVector(bytes.size() / size);
+    known->second =
+        builder_.CreateVector(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()).o;
+    // Its length counts items, not bytes.
+    fb::WriteScalar(builder_.GetCurrentBufferPointer(),
+                    static_cast<fb::uoffset_t>(bytes.size() / size));
+    return known->second;
   }
 
   // Zero for what lies in the table itself.

@@ -3,6 +3,7 @@
 //   x → Conv2D → BiasAdd or FusedBatchNorm (→ Add) (→ activation)   becomes   x → _FusedConv2D
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

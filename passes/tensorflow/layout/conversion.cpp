@@ -1,6 +1,6 @@
 #include "passes/tensorflow/layout/conversion.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "passes/tools/lab/lab.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>

@@ -1,6 +1,6 @@
 #include "passes/tools/lab/report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>

@@ -1,6 +1,7 @@
 #include "passes/tools/lab/verdict.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
