@@ -92,11 +92,10 @@ enum class Trait : std::uint16_t {
   Dataset = 1 << 11,
   // Stock CPU kernels run it only with the channels last.
   ChannelsLastOnCpu = 1 << 12,
-  // Grapnel's kernel runs on the GPU when that is asked for.
-  RunsOnGpu = 1 << 13,
+
   // Its condition is one element of any rank, where TensorFlow asks of all but a scalar whether it
   // is empty.
-  TestsElement = 1 << 14,
+  TestsElement = 1 << 13,
 };
 
 }  // namespace grapnel

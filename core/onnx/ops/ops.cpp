@@ -152,8 +152,7 @@ constexpr std::pair<Trait, std::string_view> kTraits[] = {
     {Trait::Jumps,
      "ArgMax ArgMin Ceil DynamicQuantizeLinear Floor Greater GreaterOrEqual Hardmax Less "
      "LessOrEqual QuantizeLinear Round Sign TopK"},
-    {Trait::MarksQuantization, "DequantizeLinear QuantizeLinear"},
-    {Trait::RunsOnGpu, "BatchNormalization Transpose"}};
+    {Trait::MarksQuantization, "DequantizeLinear QuantizeLinear"}};
 
 constexpr std::string_view kRandom =
     "Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike";

@@ -87,9 +87,7 @@ void setTraits(Op& op) {
   if (names("Apply") || names("FusedBatchNormGrad") ||
       (names("Backprop") && !names("BackpropInput")))
     op.set(Trait::Trains);
-  if (plainOpName(name) == "Transpose" ||
-      (op.category == Category::Normalization && names("BatchNorm") && !names("Quantized")))
-    op.set(Trait::RunsOnGpu);
+
   if (op.layout.role == LayoutRole::Sensitive && !name.starts_with("_Mkl") &&
       (op.category == Category::Convolution || op.category == Category::Pooling ||
        op.category == Category::Reshaping || name.starts_with("_Fused")))
