@@ -41,27 +41,26 @@ double narrowestTolerance(const Model& model, const std::string& output) {
 
 }  // namespace
 
-WholeRun::WholeRun(Model expected, std::vector<std::string> outputs, const NamedFeeds& given,
-                   std::uint32_t seed, const Progress& progress)
-    : expected_(std::move(expected)),
+WholeRun::WholeRun(const Model& expected, std::vector<std::string> outputs, const NamedFeeds& given,
+                   std::uint32_t seed, Progress progress)
+    : expected_(expected),
       outputs_(std::move(outputs)),
       seed_(seed),
-      progress_(progress) {
+      progress_(std::move(progress)) {
   constexpr std::size_t kMostOutputs = 64;
-  const NameIndex names(expected_.graph());
+  const NameIndex names(expected.graph());
   // A feed that does not fit is the user's mistake, and no reason to leave the run out.
   for (const auto& [name, value] : given)
-    programFor(expected_,
-               {{name, inOriginalLayout(expected_.graph()[names.get(name).node], value)}}, {name},
-               {});
+    programFor(expected, {{name, inOriginalLayout(expected.graph()[names.get(name).node], value)}},
+               {name}, {});
 
   std::vector<std::string> runnable;
   for (const std::string& name : outputs_) {
     try {
       if (runnable.size() == kMostOutputs) fail("only the first {} outputs are run", kMostOutputs);
-      if (const Node& node = expected_.graph()[names.get(name).node]; node.outputs.empty())
+      if (const Node& node = expected.graph()[names.get(name).node]; node.outputs.empty())
         fail("a {} gives no tensor", node.op->name);
-      programFor(expected_, drawInputs(expected_, {name}, given, 1, seed, 1), {name},
+      programFor(expected, drawInputs(expected, {name}, given, 1, seed, 1), {name},
                  {.inventsVariables = true});
       runnable.push_back(name);
     } catch (const Error& error) {

@@ -10,8 +10,8 @@ namespace grapnel {
 class WholeRun {
  public:
   // The model must outlive it.
-  WholeRun(Model expected, std::vector<std::string> outputs, const NamedFeeds& given,
-           std::uint32_t seed, const Progress& progress);
+  WholeRun(const Model& expected, std::vector<std::string> outputs, const NamedFeeds& given,
+           std::uint32_t seed, Progress progress);
 
   // With no tolerance, each output has that of the narrowest type on the way to it.
   std::vector<Verdict> check(const Model& model, std::optional<double> tolerance) const;
