@@ -92,7 +92,6 @@ enum class Trait : std::uint16_t {
   Dataset = 1 << 11,
   // Stock CPU kernels run it only with the channels last.
   ChannelsLastOnCpu = 1 << 12,
-
   // Its condition is one element of any rank, where TensorFlow asks of all but a scalar whether it
   // is empty.
   TestsElement = 1 << 13,
