@@ -135,7 +135,7 @@ void addInfo(Arguments& program) {
   command.flag("--shapes", options->shapes, "Also lists each tensor of known rank");
   command.flag("--json", options->json, "Prints one JSON document");
   command.onRun([options] {
-    const Model model = loadWithNotes(options->model);
+    const Model& model = keptToTheEnd(loadWithNotes(options->model));
     (options->json ? printJson : printText)(model, summarize(model), options->shapes);
   });
 }

@@ -22,9 +22,9 @@ void run(Options options) {
   Model model = loadWithNotes(options.model);
   if (model.dialect->format() == Format::Onnx && formatNamedBy(options.output) == Format::TfLite)
     options.pipeline.target = {Target::Kind::TfLite};
-  const Optimization result = about(options.model, [&] {
+  const Optimization& result = keptToTheEnd(about(options.model, [&] {
     return optimize(std::move(model), options.pipeline, TerminalProgress());
-  });
+  }));
   const int position = positionIn(result.history, options.untilStep);
   const std::vector<std::string> notes =
       exportModel(result.history, position, options.pipeline, options.output);

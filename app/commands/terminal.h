@@ -45,6 +45,12 @@ Model loadWithNotes(const ModelRequest& request);
 // Each is NAME=FILE.npy.
 NamedFeeds readFeeds(const std::vector<std::string>& assignments);
 
+// Never frees the value: the program is about to end, which frees a large model much faster.
+template <class T>
+const T& keptToTheEnd(T value) {
+  return *new T(std::move(value));
+}
+
 // Names the model in the errors of work on it.
 template <class Work>
 auto about(const ModelRequest& model, Work work) {

@@ -93,9 +93,12 @@ void addFeedPoint(Model& model, Port fed) {
 }  // namespace
 
 void readLoading(const tf::MetaGraph& meta, Model& model) {
-  const NameIndex names(model.graph());
+  // A plain GraphDef names nothing, and is spared the index.
+  std::optional<NameIndex> names;
   const auto pin = [&](const std::string& name) -> std::optional<NodeId> {
-    const std::optional<Port> port = names.find(name);
+    if (name.empty()) return std::nullopt;
+    if (!names) names.emplace(model.graph());
+    const std::optional<Port> port = names->find(name);
     if (!port) return std::nullopt;
     return model.functions[0].pinned.emplace_back(port->node);
   };
