@@ -1,4 +1,5 @@
 #include <gmock/gmock.h>
+#include <sys/mman.h>
 
 #include <filesystem>
 #include <random>
@@ -58,6 +59,17 @@ OnnxNet everything() {
   return net;
 }
 
+void pointOutside(pb::Tensor& tensor, const std::string& location, const std::string& offset) {
+  for (const auto& [key, value] : {std::pair{"location", location},
+                                   {"offset", offset},
+                                   {"length", std::to_string(tensor.raw_data().size())}}) {
+    tensor.add_external_data()->set_key(key);
+    tensor.mutable_external_data()->rbegin()->set_value(value);
+  }
+  tensor.clear_raw_data();
+  tensor.set_data_location(1);
+}
+
 class OnnxFiles : public testing::Test {
  protected:
   pb::Model written(const Model& model) {
@@ -73,14 +85,7 @@ class OnnxFiles : public testing::Test {
     net.add("y", "Conv", {net.input(), net.weights({16, 4, 3, 3})});
     pb::Tensor& filter = *net.graph().mutable_initializer(0);
     folder.write("weights.bin", "skip" + filter.raw_data());
-    filter.clear_raw_data();
-    filter.set_data_location(1);
-    for (const auto& [key, value] : {std::pair<const char*, std::string>{"location", location},
-                                     {"offset", "4"},
-                                     {"length", "2304"}}) {
-      filter.add_external_data()->set_key(key);
-      filter.mutable_external_data()->rbegin()->set_value(value);
-    }
+    pointOutside(filter, location, "4");
     return net.save(folder, name);
   }
 
@@ -115,6 +120,26 @@ TEST_F(OnnxFiles, ExternalDataIsReadAndWrittenBesideTheModel) {
     written(round == 0 ? model : readModel(folder.path("out.onnx")));
   EXPECT_EQ(folder.read("out.onnx.data"), filter->bytes.view());
   EXPECT_EQ(*readModel(folder.path("out.onnx")).graph().findByName("net.w1")->constant(), *filter);
+}
+
+TEST_F(OnnxFiles, WeightsThatNoStepChangesStayOnDisk) {
+  OnnxNet net;
+  const std::string first = net.weights({256, 256});
+  const std::string second = net.weights({256, 256});
+  net.add("hidden", "MatMul", {net.input("x", {"1", "256"}), first});
+  net.add("y", "MatMul", {net.add("same", "Identity", {net.add("r", "Relu", {"hidden"})}), second});
+  for (pb::Tensor& weight : *net.graph().mutable_initializer()) {
+    folder.write(weight.name(), weight.raw_data());
+    pointOutside(weight, weight.name(), "0");
+  }
+  const Model model = readModel(net.save(folder, "in.onnx"));
+  // To read past the first quarter of either is now a fault.
+  for (const std::string& name : {first, second}) {
+    const Bytes& mapped = model.graph().findByName(name)->constant()->bytes;
+    const std::size_t quarter = mapped.size() / 4;
+    ASSERT_EQ(mprotect(const_cast<char*>(mapped.data()) + quarter, 3 * quarter, PROT_NONE), 0);
+  }
+  EXPECT_EQ(opsOf(runPipeline(model, {}).result()), "MatMul MatMul Relu");
 }
 
 TEST_F(OnnxFiles, ExternalDataThatIsAbsentShortOrElsewhereIsRefusedByName) {

@@ -1,6 +1,6 @@
 #include "passes/rules/numeric/share.h"
 
-#include <unordered_map>
+#include <map>
 
 #include "core/analysis/units.h"
 #include "passes/driver/draft.h"
@@ -8,7 +8,8 @@
 namespace grapnel::sharing {
 
 void run(Context& context) {
-  std::unordered_map<std::string_view, std::vector<NodePtr>> firsts;
+  // Ordered, since a hash would read all of every weight from disk: a comparison stops early.
+  std::map<std::string_view, std::vector<NodePtr>> firsts;
   context.visit(kShare, context.graph.ids(), [&](const Node& node) {
     const Constant* value = node.constant();
     if (!value || value->bytes.size() < kFewestBytes || !node.controls.empty()) return;
