@@ -12,6 +12,7 @@
 #include "app/allocator.h"
 #include "app/window/main_window.h"
 #include "app/window/window_parts.h"
+#include "core/tensorflow/dialect.h"
 
 namespace grapnel {
 namespace {
@@ -56,13 +57,16 @@ void run(const std::string& path, const QElapsedTimer& sinceStart) {
   settle();
   reportMemory("when open");
 
-  parts.document.setPipeline({.passes = {{"layout", "fuse"}},
-                              .target = Target::parse("gpu:7.5"),
-                              .layout = Layout::ChannelsFirst});
+  // The other formats have no layout pass, and keep the steps of their recommended pipeline.
+  if (parts.document.optimization()->history.input().dialect == &tensorflowDialect())
+    parts.document.setPipeline({.passes = {{"layout", "fuse"}},
+                                .target = Target::parse("gpu:7.5"),
+                                .layout = Layout::ChannelsFirst});
   settle();
+  const int steps = parts.document.optimization()->history.size();
+  if (steps == 0) qFatal("The model has no steps to time.");
   parts.navigator.showRange(StepRange::step(1));
   settle();
-  const int steps = parts.document.optimization()->passes.front().steps();
   const auto stepTo = [&](int i) {
     parts.navigator.showRange(StepRange::step(1 + (i / 10 * steps / 30 + i % 10) % steps));
   };
