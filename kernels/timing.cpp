@@ -50,6 +50,14 @@ class ContentionMeter {
   int disturbed_ = 0;
 };
 
+int repeatsPerSample(const Stopwatch& contender, const TimingOptions& options) {
+  constexpr double kMostRepeats = 1000;
+  // The first run pays for page faults and code generation.
+  contender(1);
+  const double wanted = std::clamp(kMinSampleMs / contender(1), 1.0, kMostRepeats);
+  return options.evictCaches ? 1 : static_cast<int>(wanted);
+}
+
 }  // namespace
 
 bool Timing::trusted() const { return isKnownTo(*this, kTrustedError); }
@@ -84,14 +92,9 @@ Timing summarize(std::vector<double> samplesMs) {
 }
 
 std::vector<Timing> measure(std::span<const Stopwatch> contenders, const TimingOptions& options) {
-  constexpr double kMostRepeats = 1000;
   std::vector<int> repeats;
-  for (const Stopwatch& contender : contenders) {
-    // The first run pays for page faults and code generation.
-    contender(1);
-    const double wanted = std::clamp(kMinSampleMs / contender(1), 1.0, kMostRepeats);
-    repeats.push_back(options.evictCaches ? 1 : static_cast<int>(wanted));
-  }
+  for (const Stopwatch& contender : contenders)
+    repeats.push_back(repeatsPerSample(contender, options));
 
   std::vector<std::vector<double>> samples(contenders.size());
   std::vector<Timing> timings(contenders.size());
