@@ -194,7 +194,15 @@ class ScenePainter {
     painter_.drawConvexPolygon(QPolygonF({tip, tip + QPointF(-4, -7), tip + QPointF(4, -7)}));
   }
 
-  void occupy(const QRectF& rect) { occupied_.insert(0, rect); }
+  // Thousands of edges may cross the picture, with their labels and riders far outside it.
+  bool isNear(const QRectF& rect) const {
+    constexpr QMarginsF kTwoLabels(400, 30, 400, 30);
+    return rect.intersects(options_.area + kTwoLabels);
+  }
+
+  void occupy(const QRectF& rect) {
+    if (isNear(rect)) occupied_.insert(0, rect);
+  }
 
   // Leaves the label out where it would cover something.
   bool paintLabel(const QString& text, QPointF anchor, Qt::Alignment side, const QColor& color) {
@@ -205,6 +213,7 @@ class ScenePainter {
     if (side != Qt::AlignHCenter)
       rect.translate((side == Qt::AlignLeft ? 1 : -1) * (rect.width() / 2 + 4), 0);
     if (text.isEmpty() || !occupied_.find(rect).empty()) return false;
+    if (!isNear(rect)) return true;
     occupy(rect);
     painter_.fillRect(rect, theme().canvas);
     painter_.setFont(kFont);
