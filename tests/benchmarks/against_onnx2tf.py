@@ -41,10 +41,16 @@ def convert(tool: str, program: str, source: Path, shapes: list[str], folder: Pa
 
 def started(path: Path, feeds: Arrays) -> Interpreter:
     interpreter = Interpreter(str(path), num_threads=1)
+    values = {
+        given["index"]: value if tuple(given["shape"]) == value.shape else np.moveaxis(value, 1, -1)
+        for given, value in zip(interpreter.get_input_details(), feeds.values(), strict=True)
+    }
+    # onnx2tf may leave sizes open.
+    for index, value in values.items():
+        interpreter.resize_tensor_input(index, value.shape, strict=True)
     interpreter.allocate_tensors()
-    for given, value in zip(interpreter.get_input_details(), feeds.values(), strict=True):
-        fits = tuple(given["shape"]) == value.shape
-        interpreter.set_tensor(given["index"], value if fits else np.moveaxis(value, 1, -1))
+    for index, value in values.items():
+        interpreter.set_tensor(index, value)
     interpreter.invoke()
     return interpreter
 
