@@ -61,7 +61,8 @@ Obstacle Context::hasControlEdge(const Node& node) const {
 Obstacle Context::hasOtherReader(const Node& node, const Node& reader) const {
   int readings = 0;
   for (const Use& use : graph.uses(node.id)) {
-    if (use.output != 0) continue;
+    // An edge from an output that the node lacks would be left hanging too.
+    if (use.output != 0 && use.output < std::ssize(node.outputs)) continue;
     const Node& other = graph[use.consumer];
     if (other.id != reader.id)
       return decline("{} is also read by {} ({}), which needs its value as it is", node, other,
