@@ -12,7 +12,7 @@
 #include "app/allocator.h"
 #include "app/window/main_window.h"
 #include "app/window/window_parts.h"
-#include "core/tensorflow/dialect.h"
+#include "core/graph/dialect.h"
 
 namespace grapnel {
 namespace {
@@ -58,7 +58,7 @@ void run(const std::string& path, const QElapsedTimer& sinceStart) {
   reportMemory("when open");
 
   // The other formats have no layout pass, and keep the steps of their recommended pipeline.
-  if (parts.document.optimization()->history.input().dialect == &tensorflowDialect())
+  if (parts.document.optimization()->history.input().dialect->format() == Format::TensorFlow)
     parts.document.setPipeline({.passes = {{"layout", "fuse"}},
                                 .target = Target::parse("gpu:7.5"),
                                 .layout = Layout::ChannelsFirst});
