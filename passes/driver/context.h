@@ -46,7 +46,7 @@ class Context {
   Obstacle isElsewhere(const Node& node) const;
   Obstacle isMalformed(const Node& node) const;
   Obstacle hasControlEdge(const Node& node) const;
-  // Whether anything reads the node's first output, other than one input of `reader`.
+  // Whether anything reads the node's first output or one it lacks, but for one input of `reader`.
   Obstacle hasOtherReader(const Node& node, const Node& reader) const;
   // Whether any of a chain of nodes, each read by the one before, is more than a step to `last`.
   Obstacle servesOthers(const std::vector<NodeId>& chain, const Node& last) const;
