@@ -12,6 +12,18 @@ Model withoutUnfilledFunctions(Model model) {
   return model;
 }
 
+std::vector<Change> changesBetween(const Graph& before, const Graph& after) {
+  std::vector<NodeId> ids;
+  std::ranges::set_union(before.ids(), after.ids(), std::back_inserter(ids));
+  std::vector<Change> changes;
+  for (const NodeId id : ids)
+    if (Change change{id, before.find(id), after.find(id)};
+        change.before != change.after &&
+        (change.redefines() || change.before->outputs.all() != change.after->outputs.all()))
+      changes.push_back(std::move(change));
+  return changes;
+}
+
 }  // namespace
 
 History::History(Model input)
@@ -35,18 +47,39 @@ int History::declareFunction(const Function& function) {
   return static_cast<int>(result_.functions.size()) - 1;
 }
 
+void History::recordEdit(Model edited, Rewrite rewrite, std::vector<Origin> origins) {
+  Step step{std::move(rewrite), {}, std::move(origins)};
+  step.changes = changesBetween(result_.graph(step.function), edited.graph(step.function));
+  step.edited = std::make_shared<Model>(std::move(edited));
+  applyStep(step, result_);
+  ++edits_;
+  append(std::move(step));
+}
+
 void History::append(Step step) {
-  for (const Origin& origin : step.origins)
-    if (const Change* change = step.changeOf(origin.node); change && change->added())
-      running_.derive(origin.node, origin.source);
-  for (const Change& change : step.changes)
-    running_.replace(step.function, change.before.get(), change.after.get());
+  if (step.edited) {
+    running_ = RunningTotals(result_);
+  } else {
+    for (const Origin& origin : step.origins)
+      if (const Change* change = step.changeOf(origin.node); change && change->added())
+        running_.derive(origin.node, origin.source);
+    for (const Change& change : step.changes)
+      running_.replace(step.function, change.before.get(), change.after.get());
+  }
   step.totals = running_.totals();
   steps_.push_back(std::move(step));
   if (size() % kStepsPerCheckpoint == 0) checkpoints_.push_back(result_);
 }
 
 void applyStep(const Step& step, Model& model) {
+  if (step.edited) {
+    // Later steps may have declared more functions.
+    std::ranges::copy(step.edited->functions, model.functions.begin());
+    model.signatures = step.edited->signatures;
+    model.loading = step.edited->loading;
+    model.nextId = std::max(model.nextId, step.edited->nextId);
+    return;
+  }
   if (step.dialect) model.dialect = step.dialect;
   for (const Change& change : step.changes) {
     model.functions[step.function].graph.put(change.id, change.after);

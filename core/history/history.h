@@ -22,6 +22,10 @@ class History {
 
   const Model& input() const { return checkpoints_.front(); }
   const Model& result() const { return result_; }
+  // How many steps are hand edits. They come first.
+  int edits() const { return edits_; }
+  // The model after those: what the later steps must stay true to.
+  Model edited() const { return at(edits_); }
   // Replays a few steps at most, from the checkpoint before.
   Model at(int position) const;
   Totals totalsAt(int position) const {
@@ -30,6 +34,8 @@ class History {
 
   // Adds an empty function at every position, for steps to fill. Returns its index.
   int declareFunction(const Function& function);
+  // Takes the step from the result so far to `edited`, which has the same functions.
+  void recordEdit(Model edited, Rewrite rewrite, std::vector<Origin> origins);
   void skip(Rewrite rewrite) { skipped_.push_back(std::move(rewrite)); }
 
  private:
@@ -43,6 +49,7 @@ class History {
   std::vector<Rewrite> skipped_;
   RunningTotals running_;
   Totals inputTotals_;
+  int edits_ = 0;
 };
 
 // Moves a model across a step that follows it.

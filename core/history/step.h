@@ -47,6 +47,9 @@ struct Step : Rewrite {
   Totals totals;
   // Set on the step that begins a conversion: the dialect that the model has from then on.
   const Dialect* dialect = nullptr;
+  // Set on a hand edit, which may also move the model's borders and reach into other functions: the
+  // whole model after it.
+  std::shared_ptr<const Model> edited;
 
   // Null unless the step adds, removes or changes the node.
   const Change* changeOf(NodeId id) const {
