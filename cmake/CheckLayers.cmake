@@ -15,9 +15,10 @@ set(layers
   "core/tensorflow core/onnx"
   core/tflite
   core/formats
+  core/engines
   passes/driver
   passes/rules
-  "passes/tensorflow passes/onnx passes/tflite"
+  "passes/tensorflow passes/onnx passes/tflite passes/engines"
   passes/pipelines
   passes/tools
   views
@@ -26,7 +27,7 @@ set(layers
 set(forbidden_in_kernels "<Q|<google/")
 set(forbidden_in_passes "<Q|<google/")
 # These build the models of one format.
-set(specific "/(tensorflow|onnx|tflite|gallery)/|^kernels/")
+set(specific "/(tensorflow|onnx|tflite|engines|gallery)/|^kernels/")
 
 file(STRINGS ${ROOT}/resources/ops/tensorflow.txt ops REGEX "^name")
 list(TRANSFORM ops REPLACE "^name: \"([^\"]*).*" "\\1")

@@ -142,6 +142,14 @@ void Arguments::pipeline(Pipeline& pipeline) {
   list("--fix", pipeline.fixes, "First applies the fixes for these findings of lint");
   repeated("--then", pipeline.then,
            "Appends a pass with settings of its own: PASS[:LAYOUT][@REGEX]");
+  python(pipeline.python);
+}
+
+void Arguments::python(std::string& path) {
+  app_->add_option("--python", path,
+                   "The Python that has the engine; by default, the one in the settings or the "
+                   "active environment")
+      ->type_name("PATH");
 }
 
 void Arguments::device(Device& device) {

@@ -45,6 +45,8 @@ class Arguments {
   void comparison(const std::string& name, ModelRequest& request);
   void target(Target& target);
   void pipeline(Pipeline& pipeline);
+  void edits(std::vector<HandEdit>& edits);
+  void python(std::string& path);
   void device(Device& device);
 
   // For the program itself, the action runs only if no subcommand does.

@@ -6,6 +6,7 @@
 
 #include "core/graph/format.h"
 #include "kernels/layout.h"
+#include "passes/driver/hand_edit.h"
 #include "passes/driver/target.h"
 
 namespace grapnel {
@@ -41,6 +42,10 @@ struct Pipeline {
   std::vector<std::string> fixes;
   // Stages that run after them.
   std::vector<std::string> then;
+  // They come before all of these, each as one step. `keep` names tensors as they were before them.
+  std::vector<HandEdit> edits;
+  // For the passes that replay an engine. It is never stored, and is not among `toFlags`.
+  std::string python;
 
   // Of the model that it runs on, which decides what is recommended. It is no setting: the driver
   // takes the model's own.
@@ -52,7 +57,8 @@ struct Pipeline {
   bool operator==(const Pipeline&) const = default;
 };
 
-// The flags that give this pipeline on the command line, one word each. Defaults are left out.
+// The flags that give this pipeline on the command line, one word each. Defaults are left out,
+// and so are the edits, which need a file.
 std::vector<std::string> toFlags(const Pipeline& pipeline);
 
 }  // namespace grapnel
