@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -13,5 +14,11 @@ namespace grapnel {
 // with the node and the flag that would help. Gives what the user should know of the result.
 std::vector<std::string> exportModel(const History& history, int position, const Pipeline& pipeline,
                                      const std::filesystem::path& path);
+
+// Writes these nodes as a model of their own, with their weights. The other edges that enter
+// become its inputs, and those that leave its outputs.
+std::vector<std::string> exportSelection(const Model& model, int function,
+                                         const std::set<NodeId>& nodes,
+                                         const std::filesystem::path& path);
 
 }  // namespace grapnel

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/graph/model.h"
+#include "core/progress.h"
+
+namespace grapnel {
+
+// Where the time of one run goes, in Grapnel's own runtime on the CPU.
+struct Profile {
+  struct Entry {
+    int function = 0;
+    NodeId id = 0;
+    std::string name;
+    std::string op;
+    // Over all the times that it runs, and without the nodes of the functions that it calls, so the
+    // entries add up to the whole.
+    double milliseconds = 0;
+  };
+
+  // In the order in which they first run. Weights are left out.
+  std::vector<Entry> nodes;
+  double milliseconds = 0;
+  // Sentences on what was made up, such as open sizes, and on what could not be run.
+  std::vector<std::string> notes;
+};
+
+// Times what these tensors of the main graph need, on random inputs; with none named, the model's
+// outputs. Fails, with the node, where none of it can run.
+Profile profileModel(const Model& model, const std::vector<std::string>& outputs,
+                     const Progress& progress = {});
+
+}  // namespace grapnel
