@@ -32,6 +32,9 @@ struct HandEdit {
     SetValue,
     // The weight `subject` holds the array in the .npy file at the path `value`.
     ReplaceWeight,
+    // The calls that the outputs need are replaced by their nodes, so that other edits can make
+    // inputs and outputs among those. It has no subject.
+    InlineCalls,
   };
 
   Action action = Action::MakeOutput;
