@@ -12,6 +12,9 @@
 
 namespace grapnel {
 
+// What a file said about a function beyond its nodes. Each dialect derives its own.
+struct FunctionSource {};
+
 // The main graph, or the body of a library function. In a body, nodes of their own stand
 // for the arguments and the results.
 struct Function {
@@ -32,6 +35,8 @@ struct Function {
   int captured = 0;
   // The file holds it in a form that serves other calls too, so it cannot be rewritten in place.
   bool sealed = false;
+  // Null where the model's own source holds that.
+  std::shared_ptr<const FunctionSource> source;
 
   // The pinned nodes that are still there. In a function, they run for their effects.
   std::vector<NodeId> effects() const {
