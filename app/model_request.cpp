@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <QRegularExpression>
-
 #include "app/gallery/gallery.h"
 #include "core/analysis/assumptions.h"
 #include "core/analysis/units.h"
@@ -19,17 +17,13 @@ void applyInputShape(Model& model, const std::string& assignment) {
   const std::size_t equals = assignment.rfind('=');
   if (equals == std::string::npos)
     fail("{} is no input shape: write it as NAME=1,224,224,3", assignment);
-  static const QRegularExpression kSeparators("[\\s,x×()\\[\\]]+");
-  Dims dims;
-  for (const QString& word : QString::fromStdString(assignment.substr(equals + 1))
-                                 .split(kSeparators, Qt::SkipEmptyParts)) {
-    bool isNumber = false;
-    const Dim size = word.toLongLong(&isNumber);
-    if (isNumber ? size < -1 : word != "?" && word != "None")
-      fail("{} is no input shape: {} is not a size", assignment, word.toStdString());
-    dims.push_back(isNumber ? size : -1);
+  Shape shape;
+  try {
+    shape = parseShape(assignment.substr(equals + 1));
+  } catch (const Error& error) {
+    fail("{} is no input shape: {}", assignment, error.what());
   }
-  setInputShape(model, std::string_view(assignment).substr(0, equals), dims);
+  setInputShape(model, std::string_view(assignment).substr(0, equals), shape);
 }
 
 void applyValue(Model& model, std::string_view assignment) {

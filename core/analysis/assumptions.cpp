@@ -1,5 +1,7 @@
 #include "core/analysis/assumptions.h"
 
+#include <fmt/ranges.h>
+
 #include <QRegularExpression>
 #include <algorithm>
 #include <cmath>
@@ -76,6 +78,8 @@ Tensor parseValue(const QString& word, DType dtype) {
                                        : value.cast(dtype);
 }
 
+}  // namespace
+
 Constant parseValues(std::string_view text, DType dtype) {
   static const QRegularExpression kSeparators(R"([\s,\[\]]+)");
   std::string bytes;
@@ -85,11 +89,33 @@ Constant parseValues(std::string_view text, DType dtype) {
   return {dtype, {}, std::move(bytes)};
 }
 
-}  // namespace
+Shape parseShape(std::string_view text) {
+  static const QRegularExpression kSeparators("[\\s,x×()\\[\\]]+");
+  Dims dims;
+  for (const QString& word :
+       QString::fromStdString(std::string(text)).split(kSeparators, Qt::SkipEmptyParts)) {
+    bool isNumber = false;
+    const Dim size = word.toLongLong(&isNumber);
+    if (isNumber ? size < -1 : word != "?" && word != "None")
+      fail("{} is not a size", word.toStdString());
+    dims.push_back(isNumber ? size : -1);
+  }
+  return dims;
+}
+
+std::string spellShape(const Shape& shape) {
+  std::vector<std::string> sizes;
+  for (const Dim size : shape.dims()) sizes.push_back(isKnown(size) ? std::to_string(size) : "?");
+  return fmt::format("{}", fmt::join(sizes, ","));
+}
 
 void setInputShape(Model& model, std::string_view name, const Shape& shape) {
+  setInputShape(model, NameIndex(model.graph()).get(name), shape);
+}
+
+void setInputShape(Model& model, Port port, const Shape& shape) {
   Graph& graph = model.functions[0].graph;
-  auto input = std::make_shared<Node>(graph[NameIndex(graph).get(name).node]);
+  auto input = std::make_shared<Node>(graph[port.node]);
   if (!input->is(Kind::Input) && !input->is(Kind::DefaultedInput))
     fail("{} is a {}, and only a {}'s shape can be set", input->name, input->op->name,
          model.dialect->input({}).op->name);
@@ -103,7 +129,10 @@ void setInputShape(Model& model, std::string_view name, const Shape& shape) {
 }
 
 void cutAt(Model& model, std::string_view tensor) {
-  const Port port = NameIndex(model.graph()).get(tensor);
+  cutAt(model, NameIndex(model.graph()).get(tensor));
+}
+
+void cutAt(Model& model, Port port) {
   if (model.graph()[port.node].is(Kind::Input)) return;
   const TensorType type = typeToReplace(model.graph(), port);
   const Port input = replace(model, port, model.dialect->input(type));
@@ -128,7 +157,10 @@ void fixValue(Model& model, std::string_view tensor, std::string_view value) {
     fail("{} has the shape {}, which the value {} does not fill", tensor, toString(type.shape),
          value);
   constant->shape = shape;
-  replace(model, port, model.dialect->constant(constant));
+  Node fixed = model.dialect->constant(constant);
+  // They keep a constant inside its loop or its branch.
+  if (const Node& old = model.graph()[port.node]; old.constant()) fixed.controls = old.controls;
+  replace(model, port, std::move(fixed));
   for (ModelSignature& signature : model.signatures)
     std::erase_if(signature.inputs, [&](const auto& input) { return input.port == port; });
 }

@@ -1,5 +1,7 @@
 #include "core/analysis/resizing.h"
 
+#include <ranges>
+
 #include "core/analysis/calls.h"
 #include "core/analysis/model_inference.h"
 #include "core/analysis/reachable.h"
@@ -96,7 +98,42 @@ bool openBatch(Model& model, int function, const Graph& before) {
   return changed;
 }
 
+// Whether all that was known of a tensor still holds.
+bool refines(const TensorType& now, const TensorType& old) {
+  const Shape is = withoutSymbols(now.shape);
+  const Shape was = withoutSymbols(old.shape);
+  return now.dtype == old.dtype && compatible(is, was) && unify(is, was) == is;
+}
+
+bool mayHaveOtherShapes(const Graph& graph, const Node& node, const Graph& before) {
+  const NodePtr& old = before.find(node.id);
+  if (!old) return false;
+  for (int input = 0; input < node.inputCount(); ++input)
+    if (!refines(graph.inputType(node, input), before.inputType(*old, input))) return true;
+  return !refines(node.output(), old->output()) ||
+         (node.attributes != old->attributes && (!node.op->inferShapes || node.outputs.size() > 1));
+}
+
 }  // namespace
+
+void forgetStaleShapes(Model& model, const Model& before) {
+  const CallGraph calls(model);
+  std::set<int> changed;
+  for (const int function : calls.callersFirst() | std::views::reverse) {
+    const Graph& graph = model.graph(function);
+    std::set<NodeId> stale;
+    for (const Node* node : graph.nodes())
+      if (mayHaveOtherShapes(graph, *node, before.graph(function)) ||
+          std::ranges::any_of(calls.callsOf(*node),
+                              [&](const Call& call) { return changed.contains(call.function); }))
+        stale.insert(node->id);
+    stale = reachableFrom(graph, std::move(stale), Direction::Downstream);
+    if (stale.empty()) continue;
+    changed.insert(function);
+    for (const NodeId id : stale) forgetStoredShapes(model.functions[function].graph, id);
+  }
+  if (!changed.empty()) inferModel(model);
+}
 
 void followNewShape(Model& model, const Model& before, NodeId input) {
   // What one function's Reshape gives, the next round carries into the others.

@@ -8,6 +8,10 @@ namespace grapnel {
 // file stores downstream, and opens the batch size wherever a constant spells it.
 void followNewShape(Model& model, const Model& before, NodeId input);
 
+// After any change to `model`, whose types have been inferred since: forgets the shapes that the
+// file stores wherever they may no longer hold, and infers the types again.
+void forgetStaleShapes(Model& model, const Model& before);
+
 // Removes those of these nodes that nothing reads, and then what only they read.
 void dropUnread(Function& function, std::vector<Port> candidates);
 
