@@ -164,7 +164,9 @@ class GraphWriter {
       info.set_name(name);
       const bool forgotten = info.type().tensor_type().has_shape() &&
                              !(node.labels && node.label(0)->stored.shape.hasRank());
-      if (old == before.end() || forgotten)
+      const bool retyped = info.type().has_tensor_type() && numberOf(node.output().dtype) != 0 &&
+                           decodeType(info.type()).dtype != node.output().dtype;
+      if (old == before.end() || forgotten || (retyped && isMain()))
         declare(info, name, withRankOf(decodeType(info.type()), graph_.typeOf(outputs_[i])));
       if (const std::string& source = names_.at(sourceOf(outputs_[i]));
           source != name && copied.insert(name).second) {

@@ -157,10 +157,41 @@ constexpr std::pair<Trait, std::string_view> kTraits[] = {
 constexpr std::string_view kRandom =
     "Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike";
 
+// The words that the schemas list only in their prose. Old exporters leave auto_pad empty.
+struct Choice {
+  std::string_view ops;
+  std::string_view attribute;
+  std::string_view words;
+};
+// clang-format off
+constexpr Choice kChoices[] = {
+    {"AveragePool Conv ConvInteger ConvTranspose LpPool MaxPool QLinearConv", "auto_pad", " NOTSET SAME_UPPER SAME_LOWER VALID"},
+    {"DepthToSpace", "mode", "DCR CRD"},
+    {"Gelu", "approximate", "none tanh"},
+    {"GRU LSTM RNN", "direction", "forward reverse bidirectional"},
+    {"Pad", "mode", "constant reflect edge wrap"},
+    {"Resize", "mode", "nearest linear cubic"},
+    {"Resize", "nearest_mode", "round_prefer_floor round_prefer_ceil floor ceil"},
+    {"Resize", "coordinate_transformation_mode", "half_pixel half_pixel_symmetric pytorch_half_pixel align_corners asymmetric tf_half_pixel_for_nn tf_crop_and_resize"},
+};
+// clang-format on
+
+void listChoices(Op& op) {
+  for (AttributeDeclaration& declared : op.signature.attributes) {
+    for (const Choice& choice : kChoices) {
+      if (choice.attribute != declared.name || !hasWord(choice.ops, op.name)) continue;
+      std::vector<std::string> words;
+      forEachWord(choice.words, [&](std::string_view word) { words.emplace_back(word); });
+      declared.allowed = std::move(words);
+    }
+  }
+}
+
 void describe(Op& op, Schema schema) {
   op.registered = true;
   op.signature = std::move(schema.signature);
   op.signature.stateful = hasWord(kRandom, op.name);
+  listChoices(op);
   op.category = Other;
   op.kernel = findKernel(op.name);
   for (const Row& row : kRows) {

@@ -34,26 +34,16 @@ void describe(const TensorType& type, tf::TensorInfo& info) {
   encodeShape(type.shape, *info.mutable_tensor_shape());
 }
 
+void pointAt(const Graph& graph, Port port, tf::TensorInfo& info) {
+  info.set_name(fmt::format("{}:{}", graph[port.node].name, port.index));
+  describe(graph.typeOf(port), info);
+}
+
 void addEntry(const Graph& graph, Port port, const std::string& key,
               pb::RepeatedPtrField<tf::Signature::Entry>& entries) {
   tf::Signature::Entry& entry = *entries.Add();
   entry.set_key(key);
-  entry.mutable_value()->set_name(fmt::format("{}:{}", graph[port.node].name, port.index));
-  describe(graph.typeOf(port), *entry.mutable_value());
-}
-
-// Where the user has cut the graph, or fixed an input.
-void followInputs(const Graph& graph, const ModelSignature& wanted, tf::Signature& signature) {
-  auto& entries = *signature.mutable_inputs();
-  const NameIndex names(graph);
-  eraseIf(entries, [&](const tf::Signature::Entry& entry) {
-    return names.find(entry.value().name()) &&
-           std::ranges::count(wanted.inputs, entry.key(), &ModelSignature::Tensor::key) == 0;
-  });
-  for (const ModelSignature::Tensor& input : wanted.inputs)
-    if (graph.find(input.port.node) &&
-        std::ranges::count(entries, input.key, &tf::Signature::Entry::key) == 0)
-      addEntry(graph, input.port, input.key, entries);
+  pointAt(graph, port, *entry.mutable_value());
 }
 
 bool isInternal(const tf::MetaGraph::NamedSignature& signature) {
@@ -69,6 +59,26 @@ class Updater {
   bool isGone(const tf::TensorInfo& info) const {
     return std::ranges::any_of(tensorNames(info),
                                [&](const std::string& name) { return isGone(name); });
+  }
+
+  // Where the user has cut the graph, fixed an input, or edited the borders.
+  void follow(const std::vector<ModelSignature::Tensor>& wanted,
+              pb::RepeatedPtrField<tf::Signature::Entry>& entries) const {
+    eraseIf(entries, [&](const tf::Signature::Entry& entry) {
+      return before_.find(entry.value().name()) &&
+             std::ranges::count(wanted, entry.key(), &ModelSignature::Tensor::key) == 0;
+    });
+    for (const auto& [key, port] : wanted) {
+      if (!current_.find(port.node)) continue;
+      const auto entry = std::ranges::find(entries, key, &tf::Signature::Entry::key);
+      if (entry == entries.end()) {
+        addEntry(current_, port, key, entries);
+      } else if (const auto old = before_.find(entry->value().name());
+                 old && (now_.find(entry->value().name()) != port ||
+                         isRetyped(original_.typeOf(*old), current_.typeOf(port)))) {
+        pointAt(current_, port, *entry->mutable_value());
+      }
+    }
   }
 
   void update(tf::Signature& signature) const {
@@ -98,6 +108,10 @@ class Updater {
   }
 
  private:
+  static bool isRetyped(const TensorType& old, const TensorType& now) {
+    return old.dtype != now.dtype && old.dtype != DType::Unknown && now.dtype != DType::Unknown;
+  }
+
   bool hasNewShape(Port port, const tf::TensorInfo& info) const {
     const Node& node = current_[port.node];
     const NodePtr& before = original_.find(node.id);
@@ -165,17 +179,18 @@ void readReferences(const tf::MetaGraph& meta, const std::string& signature, Mod
 
 void updateReferences(const Graph& original, const Model& model, tf::MetaGraph& meta) {
   const Updater updater(original, model.graph());
+  for (auto& signature : *meta.mutable_signature_def()) {
+    const auto wanted = std::ranges::find(model.signatures, signature.key(), &ModelSignature::name);
+    if (wanted == model.signatures.end() || !signature.has_value()) continue;
+    updater.follow(wanted->inputs, *signature.mutable_value()->mutable_inputs());
+    updater.follow(wanted->outputs, *signature.mutable_value()->mutable_outputs());
+  }
   eraseIf(*meta.mutable_signature_def(), [&](const tf::MetaGraph::NamedSignature& signature) {
     return std::ranges::any_of(signature.value().outputs(),
                                [&](const auto& output) { return updater.isGone(output.value()); });
   });
-  for (auto& signature : *meta.mutable_signature_def()) {
-    if (!signature.has_value()) continue;
-    const auto wanted = std::ranges::find(model.signatures, signature.key(), &ModelSignature::name);
-    if (wanted != model.signatures.end())
-      followInputs(model.graph(), *wanted, *signature.mutable_value());
-    updater.update(*signature.mutable_value());
-  }
+  for (auto& signature : *meta.mutable_signature_def())
+    if (signature.has_value()) updater.update(*signature.mutable_value());
 
   // TensorFlow takes a collection that is present to have its op.
   auto& collections = *meta.mutable_collection_def();

@@ -104,9 +104,11 @@ std::string dropObjects(const Model& model, tf::MetaGraph& meta) {
 }
 
 bool isUnchanged(const Model& model) {
-  return std::ranges::equal(
-      model.functions | std::views::take(model.source->original.size()), model.source->original,
-      [](const Function& a, const Function& b) { return a.graph.nodes() == b.graph.nodes(); });
+  const auto isSame = [](const Function& a, const Function& b) {
+    return a.graph.nodes() == b.graph.nodes() && a.pinned == b.pinned;
+  };
+  return std::ranges::equal(model.functions | std::views::take(model.source->original.size()),
+                            model.source->original, isSame);
 }
 
 std::string asBinary(const pb::Message& message) {
@@ -185,7 +187,8 @@ Contents serialize(const Model& model, Container container, bool asPlainText) {
   if (container == Container::GraphDef) return {asPlainText ? asText(graph) : asBinary(graph)};
 
   std::vector<std::string> notes;
-  if (meta.has_object_graph_def() && (lostFunctions || changesWhatIsServed(model))) {
+  if (meta.has_object_graph_def() &&
+      (!model.loading.hasObjects || lostFunctions || changesWhatIsServed(model))) {
     notes.push_back(dropObjects(model, meta));
     withdrawInitSignature(meta);
     announceInitializers(model, true, meta);

@@ -86,6 +86,8 @@ TensorType typeOf(const Record& tensor, bool isComputed) {
 }
 
 void setType(Record& tensor, const TensorType& type, const Shape& stored) {
+  if (type.dtype != DType::Unknown && type.dtype != typeNumbered(tensor.integer("type")))
+    tensor.set("quantization", {});
   if (type.dtype != DType::Unknown) tensor.set("type", std::int64_t{numberOf(type.dtype)});
   if (type.quantization && type.quantization != quantizationOf(tensor)) {
     Record parameters("QuantizationParameters");

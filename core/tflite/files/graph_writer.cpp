@@ -87,7 +87,7 @@ class GraphWriter {
         .set("tensors", std::move(tensors_));
   }
 
-  // Those that the signature had keep their keys, and new ones go by their names.
+  // Those that the signature had keep their keys; new and renamed ones go by their names.
   void listBorders(Record& signature) const {
     for (const auto& [field, borders] : {std::pair{"inputs", &inputs_}, {"outputs", &results_}}) {
       std::vector<Record> entries;
@@ -100,7 +100,10 @@ class GraphWriter {
               const TensorRecord* tensor = tensorRecordOf(graph_[id], 0);
               return tensor ? tensor->index : -1;
             });
-        if (same != borders->end()) list(entry, *same);
+        if (same == borders->end()) continue;
+        const std::string name = graph_.nameOf({*same, 0});
+        const bool isRenamed = name != tensorRecordOf(graph_[*same], 0)->label;
+        list(isRenamed ? Record(entry).set("name", Bytes(name)) : entry, *same);
       }
       for (const NodeId id : *borders)
         if (!tensorRecordOf(graph_[id], 0))

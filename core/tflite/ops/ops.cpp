@@ -134,6 +134,33 @@ void borrow(LiteOp& op, const Op& twin) {
     addArgument(op.signature.inputs, input.lengthAttribute.empty() ? input.name : input.name + "*");
 }
 
+// The options that are a node's to choose: not those that count its ports, or that LiteRT ignores.
+void declareOptions(LiteOp& op, const Table& options) {
+  constexpr std::string_view kFixed =
+      "new_shape num num_splits quantized_bias_type values_count weights_format";
+  for (const Field& field : options.fields) {
+    const AttributeValue* usual = op.signature.defaults.find(field.name);
+    AttributeDeclaration declared{.name = std::string(field.name), .optional = true};
+    if (field.form == Field::Form::Scalars && field.scalar == DType::Int32) {
+      declared.type = "list(int)";
+    } else if (field.name == kActivation) {
+      declared.type = op.name == "CONCATENATION" ? "" : "string";
+      declared.allowed = std::vector<std::string>{"NONE", "RELU", "RELU6", "RELU_N1_TO_1"};
+    } else if (std::get_if<std::string>(usual)) {
+      std::vector<std::string> items;
+      while (!itemOf(field.target, std::ssize(items)).empty())
+        items.emplace_back(itemOf(field.target, std::ssize(items)));
+      declared.type = "string";
+      declared.allowed = items;
+    } else if (usual && field.target.empty()) {
+      declared.type =
+          field.scalar == DType::Bool ? "bool" : (isFloating(field.scalar) ? "float" : "int");
+    }
+    if (!declared.type.empty() && !hasWord(kFixed, field.name) && op.category != Control)
+      op.signature.attributes.push_back(std::move(declared));
+  }
+}
+
 void describe(LiteOp& op) {
   std::string options;
   forEachWord(kTwins, [&](std::string_view word) {
@@ -158,6 +185,7 @@ void describe(LiteOp& op) {
     const Record defaults(options + "Options");
     op.options = defaults.table().name;
     op.signature.defaults = Attributes(attributesOf(defaults, {}));
+    declareOptions(op, defaults.table());
   }
   op.kernel = findKernel(op.name, op.twin != nullptr);
   for (const auto& [kind, names] : kKinds)
