@@ -41,6 +41,10 @@ class StateCheck {
   }
 
   void checkState() {
+    if (model_.loading.hasObjects && model_.signatures.empty()) {
+      const std::vector<NodeId> all = graph_.ids();
+      checkReplacedValues({all.begin(), all.end()});
+    }
     if (container_ == Container::GraphDef && model_.loading.hasObjects &&
         model_.signatures.empty() && pipeline_.keep.empty())
       return loseState(
@@ -50,6 +54,7 @@ class StateCheck {
     const StateAnalysis state(model_);
     const auto initialized = state.writesAmong(upstreamOf(graph_, initializersOf(model_)));
     const NodeSet needed = neededFor(graph_, outputs());
+    checkReplacedValues(needed);
     const Storages restored =
         container_ == Container::GraphDef ? Storages() : state.storagesOf(restoringNodes(model_));
     for (const Node* node : graph_.nodes()) {
@@ -66,6 +71,17 @@ class StateCheck {
         return loseState(fmt::format("{} is fed the asset {}, which a {} cannot hold.",
                                      graph_[asset.node], asset.file, toString(container_)),
                          "Write a SavedModel: give -o a name with no extension");
+  }
+
+  // The checkpoint is copied as it is.
+  void checkReplacedValues(const NodeSet& needed) const {
+    for (const Node* node : graph_.nodes())
+      if (const NodePtr& old = history_.input().graph().find(node->id);
+          old && isVariable(*node) && node->stored != old->stored && needed.contains(node->id))
+        fail(
+            "The new value of the variable {} would be lost, since only a constant can hold it. "
+            "{}The pass freeze must make one of it",
+            *node, whyNotFrozen(*node));
   }
 
   std::vector<Port> outputs() const {

@@ -10,10 +10,13 @@
 #include "core/formats/model_file.h"
 #include "kernels/error.h"
 #include "passes/driver/match.h"
+#include "passes/driver/scope.h"
 #include "passes/pipelines/driver.h"
+#include "passes/pipelines/edits.h"
 #include "passes/tensorflow/exporting.h"
 #include "passes/tflite/conversion/exporting.h"
 #include "passes/tools/findings/findings.h"
+#include "passes/tools/lab/specimen.h"
 
 namespace grapnel {
 namespace {
@@ -38,6 +41,11 @@ NodeSet heirsOfDefects(const History& history, int position) {
         functions.insert(function);
       }
   for (const Step& step : history.steps() | std::views::take(position)) {
+    if (step.edited) {
+      for (const auto [node, source] : step.origins)
+        if (heirs.contains(source)) heirs.insert(node);
+      continue;
+    }
     const bool copies = functions.contains(history.input().functions[step.function].original) &&
                         step.function >= std::ssize(original.functions);
     if (!copies && std::ranges::none_of(step.changes, [&](const Change& change) {
@@ -52,9 +60,25 @@ NodeSet heirsOfDefects(const History& history, int position) {
 std::string remedyFor(const History& history, int position, NodeId node) {
   for (int number = position; number > 0; --number)
     if (const Step& step = history.step(number); step.changeOf(node))
-      return fmt::format("It was last changed in step {}, which --skip {}@{} leaves out", number,
-                         step.rule, *step.node);
+      return step.edited
+                 ? fmt::format("It was last changed by edit {}", number)
+                 : fmt::format("It was last changed in step {}, which --skip {}@{} leaves out",
+                               number, step.rule, *step.node);
+  if (history.edits() > 0)
+    return "That follows from the edits, or from what is assumed of the inputs";
   return "That follows from what --input-shape, --input or --set assume";
+}
+
+// A pass may hide such a defect, as by folding its node, so only one in dead code that is gone is
+// harmless.
+void checkEdits(const History& history, int position, const Model& model) {
+  const std::vector<Validator::Defect> defects = defectsOfEdits(history, position);
+  if (defects.empty()) return;
+  const Model edited = history.at(std::min(position, history.edits()));
+  const NodeSet needed = upstreamOf(edited.graph(), nodesOf(Scope(edited, {}).outputs()));
+  for (const auto& [function, node, message] : defects)
+    if (function != 0 || needed.contains(node->id) || model.graph().find(node->id))
+      fail("The edits leave a defect: {} Mend that with another edit, or take one back", message);
 }
 
 void checkNodes(const History& history, int position, const Model& model) {
@@ -76,12 +100,15 @@ std::vector<std::string> exportModel(const History& history, int position, const
   const bool isTensorFlow = model.dialect->format() == Format::TensorFlow;
   std::vector<std::string> notes;
   try {
+    Pipeline settings = pipeline;
+    settings.edits.resize(std::min(position, history.edits()));
+    const std::vector<std::string> outputs =
+        keptOutputs(history.at(static_cast<int>(settings.edits.size())), settings);
+    checkEdits(history, position, model);
     if (model.dialect->format() != history.input().dialect->format())
-      notes = tflite::checkConversion(history, position, keptOutputs(history.input(), pipeline));
+      notes = tflite::checkConversion(history, position, outputs);
     checkNodes(history, position, model);
-    if (isTensorFlow)
-      notes = checkState(history, position, pipeline, keptOutputs(history.input(), pipeline),
-                         containerFor(path));
+    if (isTensorFlow) notes = checkState(history, position, pipeline, outputs, containerFor(path));
   } catch (const Error& error) {
     fail("{}: not written. {}", path.string(), error.what());
   }
@@ -93,6 +120,36 @@ std::vector<std::string> exportModel(const History& history, int position, const
   if (isTensorFlow) std::ranges::move(notesOnPrivateOps(model), std::back_inserter(notes));
   std::ranges::move(writeModel(model, path), std::back_inserter(notes));
   return notes;
+}
+
+std::vector<std::string> exportSelection(const Model& model, int function,
+                                         const std::set<NodeId>& nodes,
+                                         const std::filesystem::path& path) {
+  Specimen specimen = extract(model, function, nodes);
+  Model& part = specimen.model;
+  const Graph& whole = model.graph(function);
+  for (const auto& [name, port] : specimen.entries) {
+    const DType dtype = whole.typeOf(port).dtype;
+    if (dtype == DType::Unknown || dtype == DType::Resource || dtype == DType::Variant)
+      fail(
+          "{}: not written. {} enters the selection, and is no tensor of a known type. Select "
+          "the node that gives it too",
+          path.string(), whole.nameOf(port));
+  }
+
+  // The file's signatures, saver and metadata describe the whole model. ONNX needs its opsets.
+  const CallGraph calls(part);
+  if (part.dialect->format() != Format::Onnx &&
+      std::ranges::all_of(part.graph().nodes(),
+                          [&](const Node* node) { return calls.callsOf(*node).empty(); })) {
+    part.source = nullptr;
+    part.functions.resize(1);
+  }
+  Pipeline pipeline{.passes = std::vector<std::string>(), .keep = specimen.outputs};
+  if (std::ranges::any_of(part.graph().nodes(), [](const Node* node) { return isVariable(*node); }))
+    pipeline.passes = {"inline", "freeze", "prune"};
+  const History history = runPipeline(std::move(part), pipeline);
+  return exportModel(history, history.size(), pipeline, path);
 }
 
 }  // namespace grapnel

@@ -63,7 +63,7 @@ class Extractor {
 
   Node copyOf(Node node) {
     node.device.clear();
-    node.source = nullptr;
+    if (!node.labels) node.source = nullptr;
     node.reader().forgetCompanion(node, {});
     if (!node.labels) node.reader().forgetStoredShapes(node);
     std::erase_if(node.controls, [&](NodeId id) { return !inside_.contains(id); });
@@ -77,10 +77,15 @@ class Extractor {
     const Node& producer = whole_[port.node];
     const TensorType& type = whole_.typeOf(port);
     const ConstantPtr value = type.dtype == DType::Resource ? nullptr : knownValue(whole_, port);
-    const bool isEdge = !value && !isVariable(producer) && !producer.is(Kind::Absent);
+    // A file may say more of its own weights than their values, such as what those stand for.
+    const bool isListed =
+        producer.has(Trait::Implicit) && producer.op->category == Category::Weight;
+    const bool isEdge = !value && !isListed && !isVariable(producer) && !producer.is(Kind::Absent);
     const Dialect& dialect = *specimen_.model.dialect;
     Node node = value ? dialect.constant(value) : dialect.input(type);
-    if (!value && !isEdge) node = copyOf(producer);
+    if (isListed || (!value && !isEdge)) node = copyOf(producer);
+    if (const Label* label = producer.label(port.index); label && isEdge)
+      node.labels = std::make_shared<std::vector<Label>>(1, Label{label->name});
     node.id = port.index == 0 ? port.node : specimen_.model.nextId++;
     node.name = names_.claim(port.index == 0 ? producer.name
                                              : fmt::format("{}_{}", producer.name, port.index));
