@@ -9,6 +9,7 @@
 
 #include "app/gallery/gallery.h"
 #include "kernels/error.h"
+#include "passes/pipelines/edits_file.h"
 #include "passes/pipelines/registry.h"
 
 namespace grapnel::commands {
@@ -142,7 +143,15 @@ void Arguments::pipeline(Pipeline& pipeline) {
   list("--fix", pipeline.fixes, "First applies the fixes for these findings of lint");
   repeated("--then", pipeline.then,
            "Appends a pass with settings of its own: PASS[:LAYOUT][@REGEX]");
+  edits(pipeline.edits);
   python(pipeline.python);
+}
+
+void Arguments::edits(std::vector<HandEdit>& edits) {
+  app_->add_option_function<std::string>(
+          "--edits", [&](const std::string& path) { edits = readEdits(path); },
+          "First replays the hand edits in this file or workspace")
+      ->type_name("FILE");
 }
 
 void Arguments::python(std::string& path) {

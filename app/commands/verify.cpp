@@ -69,10 +69,11 @@ Verification check(const Options& options) {
                                static_cast<std::uint32_t>(options.seed.value_or(0)),
                                options.tolerance};
   return about(options.model, [&] {
-    const std::vector<std::string> outputs = keptOutputs(model, options.pipeline);
     const TerminalProgress progress;
-    if (!options.other.empty()) return verify(model, other, outputs, settings, progress);
+    if (!options.other.empty())
+      return verify(model, other, keptOutputs(model, options.pipeline), settings, progress);
     const History history = runPipeline(model, options.pipeline, progress);
+    const std::vector<std::string> outputs = keptOutputs(history.edited(), options.pipeline);
     const Verification result = verify(history, history.size(), outputs, settings, progress);
     if (result.wrongStep > 0 && !options.json) printStep(history, result.wrongStep);
     return result;

@@ -142,15 +142,16 @@ Verification verify(const Model& expected, const Model& got,
 
 Verification verify(const History& history, int position, const std::vector<std::string>& outputs,
                     const VerifyOptions& options, const Progress& progress) {
-  Verification result = verify(history.input(), history.at(position), outputs, options, progress);
+  int good = std::min(history.edits(), position);
+  const Model source = history.at(good);
+  Verification result = verify(source, history.at(position), outputs, options, progress);
   if (result.outcome() != Agreement::Different || outputs.empty()) return result;
 
-  const Verifier bisector(history.input(), {firstWith(result, Agreement::Different).name}, options,
+  const Verifier bisector(source, {firstWith(result, Agreement::Different).name}, options,
                           progress);
-  int good = 0;
   int bad = position;
-  std::vector<int> untried(std::max(position - 1, 0));
-  std::iota(untried.begin(), untried.end(), 1);
+  std::vector<int> untried(std::max(position - good - 1, 0));
+  std::iota(untried.begin(), untried.end(), good + 1);
   while (!untried.empty()) {
     const int middle = untried[untried.size() / 2];
     const Verification there = bisector.check(history.at(middle));

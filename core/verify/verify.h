@@ -55,7 +55,8 @@ Verification verify(const Model& expected, const Model& got,
                     const std::vector<std::string>& outputs, const VerifyOptions& options,
                     const Progress& progress = {});
 
-// Holds the model at `position` against the input, and bisects to the step at fault.
+// Holds the model at `position` against the input as its edits left it, and bisects to the step at
+// fault.
 Verification verify(const History& history, int position, const std::vector<std::string>& outputs,
                     const VerifyOptions& options, const Progress& progress = {});
 

@@ -35,7 +35,8 @@ Obstacle barsCallee(const CallGraph& calls, const Node& caller, const Call& call
 
 Scope::Scope(const Model& model, const Pipeline& pipeline)
     : skipped_(pipeline.skip.begin(), pipeline.skip.end()), within_(pipeline.within) {
-  if (pipeline.keep.empty()) {
+  // The first edit has made the kept tensors the model's own outputs.
+  if (pipeline.keep.empty() || !pipeline.edits.empty()) {
     outputs_ = modelOutputs(model);
     for (const ModelSignature& signature : model.signatures | std::views::drop(1))
       for (const auto& output : signature.outputs) outputs_.push_back(output.port);

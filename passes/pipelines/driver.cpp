@@ -8,6 +8,7 @@
 #include "core/analysis/units.h"
 #include "core/tflite/ops/checker.h"
 #include "kernels/error.h"
+#include "passes/pipelines/edits.h"
 #include "passes/pipelines/registry.h"
 
 namespace grapnel {
@@ -168,8 +169,9 @@ Pipeline prepare(Model& model, Pipeline pipeline) {
 
 History runPipeline(Model model, const Pipeline& settings, const Progress& progress) {
   const Pipeline pipeline = prepare(model, settings);
-  Scope scope(model, pipeline);
   History history(std::move(model));
+  replayEdits(history, pipeline, progress);
+  Scope scope(history.result(), pipeline);
   for (const PassRun& stage : pipeline.stages())
     runStage(stage, history, pipeline, scope, progress);
   return history;
@@ -177,9 +179,11 @@ History runPipeline(Model model, const Pipeline& settings, const Progress& progr
 
 Optimization optimize(Model model, const Pipeline& settings, const Progress& progress) {
   const Pipeline pipeline = prepare(model, settings);
-  Scope scope(model, pipeline);
   Optimization result{History(std::move(model)), {}};
   History& history = result.history;
+  replayEdits(history, pipeline, progress);
+  if (history.edits() > 0) result.passes.push_back({.name = kEditPass, .to = history.edits()});
+  Scope scope(history.result(), pipeline);
   for (const PassRun& stage : pipeline.stages()) {
     const Pass& pass = findPass(stage.pass);
     const std::size_t skippedBefore = history.skipped().size();

@@ -40,7 +40,8 @@ Optimization optimize(Model model, const Pipeline& settings, const Progress& pro
 // The same steps, with no reports on the passes.
 History runPipeline(Model model, const Pipeline& settings, const Progress& progress = {});
 
-// The names of the tensors that the pipeline must leave as they are.
+// The names of the tensors that the pipeline must leave as they are. If it has edits, `model` is
+// one that follows them.
 std::vector<std::string> keptOutputs(const Model& model, const Pipeline& pipeline);
 
 }  // namespace grapnel

@@ -3,19 +3,28 @@
 #include <string>
 #include <vector>
 
+#include "core/analysis/validate.h"
 #include "core/history/history.h"
 #include "core/progress.h"
-#include "passes/driver/hand_edit.h"
+#include "passes/driver/pipeline.h"
 
 namespace grapnel {
 
 // The `pass` of the steps that hand edits take, and the name of their report.
 constexpr std::string_view kEditPass = "edit";
 
-// Takes one step for each, in a history that has none yet. Fails on one that does not fit the
-// model, and names it.
-void replayEdits(History& history, const std::vector<HandEdit>& edits,
-                 const Progress& progress = {});
+// Takes one step for each of its edits, in a history that has none yet. Fails on one that does not
+// fit the model, and names it.
+void replayEdits(History& history, const Pipeline& pipeline, const Progress& progress = {});
+
+// What is wrong with the nodes that the edits up to `position` have changed, or given other inputs.
+// It holds each against its declaration, and runs it on made-up values.
+std::vector<Validator::Defect> defectsOfEdits(const History& history, int position,
+                                              const Progress& progress = {});
+
+// As files and the rules of steps spell it: "make-input". The second fails on any other name.
+std::string_view nameOf(HandEdit::Action action);
+HandEdit::Action actionNamed(std::string_view name);
 
 // "Delete conv1", "Set strides of conv1 to [1, 2, 2, 1]".
 std::string describe(const HandEdit& edit);

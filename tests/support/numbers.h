@@ -11,7 +11,7 @@ namespace grapnel::test {
 inline testing::AssertionResult computesTheSame(const Outcome& outcome) {
   const History& history = outcome.optimization.history;
   const Verification result =
-      verify(history, history.size(), keptOutputs(history.input(), outcome.pipeline), {});
+      verify(history, history.size(), keptOutputs(history.edited(), outcome.pipeline), {});
   return testing::AssertionResult(result.outcome() == Agreement::Same) << result.summary();
 }
 

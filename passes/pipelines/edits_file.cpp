@@ -1,0 +1,113 @@
+#include "passes/pipelines/edits_file.h"
+
+#include <nlohmann/json.hpp>
+
+#include <fstream>
+
+#include "kernels/error.h"
+#include "passes/pipelines/edits.h"
+
+namespace grapnel {
+namespace {
+
+namespace fs = std::filesystem;
+using Json = nlohmann::ordered_json;
+
+constexpr int kVersion = 1;
+constexpr std::pair<const char*, std::string HandEdit::*> kTexts[] = {
+    {"function", &HandEdit::function},
+    {"subject", &HandEdit::subject},
+    {"key", &HandEdit::key},
+    {"value", &HandEdit::value}};
+
+HandEdit editFrom(const Json& json, const fs::path& folder) {
+  if (!json.is_object() || !json.contains("action")) fail("it has no action");
+  HandEdit edit;
+  for (const auto& item : json.items()) {
+    const Json& value = item.value();
+    const auto* text =
+        std::ranges::find(kTexts, item.key(), [](auto field) { return field.first; });
+    if (item.key() == "input") {
+      if (!value.is_number_unsigned() || value >= kMaxPorts)
+        fail("its input is no number from 0 on");
+      edit.input = value.get<int>();
+    } else if (text == std::end(kTexts) && item.key() != "action") {
+      fail("it has the unknown key {}", item.key());
+    } else if (!value.is_string()) {
+      fail("its {} is no string", item.key());
+    } else if (text == std::end(kTexts)) {
+      edit.action = actionNamed(value.get<std::string>());
+    } else {
+      edit.*text->second = value.get<std::string>();
+    }
+  }
+  if (edit.action == HandEdit::Action::ReplaceWeight)
+    edit.value = fs::weakly_canonical(folder / edit.value);
+  return edit;
+}
+
+std::vector<HandEdit> editsFrom(const Json& json, const fs::path& folder) {
+  if (!json.is_object() || !json.contains("edits") || !json["edits"].is_array())
+    fail("it holds no edits");
+  if (!json.contains("version") || !json["version"].is_number_unsigned())
+    fail("its edits have no version");
+  if (json["version"] > kVersion)
+    fail("its edits are of version {}, and this Grapnel reads version {}", json["version"].dump(),
+         kVersion);
+  std::vector<HandEdit> edits;
+  for (const Json& item : json["edits"]) {
+    try {
+      edits.push_back(editFrom(item, folder));
+    } catch (const Error& error) {
+      fail("edit {} is damaged: {}", edits.size() + 1, error.what());
+    }
+  }
+  return edits;
+}
+
+template <class Source>
+Json parse(Source&& source) {
+  try {
+    return Json::parse(std::forward<Source>(source));
+  } catch (const Json::exception& error) {
+    const std::string_view cause = error.what();
+    fail("it is no JSON: {}", cause.substr(cause.find("] ") + 2));
+  }
+}
+
+}  // namespace
+
+std::string editsToJson(const std::vector<HandEdit>& edits, const fs::path& folder) {
+  Json list = Json::array();
+  for (HandEdit edit : edits) {
+    if (edit.action == HandEdit::Action::ReplaceWeight)
+      edit.value = fs::proximate(edit.value, folder.empty() ? "." : folder);
+    Json& json = list.emplace_back(Json{{"action", nameOf(edit.action)}});
+    for (const auto& [key, text] : kTexts)
+      if (!(edit.*text).empty()) json[key] = edit.*text;
+    if (edit.input != 0) json["input"] = edit.input;
+  }
+  return Json{{"grapnel", "edits"}, {"version", kVersion}, {"edits", list}}.dump(
+             1, ' ', false, Json::error_handler_t::replace) +
+         "\n";
+}
+
+std::vector<HandEdit> editsFromJson(std::string_view text, const fs::path& folder) {
+  return editsFrom(parse(text), folder);
+}
+
+std::vector<HandEdit> readEdits(const fs::path& path) {
+  try {
+    std::ifstream file(path);
+    if (std::error_code ignored; !file || fs::is_directory(path, ignored))
+      fail("it cannot be read");
+    const Json json = parse(file);
+    const bool isWorkspace =
+        json.is_object() && json.contains("edits") && json["edits"].is_object();
+    return editsFrom(isWorkspace ? json["edits"] : json, fs::absolute(path).parent_path());
+  } catch (const Error& error) {
+    fail("{}: {}", path.string(), error.what());
+  }
+}
+
+}  // namespace grapnel
