@@ -20,7 +20,7 @@ void parse(const std::filesystem::path& path, pb::Model& message) {
   QFile file(path);
   if (!file.open(QFile::ReadOnly | QFile::Unbuffered)) fail("{}", file.errorString().toStdString());
   if (file.size() == 0) fail("the file is empty");
-  refuseForeignFile(file.read(kHeadBytes).toStdString());
+  refuseForeignFile(file.read(kHeadBytes).toStdString(), path);
   if (file.size() > INT_MAX)
     fail("the file is larger than the 2 GB that a protocol buffer can hold");
   file.seek(0);

@@ -115,7 +115,7 @@ Container parseContainer(const std::filesystem::path& path, tf::SavedModel& mess
                   *message.add_meta_graphs()->mutable_graph_def());
     return Container::GraphDef;
   }
-  refuseForeignFile(start);
+  refuseForeignFile(start, path);
   if (file.size() > INT_MAX)
     fail("the file is larger than the 2 GB that a protocol buffer can hold");
 

@@ -84,7 +84,7 @@ Model readModel(const std::filesystem::path& path) {
   const Bytes& file = record->file = contentsOf(path);
   if (file.empty()) fail("the file is empty");
   if (!hasIdentifier(file.view())) {
-    refuseForeignFile(file.view().substr(0, kForeignHead));
+    refuseForeignFile(file.view().substr(0, kForeignHead), path);
     fail("this is no TFLite model, or it is truncated");
   }
   record->decoded = decode(file);
