@@ -83,11 +83,12 @@ class Program::Machine {
                         : std::ranges::all_of(instruction.inputs, isLive) &&
                               std::ranges::all_of(instruction.controls,
                                                   [&](int other) { return ran[other]; }));
-      Values outputs = ran.back() ? perform(instruction, slots, progress) : Values();
+      Values outputs = ran.back() ? perform(instruction, slots, progress, observer) : Values();
       outputs.resize(instruction.outputs.size());
+      const std::chrono::duration<double, std::milli> time = Clock::now() - start;
+      const bool isCounted = options_.observesCalls && instruction.kind == Instruction::Kind::Call;
       if (observer && ran.back())
-        observer(*instruction.node, outputs,
-                 std::chrono::duration<double, std::milli>(Clock::now() - start).count());
+        observer(*instruction.node, outputs, isCounted ? 0 : time.count());
       for (const int slot : instruction.released) slots[slot].reset();
       for (std::size_t port = 0; port < outputs.size(); ++port)
         if (instruction.outputs[port] >= 0)
@@ -102,7 +103,8 @@ class Program::Machine {
     return results;
   }
 
-  Values perform(Instruction& instruction, const Values& slots, const Progress& progress) {
+  Values perform(Instruction& instruction, const Values& slots, const Progress& progress,
+                 const Observer& observer) {
     const Node& node = *instruction.node;
     try {
       if (instruction.kind == Instruction::Kind::Merge) {
@@ -116,7 +118,10 @@ class Program::Machine {
       if (instruction.kind == Instruction::Kind::Switch)
         return isTrue(inputs[1]) ? Values{std::nullopt, inputs[0]}
                                  : Values{inputs[0], std::nullopt};
-      Tensors results = compute(instruction, inputs, progress);
+      Tensors results = instruction.kind == Instruction::Kind::Call
+                            ? call(instruction, inputs, {progress.stop},
+                                   options_.observesCalls ? observer : nullptr)
+                            : compute(instruction, inputs);
       results.resize(node.outputs.size());
       Values outputs;
       for (int port = 0; port < std::ssize(results); ++port)
@@ -154,13 +159,12 @@ class Program::Machine {
     return inputs;
   }
 
-  Tensors compute(Instruction& instruction, const Tensors& inputs, const Progress& progress) {
+  Tensors compute(Instruction& instruction, const Tensors& inputs) {
     using enum Instruction::Kind;
     const Node& node = *instruction.node;
     if (instruction.kind == Kernel)
       return instruction.kernel(
           {node, inputs, instruction.memo, variables_, options_.device, instruction.seed});
-    if (instruction.kind == Call) return call(instruction, inputs, {progress.stop});
     if (!instruction.memo.has_value()) {
       const grapnel::Constant* stored =
           instruction.kind == Constant ? node.constant() : node.stored.get();
@@ -174,27 +178,28 @@ class Program::Machine {
     return {isVariable(node) && !node.has(Trait::Reference) ? handleOf(node) : value};
   }
 
-  Tensors call(Instruction& instruction, Tensors inputs, const Progress& progress) {
+  Tensors call(Instruction& instruction, Tensors inputs, const Progress& progress,
+               const Observer& observer) {
     const Node& node = *instruction.node;
     std::vector<Routine>& callees = instruction.callees;
     if (node.is(Kind::While)) {
       if (callees.size() != 2 || callees[0].results.size() != 1 ||
           callees[1].results.size() != inputs.size())
         fail("its functions do not fit it");
-      while (isTrue(run(callees[0], inputs, progress, nullptr)[0])) {
+      while (isTrue(run(callees[0], inputs, progress, observer)[0])) {
         progress.check();
-        inputs = run(callees[1], inputs, progress, nullptr);
+        inputs = run(callees[1], inputs, progress, observer);
       }
       return inputs;
     }
-    if (!isBranch(node)) return run(callees[0], inputs, progress, nullptr);
+    if (!isBranch(node)) return run(callees[0], inputs, progress, observer);
     // A Case takes its last branch for an index that is out of range; an If lists `then` first.
     const auto index = static_cast<std::size_t>(
         inputs[0].size() == 1 ? inputs[0].cast(DType::Int64).data<Dim>()[0] : -1);
     if (node.has(Trait::TestsElement)) inputs[0] = inputs[0].reshaped({});
     const std::size_t taken = node.is(grapnel::Kind::Case) ? index : (isTrue(inputs[0]) ? 0 : 1);
     return run(callees[std::min(taken, callees.size() - 1)], std::span(inputs).subspan(1), progress,
-               nullptr);
+               observer);
   }
 
   Model model_;

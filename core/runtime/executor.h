@@ -19,6 +19,8 @@ struct RunOptions {
   bool inventsVariables = false;
   // If set, float32 tensors of 4 or more dimensions are held in this type.
   DType narrowTo = DType::Unknown;
+  // Shows the observer the nodes of functions too. A call then takes no time of its own.
+  bool observesCalls = false;
 };
 
 // Learns of each node of the main graph that has run. An output on a branch that was not taken
