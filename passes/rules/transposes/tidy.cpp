@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "core/analysis/liveness.h"
-#include "core/analysis/summary.h"
-#include "core/analysis/units.h"
 #include "core/graph/order.h"
 #include "core/ops/ports.h"
 #include "passes/driver/edit.h"
@@ -95,37 +93,6 @@ Match<Edit> matchAbsorb(const Context& context, const Node& node, const Dims& pe
       }};
 }
 
-// What fixes the order of the dimensions at this node; empty for one that follows its neighbours.
-std::string pinAt(const Context& context, const Node& node) {
-  const LayoutRole role = node.op->layout.role;
-  if (node.op->category == Category::Input)
-    return fmt::format("{} is {}", node, node.inputs.empty() ? "an input" : "a result");
-  if (role == LayoutRole::Fixed)
-    return fmt::format("{} exists only in {}", node, node.dataFormat());
-  if (role == LayoutRole::Sensitive) return fmt::format("{} runs in {}", node, node.formatName());
-  if (context.keeps(node)) return fmt::format("{} is a kept output", node);
-  if (role == LayoutRole::Agnostic || node.constant()) return "";
-  return fmt::format("{}, a {}, depends on the order of the dimensions", node, node.op->name);
-}
-
-std::string nearestPin(const Context& context, const Node& transpose, bool downstream) {
-  constexpr std::size_t kMostNodes = 64;
-  if (downstream && context.keeps(transpose)) return "it is a kept output";
-  std::vector<NodeId> queue{transpose.id};
-  for (std::size_t next = 0; next < std::min(queue.size(), kMostNodes); ++next) {
-    const Node& node = context.graph[queue[next]];
-    if (std::string pin = next > 0 ? pinAt(context, node) : ""; !pin.empty()) return pin;
-    if (!downstream) {
-      for (const int input : next == 0 ? std::vector{0} : inputsWithRole(node, PortRole::Data))
-        queue.push_back(node.inputs[input].node);
-      continue;
-    }
-    for (const Use& use : context.graph.uses(node.id))
-      if (!use.isControl() && queue.size() < kMostNodes) queue.push_back(use.consumer);
-  }
-  return fmt::format("what lies {} it keeps its order", downstream ? "after" : "before");
-}
-
 }  // namespace
 
 void mergeTransposes(Context& context, const Rule& rule) {
@@ -134,16 +101,6 @@ void mergeTransposes(Context& context, const Rule& rule) {
 
 void absorbTransposes(Context& context, const Rule& rule) {
   rewriteTransposes(context, rule, matchAbsorb);
-}
-
-void explainTransposes(Context& context, const Rule& rule) {
-  for (const Node* node : context.graph.nodes()) {
-    if (!node->is(Kind::Transpose) || !hasDeclaredInputs(*node)) continue;
-    context.skip(rule, *node,
-                 context.isElsewhere(*node).value_or(decline(
-                     "{} ({}) must stay: {}, and {}", *node, formatBytes(bytesTransposed(*node)),
-                     nearestPin(context, *node, false), nearestPin(context, *node, true))));
-  }
 }
 
 }  // namespace grapnel

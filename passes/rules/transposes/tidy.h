@@ -10,7 +10,4 @@ void mergeTransposes(Context& context, const Rule& rule);
 // Turns transposes into MatMul's flags, or into reshapes, where that does the same.
 void absorbTransposes(Context& context, const Rule& rule);
 
-// Records for each Transpose that is left why it must stay.
-void explainTransposes(Context& context, const Rule& rule);
-
 }  // namespace grapnel

@@ -6,6 +6,7 @@
 #include "core/analysis/summary.h"
 #include "core/ops/ports.h"
 #include "passes/rules/transposes/permutation.h"
+#include "passes/rules/transposes/pins.h"
 #include "passes/rules/transposes/tidy.h"
 #include "passes/rules/transposes/transposes.h"
 #include "passes/tensorflow/layout/transposers.h"
