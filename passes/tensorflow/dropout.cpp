@@ -1,7 +1,10 @@
 #include "passes/tensorflow/dropout.h"
 
+#include "core/analysis/liveness.h"
 #include "core/analysis/norms.h"
 #include "core/analysis/weights.h"
+#include "core/graph/words.h"
+#include "core/ops/ports.h"
 #include "passes/driver/draft.h"
 #include "passes/rules/numeric/constants.h"
 
@@ -84,3 +87,68 @@ void removeIdleDropout(Context& context) {
 }
 
 }  // namespace grapnel::constants
+
+namespace grapnel {
+namespace {
+
+using constants::scalarAt;
+
+// The first reader of the tensor that has one of these ops, past casts and arithmetic by scalars.
+Slot readerAmong(const Graph& graph, NodeId id, std::string_view ops) {
+  constexpr int kFurthest = 4;
+  for (int edges = 0; edges < kFurthest; ++edges) {
+    const NodeId from = id;
+    for (const Use& use : graph.uses(from)) {
+      if (use.isControl()) continue;
+      const Node& reader = graph[use.consumer];
+      if (hasWord(ops, reader.op->name) && hasDeclaredInputs(reader)) return {reader.id, use.input};
+      if (id == from && hasWord("Add AddV2 Cast Mul", reader.op->name)) id = reader.id;
+    }
+  }
+  return {id, -1};
+}
+
+// Goes back to where the user's program gives the number.
+DropoutSetting settingFor(const Graph& graph, Port tensor, bool one) {
+  for (;;) {
+    const Node& node = graph[tensor.node];
+    const bool complements = node.is(Kind::Subtract) && scalarAt(graph, node, 0) == 1;
+    const bool relays = node.is(Kind::Identity) || node.is(Kind::Cast) || node.is(Kind::Enter) ||
+                        node.is(Kind::Switch);
+    if (!hasDeclaredInputs(node) || (!complements && !relays)) return {tensor, one ? "1" : "0"};
+    tensor = node.inputs[complements ? 1 : 0];
+    one = one != complements;
+  }
+}
+
+}  // namespace
+
+std::vector<DropoutSetting> settingsThatStopDropout(const Graph& graph, const Node& draw) {
+  if (!hasWord("RandomUniform StatelessRandomUniform StatelessRandomUniformV2", draw.op->name))
+    return {};
+  const Slot test = readerAmong(graph, draw.id, "Floor GreaterEqual");
+  if (test.input != 0 || constants::drawOfFullMask(graph, {test.node, 0})) return {};
+  const Slot use = readerAmong(graph, test.node, "Mul Select SelectV2");
+  const Node& mask = graph[test.node];
+  const Node& sum = graph.producer(mask, 0);
+  const bool floors = mask.is("Floor");
+  if (use.input < 0 || (floors && (!sum.is(Kind::Add) || !hasDeclaredInputs(sum)))) return {};
+  const Port threshold = floors ? sum.inputs[constants::drawBehind(graph, sum.inputs[0]) ||
+                                                     graph.inputType(sum, 0).shape.rank() > 0
+                                                 ? 1
+                                                 : 0]
+                                : mask.inputs[1];
+  if (graph.typeOf(threshold).shape.rank() > 0) return {};
+
+  // What is kept is scaled up, which tells dropout from other uses of chance.
+  const Node& scaled = graph.producer(graph[use.node], use.input == 0 ? 1 : 0);
+  if (!hasWord("Div Mul RealDiv", scaled.op->name) || !hasDeclaredInputs(scaled) ||
+      graph.inputType(scaled, 1).shape.rank() > 0)
+    return {};
+  std::vector settings{settingFor(graph, threshold, floors)};
+  if (!upstreamOf(graph, {scaled.inputs[1].node}).contains(settings[0].tensor.node))
+    settings.push_back(settingFor(graph, scaled.inputs[1], true));
+  return settings;
+}
+
+}  // namespace grapnel
