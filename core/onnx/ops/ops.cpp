@@ -149,6 +149,7 @@ constexpr std::pair<Kind, std::string_view> kKinds[] = {{Kind::Constant, "Consta
 constexpr std::pair<Trait, std::string_view> kTraits[] = {
     {Trait::PassesOn, "Identity"},
     {Trait::TestsElement, "If"},
+    {Trait::Loss, "NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss"},
     {Trait::Jumps,
      "ArgMax ArgMin Ceil DynamicQuantizeLinear Floor Greater GreaterOrEqual Hardmax Less "
      "LessOrEqual QuantizeLinear Round Sign TopK"},

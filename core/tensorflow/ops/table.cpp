@@ -33,6 +33,8 @@ constexpr OpRow kRows[] = {
   {"Placeholder PlaceholderV2", Input, declaredShape},
   {"PlaceholderWithDefault", Input, placeholderWithDefault},
   {"_Arg IteratorGetNext IteratorGetNextSync", Input, nullptr},
+  {"InfeedDequeue InfeedDequeueTuple MapUnstage MultiDeviceIteratorGetNextFromShard OrderedMapUnstage "
+   "QueueDequeue QueueDequeueMany QueueDequeueUpTo Unstage", Input, nullptr},
   {"_Retval", Input, nullptr},
   {"Const", Weight, constant},
   {"Variable VariableV2 TemporaryVariable", Weight, declaredShape},
