@@ -67,4 +67,25 @@ std::optional<StridedSlice> resolveStridedSlice(const Node& node, const Shape& i
   return StridedSlice{std::move(ranges), std::move(dims)};
 }
 
+std::vector<SliceRange> rangesOfSlice(const Graph& graph, const Node& node) {
+  const Shape& input = graph.inputType(node, 0).shape;
+  const auto values = [&](int index) {
+    return graph.inputType(node, index).values.value_or(Dims());
+  };
+  const Dims begin = values(1);
+  if (node.is("StridedSlice") && !begin.empty() && node.integer("new_axis_mask") == 0) {
+    const auto slice = resolveStridedSlice(node, input, begin, values(2), values(3));
+    return slice ? slice->ranges : std::vector<SliceRange>();
+  }
+  const Dims sizes = values(2);
+  std::vector<SliceRange> ranges;
+  if (!node.is("Slice") || std::ssize(begin) != input.rank() || sizes.size() != begin.size())
+    return ranges;
+  for (int axis = 0; axis < input.rank(); ++axis) {
+    const Dim rest = begin[axis] == 0 ? input[axis] : subtract(input[axis], begin[axis]);
+    ranges.push_back({begin[axis], 1, sizes[axis] == -1 ? rest : sizes[axis]});
+  }
+  return ranges;
+}
+
 }  // namespace grapnel

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/graph/node.h"
+#include "core/graph/graph.h"
 #include "core/ops/shapes.h"
 
 namespace grapnel {
@@ -18,5 +18,9 @@ struct StridedSlice {
 std::optional<StridedSlice> resolveStridedSlice(const Node& node, const Shape& input,
                                                 const Dims& begin, const Dims& end,
                                                 const Dims& strides);
+
+// What a Slice or a StridedSlice takes of each dimension. Empty for any other node, and where only
+// a run tells.
+std::vector<SliceRange> rangesOfSlice(const Graph& graph, const Node& node);
 
 }  // namespace grapnel

@@ -34,22 +34,22 @@ double resultBytes(const Node& node) {
   return bytes;
 }
 
-std::optional<Tensor> compute(const Graph& graph, Port tensor, int& opsLeft) {
-  const Node& node = graph[tensor.node];
+// Empty where it is not known.
+std::vector<Tensor> compute(const Graph& graph, const Node& node, int& opsLeft) {
   if (--opsLeft < 0 || !whyNotRunnable(node).empty() || resultBytes(node) > kLargestOperand)
-    return std::nullopt;
-  if (node.constant()) return node.constant()->dense();
-  if (node.is(Kind::Absent)) return evaluate(node, {})[0];
+    return {};
+  if (node.constant()) return {node.constant()->dense()};
+  if (node.is(Kind::Absent)) return evaluate(node, {});
   if (node.has(Trait::MarksQuantization) || !isComputed(node) || !isPure(node) ||
-      !givesNumbers(node) || tensor.index >= std::ssize(node.outputs))
-    return std::nullopt;
+      !givesNumbers(node))
+    return {};
   std::vector<Tensor> inputs;
   for (const Port input : node.inputs) {
-    std::optional<Tensor> value = compute(graph, input, opsLeft);
-    if (!value) return std::nullopt;
-    inputs.push_back(std::move(*value));
+    std::vector<Tensor> values = compute(graph, graph[input.node], opsLeft);
+    if (input.index >= std::ssize(values)) return {};
+    inputs.push_back(std::move(values[input.index]));
   }
-  return evaluate(node, inputs)[tensor.index];
+  return evaluate(node, inputs);
 }
 
 // C++ leaves such a conversion undefined, so TensorFlow's answer depends on the processor.
@@ -188,13 +188,18 @@ void removeIdleReshape(Context& context, const Node& node) {
 
 }  // namespace
 
-std::optional<Tensor> valueOf(const Graph& graph, Port tensor) {
+std::vector<Tensor> valuesOf(const Graph& graph, const Node& node) {
   int opsLeft = 48;
   try {
-    return compute(graph, tensor, opsLeft);
+    return compute(graph, node, opsLeft);
   } catch (const Error&) {
-    return std::nullopt;
+    return {};
   }
+}
+
+std::optional<Tensor> valueOf(const Graph& graph, Port tensor) {
+  const std::vector<Tensor> values = valuesOf(graph, graph[tensor.node]);
+  return tensor.index < std::ssize(values) ? std::optional(values[tensor.index]) : std::nullopt;
 }
 
 void fold(Context& context, const Rule& rule, const std::function<void(const Node&)>& otherwise) {

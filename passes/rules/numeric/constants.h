@@ -25,5 +25,7 @@ void removeIdleReshapes(Context& context);
 
 // The value of a tensor that a few ops compute from constants alone.
 std::optional<Tensor> valueOf(const Graph& graph, Port tensor);
+// The same for all of a node's outputs; empty where they are not known.
+std::vector<Tensor> valuesOf(const Graph& graph, const Node& node);
 
 }  // namespace grapnel::constants
