@@ -1,0 +1,43 @@
+#pragma once
+
+#include "core/ops/shapes.h"
+#include "passes/driver/context.h"
+#include "passes/driver/remark.h"
+
+namespace grapnel::grouping {
+
+// Split → Conv (→ Bias), for each part → Concat   becomes   one depthwise or grouped Conv (→ Bias)
+constexpr Rule kJoin{"join-groups", "groups", "join-groups"};
+inline constexpr Rule kRules[] = {kJoin};
+
+// A tensor as a part of another.
+struct Cut {
+  Port whole;
+  // For a slice, what it takes of each dimension. Empty for an output of a split.
+  std::vector<SliceRange> ranges;
+};
+
+// The one convolution that does the work of many.
+struct Joined {
+  // Without its inputs.
+  Node node;
+  Tensor filter;
+  std::string_view kind;
+};
+
+// What the rule needs to know of a format.
+struct Ops {
+  // Separated by spaces. They take their data, their filter, and perhaps a bias.
+  std::string_view convolutions;
+  // Along this dimension, the groups' filters are put together. -1 is the last.
+  int filterAxis;
+  std::optional<Cut> (*cutOf)(const Graph& graph, const Node& node);
+  Joined (*join)(const Node& part, Dim groups, Tensor filter);
+};
+
+void join(Context& context, const Ops& ops);
+
+// The finding split-convolution, at each node that joins the parts of one.
+std::vector<Remark> remarksOn(const Context& context, const Ops& ops);
+
+}  // namespace grapnel::grouping
