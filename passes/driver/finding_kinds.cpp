@@ -50,6 +50,10 @@ std::span<const FindingKind> findingKinds() {
       {"fixed-batch", Warning, "Reshape with the batch size built in",
        "The model's input takes any batch, but this node fails on all sizes but one.",
        "open-batch"},
+      {"split-convolution", Warning, "Convolution that is split into many small ones",
+       "A converter made one convolution for each group of channels. One depthwise or grouped "
+       "convolution gives the same numbers, without the copies and the cost of each call.",
+       "join-groups"},
       {"weight-as-input", Advice, "Weight that is listed as an input",
        "A caller could replace it, so engines fold and fuse nothing that reads it.",
        "tidy-declarations"},

@@ -21,15 +21,16 @@ std::vector<std::string> recommendedByName(const Pipeline& pipeline) {
   };
   const bool isOnnx = pipeline.format == Format::Onnx;
   if (isOnnx) {
-    add("inline prune raise-batch-norm fold-constants simplify inline fold-batch-norm fold-layers "
-        "fold-transposes simplify prune");
+    add("inline prune raise-batch-norm fold-constants simplify inline join-groups fold-batch-norm "
+        "fold-layers fold-transposes simplify prune");
     add(pipeline.target.isTfLite() ? "convert" : "share-weights tidy-declarations");
     if (!pipeline.target.isTfLite()) return names;
   } else {
     add("prune");
   }
   if (pipeline.freeBorders) add("free-io");
-  add("simplify fold-transposes simplify fold-layers");
+  add(isOnnx ? "simplify" : "simplify join-groups");
+  add("fold-transposes simplify fold-layers");
   if (isOnnx) add("integer-ops simplify");
   return names;
 }
@@ -39,9 +40,9 @@ std::vector<std::string> recommendedByName(const Pipeline& pipeline) {
 std::vector<std::string> Pipeline::passNames() const {
   if (passes) return *passes;
   if (format != Format::TensorFlow) return recommendedByName(*this);
-  std::vector<std::string> names{"place",           "inline",           "freeze",
-                                 "prune",           "raise-batch-norm", "fold-constants",
-                                 "fold-batch-norm", "layout-minimal"};
+  std::vector<std::string> names{"place",       "inline",           "freeze",
+                                 "prune",       "raise-batch-norm", "fold-constants",
+                                 "join-groups", "fold-batch-norm",  "layout-minimal"};
   if (target.kind != Target::Kind::Portable) names.emplace_back("fuse");
   names.emplace_back("share-weights");
   return names;

@@ -4,6 +4,7 @@
 
 #include "kernels/error.h"
 #include "passes/onnx/declarations.h"
+#include "passes/onnx/groups.h"
 #include "passes/onnx/layers.h"
 #include "passes/onnx/simplify.h"
 #include "passes/rules/numeric/constants.h"
@@ -18,6 +19,7 @@
 #include "passes/tensorflow/freeze.h"
 #include "passes/tensorflow/fusion/fuse.h"
 #include "passes/tensorflow/fusion/onednn.h"
+#include "passes/tensorflow/groups.h"
 #include "passes/tensorflow/layout/choice.h"
 #include "passes/tensorflow/layout/layout.h"
 #include "passes/tensorflow/layout/minimal.h"
@@ -25,6 +27,7 @@
 #include "passes/tensorflow/repairs.h"
 #include "passes/tflite/borders.h"
 #include "passes/tflite/conversion/convert.h"
+#include "passes/tflite/groups.h"
 #include "passes/tflite/integers.h"
 #include "passes/tflite/layers.h"
 #include "passes/tflite/simplify.h"
@@ -40,6 +43,11 @@ constexpr Rule kLayerRules[] = {onnx::kPad, tflite::kPad, onnx::kGemm, norms::kS
                                 tflite::kActivate};
 
 void foldConstants(Context& context) { constants::fold(context, constants::kFold); }
+
+template <const grouping::Ops& (*OpsOfFormat)()>
+void joinGroups(Context& context) {
+  grouping::join(context, OpsOfFormat());
+}
 
 void foldConstantsAndMore(Context& context) {
   foldConstants(context);
@@ -67,6 +75,9 @@ std::span<const Pass> allPasses() {
        foldConstantsAndMore, foldConstants, foldConstants, "No op reads only constants."},
       {"simplify", "Removes no-ops, duplicates and shape arithmetic", kSimplifyRules, nullptr,
        onnx::simplify, tflite::simplify, "Each op does something of its own."},
+      {"join-groups", "Joins a convolution that a converter split into one for each group",
+       grouping::kRules, joinGroups<groupOpsOfTensorFlow>, joinGroups<onnx::groupOps>,
+       joinGroups<tflite::groupOps>, "No convolution is split into groups of channels."},
       {"fold-batch-norm", "Folds inference batch norm into the weights before it",
        norms::kFoldRules, norms::fold, norms::fold, nullptr, "There is no batch norm."},
       {"fold-layers", "Folds pads, scales, biases and activations into their layers", kLayerRules,

@@ -12,9 +12,12 @@
 #include "core/tflite/ops/ops.h"
 #include "passes/driver/scope.h"
 #include "passes/onnx/findings.h"
+#include "passes/onnx/groups.h"
 #include "passes/pipelines/driver.h"
 #include "passes/rules/numeric/norms.h"
+#include "passes/tensorflow/groups.h"
 #include "passes/tflite/findings.h"
+#include "passes/tflite/groups.h"
 
 namespace grapnel {
 
@@ -155,8 +158,19 @@ class Linter {
     const Pipeline pipeline{.target = target_};
     Scope scope(model_, pipeline);
     History unchanged(model_);
+    const Format format = model_.dialect->format();
+    const auto addAll = [&](int function, std::vector<Remark> remarks) {
+      for (Remark& remark : remarks)
+        add(remark.code, function, *remark.node, std::move(remark.message), remark.bytes,
+            remark.fixable);
+    };
+    const grouping::Ops& groupOps =
+        format == Format::TensorFlow
+            ? groupOpsOfTensorFlow()
+            : (format == Format::Onnx ? onnx::groupOps() : tflite::groupOps());
     for (const int function : scope.functions()) {
       Context context(unchanged, function, pipeline, scope, progress_);
+      addAll(function, grouping::remarksOn(context, groupOps));
       context.visit(norms::kFold, context.graph.ids(), [&](const Node& node) {
         if (norms::canFold(context, node))
           add("foldable-batch-norm", function, node,
@@ -164,13 +178,10 @@ class Linter {
               node.output().bytes(), true);
       });
     }
-    const Format format = model_.dialect->format();
     if (format == Format::TensorFlow) return;
     for (const int function : functionsThatRun()) {
       const Context context(unchanged, function, pipeline, scope, progress_);
-      for (Remark& remark : (format == Format::Onnx ? onnx::remarksOn : tflite::remarksOn)(context))
-        add(remark.code, function, *remark.node, std::move(remark.message), remark.bytes,
-            remark.fixable);
+      addAll(function, (format == Format::Onnx ? onnx::remarksOn : tflite::remarksOn)(context));
     }
   }
 
