@@ -95,6 +95,18 @@ TEST_F(Files, AreRefusedWithTheCause) {
               HasSubstr("cycle"));
 }
 
+TEST_F(Files, OfKerasAndPyTorchGetTheLineThatExportsThem) {
+  const auto refusal = [&](const std::string& name, const std::string& head) {
+    return errorFrom([&] { readModel(folder.write(name, head)); });
+  };
+  EXPECT_THAT(refusal("net.keras", "PK\x03\x04 metadata.json"),
+              testing::EndsWith(".export(sys.argv[2])\" " + folder.path("net.keras") + " " + folder.path("net_exported")));
+  EXPECT_THAT(refusal("it's $x.h5", "\x89HDF\r\n"), testing::EndsWith(R"(/it'\''s $x_exported')"));
+  EXPECT_THAT(refusal("net.weights.h5", "\x89HDF\r\n"), HasSubstr("only weights"));
+  EXPECT_THAT(refusal("net.bin", "PK\x03\x04 net/data.pkl"), HasSubstr("torch.onnx.export"));
+  EXPECT_THAT(refusal("net.zip", "PK\x03\x04 net.pb"), HasSubstr("Unpack it"));
+}
+
 TEST_F(Files, OpenOrAreRefusedWhateverBytesAreDamaged) {
   std::mt19937 random(3);
   int opened = 0;
