@@ -1,5 +1,7 @@
 #include "core/history/history.h"
 
+#include "core/graph/adopted.h"
+
 namespace grapnel {
 namespace {
 
@@ -7,8 +9,7 @@ constexpr int kStepsPerCheckpoint = 64;
 
 // The input of an earlier history has the places of the functions that its steps made.
 Model withoutUnfilledFunctions(Model model) {
-  while (model.functions.back().original != 0 && model.functions.back().graph.size() == 0)
-    model.functions.pop_back();
+  while (isUnfilled(model.functions.back())) model.functions.pop_back();
   return model;
 }
 

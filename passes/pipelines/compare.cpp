@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <mutex>
 #include <ranges>
 #include <set>
 
@@ -11,19 +10,12 @@
 #include "core/analysis/matching.h"
 #include "core/analysis/units.h"
 #include "core/graph/order.h"
+#include "core/history/intern.h"
 #include "core/history/rewriter.h"
 
 namespace grapnel {
 
 namespace {
-
-// A step only refers to the name of its pass.
-std::string_view intern(const std::string& name) {
-  static std::mutex mutex;
-  static std::set<std::string> names;
-  const std::scoped_lock lock(mutex);
-  return *names.insert(name).first;
-}
 
 Model withoutIgnored(Model model, const CompareOptions& options) {
   if (options == CompareOptions()) return model;
