@@ -2,6 +2,10 @@
 
 #include <utility>
 
+#include "core/analysis/calls.h"
+#include "core/analysis/liveness.h"
+#include "core/graph/tensor_name.h"
+
 namespace grapnel {
 
 std::set<NodeId> reachableFrom(const Graph& graph, std::set<NodeId> nodes, Direction direction,
@@ -22,6 +26,27 @@ std::set<NodeId> reachableFrom(const Graph& graph, std::set<NodeId> nodes, Direc
     }
   }
   return nodes;
+}
+
+void forEachNodeBefore(const Model& model, const std::vector<std::string>& outputs,
+                       const std::function<void(int function, const Node&)>& visit) {
+  const CallGraph calls(model);
+  const NameIndex names(model.graph());
+  std::vector<Port> tensors;
+  tensors.reserve(outputs.size());
+  for (const std::string& name : outputs) tensors.push_back(names.get(name));
+  std::vector<std::pair<int, NodeId>> open;
+  for (const NodeId id : neededFor(model.graph(), tensors)) open.emplace_back(0, id);
+  for (std::set<int> seen; !open.empty();) {
+    const auto [function, id] = open.back();
+    open.pop_back();
+    const Node& node = model.graph(function)[id];
+    visit(function, node);
+    for (const Call& call : calls.callsOf(node))
+      if (seen.insert(call.function).second)
+        for (const NodeId inner : model.graph(call.function).ids())
+          open.emplace_back(call.function, inner);
+  }
 }
 
 }  // namespace grapnel

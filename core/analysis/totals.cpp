@@ -1,6 +1,7 @@
 #include "core/analysis/totals.h"
 
 #include <algorithm>
+#include <climits>
 
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
@@ -22,7 +23,9 @@ RunningTotals::RunningTotals(const Model& model)
 
 void RunningTotals::declare(const Function& copy) {
   calls_.declare(copy.name);
-  ranks_.push_back(ranks_[copy.original]);
+  // One that is no copy comes from an engine, after the functions that it calls.
+  ranks_.push_back(copy.original != 0 ? ranks_[copy.original]
+                                      : INT_MAX - static_cast<int>(ranks_.size()));
   functions_.emplace_back();
 }
 

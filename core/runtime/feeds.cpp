@@ -36,20 +36,25 @@ NamedFeeds drawInputs(const Model& model, const std::vector<std::string>& output
   return given;
 }
 
-Program programFor(const Model& model, const NamedFeeds& feeds,
-                   const std::vector<std::string>& outputs, const RunOptions& options) {
-  const NameIndex names(model.graph());
-  Feeds resolved;
+Feeds placeFeeds(const Graph& graph, const NamedFeeds& feeds) {
+  const NameIndex names(graph);
+  Feeds placed;
   for (const auto& [name, value] : feeds) {
     const std::optional<Port> port = names.find(name);
     if (!port) continue;
-    const Dims& order = model.graph()[port->node].integers(kBorderPermutation);
-    resolved[*port] = permutes(order, value) ? transpose(value, order) : value;
+    const Dims& order = graph[port->node].integers(kBorderPermutation);
+    placed[*port] = permutes(order, value) ? transpose(value, order) : value;
   }
+  return placed;
+}
+
+Program programFor(const Model& model, const NamedFeeds& feeds,
+                   const std::vector<std::string>& outputs, const RunOptions& options) {
+  const NameIndex names(model.graph());
   std::vector<Port> fetches;
   fetches.reserve(outputs.size());
   for (const std::string& name : outputs) fetches.push_back(names.get(name));
-  return {model, resolved, fetches, options};
+  return {model, placeFeeds(model.graph(), feeds), fetches, options};
 }
 
 Tensor inOriginalLayout(const Node& border, const Tensor& value) {

@@ -15,8 +15,11 @@ using NamedFeeds = std::map<std::string, Tensor>;
 NamedFeeds drawInputs(const Model& model, const std::vector<std::string>& outputs, NamedFeeds given,
                       std::int64_t batch, std::uint32_t seed, Dim extent = kUnknown);
 
-// Leaves out the feeds that the model has no place for, and follows inputs whose layout was
+// Leaves out the feeds that the graph has no place for, and follows inputs whose layout was
 // changed.
+Feeds placeFeeds(const Graph& graph, const NamedFeeds& feeds);
+
+// With its feeds placed in that way.
 Program programFor(const Model& model, const NamedFeeds& feeds,
                    const std::vector<std::string>& outputs, const RunOptions& options);
 

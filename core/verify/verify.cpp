@@ -24,35 +24,63 @@ class Verifier {
         outputs_(std::move(outputs)),
         options_(options),
         progress_(progress),
-        whole_(expected, outputs_, options.feeds, options.seed, progress) {}
+        whole_(expected, outputs_, options, progress) {}
 
-  Verification check(const Model& model) const {
+  // One that is `exported` is a result of passes, and has no file of its own.
+  Verification check(const Model& model, bool exported) const {
     progress_.report("regions", 0);
     const Sweep regions =
         sweep(expected_, model, outputs_, options_.seed, options_.tolerance, progress_);
-    const std::vector<Verdict> runs = whole_.check(model, options_.tolerance);
+    const Side other{model, options_.otherWitness.get(), exported};
+    const std::vector<RunVerdict> runs = whole_.check(other);
+    const bool anyRan = std::ranges::any_of(runs, &RunVerdict::ran);
     Verification result{.coverage = {regions.sameNodes, regions.regions}};
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
-      const Verdict run = asEvidence(runs[i], regions.outputs[i], outputs_[i]);
+      const RunVerdict run = asEvidence(runs[i], regions.outputs[i], outputs_[i]);
       if (run.outcome != Agreement::Unchecked) ++result.coverage.outputsRun;
       if (result.coverage.whyNotRun.empty()) result.coverage.whyNotRun = run.why;
-      const OutputCheck& output =
-          result.outputs.emplace_back(combine(outputs_[i], regions.outputs[i], run));
-      if (result.firstTensor.empty()) result.firstTensor = output.firstTensor;
+      OutputCheck output = combine(outputs_[i], regions.outputs[i], run);
+      // Whoever asks an engine is not told "the same" on Grapnel's word alone.
+      if (options_.isWitnessed() && (run.refused || !anyRan) &&
+          output.outcome != Agreement::Different)
+        output = {run, outputs_[i]};
+      result.outputs.push_back(std::move(output));
     }
     result.coverage.madeUp = result.coverage.outputsRun > 0 ? whole_.madeUp() : regions.madeUp;
+    if (options_.isWitnessed()) result.coverage.engines = enginesOf(other);
+    if (options_.byTensor || (options_.isWitnessed() && result.outcome() == Agreement::Different))
+      result.tensors = whole_.checkTensors(other, runs);
+    for (OutputCheck& output : result.outputs) {
+      if (output.showsInRun && output.firstTensor == output.name && !result.tensors.empty())
+        output.firstTensor = originOfDifference(expected_.graph(), result.tensors, output.name);
+      if (result.firstTensor.empty()) result.firstTensor = output.firstTensor;
+    }
     return result;
   }
 
  private:
-  Verdict asEvidence(const Verdict& run, const Verdict& regions, const std::string& output) const {
+  RunVerdict asEvidence(const RunVerdict& run, const Verdict& regions,
+                        const std::string& output) const {
     if (run.outcome == Agreement::Same && run.flat)
-      return {.why = fmt::format("all the elements of {} come out the same", output)};
-    if (run.outcome == Agreement::Different && regions.outcome == Agreement::Same &&
-        whole_.isAfterAStep(output))
-      return {.why = fmt::format("a rounding or a comparison before {} magnifies the last digits",
-                                 output)};
-    return run;
+      return {{.why = fmt::format("all the elements of {} come out the same", output)}, true};
+    if (run.outcome != Agreement::Different || regions.outcome != Agreement::Same ||
+        !whole_.isAfterAStep(output))
+      return run;
+    if (!options_.isWitnessed())
+      return {{.why = fmt::format("a rounding or a comparison before {} magnifies the last digits",
+                                  output)}};
+    return {
+        {.why = fmt::format("it differs by {:.1e}, but a rounding or a comparison before it may "
+                            "have magnified the last digits",
+                            run.error)},
+        true,
+        true};
+  }
+
+  std::string enginesOf(const Side& other) const {
+    const std::string first = Side{expected_, options_.witness.get()}.runtime(progress_);
+    const std::string second = other.runtime(progress_);
+    return first == second ? first : fmt::format("{} and {}", first, second);
   }
 
   static OutputCheck combine(const std::string& name, const RegionVerdict& regions,
@@ -84,16 +112,29 @@ std::string describeDifference(const OutputCheck& output) {
   return fmt::format("What {} depends on differs{}.", output.name, amount);
 }
 
+Verification compare(const Model& expected, const Model& got, bool exported,
+                     const std::vector<std::string>& outputs, const VerifyOptions& options,
+                     const Progress& progress) {
+  if (!outputs.empty() || !expected.loading.hasObjects)
+    return Verifier(expected, outputs, options, progress).check(got, exported);
+  Model caller = expected;
+  Model other = got;
+  other.dialect->callEndpoints(other);
+  return Verifier(caller, caller.dialect->callEndpoints(caller), options, progress)
+      .check(other, exported);
+}
+
 }  // namespace
 
 std::string Coverage::describe() const {
   constexpr std::size_t kMostNamed = 3;
   std::string text = fmt::format("{} matched by structure, and {} on seeded values.",
                                  counted(sameNodes, "node"), counted(regions, "changed region"));
+  const std::string where = engines.empty() ? "" : " in " + engines;
   if (outputsRun > 0)
-    text += fmt::format(" A whole run covers {}{}", counted(outputsRun, "output"),
+    text += fmt::format(" A whole run{} covers {}{}", where, counted(outputsRun, "output"),
                         whyNotRun.empty() ? "." : ", and no more: " + whyNotRun + ".");
-  if (outputsRun == 0) text += fmt::format(" No whole run adds to that: {}.", whyNotRun);
+  if (outputsRun == 0) text += fmt::format(" No whole run{} adds to that: {}.", where, whyNotRun);
   std::vector<std::string> sizes;
   for (const auto& [name, dims] : madeUp | std::views::take(kMostNamed))
     sizes.push_back(fmt::format("{} for {}", toString(dims), name));
@@ -122,6 +163,8 @@ std::string Verification::summary() const {
   if (outcome() == Agreement::Unchecked)
     return fmt::format("{} is unchecked: {}.", first.name, first.why);
   std::string text = describeDifference(first);
+  if (first.showsInRun && !coverage.engines.empty())
+    text = fmt::format("In {}, {}", coverage.engines, text);
   if (wrongStep > 0) text += fmt::format(" It first differs after step {}.", wrongStep);
   if (!uncheckedSteps.empty())
     text += fmt::format(" From step {} until then, the graph could not be checked.",
@@ -132,19 +175,14 @@ std::string Verification::summary() const {
 Verification verify(const Model& expected, const Model& got,
                     const std::vector<std::string>& outputs, const VerifyOptions& options,
                     const Progress& progress) {
-  if (!outputs.empty() || !expected.loading.hasObjects)
-    return Verifier(expected, outputs, options, progress).check(got);
-  Model caller = expected;
-  Model other = got;
-  other.dialect->callEndpoints(other);
-  return Verifier(caller, caller.dialect->callEndpoints(caller), options, progress).check(other);
+  return compare(expected, got, false, outputs, options, progress);
 }
 
 Verification verify(const History& history, int position, const std::vector<std::string>& outputs,
                     const VerifyOptions& options, const Progress& progress) {
   int good = std::min(history.edits(), position);
   const Model source = history.at(good);
-  Verification result = verify(source, history.at(position), outputs, options, progress);
+  Verification result = compare(source, history.at(position), true, outputs, options, progress);
   if (result.outcome() != Agreement::Different || outputs.empty()) return result;
 
   const Verifier bisector(source, {firstWith(result, Agreement::Different).name}, options,
@@ -154,7 +192,7 @@ Verification verify(const History& history, int position, const std::vector<std:
   std::iota(untried.begin(), untried.end(), good + 1);
   while (!untried.empty()) {
     const int middle = untried[untried.size() / 2];
-    const Verification there = bisector.check(history.at(middle));
+    const Verification there = bisector.check(history.at(middle), true);
     if (there.outcome() != Agreement::Unchecked)
       (there.outcome() == Agreement::Same ? good : bad) = middle;
     if (bad == middle) result.firstTensor = there.firstTensor;

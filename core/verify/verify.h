@@ -1,8 +1,7 @@
 #pragma once
 
 #include "core/history/history.h"
-#include "core/runtime/feeds.h"
-#include "core/verify/agreement.h"
+#include "core/verify/tensor_checks.h"
 
 namespace grapnel {
 
@@ -12,6 +11,13 @@ struct VerifyOptions {
   std::uint32_t seed = 0;
   // Unset for that of the narrowest type in each region, and on the way to each output.
   std::optional<double> tolerance;
+  // What makes the whole run of the expected model, and of the other. Null for Grapnel's runtime.
+  std::shared_ptr<Witness> witness;
+  std::shared_ptr<Witness> otherWitness;
+  // Fills `Verification::tensors`, also where nothing differs.
+  bool byTensor = false;
+
+  bool isWitnessed() const { return witness || otherWitness; }
 };
 
 struct OutputCheck : Verdict {
@@ -30,6 +36,8 @@ struct Coverage {
   // The outputs that a whole run of both says something about, and why it does not of the next.
   int outputsRun = 0;
   std::string whyNotRun;
+  // The engines that made that run; empty if Grapnel's runtime alone did.
+  std::string engines;
   // The tensors whose shapes are open, and those that they were given.
   std::map<std::string, Dims> madeUp;
 
@@ -45,6 +53,8 @@ struct Verification {
   std::vector<int> uncheckedSteps;
   // Where the difference starts, on the way to the first output that differs.
   std::string firstTensor;
+  // Filled if asked for, or where engines have seen a difference.
+  std::vector<TensorCheck> tensors;
 
   Agreement outcome() const;
   std::string summary() const;

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include "core/analysis/calls.h"
-#include "core/analysis/liveness.h"
-#include "core/graph/tensor_name.h"
+#include "core/analysis/reachable.h"
 #include "kernels/error.h"
 
 namespace grapnel {
@@ -13,27 +11,9 @@ namespace {
 // More than one, so that a rewrite which mixes the images of a batch is caught.
 constexpr std::pair<Dim, Dim> kBatchesAndExtents[] = {{2, 64}, {1, 64}, {1, 224}, {1, 1}};
 
-// Also in the functions that they call.
-template <class Visitor>
-void forEachNodeBefore(const Model& model, const std::string& output, Visitor visit) {
-  const CallGraph calls(model);
-  std::vector<std::pair<const Graph*, NodeId>> open;
-  for (const NodeId id : neededFor(model.graph(), {NameIndex(model.graph()).get(output)}))
-    open.emplace_back(&model.graph(), id);
-  for (std::set<int> seen; !open.empty();) {
-    const auto [graph, id] = open.back();
-    open.pop_back();
-    visit(*graph, (*graph)[id]);
-    for (const Call& call : calls.callsOf((*graph)[id]))
-      if (seen.insert(call.function).second)
-        for (const NodeId inner : model.graph(call.function).ids())
-          open.emplace_back(&model.graph(call.function), inner);
-  }
-}
-
 double narrowestTolerance(const Model& model, const std::string& output) {
   double tolerance = 0;
-  forEachNodeBefore(model, output, [&](const Graph&, const Node& node) {
+  forEachNodeBefore(model, {output}, [&](int, const Node& node) {
     tolerance = std::max(tolerance, toleranceFor(node.output().dtype));
   });
   return tolerance;
@@ -41,100 +21,132 @@ double narrowestTolerance(const Model& model, const std::string& output) {
 
 }  // namespace
 
-WholeRun::WholeRun(const Model& expected, std::vector<std::string> outputs, const NamedFeeds& given,
-                   std::uint32_t seed, Progress progress)
-    : expected_(expected),
+WholeRun::WholeRun(const Model& expected, std::vector<std::string> outputs,
+                   const VerifyOptions& options, Progress progress)
+    : expected_{expected, options.witness.get()},
       outputs_(std::move(outputs)),
-      seed_(seed),
+      options_(options),
       progress_(std::move(progress)) {
-  constexpr std::size_t kMostOutputs = 64;
+  const std::size_t mostOutputs = options.isWitnessed() ? 1024 : 64;
   const NameIndex names(expected.graph());
   // A feed that does not fit is the user's mistake, and no reason to leave the run out.
-  for (const auto& [name, value] : given)
+  for (const auto& [name, value] : options.feeds)
     programFor(expected, {{name, inOriginalLayout(expected.graph()[names.get(name).node], value)}},
                {name}, {});
 
   std::vector<std::string> runnable;
   for (const std::string& name : outputs_) {
     try {
-      if (runnable.size() == kMostOutputs) fail("only the first {} outputs are run", kMostOutputs);
+      if (runnable.size() == mostOutputs) fail("only the first {} outputs are run", mostOutputs);
       if (const Node& node = expected.graph()[names.get(name).node]; node.outputs.empty())
         fail("a {} gives no tensor", node.op->name);
-      programFor(expected, drawInputs(expected, {name}, given, 1, seed, 1), {name},
-                 {.inventsVariables = true});
+      const NamedFeeds feeds = draw({name}, 1, 1);
+      if (!options.witness) programFor(expected, feeds, {name}, {.inventsVariables = true});
       runnable.push_back(name);
     } catch (const Error& error) {
-      failures_[name] = error.what();
+      untried_[name] = error.what();
     }
   }
-  if (!runnable.empty()) runExpected(runnable, given);
+  if (!runnable.empty()) runExpected(runnable);
 }
 
-void WholeRun::runExpected(const std::vector<std::string>& outputs, const NamedFeeds& given) {
-  const NameIndex names(expected_.graph());
+NamedFeeds WholeRun::draw(const std::vector<std::string>& outputs, std::int64_t batch,
+                          Dim extent) const {
+  return (options_.witness ? drawAllButText : drawInputs)(expected_.model, outputs, options_.feeds,
+                                                          batch, options_.seed, extent);
+}
+
+void WholeRun::runExpected(const std::vector<std::string>& outputs) {
+  const Graph& graph = expected_.model.graph();
+  const NameIndex names(graph);
   for (const auto& [batch, extent] : kBatchesAndExtents) {
     try {
-      feeds_ = drawInputs(expected_, outputs, given, batch, seed_, extent);
+      feeds_ = draw(outputs, batch, extent);
       for (const auto& [name, value] : feeds_)
-        if (!given.contains(name) && !expected_.graph().typeOf(names.get(name)).shape.isComplete())
+        if (!options_.feeds.contains(name) && !graph.typeOf(names.get(name)).shape.isComplete())
           madeUp_[name] = value.dims();
-      const std::vector<Tensor> values = run(expected_, outputs);
-      if (!madeUp_.empty() && std::ranges::count(values, 0, &Tensor::size) == std::ssize(values))
+      Answers answers = expected_.run(feeds_, outputs, options_.seed, progress_);
+      if (answers.values.empty()) answers.checkWhole();
+      const auto isEmpty = [](const auto& entry) { return entry.second.size() == 0; };
+      if (!madeUp_.empty() && std::ranges::all_of(answers.values, isEmpty))
         fail("it is empty at the sizes that were tried");
-      for (std::size_t i = 0; i < outputs.size(); ++i) values_[outputs[i]] = values[i];
+      answers_ = std::move(answers);
       return;
     } catch (const Error& error) {
-      for (const std::string& name : outputs) failures_.try_emplace(name, error.what());
+      for (const std::string& name : outputs) answers_.failures.try_emplace(name, error.what());
       if (std::exchange(madeUp_, {}).empty()) return;
     }
   }
 }
 
-std::vector<Tensor> WholeRun::run(const Model& model,
-                                  const std::vector<std::string>& outputs) const {
-  const NameIndex names(model.graph());
-  std::vector<Tensor> values =
-      programFor(model, feeds_, outputs, {.seed = seed_, .inventsVariables = true}).run(progress_);
-  for (std::size_t i = 0; i < outputs.size(); ++i)
-    values[i] = inOriginalLayout(model.graph()[names.get(outputs[i]).node], values[i]);
-  return values;
+std::vector<RunVerdict> WholeRun::check(const Side& other) const {
+  const NameIndex names(other.model.graph());
+  std::vector<std::string> wanted;
+  for (const auto& [name, value] : answers_.values)
+    if (names.find(name)) wanted.push_back(name);
+  const Answers got =
+      wanted.empty() ? Answers() : other.run(feeds_, wanted, options_.seed, progress_);
+  std::vector<RunVerdict> verdicts;
+  verdicts.reserve(outputs_.size());
+  for (const std::string& name : outputs_) verdicts.push_back(judgeOutput(name, other, got));
+  if (options_.witness &&
+      std::ranges::count(verdicts, Agreement::Different, &RunVerdict::outcome) > 0)
+    excuseRandomOutputs(verdicts);
+  return verdicts;
 }
 
-std::vector<Verdict> WholeRun::check(const Model& model, std::optional<double> tolerance) const {
-  const NameIndex names(model.graph());
-  std::vector<std::string> wanted;
-  for (const auto& [name, value] : values_)
-    if (names.find(name)) wanted.push_back(name);
-  std::map<std::string, Tensor> got;
-  std::string failure = "the other model lacks it";
-  try {
-    for (const Tensor& value : wanted.empty() ? std::vector<Tensor>() : run(model, wanted))
-      got.emplace(wanted[got.size()], value);
-  } catch (const Error& error) {
-    failure = error.what();
+RunVerdict WholeRun::judgeOutput(const std::string& name, const Side& other,
+                                 const Answers& got) const {
+  if (untried_.contains(name)) return {{.why = untried_.at(name)}};
+  if (!answers_.values.contains(name)) return {{.why = answers_.failures.at(name)}, false, true};
+  if (got.failures.contains(name)) {
+    const char* lead = options_.isWitnessed() ? "the original runs, and the other does not. " : "";
+    return {{.why = lead + got.failures.at(name)}, false, true};
   }
+  if (!got.values.contains(name)) return {{.why = "the other model lacks it"}, false, true};
+  const Tensor& value = answers_.values.at(name);
+  const double usual = isFloating(value.dtype())
+                           ? std::max({narrowestTolerance(expected_.model, name),
+                                       narrowestTolerance(other.model, name),
+                                       options_.isWitnessed() ? toleranceFor(value.dtype()) : 0})
+                           : 0;
+  return {judge(got.values.at(name), value, options_.tolerance.value_or(usual)), true};
+}
 
-  std::vector<Verdict> verdicts;
-  for (const std::string& name : outputs_) {
-    if (!got.contains(name)) {
-      verdicts.push_back({.why = values_.contains(name) ? failure : failures_.at(name)});
-      continue;
-    }
-    const Tensor& value = values_.at(name);
-    const double usual = isFloating(value.dtype()) ? std::max(narrowestTolerance(expected_, name),
-                                                              narrowestTolerance(model, name))
-                                                   : 0;
-    verdicts.push_back(judge(got[name], value, tolerance.value_or(usual)));
+// An engine's random ops take no seed from here.
+void WholeRun::excuseRandomOutputs(std::vector<RunVerdict>& verdicts) const {
+  std::vector<std::string> wanted;
+  for (const auto& [name, value] : answers_.values) wanted.push_back(name);
+  const Answers again = expected_.run(feeds_, wanted, options_.seed, progress_);
+  for (auto name = outputs_.begin(); RunVerdict & verdict : verdicts) {
+    if (verdict.outcome == Agreement::Different && again.values.contains(*name) &&
+        judge(again.values.at(*name), answers_.values.at(*name), verdict.tolerance).outcome ==
+            Agreement::Different)
+      verdict = {{.why = *name + " comes out otherwise in each run"}, true};
+    ++name;
   }
-  return verdicts;
+}
+
+std::vector<TensorCheck> WholeRun::checkTensors(const Side& other,
+                                                const std::vector<RunVerdict>& runs) const {
+  std::vector<std::string> outputs;
+  double tolerance = 0;
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    if (!runs[i].ran) continue;
+    outputs.push_back(outputs_[i]);
+    tolerance = std::max(tolerance, narrowestTolerance(other.model, outputs_[i]));
+    tolerance = std::max(tolerance, narrowestTolerance(expected_.model, outputs_[i]));
+  }
+  return grapnel::checkTensors(expected_, other, feeds_, outputs,
+                               options_.tolerance.value_or(tolerance), options_.seed, progress_);
 }
 
 bool WholeRun::isAfterAStep(const std::string& output) const {
   bool found = false;
-  forEachNodeBefore(expected_, output, [&](const Graph& graph, const Node& node) {
+  forEachNodeBefore(expected_.model, {output}, [&](int function, const Node& node) {
     const bool truncates = node.is(Kind::Cast) && !isFloating(node.output().dtype);
-    found = found ||
-            ((truncates || node.has(Trait::Jumps)) && isFloating(graph.inputType(node, 0).dtype));
+    found = found || ((truncates || node.has(Trait::Jumps)) &&
+                      isFloating(expected_.model.graph(function).inputType(node, 0).dtype));
   });
   return found;
 }

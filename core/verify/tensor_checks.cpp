@@ -1,0 +1,122 @@
+#include "core/verify/tensor_checks.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/analysis/frames.h"
+#include "core/analysis/liveness.h"
+#include "core/graph/order.h"
+#include "kernels/transpose.h"
+
+namespace grapnel {
+namespace {
+
+// Those that depend on an input, and that every run computes once.
+std::vector<Port> activationsBefore(const Graph& graph, const std::vector<std::string>& outputs) {
+  const NameIndex names(graph);
+  std::vector<NodeId> roots;
+  roots.reserve(outputs.size());
+  for (const std::string& name : outputs) roots.push_back(names.get(name).node);
+  const NodeSet needed = upstreamOf(graph, roots);
+  const NodeSet looping = nodesInLoops(graph);
+  NodeSet varying;
+  NodeSet conditional;
+  std::vector<Port> activations;
+  for (const Node* node : topologicalOrder(graph)) {
+    const auto readsAny = [&](const NodeSet& nodes) {
+      return std::ranges::any_of(node->inputs, [&](Port p) { return nodes.contains(p.node); });
+    };
+    if (node->is(Kind::Input) || readsAny(varying)) varying.insert(node->id);
+    if (node->is(Kind::Switch) || looping.contains(node->id) ||
+        (readsAny(conditional) && !node->is(Kind::Merge)))
+      conditional.insert(node->id);
+    if (!needed.contains(node->id) || !varying.contains(node->id) ||
+        conditional.contains(node->id) || !node->isOperation() || node->is(Kind::Input))
+      continue;
+    for (Port port{node->id, 0}; port.index < std::ssize(node->outputs); ++port.index)
+      if (const DType dtype = graph.typeOf(port).dtype;
+          (isNumeric(dtype) || dtype == DType::Unknown) &&
+          (port.index == 0 || std::ranges::count(graph.uses(node->id), port.index, &Use::output)))
+        activations.push_back(port);
+  }
+  return activations;
+}
+
+std::vector<Port> sampleOf(const std::vector<Port>& tensors, const Graph& graph) {
+  constexpr double kMostBytes = 1e9;
+  double bytes = 0;
+  for (const Port port : tensors) bytes += graph.typeOf(port).bytes();
+  const auto stride = static_cast<std::size_t>(std::max(1.0, std::ceil(bytes / kMostBytes)));
+  std::vector<Port> sample;
+  for (std::size_t i = 0; i < tensors.size(); i += stride) sample.push_back(tensors[i]);
+  return sample;
+}
+
+// Empty where the two cannot be the same tensor.
+std::optional<Verdict> judgeInAnyLayout(const Tensor& got, const Tensor& expected,
+                                        double tolerance) {
+  if (got.dtype() != expected.dtype() || got.rank() != expected.rank()) return std::nullopt;
+  tolerance = isFloating(got.dtype()) ? tolerance : 0;
+  std::optional<Verdict> best;
+  if (got.dims() == expected.dims()) best = judge(got, expected, tolerance);
+  for (const Layout layout : {Layout::ChannelsFirst, Layout::ChannelsLast}) {
+    if (got.rank() < 3 || (best && best->outcome != Agreement::Different)) break;
+    const Dims order = permutationInto(layout, got.rank());
+    if (permuted(got.dims(), order) != expected.dims()) continue;
+    const Verdict verdict = judge(transpose(got, order), expected, tolerance);
+    if (!best || verdict.error < best->error) best = verdict;
+  }
+  return best;
+}
+
+}  // namespace
+
+std::vector<TensorCheck> checkTensors(const Side& expected, const Side& got,
+                                      const NamedFeeds& feeds,
+                                      const std::vector<std::string>& outputs, double tolerance,
+                                      std::uint32_t seed, const Progress& progress) {
+  const Graph& graph = expected.model.graph();
+  std::set<std::string> others;
+  for (const Port port : activationsBefore(got.model.graph(), outputs))
+    others.insert(got.model.graph().nameOf(port));
+  std::vector<Port> shared = activationsBefore(graph, outputs);
+  std::erase_if(shared, [&](Port port) { return !others.contains(graph.nameOf(port)); });
+  shared = sampleOf(shared, graph);
+  if (shared.empty()) return {};
+  std::vector<std::string> names;
+  names.reserve(shared.size());
+  for (const Port port : shared) names.push_back(graph.nameOf(port));
+
+  const Answers wanted = expected.run(feeds, names, seed, progress);
+  const Answers given = got.run(feeds, names, seed, progress);
+  std::vector<TensorCheck> checks;
+  for (auto port = shared.begin(); const std::string& name : names) {
+    if (wanted.values.contains(name) && given.values.contains(name))
+      if (auto verdict = judgeInAnyLayout(given.values.at(name), wanted.values.at(name), tolerance))
+        checks.push_back({std::move(*verdict), *port, name});
+    ++port;
+  }
+  return checks;
+}
+
+std::string originOfDifference(const Graph& graph, const std::vector<TensorCheck>& checks,
+                               const std::string& output) {
+  std::map<Port, const TensorCheck*> known;
+  for (const TensorCheck& check : checks) known[check.port] = &check;
+  std::string origin = output;
+  NodeSet seen;
+  for (std::vector<Port> open{NameIndex(graph).get(output)}; !open.empty();) {
+    const Port port = open.back();
+    open.pop_back();
+    if (const auto check = known.find(port); check != known.end()) {
+      if (check->second->outcome != Agreement::Different) continue;
+      origin = check->second->name;
+      open.clear();
+    }
+    const std::vector<Port>& inputs = graph[port.node].inputs;
+    if (seen.insert(port.node).second) open.insert(open.end(), inputs.rbegin(), inputs.rend());
+  }
+  return origin;
+}
+
+}  // namespace grapnel
