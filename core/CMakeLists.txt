@@ -49,5 +49,9 @@ embed_signatures(tflite grapnel::tflite kSchema)
 grapnel_layer(grapnel_core)
 grapnel_precompile(grapnel_core)
 target_include_directories(grapnel_core SYSTEM PRIVATE ${FLATBUFFERS_INCLUDE_DIR})
-# Qt Core decodes text, writes files atomically and matches expressions. No header of core shows it.
+# Qt Core decodes text, writes files atomically, matches expressions and starts the engines' worker.
+# No header of core shows it.
 target_link_libraries(grapnel_core PUBLIC grapnel_kernels PRIVATE grapnel_generated leveldb::leveldb nlohmann_json::nlohmann_json PkgConfig::Isal Qt6::Core)
+
+file(GLOB worker CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/worker/*.py)
+qt_add_resources(grapnel_core worker PREFIX / BASE ${PROJECT_SOURCE_DIR}/resources FILES ${worker})
