@@ -1,0 +1,212 @@
+#include "core/engines/engine_program.h"
+
+#include <algorithm>
+
+#include "core/analysis/assumptions.h"
+#include "core/analysis/liveness.h"
+#include "core/engines/attribution.h"
+#include "core/engines/handover.h"
+#include "core/files/npy.h"
+#include "core/graph/dialect.h"
+#include "core/graph/tensor_name.h"
+#include "kernels/error.h"
+
+namespace grapnel {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+using EngineFeeds = std::map<std::string, EngineProgram::Feed>;
+
+// By the tensors' own names, and not by those of their nodes.
+EngineFeeds withOwnNames(const Graph& graph, const EngineFeeds& feeds) {
+  const NameIndex names(graph);
+  EngineFeeds renamed;
+  for (const auto& [name, feed] : feeds) renamed[graph.nameOf(names.get(name))] = feed;
+  return renamed;
+}
+
+void checkFed(const Graph& graph, const EngineFeeds& feeds, const std::vector<std::string>& outputs,
+              bool inventsText) {
+  const NameIndex names(graph);
+  NodeSet fed;
+  for (const auto& [name, feed] : feeds) fed.insert(names.get(name).node);
+  std::vector<NodeId> roots;
+  roots.reserve(outputs.size());
+  for (const std::string& name : outputs) roots.push_back(names.get(name).node);
+  for (const NodeId id : upstreamOf(graph, roots, fed))
+    if (graph[id].is(Kind::Input) && !fed.contains(id) &&
+        !(inventsText && graph[id].output().dtype == DType::String))
+      fail("the input {0} has no value: give it with --feed {0}=FILE.npy", graph.nameOf({id, 0}));
+}
+
+// ONNX Runtime's profile knows a node by its name, which a file may leave out. The writer names
+// each node that has no record.
+void nameAllNodes(Model& model) {
+  Graph& graph = model.functions[0].graph;
+  for (const NodeId id : graph.ids()) {
+    if (!graph[id].isOperation() || graph[id].is(Kind::Call)) continue;
+    auto node = std::make_shared<Node>(graph[id]);
+    node->source = nullptr;
+    graph.put(id, std::move(node));
+  }
+}
+
+Handover handOver(Model model, const EngineFeeds& feeds, const EngineOptions& options,
+                  const fs::path& folder) {
+  const Format format = model.dialect->format();
+  // Only TensorFlow lets any tensor be fed.
+  if (format != Format::TensorFlow)
+    for (const auto& [name, feed] : feeds) cutAt(model, name);
+  const bool names = options.optimized && format == Format::Onnx;
+  if (names) nameAllNodes(model);
+  return {model, options.exported || names, folder};
+}
+
+fs::path asFile(const EngineProgram::Feed& feed, const fs::path& path) {
+  if (const auto* file = std::get_if<fs::path>(&feed)) return fs::absolute(*file);
+  writeNpy(std::get<Tensor>(feed), path);
+  return path;
+}
+
+}  // namespace
+
+struct EngineProgram::State {
+  std::shared_ptr<Worker> worker;
+  std::shared_ptr<const fs::path> folder;
+  Model model;
+  Handover handover;
+  std::vector<std::string> outputs;
+  // Whether the file has each of those.
+  std::vector<bool> present;
+
+  Json ask(std::string_view what, Json request, const Progress& progress) const {
+    request.update({{"do", what}, {"folder", *folder}});
+    return worker->ask(request, progress);
+  }
+
+  std::vector<Output> run(bool asNumbers, const Progress& progress) const {
+    const Json results = ask("run", {{"as_numbers", asNumbers}}, progress);
+    std::vector<Output> all(outputs.size(), {.failure = "the file has no tensor of that name"});
+    auto result = results.begin();
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      if (!present[i]) continue;
+      const Json& facts = *result++;
+      if (facts.contains("error")) {
+        all[i].failure =
+            fmt::format("{}: {}", worker->engine().kind->title, facts["error"].get<std::string>());
+      } else {
+        all[i] = {facts["file"], facts["dtype"], facts["shape"]};
+      }
+    }
+    return all;
+  }
+};
+
+Connection::Connection(const Engine& engine, const Progress& progress)
+    : worker_(Worker::borrow(engine)) {
+  progress.report(fmt::format("starting {}", engine.kind->title), 0);
+  name_ = worker_->describe(progress);
+}
+
+std::vector<Timing> EngineProgram::time(std::span<const EngineProgram> programs,
+                                        const Progress& progress) {
+  constexpr double kBudgetMs = 500;
+  double waitedMs = 0;
+  std::vector<Stopwatch> stopwatches;
+  for (const EngineProgram& program : programs)
+    stopwatches.emplace_back([&](int repeats) -> double {
+      const Json taken = program.state_->ask("time", {{"repeats", repeats}}, progress);
+      waitedMs += taken["waited_ms"].get<double>();
+      return taken["ms"];
+    });
+  return measure(stopwatches, {.budgetMs = kBudgetMs, .waitedMs = [&] { return waitedMs; }});
+}
+
+EngineProgram::EngineProgram(const Connection& connection, const Model& model,
+                             const EngineFeeds& feeds, std::vector<std::string> outputs,
+                             const EngineOptions& options, const Progress& progress) {
+  const Engine& engine = connection.worker_->engine();
+  engine.checkReads(model.dialect->format());
+  EngineFeeds fed = withOwnNames(model.graph(), feeds);
+  checkFed(model.graph(), fed, outputs, options.invents);
+  const auto folder = connection.worker_->makeFolder();
+  State state{connection.worker_, folder, model, handOver(model, fed, options, *folder),
+              std::move(outputs)};
+  const Handover& handover = state.handover;
+  fed.insert(handover.assumed().begin(), handover.assumed().end());
+
+  Json request = handover.describe();
+  request.update({{"provider", engine.provider},
+                  {"optimized", options.optimized},
+                  {"invents_variables", options.invents},
+                  {"threads", options.threads},
+                  {"feeds", Json::object()},
+                  {"outputs", Json::array()},
+                  {"inner_outputs", Json::array()}});
+  const Graph& graph = handover.model().graph();
+  const NameIndex inFile(graph);
+  for (int count = 0; const auto& [name, feed] : fed)
+    if (const std::optional<Port> port = findTensor(graph, inFile, name))
+      request["feeds"][handover.nameInEngine(*port)] =
+          asFile(feed, *folder / fmt::format("feed{}.npy", count++));
+  const NameIndex inModel(model.graph());
+  for (const std::string& name : state.outputs) {
+    const std::optional<Port> port =
+        findTensor(graph, inFile, model.graph().nameOf(inModel.get(name)));
+    state.present.push_back(port.has_value());
+    if (!port) continue;
+    const std::string known = handover.nameInEngine(*port);
+    request["outputs"].push_back(known);
+    if (!graph[port->node].is(Kind::Result)) request["inner_outputs"].push_back(known);
+  }
+  state.ask("load", std::move(request), progress);
+  state_ = std::make_shared<State>(std::move(state));
+}
+
+std::vector<EngineProgram::Output> EngineProgram::run(const Progress& progress) const {
+  return state_->run(false, progress);
+}
+
+Answers EngineProgram::answers(const Progress& progress) const {
+  Answers answers;
+  for (auto name = state_->outputs.begin(); const Output& output : state_->run(true, progress)) {
+    if (output.file.empty()) {
+      answers.failures[*name++] = output.failure;
+    } else {
+      answers.values[*name++] = readNpy(output.file);
+    }
+  }
+  return answers;
+}
+
+std::vector<EngineTime> EngineProgram::profile(const Progress& progress) const {
+  // LiteRT knows an op by the number of its first output.
+  std::map<std::string, std::string> numbered;
+  const Graph& graph = state_->handover.model().graph();
+  for (const Node* node : graph.nodes())
+    if (state_->model.dialect->format() == Format::TfLite && node->isOperation() && node->label(0))
+      numbered[state_->handover.nameInEngine({node->id, 0})] = node->label(0)->name;
+  std::vector<EngineTime> times;
+  for (const Json& entry : state_->ask("profile", Json::object(), progress)) {
+    const std::string name = entry["node"];
+    times.push_back({.name = numbered.contains(name) ? numbered[name] : name,
+                     .op = entry["op"],
+                     .provider = entry["provider"],
+                     .milliseconds = entry["ms"]});
+  }
+  attribute(times, state_->model, state_->outputs);
+  return times;
+}
+
+EngineProgram programFor(const Connection& connection, const Model& model, const NamedFeeds& feeds,
+                         const std::vector<std::string>& outputs, const EngineOptions& options,
+                         const Progress& progress) {
+  EngineFeeds fitted;
+  for (const auto& [port, value] : placeFeeds(model.graph(), feeds))
+    fitted[model.graph().nameOf(port)] = value;
+  return {connection, model, fitted, outputs, options, progress};
+}
+
+}  // namespace grapnel

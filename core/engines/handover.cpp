@@ -1,0 +1,89 @@
+#include "core/engines/handover.h"
+
+#include <algorithm>
+
+#include "core/formats/model_file.h"
+#include "core/graph/constant.h"
+#include "core/graph/dialect.h"
+#include "core/tensorflow/files/source.h"
+#include "core/tflite/files/records.h"
+
+namespace grapnel {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+// Whether feeding the old node does what the new one does.
+bool canStandIn(const Node& old, const Node& node, Format format) {
+  const bool takesFeeds = old.is(Kind::Input) || format == Format::TensorFlow;
+  return takesFeeds && (node.is(Kind::Input) || node.constant()) && old.outputs.size() == 1 &&
+         old.name == node.name && old.output().dtype == node.output().dtype &&
+         compatible(old.output().shape, node.output().shape);
+}
+
+// Empty where the model differs from its file in more than feeds can make up for.
+std::optional<NamedFeeds> feedsThatMakeUpFor(const Model& model) {
+  if (!model.source || model.functions.size() != model.source->original.size()) return std::nullopt;
+  NamedFeeds feeds;
+  for (int function = 0; function < std::ssize(model.functions); ++function) {
+    const Graph& original = model.source->original[function].graph;
+    for (const Node* node : model.graph(function).nodes()) {
+      const NodePtr& old = original.find(node->id);
+      if (old ? sameDefinition(*old, *node) : node->is(Kind::Result)) continue;
+      if (!old || function > 0 || !canStandIn(*old, *node, model.dialect->format()))
+        return std::nullopt;
+      if (node->constant()) feeds[original.nameOf({node->id, 0})] = node->constant()->dense();
+    }
+  }
+  return feeds;
+}
+
+std::vector<std::string> tagsOf(const Model& model) {
+  const auto sets = tagSetsOf(model);
+  return sets.empty() ? std::vector<std::string>() : sets[recordOf(model)->metaGraph];
+}
+
+// Of the kind that it came from, which has a place for all that it needs.
+std::string fileNameFor(const Model& model) {
+  if (containerOf(model) == Container::SavedModel) return "model";
+  if (containerOf(model) == Container::MetaGraph) return "model.meta";
+  return "model" + std::string(extensionOf(model.dialect->format()));
+}
+
+}  // namespace
+
+Handover::Handover(const Model& model, bool exported, const fs::path& folder) {
+  if (auto feeds = exported ? std::nullopt : feedsThatMakeUpFor(model)) {
+    model_ = asRead(model);
+    assumed_ = std::move(*feeds);
+  } else {
+    const fs::path path = folder / fileNameFor(model);
+    writeModel(model, path);
+    model_ = readModel(path, {tagsOf(model)});
+  }
+  // A GraphDef is written without its checkpoint.
+  for (const FileRecord* record : {recordOf(model), recordOf(model_)})
+    if (record && !record->checkpoint.empty()) checkpoint_ = record->checkpoint;
+}
+
+Json Handover::describe() const {
+  const bool hasCustomOps = model_.dialect->format() == Format::TfLite &&
+                            std::ranges::any_of(model_.graph().nodes(), [](const Node* node) {
+                              return node->isOperation() && tflite::isCustom(*node->op);
+                            });
+  return {{"path", fileOf(model_)},
+          {"container", kindOfFile(model_)},
+          {"tags", tagsOf(model_)},
+          {"checkpoint", checkpoint_},
+          {"has_custom_ops", hasCustomOps}};
+}
+
+std::string Handover::nameInEngine(Port tensor) const {
+  const Node& node = model_.graph()[tensor.node];
+  if (model_.dialect->format() == Format::TfLite)
+    return std::to_string(tflite::recordOf(node)->tensors.at(tensor.index).index);
+  return model_.graph().nameOf(node.isFeedPoint() ? node.inputs[0] : tensor);
+}
+
+}  // namespace grapnel

@@ -1,0 +1,49 @@
+#include "core/engines/profile.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "core/files/csv.h"
+#include "core/graph/dialect.h"
+
+namespace grapnel {
+
+EngineProfile profileInEngine(const Model& model, const std::vector<std::string>& outputs,
+                              const ProfileOptions& options, const Progress& progress) {
+  options.engine.checkReads(model.dialect->format());
+  const NamedFeeds feeds = drawAllButText(model, outputs, options.feeds, options.batch, 0);
+  const Connection connection(options.engine, progress);
+  const EngineProgram program =
+      programFor(connection, model, feeds, outputs,
+                 {.optimized = true, .invents = true, .threads = options.threads}, progress);
+  program.answers(progress).checkWhole();
+  progress.report("timing", 0);
+  return {connection.name(), EngineProgram::time({&program, 1}, progress).front(),
+          program.profile(progress)};
+}
+
+std::string toJson(const EngineProfile& profile) {
+  using Json = nlohmann::ordered_json;
+  const Timing& timing = profile.timing;
+  Json json{{"engine", profile.engine}, {"median_ms", timing.medianMs}, {"low_ms", timing.lowMs},
+            {"high_ms", timing.highMs}, {"trusted", timing.trusted()},  {"results", Json::array()}};
+  for (const EngineTime& time : profile.nodes)
+    json["results"].push_back({{"node", time.node},
+                               {"op", time.op},
+                               {"backend", time.provider},
+                               {"median_ms", time.milliseconds},
+                               {"inserted", time.inserted},
+                               {"name_in_engine", time.name}});
+  return json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+std::string toCsv(const EngineProfile& profile) {
+  std::string csv = "node,op,backend,median_ms,inserted,name_in_engine\n";
+  for (const EngineTime& time : profile.nodes)
+    csv +=
+        fmt::format("{},{},{},{},{},{}\n", csvText(time.node), csvText(time.op),
+                    csvText(time.provider), time.milliseconds, time.inserted, csvText(time.name));
+  return csv;
+}
+
+}  // namespace grapnel
