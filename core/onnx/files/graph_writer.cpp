@@ -8,6 +8,7 @@
 #include "core/analysis/summary.h"
 #include "core/files/fields.h"
 #include "core/files/messages.h"
+#include "core/graph/adopted.h"
 #include "core/graph/name_set.h"
 #include "core/graph/order.h"
 #include "core/onnx/files/codec.h"
@@ -36,6 +37,13 @@ bool fitsStored(const Node& node, int port) {
   if (!label || label->stored.dtype == DType::Variant) return label != nullptr;
   return label->stored.shape.hasRank() && compatible(label->stored.shape, type.shape) &&
          label->stored.dtype == type.dtype;
+}
+
+const pb::Graph& shellOf(const Function& body, const FileRecord& record) {
+  const AdoptedFunction* adopted = adoptionOf(body);
+  if (!adopted) return record.bodies.at(body.name);
+  const auto& file = static_cast<const FileRecord&>(*adopted->file);
+  return file.bodies.at(file.original[adopted->index].name);
 }
 
 class GraphWriter {
@@ -244,7 +252,7 @@ class GraphWriter {
     int captured = 0;
     const auto writeBody = [&](const FunctionName& name, pb::Graph& body) {
       const Function& function = *file_.functions.at(name.name);
-      body = file_.record.bodies.at(name.name);
+      body = shellOf(function, file_.record);
       captured = function.captured;
       GraphWriter(file_, function, body).write(inputs.last(captured));
     };
@@ -257,16 +265,22 @@ class GraphWriter {
 
   void dropStaleNotes() {
     std::unordered_set<std::string_view> present;
-    std::unordered_set<std::string_view> described;
+    std::unordered_map<std::string_view, const TensorType*> described;
     for (const auto& [port, name] : names_) {
       present.insert(name);
       if (const Node& node = graph_[port.node]; fitsStored(node, port.index) &&
                                                 node.label(port.index)->name == name &&
                                                 !claimed_.contains(port))
-        described.insert(name);
+        described[name] = &node.output(port.index);
     }
-    eraseIf(*message_.mutable_value_info(),
-            [&](const pb::ValueInfo& info) { return !described.contains(info.name()); });
+    // An engine's rewrite may give an old name to a tensor of another type.
+    eraseIf(*message_.mutable_value_info(), [&](const pb::ValueInfo& info) {
+      const auto type = described.find(info.name());
+      if (type == described.end()) return true;
+      const TensorType noted = decodeType(info.type());
+      return noted.dtype != DType::Variant &&
+             (noted.dtype != type->second->dtype || !compatible(noted.shape, type->second->shape));
+    });
     eraseIf(*message_.mutable_quantization_annotation(), [&](const pb::Annotation& note) {
       return !present.contains(note.tensor_name()) ||
              std::ranges::any_of(note.quant_parameter_tensor_names(), [&](const pb::Entry& entry) {

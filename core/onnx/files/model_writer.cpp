@@ -51,12 +51,34 @@ void dropUncalledFunctions(const Model& model, const FileRecord& record, pb::Mod
   for (const int index : needed) *message.add_functions() = record.shell.functions(index);
 }
 
+// An engine's rewrites bring ops of its own domain, and those of the functions that it inlines.
+void importMissingDomains(const Model& model, const FileRecord& record, pb::Model& message) {
+  std::map<std::string, std::int64_t> versions;
+  for (const pb::Function& function : record.shell.functions())
+    for (const pb::Opset& opset : function.opset_import())
+      versions.try_emplace(opset.domain(), opset.version());
+  std::set<std::string> imported{""};
+  for (const pb::Opset& opset : message.opset_import()) imported.insert(opset.domain());
+  for (const Function& function : model.functions) {
+    for (const Node* node : function.graph.nodes()) {
+      const std::string& domain = node->op->domain;
+      if (function.sealed || !node->isOperation() || !imported.insert(domain).second) continue;
+      pb::Opset& opset = *message.add_opset_import();
+      opset.set_domain(domain);
+      opset.set_version(versions.try_emplace(domain, 1).first->second);
+    }
+  }
+}
+
 void write(const Model& model, const FileRecord& record, const fs::path& path,
            std::vector<std::string>& notes) {
   const bool unchanged = isUnchanged(model);
   pb::Model message = record.shell;
   std::vector<PendingTensor> pending = encodeGraphs(model, record, unchanged, message);
-  if (!unchanged) dropUncalledFunctions(model, record, message);
+  if (!unchanged) {
+    dropUncalledFunctions(model, record, message);
+    importMissingDomains(model, record, message);
+  }
   const auto isDefault = [](const auto& item) {
     return item.domain().empty() || item.domain() == "ai.onnx";
   };

@@ -6,6 +6,7 @@
 
 #include "core/files/fields.h"
 #include "core/files/messages.h"
+#include "core/graph/adopted.h"
 #include "core/graph/tensor_name.h"
 #include "core/tensorflow/files/attribute_codec.h"
 #include "core/tensorflow/files/graph_codec.h"
@@ -144,7 +145,13 @@ void encodeGraph(const Model& model, tf::Graph& message) {
   auto& library = *message.mutable_library()->mutable_function();
   std::vector<const Function*> written;
   for (const Function& function : model.functions | std::views::drop(1)) {
-    if (function.original != 0 && function.graph.size() == 0) continue;
+    if (isUnfilled(function)) continue;
+    if (const AdoptedFunction* adopted = adoptionOf(function)) {
+      const auto& file = static_cast<const FileRecord&>(*adopted->file);
+      const tf::Graph& graph = file.shell.meta_graphs(file.metaGraph).graph_def();
+      tf::Function& shell = *library.Add() = graph.library().function(adopted->index - 1);
+      shell.mutable_signature()->set_name(function.name);
+    }
     if (function.original != 0)
       describeCopy(function, *library.Add() = library[function.original - 1]);
     written.push_back(&function);
