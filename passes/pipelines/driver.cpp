@@ -14,15 +14,20 @@
 namespace grapnel {
 namespace {
 
+// `skipped` is RULE or RULE@NODE.
+bool isOwnRule(std::string_view skipped) {
+  return std::ranges::any_of(allPasses(), [&](const Pass& pass) {
+    return std::ranges::count(pass.rules, skipped.substr(0, skipped.find('@')), &Rule::name) > 0;
+  });
+}
+
 void checkNames(const Pipeline& pipeline) {
-  for (const PassRun& stage : pipeline.stages()) findPass(stage.pass);
-  for (const std::string& skipped : pipeline.skip) {
-    const std::string name = skipped.substr(0, skipped.find('@'));
-    const auto hasRule = [&](const Pass& pass) {
-      return std::ranges::count(pass.rules, name, &Rule::name) > 0;
-    };
-    if (std::ranges::none_of(allPasses(), hasRule)) fail("there is no rule named {} to skip", name);
-  }
+  bool replays = false;
+  for (const PassRun& stage : pipeline.stages()) replays |= findPass(stage.pass).replay != nullptr;
+  // Only an engine knows the names of its optimizers.
+  for (const std::string& skipped : pipeline.skip)
+    if (!replays && !isOwnRule(skipped))
+      fail("there is no rule named {} to skip", skipped.substr(0, skipped.find('@')));
 }
 
 // A sentence; empty if passes may run.
@@ -37,12 +42,16 @@ std::string whyNotRewritten(const Model& model) {
 std::string runStage(const PassRun& stage, History& history, Pipeline settings, Scope& scope,
                      const Progress& progress) {
   const Pass& pass = findPass(stage.pass);
+  if (stage.layout != Layout::Unknown) settings.layout = stage.layout;
+  if (!stage.within.empty()) settings.within = stage.within;
+  if (pass.replay) {
+    std::erase_if(settings.skip, isOwnRule);
+    return pass.replay(history, settings, scope, progress);
+  }
   const auto run = pass.runFor(history.result().dialect->format());
   if (!run || !whyNotRewritten(history.result()).empty()) return "";
   const bool followsCalls =
       pass.reach == Pass::Reach::CalledFunctions || settings.format != Format::TensorFlow;
-  if (stage.layout != Layout::Unknown) settings.layout = stage.layout;
-  if (!stage.within.empty()) settings.within = stage.within;
   scope.narrow(history.result(), settings);
   std::string note = pass.chooseLayout ? pass.chooseLayout(history.result(), scope, settings) : "";
   std::vector<int> functions = scope.functions();
@@ -190,7 +199,7 @@ Optimization optimize(Model model, const Pipeline& settings, const Progress& pro
     PassReport report{.name = pass.name, .from = history.size()};
     report.note = runStage(stage, history, pipeline, scope, progress);
     report.to = history.size();
-    if (report.steps() == 0) {
+    if (report.steps() == 0 && !pass.replay) {
       report.note +=
           (report.note.empty() ? "" : " ") +
           whyIdle(pass, history.result(), std::span(history.skipped()).subspan(skippedBefore));

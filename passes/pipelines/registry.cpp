@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "kernels/error.h"
+#include "passes/engines/replay.h"
 #include "passes/onnx/declarations.h"
 #include "passes/onnx/groups.h"
 #include "passes/onnx/layers.h"
@@ -118,6 +119,12 @@ std::span<const Pass> allPasses() {
        "No batch norm is in training mode."},
       {"mend-layouts", "Transposes where layouts meet wrongly; changes the numbers",
        repairs::kMendRules, repairs::mendLayouts, nullptr, nullptr, "No layouts conflict."},
+      {.name = "onnxruntime",
+       .summary = "ONNX Runtime's own transformers, one at a time; needs Python",
+       .replay = replay::onnxRuntime},
+      {.name = "grappler",
+       .summary = "TensorFlow's own optimizers, one at a time; needs Python",
+       .replay = replay::grappler},
   };
   return kPasses;
 }

@@ -25,6 +25,9 @@ struct Pass {
   // For a pass that converts layouts: fixes the layout for the whole model, if the pipeline leaves
   // it open, and says what decided it.
   std::string (*chooseLayout)(const Model&, const Scope&, Pipeline&) = nullptr;
+  // For a pass that an engine runs on the whole model, in place of the functions above. It gives
+  // the note on the pass.
+  std::string (*replay)(History&, const Pipeline&, const Scope&, const Progress&) = nullptr;
 
   auto runFor(Format format) const {
     if (format == Format::TfLite) return onTfLite;
