@@ -9,11 +9,13 @@
 
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
+#include "core/graph/dialect.h"
 #include "core/graph/tensor_name.h"
 #include "kernels/cuda/session.h"
 #include "kernels/error.h"
 #include "passes/pipelines/driver.h"
 #include "passes/tools/findings/findings.h"
+#include "passes/tools/lab/engine_experiment.h"
 #include "passes/tools/lab/verdict.h"
 
 namespace grapnel {
@@ -33,18 +35,46 @@ struct Contender {
 
 bool takesTime(const Node& node) { return node.op->category != Category::Weight; }
 
+void describe(const Model& model, const Target& target, VariantResult& result) {
+  for (const Function& function : model.functions) {
+    for (const Node* node : function.graph.nodes()) {
+      result.transposes += node->is(Kind::Transpose) ? 1 : 0;
+      result.bytesTransposed += bytesTransposed(*node);
+      if (!runsOn(target, *node))
+        result.unfit =
+            fmt::format("{} has no {} in {}", toString(target), node->op->name, node->formatName());
+    }
+  }
+  if (result.variant.device == Device::Cuda && !target.isGpu())
+    result.unfit = toString(target) + " has no GPU";
+}
+
+// Fails where the variant's passes change nothing.
+Model rewrite(const Specimen& specimen, const Pipeline& settings, VariantResult& result,
+              const Progress& progress) {
+  const Variant& variant = result.variant;
+  Pipeline pipeline{.passes = std::vector<std::string>(),
+                    .target = settings.target,
+                    .layout = settings.layout,
+                    .keep = specimen.outputs,
+                    .then = variant.stages};
+  // No pass would make it for such a target, but its time is still worth knowing.
+  if (variant.name.ends_with("NCHW") && !pipeline.target.runsChannelsFirst())
+    pipeline.target = Target::parse("gpu");
+  const History history = runPipeline(specimen.model, pipeline, {progress.stop});
+  describe(history.result(), settings.target, result);
+  if (!variant.stages.empty() && history.size() == 0) fail("the same as it is");
+  return history.result();
+}
+
 class Experiment {
  public:
   Experiment(const Specimen& specimen, const LabOptions& options, const Progress& progress,
              LabReport& report)
       : specimen_(specimen), options_(options), progress_(progress), report_(report) {}
 
-  void prepare(VariantResult& result) {
+  void prepare(VariantResult& result, const Model& model) {
     const Variant& variant = result.variant;
-    const History history = rewrite(variant);
-    const Model& model = history.result();
-    describe(model, result);
-    if (!variant.stages.empty() && history.size() == 0) fail("the same as it is");
     if (!feeds_)
       feeds_ = drawInputs(specimen_.model, specimen_.outputs, options_.feeds, report_.batch, 0);
     const Program program =
@@ -104,33 +134,6 @@ class Experiment {
     };
   }
 
-  History rewrite(const Variant& variant) const {
-    Pipeline pipeline{.passes = std::vector<std::string>(),
-                      .target = options_.pipeline.target,
-                      .layout = options_.pipeline.layout,
-                      .keep = specimen_.outputs,
-                      .then = variant.stages};
-    // No pass would make it for such a target, but its time is still worth knowing.
-    if (variant.name.ends_with("NCHW") && !pipeline.target.runsChannelsFirst())
-      pipeline.target = Target::parse("gpu");
-    return runPipeline(specimen_.model, pipeline, {progress_.stop});
-  }
-
-  void describe(const Model& model, VariantResult& result) const {
-    const Target& target = options_.pipeline.target;
-    for (const Function& function : model.functions) {
-      for (const Node* node : function.graph.nodes()) {
-        result.transposes += node->is(Kind::Transpose) ? 1 : 0;
-        result.bytesTransposed += bytesTransposed(*node);
-        if (!runsOn(target, *node))
-          result.unfit = fmt::format("{} has no {} in {}", toString(target), node->op->name,
-                                     node->formatName());
-      }
-    }
-    if (result.variant.device == Device::Cuda && !target.isGpu())
-      result.unfit = toString(target) + " has no GPU";
-  }
-
   Observer keeper() {
     constexpr double kMostKept = 1e9;
     return [this, bytes = 0.0](const Node& node, auto values, double) mutable {
@@ -179,6 +182,17 @@ class Experiment {
   std::vector<Contender> contenders_;
 };
 
+// An engine chooses its own types and devices, and is what the recommended passes are for.
+std::vector<Variant> forEngine(std::vector<Variant> variants, const Model& model, Target target) {
+  std::erase_if(variants, [](const Variant& variant) {
+    return variant.dtype != DType::Unknown || variant.device != Device::Cpu;
+  });
+  const Pipeline recommended{.target = target.isTfLite() ? Target() : target,
+                             .format = model.dialect->format()};
+  variants.push_back({"recommended", recommended.passNames()});
+  return variants;
+}
+
 std::string escapedForPattern(const std::string& name) {
   std::string escaped;
   for (const char letter : name) {
@@ -226,20 +240,32 @@ LabReport runLab(Specimen specimen, const std::vector<Variant>& variants, const 
       report.batch = shape[0];
   for (const auto& [name, feed] : options.feeds)
     if (feed.rank() > 1) report.batch = feed.dims()[0];
-  for (const Variant& variant : variants) report.results.push_back({variant});
+  options.engine.checkReads(specimen.model.dialect->format());
+  for (const Variant& variant :
+       options.engine ? forEngine(variants, specimen.model, options.pipeline.target) : variants)
+    report.results.push_back({variant});
 
-  Experiment experiment(specimen, options, progress, report);
-  for (double done = 0; VariantResult & result : report.results) {
-    progress.report("variants", done++ / static_cast<double>(2 * variants.size()));
-    try {
-      experiment.prepare(result);
-    } catch (const Error& error) {
-      result.untimed = error.what();
+  const auto run = [&](auto& experiment) {
+    for (double done = 0; VariantResult & result : report.results) {
+      progress.report("variants", done++ / static_cast<double>(2 * report.results.size()));
+      try {
+        experiment.prepare(result, rewrite(specimen, options.pipeline, result, progress));
+      } catch (const Error& error) {
+        result.untimed = error.what();
+      }
     }
+    experiment.time();
+    progress.check();
+  };
+  if (options.engine) {
+    EngineExperiment experiment(specimen, options, report.batch, progress);
+    run(experiment);
+    report.verdict = chooseBest(report.results, Target(), experiment.engine());
+  } else {
+    Experiment experiment(specimen, options, progress, report);
+    run(experiment);
+    report.verdict = chooseBest(report.results, options.pipeline.target);
   }
-  experiment.time();
-  progress.check();
-  report.verdict = chooseBest(report.results, options.pipeline.target);
   return report;
 }
 

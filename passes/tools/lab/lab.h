@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/engines/engine.h"
 #include "core/runtime/feeds.h"
 #include "kernels/timing.h"
 #include "passes/driver/pipeline.h"
@@ -31,6 +32,8 @@ struct NodeTime {
   std::string op;
   Device device = Device::Cpu;
   double milliseconds = 0;
+  // An engine put this op beside the node by itself.
+  bool inserted = false;
 };
 
 struct VariantResult {
@@ -70,6 +73,10 @@ struct LabOptions {
   NamedFeeds feeds;
   // Unset for the model's own, or 1 where it has none.
   std::optional<std::int64_t> batch;
+  // An engine runs with its own optimizers on, and has no variants by type or by device.
+  Engine engine;
+  // For an engine. Zero for its own choice.
+  int threads = 0;
 };
 
 // Times the variants in turns, on the same inputs.

@@ -35,7 +35,8 @@ Json describe(const VariantResult& result) {
     json["nodes"].push_back({{"node", node.node},
                              {"op", node.op},
                              {"backend", node.device == Device::Cuda ? "cuda" : "cpu"},
-                             {"median_ms", node.milliseconds}});
+                             {"median_ms", node.milliseconds},
+                             {"inserted", node.inserted}});
   return json;
 }
 
@@ -65,7 +66,7 @@ VariantResult resultFrom(const Json& json) {
   for (const Json& node : json.at("nodes"))
     result.nodes.push_back({std::numeric_limits<NodeId>::max(), node.at("node"), node.at("op"),
                             node.at("backend") == "cuda" ? Device::Cuda : Device::Cpu,
-                            node.at("median_ms")});
+                            node.at("median_ms"), node.value("inserted", false)});
   return result;
 }
 

@@ -11,7 +11,8 @@
 
 namespace grapnel {
 
-std::string chooseBest(std::vector<VariantResult>& results, const Target& target) {
+std::string chooseBest(std::vector<VariantResult>& results, const Target& target,
+                       const std::string& engine) {
   const auto ranOnGpu = [](const VariantResult& result) {
     return std::ranges::count(result.nodes, Device::Cpu, &NodeTime::device) == 0;
   };
@@ -19,8 +20,10 @@ std::string chooseBest(std::vector<VariantResult>& results, const Target& target
   for (VariantResult& result : results)
     if (result.untimed.empty() && result.unfit.empty() && (!target.isGpu() || ranOnGpu(result)))
       eligible.push_back(&result);
-  const std::string machine =
-      fmt::format("{}, with Grapnel's kernels and {}", cpu::describeMachine(), onednn::version());
+  const std::string machine = !engine.empty()
+                                  ? engine + ", on this machine"
+                                  : fmt::format("{}, with Grapnel's kernels and {}",
+                                                cpu::describeMachine(), onednn::version());
   if (!results.front().untimed.empty())
     return fmt::format("It cannot be timed: {}.", results.front().untimed);
   if (eligible.empty())

@@ -5,6 +5,8 @@
 namespace grapnel {
 
 // Marks the variants that no other beats, and says which they are, or why that cannot be told.
-std::string chooseBest(std::vector<VariantResult>& results, const Target& target);
+// `engine` is empty for the times of Grapnel's own kernels.
+std::string chooseBest(std::vector<VariantResult>& results, const Target& target,
+                       const std::string& engine = "");
 
 }  // namespace grapnel
