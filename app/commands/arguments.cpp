@@ -154,7 +154,23 @@ void Arguments::edits(std::vector<HandEdit>& edits) {
       ->type_name("FILE");
 }
 
+void Arguments::engine(Engine& engine) {
+  app_->add_option_function<std::string>(
+          "--engine", [&](const std::string& text) { engine.choose(text); },
+          "Runs in tensorflow, onnxruntime or litert, and after a colon on this provider")
+      ->type_name("NAME[:PROVIDER]");
+  const auto setTimeout = [&](int seconds) {
+    if (seconds < 1) fail("--timeout must be at least 1, not {}", seconds);
+    engine.timeoutSeconds = seconds;
+  };
+  app_->add_option_function<int>(
+          "--timeout", setTimeout,
+          "Stops an engine that gives no answer in this time; 600 by default")
+      ->type_name("SECONDS");
+}
+
 void Arguments::python(std::string& path) {
+  path = kUsualPython;
   app_->add_option("--python", path,
                    "The Python that has the engine; by default, the one in the settings or the "
                    "active environment")

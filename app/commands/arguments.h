@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "app/model_request.h"
+#include "core/engines/engine.h"
 #include "kernels/device.h"
 #include "passes/driver/pipeline.h"
 
@@ -47,6 +48,8 @@ class Arguments {
   void pipeline(Pipeline& pipeline);
   void edits(std::vector<HandEdit>& edits);
   void python(std::string& path);
+  // Without --python, which a command with a pipeline has already.
+  void engine(Engine& engine);
   void device(Device& device);
 
   // For the program itself, the action runs only if no subcommand does.

@@ -3,6 +3,8 @@
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
 #include "core/analysis/name_pattern.h"
+#include "core/analysis/units.h"
+#include "core/engines/profile.h"
 #include "core/files/output_file.h"
 #include "kernels/cpu/machine.h"
 #include "kernels/error.h"
@@ -21,6 +23,7 @@ struct Options {
   bool upstream = false;
   Target target;
   std::vector<std::string> feeds;
+  Engine engine;
   bool json = false;
   std::string csv;
 };
@@ -47,7 +50,11 @@ void compareVariants(const Options& options) {
   std::vector<LabReport> reports;
   for (const std::optional<std::int64_t> batch : batchesOf(options)) {
     const TerminalProgress progress;
-    LabOptions settings{{.target = options.target}, readFeeds(options.feeds), batch};
+    LabOptions settings{{.target = options.target},
+                        readFeeds(options.feeds),
+                        batch,
+                        options.engine,
+                        options.bench.threads};
     if (options.upstream && !options.nodes.empty())
       settings.feeds = activationsFor(specimen, model, settings, progress);
     reports.push_back(runLab(specimen, allVariants(), settings, progress));
@@ -59,13 +66,50 @@ void compareVariants(const Options& options) {
   std::ranges::for_each(reports, printLab);
 }
 
+void printProfile(EngineProfile profile) {
+  std::ranges::stable_sort(profile.nodes, std::greater(), &EngineTime::milliseconds);
+  double total = 0;
+  double inserted = 0;
+  for (const EngineTime& time : profile.nodes) {
+    total += time.milliseconds;
+    inserted += time.inserted ? time.milliseconds : 0;
+  }
+  std::vector<std::vector<std::string>> table{{"node", "runs as", "on", "median", "share"}};
+  for (const EngineTime& time : profile.nodes)
+    table.push_back({time.node, time.op + (time.inserted ? " (inserted)" : ""), time.provider,
+                     formatMilliseconds(time.milliseconds),
+                     fmt::format("{:.1f}%", total > 0 ? 100 * time.milliseconds / total : 0)});
+  printTable(table, 3);
+  fmt::print("A run in {} takes {}. Under its profiler, these nodes take {}{}.\n", profile.engine,
+             formatTiming(profile.timing), formatMilliseconds(total),
+             inserted > 0 ? ", and those that it inserted " + formatMilliseconds(inserted) : "");
+}
+
+void profile(const Options& options) {
+  const Model model = loadWithNotes(options.model);
+  EngineProfile profile = about(options.model, [&] {
+    return profileInEngine(
+        model, keptOutputs(model, {}),
+        {options.engine, readFeeds(options.feeds), options.bench.batch, options.bench.threads},
+        TerminalProgress());
+  });
+  const NamePattern pattern(options.nodes);
+  std::erase_if(profile.nodes, [&](const EngineTime& time) { return !pattern.matches(time.node); });
+  if (!options.csv.empty()) writeFile(options.csv, {toCsv(profile)});
+  if (options.json) return fmt::print("{}", toJson(profile));
+  printProfile(profile);
+}
+
 void run(Options options) {
   constexpr int kMostThreads = 1024;
   if (options.threads > kMostThreads) fail("--threads must be at most {}", kMostThreads);
   options.bench.threads = options.threads.value_or(0);
+  if (options.engine && (options.bench.cold || options.bench.device != Device::Cpu))
+    fail("--cold and --device are for Grapnel's kernels, and not for an engine");
   if (options.variants) return compareVariants(options);
   if (options.batches.size() > 1) fail("a sweep over batch sizes needs --variants");
   options.bench.batch = batchesOf(options).front().value_or(1);
+  if (options.engine) return profile(options);
 
   const NamePattern pattern(options.nodes);
   std::vector<NodePtr> nodes = timeableNodes(loadModel(options.model));
@@ -85,13 +129,16 @@ void run(Options options) {
 
 void addBench(Arguments& program) {
   const auto options = std::make_shared<Options>();
-  Arguments command = program.subcommand("bench",
-                                         "Times batch norms at their real shapes, in both layouts, "
-                                         "beside oneDNN; or a subgraph's variants",
-                                         "grapnel bench model.pb --nodes 'conv2_.*' --batch 32");
+  Arguments command =
+      program.subcommand("bench",
+                         "Times batch norms at their real shapes, in both layouts, "
+                         "beside oneDNN; a subgraph's variants; or each node in an engine",
+                         "grapnel bench model.pb --nodes 'conv2_.*' --batch 32");
   command.model(options->model);
   command.option("--nodes", options->nodes, "Only the nodes that match this regular expression");
   command.device(options->bench.device);
+  command.engine(options->engine);
+  command.python(options->engine.python);
   command.option("--threads", options->threads, 1, "By default, one on each core");
   command.list(
       "--batch", options->batches,
@@ -100,7 +147,7 @@ void addBench(Arguments& program) {
                "Runs the nodes as one subgraph, and compares its layouts, fusions and types");
   command.target(options->target);
   command.repeated("--feed", options->feeds,
-                   "With --variants, gives an input its value: NAME=FILE.npy");
+                   "With --variants or --engine, gives an input its value: NAME=FILE.npy");
   command.flag("--upstream", options->upstream,
                "With --variants, feeds the nodes what the model before them computes");
   command.flag("--cold", options->bench.cold, "Empties the caches before each run");

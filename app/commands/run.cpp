@@ -1,8 +1,12 @@
+#include <fstream>
 #include <sstream>
 
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
+#include "core/engines/engine_program.h"
 #include "core/files/npy.h"
+#include "core/files/output_file.h"
+#include "core/graph/dialect.h"
 #include "core/graph/tensor_name.h"
 #include "core/runtime/executor.h"
 #include "kernels/error.h"
@@ -16,6 +20,7 @@ struct Options {
   std::vector<std::string> fetches;
   std::string folder;
   Device device = Device::Cpu;
+  Engine engine;
 };
 
 // Commas separate names, unless a tensor has that very name.
@@ -31,11 +36,19 @@ std::vector<std::string> separated(const NameIndex& names,
   return all;
 }
 
-void run(const Options& options) {
-  const Model model = loadWithNotes(options.model);
+// Makes the folder.
+std::filesystem::path fileFor(const Options& options, std::size_t index) {
+  std::error_code error;
+  std::filesystem::create_directories(options.folder, error);
+  if (error) fail("{}: cannot be made a folder: {}", options.folder, error.message());
+  return std::filesystem::path(options.folder) / fmt::format("{}.npy", index);
+}
+
+using Table = std::vector<std::vector<std::string>>;
+
+Table runHere(const Options& options, const Model& model, const std::vector<std::string>& wanted) {
   const NamedFeeds given = readFeeds(options.feeds);
   const NameIndex names(model.graph());
-  const std::vector<std::string> wanted = separated(names, options.fetches);
   const std::vector<Tensor> results = about(options.model, [&] {
     Feeds feeds;
     for (const auto& [name, value] : given) feeds[names.get(name)] = value;
@@ -44,18 +57,49 @@ void run(const Options& options) {
     for (const std::string& name : wanted) fetches.push_back(names.get(name));
     return Program(model, feeds, fetches, {.device = options.device}).run(TerminalProgress());
   });
-
-  std::error_code error;
-  std::filesystem::create_directories(options.folder, error);
-  if (error) fail("{}: cannot be made a folder: {}", options.folder, error.message());
-  std::vector<std::vector<std::string>> table;
+  Table table;
   for (std::size_t i = 0; i < results.size(); ++i) {
-    const auto path = std::filesystem::path(options.folder) / fmt::format("{}.npy", i);
+    const auto path = fileFor(options, i);
     writeNpy(results[i], path);
     table.push_back({path.string(), wanted[i], std::string(toString(results[i].dtype())),
                      toString(results[i].dims())});
   }
-  printTable(table, 4);
+  return table;
+}
+
+// The files pass through unread, so they may hold whatever the engine takes, such as text.
+Table runInEngine(const Options& options, const Model& model,
+                  const std::vector<std::string>& wanted) {
+  if (options.device != Device::Cpu)
+    fail(
+        "--device is for Grapnel's kernels: name the engine's own, as in --engine "
+        "onnxruntime:CUDA");
+  std::map<std::string, EngineProgram::Feed> feeds;
+  for (const auto& [name, file] : feedFiles(options.feeds))
+    feeds[name] = std::filesystem::path(file);
+  return about(options.model, [&] {
+    options.engine.checkReads(model.dialect->format());
+    const TerminalProgress progress;
+    const EngineProgram program({options.engine, progress}, model, feeds, wanted, {}, progress);
+    const std::vector<EngineProgram::Output> results = program.run(progress);
+    for (std::size_t i = 0; i < results.size(); ++i)
+      if (results[i].file.empty()) fail("{}: {}", wanted[i], results[i].failure);
+    Table table;
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      const auto path = fileFor(options, i);
+      std::ostringstream bytes;
+      bytes << std::ifstream(results[i].file, std::ios::binary).rdbuf();
+      writeFile(path, {bytes.view()});
+      table.push_back({path.string(), wanted[i], results[i].dtype, toString(results[i].dims)});
+    }
+    return table;
+  });
+}
+
+void run(const Options& options) {
+  const Model model = loadWithNotes(options.model);
+  const std::vector<std::string> wanted = separated(NameIndex(model.graph()), options.fetches);
+  printTable((options.engine ? runInEngine : runHere)(options, model, wanted), 4);
 }
 
 }  // namespace
@@ -63,7 +107,7 @@ void run(const Options& options) {
 void addRun(Arguments& program) {
   const auto options = std::make_shared<Options>();
   Arguments command =
-      program.subcommand("run", "Computes tensors with Grapnel's own kernels",
+      program.subcommand("run", "Computes tensors with Grapnel's own kernels, or in an engine",
                          "grapnel run model.pb --feed x=x.npy --fetch norm,norm:1 -o results");
   command.model(options->model);
   command.repeated("--feed", options->feeds, "Gives any tensor its value: NAME=FILE.npy");
@@ -71,6 +115,8 @@ void addRun(Arguments& program) {
   command.option("-o,--output", options->folder,
                  "The folder for 0.npy, 1.npy and so on, in the order of --fetch", true);
   command.device(options->device);
+  command.engine(options->engine);
+  command.python(options->engine.python);
   command.onRun([options] { run(*options); });
 }
 

@@ -171,13 +171,19 @@ Model loadWithNotes(const ModelRequest& request) {
   return model;
 }
 
-NamedFeeds readFeeds(const std::vector<std::string>& assignments) {
-  NamedFeeds feeds;
+std::map<std::string, std::string> feedFiles(const std::vector<std::string>& assignments) {
+  std::map<std::string, std::string> files;
   for (const std::string& feed : assignments) {
     const std::size_t equals = feed.find('=');
     if (equals == std::string::npos) fail("{} is no feed: write it as NAME=FILE.npy", feed);
-    feeds[feed.substr(0, equals)] = readNpy(feed.substr(equals + 1));
+    files[feed.substr(0, equals)] = feed.substr(equals + 1);
   }
+  return files;
+}
+
+NamedFeeds readFeeds(const std::vector<std::string>& assignments) {
+  NamedFeeds feeds;
+  for (const auto& [name, file] : feedFiles(assignments)) feeds[name] = readNpy(file);
   return feeds;
 }
 

@@ -43,6 +43,7 @@ int positionIn(const History& history, std::optional<int> step);
 // Also tells the user, on standard error, what they should know about how it was read.
 Model loadWithNotes(const ModelRequest& request);
 // Each is NAME=FILE.npy.
+std::map<std::string, std::string> feedFiles(const std::vector<std::string>& assignments);
 NamedFeeds readFeeds(const std::vector<std::string>& assignments);
 
 // Never frees the value: the program is about to end, which frees a large model much faster.

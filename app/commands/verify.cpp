@@ -4,6 +4,8 @@
 
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
+#include "core/engines/engine_witness.h"
+#include "core/graph/dialect.h"
 #include "kernels/error.h"
 #include "passes/pipelines/driver.h"
 
@@ -18,6 +20,9 @@ struct Options {
   std::vector<std::string> feeds;
   std::optional<int> seed;
   std::optional<double> tolerance;
+  Engine engine;
+  std::string against;
+  bool tensors = false;
   bool json = false;
 };
 
@@ -39,6 +44,10 @@ void printJson(const Verification& result) {
                       {"outputs_run", coverage.outputsRun},
                       {"why_not_run", coverage.whyNotRun},
                       {"made_up_shapes", coverage.madeUp}};
+  if (!coverage.engines.empty()) json["engines"] = coverage.engines;
+  for (const TensorCheck& tensor : result.tensors)
+    json["tensors"].push_back(
+        {{"name", tensor.name}, {"outcome", toString(tensor.outcome)}, {"error", tensor.error}});
   if (result.outcome() == Agreement::Different) json["first_tensor"] = result.firstTensor;
   if (result.wrongStep > 0)
     json.update(
@@ -46,33 +55,67 @@ void printJson(const Verification& result) {
   fmt::print("{}\n", json.dump(1, ' ', false, Json::error_handler_t::replace));
 }
 
-void printText(const Verification& result) {
+template <class Check>
+void printChecks(const std::vector<Check>& checks) {
   std::vector<std::vector<std::string>> table;
-  table.reserve(result.outputs.size());
-  for (const OutputCheck& output : result.outputs)
-    table.push_back({output.name, std::string(toString(output.outcome)),
-                     output.outcome == Agreement::Unchecked ? output.why
-                                                            : fmt::format("{:.1e}", output.error)});
+  table.reserve(checks.size());
+  for (const Check& check : checks)
+    table.push_back(
+        {check.name, std::string(toString(check.outcome)),
+         check.outcome == Agreement::Unchecked ? check.why : fmt::format("{:.1e}", check.error)});
   printTable(table, 3);
+}
+
+void printText(const Verification& result, bool byTensor) {
+  if (byTensor && !result.tensors.empty()) {
+    printChecks(result.tensors);
+    fmt::print("\n");
+  }
+  printChecks(result.outputs);
   if (result.outcome() != Agreement::Unchecked) fmt::print("{}\n", printable(result.summary()));
 }
 
+VerifyOptions settingsOf(const Options& options) {
+  Engine engine = options.engine;
+  engine.python = options.pipeline.python;
+  const std::shared_ptr<Witness> witness = witnessFor(engine);
+  if (!options.against.empty()) engine.choose(options.against);
+  return {.feeds = readFeeds(options.feeds),
+          .seed = static_cast<std::uint32_t>(options.seed.value_or(0)),
+          .tolerance = options.tolerance,
+          .witness = witness,
+          .otherWitness = options.against.empty() ? witness : witnessFor(engine),
+          .byTensor = options.tensors || !options.against.empty()};
+}
+
+// Each engine that is named must read one of the two files. The other gets its own format's.
+void checkEngines(const Options& options, Format first, Format second) {
+  if (options.against.empty() && options.engine && options.engine.kind->format == second) return;
+  options.engine.checkReads(first);
+  Engine other;
+  if (!options.against.empty()) other.choose(options.against);
+  other.checkReads(second);
+}
+
 Verification check(const Options& options) {
-  if (!options.other.empty() && options.pipeline != Pipeline{.keep = options.pipeline.keep})
-    fail("give either OTHER or a pipeline, not both");
+  const bool hasPipeline = options.pipeline != Pipeline{.keep = options.pipeline.keep,
+                                                        .python = options.pipeline.python};
+  if (!options.other.empty() && hasPipeline) fail("give either OTHER or a pipeline, not both");
   const Model model = loadWithNotes(options.model);
   const Model other =
       options.other.empty()
-          ? Model()
+          ? model
           : loadWithNotes({.path = options.other, .inputShapes = options.model.inputShapes});
-  const VerifyOptions settings{readFeeds(options.feeds),
-                               static_cast<std::uint32_t>(options.seed.value_or(0)),
-                               options.tolerance};
+  const VerifyOptions settings = settingsOf(options);
   return about(options.model, [&] {
+    const Format format = model.dialect->format();
     const TerminalProgress progress;
-    if (!options.other.empty())
+    if (!options.other.empty() || (!options.against.empty() && !hasPipeline)) {
+      checkEngines(options, format, other.dialect->format());
       return verify(model, other, keptOutputs(model, options.pipeline), settings, progress);
+    }
     const History history = runPipeline(model, options.pipeline, progress);
+    checkEngines(options, format, history.result().dialect->format());
     const std::vector<std::string> outputs = keptOutputs(history.edited(), options.pipeline);
     const Verification result = verify(history, history.size(), outputs, settings, progress);
     if (result.wrongStep > 0 && !options.json) printStep(history, result.wrongStep);
@@ -82,7 +125,11 @@ Verification check(const Options& options) {
 
 void run(const Options& options) {
   const Verification result = check(options);
-  (options.json ? printJson : printText)(result);
+  if (options.json) {
+    printJson(result);
+  } else {
+    printText(result, options.tensors || !options.against.empty());
+  }
   if (result.outcome() == Agreement::Different) throw FoundSomething();
   if (result.outcome() == Agreement::Unchecked)
     fail("{}: {}", options.model.path, result.summary());
@@ -105,6 +152,10 @@ void addVerify(Arguments& program) {
   command.option(
       "--tolerance", options->tolerance,
       "The largest error, as a share of a tensor's largest value; by default, by data type");
+  command.engine(options->engine);
+  command.option("--against", options->against,
+                 "Runs the other side in this engine, or in grapnel; with no pipeline, on MODEL");
+  command.flag("--tensors", options->tensors, "Also compares each tensor that both sides have");
   command.flag("--json", options->json, "Prints one JSON document");
   command.onRun([options] { run(*options); });
 }

@@ -8,6 +8,7 @@ _grapnel() {
   case ${COMP_WORDS[COMP_CWORD - 1]} in
     --target) choices="cpu portable onednn gpu" ;;
     --layout) choices="auto NHWC NCHW" ;;
+    --engine | --against) choices="tensorflow onnxruntime litert grapnel" ;;
     --device) choices="cpu cuda" ;;
     --passes) choices="none $("$program" optimize --help | sed -n 's/^ \{30,\}\([a-z-]\+\)  *[A-Z].*/\1/p')" ;;
     *)
