@@ -30,6 +30,12 @@ grapnel_precompile(graph_tests gmock/gmock.h)
 add_test(NAME kernels COMMAND kernel_tests)
 add_test(NAME graphs COMMAND graph_tests)
 
+grapnel_test_program(engine_tests FILES engines/*.cpp support/onnx_net.cpp
+                     LINKS grapnel_test_support grapnel_generated GTest::gmock_main)
+add_test(NAME engines COMMAND engine_tests --gtest_filter=-TensorFlow.*)
+add_test(NAME tensorflow COMMAND engine_tests --gtest_filter=TensorFlow.*)
+set_tests_properties(tensorflow PROPERTIES SKIP_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
+
 function(grapnel_window_test name)
   grapnel_test_program(${name}_tests FILES app/window/${name}_test.cpp LINKS grapnel_test_support grapnel_app Qt6::Test)
   set_target_properties(${name}_tests PROPERTIES AUTOMOC ON)
@@ -46,7 +52,7 @@ if(GRAPNEL_SANITIZE)
     target_compile_definitions(${fuzzer} PRIVATE GRAPNEL_FUZZ_TARGET=feed${kind})
   endforeach()
   target_sources(model_fuzzer PRIVATE fuzz/model_mutator.cpp)
-  set_tests_properties(kernels graphs PROPERTIES ENVIRONMENT LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/fuzz/leaks.supp)
+  set_tests_properties(kernels graphs engines tensorflow PROPERTIES ENVIRONMENT LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/fuzz/leaks.supp)
   return()
 endif()
 

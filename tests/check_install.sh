@@ -16,6 +16,7 @@ for prefix in "$scratch/installed" "$scratch/unpacked/usr"; do
   PATH=$prefix/bin:$PATH
   grapnel --version
   grapnel verify --example
+  grapnel verify --example=onnx --engine onnxruntime --python "$1/engines/bin/python"
   grapnel render --example -o picture.png
   desktop-file-validate "$prefix/share/applications/grapnel.desktop"
   test -s "$prefix/share/icons/hicolor/scalable/apps/grapnel.svg"
