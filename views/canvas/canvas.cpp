@@ -219,6 +219,8 @@ void Canvas::mouseReleaseEvent(QMouseEvent* event) {
   const Drag drag = std::exchange(drag_, Drag::None);
   unsetCursor();
   update();
+  if (drag == Drag::Undecided && event->button() == Qt::RightButton)
+    return requestMenu(event->position());
   if (drag == Drag::Undecided) click(hitAt(event->position()), extendsSelection(*event));
   if (drag != Drag::Band) return;
   Selection selection =
@@ -238,7 +240,24 @@ void Canvas::click(const Hit& hit, bool extends) {
   emit selectionRequested(selection);
 }
 
+// The right button asks when it is released, since a drag with it selects.
+void Canvas::contextMenuEvent(QContextMenuEvent* event) {
+  if (!scene_.diagram || event->reason() == QContextMenuEvent::Mouse) return;
+  const auto selected =
+      overlay_.selection.empty() ? std::nullopt : scene_.rectOf(*overlay_.selection.begin());
+  const bool inView = selected && camera_.area(size()).contains(selected->center());
+  requestMenu(inView ? camera_.toView(size()).map(selected->center()) : QPointF(event->pos()));
+}
+
+void Canvas::requestMenu(QPointF point) {
+  const Hit hit = hitAt(point);
+  const MenuSubject subject = subjectOf(scene_, hit);
+  if (hit.figure && !overlay_.selection.contains(hit.figure->id)) click(hit, false);
+  emit menuRequested(subject, mapToGlobal(point).toPoint());
+}
+
 void Canvas::mouseDoubleClickEvent(QMouseEvent* event) {
+  if (event->button() != Qt::LeftButton) return mousePressEvent(event);
   if (const auto figure = hitAt(event->position()).figure) activate(figure->id);
 }
 

@@ -41,6 +41,8 @@ class Canvas : public QWidget {
   void nodeActivated(grapnel::NodeId node);
   void groupToggled(int group);
   void edgeFollowed(grapnel::NodeId otherEnd);
+  // A node or a closed group is selected first, unless it already is.
+  void menuRequested(const grapnel::MenuSubject& subject, QPoint globalPosition);
   void cameraMoved(const grapnel::Camera& camera);
 
  protected:
@@ -51,6 +53,7 @@ class Canvas : public QWidget {
   void mouseMoveEvent(QMouseEvent* event) override;
   void mouseReleaseEvent(QMouseEvent* event) override;
   void mouseDoubleClickEvent(QMouseEvent* event) override;
+  void contextMenuEvent(QContextMenuEvent* event) override;
   void wheelEvent(QWheelEvent* event) override;
   void keyPressEvent(QKeyEvent* event) override;
 
@@ -63,6 +66,7 @@ class Canvas : public QWidget {
   void glideTo(const Camera& camera);
   void show(const Camera& camera);
   void click(const Hit& hit, bool extends);
+  void requestMenu(QPointF point);
   void activate(NodeId node);
   void closeGroupAround(NodeId node);
   void toggle(int group, NodeId member);

@@ -18,7 +18,7 @@ Hit hitTest(const Scene& scene, QPointF point, double reach) {
     if (line.ghost || !stroker.createStroke(pathOf(route)).contains(point)) continue;
     const bool nearSource = (point - route.points.front()).manhattanLength() <
                             (point - route.points.back()).manhattanLength();
-    return {.otherEnd = nearSource ? line.wire->reader : line.wire->source.node};
+    return {.otherEnd = nearSource ? line.wire->reader : line.wire->source.node, .wire = line.wire};
   }
   for (const int index : scene.diagram->framesIn(spot))
     if (const Frame& frame = scene.diagram->frames()[index]; titleOf(frame).contains(point))
@@ -31,6 +31,16 @@ Selection nodesOf(const Scene& scene, const Figure& figure) {
       figure.node ? Selection{figure.id} : scene.diagram->nodesOf(*scene.diagram->boxOf(figure.id));
   std::erase_if(nodes, [&](NodeId id) { return !scene.find(id); });
   return nodes;
+}
+
+MenuSubject subjectOf(const Scene& scene, const Hit& hit) {
+  if (hit.title) return {.group = hit.title->group};
+  if (hit.figure && !hit.figure->node) return {.group = hit.figure->group};
+  if (hit.figure && !hit.figure->ghost) return {.node = hit.figure->id};
+  const Wire* wire = hit.wire;
+  if (!wire || (wire->bundle >= 0 && scene.diagram->tensorsIn(wire->bundle) > 1)) return {};
+  return {.edge = MenuSubject::Edge{scene.find(wire->reader)->inputs[wire->input], wire->reader,
+                                    wire->input}};
 }
 
 std::string describe(const Scene& scene, const Hit& hit) {
