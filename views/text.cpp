@@ -1,5 +1,11 @@
 #include "views/text.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/analysis/units.h"
+
 namespace grapnel {
 
 QString oneLine(std::string_view text) {
@@ -11,6 +17,24 @@ QString oneLine(std::string_view text) {
 }
 
 QString html(std::string_view text) { return oneLine(text).toHtmlEscaped(); }
+
+std::string textOrBytes(std::string_view data) {
+  constexpr std::size_t kMostShown = 48;
+  const auto isControl = [](unsigned char byte) {
+    return (byte < ' ' && byte != '\n' && byte != '\r' && byte != '\t') || byte == 0x7f;
+  };
+  if (QByteArrayView(data).isValidUtf8() && std::ranges::none_of(data, isControl))
+    return std::string(data);
+  return counted(data.size(), "byte") + ": " +
+         QByteArrayView(data.substr(0, kMostShown)).toByteArray().toHex(' ').toStdString() +
+         (data.size() > kMostShown ? " …" : "");
+}
+
+std::string formatShare(double part, double whole) {
+  const double percent = whole > 0 ? 100 * part / whole : 0;
+  if (percent < 0.1) return "<0.1%";
+  return fmt::format("{:.{}f}%", percent, percent < 9.95 ? 1 : 0);
+}
 
 QString tooltip(std::string_view text) { return "<qt>" + html(text) + "</qt>"; }
 

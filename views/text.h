@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QString>
+#include <string>
 #include <string_view>
 
 namespace grapnel {
@@ -12,6 +13,12 @@ QString oneLine(std::string_view text);
 
 // Escaped, so that markup in a model's names stays text.
 QString html(std::string_view text);
+
+// As it is if it is text; else as bytes: "3 bytes: 0a ff 00".
+std::string textOrBytes(std::string_view data);
+
+// "14%", "2.5%", "<0.1%".
+std::string formatShare(double part, double whole);
 
 // Qt takes a tooltip for markup if it looks like any, so this one always is, and is escaped.
 QString tooltip(std::string_view text);

@@ -8,6 +8,7 @@
 #include "core/analysis/units.h"
 #include "core/analysis/weights.h"
 #include "core/graph/dialect.h"
+#include "core/graph/op_reader.h"
 #include "core/runtime/bench.h"
 #include "views/panels/page.h"
 #include "views/panels/pages.h"
@@ -75,8 +76,15 @@ void describeValues(Page& page, const QString& name, const Constant& weight,
       Page::muted(facts));
 }
 
+std::string describeValue(AttributeValue value) {
+  if (auto* text = std::get_if<std::string>(&value)) *text = textOrBytes(*text);
+  if (auto* list = std::get_if<std::vector<std::string>>(&value))
+    for (std::string& text : *list) text = textOrBytes(text);
+  return toString(value);
+}
+
 void describeAttributes(Page& page, const Node& node) {
-  constexpr std::size_t kLongestValue = 400;
+  constexpr qsizetype kLongestValue = 400;
   std::vector<Attribute> attributes(node.attributes.items().begin(), node.attributes.items().end());
   // The outputs below say the same, and say it better.
   std::erase_if(attributes,
@@ -88,9 +96,9 @@ void describeAttributes(Page& page, const Node& node) {
   page.section("Attributes");
   if (!node.device.empty()) page.row("device", html(node.device));
   for (const Attribute& attribute : attributes) {
-    const std::string value = toString(attribute.value);
+    const QString value = oneLine(describeValue(attribute.value));
     page.row(html(attribute.name),
-             html(value.substr(0, kLongestValue)) + (value.size() > kLongestValue ? "…" : ""));
+             value.left(kLongestValue).toHtmlEscaped() + (value.size() > kLongestValue ? "…" : ""));
   }
 }
 
@@ -221,7 +229,9 @@ QString nodePage(const History& history, const Scene& scene, const Overlay& over
   const Node& node = *nodes.front();
   const bool removed = scene.markOf(node.id) == Mark::Removed;
   const Graph& graph = removed ? scene.before : scene.after;
-  const std::vector<Call> calls = CallGraph(history.input()).callsOf(node);
+  const std::vector<Call> calls = node.reader().callees(node).empty()
+                                      ? std::vector<Call>()
+                                      : CallGraph(history.input()).callsOf(node);
   Page page;
   page.title(html(node.op->name), html(node.name));
   if (removed) page.paragraph(Page::colored(theme().removed, "Removed here. This is how it was."));
