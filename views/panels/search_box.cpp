@@ -1,18 +1,19 @@
 #include "views/panels/search_box.h"
 
 #include <QAbstractItemView>
-#include <QRegularExpression>
 #include <algorithm>
+#include <map>
 
 #include "views/text.h"
 
 namespace grapnel {
 namespace {
 
+bool has(std::string_view text, const QString& part) {
+  return qt(text).contains(part, Qt::CaseInsensitive);
+}
+
 bool mentions(const Node& node, const QString& word) {
-  const auto has = [](std::string_view text, const QString& part) {
-    return qt(text).contains(part, Qt::CaseInsensitive);
-  };
   if (has(node.name, word) || has(node.op->name, word)) return true;
   if (word.contains('=')) {
     const AttributeValue* value = node.findAttribute(word.section('=', 0, 0).toStdString());
@@ -24,25 +25,53 @@ bool mentions(const Node& node, const QString& word) {
          has(toString(node.output().shape), QString(word).replace('x', u'×').replace(',', u'×'));
 }
 
+enum class Nearness : std::uint8_t { Name, NameInOtherCase, Tensor, Ending, Start, Mention };
+
+Nearness nearnessOf(const Node& node, std::string_view query) {
+  const auto isQuery = [&](std::string_view text) {
+    return text.size() == query.size() && qstrnicmp(text.data(), query.data(), query.size()) == 0;
+  };
+  const std::string_view name = node.name;
+  if (name == query) return Nearness::Name;
+  if (isQuery(name)) return Nearness::NameInOtherCase;
+  const bool isPort = query.starts_with(name) && query.substr(name.size()).starts_with(':');
+  if (isPort || (node.labels && std::ranges::count(*node.labels, query, &Label::name) > 0))
+    return Nearness::Tensor;
+  if (name.size() <= query.size()) return Nearness::Mention;
+  const std::size_t tail = name.size() - query.size();
+  if (name[tail - 1] == '/' && isQuery(name.substr(tail))) return Nearness::Ending;
+  return isQuery(name.substr(0, query.size())) ? Nearness::Start : Nearness::Mention;
+}
+
 }  // namespace
 
+NodeQuery::NodeQuery(const QString& text) : words_(text.split(' ', Qt::SkipEmptyParts)) {
+  if (text.size() > 2 && text.startsWith('/') && text.endsWith('/'))
+    expression_.emplace(text.mid(1, text.size() - 2));
+}
+
+bool NodeQuery::matches(const Node& node, std::string_view remark) const {
+  if (expression_) return expression_->isValid() && expression_->match(qt(node.name)).hasMatch();
+  return std::ranges::all_of(
+      words_, [&](const QString& word) { return mentions(node, word) || has(remark, word); });
+}
+
 std::vector<NodePtr> searchNodes(const Graph& graph, const QString& query, std::size_t limit) {
-  const bool isExpression = query.size() > 2 && query.startsWith('/') && query.endsWith('/');
-  const QRegularExpression expression(isExpression ? query.mid(1, query.size() - 2) : "");
-  const QStringList words = query.split(' ', Qt::SkipEmptyParts);
-  std::vector<NodePtr> found;
-  if (words.isEmpty() || !expression.isValid()) return found;
+  const NodeQuery wanted(query);
+  if (wanted.isEmpty()) return {};
+  const std::string name = query.trimmed().toStdString();
+  std::map<std::pair<bool, Nearness>, std::vector<NodePtr>> ranks;
   for (const Node* node : graph.nodes()) {
-    const bool matches = isExpression ? expression.match(qt(node->name)).hasMatch()
-                                      : std::ranges::all_of(words, [&](const QString& word) {
-                                          return mentions(*node, word);
-                                        });
-    if (matches) found.push_back(graph.find(node->id));
-    if (found.size() == limit) break;
+    const Nearness nearness = nearnessOf(*node, name);
+    // People look for the op more often than for its weights.
+    const bool comesLast = nearness > Nearness::Tensor && node->op->category == Category::Weight;
+    std::vector<NodePtr>& rank = ranks[{comesLast, nearness}];
+    if (rank.size() < limit && (nearness < Nearness::Mention || wanted.matches(*node)))
+      rank.push_back(graph.find(node->id));
   }
-  // People look for the op more often than for its weights.
-  std::ranges::stable_partition(
-      found, [](const NodePtr& node) { return node->op->category != Category::Weight; });
+  std::vector<NodePtr> found;
+  for (const auto& [key, rank] : ranks) found.insert(found.end(), rank.begin(), rank.end());
+  found.resize(std::min(found.size(), limit));
   return found;
 }
 
