@@ -10,9 +10,9 @@ void SelectionController::select(Selection selection) {
   navigator_.select(std::move(selection));
 }
 
-void SelectionController::reveal(NodeId node) {
+void SelectionController::revealAll(const Selection& nodes) {
   inspector_.setCurrentIndex(Inspector::NodeTab);
-  navigator_.reveal({node});
+  navigator_.reveal(nodes);
 }
 
 void SelectionController::selectWhere(const std::function<bool(const Node&)>& wanted) {

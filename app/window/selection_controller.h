@@ -19,7 +19,8 @@ class SelectionController : public QObject {
 
   void select(Selection selection);
   // Also brings it into view.
-  void reveal(NodeId node);
+  void reveal(NodeId node) { revealAll({node}); }
+  void revealAll(const Selection& nodes);
   void selectWhere(const std::function<bool(const Node&)>& wanted);
   void selectAll();
   void selectReachable(Direction direction);

@@ -59,8 +59,8 @@ void WindowParts::connectSelecting() {
   connect(graph, &GraphView::edgeFollowed, &selection, &SelectionController::reveal);
   connect(&timing, &TimingController::nodeChosen, &selection, &SelectionController::reveal);
   connect(&lab, &LabController::nodeChosen, &selection, &SelectionController::reveal);
-  connect(whyNot, &WhyNot::chosen, &selection,
-          [this](const Rewrite& rewrite) { selection.reveal(rewrite.node->id); });
+  connect(whyNot, &WhyNot::chosen, &selection, &SelectionController::revealAll);
+  connect(search, &QLineEdit::textChanged, whyNot, &WhyNot::setSearch);
   connect(&navigator, &Navigator::sceneChanged, search,
           [this] { search->setGraph(navigator.scene().after); });
   connect(search, &SearchBox::nodeChosen, &selection, [this](NodeId node) {
@@ -103,6 +103,7 @@ void WindowParts::refreshPanels() {
   timeline->redraw();
   inspector->refresh();
   breakpoints.refresh();
+  whyNot->setSelection(navigator.selection());
 }
 
 void WindowParts::redraw() {
