@@ -20,6 +20,7 @@ struct Options {
   std::optional<int> step;
   std::string size;
   bool grouped = false;
+  bool networkOnly = false;
 };
 
 QSize parseSize(const std::string& text) {
@@ -36,6 +37,7 @@ void run(Options options) {
   Drawing& drawing = options.drawing;
   if (!options.size.empty()) drawing.size = parseSize(options.size);
   if (!drawing.size) drawing.folding.mode = Folding::Mode::Flat;
+  if (!drawing.size && !options.networkOnly) drawing.folding.hidden.emplace();
   if (options.grouped) drawing.folding.mode = Folding::Mode::Grouped;
   // With no pipeline and no step, it is the input that people want to see.
   if (options.pipeline == Pipeline() && !options.step) options.pipeline.passes.emplace();
@@ -78,6 +80,8 @@ void addRender(Arguments& program) {
                  "Draws this step with its changes marked; 0 is the input");
   command.option("--size", options->size, "Draws what a canvas of this size would show: WxH");
   command.flag("--groups", options->grouped, "Draws name scopes as closed groups");
+  command.flag("--network", options->networkOnly,
+               "Draws what the signature computes, without savers, summaries and the like");
   command.flag("--dark", options->drawing.dark, "Uses the dark theme");
   command.onRun([options] { run(*options); });
 }

@@ -5,6 +5,7 @@
 #include "app/window/status_bar.h"
 #include "core/analysis/calls.h"
 #include "core/analysis/reachable.h"
+#include "passes/tools/profile.h"
 #include "views/canvas/graph_view.h"
 
 namespace grapnel {
@@ -17,6 +18,8 @@ CanvasController::CanvasController(const Document& document, Navigator& navigato
       graph_(graph),
       status_(status) {
   connect(&document, &Document::timed, this, &CanvasController::takeTimings);
+  connect(&document, &Document::opened, this, [this] { setTags({}); });
+  connect(&document, &Document::optimized, this, &CanvasController::forgetValues);
   connect(&navigator, &Navigator::functionChanged, this, [this] {
     const Model& input = document_.optimization()->history.input();
     graph_.setFunctions(input, trailOfCalls(input, navigator_.function()));
@@ -30,6 +33,7 @@ CanvasController::CanvasController(const Document& document, Navigator& navigato
   connect(&navigator, &Navigator::focusRequested, &graph.canvas(), &Canvas::follow);
   connect(&graph, &GraphView::nodeActivated, this, &CanvasController::enterCallee);
   connect(&graph, &GraphView::groupToggled, &navigator, &Navigator::toggleGroup);
+  connect(&graph, &GraphView::choreToggled, &navigator, &Navigator::setShown);
   connect(&graph, &GraphView::functionRequested, &navigator, &Navigator::showFunction);
   connect(&graph, &GraphView::wholeGraphRequested, this, [this] { navigator_.showOnly({}); });
   connect(&status, &StatusBar::colorByChanged, this, &CanvasController::recolor);
@@ -46,7 +50,32 @@ void CanvasController::takeTimings() {
   recolor();
 }
 
-void CanvasController::colorByTimes(std::map<NodeId, double> milliseconds) {
+// The ids of the nodes that steps add mean other nodes now, and the errors were those of other
+// steps.
+void CanvasController::forgetValues() {
+  times_.erase(times_.lower_bound(document_.optimization()->history.input().nextId), times_.end());
+  colorByErrors({});
+}
+
+void CanvasController::colorByProfile(const Profile& profile) {
+  NodeValues milliseconds;
+  for (const Profile::Entry& entry : profile.nodes) milliseconds[entry.id] += entry.milliseconds;
+  colorByTimes(std::move(milliseconds));
+}
+
+void CanvasController::colorByErrors(NodeValues errors) {
+  errors_ = std::move(errors);
+  if (!errors_.empty()) status_.setColorBy(ColorBy::Error);
+  if (errors_.empty() && status_.colorBy() == ColorBy::Error) status_.setColorBy(ColorBy::Category);
+  recolor();
+}
+
+void CanvasController::setTags(Tags tags) {
+  overlay_.tags = std::move(tags);
+  graph_.redraw();
+}
+
+void CanvasController::colorByTimes(NodeValues milliseconds) {
   times_ = std::move(milliseconds);
   status_.setColorBy(ColorBy::Time);
   recolor();
@@ -54,7 +83,10 @@ void CanvasController::colorByTimes(std::map<NodeId, double> milliseconds) {
 
 void CanvasController::recolor() {
   if (!navigator_.isSettled()) return;
-  overlay_.coloring = Coloring(status_.colorBy(), navigator_.scene().after, times_);
+  const Scene& scene = navigator_.scene();
+  const ColorBy by = status_.colorBy();
+  overlay_.coloring =
+      Coloring(by, scene.after, *scene.diagram, by == ColorBy::Error ? errors_ : times_);
   status_.setLegend(overlay_.coloring);
   graph_.redraw();
 }

@@ -10,6 +10,7 @@ class Document;
 class GraphView;
 class Navigator;
 class StatusBar;
+struct Profile;
 
 // Keeps the drawing up with the navigator: its scene, its colours and how it is folded.
 class CanvasController : public QObject {
@@ -17,7 +18,12 @@ class CanvasController : public QObject {
   CanvasController(const Document& document, Navigator& navigator, Overlay& overlay,
                    GraphView& graph, StatusBar& status);
 
-  void colorByTimes(std::map<NodeId, double> milliseconds);
+  void colorByTimes(NodeValues milliseconds);
+  void colorByProfile(const Profile& profile);
+  // With none, the nodes get their usual colours back.
+  void colorByErrors(NodeValues errors);
+  // They replace all earlier ones.
+  void setTags(Tags tags);
   // To be called when the theme has changed.
   void recolor();
   void setControlEdgesShown(bool shown);
@@ -27,6 +33,7 @@ class CanvasController : public QObject {
 
  private:
   void takeTimings();
+  void forgetValues();
   void showSelection();
   void enterCallee(NodeId caller);
 
@@ -35,7 +42,8 @@ class CanvasController : public QObject {
   Overlay& overlay_;
   GraphView& graph_;
   StatusBar& status_;
-  std::map<NodeId, double> times_;
+  NodeValues times_;
+  NodeValues errors_;
 };
 
 }  // namespace grapnel

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/analysis/network.h"
 #include "views/canvas/camera.h"
 
 namespace grapnel {
@@ -18,6 +19,13 @@ int sameStepIn(const History& next, const History& old, int number) {
   const auto found = std::ranges::find_if(next.steps(), isSame);
   return found == next.steps().end() ? std::min(number, next.size())
                                      : static_cast<int>(found - next.steps().begin()) + 1;
+}
+
+// The group of which the nodes are the greater part; 0 if there is none.
+int groupFilledBy(const Diagram& diagram, Selection nodes) {
+  std::erase_if(nodes, [&](NodeId id) { return !diagram.boxOf(id); });
+  const int group = diagram.groups().around(nodes);
+  return 2 * std::ssize(nodes) > diagram.groups()[group].nodes ? group : 0;
 }
 
 }  // namespace
@@ -57,15 +65,27 @@ void Navigator::setOptimization(std::shared_ptr<const Optimization> optimization
   } else if (place.range.to > 0) {
     place.range = {history().size(), history().size()};
   }
-  if (place.range.steps() == 1) place.function = history().step(place.range.to).function;
-  if (!old) emit functionChanged();
+  if (place.range.steps() == 1) {
+    place.function = history().step(place.range.to).function;
+  } else if (!old || place_.function == networkFunction(old->history.at(place_.range.to))) {
+    place.function = networkFunction(history().at(place.range.to));
+    if (place.function != place_.function) place.selection.clear();
+  }
+  if (!old && place.function == place_.function) emit functionChanged();
   moveTo(place, place.range.steps() == 1 ? Focus::Step : Focus::None);
 }
 
 void Navigator::showRange(StepRange range) {
-  const int function = range.steps() > 0 ? history().step(range.to).function : place_.function;
+  const int function = range.steps() > 0 ? history().step(range.to).function : functionAt(range.to);
   moveTo({function, range, function == place_.function ? place_.selection : Selection()},
          range.steps() == 1 ? Focus::Step : Focus::None);
+}
+
+// Someone who looks at the network goes on seeing it, though steps move it out of its function.
+int Navigator::functionAt(int position) const {
+  const bool onNetwork = place_.function == networkFunction(shownModel()) ||
+                         (place_.function == 0 && place_.range.steps() > 0);
+  return onNetwork ? networkFunction(history().at(position)) : place_.function;
 }
 
 void Navigator::showFunction(int function) { jumpTo({function, place_.range, {}}); }
@@ -125,13 +145,25 @@ void Navigator::moveTo(Place place, Focus focus) {
 void Navigator::toggleGroup(int group) {
   if (!isSettled()) return;
   Folding& folding = foldings_[place_.function] = scene_.diagram->folding();
-  const std::string& prefix = scene_.diagram->groups()[group].prefix;
-  if (folding.open.erase(prefix) == 0) folding.open.insert(prefix);
+  const std::string& key = scene_.diagram->groups()[group].key;
+  if (folding.open.erase(key) == 0) folding.open.insert(key);
   refresh();
 }
 
 void Navigator::setGrouped(bool grouped) {
-  foldings_[place_.function] = {.mode = grouped ? Folding::Mode::Grouped : Folding::Mode::Flat};
+  Folding& folding = foldings_[place_.function];
+  folding = {.mode = grouped ? Folding::Mode::Grouped : Folding::Mode::Flat,
+             .hidden = folding.hidden};
+  refresh();
+}
+
+void Navigator::setShown(Chore chore, bool shown) {
+  if (!scene_.diagram || shown_ != place_.function) return;
+  std::optional<std::set<Chore>>& chosen = foldings_[place_.function].hidden;
+  std::set<Chore> hidden =
+      chosen.value_or(scene_.diagram->folding().hidden.value_or(std::set<Chore>()));
+  if (hidden.erase(chore); !shown) hidden.insert(chore);
+  chosen = std::move(hidden);
   refresh();
 }
 
@@ -184,25 +216,36 @@ void Navigator::present(const std::shared_ptr<const Diagram>& diagram) {
   if (!sameDiagram) emit diagramChanged();
   emit sceneChanged(std::exchange(shown_, place_.function) == place_.function);
   if (!lead) return;
-  if (const auto rect = step ? focusOn(scene_, *step) : scene_.rectOf(*lead))
+  const Selection& selected = place_.selection;
+  if (const auto rect = step ? focusOn(scene_, *step)
+                             : focusOn(scene_, *lead, {selected.begin(), selected.end()}))
     emit focusRequested(*rect);
 }
 
 bool Navigator::unfoldAround(const Scene& scene, NodeId node) {
   const auto host = scene.hostOf(node);
   if (!host || !scene.hides(node)) return false;
-  Folding& folding = foldings_[place_.function] = scene.diagram->folding();
+  const Diagram& diagram = *scene.diagram;
+  Folding folding = diagram.folding();
   if (!folding.only.empty()) {
     folding.only.clear();
+  } else if (const Chore chore = diagram.roles().choreOf(*host);
+             folding.hidden && folding.hidden->erase(chore) > 0) {
+    // The groups are others now.
+    folding.open = foldings_[place_.function].open;
   } else if (focus_ == Focus::Step) {
     // Opening group after group would move the picture at nearly every step.
-    folding = {.mode = Folding::Mode::Flat};
+    folding = {.mode = Folding::Mode::Flat, .hidden = folding.hidden};
   } else {
-    const Groups& groups = scene.diagram->groups();
-    for (int group = groups.groupOf(*host); group > 0; group = groups[group].parent)
-      folding.open.insert(groups[group].prefix);
+    const Groups& groups = diagram.groups();
+    const int filled = groupFilledBy(diagram, place_.selection);
+    for (int group = filled > 0 ? groups[filled].parent : groups.groupOf(*host); group > 0;
+         group = groups[group].parent)
+      folding.open.insert(groups[group].key);
   }
-  return folding != scene.diagram->folding();
+  if (folding == diagram.folding()) return false;
+  foldings_[place_.function] = std::move(folding);
+  return true;
 }
 
 }  // namespace grapnel

@@ -26,7 +26,7 @@ class Navigator : public QObject {
   void showRange(StepRange range);
   void showFunction(int function);
   // Selects the nodes and brings the first into view, in whichever function and at whichever step
-  // it is.
+  // it is. A group that they fill stays as it is.
   void reveal(const Selection& nodes);
   // Goes back to a place that was stored, as far as the steps allow.
   void restore(int function, StepRange range, std::map<int, Folding> foldings);
@@ -36,6 +36,7 @@ class Navigator : public QObject {
 
   void toggleGroup(int group);
   void setGrouped(bool grouped);
+  void setShown(Chore chore, bool shown);
   // Empty for the whole graph.
   void showOnly(Selection nodes);
 
@@ -81,6 +82,7 @@ class Navigator : public QObject {
   void moveTo(Place place, Focus focus);
   void refresh();
   void present(const std::shared_ptr<const Diagram>& diagram);
+  int functionAt(int position) const;
   bool unfoldAround(const Scene& scene, NodeId node);
 
   std::shared_ptr<const Optimization> optimization_;

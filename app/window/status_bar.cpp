@@ -19,8 +19,8 @@ StatusBar::StatusBar(const JobScheduler& jobs)
   setContentsMargins(6, 0, 6, 0);
   colorBy_->setObjectName("colorBy");
   colorBy_->setAccessibleName("Colour by");
-  for (const char* name :
-       {"category", "layout", "data type", "device", "tensor bytes", "measured time"})
+  for (const char* name : {"category", "layout", "data type", "device", "tensor bytes",
+                           "measured time", "numerical error"})
     colorBy_->addItem(QString("Colour by ") + name);
   colorBy_->hide();
   legend_->setObjectName("legend");

@@ -1,38 +1,15 @@
 #include "views/canvas/scene.h"
 
-#include <fmt/format.h>
-
 #include "tests/support/errors.h"
 #include "tests/support/net.h"
 #include "tests/support/random_graph.h"
+#include "tests/views/scenes.h"
 #include "views/canvas/captions.h"
 #include "views/panels/search_box.h"
+#include "views/text.h"
 
 namespace grapnel::test {
 namespace {
-
-using enum Folding::Mode;
-
-Scene sceneOf(const Model& model, const Folding& folding) {
-  const History history(model);
-  return {history, 0, {}, std::make_shared<const Diagram>(history, 0, StepRange(), folding)};
-}
-
-Names labelsOf(const Scene& scene) {
-  Names labels;
-  for (const Figure& box : scene.boxesIn(scene.diagram->bounds()))
-    labels.push_back(box.node ? box.node->name : scene.diagram->groups().labelOf(box.group));
-  return labels;
-}
-
-// Each of the names is a scope with a convolution and a Relu.
-Model blocks(const Names& scopes) {
-  Net net;
-  std::string last = net.image();
-  for (const std::string& scope : scopes)
-    last = net.add(scope + "/relu", "Relu", {net.conv(scope + "/conv", last)});
-  return net.finish();
-}
 
 TEST(Scene, DrawsEveryNodeAndEdgeAndMovesNoBoxDuringAPass) {
   for (std::uint32_t seed = 0; seed < 8; ++seed) {
@@ -70,48 +47,6 @@ TEST(Scene, FoldsWeightsIntoTheirReader) {
   EXPECT_EQ(edgeCaption(conv.output(), conv.output().layout), "NHWC 2×6×8×4");
 }
 
-TEST(Groups, OpenOneByOneAndKnowTheirLikes) {
-  const Model model = blocks({"net/a", "net/b", "head"});
-  const Scene closed = sceneOf(model, {.mode = Grouped, .open = {""}});
-  EXPECT_THAT(labelsOf(closed), ElementsAre("x", "net", "head"));
-  EXPECT_EQ(sizeCaption(closed.diagram->groups()[closed.diagram->boxes()[1].group]),
-            "2 like blocks of 2 nodes each");
-  EXPECT_EQ(sizeCaption(closed.diagram->groups()[closed.diagram->boxes()[2].group]),
-            "2 nodes · 1 of 3 alike");
-  EXPECT_THAT(labelsOf(sceneOf(model, {.mode = Grouped, .open = {"net/", "net/b/"}})),
-              ElementsAre("x", "a", "net/b/conv", "net/b/relu", "head"));
-}
-
-TEST(Groups, GatherAFamilyOfNamesOnlyWhereItsMembersFeedEachOther) {
-  Names families;
-  Names alternating;
-  for (int i = 0; i < 14; ++i) {
-    families.push_back(fmt::format("stage{}_unit{}", i / 7, i));
-    alternating.push_back(fmt::format("{}_{}", i % 2 == 0 ? "even" : "odd", i));
-  }
-  EXPECT_THAT(labelsOf(sceneOf(blocks(families), {.mode = Grouped})),
-              ElementsAre("x", "stage0_…", "stage1_…"));
-  EXPECT_EQ(labelsOf(sceneOf(blocks(alternating), {.mode = Grouped})).size(), 15);
-}
-
-TEST(Groups, HaveFramesThatCoverTheirOwnBoxesAndNoOthers) {
-  const Scene scene = sceneOf(randomGraph(2, 40, Layout::ChannelsLast),
-                              {.mode = Grouped, .open = {"block1/", "block2/"}});
-  const Diagram& diagram = *scene.diagram;
-  ASSERT_THAT(diagram.frames(), testing::Not(IsEmpty()));
-  for (const Box& box : diagram.boxes()) {
-    std::set<int> around;
-    for (const int frame : diagram.framesIn(box.rect)) around.insert(diagram.frames()[frame].group);
-    EXPECT_EQ(around, diagram.openGroupAround(box) > 0 ? std::set{diagram.openGroupAround(box)}
-                                                       : std::set<int>());
-  }
-}
-
-TEST(Groups, FoldOnlyALargeGraph) {
-  EXPECT_EQ(sceneOf(randomGraph(1, 100, Layout::ChannelsLast), {}).diagram->folding().mode, Flat);
-  EXPECT_LT(sceneOf(randomGraph(1, 600, Layout::ChannelsLast), {}).diagram->boxes().size(), 80);
-}
-
 TEST(Search, FindsByNameOpShapeAttributeAndExpression) {
   const Graph graph = blocks({"stem", "head"}).graph();
   const auto found = [&](const char* query) {
@@ -125,6 +60,29 @@ TEST(Search, FindsByNameOpShapeAttributeAndExpression) {
   EXPECT_THAT(found("padding=same"), ElementsAre("stem/conv", "head/conv"));
   EXPECT_THAT(found("/^s.*u$/"), ElementsAre("stem/relu"));
   EXPECT_THAT(found("/(/"), IsEmpty());
+}
+
+TEST(Search, PutsTheExactNameFirstHoweverManyMatchBeforeIt) {
+  Net net;
+  std::string last = net.image();
+  for (const char* name : {"a/dropout/mul", "b/dropout/mul", "output", "head/out", "OUT", "out"})
+    last = net.add(name, "Relu", {last});
+  const Graph graph = net.finish().graph();
+  const auto found = [&](const char* query, std::size_t limit) {
+    Names names;
+    for (const NodePtr& node : searchNodes(graph, query, limit)) names.push_back(node->name);
+    return names;
+  };
+  EXPECT_THAT(found("out", 5), ElementsAre("out", "OUT", "head/out", "output", "a/dropout/mul"));
+  EXPECT_THAT(found("out", 1), ElementsAre("out"));
+  EXPECT_THAT(found("out:0", 5), ElementsAre("out"));
+}
+
+TEST(Text, IsToldFromBytes) {
+  EXPECT_EQ(textOrBytes("名 two\nlines"), "名 two\nlines");
+  EXPECT_EQ(textOrBytes(std::string_view("a\0b", 3)), "3 bytes: 61 00 62");
+  EXPECT_EQ(textOrBytes("\xff\xfe"), "2 bytes: ff fe");
+  EXPECT_THAT(textOrBytes(std::string(1000, '\x01')), testing::EndsWith("01 01 …"));
 }
 
 }  // namespace

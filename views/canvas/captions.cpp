@@ -84,8 +84,16 @@ std::string weightsCaption(const Graph& graph, const Node& node, const std::vect
   return fmt::format("{}, {} more", first, inputs.size() - 1);
 }
 
+std::string repeatsCaption(const Group& group) {
+  return group.repeats > 1 ? fmt::format("×{}", group.repeats) : "";
+}
+
+std::string titleCaption(const Group& group) {
+  return group.repeats > 1 ? repeatsCaption(group) + " " + group.label : group.label;
+}
+
 std::string sizeCaption(const Group& group) {
-  if (group.repeats > 1)
+  if (group.repeats > 1 && group.repeats < group.nodes)
     return fmt::format("{} of {} each", counted(group.repeats, "like block"),
                        counted(group.nodes / group.repeats, "node"));
   return counted(group.nodes, "node") +

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "views/canvas/groups.h"
+#include "views/canvas/roles.h"
 
 namespace grapnel {
 
@@ -25,7 +26,11 @@ std::vector<int> shownWeights(const Roles& roles, const Node& node);
 // "filter 3×3×3×32", "4 weights of 64".
 std::string weightsCaption(const Graph& graph, const Node& node, const std::vector<int>& inputs);
 
-// "57 nodes · 1 of 16 alike", "1,000 × 20 nodes".
+// "×12" for a run of like blocks; else empty.
+std::string repeatsCaption(const Group& group);
+// Its label, after that.
+std::string titleCaption(const Group& group);
+// "57 nodes · 1 of 16 alike", "12 like blocks of 20 nodes each".
 std::string sizeCaption(const Group& group);
 // "3 Conv2D, 3 Relu, 1 AddV2".
 std::string opsCaption(const Group& group);

@@ -1,5 +1,7 @@
 #include "views/canvas/coloring.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -7,6 +9,8 @@
 
 #include "core/analysis/norms.h"
 #include "core/analysis/units.h"
+#include "views/canvas/diagram.h"
+#include "views/text.h"
 #include "views/theme.h"
 
 namespace grapnel {
@@ -16,9 +20,10 @@ constexpr QRgb kUnknownColor = 0x7a808c;
 // They differ in blueness or in lightness, which every kind of colour-blindness keeps.
 constexpr auto kKindColors =
     std::to_array<QRgb>({0x0067a3, 0xb84d00, 0x00694d, 0xa3508a, 0x3b3178, 0x756a00});
-// From the most down, each a quarter of the one before.
+// From the most down, each a quarter of the one before; for errors, a tenth.
 constexpr auto kShades = std::to_array<QRgb>({0xc75b00, 0xa83c46, 0x77356f, 0x423878, 0x23304f});
-constexpr double kShadeRatio = 4;
+
+double shadeRatio(ColorBy by) { return by == ColorBy::Error ? 10 : 4; }
 
 Category categoryOf(const Graph& graph, const Node& node) {
   return spelledNorm(graph, node) ? Category::Normalization : node.op->category;
@@ -26,8 +31,8 @@ Category categoryOf(const Graph& graph, const Node& node) {
 
 }  // namespace
 
-Coloring::Coloring(ColorBy by, const Graph& graph, std::map<NodeId, double> milliseconds)
-    : by_(by), milliseconds_(std::move(milliseconds)) {
+Coloring::Coloring(ColorBy by, const Graph& graph, const Diagram& diagram, NodeValues values)
+    : by_(by), values_(by >= ColorBy::Time ? std::move(values) : NodeValues()) {
   if (by == ColorBy::Category) {
     std::set<Category> present;
     for (const Node* node : graph.nodes()) present.insert(categoryOf(graph, *node));
@@ -37,7 +42,20 @@ Coloring::Coloring(ColorBy by, const Graph& graph, std::map<NodeId, double> mill
   } else if (by < ColorBy::Bytes) {
     listKinds(graph);
   } else {
+    combineInGroups(diagram);
     listShades(graph);
+  }
+}
+
+void Coloring::combineInGroups(const Diagram& diagram) {
+  for (auto& [node, value] : values_) {
+    // A result that is no number is as wrong as can be.
+    if (std::isnan(value)) value = HUGE_VAL;
+    total_ += value;
+    const Box* box = diagram.boxOf(node);
+    if (!box || box->group == 0) continue;
+    double& combined = groupValues_[box->group];
+    combined = by_ == ColorBy::Error ? std::max(combined, value) : combined + value;
   }
 }
 
@@ -54,11 +72,26 @@ void Coloring::listKinds(const Graph& graph) {
 }
 
 void Coloring::listShades(const Graph& graph) {
-  for (const Node* node : graph.nodes()) most_ = std::max(most_, amountOf(*node));
-  const auto format = by_ == ColorBy::Bytes ? formatBytes : formatMilliseconds;
-  for (double limit = most_; most_ > 0 && legend_.size() < kShades.size(); limit /= kShadeRatio)
+  const auto reach = [&](double amount) {
+    if (std::isfinite(amount)) most_ = std::max(most_, amount);
+  };
+  for (const Node* node : graph.nodes()) reach(amountOf(*node));
+  for (const auto& [group, value] : groupValues_) reach(value);
+  for (double limit = most_; most_ > 0 && legend_.size() < kShades.size(); limit /= shadeRatio(by_))
     legend_.push_back({"≤ " + format(limit), kShades.at(legend_.size())});
-  legend_.push_back({by_ == ColorBy::Time ? "not timed" : "unknown", kUnknownColor});
+  const char* rest = by_ == ColorBy::Error ? "equal, or not compared" : "not timed";
+  legend_.push_back({by_ == ColorBy::Bytes ? "unknown" : rest, kUnknownColor});
+}
+
+std::string Coloring::format(double amount) const {
+  if (by_ == ColorBy::Error) return fmt::format("{:.2g}", amount);
+  return by_ == ColorBy::Bytes ? formatBytes(amount) : formatMilliseconds(amount);
+}
+
+std::string Coloring::captionOf(std::optional<double> value) const {
+  if (!value) return "";
+  return by_ == ColorBy::Time ? format(*value) + " · " + formatShare(*value, total_)
+                              : format(*value);
 }
 
 std::string Coloring::kindOf(const Node& node) const {
@@ -72,14 +105,19 @@ std::string Coloring::kindOf(const Node& node) const {
 double Coloring::amountOf(const Node& node) const {
   if (by_ == ColorBy::Bytes)
     return node.op->category == Category::Weight ? 0 : node.output().bytes();
-  const auto found = milliseconds_.find(node.id);
-  return found == milliseconds_.end() ? 0 : found->second;
+  return valueIn(values_, node.id).value_or(0);
 }
 
 QColor Coloring::shadeOf(double amount) const {
-  if (amount <= 0 || most_ <= 0) return kUnknownColor;
-  const double quarterings = std::log2(most_ / amount) / std::log2(kShadeRatio);
-  return kShades.at(static_cast<std::size_t>(std::clamp(quarterings, 0.0, kShades.size() - 1.0)));
+  if (amount <= 0) return kUnknownColor;
+  if (amount >= most_) return kShades.front();
+  const double steps = std::log2(most_ / amount) / std::log2(shadeRatio(by_));
+  return kShades.at(static_cast<std::size_t>(std::min(steps, kShades.size() - 1.0)));
+}
+
+std::optional<QColor> Coloring::ofGroup(int group) const {
+  if (by_ < ColorBy::Time) return std::nullopt;
+  return shadeOf(valueIn(groupValues_, group).value_or(0));
 }
 
 QColor Coloring::of(const Graph& graph, const Node& node) const {

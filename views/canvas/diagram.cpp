@@ -5,6 +5,7 @@
 
 #include "views/canvas/captions.h"
 #include "views/canvas/frames.h"
+#include "views/canvas/outline.h"
 
 namespace grapnel {
 
@@ -15,8 +16,7 @@ class DiagramBuilder {
     for (int index = 1; index < diagram.groups_.size(); ++index) {
       const Group& group = diagram.groups_[index];
       const int outer = closedAround_[group.parent];
-      closedAround_[index] =
-          outer > 0 || diagram.folding_.open.contains(group.prefix) ? outer : index;
+      closedAround_[index] = outer > 0 || diagram.folding_.open.contains(group.key) ? outer : index;
     }
   }
 
@@ -76,7 +76,9 @@ class DiagramBuilder {
     constexpr double kPadding = 6;
     constexpr QSizeF kGroupSize(236, 70);
     const Selection& only = diagram_.folding_.only;
-    if (roles_[node.id] != Role::Box || !(only.empty() || only.contains(node.id))) return;
+    const bool isShown =
+        only.empty() ? !diagram_.hides(roles_.choreOf(node.id)) : only.contains(node.id);
+    if (roles_[node.id] != Role::Box || !isShown) return;
     const int group = closedAround_[diagram_.groups_.groupOf(node.id)];
     const int next = static_cast<int>(sizes_.size());
     const int wanted = group > 0 ? groupBoxes_.try_emplace(group, next).first->second : next;
@@ -196,20 +198,30 @@ Diagram::Diagram(const History& history, int function, StepRange range, Folding 
 }
 
 void Diagram::resolveFolding(const History& history, int function, StepRange range) {
-  constexpr std::size_t kMostFlatBoxes = 400;
+  constexpr int kMostFlatBoxes = 400;
+  constexpr int kMostBoxesWithGradients = 100;
   using enum Folding::Mode;
-  if (folding_.mode == Flat) return;
-  Graph everShown = history.at(range.from).graph(function);
+  int boxes = 0;
+  const auto count = [&](NodeId id) {
+    if (roles_[id] != Role::Box) return;
+    ++boxes;
+    ++chores_[roles_.choreOf(id)];
+  };
+  std::ranges::for_each(history.at(range.from).graph(function).ids(), count);
   for (int number = range.from + 1; number <= range.to; ++number)
     for (const Step& step = history.step(number); const Change& change : step.changes)
-      if (step.function == function && change.added() && roles_[change.id] == Role::Box)
-        everShown.put(change.id, change.after);
-  std::vector<const Node*> boxes = everShown.nodes();
-  std::erase_if(boxes, [&](const Node* node) { return roles_[node->id] != Role::Box; });
+      if (step.function == function && change.added()) count(change.id);
+  const bool hasNetwork = chores_.erase(Chore::None) > 0;
 
-  if (folding_.mode == Automatic) folding_.mode = boxes.size() <= kMostFlatBoxes ? Flat : Grouped;
+  if (!folding_.hidden && hasNetwork) {
+    using enum Chore;
+    folding_.hidden = {OtherSignatures, Initializers, Savers, Summaries};
+    if (boxes > kMostBoxesWithGradients) folding_.hidden->insert(Gradients);
+  }
+  if (folding_.mode == Automatic) folding_.mode = boxes <= kMostFlatBoxes ? Flat : Grouped;
   if (folding_.mode == Flat || !folding_.only.empty()) return;
-  groups_ = Groups(everShown, std::move(boxes));
+  groups_ = Groups(
+      Outline(history, function, range, roles_, folding_.hidden.value_or(std::set<Chore>())));
   if (folding_.open.empty()) folding_.open = groups_.overview();
 }
 

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <unordered_map>
 #include <vector>
 
 #include "views/canvas/groups.h"
+#include "views/canvas/roles.h"
 #include "views/canvas/strips.h"
 #include "views/overlay.h"
 #include "views/placement/placement.h"
@@ -23,10 +25,12 @@ struct Folding {
   enum class Mode : std::uint8_t { Automatic, Flat, Grouped };
 
   Mode mode = Mode::Automatic;
-  // The prefixes of the open groups; empty for an overview.
+  // The keys of the open groups; empty for an overview.
   std::set<std::string> open;
   // If not empty, all other nodes are left out.
   Selection only;
+  // The chores that are left out. Unset for all, but for the gradients of a small graph.
+  std::optional<std::set<Chore>> hidden;
 
   bool operator==(const Folding&) const = default;
 };
@@ -67,6 +71,9 @@ class Diagram {
   const Groups& groups() const { return groups_; }
   // With nothing left automatic.
   const Folding& folding() const { return folding_; }
+  // Those that the graph has, hidden or not, with the number of their boxes.
+  const std::map<Chore, int>& chores() const { return chores_; }
+  bool hides(Chore chore) const { return folding_.hidden && folding_.hidden->contains(chore); }
   const std::vector<Box>& boxes() const { return boxes_; }
   const std::vector<Wire>& wires() const { return wires_; }
   const std::vector<Frame>& frames() const { return frames_; }
@@ -94,6 +101,7 @@ class Diagram {
   Roles roles_;
   Groups groups_;
   Folding folding_;
+  std::map<Chore, int> chores_;
   std::vector<Box> boxes_;
   std::vector<Wire> wires_;
   std::vector<Frame> frames_;

@@ -1,5 +1,8 @@
 #include "views/canvas/figure_painter.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <QPainterPath>
 
 #include "views/canvas/captions.h"
@@ -83,21 +86,21 @@ const QFont& smallFont() {
 }
 
 // A stack of cards, with a bar that shows the share of each category.
-void paintGroup(QPainter& painter, const Figure& figure, const Groups& groups, double zoom) {
-  const Group& group = groups[figure.group];
-  const QColor color = Theme::of(Category::Input);
+void paintGroup(QPainter& painter, const Figure& figure, const Group& group, const QColor& color,
+                double zoom) {
   const QRectF front = figure.rect.adjusted(0, 0, 0, -4);
   painter.setPen(Qt::NoPen);
   painter.setBrush(blend(color, theme().canvas, 0.55));
   painter.drawRoundedRect(figure.rect.adjusted(5, 5, -5, 0), kCorner, kCorner);
   if (zoom < kZoomForDetails)
-    return paintDistantBox(painter, front, color, groups.labelOf(figure.group), zoom);
+    return paintDistantBox(painter, front, color, titleCaption(group), zoom);
 
   const QRectF body = paintCard(painter, front, color, theme().surface);
   QRectF line(front.left() + kInset, front.top(), front.width() - 2 * kInset, kHeaderHeight);
-  const double taken = write(painter, line, "⊞", titleFont(), Qt::white, Qt::AlignRight);
-  write(painter, line.adjusted(0, 0, -taken - 4, 0), groups.labelOf(figure.group), titleFont(),
-        Qt::white, Qt::AlignLeft, Qt::ElideMiddle);
+  const double taken =
+      write(painter, line, repeatsCaption(group) + " ⊞", titleFont(), Qt::white, Qt::AlignRight);
+  write(painter, line.adjusted(0, 0, -taken - 4, 0), group.label, titleFont(), Qt::white,
+        Qt::AlignLeft, Qt::ElideMiddle);
   line = {line.left(), body.top() + 2, line.width(), kLineHeight};
   write(painter, line, sizeCaption(group), smallFont(), theme().text);
   write(painter, line.translated(0, kLineHeight - 1), opsCaption(group), smallFont(),
@@ -156,6 +159,47 @@ void paintNote(QPainter& painter, const Figure& figure, const std::string& note)
   write(painter, room, note, smallFont(), theme().text);
 }
 
+// At the figure's left. It keeps a size that can be read as the picture shrinks.
+void paintFlag(QPainter& painter, QPointF anchor, const std::string& text, const QColor& color,
+               double zoom) {
+  constexpr double kLeastScale = 0.85;
+  if (text.empty() || zoom < kZoomForText) return;
+  const double width = QFontMetricsF(titleFont()).horizontalAdvance(oneLine(text)) + 1;
+  const QRectF room(-width - 2 * kCorner, -kLineHeight / 2 - 1, width, kLineHeight + 2);
+  const double scale = std::max(1.0, kLeastScale / zoom);
+  painter.save();
+  painter.translate(anchor);
+  painter.scale(scale, scale);
+  painter.setPen(QPen(color, 1));
+  painter.setBrush(blend(theme().surface, color, 0.12));
+  painter.drawRoundedRect(room.adjusted(-kCorner, 0, kCorner, 0), kCorner, kCorner);
+  write(painter, room, text, titleFont(), theme().text);
+  painter.restore();
+}
+
+// A closed group bears those of its nodes.
+std::string tagOf(const Figure& figure, const Diagram& diagram, const Tags& tags) {
+  if (figure.node) return tags.contains(figure.id) ? tags.at(figure.id) : "";
+  std::set<std::string> words;
+  for (const auto& [node, word] : tags)
+    if (const Box* box = diagram.boxOf(node); box && box->group == figure.group) words.insert(word);
+  return fmt::format("{}", fmt::join(words, ", "));
+}
+
+void paintFlags(QPainter& painter, const Figure& figure, const Diagram& diagram,
+                const PaintOptions& options) {
+  const Overlay& overlay = options.overlay;
+  const QPointF anchor(figure.rect.left(), figure.rect.center().y());
+  if (const std::string tag = tagOf(figure, diagram, overlay.tags); !tag.empty()) {
+    outline(painter, figure, 2.5, QPen(theme().accent, std::max(2.0, 1.5 / options.zoom)));
+    return paintFlag(painter, anchor - QPointF(3, 0), tag, theme().accent, options.zoom);
+  }
+  paintFlag(painter, anchor,
+            figure.node ? overlay.coloring.captionOf(figure.id)
+                        : overlay.coloring.captionOfGroup(figure.group),
+            theme().edge, options.zoom);
+}
+
 void paintMark(QPainter& painter, const Figure& figure, double zoom) {
   static const QFont kFont = uiFont(13, QFont::Bold);
   constexpr double kBadge = 16;
@@ -195,7 +239,8 @@ void paintFigure(QPainter& painter, const Figure& figure, const Diagram& diagram
             QPen(halo, std::max(5.0, 3 / zoom)));
   }
   if (!figure.node) {
-    paintGroup(painter, figure, diagram.groups(), zoom);
+    paintGroup(painter, figure, diagram.groups()[figure.group],
+               overlay.coloring.ofGroup(figure.group).value_or(Theme::of(Category::Input)), zoom);
   } else if (figure.isPill()) {
     paintPill(painter, figure, zoom);
   } else if (const QColor color = faded(overlay.coloring.of(*figure.graph, *figure.node), figure);
@@ -204,6 +249,7 @@ void paintFigure(QPainter& painter, const Figure& figure, const Diagram& diagram
   } else {
     paintBox(painter, figure, diagram.roles(), color);
   }
+  paintFlags(painter, figure, diagram, options);
   if (figure.mark != Mark::None) paintMark(painter, figure, zoom);
   if (const auto note = figure.node ? overlay.notes.find(figure.node->name) : overlay.notes.end();
       note != overlay.notes.end() && zoom >= kZoomForDetails)
@@ -224,7 +270,7 @@ void paintFrame(QPainter& painter, const Frame& frame, const Groups& groups, dou
   QRectF room = titleOf(frame).adjusted(kInset, 2, -kInset, 0);
   write(painter, room, "⊟", titleFont(), theme().muted, Qt::AlignRight);
   room.setWidth(std::min(room.width() / 2 - kInset, kBoxWidth));
-  write(painter, room, groups.labelOf(frame.group), smallFont(), theme().muted, Qt::AlignLeft,
+  write(painter, room, titleCaption(groups[frame.group]), smallFont(), theme().muted, Qt::AlignLeft,
         Qt::ElideLeft);
 }
 

@@ -7,6 +7,22 @@
 #include "views/theme.h"
 
 namespace grapnel {
+namespace {
+
+struct ChoreSwitch {
+  Chore chore;
+  const char* label;
+  const char* work;
+};
+
+constexpr ChoreSwitch kSwitches[] = {
+    {Chore::OtherSignatures, "Other signatures", "only the model's other signatures need"},
+    {Chore::Initializers, "Initializers", "give variables and tables their first values"},
+    {Chore::Savers, "Savers", "write and read checkpoints"},
+    {Chore::Summaries, "Summaries", "log for TensorBoard"},
+    {Chore::Gradients, "Gradients", "compute gradients and update variables"}};
+
+}  // namespace
 
 GraphView::GraphView(const Overlay& overlay, QWidget* parent)
     : QWidget(parent),
@@ -27,9 +43,20 @@ GraphView::GraphView(const Overlay& overlay, QWidget* parent)
   before_->hide();
   after_->setObjectName("canvas");
 
+  // In a narrow window the switches are cut short, and do not widen it.
+  bar_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
   auto* bar = new QHBoxLayout(bar_);
   bar->setContentsMargins(10, 4, 6, 4);
   bar->addWidget(trail_, 1);
+  for (const ChoreSwitch& row : kSwitches) {
+    auto* box = switches_[row.chore] = new QCheckBox(row.label);
+    box->setObjectName(row.label);
+    box->setToolTip(QString("Show the nodes that ") + row.work);
+    box->setFocusPolicy(Qt::TabFocus);
+    bar->addWidget(box);
+    connect(box, &QCheckBox::clicked, this,
+            [this, chore = row.chore](bool shown) { emit choreToggled(chore, shown); });
+  }
   bar->addWidget(functions_);
   auto* pair = new QHBoxLayout;
   pair->setSpacing(3);
@@ -67,7 +94,7 @@ void GraphView::setScene(const Scene& scene, bool keepPlace) {
   }
   half.side = before_->isHidden() ? Scene::Side::Both : Scene::Side::After;
   after_->setScene(std::move(half), keepPlace);
-  if (!sameDiagram) updateTrail();
+  if (!sameDiagram) updateBar();
 }
 
 void GraphView::setFunctions(const Model& model, const std::vector<int>& trail) {
@@ -85,10 +112,10 @@ void GraphView::setFunctions(const Model& model, const std::vector<int>& trail) 
     crumbs_.emplace_back(
         function,
         fontMetrics().elidedText(nameOf(function), Qt::ElideMiddle, kWidestName).toHtmlEscaped());
-  updateTrail();
+  updateBar();
 }
 
-void GraphView::updateTrail() {
+void GraphView::updateBar() {
   const bool partial = scene_.diagram && !scene_.diagram->folding().only.empty();
   QStringList parts;
   for (const auto& [function, name] : crumbs_) {
@@ -99,7 +126,14 @@ void GraphView::updateTrail() {
   }
   if (partial) parts << "<b>Neighbourhood</b>";
   trail_->setText(parts.join(Page::muted(" › ")));
-  bar_->setVisible(partial || functions_->count() > 1);
+  bool hasChores = false;
+  for (const auto& [chore, box] : switches_) {
+    const bool present = scene_.diagram && !partial && scene_.diagram->chores().contains(chore);
+    box->setVisible(present);
+    box->setChecked(present && !scene_.diagram->hides(chore));
+    hasChores |= present;
+  }
+  bar_->setVisible(partial || hasChores || functions_->count() > 1);
 }
 
 void GraphView::setSideBySide(bool on) {

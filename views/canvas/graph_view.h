@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QCheckBox>
 #include <QComboBox>
 #include <QLabel>
 
@@ -7,8 +8,8 @@
 
 namespace grapnel {
 
-// The canvas, under a trail that says which graph it shows. Side by side, a second canvas shows the
-// graph before the step, with the same camera.
+// The canvas, under a trail that says which graph it shows and a switch for each of its chores.
+// Side by side, a second canvas shows the graph before the step, with the same camera.
 class GraphView : public QWidget {
   Q_OBJECT
 
@@ -31,14 +32,16 @@ class GraphView : public QWidget {
   void menuRequested(const grapnel::MenuSubject& subject, QPoint globalPosition);
   void functionRequested(int function);
   void wholeGraphRequested();
+  void choreToggled(grapnel::Chore chore, bool shown);
 
  private:
-  void updateTrail();
+  void updateBar();
 
   Scene scene_;
   std::vector<std::pair<int, QString>> crumbs_;
   QWidget* bar_;
   QLabel* trail_;
+  std::map<Chore, QCheckBox*> switches_;
   QComboBox* functions_;
   Canvas* before_;
   Canvas* after_;

@@ -5,126 +5,164 @@
 #include <algorithm>
 #include <map>
 #include <queue>
+#include <unordered_map>
 #include <utility>
 
+#include "views/canvas/outline.h"
 #include "views/canvas/repeats.h"
+#include "views/canvas/scopes.h"
 
 namespace grapnel {
 namespace {
 
-using Nodes = std::span<const Node* const>;
+using Parts = std::span<const Stretch>;
 
-// The name up to the first separator from `offset` on; empty if there is none.
-std::string_view prefixOf(const Node& node, std::size_t offset, std::string_view separators) {
-  return std::string_view(node.name).substr(0, node.name.find_first_of(separators, offset) + 1);
-}
-
-// The leading nodes, sorted by name, that have the prefix; at least one.
-Nodes leading(Nodes nodes, std::string_view prefix) {
-  const auto lacks = [&](const Node* node) { return !node->name.starts_with(prefix); };
-  return nodes.first(prefix.empty() ? 1 : std::ranges::find_if(nodes, lacks) - nodes.begin());
-}
-
-int countScopes(Nodes nodes, std::size_t offset) {
-  int count = 0;
-  for (; !nodes.empty(); ++count)
-    nodes = nodes.subspan(leading(nodes, prefixOf(*nodes[0], offset, "/")).size());
-  return count;
-}
-
-// Whether the scopes feed each other, as conv2_a and conv2_b do, and Relu_1 and Relu_2 do not.
-bool isFamily(const Graph& graph, Nodes nodes, std::string_view prefix) {
-  int links = 0;
-  for (const Node* node : nodes) {
-    const std::string_view scope = prefixOf(*node, prefix.size(), "/");
-    for (const Port input : node->inputs) {
-      if (!graph.find(input.node)) continue;
-      const Node& producer = graph[input.node];
-      if (!producer.inputs.empty() && producer.name.starts_with(prefix) &&
-          (scope.empty() || !producer.name.starts_with(scope)))
-        ++links;
-    }
-  }
-  const int scopes = countScopes(nodes, prefix.size());
-  return scopes > 1 && 2 * links >= scopes;
-}
-
-// Older exporters of ONNX name a node by its op and a number, or not at all.
-bool lacksScopes(Nodes nodes) {
-  const auto count = [&](auto holds) { return std::ranges::count_if(nodes, holds); };
-  return 2 * count([](const Node* node) {
-           return node->labels && node->name.find('/') == std::string::npos;
-         }) >
-         std::ssize(nodes);
-}
-
-// Copies, with a scope for each run of like blocks and for each block in it.
-std::vector<Node> namedByBlocks(Nodes nodes) {
-  std::vector<Node> copies;
-  copies.reserve(nodes.size());
-  for (const Node* node : nodes) copies.push_back(*node);
-  for (int stage = 1; const Repeat& repeat : findRepeats(nodes)) {
-    for (int i = 0; i < repeat.length * repeat.times; ++i)
-      copies[repeat.first + i].name =
-          fmt::format("stage {}/block {}/{}", stage, 1 + i / repeat.length, i);
-    ++stage;
-  }
-  return copies;
-}
-
-std::vector<std::pair<const Op*, int>> countOps(Nodes nodes) {
-  std::map<const Op*, int> counts;
-  for (const Node* node : nodes) ++counts[node->op];
-  std::vector<std::pair<const Op*, int>> sorted(counts.begin(), counts.end());
-  std::ranges::sort(sorted, {}, [](const auto& entry) {
-    return std::tuple(-entry.second, entry.first->category, std::string_view(entry.first->name));
-  });
-  return sorted;
+// The part of a prefix that the outer one does not have. A family's is the start of its members'.
+std::string labelWithin(std::string_view prefix, std::string_view outer) {
+  if (prefix == "/") return "model";
+  const std::string_view name =
+      prefix.ends_with('/') ? prefix.substr(0, prefix.size() - 1) : prefix;
+  return std::string(name.substr(afterSharedScopes(name, outer))) +
+         (prefix.ends_with('_') ? "…" : "");
 }
 
 }  // namespace
 
-Groups::Groups(const Graph& graph, std::vector<const Node*> boxes)
-    : innermost_(boxes.empty() ? 0 : boxes.back()->id + 1) {
-  const std::vector<Node> renamed = lacksScopes(boxes) ? namedByBlocks(boxes) : std::vector<Node>();
-  std::ranges::transform(renamed, boxes.begin(), [](const Node& node) { return &node; });
-  std::ranges::stable_sort(boxes, {}, &Node::name);
-  groups_[0].nodes = static_cast<int>(boxes.size());
-  std::vector<Nodes> members{boxes};
-  for (int group = 0; group < size(); ++group) divide(graph, group, members[group], members);
-  recognizeRepeats();
-}
+class GroupsBuilder {
+ public:
+  GroupsBuilder(Groups& groups, const Outline& outline)
+      : groups_(groups.groups_),
+        innermost_(groups.innermost_),
+        boxes_(outline.boxes),
+        sequence_(static_cast<int>(boxes_.size()), outline.links) {}
 
-void Groups::divide(const Graph& graph, int group, Nodes nodes, std::vector<Nodes>& members) {
-  constexpr int kCrowd = 12;
-  // Deeper scopes stay whole, which bounds the passes over each name.
-  constexpr std::size_t kLongestPrefix = 400;
-  const std::size_t offset = groups_[group].prefix.size();
-  const bool crowded = countScopes(nodes, offset) > kCrowd;
-  std::string_view tried;
-  while (!nodes.empty()) {
-    std::string_view prefix = offset > kLongestPrefix ? "" : prefixOf(*nodes[0], offset, "/");
-    const std::string_view word = prefixOf(*nodes[0], offset, "_/");
-    if (crowded && word.ends_with('_') && word != std::exchange(tried, word) &&
-        isFamily(graph, leading(nodes, word), word))
-      prefix = word;
-    const Nodes part = leading(nodes, prefix);
-    nodes = nodes.subspan(part.size());
-    ++groups_[group].parts;
-    if (part.size() == 1) {
-      innermost_[part[0]->id] = group;
-      continue;
-    }
-    // Scopes that hold nothing but each other are one group.
-    for (std::string_view deeper; deeper = prefixOf(*part[0], prefix.size(), "/"),
-                                  !deeper.empty() && part.back()->name.starts_with(deeper);)
-      prefix = deeper;
-    groups_.push_back({.parent = group,
-                       .prefix = std::string(prefix),
-                       .nodes = static_cast<int>(part.size()),
-                       .ops = countOps(part)});
-    members.push_back(part);
+  void build() {
+    groups_[0].nodes = static_cast<int>(boxes_.size());
+    for (undivided_.push({0, "", {0, groups_[0].nodes}}); !undivided_.empty(); undivided_.pop())
+      divide(undivided_.front());
+    numberPieces();
   }
+
+ private:
+  struct Scope {
+    int group = 0;
+    std::string_view outerPrefix;
+    Stretch stretch;
+  };
+
+  const Node& nodeAt(int position) const { return *boxes_[sequence_[position]]; }
+
+  void divide(Scope scope) {
+    std::vector<Stretch> parts = divideByNames(boxes_, sequence_, scope.stretch);
+    if (scope.group > 0) {
+      // Scopes that hold nothing but each other are one group.
+      for (; parts.size() == 1; parts = divideByNames(boxes_, sequence_, scope.stretch))
+        scope.stretch = parts[0];
+      groups_[scope.group].key = scope.stretch.prefix;
+      groups_[scope.group].label = labelWithin(scope.stretch.prefix, scope.outerPrefix);
+    }
+    adopt(scope.group, scope.stretch.prefix, parts);
+  }
+
+  // Makes them the group's own, with each run of like blocks as one.
+  void adopt(int group, std::string_view prefix, Parts parts) {
+    int next = 0;
+    for (int stage = 1; const Repeat& run : runsIn(parts)) {
+      adoptEach(group, prefix, parts.subspan(next, run.first - next));
+      next = run.first + run.length * run.times;
+      const Parts members = parts.subspan(run.first, next - run.first);
+      const bool isAll = group > 0 && members.size() == parts.size();
+      const int holder =
+          isAll ? group : addSeries(group, prefix, members, fmt::format("stage {}", stage++));
+      groups_[holder].repeats = run.times;
+      if (run.length == 1) adoptEach(holder, prefix, members);
+      for (int i = 0; run.length > 1 && i < run.times; ++i) {
+        const Parts block = members.subspan(static_cast<std::size_t>(i) * run.length, run.length);
+        adopt(addSeries(holder, prefix, block, fmt::format("block {}", i + 1)), prefix, block);
+      }
+    }
+    adoptEach(group, prefix, parts.subspan(next));
+  }
+
+  void adoptEach(int group, std::string_view prefix, Parts parts) {
+    for (const Stretch& part : parts) {
+      if (part.size() > 1) {
+        undivided_.push({addGroup(group, part), prefix, part});
+        continue;
+      }
+      const NodeId id = nodeAt(part.first).id;
+      innermost_.resize(std::max<std::size_t>(innermost_.size(), id + 1));
+      innermost_[id] = group;
+      ++groups_[group].parts;
+    }
+  }
+
+  // Those that are worth a box.
+  std::vector<Repeat> runsIn(Parts parts) const {
+    constexpr std::size_t kMostReadWhole = 40;
+    constexpr int kLongestBlock = 512;
+    constexpr int kLeastBoxesSpared = 6;
+    std::vector<std::size_t> kinds;
+    for (const Stretch& part : parts) {
+      std::size_t& kind = kinds.emplace_back();
+      for (int position = part.first; position < part.end; ++position)
+        kind += std::hash<std::string>()(nodeAt(position).op->name);
+    }
+    std::vector<Repeat> runs =
+        findRepeats(kinds, parts.size() > kMostReadWhole ? kLongestBlock : 1);
+    std::erase_if(runs, [&](const Repeat& run) {
+      const int boxes = parts[run.first + run.length].first - parts[run.first].first;
+      return (run.times - 1) * run.length < 2 || (run.times - 1) * boxes < kLeastBoxesSpared;
+    });
+    return runs;
+  }
+
+  // A group that no scope stands for. It is called after its ends, where those have names.
+  int addSeries(int parent, std::string_view prefix, Parts parts, const std::string& name) {
+    const int index = addGroup(parent, {parts.front().first, parts.back().end});
+    Group& group = groups_[index];
+    group.key = groups_[parent].key + name + "/";
+    group.label = group.ops.size() == 1 ? group.ops[0].first->name : name;
+    if (!parts.front().prefix.empty() && !parts.back().prefix.empty())
+      group.label = labelWithin(parts.front().prefix, prefix) + " – " +
+                    labelWithin(parts.back().prefix, prefix);
+    return index;
+  }
+
+  int addGroup(int parent, const Stretch& stretch) {
+    std::map<const Op*, int> counts;
+    for (int position = stretch.first; position < stretch.end; ++position)
+      ++counts[nodeAt(position).op];
+    Group group{.parent = parent, .nodes = stretch.size(), .ops = {counts.begin(), counts.end()}};
+    std::ranges::sort(group.ops, {}, [](const auto& entry) {
+      return std::tuple(-entry.second, entry.first->category, std::string_view(entry.first->name));
+    });
+    ++groups_[parent].parts;
+    groups_.push_back(std::move(group));
+    return static_cast<int>(groups_.size()) - 1;
+  }
+
+  void numberPieces() {
+    std::unordered_map<std::string, std::vector<Group*>> pieces;
+    for (Group& group : groups_) pieces[group.key].push_back(&group);
+    for (const auto& [key, same] : pieces) {
+      for (std::size_t i = 0; same.size() > 1 && i < same.size(); ++i) {
+        same[i]->label += fmt::format(" ({} of {})", i + 1, same.size());
+        if (i > 0) same[i]->key += fmt::format(" {}", i + 1);
+      }
+    }
+  }
+
+  std::vector<Group>& groups_;
+  std::vector<int>& innermost_;
+  const std::vector<NodePtr>& boxes_;
+  Sequence sequence_;
+  std::queue<Scope> undivided_;
+};
+
+Groups::Groups(const Outline& outline) {
+  GroupsBuilder(*this, outline).build();
+  recognizeRepeats();
 }
 
 void Groups::recognizeRepeats() {
@@ -141,14 +179,11 @@ void Groups::recognizeRepeats() {
   }
 }
 
-std::string Groups::labelOf(int group) const {
-  const std::string& prefix = groups_[group].prefix;
-  const std::string& outer = groups_[groups_[group].parent].prefix;
-  // A family's name is the start of its members' own.
-  const std::size_t from = outer.rfind('/') + 1;
-  if (prefix == "/") return "model";
-  return prefix.ends_with('_') ? prefix.substr(from) + "…"
-                               : prefix.substr(from, prefix.size() - from - 1);
+int Groups::around(const std::set<NodeId>& nodes) const {
+  std::set<int> groups;
+  for (const NodeId id : nodes) groups.insert(groupOf(id));
+  while (groups.size() > 1) groups.insert(groups_[groups.extract(*groups.rbegin()).value()].parent);
+  return groups.empty() ? 0 : *groups.begin();
 }
 
 std::set<std::string> Groups::overview() const {
@@ -166,10 +201,11 @@ std::set<std::string> Groups::overview() const {
     // One box for nearly all of the graph says nothing, unless it says that a block repeats.
     const bool hidesAll =
         index == 0 || (group.repeats == 0 && group.nodes > groups_[0].nodes * 0.9);
-    if (!hidesAll && (boxes + group.parts - 1 > kMostBoxes || group.nodes <= kTooSmallToOpen))
-      continue;
+    const bool staysClosed =
+        boxes + group.parts - 1 > kMostBoxes || group.nodes <= kTooSmallToOpen || group.repeats > 2;
+    if (staysClosed && !hidesAll) continue;
     boxes += group.parts - 1;
-    open.insert(group.prefix);
+    open.insert(group.key);
     for (const int child : children[index]) largest.emplace(groups_[child].nodes, child);
   }
   return open;

@@ -1,19 +1,22 @@
 #pragma once
 
 #include <set>
-#include <span>
 #include <string>
 #include <vector>
 
-#include "views/canvas/roles.h"
+#include "core/graph/node.h"
 
 namespace grapnel {
 
-// Nodes whose names start alike: a name scope, or in a crowded scope a family such as "conv2_".
+struct Outline;
+
+// A name scope, in a crowded scope a family such as "conv2_", a run of like blocks, or one such
+// block. It is convex: no path leaves it and comes back.
 struct Group {
   int parent = 0;
-  // What the names start with. It identifies the group from one diagram to the next.
-  std::string prefix;
+  // Identifies it from one diagram to the next. For a scope, it is what the names start with.
+  std::string key;
+  std::string label;
   // Boxes, in all and when it is open.
   int nodes = 0;
   int parts = 0;
@@ -21,7 +24,7 @@ struct Group {
   std::vector<std::pair<const Op*, int>> ops;
   // How many groups have these very ops, this one included.
   int alike = 1;
-  // If its parts are groups that are all alike, their number.
+  // If its parts are all alike, their number.
   int repeats = 0;
 };
 
@@ -29,23 +32,21 @@ struct Group {
 class Groups {
  public:
   Groups() = default;
-  // `boxes` are those nodes of the graph that have one. Their inputs need not be in it.
-  Groups(const Graph& graph, std::vector<const Node*> boxes);
+  explicit Groups(const Outline& outline);
 
   int size() const { return static_cast<int>(groups_.size()); }
   const Group& operator[](int index) const { return groups_[index]; }
   // The innermost.
   int groupOf(NodeId id) const { return id < innermost_.size() ? innermost_[id] : 0; }
-  // The part of its prefix that its parent does not have.
-  std::string labelOf(int group) const;
+  // The innermost that holds them all.
+  int around(const std::set<NodeId>& nodes) const;
 
-  // The prefixes of the groups to open for an overview that fits a few screens.
+  // The keys of the groups to open for an overview that fits a few screens.
   std::set<std::string> overview() const;
 
  private:
-  using Nodes = std::span<const Node* const>;
+  friend class GroupsBuilder;
 
-  void divide(const Graph& graph, int group, Nodes nodes, std::vector<Nodes>& members);
   void recognizeRepeats();
 
   std::vector<Group> groups_{1};

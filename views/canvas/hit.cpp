@@ -45,12 +45,12 @@ MenuSubject subjectOf(const Scene& scene, const Hit& hit) {
 
 std::string describe(const Scene& scene, const Hit& hit) {
   const Groups& groups = scene.diagram->groups();
-  if (hit.title) return "Close " + groups[hit.title->group].prefix;
+  if (hit.title) return "Close " + groups[hit.title->group].label;
   if (hit.otherEnd) return "Go to " + scene.find(*hit.otherEnd)->name;
   if (!hit.figure) return "";
   const Node* node = hit.figure->node;
   return node ? node->op->name + " " + node->name
-              : "Double-click to open " + groups[hit.figure->group].prefix;
+              : "Double-click to open " + groups[hit.figure->group].label;
 }
 
 }  // namespace grapnel

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/analysis/layouts.h"
+#include "core/analysis/network.h"
 #include "core/files/output_file.h"
 #include "kernels/error.h"
 #include "views/canvas/captions.h"
@@ -73,7 +74,8 @@ void writeDot(QIODevice& out, const Scene& scene) {
   const Roles& roles = scene.diagram->roles();
   const Selection& only = scene.diagram->folding().only;
   const auto isDrawn = [&](NodeId id) {
-    return roles[id] != Role::Folded && (only.empty() || only.contains(id));
+    return roles[id] != Role::Folded &&
+           (only.empty() ? !scene.diagram->hides(roles.choreOf(id)) : only.contains(id));
   };
   QString dot =
       "digraph {\n  node [shape=box, style=\"filled,rounded\", fontcolor=white, "
@@ -99,7 +101,9 @@ Shot shoot(const Optimization& optimization, StepRange range, const Folding& fol
            std::optional<QSize> size, const Progress& progress) {
   const History& history = optimization.history;
   const Step* step = range.steps() == 1 ? &history.step(range.to) : nullptr;
-  const int function = step ? step->function : 0;
+  const bool showsAll = folding.hidden && folding.hidden->empty();
+  const int function =
+      step ? step->function : (showsAll ? 0 : networkFunction(history.at(range.to)));
   const auto sceneWith = [&](const Folding& wanted) {
     return Scene(history, function, range,
                  std::make_shared<const Diagram>(
@@ -107,7 +111,8 @@ Shot shoot(const Optimization& optimization, StepRange range, const Folding& fol
   };
   Scene scene = sceneWith(folding);
   if (!size) return {scene};
-  if (step && scene.hides(step->node->id)) scene = sceneWith({.mode = Folding::Mode::Flat});
+  if (step && scene.hides(step->node->id))
+    scene = sceneWith({.mode = Folding::Mode::Flat, .hidden = std::set<Chore>()});
   Camera camera = Camera::firstView(scene, *size);
   if (const auto focus = step ? focusOn(scene, *step) : std::nullopt)
     camera = camera.following(*focus, scene.diagram->bounds(), *size);

@@ -18,7 +18,8 @@ struct Shot {
   std::optional<Viewpoint> viewpoint;
 };
 
-// With a size, what a canvas of that size would show of the range.
+// With a size, what a canvas of that size would show of the range. It is of the step's function,
+// or else of the network's; where the folding hides no chore, of the main graph.
 Shot shoot(const Optimization& optimization, StepRange range, const Folding& folding,
            std::optional<QSize> size, const Progress& progress);
 

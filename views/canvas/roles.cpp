@@ -33,6 +33,43 @@ Roles::Roles(const History& history, int function, StepRange range)
   for (int number = 1; number <= range.to; ++number) {
     if (history.step(number).function == function) castAdded(history.step(number), last);
   }
+  findChoresIn(history, function, range);
+}
+
+void Roles::findChoresIn(const History& history, int function, StepRange range) {
+  chores_ = findChores(history.at(range.from), function);
+  if (chores_.empty()) return;
+  const Model last = history.at(range.to);
+  const Chores atLast = range.steps() > 0 ? findChores(last, function) : Chores();
+  for (int number = range.from + 1; number <= range.to; ++number) {
+    const Step& step = history.step(number);
+    for (const Change& change : step.changes) {
+      if (step.function != function || !change.added()) continue;
+      if (!last.graph(function).find(change.id)) {
+        chores_.emplace(change.id, choreOf(step.node->id));
+      } else if (const auto found = atLast.find(change.id); found != atLast.end()) {
+        chores_.insert(*found);
+      }
+    }
+  }
+}
+
+Chore Roles::choreOf(NodeId id) const {
+  const auto found = chores_.find(id);
+  return found == chores_.end() ? Chore::None : found->second;
+}
+
+std::optional<NodeId> Roles::hostOf(const Graph& graph, NodeId id) const {
+  while ((*this)[id] != Role::Box) {
+    const Uses& uses = graph.uses(id);
+    auto use = std::ranges::find_if(uses, [&](const Use& one) {
+      return !one.isControl() && choreOf(one.consumer) == choreOf(id);
+    });
+    if (use == uses.end()) use = std::ranges::find_if_not(uses, &Use::isControl);
+    if (use == uses.end()) return std::nullopt;
+    id = use->consumer;
+  }
+  return id;
 }
 
 // A step adds a node after the nodes that it reads, so the order of the ids serves.

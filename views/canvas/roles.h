@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/history/history.h"
+#include "core/tensorflow/chores.h"
 #include "views/step_range.h"
 
 namespace grapnel {
@@ -35,6 +36,11 @@ class Roles {
     return (*this)[id] == Role::RiderAtSource || (*this)[id] == Role::RiderAtReader;
   }
 
+  Chore choreOf(NodeId id) const;
+  // The node itself; for a weight or a rider, the first node downstream that has a box. The network
+  // goes before the chores.
+  std::optional<NodeId> hostOf(const Graph& graph, NodeId id) const;
+
   // Follows an input of a box up through the riders on its edge.
   Trace trace(const Graph& graph, const Node& reader, int input) const;
 
@@ -42,12 +48,14 @@ class Roles {
   bool isLeftOut(NodeId id) const { return leftOut_.contains(id); }
 
  private:
+  void findChoresIn(const History& history, int function, StepRange range);
   void fold(const Node& node);
   void castAdded(const Step& step, const Graph& last);
   bool isWeight(const Node& node) const;
 
   std::vector<Role> roles_;
   std::unordered_set<NodeId> leftOut_;
+  Chores chores_;
 };
 
 }  // namespace grapnel

@@ -79,12 +79,6 @@ std::optional<Line> lineOf(const Scene& scene, const Wire& wire) {
   return line;
 }
 
-std::optional<NodeId> firstReader(const Graph& graph, NodeId id) {
-  const Uses& uses = graph.uses(id);
-  const auto use = std::ranges::find_if_not(uses, &Use::isControl);
-  return use == uses.end() ? std::nullopt : std::optional(use->consumer);
-}
-
 }  // namespace
 
 qsizetype gapCount(const Route& route) { return route.points.size() / 2 - 1; }
@@ -168,9 +162,7 @@ std::vector<Figure> Scene::figuresIn(const QRectF& area) const {
 
 std::optional<NodeId> Scene::hostOf(NodeId id) const {
   const Graph* graph = graphOf(id);
-  std::optional<NodeId> host = graph ? std::optional(id) : std::nullopt;
-  while (host && diagram->roles()[*host] != Role::Box) host = firstReader(*graph, *host);
-  return host;
+  return graph ? diagram->roles().hostOf(*graph, id) : std::nullopt;
 }
 
 bool Scene::hides(NodeId id) const {
@@ -192,8 +184,9 @@ std::optional<QRectF> Scene::rectOf(NodeId id) const {
 QRectF Scene::entrance() const {
   const auto key = [&](const Box& box) {
     const Node* node = box.group > 0 ? nullptr : find(box.id);
-    const bool isInput =
-        node && node->op->category == Category::Input && !after.uses(box.id).empty();
+    const bool isInput = node && node->op->category == Category::Input &&
+                         !after.uses(box.id).empty() &&
+                         diagram->roles().choreOf(box.id) == Chore::None;
     return std::tuple(!isInput, !isInput || node->output().shape.rank() < 3, box.rect.top(),
                       box.rect.left());
   };

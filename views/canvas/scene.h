@@ -66,7 +66,7 @@ struct Scene {
   // Boxes and riders.
   std::vector<Figure> figuresIn(const QRectF& area) const;
 
-  // The node itself; for a weight or a rider, the first node downstream that has a box.
+  // As in Roles.
   std::optional<NodeId> hostOf(NodeId id) const;
   // Whether a closed group holds the node, or it is left out.
   bool hides(NodeId id) const;

@@ -101,8 +101,9 @@ class ScenePainter {
       const Box& box = diagram.boxes()[boxes[i]];
       const auto figure = scene_.figureOf(box);
       if (!figure) continue;
-      QColor color = figure->node ? options_.overlay.coloring.of(*figure->graph, *figure->node)
-                                  : theme().muted;
+      QColor color = figure->node
+                         ? options_.overlay.coloring.of(*figure->graph, *figure->node)
+                         : options_.overlay.coloring.ofGroup(box.group).value_or(theme().muted);
       if (figure->mark != Mark::None) color = colorOf(figure->mark);
       const QSizeF visible = box.rect.size().expandedTo(QSizeF(2, 1) / options_.zoom);
       painter_.fillRect(QRectF(box.rect.topLeft(), visible),
@@ -232,7 +233,7 @@ class ScenePainter {
       const auto ending = [&](NodeId id) {
         constexpr int kLetters = 18;
         const int group = scene_.diagram->boxOf(id)->group;
-        const QString name = oneLine(group > 0 ? scene_.diagram->groups().labelOf(group)
+        const QString name = oneLine(group > 0 ? scene_.diagram->groups()[group].label
                                                : std::string(shortName(graph[id].name, graph[id])));
         return name.size() > kLetters ? "…" + name.right(kLetters - 1) : name;
       };

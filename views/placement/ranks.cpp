@@ -37,15 +37,21 @@ std::vector<int> forwardOrder(const Neighbours& successors, const Neighbours& pr
   return order;
 }
 
-}  // namespace
-
-std::vector<int> assignRanks(int count, const std::vector<Link>& links) {
+std::pair<Neighbours, Neighbours> successorsAndPredecessors(int count,
+                                                            const std::vector<Link>& links) {
   Neighbours successors(count);
   Neighbours predecessors(count);
   for (const Link& link : links) {
     successors[link.from].push_back(link.to);
     predecessors[link.to].push_back(link.from);
   }
+  return {std::move(successors), std::move(predecessors)};
+}
+
+}  // namespace
+
+std::vector<int> assignRanks(int count, const std::vector<Link>& links) {
+  const auto [successors, predecessors] = successorsAndPredecessors(count, links);
   const std::vector<int> order = forwardOrder(successors, predecessors);
   std::vector<int> ranks(count, -1);
   for (const int box : order) {
@@ -62,6 +68,24 @@ std::vector<int> assignRanks(int count, const std::vector<Link>& links) {
     if (lowest != INT_MAX) ranks[box] = lowest;
   }
   return ranks;
+}
+
+// Kosaraju's algorithm, from the outputs up.
+std::vector<int> assignTurns(int count, const std::vector<Link>& links) {
+  const auto [readers, feeders] = successorsAndPredecessors(count, links);
+  std::vector<int> turns(count, -1);
+  std::vector<int> pending;
+  for (int turn = count; const int root : forwardOrder(feeders, readers)) {
+    --turn;
+    for (pending = {root}; !pending.empty();) {
+      const int box = pending.back();
+      pending.pop_back();
+      if (turns[box] >= 0) continue;
+      turns[box] = turn;
+      pending.insert(pending.end(), readers[box].begin(), readers[box].end());
+    }
+  }
+  return turns;
 }
 
 Partition::Partition(std::size_t count) : parents_(count) {

@@ -10,6 +10,10 @@ namespace grapnel {
 // cycle, one of them runs upwards.
 std::vector<int> assignRanks(int count, const std::vector<Link>& links);
 
+// A turn for each box, no earlier than those of the boxes that feed it. Only the boxes of a cycle
+// share one. A branch is finished before the next begins, and begins just before it is needed.
+std::vector<int> assignTurns(int count, const std::vector<Link>& links);
+
 // Sets of 0 to count − 1 that grow by joining.
 class Partition {
  public:
