@@ -40,7 +40,7 @@ class Collection {
   void addOp(const std::string& name, const char* title, std::string_view rule,
              const std::function<std::string(Net&)>& recipe) {
     const bool extends = rule == "extend";
-    add(name, title, rule, "on the CPU", [=](Net& net, bool twin) {
+    add(name, title, rule, "the node is pinned to the CPU", [=](Net& net, bool twin) {
       if (extends) net.conv("conv", "x");
       if (twin) net.placeOn("/device:CPU:0");
       return recipe(net);
@@ -121,10 +121,10 @@ void addAgnosticOps(Collection& all) {
   const auto withX = [](Net&) { return Names{"conv", "x"}; };
   const auto ones = [](Net& net) { return net.integers("ones", {1, 1, 2, 1}); };
   const Attributes halves{{"num_split", std::int64_t{2}}};
-  all.addFollower("unary", "Relu", "Softmax has no transposer", [](Net& net, bool twin) {
-    return net.add("unary", twin ? "Softmax" : "Relu", {"conv"});
-  });
-  all.addFollower("binary", "Mul by a vector", "by a matrix", [](Net& net, bool twin) {
+  all.addFollower(
+      "unary", "Relu", "it is a Softmax, which needs its layout",
+      [](Net& net, bool twin) { return net.add("unary", twin ? "Softmax" : "Relu", {"conv"}); });
+  all.addFollower("binary", "Mul by a vector", "the factor is a matrix", [](Net& net, bool twin) {
     return net.add("binary", "Mul", {"conv", net.weights("factor", twin ? Dims{8, 4} : Dims{4})});
   });
   op("unary-gradient", "ReluGrad", withX);
@@ -140,7 +140,7 @@ void addAgnosticOps(Collection& all) {
   op("switch", "Switch",
      [](Net& net) { return Names{"conv", net.input("flag", Shape::scalar(), DType::Bool)}; });
   op("pad", "Pad", [](Net& net) { return Names{"conv", paddings(net)}; });
-  all.addFollower("reduce", "Mean", "over the height alone", [](Net& net, bool twin) {
+  all.addFollower("reduce", "Mean", "it averages the height alone", [](Net& net, bool twin) {
     return net.add("reduce", "Mean", {"conv", net.integers("axes", twin ? Dims{1} : Dims{1, 2})});
   });
   op("reverse", "ReverseV2", [](Net& net) { return Names{"conv", net.integers("axes", {2})}; });
@@ -153,11 +153,11 @@ void addAgnosticOps(Collection& all) {
   op(
       "split-v", "SplitV",
       [](Net& net) { return Names{"conv", net.integers("sizes", {1, 3}), axis(net, 3)}; }, halves);
-  all.add("squeeze", "Squeeze", "extend", "of the height alone", [](Net& net, bool twin) {
+  all.add("squeeze", "Squeeze", "extend", "it drops the height alone", [](Net& net, bool twin) {
     return net.add("squeeze", "Squeeze", {net.conv("conv", net.image("pixel", {2, 1, 1, 4}))},
                    {{"squeeze_dims", twin ? Dims{1} : Dims{1, 2}}});
   });
-  all.addFollower("strided-slice", "StridedSlice", "with an ellipsis", [=](Net& net, bool twin) {
+  all.addFollower("strided-slice", "StridedSlice", "it has an ellipsis", [=](Net& net, bool twin) {
     return net.add(
         "slice", "StridedSlice",
         {"conv", net.integers("begin", {0, 1, 2, 0}), net.integers("end", {1, 4, 6, 3}), ones(net)},
@@ -172,7 +172,7 @@ void addCancellations(Collection& all) {
     return net.add("given", "Transpose",
                    {net.input("planes", {2, 4, 6, 8}), net.integers("order", {0, 2, 3, 1})});
   };
-  all.add("cancel", "An inverse pair", "cancel", "one is the graph's own",
+  all.add("cancel", "An inverse pair", "cancel", "one was in the graph before",
           [=](Net& net, bool twin) {
             return net.conv("second", twin ? given(net) : net.conv("first", "x"));
           });
@@ -208,9 +208,11 @@ void addFusions(Collection& all) {
   const auto convNorm = [=](Net& net, bool twin) {
     return relu(net, net.norm("norm", net.conv("conv", "x"), twin));
   };
-  all.add("conv-norm", "Conv + batch norm + Relu", "conv-norm", "in training", convNorm);
+  all.add("conv-norm", "Conv + batch norm + Relu", "conv-norm", "the batch norm is training",
+          convNorm);
   all.begin(kSection, "fold-batch-norm", "cpu");
-  all.add("fold-norm", "Batch norm into weights", "fold-norm", "in training", convNorm);
+  all.add("fold-norm", "Batch norm into weights", "fold-norm", "the batch norm is training",
+          convNorm);
   all.begin(kSection, "fuse", "onednn");
   all.add("conv-bias-add", "Conv + bias + add", "conv-bias-add", "the bias has another reader",
           [=](Net& net, bool twin) {

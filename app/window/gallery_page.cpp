@@ -37,7 +37,7 @@ QString galleryPage() {
     if (!example.rule.empty()) {
       const Example& declined = findExample(example.name + std::string(kTwinSuffix));
       twin = Page::link(Request::OpenExample, qt(declined.name),
-                        Page::muted("declined: " + html(declined.title)));
+                        Page::muted("not if " + html(declined.title)));
     }
     page.columns(linkTo(example, html(example.title)), twin);
   }

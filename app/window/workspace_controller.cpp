@@ -77,9 +77,11 @@ bool WorkspaceController::hasUnsavedWork() const {
 
 void WorkspaceController::whenSafe(const std::function<void()>& action) {
   if (!hasUnsavedWork()) return action();
-  askQuestion(window_,
-              "There are notes, breakpoints, edits or lab results that no workspace holds.",
-              {{"Save", [this, action] { save(action); }}, {"Discard", action}});
+  askQuestion(
+      window_,
+      "Save your work on this model? Your edits, notes, breakpoints and lab results are lost "
+      "unless you save them in a workspace file.",
+      {{"Save", [this, action] { save(action); }}, {"Discard", action}});
 }
 
 void WorkspaceController::save(const std::function<void()>& then) {
