@@ -92,7 +92,8 @@ void FindingsController::present(std::vector<Finding> findings, int position) {
   notices_.post(Notices::Topic::Findings,
                 kind.severity == Severity::Error ? Notices::Tone::Bad : Notices::Tone::Plain,
                 "<b>" + html(kind.title) + "</b>: " + qt(counted(worst->findings.size(), "node")) +
-                    " in the input. &nbsp; " + (worst->fixable ? fixLink(kind) + " · " : "") +
+                    " in the input. &nbsp; " +
+                    (kind.fix.empty() ? "" : fixButton(*worst) + " &nbsp; ") +
                     Page::link(Command::ShowFindings, "All findings"));
 }
 
@@ -111,15 +112,19 @@ void FindingsController::offerFix(const FindingKind& kind) {
 
 void FindingsController::fix(const FindingKind& kind) {
   Pipeline pipeline = document_.pipeline();
-  const bool beforePasses =
-      navigator_.range().to <= endOfFixes(*document_.optimization(), pipeline);
+  const int earlier = endOfFixes(*document_.optimization(), pipeline);
+  const bool beforePasses = navigator_.range().to <= earlier;
   if (std::ranges::count(pipeline.fixes, kind.code) == 0) pipeline.fixes.emplace_back(kind.code);
-  document_.setPipeline(pipeline, [this, pipeline, beforePasses] {
+  document_.setPipeline(pipeline, [this, pipeline, earlier, beforePasses] {
     const Optimization& fixed = *document_.optimization();
-    const int steps = endOfFixes(fixed, pipeline);
-    navigator_.showRange({0, beforePasses ? steps : fixed.history.size()});
+    const int end = endOfFixes(fixed, pipeline);
+    if (end == earlier)
+      return notices_.post(Notices::Topic::Verify, Notices::Tone::Doubtful,
+                           "<b>The fix could change nothing.</b> &nbsp; " +
+                               Page::link(Command::ShowWhyNot, "Why not?"));
+    navigator_.showRange({0, beforePasses ? end : fixed.history.size()});
     notices_.withdraw(Notices::Topic::Findings);
-    offerToVerify(notices_, "Fixed in " + qt(counted(steps, "step")) + ".");
+    offerToVerify(notices_, "Fixed in " + qt(counted(end - earlier, "step")) + ".");
   });
 }
 

@@ -35,7 +35,7 @@ WorkspaceController::WorkspaceController(QWidget& window, JobScheduler& jobs, Do
                   html(QFileInfo(file).fileName().toStdString()) +
                       (QFileInfo::exists(file) ? " has changed" : " is gone") +
                       ". This is the model as it was. &nbsp; " +
-                      Page::link(Command::Reload, "<b>Reload</b>"));
+                      Page::button(Command::Reload, "Reload"));
   });
 }
 

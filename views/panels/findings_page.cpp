@@ -21,7 +21,7 @@ void describe(Page& page, const FindingGroup& group) {
   QStringList facts{Page::link(Request::SelectFindings, qt(kind.code),
                                qt(counted(group.findings.size(), "node")))};
   if (group.bytes > 0) facts << qt(formatBytes(group.bytes)) + " in each run";
-  if (group.fixable) facts << fixLink(kind);
+  if (!kind.fix.empty()) facts << fixButton(group);
   QStringList lines{
       badgeOf(kind.severity) + " &nbsp;<b>" + html(kind.title) + "</b> · " + facts.join(" · "),
       html(kind.explanation)};
@@ -36,10 +36,11 @@ void describe(Page& page, const FindingGroup& group) {
 
 }  // namespace
 
-QString fixLink(const FindingKind& kind) {
-  return Page::link(
-      Request::Fix, qt(kind.code),
-      kind.fixChangesNumbers ? "<b>Fix it, with other numbers…</b>" : "<b>Fix it</b>");
+QString fixButton(const FindingGroup& group) {
+  const FindingKind& kind = *group.kind;
+  return Page::button(Request::Fix, qt(kind.code),
+                      QString(group.fixable ? "Fix it" : "Try to fix it") +
+                          (kind.fixChangesNumbers ? ", changing the results…" : ""));
 }
 
 QString findingsPage(std::span<const Finding> findings, const Target& target, int position) {

@@ -71,6 +71,16 @@ QString Page::link(Command command, const QString& text) {
   return link(Request::RunCommand, qt(infoOf(command).name), text);
 }
 
+QString Page::button(Request request, const QString& value, const QString& text) {
+  const QString style = QString("background-color:%1; color:%2; font-weight:600; white-space:pre")
+                            .arg(theme().accent.name(), theme().surface.name());
+  return link(request, value, "<span style='" + style + "'>  " + text + "  </span>");
+}
+
+QString Page::button(Command command, const QString& text) {
+  return button(Request::RunCommand, qt(infoOf(command).name), text);
+}
+
 QString Page::link(const Breakpoint& breakpoint, const Breakpoints& set) {
   using enum Breakpoint::Kind;
   const Request request = breakpoint.kind == Node

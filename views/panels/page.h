@@ -55,6 +55,9 @@ class Page {
   static QString link(Request request, const QString& value, const QString& text);
   static QString link(const Node& node);
   static QString link(Command command, const QString& text);
+  // A link that stands out.
+  static QString button(Request request, const QString& value, const QString& text);
+  static QString button(Command command, const QString& text);
   static std::pair<Request, QString> parseLink(const QUrl& link);
   // Sets the breakpoint, or takes it away if it is set.
   static QString link(const Breakpoint& breakpoint, const Breakpoints& set);

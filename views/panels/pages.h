@@ -23,6 +23,6 @@ QString modelPage(const History& history, int function, int position, const QStr
 QString breakpointsPage(const Breakpoints& breakpoints);
 
 QString findingsPage(std::span<const Finding> findings, const Target& target, int position);
-QString fixLink(const FindingKind& kind);
+QString fixButton(const FindingGroup& group);
 
 }  // namespace grapnel
