@@ -77,6 +77,13 @@ Optimization loadComparison(const ModelRequest& request, const Progress& progres
   return compare(std::move(input), versions, request.comparing, progress);
 }
 
+Model loadComparedModel(const ModelRequest& request, int pass) {
+  if (!request.other.empty())
+    return loadModel({.path = request.other, .inputShapes = request.inputShapes});
+  return readModel(
+      findGrapplerRuns(request.path).at(request.run.value_or(1) - 1).dumps.at(pass).path);
+}
+
 std::vector<std::string> toFlags(const ModelRequest& request) {
   std::vector<std::string> words{request.example.empty() ? request.path
                                                          : "--example=" + request.example};

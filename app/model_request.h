@@ -34,6 +34,8 @@ Model loadModel(const ModelRequest& request);
 // Whether it asks for two models, or for a folder of Grappler's dumps.
 bool isComparison(const ModelRequest& request);
 Optimization loadComparison(const ModelRequest& request, const Progress& progress);
+// The model that a comparison's pass of this index leads to, whole, so that it can run.
+Model loadComparedModel(const ModelRequest& request, int pass);
 
 // The words that ask for this model on the command line.
 std::vector<std::string> toFlags(const ModelRequest& request);

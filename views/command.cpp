@@ -94,7 +94,7 @@ constexpr CommandInfo kCommands[] = {
     {CompareLayouts, "compareLayouts", Menu::Run, "Compare the Layout Passes",
      {Qt::SHIFT | Qt::Key_L}, Need::Pipeline},
     {ShowFindings, "findings", Menu::Run, "Show the Findings", {Qt::Key_P}, Need::Pipeline},
-    {Verify, "verify", Menu::Run, "Verify the Numbers", {Qt::Key_V}, Need::Pipeline},
+    {Verify, "verify", Menu::Run, "Verify the Numbers", {Qt::Key_V}, Need::Model},
 
     {ShowGallery, "lessons", Menu::Help, "Lessons and Examples",
      {Qt::SHIFT | Qt::Key_F1}, Need::Nothing},

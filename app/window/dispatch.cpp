@@ -145,6 +145,7 @@ void MainWindow::follow(Request request, const QString& value) {
       return parts.workspace.reopen(model);
     }
 
+    case VerifyResult: return parts.verifier.runOnResult();
     case ExportStep: return parts.exports.graph(number);
     case SaveWeight: return parts.exports.weight(number);
     case SaveTensor:

@@ -19,40 +19,73 @@ Verifier::Verifier(JobScheduler& jobs, const Document& document, Navigator& navi
 }
 
 void Verifier::run() {
+  if (document_.isComparison()) return runOnComparison();
   const std::shared_ptr<const Optimization> optimization = document_.optimization();
-  const int shown = navigator_.range().to;
-  const int position = shown > 0 ? shown : optimization->history.size();
-  if (position == 0)
+  const int last = optimization->history.size();
+  const int position = navigator_.range().to;
+  if (last == 0)
     return notices_.post(Notices::Topic::Verify, Notices::Tone::Plain,
-                         "There are no steps to verify.");
-  // So that what is exported next is what was verified.
-  if (shown == 0) navigator_.showRange({position, position});
+                         "There is nothing to verify: no step has changed the model.");
+  if (position == 0) return runOnResult();
   job_.start(
       "Verifying",
       [optimization, position, pipeline = document_.pipeline()](const Progress& progress) {
         const History& history = optimization->history;
         return verify(history, position, keptOutputs(history.input(), pipeline), {}, progress);
       },
-      [this, position](const Verification& verification) { present(verification, position); });
+      [this, position, last](const Verification& verification) {
+        const QString step = QString::number(position);
+        if (position == last)
+          return present(verification, QString("up to step %L1, the result").arg(last),
+                         Page::button(Request::ExportStep, step, "Export…"));
+        present(verification, QString("up to step %L1 of %L2").arg(position).arg(last),
+                Page::button(Request::VerifyResult, {}, "Verify the result") + " &nbsp; " +
+                    Page::link(Request::ExportStep, step, "Export this step…"));
+      });
 }
 
-void Verifier::present(const Verification& verification, int position) {
+void Verifier::runOnResult() {
+  const int last = document_.optimization()->history.size();
+  navigator_.showRange({last, last});
+  run();
+}
+
+// The steps of a comparison are only for showing, so the other model is read again.
+void Verifier::runOnComparison() {
+  const std::vector<PassReport>& passes = document_.optimization()->passes;
+  if (passes.empty()) return;
+  const int position = navigator_.range().to;
+  const auto shown = std::ranges::find_if(
+      passes, [&](const PassReport& pass) { return pass.from < position && position <= pass.to; });
+  const auto pass = shown == passes.end() ? passes.end() - 1 : shown;
+  job_.start(
+      "Verifying",
+      [first = document_.optimization()->history.input(), request = document_.request(),
+       pipeline = document_.pipeline(),
+       index = static_cast<int>(pass - passes.begin())](const Progress& progress) {
+        return verify(first, loadComparedModel(request, index), keptOutputs(first, pipeline), {},
+                      progress);
+      },
+      [this, scope = document_.request().other.empty() ? "up to " + html(pass->name)
+                                                       : "between the two models"](
+          const Verification& verification) { present(verification, scope, {}); });
+}
+
+void Verifier::present(const Verification& verification, const QString& scope,
+                       const QString& offer) {
   using enum Notices::Tone;
   // In the order of Agreement.
   constexpr std::array kTones{Good, Doubtful, Bad};
-  constexpr std::array kHeadlines{"Verified", "Unchecked", "Different"};
+  constexpr std::array kHeadlines{"Verified", "Not checked", "Different"};
   const auto outcome = static_cast<std::size_t>(verification.outcome());
-  notices_.post(
-      Notices::Topic::Verify, kTones.at(outcome),
-      QString("<b>%1 up to step %L2.</b> ").arg(kHeadlines.at(outcome)).arg(position) +
-          html(verification.summary()) +
-          (verification.outcome() == Agreement::Same
-               ? " &nbsp; " + Page::link(Request::ExportStep, QString::number(position), "Export…")
-               : ""));
-  if (verification.wrongStep == 0) return;
-  navigator_.showRange(StepRange::step(verification.wrongStep));
+  notices_.post(Notices::Topic::Verify, kTones.at(outcome),
+                QString("<b>%1 %2.</b> ").arg(kHeadlines.at(outcome), scope) +
+                    html(verification.summary()) +
+                    (verification.outcome() == Agreement::Same ? " &nbsp; " + offer : ""));
+  if (verification.outcome() != Agreement::Different) return;
+  if (verification.wrongStep > 0) navigator_.showRange(StepRange::step(verification.wrongStep));
   if (const auto tensor = NameIndex(navigator_.shownModel().graph()).find(verification.firstTensor))
-    navigator_.select({tensor->node});
+    navigator_.reveal({tensor->node});
 }
 
 }  // namespace grapnel

@@ -9,16 +9,20 @@ class Navigator;
 class Notices;
 struct Verification;
 
-// Holds the graph on show against the input, and goes to the step at fault.
+// Holds the graph on show against the input, and goes to the step at fault. In a comparison, it
+// holds the two models against each other.
 class Verifier : public QObject {
  public:
   Verifier(JobScheduler& jobs, const Document& document, Navigator& navigator, Notices& notices);
 
   // At the input, it goes to the result and checks that.
   void run();
+  void runOnResult();
 
  private:
-  void present(const Verification& verification, int position);
+  void runOnComparison();
+  // `scope` follows the verdict, and `offer` is a link for when the numbers agree.
+  void present(const Verification& verification, const QString& scope, const QString& offer);
 
   const Document& document_;
   Navigator& navigator_;

@@ -25,6 +25,7 @@ enum class Request : std::uint8_t {
   BreakOnOp,
   BreakOnRule,
   SaveTensor,
+  VerifyResult,
   ExportStep,
   KeepOutput,
   CutAt,
