@@ -52,6 +52,7 @@ LessonPage readPage(const nlohmann::json& json, const LessonPage& before, const 
   for (const std::string& paragraph : json.at("text").get<Strings>())
     page.text += qt(paragraph) + "\n\n";
   readCommands(json.value("run", Strings()), page);
+  page.showsInspector = json.value("inspector", !page.selection.empty() && page.commands.empty());
   if (json.contains("picture")) page.picture = folder.filePath(qt(json.value("picture", "")));
   if (json.contains("model")) {
     page.model = storedRequest(json.at("model"), folder.filesystemAbsolutePath());

@@ -19,6 +19,8 @@ struct LessonPage {
   // "input", "result", a step as RULE or RULE@NODE, or all steps of a rule as RULE*.
   std::string show;
   std::vector<std::string> selection;
+  // Whether it points at the inspector, which a presentation otherwise hides.
+  bool showsInspector = false;
   // To run once the rest is on show.
   std::vector<Command> commands;
   // Why the commands end early; empty if they do not. The lesson opens all the same.

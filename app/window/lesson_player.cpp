@@ -77,6 +77,7 @@ void LessonPlayer::showPage() {
 
 void LessonPlayer::arrange(const LessonPage& page) {
   drawer_.shut();
+  emit pageShown();
   navigator_.select({});
   navigator_.showRange(rangeNamed(page.show, document_.optimization()->history));
   const Graph graph = navigator_.shownModel().graph(navigator_.function());

@@ -20,6 +20,7 @@ class LessonPlayer : public QObject {
 
   LessonPanel& panel() const { return *panel_; }
   bool isTeaching() const { return !lesson_.pages.empty(); }
+  bool showsInspector() const { return isTeaching() && lesson_.pages[page_].showsInspector; }
   void start(Lesson lesson);
   // Past the last page, the lesson ends.
   void turn(int by);
@@ -27,6 +28,7 @@ class LessonPlayer : public QObject {
 
  signals:
   void teachingChanged(bool teaching);
+  void pageShown();
   void commandRequested(grapnel::Command command);
   void failed(const QString& message);
 
