@@ -10,9 +10,11 @@ using Menu = CommandInfo::Menu;
 using Need = CommandInfo::Need;
 constexpr int kSwitch = CommandInfo::kSwitch;
 constexpr int kStartsGroup = CommandInfo::kStartsGroup;
+constexpr int kYieldsToFields = CommandInfo::kYieldsToFields;
 
 // clang-format off
 constexpr CommandInfo kCommands[] = {
+    {NewTab, "newTab", Menu::File, "New Tab", {Qt::CTRL | Qt::Key_T}, Need::Nothing},
     {Open, "open", Menu::File, "Open…", {Qt::CTRL | Qt::Key_O}, Need::Nothing},
     {OpenFolder, "openFolder", Menu::File, "Open a Folder…",
      {Qt::CTRL | Qt::SHIFT | Qt::Key_O}, Need::Nothing},
@@ -26,8 +28,8 @@ constexpr CommandInfo kCommands[] = {
      {Qt::CTRL | Qt::Key_S}, Need::Model, kStartsGroup},
     {SaveAs, "saveAs", Menu::File, "Save the Workspace As…",
      {Qt::CTRL | Qt::SHIFT | Qt::Key_S}, Need::Model},
-    {ExportGraph, "export", Menu::Export, "The Graph at This Step…",
-     {Qt::CTRL | Qt::Key_E}, Need::Pipeline},
+    {ExportResult, "export", Menu::Export, "The Result…", {Qt::CTRL | Qt::Key_E}, Need::Pipeline},
+    {ExportShownStep, "exportStep", Menu::Export, "The Graph at This Step…", {}, Need::Pipeline},
     {ExportSelection, "exportSelection", Menu::Export, "The Selection as a Graph…",
      {}, Need::Pipeline},
     {ExportPicture, "exportPicture", Menu::Export, "The Drawing…",
@@ -38,10 +40,13 @@ constexpr CommandInfo kCommands[] = {
     {ExportTrace, "exportTrace", Menu::Export, "The Trace…", {}, Need::Model},
     {CopyCommandLine, "copyCommand", Menu::File, "Copy as Command",
      {Qt::CTRL | Qt::SHIFT | Qt::Key_C}, Need::Pipeline},
-    {Quit, "quit", Menu::File, "Quit", {Qt::CTRL | Qt::Key_Q}, Need::Nothing, kStartsGroup},
+    {CloseTab, "closeTab", Menu::File, "Close the Tab",
+     {Qt::CTRL | Qt::Key_W}, Need::Nothing, kStartsGroup},
+    {Quit, "quit", Menu::File, "Quit", {Qt::CTRL | Qt::Key_Q}, Need::Nothing},
 
     {Search, "find", Menu::Select, "Search", {Qt::CTRL | Qt::Key_F}, Need::Model},
-    {SelectAll, "selectAll", Menu::Select, "All", {Qt::CTRL | Qt::Key_A}, Need::Model},
+    {SelectAll, "selectAll", Menu::Select, "All",
+     {Qt::CTRL | Qt::Key_A}, Need::Model, kYieldsToFields},
     {SelectUpstream, "upstream", Menu::Select, "All That Is Upstream", {Qt::Key_U}, Need::Model},
     {SelectDownstream, "downstream", Menu::Select, "All That Is Downstream",
      {Qt::Key_D}, Need::Model},
@@ -72,6 +77,10 @@ constexpr CommandInfo kCommands[] = {
     {Present, "present", Menu::View, "Present", {Qt::Key_F11}, Need::Model, kSwitch},
     {MovePanels, "movePanels", Menu::View, "Let the Panels Be Moved", {}, Need::Model, kSwitch},
     {DarkTheme, "dark", Menu::View, "Dark Theme", {Qt::CTRL | Qt::Key_D}, Need::Nothing, kSwitch},
+    {NextTab, "nextTab", Menu::View, "Next Tab",
+     {Qt::CTRL | Qt::Key_PageDown, Qt::CTRL | Qt::Key_Tab}, Need::Nothing, kStartsGroup},
+    {PreviousTab, "previousTab", Menu::View, "Previous Tab",
+     {Qt::CTRL | Qt::Key_PageUp}, Need::Nothing},
 
     {ToInput, "first", Menu::Run, "To the Input", {Qt::Key_Home}, Need::Steps},
     {StepBack, "back", Menu::Run, "Step Back", {Qt::Key_Left}, Need::Steps},
@@ -123,6 +132,13 @@ const CommandInfo& infoOf(Command command) { return kCommands[static_cast<std::s
 std::optional<Command> commandNamed(std::string_view name) {
   const auto* found = std::ranges::find(kCommands, name, &CommandInfo::name);
   return found == std::end(kCommands) ? std::nullopt : std::optional(found->command);
+}
+
+bool worksInFields(QKeyCombination keys) {
+  return keys.keyboardModifiers().testFlag(Qt::ControlModifier) &&
+         std::ranges::any_of(kCommands, [keys](const CommandInfo& info) {
+           return (info.traits & kYieldsToFields) == 0 && std::ranges::count(info.keys, keys) > 0;
+         });
 }
 
 }  // namespace grapnel

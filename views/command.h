@@ -11,6 +11,7 @@ namespace grapnel {
 
 // All that the user can ask of the window by a menu or a key, in the order of the menus.
 enum class Command : std::uint8_t {
+  NewTab,
   Open,
   OpenFolder,
   Reload,
@@ -19,13 +20,15 @@ enum class Command : std::uint8_t {
   IgnoreHints,
   Save,
   SaveAs,
-  ExportGraph,
+  ExportResult,
+  ExportShownStep,
   ExportSelection,
   ExportPicture,
   ExportSelectionPicture,
   ExportReport,
   ExportTrace,
   CopyCommandLine,
+  CloseTab,
   Quit,
 
   Search,
@@ -50,6 +53,8 @@ enum class Command : std::uint8_t {
   Present,
   MovePanels,
   DarkTheme,
+  NextTab,
+  PreviousTab,
 
   ToInput,
   StepBack,
@@ -87,6 +92,8 @@ struct CommandInfo {
   static constexpr int kSwitch = 1;
   // The menu has a line above it.
   static constexpr int kStartsGroup = 2;
+  // In a text field, its keys do the same to the text.
+  static constexpr int kYieldsToFields = 4;
 
   Command command;
   // Lessons store it, so it keeps its spelling. It also names the icon, where there is one.
@@ -101,5 +108,7 @@ struct CommandInfo {
 std::span<const CommandInfo> allCommands();
 const CommandInfo& infoOf(Command command);
 std::optional<Command> commandNamed(std::string_view name);
+// Whether these keys run a command even while the user types in a field.
+bool worksInFields(QKeyCombination keys);
 
 }  // namespace grapnel

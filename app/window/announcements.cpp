@@ -1,6 +1,5 @@
 #include "app/window/announcements.h"
 
-#include <QFileInfo>
 #include <algorithm>
 
 #include "app/window/document.h"
@@ -21,21 +20,13 @@ void announceModel(Notices& notices, const Document& document) {
       std::ranges::any_of(model.graph().nodes(), isCall))
     notices.post(Notices::Topic::Flat, Notices::Tone::Plain,
                  "This model keeps its work in functions. &nbsp; " +
-                     Page::link(Command::Flatten, "<b>Show it as one flat graph</b>"));
-}
-
-void announceRemarks(Notices& notices, const QString& writtenPath,
-                     const std::vector<std::string>& remarks) {
-  if (remarks.empty()) return;
-  QStringList lines{"<b>Wrote " + QFileInfo(writtenPath).fileName().toHtmlEscaped() + ".</b>"};
-  for (const std::string& remark : remarks) lines << html(remark);
-  notices.post(Notices::Topic::Export, Notices::Tone::Doubtful, lines.join(' '));
+                     Page::button(Command::Flatten, "Show it as one flat graph"));
 }
 
 void offerToVerify(Notices& notices, const QString& news) {
   notices.post(Notices::Topic::Verify, Notices::Tone::Plain,
-               news + " &nbsp; " + Page::link(Command::Verify, "<b>Verify</b>") + " · " +
-                   Page::link(Command::ExportGraph, "Export…"));
+               news + " &nbsp; " + Page::button(Request::VerifyResult, {}, "Verify the result") +
+                   " &nbsp; " + Page::link(Command::ExportResult, "Export it…"));
 }
 
 }  // namespace grapnel

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <QString>
-#include <string>
-#include <vector>
 
 namespace grapnel {
 
@@ -13,8 +11,6 @@ class Notices;
 
 // Replaces all notices with what there is to say about the model that has just been read.
 void announceModel(Notices& notices, const Document& document);
-void announceRemarks(Notices& notices, const QString& writtenPath,
-                     const std::vector<std::string>& remarks);
 // `news` is markup.
 void offerToVerify(Notices& notices, const QString& news);
 

@@ -8,14 +8,14 @@
 #include "app/gallery/gallery.h"
 #include "app/window/assumptions.h"
 #include "app/window/dialogs.h"
-#include "app/window/main_window.h"
 #include "app/window/menus.h"
 #include "app/window/window_parts.h"
+#include "app/window/workbench.h"
 #include "views/text.h"
 
 namespace grapnel {
 
-void MainWindow::carryOut(Command command, bool on) {
+void Workbench::carryOut(Command command, bool on) {
   using enum Command;
   constexpr double kZoomStep = 1.4;
   WindowParts& parts = *parts_;
@@ -25,6 +25,7 @@ void MainWindow::carryOut(Command command, bool on) {
     return !parts.navigator.selection().empty();
   };
   switch (command) {
+    case NewTab: return emit newTabRequested();
     case Open: return browse("Open a Model", modelFilters());
     case OpenFolder: return browse("Open a SavedModel, a Checkpoint or Grappler's Dumps", {});
     case Reload: return parts.workspace.reopen(parts.document.request());
@@ -33,7 +34,8 @@ void MainWindow::carryOut(Command command, bool on) {
     case IgnoreHints: return setComparing(&CompareOptions::ignoresHints, on);
     case Save: return parts.workspace.save();
     case SaveAs: return parts.workspace.saveAs();
-    case ExportGraph: return parts.exports.graph(parts.navigator.range().to);
+    case ExportResult: return parts.exports.result();
+    case ExportShownStep: return parts.exports.graph(parts.navigator.range().to);
     case ExportSelection:
       if (hasSelection()) parts.exports.selection();
       return;
@@ -47,7 +49,8 @@ void MainWindow::carryOut(Command command, bool on) {
     case CopyCommandLine:
       QApplication::clipboard()->setText(parts.exports.command());
       return parts.status->say("Copied: " + parts.exports.command());
-    case Quit: close(); return;
+    case CloseTab: return emit closeRequested();
+    case Quit: window()->close(); return;
 
     case Search: parts.search->setFocus(); return parts.search->selectAll();
     case SelectAll: return parts.selection.selectAll();
@@ -70,7 +73,9 @@ void MainWindow::carryOut(Command command, bool on) {
     case DrawerPanel: return panels_.at(command)->toggleViewAction()->trigger();
     case Present: return parts.presentation.setPresenting(on);
     case MovePanels: return setPanelsMovable(on);
-    case DarkTheme: return setDark(on);
+    case DarkTheme: return emit themeRequested(on);
+    case NextTab: return emit tabTurned(1);
+    case PreviousTab: return emit tabTurned(-1);
 
     case ToInput:
     case StepBack:
@@ -90,7 +95,7 @@ void MainWindow::carryOut(Command command, bool on) {
     case Verify: return parts.verifier.run();
 
     case ShowGallery: return showGallery();
-    case ShowKeys: showSheet(*this, "Keys and Gestures", keysPage(*menuBar())); return;
+    case ShowKeys: showSheet(*this, "Keys and Gestures", keysPage(menus_)); return;
 
     case ClickerForward: return parts.presentation.advance(1);
     case ClickerBack: return parts.presentation.advance(-1);
@@ -98,7 +103,7 @@ void MainWindow::carryOut(Command command, bool on) {
   }
 }
 
-void MainWindow::follow(Request request, const QString& value) {
+void Workbench::follow(Request request, const QString& value) {
   using enum Request;
   WindowParts& parts = *parts_;
   // A link of a page that is about to be replaced may name what no longer exists.
@@ -111,7 +116,7 @@ void MainWindow::follow(Request request, const QString& value) {
       if (const auto command = commandNamed(text)) parts.commands.run(*command);
       return;
     case OpenFile: return openFile(value);
-    case OpenExample: return open({.example = text}, findExample(text).pipeline);
+    case OpenExample: return emit openRequested({.example = text}, findExample(text).pipeline);
 
     case ShowNode: return parts.selection.reveal(number);
     case ShowStep: return parts.steps.explain(StepRange::step(number));

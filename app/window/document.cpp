@@ -94,10 +94,10 @@ void Document::time(std::vector<NodePtr> nodes, const BenchOptions& options) {
 }
 
 void Document::save(std::function<Remarks(const Progress&)> write, const QString& path,
-                    const Then& then) {
+                    const std::function<void(const Remarks&)>& then) {
   saving_.start("Writing", std::move(write), [this, path, then](const Remarks& remarks) {
-    emit saved(path, remarks);
-    if (then) then();
+    emit saved(path);
+    then(remarks);
   });
 }
 

@@ -26,7 +26,7 @@ class Document : public QObject {
   void time(std::vector<NodePtr> nodes, const BenchOptions& options);
   // Runs `write` in the background, after the writes that were asked for before.
   void save(std::function<Remarks(const Progress&)> write, const QString& path,
-            const Then& then = nullptr);
+            const std::function<void(const Remarks&)>& then);
 
   const ModelRequest& request() const { return request_; }
   const Pipeline& pipeline() const { return pipeline_; }
@@ -36,6 +36,7 @@ class Document : public QObject {
   // Whether its steps are differences between files, and not the work of a pipeline.
   bool isComparison() const { return comparison_; }
   bool isOpening() const { return !loading_.activity().isEmpty(); }
+  bool isOptimizing() const { return isOpening() || !optimizing_.activity().isEmpty(); }
   bool isWriting() const { return !saving_.activity().isEmpty(); }
 
  signals:
@@ -48,7 +49,7 @@ class Document : public QObject {
   void finished();
   void pipelineChanged();
   void timed();
-  void saved(const QString& path, const std::vector<std::string>& remarks);
+  void saved(const QString& path);
 
  private:
   void runPasses(std::function<Model()> input, const ModelRequest& request,

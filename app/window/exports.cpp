@@ -1,9 +1,11 @@
 #include "app/window/exports.h"
 
-#include <QDir>
 #include <QRegularExpression>
+#include <QStandardPaths>
 
 #include "app/window/dialogs.h"
+#include "app/window/settings.h"
+#include "core/analysis/units.h"
 #include "core/analysis/weights.h"
 #include "core/files/npy.h"
 #include "core/files/output_file.h"
@@ -14,6 +16,7 @@
 #include "passes/tools/findings/findings.h"
 #include "passes/tools/lab/report.h"
 #include "views/canvas/picture.h"
+#include "views/panels/notices.h"
 #include "views/report.h"
 #include "views/text.h"
 
@@ -25,6 +28,12 @@ QStringList graphFilters(Format format) {
   if (format == Format::TfLite) return {"TFLite model (*.tflite)"};
   return {"GraphDef (*.pb)", "GraphDef as text (*.pbtxt)", "MetaGraphDef (*.meta)",
           "SavedModel folder (*)"};
+}
+
+QString describeModelAt(int position, int last) {
+  if (position == 0) return "the input, before any step";
+  if (position == last) return "the result, after " + qt(counted(last, "step"));
+  return QString("the unfinished graph at step %L1 of %L2").arg(position).arg(last);
 }
 
 QString quotedForShell(const std::string& word) {
@@ -39,12 +48,34 @@ QString proposedPath(const ModelRequest& request, const QString& suffix) {
   return model.absoluteDir().filePath(model.baseName() + "-" + suffix);
 }
 
+// Never the model's own, where a second graph would break a SavedModel or a checkpoint, or be taken
+// for the original.
+QDir Exports::folder() const {
+  const QFileInfo model(qt(document_.request().path));
+  const QString own = model.isDir() ? model.canonicalFilePath() : model.canonicalPath();
+  for (const QString& folder :
+       {settings_.exportFolder, QStandardPaths::writableLocation(QStandardPaths::DocumentsLocation),
+        QDir::homePath()})
+    if (const QFileInfo info(folder); info.isDir() && info.canonicalFilePath() != own)
+      return folder;
+  return QDir::temp();
+}
+
+void Exports::announce(const QString& what, const QString& path, const Document::Remarks& remarks) {
+  QStringList lines{"<b>Wrote " + what + "</b> to " + path.toHtmlEscaped() + "."};
+  for (const std::string& remark : remarks) lines << html(remark);
+  notices_.post(Notices::Topic::Export,
+                remarks.empty() ? Notices::Tone::Good : Notices::Tone::Doubtful, lines.join(' '));
+}
+
 template <class Write>
-void Exports::ask(const QString& title, const QString& suffix, const QStringList& filters,
+void Exports::ask(const QString& what, const QString& suffix, const QStringList& filters,
                   const Write& write) {
+  const QString name = QFileInfo(proposedPath(document_.request(), suffix)).fileName();
   askToSave(
-      window_, title, proposedPath(document_.request(), suffix), filters,
-      [this, write](const QString& path) {
+      window_, "Export " + what, folder().filePath(name), filters,
+      [this, what, write](const QString& path) {
+        settings_.exportFolder = QFileInfo(path).absolutePath();
         document_.save(
             [write, file = path.toStdString()](const Progress& progress) -> Document::Remarks {
               if constexpr (std::is_void_v<decltype(write(file, progress))>) {
@@ -54,7 +85,10 @@ void Exports::ask(const QString& title, const QString& suffix, const QStringList
                 return write(file, progress);
               }
             },
-            path);
+            path,
+            [this, what, path](const Document::Remarks& remarks) {
+              announce(what, path, remarks);
+            });
       });
 }
 
@@ -62,10 +96,17 @@ Format Exports::formatAt(int position) const {
   return document_.optimization()->history.at(position).dialect->format();
 }
 
+void Exports::result() {
+  if (!document_.isOptimizing()) return graph(document_.optimization()->history.size());
+  notices_.post(Notices::Topic::Export, Notices::Tone::Plain,
+                "There is no result yet: the passes are still running.");
+}
+
 void Exports::graph(int position) {
-  const bool converts = formatAt(position) == Format::Onnx &&
-                        (position == 0 || position == document_.optimization()->history.size());
-  ask(QString("Export the Graph at Step %L1").arg(position), QString("step%1").arg(position),
+  const int last = document_.optimization()->history.size();
+  const bool converts = formatAt(position) == Format::Onnx && (position == 0 || position == last);
+  ask(describeModelAt(position, last),
+      position == last ? "optimized" : QString("step%1").arg(position),
       graphFilters(formatAt(position)) + (converts ? graphFilters(Format::TfLite) : QStringList()),
       [optimization = document_.optimization(), pipeline = document_.pipeline(), position,
        converts](const std::string& path, const Progress& progress) {
@@ -79,7 +120,7 @@ void Exports::graph(int position) {
 }
 
 void Exports::selection() {
-  ask("Export the Selection", "selection", graphFilters(formatAt(navigator_.range().to)).mid(0, 2),
+  ask("the selection", "selection", graphFilters(formatAt(navigator_.range().to)).mid(0, 2),
       [model = document_.optimization()->history.at(navigator_.range().to),
        function = navigator_.function(),
        nodes = navigator_.selection()](const std::string& path, const Progress&) {
@@ -90,7 +131,7 @@ void Exports::selection() {
 void Exports::picture(bool onlySelection) {
   if (!navigator_.isSettled()) return;
   const StepRange range = navigator_.range();
-  ask("Export the Drawing", onlySelection ? "selection" : QString("step%1").arg(range.to),
+  ask("the drawing", onlySelection ? "selection" : QString("step%1").arg(range.to),
       {"PNG image (*.png)", "SVG image (*.svg)", "PDF document (*.pdf)", "Graphviz source (*.dot)"},
       [=, scene = navigator_.scene(), optimization = document_.optimization(),
        function = navigator_.function(),
@@ -114,7 +155,7 @@ void Exports::report(const std::vector<LabReport>& lab, const Notes& notes) {
       .timings = document_.timings(),
       .lab = lab,
       .notes = notes};
-  ask("Export a Report", "report", {"Web page (*.html)"},
+  ask("the report", "report", {"Web page (*.html)"},
       [unlinted](const std::string& path, const Progress& progress) {
         Report report = unlinted;
         report.findings = lint(report.optimization->history.input(), report.target, progress);
@@ -123,21 +164,21 @@ void Exports::report(const std::vector<LabReport>& lab, const Notes& notes) {
 }
 
 void Exports::trace() {
-  ask("Export the Trace", "trace", {"JSON (*.json)"},
+  ask("the trace", "trace", {"JSON (*.json)"},
       [optimization = document_.optimization()](const std::string& path, const Progress&) {
         writeFile(path, {toTrace(*optimization, optimization->history.size())});
       });
 }
 
 void Exports::timings() {
-  ask("Export the Timings", "timings", {"CSV (*.csv)", "JSON (*.json)"},
+  ask("the timings", "timings", {"CSV (*.csv)", "JSON (*.json)"},
       [report = document_.timings()](const std::string& path, const Progress&) {
         writeFile(path, {path.ends_with(".json") ? toJson(*report) : toCsv(*report)});
       });
 }
 
 void Exports::lab(const std::vector<LabReport>& reports) {
-  ask("Export the Variants", "variants", {"CSV (*.csv)", "JSON (*.json)"},
+  ask("the variants", "variants", {"CSV (*.csv)", "JSON (*.json)"},
       [reports](const std::string& path, const Progress&) {
         writeFile(path, {path.ends_with(".json") ? toJson(reports) : toCsv(reports)});
       });
@@ -152,8 +193,7 @@ void Exports::weight(NodeId holder) {
 void Exports::tensor(const std::string& name, const std::function<Tensor()>& value) {
   static const QRegularExpression kUnsafe("[^\\w-]+");
   constexpr int kLongestName = 80;
-  ask("Save the Tensor", qt(name).replace(kUnsafe, "_").right(kLongestName),
-      {"NumPy array (*.npy)"},
+  ask("the tensor", qt(name).replace(kUnsafe, "_").right(kLongestName), {"NumPy array (*.npy)"},
       [value](const std::string& path, const Progress&) { writeNpy(value(), path); });
 }
 

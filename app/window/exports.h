@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QDir>
 #include <QWidget>
 
 #include "app/window/document.h"
@@ -8,15 +9,25 @@
 
 namespace grapnel {
 
+class Notices;
+struct Settings;
+
 // A path beside the model, with no ending.
 QString proposedPath(const ModelRequest& request, const QString& suffix);
 
 // The ways to take something out of the window. Each that writes a file asks for its name.
 class Exports {
  public:
-  Exports(QWidget& window, Document& document, const Navigator& navigator)
-      : window_(window), document_(document), navigator_(navigator) {}
+  Exports(QWidget& window, Settings& settings, Document& document, const Navigator& navigator,
+          Notices& notices)
+      : window_(window),
+        settings_(settings),
+        document_(document),
+        navigator_(navigator),
+        notices_(notices) {}
 
+  // The model after all steps, whichever is on show.
+  void result();
   void graph(int position);
   // The selected nodes as a model of their own.
   void selection();
@@ -32,15 +43,19 @@ class Exports {
 
  private:
   Format formatAt(int position) const;
-  // Each filter is as "NumPy array (*.npy)". `write` takes a path and a Progress, and may give
-  // remarks for the user.
+  QDir folder() const;
+  void announce(const QString& what, const QString& path, const Document::Remarks& remarks);
+  // `what` is as "the trace", and each filter as "NumPy array (*.npy)". `write` takes a path and a
+  // Progress, and may give remarks for the user.
   template <class Write>
-  void ask(const QString& title, const QString& suffix, const QStringList& filters,
+  void ask(const QString& what, const QString& suffix, const QStringList& filters,
            const Write& write);
 
   QWidget& window_;
+  Settings& settings_;
   Document& document_;
   const Navigator& navigator_;
+  Notices& notices_;
 };
 
 }  // namespace grapnel

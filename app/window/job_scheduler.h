@@ -9,7 +9,7 @@ namespace grapnel {
 
 class Job;
 
-// Knows all jobs of one window, shares the cores among them, and speaks for them. It must outlive
+// Knows all jobs of one tab, shares the cores among them, and speaks for them. It must outlive
 // them.
 class JobScheduler : public QObject {
   Q_OBJECT
@@ -30,7 +30,8 @@ class JobScheduler : public QObject {
   void remove(Job& job) { std::erase(jobs_, &job); }
 
   std::vector<Job*> jobs_;
-  TurnQueue cores_;
+  // One for all tabs, so that none disturbs what another measures.
+  static inline TurnQueue cores_;
 };
 
 }  // namespace grapnel

@@ -1,22 +1,16 @@
 #include "app/window/main_window.h"
 
-#include <QBoxLayout>
+#include <QApplication>
 #include <QCloseEvent>
-#include <QDir>
-#include <QDockWidget>
 #include <QDropEvent>
-#include <QMenu>
+#include <QMenuBar>
 #include <QMimeData>
-#include <QStackedWidget>
+#include <QScreen>
+#include <QTabBar>
 
 #include "app/window/dialogs.h"
-#include "app/window/gallery_page.h"
-#include "app/window/menus.h"
 #include "app/window/window_parts.h"
-#include "kernels/error.h"
 #include "views/icons.h"
-#include "views/panels/lesson_panel.h"
-#include "views/panels/start_page.h"
 #include "views/text.h"
 #include "views/theme.h"
 
@@ -27,286 +21,157 @@ QString droppedFile(const QDropEvent& event) {
   return event.mimeData()->urls().value(0).toLocalFile();
 }
 
+// Someone who leafs through the examples wants no tab for each.
+bool isFreeFor(Workbench& workbench, const ModelRequest& request) {
+  const WindowParts& parts = workbench.parts();
+  if (!workbench.hasModel()) return parts.jobs.busyJob() == nullptr;
+  return !request.example.empty() && request.other.empty() &&
+         !parts.document.request().example.empty() && !parts.lessonPlayer.isTeaching() &&
+         !workbench.holdsWork();
+}
+
 }  // namespace
 
-MainWindow::MainWindow() {
+MainWindow::MainWindow() : tabs_(new QTabWidget) {
   setDarkTheme(settings_.dark);
-  parts_ = std::make_unique<WindowParts>(*this);
-  setWindowTitle("Grapnel");
   setWindowIcon(logo());
   setAcceptDrops(true);
-  arrange();
-  addCommands();
-  if (!restoreGeometry(settings_.geometry)) resize(1366, 860);
-
-  connect(&parts_->document, &Document::opened, this, &MainWindow::showDocument);
-  connect(&parts_->jobs, &JobScheduler::failed, this, &MainWindow::showFailure);
-  connect(&parts_->lessonPlayer, &LessonPlayer::failed, this, &MainWindow::showFailure);
-  // Queued, so that a saved workspace is known to be so.
-  connect(
-      &parts_->document, &Document::saved, this,
-      [this] {
-        if (closesOnceWritten_) close();
-      },
-      Qt::QueuedConnection);
-  connect(&parts_->workspace, &WorkspaceController::fileUsed, this,
-          [this](const QString& path) { settings_.addRecentFile(path); });
-  connect(&parts_->lessonPlayer, &LessonPlayer::teachingChanged, this, &MainWindow::showLesson);
-  connect(parts_->drawer, &Drawer::opened, this, [this] {
-    panels_.at(Command::DrawerPanel)->show();
-    // Once the panel has learnt that it may grow.
-    QTimer::singleShot(0, this, [this] {
-      resizeDocks({panels_.at(Command::DrawerPanel)}, {height() * 38 / 100}, Qt::Vertical);
-    });
-  });
-  connect(parts_->inspector, &Inspector::requested, this, &MainWindow::follow);
-  connect(parts_->notices, &Notices::requested, this, &MainWindow::follow);
-  connect(&parts_->breakpoints, &BreakpointController::requested, this, &MainWindow::follow);
-  connect(&parts_->findings, &FindingsController::requested, this, &MainWindow::follow);
-  connect(start_, &StartPage::requested, this, &MainWindow::follow);
-  connect(start_, &StartPage::commandRequested, &parts_->commands, &CommandActions::run);
-}
-
-// The views refer to the other parts, so they go first.
-MainWindow::~MainWindow() {
-  while (auto* child = findChild<QWidget*>({}, Qt::FindDirectChildrenOnly)) delete child;
-}
-
-void MainWindow::arrange() {
-  auto* centre = new QWidget;
-  auto* column = new QVBoxLayout(centre);
-  column->setContentsMargins({});
-  column->setSpacing(0);
-  column->addWidget(parts_->notices);
-  column->addWidget(parts_->graph, 1);
-  column->addWidget(&parts_->presentation.caption());
-  column->addWidget(parts_->transport);
-  start_ = new StartPage;
-  start_->setRecentFiles(settings_.recentFiles);
-  start_->gallery().setPage(galleryPage);
-  pages_ = new QStackedWidget;
-  pages_->addWidget(start_);
-  pages_->addWidget(centre);
-  setCentralWidget(pages_);
-  setStatusBar(parts_->status);
-
-  toolBar_ = addToolBar("Tools");
-  toolBar_->setObjectName("tools");
-  toolBar_->setMovable(false);
-  toolBar_->setIconSize({18, 18});
-  toolBar_->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
-  toolBar_->hide();
   setContextMenuPolicy(Qt::NoContextMenu);
-
-  setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
-  panels_ = {
-      {Command::StepsPanel, addPanel("Steps", parts_->timeline, Qt::LeftDockWidgetArea)},
-      {Command::InspectorPanel, addPanel("Inspector", parts_->inspector, Qt::RightDockWidgetArea)},
-      {Command::DrawerPanel,
-       addPanel("Findings and Lab", parts_->drawer, Qt::BottomDockWidgetArea)}};
-  setPanelsMovable(false);
-  lesson_ = addPanel("Lesson", &parts_->lessonPlayer.panel(), Qt::LeftDockWidgetArea);
-  lesson_->setTitleBarWidget(new QWidget);
+  tabs_->setObjectName("models");
+  tabs_->setTabBarAutoHide(true);
+  tabs_->setMovable(true);
+  tabs_->setElideMode(Qt::ElideMiddle);
+  tabs_->tabBar()->setFocusPolicy(Qt::NoFocus);
+  setCentralWidget(tabs_);
+  connect(tabs_, &QTabWidget::currentChanged, this, &MainWindow::showCurrent);
+  addTab();
+  if (!restoreGeometry(settings_.geometry)) fitScreen();
+  QApplication::instance()->installEventFilter(this);
 }
 
-void MainWindow::addCommands() {
-  const CommandActions& commands = parts_->commands;
-  connect(&commands, &CommandActions::triggered, this, &MainWindow::carryOut);
-  // So that their keys work while a presentation hides the menus.
-  for (const CommandInfo& info : allCommands()) addAction(commands[info.command]);
-
-  const auto menus = fillMenuBar(*menuBar(), commands);
-  auto* recent = new QMenu("Open Recent", this);
-  menus.at(CommandInfo::Menu::File)->insertMenu(commands[Command::Reload], recent);
-  connect(recent, &QMenu::aboutToShow, this, [this, recent] {
-    recent->clear();
-    for (const QString& path : std::as_const(settings_.recentFiles))
-      recent->addAction(QString(path).replace('&', "&&"), this, [this, path] { openFile(path); });
-  });
-
-  addToolButtons(*toolBar_, commands);
-  toolBar_->addWidget(parts_->pipelineBar);
-  auto* gap = new QWidget;
-  gap->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
-  toolBar_->addWidget(gap);
-  parts_->search->setMaximumWidth(420);
-  toolBar_->addWidget(parts_->search);
-
-  trackCommandStates(*menus.at(CommandInfo::Menu::View));
+// The tabs refer to the settings, so they go first.
+MainWindow::~MainWindow() {
+  tabs_->disconnect(this);
+  delete tabs_;
 }
 
-// Which commands are enabled, and which switches are on.
-void MainWindow::trackCommandStates(const QMenu& viewMenu) {
-  using Need = CommandInfo::Need;
-  const CommandActions& commands = parts_->commands;
-  const Document& document = parts_->document;
-  const Navigator& navigator = parts_->navigator;
-  connect(&document, &Document::opened, this, [&] {
-    commands.setMet(Need::Model, true);
-    commands.setMet(Need::Pipeline, !document.isComparison());
-    commands[Command::IgnoreDevices]->setChecked(document.request().comparing.ignoresDevices);
-    commands[Command::IgnoreHints]->setChecked(document.request().comparing.ignoresHints);
-  });
-  connect(&document, &Document::optimized, this,
-          [&] { commands.setMet(Need::Steps, document.optimization()->history.size() > 0); });
-  connect(&parts_->presentation, &PresentationMode::changed, this, [&](bool presenting) {
-    commands.setMet(Need::Presentation, presenting);
-    commands[Command::Present]->setChecked(presenting);
-  });
-  const auto showFolding = [&] {
-    const Diagram* diagram = navigator.scene().diagram.get();
-    commands[Command::Groups]->setChecked(diagram &&
-                                          diagram->folding().mode == Folding::Mode::Grouped);
-    commands[Command::Neighbourhood]->setChecked(diagram && !diagram->folding().only.empty());
-  };
-  connect(&navigator, &Navigator::sceneChanged, this, showFolding);
-  connect(&viewMenu, &QMenu::aboutToShow, this, showFolding);
-  for (const auto& [command, panel] : panels_)
-    connect(panel->toggleViewAction(), &QAction::toggled, commands[command], &QAction::setChecked);
-  commands[Command::DarkTheme]->setChecked(settings_.dark);
+void MainWindow::fitScreen() {
+  constexpr QSize kComfortable(1366, 860);
+  constexpr double kShare = 0.85;
+  const QSize room = screen()->availableSize() * kShare;
+  resize(room);
+  if (room.expandedTo(kComfortable) != room) setWindowState(Qt::WindowMaximized);
 }
 
-QDockWidget* MainWindow::addPanel(const QString& title, QWidget* content, Qt::DockWidgetArea area) {
-  auto* panel = new QDockWidget(title);
-  panel->setObjectName(title);
-  panel->setWidget(content);
-  addDockWidget(area, panel);
-  panel->hide();
-  return panel;
-}
+Workbench& MainWindow::current() const { return *static_cast<Workbench*>(tabs_->currentWidget()); }
 
-void MainWindow::setPanelsMovable(bool movable) {
-  for (const auto& [command, panel] : panels_) {
-    const std::unique_ptr<QWidget> blank(panel->titleBarWidget());
-    panel->setTitleBarWidget(movable ? nullptr : new QWidget);
-  }
-}
-
-void MainWindow::showFailure(const QString& message) {
-  closesOnceWritten_ = false;
-  showError(*this, message);
-}
-
-void MainWindow::showDocument() {
-  const Document& document = parts_->document;
-  const ModelRequest& request = document.request();
-  const auto brief = [](const std::string& path) {
-    const QFileInfo file(QDir::cleanPath(qt(path)));
-    return file.absoluteDir().dirName() + "/" + file.fileName();
-  };
-  setWindowTitle((request.path.empty() ? "Example: " + qt(request.example) : brief(request.path)) +
-                 (request.other.empty() ? "" : " → " + brief(request.other)) + " – Grapnel");
-  if (!request.path.empty()) settings_.addRecentFile(qt(request.path));
-  parts_->graph->canvas().setFocus();
-
-  if (pages_->currentWidget() != start_) return;
-  pages_->setCurrentIndex(1);
-  toolBar_->show();
-  if (!restoreState(settings_.panels, Settings::kVersion)) {
-    for (const auto& [command, panel] : panels_) panel->show();
-    resizeDocks({panels_.at(Command::StepsPanel), panels_.at(Command::InspectorPanel)},
-                {std::max(width() / 7, 240), std::max(width() / 5, 350)}, Qt::Horizontal);
-  }
-  if (parts_->lessonPlayer.isTeaching()) showLesson(true);
-}
-
-// A lesson takes the place of the list of steps, and the whole height.
-void MainWindow::showLesson(bool teaching) {
-  if (pages_->currentWidget() == start_) return;
-  lesson_->setVisible(teaching);
-  setCorner(Qt::BottomLeftCorner, teaching ? Qt::LeftDockWidgetArea : Qt::BottomDockWidgetArea);
-  if (!parts_->presentation.isPresenting()) panels_.at(Command::StepsPanel)->setVisible(!teaching);
+std::vector<Workbench*> MainWindow::workbenches() const {
+  std::vector<Workbench*> all(tabs_->count());
+  for (int tab = 0; tab < tabs_->count(); ++tab)
+    all[tab] = static_cast<Workbench*>(tabs_->widget(tab));
+  return all;
 }
 
 void MainWindow::open(const ModelRequest& request, const Pipeline& pipeline) {
-  parts_->workspace.whenSafe([this, request, pipeline] {
-    const QString path = qt(request.path);
-    if (path.endsWith(Lesson::kEnding)) {
-      try {
-        parts_->lessonPlayer.start(readLesson(path));
-      } catch (const Error& error) {
-        showError(*this, error.what());
-      }
-      return;
-    }
-    parts_->lessonPlayer.stop();
-    if (path.endsWith(Workspace::kEnding)) return parts_->workspace.open(path);
-    parts_->document.open(request, pipeline, [this, request] {
-      if (request.other.empty()) return;
-      const History& history = parts_->document.optimization()->history;
-      const bool renamesFirst = history.size() > 1 && history.step(1).rule == kRenameRule;
-      parts_->navigator.showRange(StepRange::step(std::min(history.size(), renamesFirst ? 2 : 1)));
-      if (!parts_->commands[Command::SideBySide]->isChecked())
-        parts_->commands.run(Command::SideBySide);
-    });
+  if (!isFreeFor(current(), request)) addTab();
+  current().open(request, pipeline);
+}
+
+void MainWindow::addTab() {
+  if (tabs_->count() > 0) current().leave();
+  auto* workbench = new Workbench(settings_);
+  connect(workbench, &Workbench::windowTitleChanged, this, &MainWindow::showTitles);
+  connect(workbench, &Workbench::openRequested, this, &MainWindow::open);
+  connect(workbench, &Workbench::newTabRequested, this, &MainWindow::addTab);
+  connect(workbench, &Workbench::themeRequested, this, &MainWindow::setDark);
+  connect(workbench, &Workbench::tabTurned, this, [this](int by) {
+    current().leave();
+    tabs_->setCurrentIndex((tabs_->currentIndex() + tabs_->count() + by) % tabs_->count());
   });
+  connect(workbench, &Workbench::failed, this, [this, workbench](const QString& message) {
+    if (!workbench->hasModel() && tabs_->count() > 1) removeTab(*workbench);
+    showError(*this, message);
+  });
+  connect(&workbench->parts().presentation, &PresentationMode::changed, this,
+          [this](bool presenting) {
+            menuBar()->setVisible(!presenting);
+            tabs_->tabBar()->setVisible(!presenting && tabs_->count() > 1);
+          });
+
+  auto* cross = new QToolButton;
+  cross->setText("×");
+  cross->setAccessibleName("Close the tab");
+  cross->setFocusPolicy(Qt::NoFocus);
+  const auto close = [this, workbench] { closeTab(*workbench); };
+  connect(cross, &QToolButton::clicked, workbench, close);
+  connect(workbench, &Workbench::closeRequested, workbench, close);
+  const int tab = tabs_->insertTab(tabs_->currentIndex() + 1, workbench, {});
+  tabs_->tabBar()->setTabButton(tab, QTabBar::RightSide, cross);
+  tabs_->tabBar()->setSelectionBehaviorOnRemove(QTabBar::SelectLeftTab);
+  tabs_->setCurrentIndex(tab);
 }
 
-// What names nodes is of no use for another model.
-void MainWindow::openFile(const QString& path) {
-  const Document& document = parts_->document;
-  const Pipeline last = document.request().example.empty() ? document.pipeline() : Pipeline();
-  open({.path = path.toStdString()}, {.passes = last.then.empty() ? last.passes : std::nullopt,
-                                      .target = last.target,
-                                      .layout = last.layout,
-                                      .fuseTraining = last.fuseTraining});
+void MainWindow::closeTab(Workbench& workbench) {
+  if (workbench.holdsWork()) tabs_->setCurrentWidget(&workbench);
+  workbench.whenClosable([this, &workbench] { removeTab(workbench); });
 }
 
-void MainWindow::browse(const QString& title, const QStringList& filters) {
-  askToOpen(*this, title, settings_.recentFiles.value(0), filters,
-            [this](const QString& path) { openFile(path); });
+void MainWindow::removeTab(Workbench& workbench) {
+  workbench.leave();
+  if (tabs_->count() == 1) addTab();
+  workbench.disconnect(this);
+  tabs_->removeTab(tabs_->indexOf(&workbench));
+  workbench.deleteLater();
 }
 
-void MainWindow::browseToCompare() {
-  const Document& document = parts_->document;
-  askToOpen(*this, "Compare With", qt(document.request().path), modelFilters(),
-            [this, &document](const QString& path) {
-              ModelRequest request = document.request();
-              request.other = path.toStdString();
-              open(request, document.pipeline());
-            });
+void MainWindow::showCurrent() {
+  menuBar()->clear();
+  menuBar()->addActions(current().menus());
+  current().parts().graph->canvas().setFocus();
+  showTitles();
 }
 
-void MainWindow::setComparing(bool CompareOptions::* option, bool on) {
-  ModelRequest request = parts_->document.request();
-  request.comparing.*option = on;
-  parts_->workspace.reopen(request);
-}
-
-void MainWindow::showGallery() {
-  Sheet& sheet = showSheet(*this, "Lessons and Examples", galleryPage());
-  connect(&sheet, &Sheet::requested, this, &MainWindow::follow);
-  connect(&sheet, &Sheet::requested, sheet.window(), &QWidget::close);
+void MainWindow::showTitles() {
+  for (int tab = 0; tab < tabs_->count(); ++tab) {
+    const QString title = tabs_->widget(tab)->windowTitle();
+    tabs_->setTabText(tab, title.isEmpty() ? "New tab" : QString(title).replace('&', "&&"));
+  }
+  const QString title = current().windowTitle();
+  setWindowTitle(title.isEmpty() ? "Grapnel" : title + " – Grapnel");
 }
 
 void MainWindow::setDark(bool dark) {
   settings_.dark = dark;
   setDarkTheme(dark);
-  tintToolButtons(parts_->commands);
-  start_->gallery().setPage(galleryPage);
-  parts_->redraw();
+  for (Workbench* workbench : workbenches()) workbench->redraw();
+}
+
+// A text field would take Ctrl+E and others as keys that move its cursor.
+bool MainWindow::eventFilter(QObject* watched, QEvent* event) {
+  return event->type() == QEvent::ShortcutOverride && watched->isWidgetType() &&
+         isAncestorOf(static_cast<QWidget*>(watched)) &&
+         worksInFields(static_cast<QKeyEvent*>(event)->keyCombination());
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
   if (!droppedFile(*event).isEmpty()) event->acceptProposedAction();
 }
 
-void MainWindow::dropEvent(QDropEvent* event) { openFile(droppedFile(*event)); }
+void MainWindow::dropEvent(QDropEvent* event) { current().openFile(droppedFile(*event)); }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
-  closesOnceWritten_ = parts_->document.isWriting();
-  if (closesOnceWritten_) return event->ignore();
-  if (!mayClose_ && parts_->workspace.hasUnsavedWork()) {
+  for (Workbench* workbench : workbenches()) {
+    if (!workbench->holdsWork()) continue;
     event->ignore();
-    return parts_->workspace.whenSafe([this] {
-      mayClose_ = true;
+    tabs_->setCurrentWidget(workbench);
+    return workbench->whenClosable([this, workbench] {
+      removeTab(*workbench);
       close();
     });
   }
-  parts_->presentation.setPresenting(false);
-  parts_->lessonPlayer.stop();
+  current().parts().lessonPlayer.stop();
+  current().leave();
   settings_.geometry = saveGeometry();
-  if (pages_->currentWidget() != start_) settings_.panels = saveState(Settings::kVersion);
   settings_.store();
 }
 

@@ -1,6 +1,6 @@
 #include "app/window/menus.h"
 
-#include <QMenuBar>
+#include <QMenu>
 #include <QToolBar>
 
 #include "views/panels/page.h"
@@ -12,8 +12,8 @@ namespace {
 using Menu = CommandInfo::Menu;
 
 constexpr std::pair<Command, const char*> kToolButtons[] = {
-    {Command::Open, "Open"},      {Command::ExportGraph, "Export"}, {Command::Fit, "Fit"},
-    {Command::TimeNorms, "Time"}, {Command::RunLab, "Lab"},         {Command::Verify, "Verify"}};
+    {Command::Open, "Open"},      {Command::ExportResult, "Export"}, {Command::Fit, "Fit"},
+    {Command::TimeNorms, "Time"}, {Command::RunLab, "Lab"},          {Command::Verify, "Verify"}};
 
 // With those of its submenus.
 QList<QAction*> commandsOf(const QMenu& menu) {
@@ -25,12 +25,13 @@ QList<QAction*> commandsOf(const QMenu& menu) {
 
 }  // namespace
 
-std::map<Menu, QMenu*> fillMenuBar(QMenuBar& bar, const CommandActions& commands) {
-  std::map<Menu, QMenu*> menus{{Menu::File, bar.addMenu("&File")},
-                               {Menu::Select, bar.addMenu("&Select")},
-                               {Menu::View, bar.addMenu("&View")},
-                               {Menu::Run, bar.addMenu("&Run")},
-                               {Menu::Help, bar.addMenu("&Help")}};
+std::map<Menu, QMenu*> makeMenus(QWidget& owner, const CommandActions& commands) {
+  std::map<Menu, QMenu*> bar{{Menu::File, new QMenu("&File", &owner)},
+                             {Menu::Select, new QMenu("&Select", &owner)},
+                             {Menu::View, new QMenu("&View", &owner)},
+                             {Menu::Run, new QMenu("&Run", &owner)},
+                             {Menu::Help, new QMenu("&Help", &owner)}};
+  std::map<Menu, QMenu*> menus = bar;
   const std::map<Menu, QString> insideFile{{Menu::Compare, "Compare"}, {Menu::Export, "Export"}};
   for (const CommandInfo& info : allCommands()) {
     if (info.menu == Menu::None) continue;
@@ -39,7 +40,7 @@ std::map<Menu, QMenu*> fillMenuBar(QMenuBar& bar, const CommandActions& commands
     if ((info.traits & CommandInfo::kStartsGroup) != 0) menu->addSeparator();
     menu->addAction(commands[info.command]);
   }
-  return menus;
+  return bar;
 }
 
 void addToolButtons(QToolBar& bar, const CommandActions& commands) {
@@ -54,7 +55,7 @@ void tintToolButtons(const CommandActions& commands) {
   for (const auto& [command, label] : kToolButtons) commands[command]->setIcon(iconOf(command));
 }
 
-QString keysPage(const QMenuBar& bar) {
+QString keysPage(const QList<QAction*>& menus) {
   constexpr std::pair<const char*, const char*> kOnCanvas[] = {
       {"Drag, wheel", "Pan"},
       {"Ctrl+wheel, pinch", "Zoom"},
@@ -70,7 +71,7 @@ QString keysPage(const QMenuBar& bar) {
   page.title("Keys and Gestures");
   page.section("Canvas");
   for (const auto& [gesture, effect] : kOnCanvas) page.row(gesture, effect);
-  for (const QAction* title : bar.actions()) {
+  for (const QAction* title : menus) {
     page.section(title->text().remove('&'));
     for (const QAction* action : commandsOf(*title->menu()))
       if (!action->shortcut().isEmpty())

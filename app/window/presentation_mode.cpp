@@ -4,7 +4,6 @@
 #include <QEvent>
 #include <QLabel>
 #include <QMainWindow>
-#include <QMenuBar>
 #include <QStatusBar>
 #include <QToolBar>
 
@@ -12,6 +11,7 @@
 #include "app/window/lesson_player.h"
 #include "app/window/navigator.h"
 #include "views/canvas/canvas.h"
+#include "views/panels/drawer.h"
 #include "views/panels/lesson_panel.h"
 #include "views/panels/page.h"
 #include "views/text.h"
@@ -20,12 +20,14 @@
 namespace grapnel {
 
 PresentationMode::PresentationMode(QMainWindow& window, const Document& document,
-                                   const Navigator& navigator, Canvas& canvas,
-                                   LessonPlayer& lessonPlayer)
+                                   const Navigator& navigator, Canvas& canvas, QWidget& inspector,
+                                   Drawer& drawer, LessonPlayer& lessonPlayer)
     : window_(window),
       document_(document),
       navigator_(navigator),
       canvas_(canvas),
+      inspector_(inspector),
+      drawer_(drawer),
       lessonPlayer_(lessonPlayer),
       caption_(new QLabel) {
   caption_->setObjectName("caption");
@@ -35,6 +37,7 @@ PresentationMode::PresentationMode(QMainWindow& window, const Document& document
   caption_->setContentsMargins(32, 0, 32, 0);
   caption_->hide();
   connect(&navigator, &Navigator::rangeChanged, this, &PresentationMode::showCaption);
+  connect(&lessonPlayer, &LessonPlayer::pageShown, this, &PresentationMode::showPanelsOfLesson);
   window.installEventFilter(this);
 }
 
@@ -42,18 +45,27 @@ void PresentationMode::setPresenting(bool presenting) {
   constexpr double kMagnification = 1.6;
   if (std::exchange(presenting_, presenting) == presenting) return;
   if (presenting) {
-    hidden_ = {window_.menuBar(), window_.statusBar(), window_.findChild<QToolBar*>("tools")};
+    hidden_ = {window_.statusBar(), window_.findChild<QToolBar*>("tools")};
     for (QDockWidget* panel : window_.findChildren<QDockWidget*>())
       if (panel->isVisible() && panel->widget() != &lessonPlayer_.panel()) hidden_ << panel;
   }
   for (QWidget* widget : std::as_const(hidden_)) widget->setVisible(!presenting);
   caption_->setVisible(presenting);
-  window_.setWindowState(window_.windowState().setFlag(Qt::WindowFullScreen, presenting));
+  showPanelsOfLesson();
+  QWidget& frame = *window_.window();
+  frame.setWindowState(frame.windowState().setFlag(Qt::WindowFullScreen, presenting));
   lessonPlayer_.panel().setLargeType(presenting);
   canvas_.zoomBy(presenting ? kMagnification : 1 / kMagnification);
   canvas_.setFocus();
   showCaption();
   emit changed(presenting);
+}
+
+void PresentationMode::showPanelsOfLesson() {
+  if (!lessonPlayer_.isTeaching()) return;
+  if (presenting_) drawer_.parentWidget()->setVisible(drawer_.isOpen());
+  if (presenting_ || lessonPlayer_.showsInspector())
+    inspector_.parentWidget()->setVisible(lessonPlayer_.showsInspector());
 }
 
 // The screen's size is known only once the window has filled it.

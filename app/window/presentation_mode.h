@@ -11,6 +11,7 @@ namespace grapnel {
 
 class Canvas;
 class Document;
+class Drawer;
 class LessonPlayer;
 class Navigator;
 
@@ -20,7 +21,7 @@ class PresentationMode : public QObject {
   Q_OBJECT
  public:
   PresentationMode(QMainWindow& window, const Document& document, const Navigator& navigator,
-                   Canvas& canvas, LessonPlayer& lessonPlayer);
+                   Canvas& canvas, QWidget& inspector, Drawer& drawer, LessonPlayer& lessonPlayer);
 
   QLabel& caption() const { return *caption_; }
   bool isPresenting() const { return presenting_; }
@@ -36,11 +37,14 @@ class PresentationMode : public QObject {
 
  private:
   void showCaption();
+  void showPanelsOfLesson();
 
   QMainWindow& window_;
   const Document& document_;
   const Navigator& navigator_;
   Canvas& canvas_;
+  QWidget& inspector_;
+  Drawer& drawer_;
   LessonPlayer& lessonPlayer_;
   QLabel* caption_;
   bool presenting_ = false;

@@ -10,7 +10,8 @@ Settings Settings::load() {
   return {.dark = file.value("dark").toBool(),
           .geometry = file.value("geometry").toByteArray(),
           .panels = file.value("panels").toByteArray(),
-          .recentFiles = file.value("recentFiles").toStringList()};
+          .recentFiles = file.value("recentFiles").toStringList(),
+          .exportFolder = file.value("exportFolder").toString()};
 }
 
 void Settings::store() const {
@@ -20,6 +21,7 @@ void Settings::store() const {
   file.setValue("geometry", geometry);
   file.setValue("panels", panels);
   file.setValue("recentFiles", recentFiles);
+  file.setValue("exportFolder", exportFolder);
 }
 
 void Settings::addRecentFile(const QString& path) {

@@ -13,6 +13,7 @@ struct Settings {
   QByteArray geometry;
   QByteArray panels;
   QStringList recentFiles;
+  QString exportFolder;
 
   static Settings load();
   void store() const;

@@ -6,7 +6,7 @@
 
 namespace grapnel {
 
-WindowParts::WindowParts(QMainWindow& window)
+WindowParts::WindowParts(QMainWindow& window, Settings& settings)
     : document(jobs),
       navigator(jobs),
       graph(new GraphView(overlay)),
@@ -19,7 +19,7 @@ WindowParts::WindowParts(QMainWindow& window)
       whyNot(new WhyNot),
       status(new StatusBar(jobs)),
       notices(new Notices),
-      exports(window, document, navigator),
+      exports(window, settings, document, navigator, *notices),
       steps(document, navigator, *transport, *timeline, *inspector),
       canvas(document, navigator, overlay, *graph, *status),
       selection(navigator, *inspector),
@@ -31,7 +31,8 @@ WindowParts::WindowParts(QMainWindow& window)
       verifier(jobs, document, navigator, *notices),
       workspace(window, jobs, document, navigator, overlay, lab, *notices),
       lessonPlayer(document, navigator, *drawer, *inspector),
-      presentation(window, document, navigator, graph->canvas(), lessonPlayer) {
+      presentation(window, document, navigator, graph->canvas(), *inspector, *drawer,
+                   lessonPlayer) {
   drawer->insertTab(1, whyNot, "Why not?");
   connectDocument();
   connectSelecting();
@@ -48,10 +49,7 @@ void WindowParts::connectDocument() {
         QString("Why not? (%L1)").arg(document.optimization()->history.skipped().size()));
   });
   connect(&document, &Document::saved, notices,
-          [this](const QString& path, const Document::Remarks& remarks) {
-            status->say("Wrote " + path);
-            announceRemarks(*notices, path, remarks);
-          });
+          [this](const QString& path) { status->say("Wrote " + path); });
 }
 
 void WindowParts::connectSelecting() {

@@ -31,11 +31,11 @@
 
 namespace grapnel {
 
-// Makes the parts of the window, hands each those that it uses, and connects their signals. Only
-// MainWindow sees the whole: no part refers to it.
+// Makes the parts of one tab, hands each those that it uses, and connects their signals. Only
+// Workbench sees the whole: no part refers to it.
 class WindowParts : public QObject {
  public:
-  explicit WindowParts(QMainWindow& window);
+  WindowParts(QMainWindow& window, Settings& settings);
 
   void refreshPanels();
   bool arePanelsDue() const { return panelsDue_.isActive(); }

@@ -107,7 +107,7 @@ void WorkspaceController::write(const QString& path, const std::function<void()>
         return Document::Remarks();
       },
       path,
-      [this, path, written, then] {
+      [this, path, written, then](const Document::Remarks&) {
         path_ = path;
         saved_ = written;
         emit fileUsed(path);

@@ -50,7 +50,7 @@ void run(const std::string& path, const QElapsedTimer& sinceStart) {
   };
   window.open({.path = path}, {});
   window.resize(1920, 1080);
-  window.show();
+  window.showNormal();
   while (!parts.navigator.isSettled()) QApplication::processEvents(QEventLoop::WaitForMoreEvents);
   window.repaint();
   fmt::print("first drawing: {} ms\n", sinceStart.elapsed());

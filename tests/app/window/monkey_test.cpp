@@ -23,7 +23,7 @@ class Monkey {
     user.settle();
     user.window.grab();
   }
-  const History& history() const { return user.parts.document.optimization()->history; }
+  const History& history() const { return user.parts().document.optimization()->history; }
 
   WindowScratch folder;
   WindowDriver user;
@@ -44,8 +44,9 @@ class Monkey {
                              pick(std::array{Layout::ChannelsLast, Layout::ChannelsFirst})),
                  path);
     }
-    user.open({.path = path});
+    if (below(2) == 0) user.run(Command::CloseTab);
     if (user.window.findChild<QMessageBox*>()) user.answer("Discard");
+    user.open({.path = path});
   }
 
   void changePipeline() {
@@ -56,13 +57,13 @@ class Monkey {
     if (const Node* kept = pick(history().input().graph().nodes());
         kept->isInFile() && below(2) == 0)
       pipeline.keep = {kept->name};
-    user.parts.document.setPipeline(pipeline);
+    user.parts().document.setPipeline(pipeline);
   }
 
   void jump() {
     const int to = below(history().size() + 1);
-    user.parts.navigator.showRange(below(2) == 0 ? StepRange::step(to)
-                                                 : StepRange{below(to + 1), to});
+    user.parts().navigator.showRange(below(2) == 0 ? StepRange::step(to)
+                                                   : StepRange{below(to + 1), to});
   }
 
   void press() {
@@ -71,24 +72,24 @@ class Monkey {
   }
 
   void select() {
-    const std::vector<NodeId> nodes = user.canvas.scene().after.ids();
+    const std::vector<NodeId> nodes = user.canvas().scene().after.ids();
     if (nodes.empty()) return;
-    user.parts.navigator.select({pick(nodes), pick(nodes)});
+    user.parts().navigator.select({pick(nodes), pick(nodes)});
     user.settle();
-    user.click(QPoint(below(user.canvas.width()), below(user.canvas.height())),
+    user.click(QPoint(below(user.canvas().width()), below(user.canvas().height())),
                pick(std::array{Qt::NoModifier, Qt::ShiftModifier}));
   }
 
   void group() {
-    const Groups& groups = user.canvas.scene().diagram->groups();
+    const Groups& groups = user.canvas().scene().diagram->groups();
     if (groups.size() > 1 && below(2) == 0)
-      return user.parts.navigator.toggleGroup(1 + below(groups.size() - 1));
+      return user.parts().navigator.toggleGroup(1 + below(groups.size() - 1));
     user.run(pick(std::array{Command::Flatten, Command::SelectUpstream, Command::SelectDownstream,
                              Command::GoBack, Command::GoForward, Command::Fit, Command::ZoomOut,
                              Command::SideBySide, Command::ShowFindings, Command::ShowWhyNot}));
   }
 
-  void enter() { user.parts.navigator.showFunction(below(history().result().functions.size())); }
+  void enter() { user.parts().navigator.showFunction(below(history().result().functions.size())); }
 
   std::mt19937 random_;
 };
@@ -109,7 +110,7 @@ class MonkeyTest : public QObject {
                                         .arg(seed)
                                         .arg(action)
                                         .arg(error ? error->text() : "")));
-        QVERIFY(monkey.user.parts.navigator.range().to <= monkey.history().size());
+        QVERIFY(monkey.user.parts().navigator.range().to <= monkey.history().size());
       }
     }
   }

@@ -29,13 +29,15 @@ class WindowDriver {
   WindowDriver() {
     for (QAbstractItemView* view : window.findChildren<QAbstractItemView*>())
       new QAbstractItemModelTester(view->model(), view);
-    window.show();
+    window.resize(1366, 860);
+    window.showNormal();
     if (!QTest::qWaitForWindowActive(&window)) qFatal("The window does not show.");
   }
 
   template <class T>
   T& child(const QString& name = {}) const {
-    T* found = window.findChild<T*>(name);
+    T* found = window.current().findChild<T*>(name);
+    if (!found) found = window.findChild<T*>(name);
     if (!found)
       qFatal("The window has no %s %s.", T::staticMetaObject.className(), qPrintable(name));
     return *found;
@@ -47,7 +49,7 @@ class WindowDriver {
       // What a dialog or a job has queued may start more work, or show a widget.
       QApplication::sendPostedEvents();
       QApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
-      return !parts.jobs.busyJob() && !parts.arePanelsDue() && !canvas.isMoving();
+      return !parts().jobs.busyJob() && !parts().arePanelsDue() && !canvas().isMoving();
     };
     if (!QTest::qWaitFor(isAtRest, kPatienceMs)) qFatal("The window stays busy.");
   }
@@ -61,34 +63,35 @@ class WindowDriver {
     window.activateWindow();
     if (!QTest::qWaitForWindowActive(&window)) qFatal("The window is not active.");
     for (int i = 0; i < times; ++i) {
-      QTest::keySequence(&canvas, keys);
-      while (parts.jobs.busyJob()) QApplication::processEvents(QEventLoop::WaitForMoreEvents);
+      QTest::keySequence(&canvas(), keys);
+      while (parts().jobs.busyJob()) QApplication::processEvents(QEventLoop::WaitForMoreEvents);
     }
     settle();
   }
 
   NodeId idOf(const std::string& name) const {
-    const Scene& scene = canvas.scene();
+    const Scene& scene = canvas().scene();
     const Node* node =
         scene.after.findByName(name) ? scene.after.findByName(name) : scene.before.findByName(name);
     if (!node) qFatal("The scene has no node %s.", name.c_str());
     return node->id;
   }
 
-  Mark markOf(const std::string& name) const { return canvas.scene().markOf(idOf(name)); }
+  Mark markOf(const std::string& name) const { return canvas().scene().markOf(idOf(name)); }
   // In the canvas.
   QRect rectOf(const std::string& name) const {
-    return canvas.camera()
-        .toView(canvas.size())
-        .mapRect(canvas.scene().rectOf(idOf(name)).value_or(QRectF()))
+    return canvas()
+        .camera()
+        .toView(canvas().size())
+        .mapRect(canvas().scene().rectOf(idOf(name)).value_or(QRectF()))
         .toRect();
   }
   bool shows(const std::string& name) const {
-    return canvas.rect().contains(rectOf(name)) && !canvas.scene().hides(idOf(name));
+    return canvas().rect().contains(rectOf(name)) && !canvas().scene().hides(idOf(name));
   }
 
   void click(QPoint point, Qt::KeyboardModifiers modifiers = {}) const {
-    QTest::mouseClick(&canvas, Qt::LeftButton, modifiers, point);
+    QTest::mouseClick(&canvas(), Qt::LeftButton, modifiers, point);
     settle();
   }
   void click(const std::string& name, Qt::KeyboardModifiers modifiers = {}) const {
@@ -96,14 +99,15 @@ class WindowDriver {
   }
 
   void drag(QPoint from, QPoint to, Qt::KeyboardModifiers modifiers = {}) const {
-    QTest::mousePress(&canvas, Qt::LeftButton, modifiers, from);
-    QMouseEvent move(QEvent::MouseMove, to, canvas.mapToGlobal(to), Qt::NoButton, Qt::LeftButton,
+    QTest::mousePress(&canvas(), Qt::LeftButton, modifiers, from);
+    QMouseEvent move(QEvent::MouseMove, to, canvas().mapToGlobal(to), Qt::NoButton, Qt::LeftButton,
                      modifiers);
-    QApplication::sendEvent(&canvas, &move);
-    QTest::mouseRelease(&canvas, Qt::LeftButton, modifiers, to);
+    QApplication::sendEvent(&canvas(), &move);
+    QTest::mouseRelease(&canvas(), Qt::LeftButton, modifiers, to);
   }
 
   QString textOf(const QString& page) const { return child<Sheet>(page).toPlainText(); }
+  int tabs() const { return child<QTabWidget>("models").count(); }
   QString counter() const { return child<QLabel>("counter").text(); }
 
   void follow(const QString& page, const QString& link) const {
@@ -122,7 +126,7 @@ class WindowDriver {
   }
 
   void run(Command command) const {
-    parts.commands.run(command);
+    parts().commands.run(command);
     settle();
   }
 
@@ -131,6 +135,19 @@ class WindowDriver {
     for (const QLabel* label : window.findChildren<QLabel*>("notice"))
       if (label->isVisible()) lines << QTextDocumentFragment::fromHtml(label->text()).toPlainText();
     return lines.join('\n');
+  }
+
+  // Clicks the link in a notice that has this text.
+  void accept(const QString& link) const {
+    for (QLabel* label : window.findChildren<QLabel*>("notice")) {
+      QTextDocument notice;
+      notice.setHtml(label->text());
+      const QString target = notice.find(link).charFormat().anchorHref();
+      if (!label->isVisible() || target.isEmpty()) continue;
+      emit label->linkActivated(target);
+      return settle();
+    }
+    qFatal("No notice has a link %s:\n%s", qPrintable(link), qPrintable(notices()));
   }
 
   void answer(const QString& label) const {
@@ -148,9 +165,11 @@ class WindowDriver {
     return box->text();
   }
 
+  // Of the tab in front.
+  WindowParts& parts() const { return window.parts(); }
+  Canvas& canvas() const { return parts().graph->canvas(); }
+
   MainWindow window;
-  WindowParts& parts = window.parts();
-  Canvas& canvas = parts.graph->canvas();
 };
 
 }  // namespace grapnel::test

@@ -2,6 +2,7 @@
 #include <QDockWidget>
 #include <QInputDialog>
 #include <QMimeData>
+#include <QScreen>
 
 #include "app/commands/render.h"
 #include "app/gallery/gallery.h"
@@ -50,7 +51,7 @@ class WindowTest : public QObject {
     QVERIFY(user_->window.windowTitle().contains("model.pb"));
     QVERIFY(user_->shows("image"));
     const QPoint header = user_->rectOf("stem/conv").topLeft() + QPoint(120, 4);
-    QCOMPARE(user_->canvas.grab().toImage().pixelColor(header), Theme::of(Category::Convolution));
+    QCOMPARE(user_->canvas().grab().toImage().pixelColor(header), Theme::of(Category::Convolution));
   }
 
   void keepsWhatIsOpenWhenAFileIsRefused() {
@@ -65,8 +66,9 @@ class WindowTest : public QObject {
     const auto enabled = [this] {
       std::vector<Command> commands{Command::Open, Command::Fit, Command::Verify,
                                     Command::StepForward, Command::EndPresentation};
-      std::erase_if(commands,
-                    [&](Command command) { return !user_->parts.commands[command]->isEnabled(); });
+      std::erase_if(commands, [&](Command command) {
+        return !user_->parts().commands[command]->isEnabled();
+      });
       return commands;
     };
     QCOMPARE(enabled(), std::vector{Command::Open});
@@ -80,7 +82,7 @@ class WindowTest : public QObject {
 
   void keepsAPanelsSwitchInStepWithThePanel() {
     WindowDriver& user = withExample();
-    const QAction& steps = *user.parts.commands[Command::StepsPanel];
+    const QAction& steps = *user.parts().commands[Command::StepsPanel];
     QVERIFY(steps.isChecked());
     user.child<QDockWidget>("Steps").close();
     QVERIFY(!steps.isChecked());
@@ -118,16 +120,16 @@ class WindowTest : public QObject {
     user.follow("nodePage", "every Relu");
     user.press(Qt::Key_F5);
     QCOMPARE(user.counter(), "5 / 18");
-    user.parts.transport->findChild<QComboBox*>()->setCurrentText("20/s");
+    user.parts().transport->findChild<QComboBox*>()->setCurrentText("20/s");
     user.press(Qt::Key_Home);
     user.press(Qt::Key_Space);
-    QTRY_COMPARE(user.parts.commands[Command::Play]->text(), "Play");
+    QTRY_COMPARE(user.parts().commands[Command::Play]->text(), "Play");
     QCOMPARE(user.counter(), "2 / 18");
   }
 
   void showsTheCombinedChangesOfAPhaseOrARange() {
     WindowDriver& user = withExample();
-    auto& tree = *user.parts.timeline->findChild<QTreeView*>();
+    auto& tree = *user.parts().timeline->findChild<QTreeView*>();
     const QModelIndex wrap = tree.model()->index(0, 0, tree.model()->index(1, 0));
     const auto clickRow = [&](const QModelIndex& row, Qt::KeyboardModifiers modifiers) {
       QTest::mouseClick(tree.viewport(), Qt::LeftButton, modifiers, tree.visualRect(row).center());
@@ -139,7 +141,7 @@ class WindowTest : public QObject {
     clickRow(tree.model()->index(1, 0, wrap), {});
     clickRow(tree.model()->index(2, 0, wrap), Qt::ShiftModifier);
     QVERIFY(user.textOf("stepPage").startsWith("Steps 2 to 3"));
-    QTest::keyClicks(user.parts.timeline->findChild<QLineEdit*>(), "Conv2D");
+    QTest::keyClicks(user.parts().timeline->findChild<QLineEdit*>(), "Conv2D");
     QCOMPARE(tree.model()->rowCount(tree.model()->index(0, 0, tree.model()->index(1, 0))), 2);
   }
 
@@ -174,11 +176,67 @@ class WindowTest : public QObject {
   void exportsTheGraphAtTheStep() {
     WindowDriver& user = withExample();
     user.press(Qt::Key_Right);
-    user.press(Qt::CTRL | Qt::Key_E);
+    user.run(Command::ExportShownStep);
     user.saveAs(folder_->path("step"));
+    QVERIFY(user.notices().contains("Wrote the unfinished graph at step 1 of 18"));
     const Graph graph = readModel(folder_->path("step.pb")).graph();
     QCOMPARE(graph.findByName("stem/conv")->text("data_format"), "NCHW");
     QCOMPARE(graph.findByName("stem/norm")->text("data_format"), "NHWC");
+  }
+
+  void exportsTheResultWhateverIsOnShowAndNotBesideTheModel() {
+    WindowDriver& user = *user_;
+    user.open(fileOf(findExample("residual").build()), findExample("residual").pipeline);
+    user.press(Qt::Key_Right);
+    // The second time too, when the last export went there.
+    for (const char* name : {"first", "second"}) {
+      QTest::keySequence(user.parts().search, Qt::CTRL | Qt::Key_F);
+      QTest::keySequence(user.parts().search, Qt::CTRL | Qt::Key_E);
+      QVERIFY(!user.child<QFileDialog>().directory().exists("model.pb"));
+      user.saveAs(folder_->path(name));
+      user.press(Qt::Key_Escape);
+    }
+    QVERIFY(user.notices().contains("Wrote the result, after 18 steps"));
+    QVERIFY(!readModel(folder_->path("first.pb")).graph().findByName("block/add"));
+  }
+
+  void leavesAFieldItsOwnKeys() {
+    WindowDriver& user = withExample();
+    user.click("stem/conv");
+    auto& note = user.child<QLineEdit>("note");
+    note.setFocus();
+    QTest::keyClicks(&note, "fuse");
+    QTest::keySequence(&note, Qt::CTRL | Qt::Key_A);
+    QCOMPARE(note.selectedText(), "fuse");
+  }
+
+  void opensEachModelInATabWithOnlyTheTargetCarriedOver() {
+    WindowDriver& user = *user_;
+    const ModelRequest file = fileOf(findExample("residual").build());
+    user.open(file, {.passes = Names{"use-moving-statistics", "layout"},
+                     .target = Target::parse("gpu:7.5"),
+                     .layout = Layout::ChannelsFirst,
+                     .fixes = {"training-batch-norm"}});
+    user.press(Qt::Key_Right);
+    user.run(Command::Open);
+    user.saveAs(file.path);
+    QCOMPARE(user.tabs(), 2);
+    QVERIFY(user.parts().document.pipeline() ==
+            (Pipeline{.target = Target::parse("gpu:7.5"), .layout = Layout::ChannelsFirst}));
+    user.press(Qt::Key_Right, 2);
+    QCOMPARE(user.parts().navigator.range().to, 2);
+    user.press(Qt::CTRL | Qt::Key_PageUp);
+    QCOMPARE(user.counter(), "1 / 16");
+    user.press(Qt::CTRL | Qt::Key_W);
+    QCOMPARE(user.tabs(), 1);
+    QCOMPARE(user.parts().navigator.range().to, 2);
+    user.press(Qt::CTRL | Qt::Key_W);
+    QVERIFY(user.child<Sheet>("gallery").isVisible());
+  }
+
+  void fitsTheScreenAtFirst() {
+    const MainWindow window;
+    QVERIFY(window.screen()->availableGeometry().contains(window.rect()));
   }
 
   void timesTheBatchNormsInARubberBand() {
@@ -208,11 +266,13 @@ class WindowTest : public QObject {
     QVERIFY(cell(0, 4).contains("s ±") && cell(0, 6).contains("s ±"));
     QVERIFY(cell(2, 8).toDouble() > 0 && cell(2, 8).toDouble() < 1e-5);
     user.child<QComboBox>("colorBy").setCurrentIndex(static_cast<int>(ColorBy::Time));
-    const Coloring& coloring = user.parts.overlay.coloring;
-    QCOMPARE(coloring.of(user.canvas.scene().after, *user.canvas.scene().find(user.idOf("first"))),
-             coloring.legend().front().color);
-    QCOMPARE(coloring.of(user.canvas.scene().after, *user.canvas.scene().find(user.idOf("second"))),
-             coloring.legend().back().color);
+    const Coloring& coloring = user.parts().overlay.coloring;
+    QCOMPARE(
+        coloring.of(user.canvas().scene().after, *user.canvas().scene().find(user.idOf("first"))),
+        coloring.legend().front().color);
+    QCOMPARE(
+        coloring.of(user.canvas().scene().after, *user.canvas().scene().find(user.idOf("second"))),
+        coloring.legend().back().color);
   }
 
   void fixesAnInputsShape() {
@@ -223,7 +283,8 @@ class WindowTest : public QObject {
     auto& field = user_->child<QLineEdit>("inputShape");
     QTest::keyClicks(&field, "1, 7x7,3\r");
     user_->settle();
-    QVERIFY(user_->canvas.scene().find(user_->idOf("out"))->output().shape == (Shape{1, 7, 7, 3}));
+    QVERIFY(user_->canvas().scene().find(user_->idOf("out"))->output().shape ==
+            (Shape{1, 7, 7, 3}));
   }
 
   void pansZoomsAndFits() {
@@ -242,25 +303,25 @@ class WindowTest : public QObject {
     WindowDriver& user = withExample();
     user.click("image");
     user.click(user.rectOf("stem/conv").center() + QPoint(0, 36));
-    QCOMPARE(user.parts.navigator.selection(), Selection{user.idOf("stem/norm")});
+    QCOMPARE(user.parts().navigator.selection(), Selection{user.idOf("stem/norm")});
     user.press(Qt::ALT | Qt::Key_Left);
-    QCOMPARE(user.parts.navigator.selection(), Selection{user.idOf("image")});
+    QCOMPARE(user.parts().navigator.selection(), Selection{user.idOf("image")});
     user.press(Qt::ALT | Qt::Key_Right);
     user.press(Qt::Key_Down);
-    QCOMPARE(user.parts.navigator.selection(), Selection{user.idOf("stem/relu")});
+    QCOMPARE(user.parts().navigator.selection(), Selection{user.idOf("stem/relu")});
     user.press(Qt::Key_I);
-    QVERIFY(user.canvas.scene().hides(user.idOf("probabilities")) &&
-            !user.canvas.scene().hides(user.idOf("image")));
+    QVERIFY(user.canvas().scene().hides(user.idOf("probabilities")) &&
+            !user.canvas().scene().hides(user.idOf("image")));
     user.press(Qt::Key_I);
     user.press(Qt::Key_D);
-    QCOMPARE(user.parts.navigator.selection().size(), 8U);
+    QCOMPARE(user.parts().navigator.selection().size(), 8U);
   }
 
   void selectsFromTheModelPage() {
     WindowDriver& user = withExample();
-    user.parts.inspector->setCurrentIndex(Inspector::ModelTab);
+    user.parts().inspector->setCurrentIndex(Inspector::ModelTab);
     user.follow("modelPage", "Conv2D");
-    QCOMPARE(user.parts.navigator.selection(),
+    QCOMPARE(user.parts().navigator.selection(),
              (Selection{user.idOf("stem/conv"), user.idOf("block/conv")}));
   }
 
@@ -269,18 +330,18 @@ class WindowTest : public QObject {
     user.open(fileOf(randomGraph(1, 500, Layout::ChannelsLast)),
               findExample(kFirstExample).pipeline);
     QVERIFY(!user.shows("block0/layer0"));
-    QTest::mouseDClick(&user.canvas, Qt::LeftButton, {}, user.rectOf("block0/layer0").center());
+    QTest::mouseDClick(&user.canvas(), Qt::LeftButton, {}, user.rectOf("block0/layer0").center());
     user.settle();
-    QVERIFY(!user.canvas.scene().hides(user.idOf("block0/layer0")));
+    QVERIFY(!user.canvas().scene().hides(user.idOf("block0/layer0")));
 
-    QTest::keyClicks(user.parts.search, "/layer400$/");
+    QTest::keyClicks(user.parts().search, "/layer400$/");
     QTest::keyClick(QApplication::activePopupWidget(), Qt::Key_Return);
     user.settle();
     QVERIFY(user.shows("block50/layer400"));
     user.press(Qt::Key_Backspace);
     QVERIFY(!user.shows("block50/layer400"));
     user.press(Qt::Key_End);
-    QVERIFY(user.shows(user.parts.document.optimization()->history.steps().back().node->name));
+    QVERIFY(user.shows(user.parts().document.optimization()->history.steps().back().node->name));
   }
 
   void entersFunctions() {
@@ -303,9 +364,9 @@ class WindowTest : public QObject {
     user.press(Qt::Key_End);
     const auto& before = user.child<Canvas>("before");
     QVERIFY(before.scene().find(user.idOf("block/add")) &&
-            !user.canvas.scene().find(user.idOf("block/add")));
+            !user.canvas().scene().find(user.idOf("block/add")));
     user.drag({10, 300}, {10, 340});
-    QCOMPARE(before.camera().centre, user.canvas.camera().centre);
+    QCOMPARE(before.camera().centre, user.canvas().camera().centre);
   }
 
   void showsNamesAsTheyAre() {
@@ -321,10 +382,10 @@ class WindowTest : public QObject {
 
   void rendersWhatItShowsFirst() {
     WindowDriver& user = withExample();
-    commands::draw(*user.parts.document.optimization(),
-                   {.path = folder_->path("view.png"), .size = user.canvas.size()});
-    QImage shown(user.canvas.size(), QImage::Format_RGB32);
-    user.canvas.render(&shown, {}, {}, {});
+    commands::draw(*user.parts().document.optimization(),
+                   {.path = folder_->path("view.png"), .size = user.canvas().size()});
+    QImage shown(user.canvas().size(), QImage::Format_RGB32);
+    user.canvas().render(&shown, {}, {}, {});
     QCOMPARE(QImage(folder_->path("view.png").c_str()), shown);
   }
 
@@ -335,9 +396,9 @@ class WindowTest : public QObject {
     QCOMPARE(user.counter(), "0 / 18");
     user.window.open(large, findExample(kFirstExample).pipeline);
     user.child<QToolButton>("cancel").click();
-    user.settle();
+    user.run(Command::CloseTab);
     QCOMPARE(user.counter(), "0 / 18");
-    user.parts.timing.timeSelection();
+    user.parts().timing.timeSelection();
     user.window.open(large, findExample(kFirstExample).pipeline);
   }
 

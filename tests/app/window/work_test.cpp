@@ -56,7 +56,7 @@ class WorkTest : public QObject {
     QVERIFY(user.notices().contains("Cannot run on a stock CPU"));
     user.press(Qt::Key_P);
     user.follow("findings", "2 nodes");
-    QCOMPARE(user.parts.navigator.selection(),
+    QCOMPARE(user.parts().navigator.selection(),
              (Selection{user.idOf("stem/conv"), user.idOf("block/conv")}));
     user.follow("findings", "Fix it");
     QVERIFY(!user.textOf("findings").contains("error"));
@@ -90,7 +90,7 @@ class WorkTest : public QObject {
     user.press(Qt::Key_V);
     QVERIFY(user.notices().contains("first differs after step 1"));
     QCOMPARE(user.counter(), "1 / 1");
-    QCOMPARE(user.parts.navigator.selection(), Selection{user.idOf("norm")});
+    QCOMPARE(user.parts().navigator.selection(), Selection{user.idOf("norm")});
   }
 
   void comparesVariantsAndAppliesOne() {
@@ -100,8 +100,8 @@ class WorkTest : public QObject {
     user.child<QSpinBox>("labBatch").setValue(2);
     user.press(Qt::Key_L);
     QVERIFY(user.child<QLabel>("verdict").text().contains("with Grapnel's kernels"));
-    QCOMPARE(user.parts.status->colorBy(), ColorBy::Time);
-    user.parts.selection.reveal(user.idOf("stem/relu"));
+    QCOMPARE(user.parts().status->colorBy(), ColorBy::Time);
+    user.parts().selection.reveal(user.idOf("stem/relu"));
     user.settle();
     user.follow("nodePage", "save");
     user.saveAs(folder_->path("relu.npy"));
@@ -124,11 +124,11 @@ class WorkTest : public QObject {
     WindowDriver& user = *user_;
     user.open({.path = dataFile("saved_model")});
     QVERIFY(user.notices().contains("one flat graph"));
-    user.parts.inspector->setCurrentIndex(Inspector::ModelTab);
+    user.parts().inspector->setCurrentIndex(Inspector::ModelTab);
     user.follow("modelPage", "count");
-    QCOMPARE(user.parts.document.optimization()->history.input().signatures.size(), 1U);
+    QCOMPARE(user.parts().document.optimization()->history.input().signatures.size(), 1U);
     user.run(Command::Flatten);
-    QVERIFY(std::ranges::any_of(user.canvas.scene().after.nodes(),
+    QVERIFY(std::ranges::any_of(user.canvas().scene().after.nodes(),
                                 [](const Node* node) { return node->is("Mul"); }));
   }
 
@@ -137,13 +137,14 @@ class WorkTest : public QObject {
     user.open({.path = dataFile("checkpoint")});
     user.click("y");
     user.follow("nodePage", "Keep it as an output");
-    user.parts.selection.reveal(user.idOf("is_training"));
+    user.parts().selection.reveal(user.idOf("is_training"));
     user.settle();
     QTest::keyClicks(&user.child<QLineEdit>("inputValue"), "false\r");
     user.settle();
+    QVERIFY(user.parts().exports.command().endsWith(
+        "--set is_training=false -o optimized.pb --keep y"));
     QVERIFY(
-        user.parts.exports.command().endsWith("--set is_training=false -o optimized.pb --keep y"));
-    QVERIFY(!user.parts.document.optimization()->history.result().graph().findByName("cond/Merge"));
+        !user.parts().document.optimization()->history.result().graph().findByName("cond/Merge"));
   }
 
   void comparesTwoModelsSideBySide() {
@@ -153,10 +154,28 @@ class WorkTest : public QObject {
     user.saveAs(write("second.pb", "trained-on-gpu"));
     QCOMPARE(user.markOf("stem/relu"), Mark::Changed);
     QVERIFY(user.child<Canvas>("before").isVisible() &&
-            !user.parts.commands[Command::ExportGraph]->isEnabled());
+            !user.parts().commands[Command::ExportResult]->isEnabled());
+    user.press(Qt::Key_V);
+    QVERIFY2(user.notices().contains("between the two models"), qPrintable(user.notices()));
     user.run(Command::IgnoreDevices);
     QCOMPARE(user.markOf("stem/relu"), Mark::None);
     QCOMPARE(user.markOf("stem/conv"), Mark::Changed);
+  }
+
+  void verifiesTwoModelsThatAreCompared() {
+    const std::string first = write("first.pb", "residual");
+    writeModel(runPipeline(readModel(first), {}).result(), folder_->path("same.pb"));
+    user_->open({.path = first, .other = folder_->path("same.pb")});
+    user_->press(Qt::Key_V);
+    QVERIFY(user_->notices().startsWith("Verified between the two models"));
+    for (const char* op : {"Relu", "Tanh"}) {
+      Net net;
+      net.output(net.add("y", op, {net.image()}));
+      writeModel(net.finish(), folder_->path(op + std::string(".pb")));
+    }
+    user_->open({.path = folder_->path("Relu.pb"), .other = folder_->path("Tanh.pb")});
+    user_->press(Qt::Key_V);
+    QVERIFY(user_->notices().startsWith("Different between the two models"));
   }
 
   void opensAStoredWorkspaceOfEachVersion() {
@@ -164,9 +183,9 @@ class WorkTest : public QObject {
       WindowDriver& user = *user_;
       user.open({.path = dataFile("version-" + std::to_string(version) + ".grapnel")});
       QCOMPARE(user.counter(), "1 / 17");
-      QCOMPARE(user.parts.overlay.notes.at("stem/conv"), "Halves the image");
-      QVERIFY(user.parts.overlay.breakpoints.has({Breakpoint::Kind::Rule, "cancel"}));
-      QVERIFY(user.shows("stem/conv") && user.canvas.scene().hides(user.idOf("block/conv")));
+      QCOMPARE(user.parts().overlay.notes.at("stem/conv"), "Halves the image");
+      QVERIFY(user.parts().overlay.breakpoints.has({Breakpoint::Kind::Rule, "cancel"}));
+      QVERIFY(user.shows("stem/conv") && user.canvas().scene().hides(user.idOf("block/conv")));
       QCOMPARE(user.child<QLabel>("verdict").text(), "At batch 8. Fastest: as it is.");
     }
     user_->open(
@@ -180,16 +199,16 @@ class WorkTest : public QObject {
     note("stem/conv", "slow");
     QVERIFY(!user.window.close());
     user.answer("Cancel");
-    withExample("conv");
+    user.run(Command::CloseTab);
     user.answer("Save");
     user.saveAs(folder_->path("work"));
-    QVERIFY(user.window.windowTitle().contains("conv") && user.parts.overlay.notes.empty());
+    QCOMPARE(user.window.windowTitle(), "Grapnel");
 
     std::filesystem::rename(folder_->path("model.pb"), folder_->path("moved.pb"));
     user.open({.path = folder_->path("work.grapnel")});
     user.answer("Find the Model…");
     user.saveAs(folder_->path("moved.pb"));
-    QCOMPARE(user.parts.overlay.notes.at("stem/conv"), "slow");
+    QCOMPARE(user.parts().overlay.notes.at("stem/conv"), "slow");
 
     write("model.pb", "trained-on-gpu");
     user.open({.path = folder_->path("work.grapnel")});
@@ -203,8 +222,8 @@ class WorkTest : public QObject {
     write("model.pb", "trained-on-gpu");
     QTRY_VERIFY(user.notices().contains("model.pb has changed"));
     user.run(Command::Reload);
-    QCOMPARE(user.canvas.scene().find(user.idOf("stem/conv"))->text("data_format"), "NCHW");
-    QCOMPARE(user.parts.overlay.notes.size(), 1U);
+    QCOMPARE(user.canvas().scene().find(user.idOf("stem/conv"))->text("data_format"), "NCHW");
+    QCOMPARE(user.parts().overlay.notes.size(), 1U);
   }
 
   void exportsASelectionAndAReportInWhichTextStaysText() {
@@ -229,12 +248,12 @@ class WorkTest : public QObject {
   void presentsWithAClickersKeys() {
     WindowDriver& user = withExample("residual");
     user.press(Qt::Key_F11);
-    QVERIFY(user.window.isFullScreen() && !user.parts.inspector->isVisible());
+    QVERIFY(user.window.isFullScreen() && !user.parts().inspector->isVisible());
     user.press(Qt::Key_PageDown, 2);
     user.press(Qt::Key_PageUp);
     QVERIFY(user.child<QLabel>("caption").text().contains("stem/conv depends on the layout"));
     user.press(Qt::Key_Escape);
-    QVERIFY(!user.window.isFullScreen() && user.parts.inspector->isVisible());
+    QVERIFY(!user.window.isFullScreen() && user.parts().inspector->isVisible());
   }
 
   void queuesWritesAndWaitsForThemBeforeClosing() {
@@ -242,13 +261,13 @@ class WorkTest : public QObject {
     QSemaphore gate;
     QStringList written;
     for (const QString name : {"export", "workspace"})
-      user.parts.document.save(
+      user.parts().document.save(
           [&](const Progress& progress) {
             gate.acquire();
             progress.check();
             return Document::Remarks();
           },
-          name, [&written, name] { written << name; });
+          name, [&written, name](const Document::Remarks&) { written << name; });
     user.window.close();
     QVERIFY(user.window.isVisible());
     gate.release(2);
@@ -258,8 +277,8 @@ class WorkTest : public QObject {
 
   void holdsUpOtherJobsWhileItMeasures() {
     WindowDriver& user = withExample("residual");
-    const WindowParts& parts = user.parts;
-    Job other(user.parts.jobs);
+    const WindowParts& parts = user.parts();
+    Job other(user.parts().jobs);
     const auto isDoneBeforeALaterJob = [&](Command command, const std::function<bool()>& isDone) {
       bool wasDone = false;
       parts.commands.run(command);
@@ -275,19 +294,19 @@ class WorkTest : public QObject {
 
   void dropsAMeasurementThatAChangeWouldWaitFor() {
     WindowDriver& user = withExample("residual");
-    const QSignalSpy measured(&user.parts.lab, &LabController::measured);
-    user.parts.commands.run(Command::RunLab);
-    user.parts.document.setPipeline({.passes = Names()});
+    const QSignalSpy measured(&user.parts().lab, &LabController::measured);
+    user.parts().commands.run(Command::RunLab);
+    user.parts().document.setPipeline({.passes = Names()});
     user.settle();
     QCOMPARE(measured.size(), 0);
 
     bool timed = false;
-    const Document& document = user.parts.document;
+    const Document& document = user.parts().document;
     const QObject listener;
     connect(&document, &Document::timed, &listener,
             [&] { timed |= document.timings() != nullptr; });
-    user.parts.commands.run(Command::TimeNorms);
-    QCOMPARE(user.parts.jobs.busyJob()->activity(), "Timing");
+    user.parts().commands.run(Command::TimeNorms);
+    QCOMPARE(user.parts().jobs.busyJob()->activity(), "Timing");
     withExample("conv");
     QVERIFY(!timed);
   }
@@ -302,14 +321,14 @@ class WorkTest : public QObject {
     QFETCH(const QString, path);
     const Lesson lesson = readLesson(path);
     WindowDriver& user = *user_;
-    const QSignalSpy failures(&user.parts.jobs, &JobScheduler::failed);
-    const QSignalSpy faultyPages(&user.parts.lessonPlayer, &LessonPlayer::failed);
+    const QSignalSpy failures(&user.parts().jobs, &JobScheduler::failed);
+    const QSignalSpy faultyPages(&user.parts().lessonPlayer, &LessonPlayer::failed);
     user.follow("gallery", lesson.title);
     for (const LessonPage& page : lesson.pages) {
       QVERIFY(user.child<QTextBrowser>("lessonText").toPlainText().startsWith(page.title));
-      QCOMPARE(user.parts.document.request(), page.model);
-      QCOMPARE(user.parts.navigator.selection().size(), page.selection.size());
-      QCOMPARE(user.parts.navigator.range().to == 0, page.show == "input");
+      QCOMPARE(user.parts().document.request(), page.model);
+      QCOMPARE(user.parts().navigator.selection().size(), page.selection.size());
+      QCOMPARE(user.parts().navigator.range().to == 0, page.show == "input");
       QCOMPARE(user.notices().contains("Verified"),
                std::ranges::count(page.commands, Command::Verify) > 0);
       user.child<QPushButton>("lessonNext").click();

@@ -1,0 +1,283 @@
+#include "app/window/workbench.h"
+
+#include <QBoxLayout>
+#include <QDir>
+#include <QDockWidget>
+#include <QMenu>
+#include <QStackedWidget>
+
+#include "app/window/dialogs.h"
+#include "app/window/gallery_page.h"
+#include "app/window/menus.h"
+#include "app/window/settings.h"
+#include "app/window/window_parts.h"
+#include "kernels/error.h"
+#include "views/panels/lesson_panel.h"
+#include "views/panels/start_page.h"
+#include "views/text.h"
+
+namespace grapnel {
+
+Workbench::Workbench(Settings& settings)
+    : settings_(settings), parts_(std::make_unique<WindowParts>(*this, settings)) {
+  arrange();
+  addCommands();
+
+  connect(&parts_->document, &Document::opened, this, &Workbench::showDocument);
+  connect(&parts_->jobs, &JobScheduler::failed, this, &Workbench::failed);
+  connect(&parts_->lessonPlayer, &LessonPlayer::failed, this, &Workbench::failed);
+  connect(this, &Workbench::failed, this, [this] { closeOnceWritten_ = nullptr; });
+  // Queued, so that a saved workspace is known to be so.
+  connect(
+      &parts_->document, &Document::saved, this,
+      [this] {
+        if (closeOnceWritten_) whenClosable(std::exchange(closeOnceWritten_, nullptr));
+      },
+      Qt::QueuedConnection);
+  connect(&parts_->workspace, &WorkspaceController::fileUsed, this,
+          [this](const QString& path) { settings_.addRecentFile(path); });
+  connect(&parts_->lessonPlayer, &LessonPlayer::teachingChanged, this, &Workbench::showLesson);
+  connect(parts_->drawer, &Drawer::opened, this, [this] {
+    panels_.at(Command::DrawerPanel)->show();
+    // Once the panel has learnt that it may grow.
+    QTimer::singleShot(0, this, [this] {
+      resizeDocks({panels_.at(Command::DrawerPanel)}, {height() * 38 / 100}, Qt::Vertical);
+    });
+  });
+  connect(parts_->inspector, &Inspector::requested, this, &Workbench::follow);
+  connect(parts_->notices, &Notices::requested, this, &Workbench::follow);
+  connect(&parts_->breakpoints, &BreakpointController::requested, this, &Workbench::follow);
+  connect(&parts_->findings, &FindingsController::requested, this, &Workbench::follow);
+  connect(start_, &StartPage::requested, this, &Workbench::follow);
+  connect(start_, &StartPage::commandRequested, &parts_->commands, &CommandActions::run);
+}
+
+// The views refer to the other parts, so they go first.
+Workbench::~Workbench() {
+  while (auto* child = findChild<QWidget*>({}, Qt::FindDirectChildrenOnly)) delete child;
+}
+
+void Workbench::arrange() {
+  auto* centre = new QWidget;
+  auto* column = new QVBoxLayout(centre);
+  column->setContentsMargins({});
+  column->setSpacing(0);
+  column->addWidget(parts_->notices);
+  column->addWidget(parts_->graph, 1);
+  column->addWidget(&parts_->presentation.caption());
+  column->addWidget(parts_->transport);
+  start_ = new StartPage;
+  start_->setRecentFiles(settings_.recentFiles);
+  start_->gallery().setPage(galleryPage);
+  pages_ = new QStackedWidget;
+  pages_->addWidget(start_);
+  pages_->addWidget(centre);
+  setCentralWidget(pages_);
+  setStatusBar(parts_->status);
+
+  toolBar_ = addToolBar("Tools");
+  toolBar_->setObjectName("tools");
+  toolBar_->setMovable(false);
+  toolBar_->setIconSize({18, 18});
+  toolBar_->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+  toolBar_->hide();
+  setContextMenuPolicy(Qt::NoContextMenu);
+
+  setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
+  panels_ = {
+      {Command::StepsPanel, addPanel("Steps", parts_->timeline, Qt::LeftDockWidgetArea)},
+      {Command::InspectorPanel, addPanel("Inspector", parts_->inspector, Qt::RightDockWidgetArea)},
+      {Command::DrawerPanel,
+       addPanel("Findings and Lab", parts_->drawer, Qt::BottomDockWidgetArea)}};
+  setPanelsMovable(false);
+  lesson_ = addPanel("Lesson", &parts_->lessonPlayer.panel(), Qt::LeftDockWidgetArea);
+  lesson_->setTitleBarWidget(new QWidget);
+}
+
+void Workbench::addCommands() {
+  const CommandActions& commands = parts_->commands;
+  connect(&commands, &CommandActions::triggered, this, &Workbench::carryOut);
+  // So that their keys work while a presentation hides the menus.
+  for (const CommandInfo& info : allCommands()) addAction(commands[info.command]);
+
+  const auto menus = makeMenus(*this, commands);
+  for (const auto& [kind, menu] : menus) menus_ << menu->menuAction();
+  auto* recent = new QMenu("Open Recent", this);
+  menus.at(CommandInfo::Menu::File)->insertMenu(commands[Command::Reload], recent);
+  connect(recent, &QMenu::aboutToShow, this, [this, recent] {
+    recent->clear();
+    for (const QString& path : std::as_const(settings_.recentFiles))
+      recent->addAction(QString(path).replace('&', "&&"), this, [this, path] { openFile(path); });
+  });
+
+  addToolButtons(*toolBar_, commands);
+  toolBar_->addWidget(parts_->pipelineBar);
+  auto* gap = new QWidget;
+  gap->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
+  toolBar_->addWidget(gap);
+  parts_->search->setMaximumWidth(420);
+  toolBar_->addWidget(parts_->search);
+
+  trackCommandStates(*menus.at(CommandInfo::Menu::View));
+}
+
+// Which commands are enabled, and which switches are on.
+void Workbench::trackCommandStates(const QMenu& viewMenu) {
+  using Need = CommandInfo::Need;
+  const CommandActions& commands = parts_->commands;
+  const Document& document = parts_->document;
+  const Navigator& navigator = parts_->navigator;
+  connect(&document, &Document::opened, this, [&] {
+    commands.setMet(Need::Model, true);
+    commands.setMet(Need::Pipeline, !document.isComparison());
+    commands[Command::IgnoreDevices]->setChecked(document.request().comparing.ignoresDevices);
+    commands[Command::IgnoreHints]->setChecked(document.request().comparing.ignoresHints);
+  });
+  connect(&document, &Document::optimized, this,
+          [&] { commands.setMet(Need::Steps, document.optimization()->history.size() > 0); });
+  connect(&parts_->presentation, &PresentationMode::changed, this, [&](bool presenting) {
+    commands.setMet(Need::Presentation, presenting);
+    commands[Command::Present]->setChecked(presenting);
+  });
+  const auto showFolding = [&] {
+    const Diagram* diagram = navigator.scene().diagram.get();
+    commands[Command::Groups]->setChecked(diagram &&
+                                          diagram->folding().mode == Folding::Mode::Grouped);
+    commands[Command::Neighbourhood]->setChecked(diagram && !diagram->folding().only.empty());
+  };
+  connect(&navigator, &Navigator::sceneChanged, this, showFolding);
+  connect(&viewMenu, &QMenu::aboutToShow, this, showFolding);
+  for (const auto& [command, panel] : panels_)
+    connect(panel->toggleViewAction(), &QAction::toggled, commands[command], &QAction::setChecked);
+  commands[Command::DarkTheme]->setChecked(settings_.dark);
+}
+
+QDockWidget* Workbench::addPanel(const QString& title, QWidget* content, Qt::DockWidgetArea area) {
+  auto* panel = new QDockWidget(title);
+  panel->setObjectName(title);
+  panel->setWidget(content);
+  addDockWidget(area, panel);
+  panel->hide();
+  return panel;
+}
+
+void Workbench::setPanelsMovable(bool movable) {
+  for (const auto& [command, panel] : panels_) {
+    const std::unique_ptr<QWidget> blank(panel->titleBarWidget());
+    panel->setTitleBarWidget(movable ? nullptr : new QWidget);
+  }
+}
+
+void Workbench::showDocument() {
+  const Document& document = parts_->document;
+  const ModelRequest& request = document.request();
+  const auto brief = [](const std::string& path) {
+    const QFileInfo file(QDir::cleanPath(qt(path)));
+    return file.absoluteDir().dirName() + "/" + file.fileName();
+  };
+  setWindowTitle((request.path.empty() ? "Example: " + qt(request.example) : brief(request.path)) +
+                 (request.other.empty() ? "" : " → " + brief(request.other)));
+  if (!request.path.empty()) settings_.addRecentFile(qt(request.path));
+  if (isVisible()) parts_->graph->canvas().setFocus();
+
+  if (hasModel()) return;
+  pages_->setCurrentIndex(1);
+  toolBar_->show();
+  if (!restoreState(settings_.panels, Settings::kVersion)) {
+    for (const auto& [command, panel] : panels_) panel->show();
+    resizeDocks({panels_.at(Command::StepsPanel), panels_.at(Command::InspectorPanel)},
+                {std::max(width() / 7, 240), std::max(width() / 5, 350)}, Qt::Horizontal);
+  }
+  if (parts_->lessonPlayer.isTeaching()) showLesson(true);
+}
+
+// A lesson takes the place of the list of steps, and the whole height.
+void Workbench::showLesson(bool teaching) {
+  if (!hasModel()) return;
+  lesson_->setVisible(teaching);
+  setCorner(Qt::BottomLeftCorner, teaching ? Qt::LeftDockWidgetArea : Qt::BottomDockWidgetArea);
+  if (!parts_->presentation.isPresenting()) panels_.at(Command::StepsPanel)->setVisible(!teaching);
+}
+
+void Workbench::open(const ModelRequest& request, const Pipeline& pipeline) {
+  const QString path = qt(request.path);
+  if (path.endsWith(Lesson::kEnding)) {
+    try {
+      parts_->lessonPlayer.start(readLesson(path));
+    } catch (const Error& error) {
+      emit failed(error.what());
+    }
+    return;
+  }
+  if (path.endsWith(Workspace::kEnding)) return parts_->workspace.open(path);
+  parts_->document.open(request, pipeline, [this, request] {
+    if (request.other.empty()) return;
+    const History& history = parts_->document.optimization()->history;
+    const bool renamesFirst = history.size() > 1 && history.step(1).rule == kRenameRule;
+    parts_->navigator.showRange(StepRange::step(std::min(history.size(), renamesFirst ? 2 : 1)));
+    parts_->commands.run(Command::SideBySide);
+  });
+}
+
+// Only the machine carries over. Passes and fixes were chosen for one model, and some change the
+// numbers.
+void Workbench::openFile(const QString& path) {
+  const Document& document = parts_->document;
+  const Pipeline& last = document.pipeline();
+  const bool carries = document.request().example.empty() && !last.target.isTfLite();
+  emit openRequested({.path = path.toStdString()},
+                     carries ? Pipeline{.target = last.target, .layout = last.layout} : Pipeline());
+}
+
+bool Workbench::hasModel() const { return pages_->currentWidget() != start_; }
+
+bool Workbench::holdsWork() const {
+  return parts_->document.isWriting() || parts_->workspace.hasUnsavedWork();
+}
+
+void Workbench::whenClosable(const std::function<void()>& close) {
+  if (!parts_->document.isWriting()) return parts_->workspace.whenSafe(close);
+  closeOnceWritten_ = close;
+}
+
+void Workbench::leave() {
+  parts_->presentation.setPresenting(false);
+  if (hasModel() && !parts_->lessonPlayer.isTeaching())
+    settings_.panels = saveState(Settings::kVersion);
+}
+
+void Workbench::browse(const QString& title, const QStringList& filters) {
+  askToOpen(*this, title, settings_.recentFiles.value(0), filters,
+            [this](const QString& path) { openFile(path); });
+}
+
+void Workbench::browseToCompare() {
+  const Document& document = parts_->document;
+  askToOpen(*this, "Compare With", qt(document.request().path), modelFilters(),
+            [this, &document](const QString& path) {
+              ModelRequest request = document.request();
+              request.other = path.toStdString();
+              emit openRequested(request, {.keep = document.pipeline().keep});
+            });
+}
+
+void Workbench::setComparing(bool CompareOptions::* option, bool on) {
+  ModelRequest request = parts_->document.request();
+  request.comparing.*option = on;
+  parts_->workspace.reopen(request);
+}
+
+void Workbench::showGallery() {
+  Sheet& sheet = showSheet(*this, "Lessons and Examples", galleryPage());
+  connect(&sheet, &Sheet::requested, this, &Workbench::follow);
+  connect(&sheet, &Sheet::requested, sheet.window(), &QWidget::close);
+}
+
+void Workbench::redraw() {
+  parts_->commands[Command::DarkTheme]->setChecked(settings_.dark);
+  tintToolButtons(parts_->commands);
+  start_->gallery().setPage(galleryPage);
+  parts_->redraw();
+}
+
+}  // namespace grapnel
