@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "app/window/document.h"
+#include "views/command.h"
 #include "views/panels/notices.h"
 #include "views/text.h"
 

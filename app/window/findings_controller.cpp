@@ -5,6 +5,7 @@
 #include "app/window/document.h"
 #include "app/window/navigator.h"
 #include "core/analysis/units.h"
+#include "views/command.h"
 #include "views/panels/drawer.h"
 #include "views/panels/notices.h"
 #include "views/panels/pages.h"

@@ -8,6 +8,7 @@
 #include "app/window/lab_controller.h"
 #include "app/window/navigator.h"
 #include "core/files/output_file.h"
+#include "views/command.h"
 #include "views/panels/notices.h"
 #include "views/text.h"
 

@@ -1,5 +1,6 @@
 #include "core/analysis/units.h"
 #include "passes/tools/findings/findings.h"
+#include "views/command.h"
 #include "views/panels/page.h"
 #include "views/panels/pages.h"
 #include "views/text.h"

@@ -3,6 +3,7 @@
 #include <QRegularExpression>
 #include <utility>
 
+#include "views/command.h"
 #include "views/text.h"
 #include "views/theme.h"
 

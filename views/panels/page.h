@@ -6,9 +6,10 @@
 
 #include "core/graph/node.h"
 #include "views/breakpoints.h"
-#include "views/command.h"
 
 namespace grapnel {
+
+enum class Command : std::uint8_t;
 
 // What a link on a page asks for.
 enum class Request : std::uint8_t {

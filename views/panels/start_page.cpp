@@ -5,6 +5,7 @@
 #include <QPushButton>
 #include <QToolButton>
 
+#include "views/command.h"
 #include "views/icons.h"
 #include "views/theme.h"
 
