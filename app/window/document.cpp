@@ -36,7 +36,9 @@ void Document::open(const ModelRequest& request, const Pipeline& pipeline, const
         request_ = request;
         pipeline_ = pipeline;
         std::tie(optimization_, comparison_) = std::move(read);
-        pipeline_.format = optimization_->history.input().dialect->format();
+        input_ = optimization_->history.input();
+        pipeline_.format = input_.dialect->format();
+        hasResult_ = false;
         timings_.reset();
         emit opened();
         emit optimized(false);
@@ -48,30 +50,34 @@ void Document::open(const ModelRequest& request, const Pipeline& pipeline, const
 }
 
 void Document::setPipeline(const Pipeline& pipeline, const Then& then) {
-  if (!comparison_)
-    return runPasses([model = optimization_->history.input()] { return model; }, request_, pipeline,
-                     then);
+  if (!comparison_) return runPasses([model = input_] { return model; }, request_, pipeline, then);
   if (then) then();
 }
 
 // From the file again, since what has been cut off or fixed cannot be brought back otherwise.
-void Document::revise(const ModelRequest& request, const Pipeline& pipeline) {
-  runPasses([request] { return loadModel(request); }, request, pipeline, nullptr);
+void Document::revise(const ModelRequest& request, const Pipeline& pipeline, const Then& then) {
+  runPasses([request] { return loadModel(request); }, request, pipeline, then);
 }
 
 void Document::runPasses(std::function<Model()> input, const ModelRequest& request,
                          const Pipeline& pipeline, const Then& then) {
+  using Outcome = std::pair<Model, std::shared_ptr<const Optimization>>;
   emit aboutToChange();
   optimizing_.start(
       "Running the passes",
       [input = std::move(input), pipeline](const Progress& progress) {
-        return std::make_shared<const Optimization>(optimize(input(), pipeline, progress));
+        const Model model = input();
+        return Outcome(model,
+                       std::make_shared<const Optimization>(optimize(model, pipeline, progress)));
       },
-      [=, this](std::shared_ptr<const Optimization> result) {
-        const bool sameInput = std::exchange(request_, request) == request;
+      [=, this](Outcome outcome) {
+        const bool sameInput = request_ == request && pipeline_.keep == pipeline.keep &&
+                               (hasResult_ || pipeline.keep.empty());
+        std::tie(input_, optimization_) = std::move(outcome);
+        request_ = request;
         pipeline_ = pipeline;
-        pipeline_.format = result->history.input().dialect->format();
-        optimization_ = std::move(result);
+        pipeline_.format = input_.dialect->format();
+        hasResult_ = true;
         emit optimized(sameInput);
         emit pipelineChanged();
         if (then) then();

@@ -22,7 +22,7 @@ class Document : public QObject {
             const Then& onceRead = nullptr);
   void setPipeline(const Pipeline& pipeline, const Then& then = nullptr);
   // Reads the model again, with other assumptions about its inputs.
-  void revise(const ModelRequest& request, const Pipeline& pipeline);
+  void revise(const ModelRequest& request, const Pipeline& pipeline, const Then& then = nullptr);
   void time(std::vector<NodePtr> nodes, const BenchOptions& options);
   // Runs `write` in the background, after the writes that were asked for before.
   void save(std::function<Remarks(const Progress&)> write, const QString& path,
@@ -30,6 +30,8 @@ class Document : public QObject {
 
   const ModelRequest& request() const { return request_; }
   const Pipeline& pipeline() const { return pipeline_; }
+  // With its assumptions, and before the pipeline has named its outputs.
+  const Model& input() const { return input_; }
   // Null until a model is open. While the first passes run, it has none.
   const std::shared_ptr<const Optimization>& optimization() const { return optimization_; }
   const std::shared_ptr<const BenchReport>& timings() const { return timings_; }
@@ -37,6 +39,8 @@ class Document : public QObject {
   bool isComparison() const { return comparison_; }
   bool isOpening() const { return !loading_.activity().isEmpty(); }
   bool isOptimizing() const { return isOpening() || !optimizing_.activity().isEmpty(); }
+  // False until the passes have run once: they may have failed, or been cancelled.
+  bool hasResult() const { return hasResult_; }
   bool isWriting() const { return !saving_.activity().isEmpty(); }
 
  signals:
@@ -57,7 +61,9 @@ class Document : public QObject {
 
   ModelRequest request_;
   Pipeline pipeline_;
+  Model input_;
   bool comparison_ = false;
+  bool hasResult_ = false;
   std::shared_ptr<const Optimization> optimization_;
   std::shared_ptr<const BenchReport> timings_;
   Job loading_;

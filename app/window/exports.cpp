@@ -97,14 +97,17 @@ Format Exports::formatAt(int position) const {
 }
 
 void Exports::result() {
-  if (!document_.isOptimizing()) return graph(document_.optimization()->history.size());
+  if (document_.hasResult() && !document_.isOptimizing())
+    return graph(document_.optimization()->history.size());
   notices_.post(Notices::Topic::Export, Notices::Tone::Plain,
-                "There is no result yet: the passes are still running.");
+                document_.isOptimizing()
+                    ? "There is no result yet: the passes are still running."
+                    : "There is no result: the passes failed, or were cancelled.");
 }
 
 void Exports::graph(int position) {
   const int last = document_.optimization()->history.size();
-  const bool converts = formatAt(position) == Format::Onnx && (position == 0 || position == last);
+  const bool converts = formatAt(position) == Format::Onnx && position == last;
   ask(describeModelAt(position, last),
       position == last ? "optimized" : QString("step%1").arg(position),
       graphFilters(formatAt(position)) + (converts ? graphFilters(Format::TfLite) : QStringList()),

@@ -147,6 +147,30 @@ class WorkTest : public QObject {
         !user.parts().document.optimization()->history.result().graph().findByName("cond/Merge"));
   }
 
+  void bringsTheOutputsBackWhenNoneIsKept() {
+    WindowDriver& user = withExample("onnx");
+    const Document& document = user.parts().document;
+    const Names outputs = keptOutputs(document.input(), {});
+    const Graph graph = document.input().graph();
+    const auto nodes = graph.nodes();
+    const Node* first = *std::ranges::find_if(nodes, &Node::isOperation);
+    user.parts().selection.reveal(first->id);
+    user.settle();
+    user.follow("nodePage", "Keep it as an output");
+    QVERIFY(keptOutputs(document.optimization()->history.result(), {}) != outputs);
+    user.follow("nodePage", "No longer an output");
+    QCOMPARE(keptOutputs(document.optimization()->history.result(), {}), outputs);
+  }
+
+  void exportsNoResultOfPassesThatFailed() {
+    WindowDriver& user = *user_;
+    user.open({.example = "residual"}, {.keep = {"absent"}});
+    QVERIFY(user.dismissMessage().contains("absent"));
+    user.run(Command::ExportResult);
+    QVERIFY(user.notices().contains("There is no result"));
+    QVERIFY(!user.window.findChild<QFileDialog*>());
+  }
+
   void comparesTwoModelsSideBySide() {
     WindowDriver& user = *user_;
     user.open({.path = write("first.pb", "residual")});
