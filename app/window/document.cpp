@@ -85,6 +85,14 @@ void Document::runPasses(std::function<Model()> input, const ModelRequest& reque
       });
 }
 
+int Document::endOfFixes() const {
+  const std::vector<PassReport>& passes = optimization_->passes;
+  Pipeline rest = pipeline_;
+  rest.fixes.clear();
+  const auto before = std::ssize(passes) - std::ssize(rest.stages());
+  return before > 0 && !comparison_ ? passes[before - 1].to : 0;
+}
+
 void Document::time(std::vector<NodePtr> nodes, const BenchOptions& options) {
   timing_.start(
       "Timing",

@@ -35,6 +35,8 @@ class Document : public QObject {
   // Null until a model is open. While the first passes run, it has none.
   const std::shared_ptr<const Optimization>& optimization() const { return optimization_; }
   const std::shared_ptr<const BenchReport>& timings() const { return timings_; }
+  // The position at which the steps of the hand edits and of the fixes end.
+  int endOfFixes() const;
   // Whether its steps are differences between files, and not the work of a pipeline.
   bool isComparison() const { return comparison_; }
   bool isOpening() const { return !loading_.activity().isEmpty(); }

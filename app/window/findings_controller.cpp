@@ -13,18 +13,6 @@
 
 namespace grapnel {
 
-namespace {
-
-// Where the steps of the pipeline's fixes end.
-int endOfFixes(const Optimization& optimization, const Pipeline& pipeline) {
-  const std::size_t stages =
-      Pipeline{.passes = std::vector<std::string>(), .fixes = pipeline.fixes}.stages().size();
-  return stages == 0 || stages > optimization.passes.size() ? 0
-                                                            : optimization.passes[stages - 1].to;
-}
-
-}  // namespace
-
 FindingsController::FindingsController(QWidget& window, JobScheduler& jobs, Document& document,
                                        Navigator& navigator, Drawer& drawer, Notices& notices)
     : window_(window),
@@ -113,12 +101,12 @@ void FindingsController::offerFix(const FindingKind& kind) {
 
 void FindingsController::fix(const FindingKind& kind) {
   Pipeline pipeline = document_.pipeline();
-  const int earlier = endOfFixes(*document_.optimization(), pipeline);
+  const int earlier = document_.endOfFixes();
   const bool beforePasses = navigator_.range().to <= earlier;
   if (std::ranges::count(pipeline.fixes, kind.code) == 0) pipeline.fixes.emplace_back(kind.code);
-  document_.setPipeline(pipeline, [this, pipeline, earlier, beforePasses] {
+  document_.setPipeline(pipeline, [this, earlier, beforePasses] {
     const Optimization& fixed = *document_.optimization();
-    const int end = endOfFixes(fixed, pipeline);
+    const int end = document_.endOfFixes();
     if (end == earlier)
       return notices_.post(Notices::Topic::Verify, Notices::Tone::Doubtful,
                            "<b>The fix could change nothing.</b> &nbsp; " +

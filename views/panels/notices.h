@@ -22,6 +22,7 @@ class Notices : public QWidget {
   void post(Topic topic, Tone tone, const QString& markup);
   void withdraw(Topic topic);
   void clear();
+  bool shows(Topic topic) const { return rows_.contains(topic); }
 
  signals:
   void requested(grapnel::Request request, const QString& value);
