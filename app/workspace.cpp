@@ -9,6 +9,7 @@
 #include "core/tensorflow/files/grappler_dumps.h"
 #include "core/tensorflow/files/model_paths.h"
 #include "kernels/error.h"
+#include "passes/pipelines/edits_file.h"
 #include "passes/tools/lab/report.h"
 #include "views/text.h"
 
@@ -36,13 +37,17 @@ Workspace readWorkspace(const fs::path& path) {
   Workspace workspace;
   readStored(qt(path.string()), "workspace", Workspace::kVersion, [&](const json& file) {
     const json& lab = file.at("lab");
-    workspace = {.model = storedRequest(file.at("model"), fs::absolute(path).parent_path()),
+    const fs::path folder = fs::absolute(path).parent_path();
+    workspace = {.model = storedRequest(file.at("model"), folder),
                  .hash = file.at("sha256"),
                  .pipeline = storedPipeline(file.at("pipeline")),
                  .function = file.at("function"),
                  .range = {file.at("steps").at(0), file.at("steps").at(1)},
                  .notes = file.at("notes"),
                  .lab = {lab.at("nodes"), lab.at("step"), labReportsFromJson(lab.dump())}};
+    // Version 1 has none.
+    if (file.contains("edits"))
+      workspace.pipeline.edits = editsFromJson(file.at("edits").dump(), folder);
     for (const json& breakpoint : file.at("breakpoints"))
       workspace.breakpoints.toggle(
           {named<Breakpoint::Kind>(breakpoint.at("on"), kBreakpointKinds), breakpoint.at("name")});
@@ -59,6 +64,7 @@ std::string toJson(const Workspace& workspace, const fs::path& folder) {
             {"model", toStored(workspace.model, folder)},
             {"sha256", workspace.hash},
             {"pipeline", toStored(workspace.pipeline)},
+            {"edits", json::parse(editsToJson(workspace.pipeline.edits, folder))},
             {"function", workspace.function},
             {"steps", {workspace.range.from, workspace.range.to}},
             {"notes", workspace.notes},

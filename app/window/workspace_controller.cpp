@@ -64,7 +64,8 @@ std::string WorkspaceController::fingerprint() const {
   return toJson({.model = {.inputs = now.model.inputs, .values = now.model.values},
                  .pipeline = path_.isEmpty() ? Pipeline{.keep = pipeline.keep,
                                                         .skip = pipeline.skip,
-                                                        .then = pipeline.then}
+                                                        .then = pipeline.then,
+                                                        .edits = pipeline.edits}
                                              : pipeline,
                  .breakpoints = now.breakpoints,
                  .notes = now.notes,
