@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "app/window/document.h"
+#include "views/command.h"
 #include "views/text.h"
 
 namespace grapnel {
@@ -57,6 +58,7 @@ QString markingLinks(const Node& node, const Pipeline& pipeline) {
   if (!node.inputs.empty() && !node.outputs.empty())
     links << Page::link(Request::CutAt, qt(node.name),
                         "Make it an input, and cut off what feeds it");
+  links << Page::link(Command::EditSelection, "Edit it: bypass, rewire, rename…");
   Page page;
   page.section("Mark");
   page.paragraph(links.join("<br>"));

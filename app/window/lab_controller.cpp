@@ -20,6 +20,13 @@ std::vector<std::optional<std::int64_t>> sweepTo(std::int64_t largest) {
   return batches;
 }
 
+// For a model that has them already, and with them the outputs that were to be kept.
+Pipeline withoutEdits(Pipeline pipeline) {
+  if (!pipeline.edits.empty()) pipeline.keep.clear();
+  pipeline.edits.clear();
+  return pipeline;
+}
+
 // The pipeline without the passes that start at `position` or later.
 Pipeline cutAt(Pipeline pipeline, const Optimization& optimization, int position) {
   std::vector<std::string> passes = pipeline.passNames();
@@ -105,7 +112,7 @@ void LabController::runSelection(bool sweep) {
             .function = navigator_.function(),
             .position = navigator_.range().to,
             .nodes = navigator_.selection(),
-            .pipeline = document_.pipeline(),
+            .pipeline = withoutEdits(document_.pipeline()),
             .variants = allVariants(),
             .batches = sweep ? sweepTo(panel_->batch().value_or(kUsualSweep))
                              : std::vector{panel_->batch()},
@@ -133,8 +140,8 @@ void LabController::collectFeeds(Plan plan, std::vector<std::string> names) {
 }
 
 void LabController::compareLayouts() {
-  start({.model = document_.optimization()->history.input(),
-         .pipeline = document_.pipeline(),
+  start({.model = document_.optimization()->history.edited(),
+         .pipeline = withoutEdits(document_.pipeline()),
          .variants = layoutVariants(),
          .batches = {panel_->batch()}});
 }

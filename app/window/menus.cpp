@@ -4,6 +4,7 @@
 #include <QToolBar>
 
 #include "views/panels/page.h"
+#include "views/text.h"
 
 namespace grapnel {
 
@@ -13,7 +14,7 @@ using Menu = CommandInfo::Menu;
 
 constexpr std::pair<Command, const char*> kToolButtons[] = {
     {Command::Open, "Open"},      {Command::ExportResult, "Export"}, {Command::Fit, "Fit"},
-    {Command::TimeNorms, "Time"}, {Command::RunLab, "Lab"},          {Command::Verify, "Verify"}};
+    {Command::TimeModel, "Time"}, {Command::RunLab, "Lab"},          {Command::Verify, "Verify"}};
 
 // With those of its submenus.
 QList<QAction*> commandsOf(const QMenu& menu) {
@@ -26,11 +27,10 @@ QList<QAction*> commandsOf(const QMenu& menu) {
 }  // namespace
 
 std::map<Menu, QMenu*> makeMenus(QWidget& owner, const CommandActions& commands) {
-  std::map<Menu, QMenu*> bar{{Menu::File, new QMenu("&File", &owner)},
-                             {Menu::Select, new QMenu("&Select", &owner)},
-                             {Menu::View, new QMenu("&View", &owner)},
-                             {Menu::Run, new QMenu("&Run", &owner)},
-                             {Menu::Help, new QMenu("&Help", &owner)}};
+  std::map<Menu, QMenu*> bar{
+      {Menu::File, new QMenu("&File", &owner)},     {Menu::Edit, new QMenu("&Edit", &owner)},
+      {Menu::Select, new QMenu("&Select", &owner)}, {Menu::View, new QMenu("&View", &owner)},
+      {Menu::Run, new QMenu("&Run", &owner)},       {Menu::Help, new QMenu("&Help", &owner)}};
   std::map<Menu, QMenu*> menus = bar;
   const std::map<Menu, QString> insideFile{{Menu::Compare, "Compare"}, {Menu::Export, "Export"}};
   for (const CommandInfo& info : allCommands()) {
@@ -62,6 +62,7 @@ QString keysPage(const QList<QAction*>& menus) {
       {"Shift+drag", "Select an area"},
       {"Shift+click", "Add to the selection"},
       {"Click an edge", "Go to its other end"},
+      {"Right-click", "Edit a node or an edge"},
       {"Up, Down", "Select the previous or the next box"},
       {"Double-click, Return", "Open a group or a function"},
       {"Backspace", "Close the group around the selection"},
@@ -78,6 +79,29 @@ QString keysPage(const QList<QAction*>& menus) {
         page.row(action->shortcut().toString(QKeySequence::NativeText), action->text());
   }
   return page.finish();
+}
+
+QMenu& popupMenu(QWidget& window) {
+  auto* menu = new QMenu(&window);
+  menu->setAttribute(Qt::WA_DeleteOnClose);
+  menu->setToolTipsVisible(true);
+  return *menu;
+}
+
+QMenu& addSubmenu(QMenu& menu, const QString& text) {
+  QMenu& submenu = *menu.addMenu(text);
+  submenu.setToolTipsVisible(true);
+  return submenu;
+}
+
+QString menuText(std::string_view text) {
+  constexpr int kLongest = 48;
+  const QString line = oneLine(text);
+  return (line.size() > kLongest ? "…" + line.right(kLongest) : line).replace('&', "&&");
+}
+
+QString describeOutput(const Graph& graph, Port tensor) {
+  return menuText(graph.nameOf(tensor)) + "\t" + menuText(toString(graph.typeOf(tensor).shape));
 }
 
 }  // namespace grapnel
