@@ -17,7 +17,7 @@ TimingController::TimingController(QWidget& window, Document& document, const Na
       navigator_(navigator),
       drawer_(drawer),
       panel_(new TimingPanel) {
-  drawer.addTab(panel_, "Timing");
+  drawer.addTab(panel_, "Batch norms");
   connect(&document, &Document::timed, this, [this] { panel_->setReport(document_.timings()); });
   connect(&navigator, &Navigator::diagramChanged, this, &TimingController::countInGraph);
   connect(&navigator, &Navigator::sceneChanged, this, &TimingController::countInSelection);
