@@ -27,9 +27,15 @@ enum class Command : std::uint8_t {
   ExportSelectionPicture,
   ExportReport,
   ExportTrace,
+  ExportEdits,
   CopyCommandLine,
   CloseTab,
   Quit,
+
+  Undo,
+  Redo,
+  EditSelection,
+  MakeInferenceModel,
 
   Search,
   SelectAll,
@@ -67,6 +73,8 @@ enum class Command : std::uint8_t {
   ToSelection,
   ToggleBreakpoint,
   ShowWhyNot,
+  ShowTransposes,
+  TimeModel,
   TimeNorms,
   RunLab,
   CompareLayouts,
@@ -76,6 +84,8 @@ enum class Command : std::uint8_t {
   ShowGallery,
   ShowKeys,
 
+  DropMisfits,
+  VerifyAfterFixes,
   ClickerForward,
   ClickerBack,
   EndPresentation,
@@ -84,9 +94,17 @@ enum class Command : std::uint8_t {
 // Its row in the table of commands.
 struct CommandInfo {
   // Compare and Export are inside File.
-  enum class Menu : std::uint8_t { None, File, Compare, Export, Select, View, Run, Help };
+  enum class Menu : std::uint8_t { None, File, Compare, Export, Edit, Select, View, Run, Help };
   // What must be there for it to be enabled. A comparison is a model that has no pipeline.
-  enum class Need : std::uint8_t { Nothing, Model, Pipeline, Steps, Presentation };
+  enum class Need : std::uint8_t {
+    Nothing,
+    Model,
+    Pipeline,
+    Steps,
+    Edits,
+    UndoneEdits,
+    Presentation
+  };
 
   // It is either on or off.
   static constexpr int kSwitch = 1;

@@ -1,7 +1,9 @@
 #include "app/window/dialogs.h"
 
 #include <QBoxLayout>
+#include <QClipboard>
 #include <QFileDialog>
+#include <QGuiApplication>
 #include <QMessageBox>
 #include <QPushButton>
 
@@ -62,7 +64,13 @@ void askQuestion(QWidget& window, const QString& text, const std::vector<Answer>
 }
 
 void showError(QWidget& window, const QString& message) {
-  messageBox(window, QMessageBox::Warning, message, QMessageBox::Ok).open();
+  QMessageBox& box = messageBox(window, QMessageBox::Warning, message, QMessageBox::Ok);
+  // A command that the message advises has an indented line of its own.
+  if (const QString command = message.section("\n  ", 1); !command.isEmpty())
+    QObject::connect(box.addButton("Copy the Command", QMessageBox::ActionRole),
+                     &QPushButton::clicked, &window,
+                     [command] { QGuiApplication::clipboard()->setText(command); });
+  box.open();
 }
 
 Sheet& showSheet(QWidget& window, const QString& title, const QString& markup) {

@@ -46,11 +46,19 @@ void Workbench::carryOut(Command command, bool on) {
     case ExportReport:
       return parts.exports.report(parts.lab.results().reports, parts.overlay.notes);
     case ExportTrace: return parts.exports.trace();
+    case ExportEdits: return parts.exports.edits();
     case CopyCommandLine:
       QApplication::clipboard()->setText(parts.exports.command());
       return parts.status->say("Copied: " + parts.exports.command());
     case CloseTab: return emit closeRequested();
     case Quit: window()->close(); return;
+
+    case Undo: return parts.edits.undo();
+    case Redo: return parts.edits.redo();
+    case EditSelection:
+      if (hasSelection()) parts.canvasMenu.showForSelection();
+      return;
+    case MakeInferenceModel: return parts.serving.showPlan();
 
     case Search: parts.search->setFocus(); return parts.search->selectAll();
     case SelectAll: return parts.selection.selectAll();
@@ -88,6 +96,8 @@ void Workbench::carryOut(Command command, bool on) {
     case ToSelection: return parts.transport->carryOut(command);
     case ToggleBreakpoint: return parts.breakpoints.toggleOnSelection();
     case ShowWhyNot: return parts.drawer->openAt(parts.whyNot);
+    case ShowTransposes: return parts.transposes.showTransposes();
+    case TimeModel: return parts.profile.timeModel();
     case TimeNorms: return parts.timing.timeSelection();
     case RunLab: return parts.lab.runSelection(false);
     case CompareLayouts: return parts.lab.compareLayouts();
@@ -97,6 +107,8 @@ void Workbench::carryOut(Command command, bool on) {
     case ShowGallery: return showGallery();
     case ShowKeys: showSheet(*this, "Keys and Gestures", keysPage(menus_)); return;
 
+    case DropMisfits: return parts.edits.dropMisfits();
+    case VerifyAfterFixes: return parts.verifier.runAfterFixes();
     case ClickerForward: return parts.presentation.advance(1);
     case ClickerBack: return parts.presentation.advance(-1);
     case EndPresentation: return parts.presentation.setPresenting(false);
@@ -133,7 +145,10 @@ void Workbench::follow(Request request, const QString& value) {
     case BreakOnRule: return parts.breakpoints.toggle({Breakpoint::Kind::Rule, text});
 
     case TakeSuggestion: return parts.pipeline.takeSuggestion(number);
-    case SkipStep: return parts.pipeline.skipStep(number);
+    case SkipStep:
+      return number <= parts.document.optimization()->history.edits()
+                 ? parts.edits.takeBack(number)
+                 : parts.pipeline.skipStep(number);
     case Fix: return parts.findings.offerFix(findingKind(text));
     case KeepOutput:
     case CutAt:

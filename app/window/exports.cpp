@@ -3,7 +3,6 @@
 #include <QRegularExpression>
 #include <QStandardPaths>
 
-#include "app/window/dialogs.h"
 #include "app/window/settings.h"
 #include "core/analysis/units.h"
 #include "core/analysis/weights.h"
@@ -11,6 +10,7 @@
 #include "core/files/output_file.h"
 #include "core/formats/model_file.h"
 #include "core/graph/dialect.h"
+#include "passes/pipelines/edits_file.h"
 #include "passes/pipelines/trace.h"
 #include "passes/tools/export.h"
 #include "passes/tools/findings/findings.h"
@@ -70,11 +70,11 @@ void Exports::announce(const QString& what, const QString& path, const Document:
 
 template <class Write>
 void Exports::ask(const QString& what, const QString& suffix, const QStringList& filters,
-                  const Write& write) {
+                  const Write& write, const PathChosen& written) {
   const QString name = QFileInfo(proposedPath(document_.request(), suffix)).fileName();
   askToSave(
       window_, "Export " + what, folder().filePath(name), filters,
-      [this, what, write](const QString& path) {
+      [this, what, write, written](const QString& path) {
         settings_.exportFolder = QFileInfo(path).absolutePath();
         document_.save(
             [write, file = path.toStdString()](const Progress& progress) -> Document::Remarks {
@@ -86,8 +86,9 @@ void Exports::ask(const QString& what, const QString& suffix, const QStringList&
               }
             },
             path,
-            [this, what, path](const Document::Remarks& remarks) {
+            [this, what, path, written](const Document::Remarks& remarks) {
               announce(what, path, remarks);
+              if (written) written(path);
             });
       });
 }
@@ -127,7 +128,7 @@ void Exports::selection() {
       [model = document_.optimization()->history.at(navigator_.range().to),
        function = navigator_.function(),
        nodes = navigator_.selection()](const std::string& path, const Progress&) {
-        writeModel(extract(model, function, nodes).model, path);
+        return exportSelection(model, function, nodes, path);
       });
 }
 
@@ -173,6 +174,19 @@ void Exports::trace() {
       });
 }
 
+void Exports::edits() {
+  const std::vector<HandEdit> edits = document_.pipeline().edits;
+  ask(
+      "the edits", "edits", {"JSON (*.json)"},
+      [edits](const std::string& path, const Progress&) {
+        writeFile(path, {editsToJson(edits, std::filesystem::absolute(path).parent_path())});
+      },
+      [this, edits](const QString& path) {
+        editsFile_ = path.toStdString();
+        editsInFile_ = edits;
+      });
+}
+
 void Exports::timings() {
   ask("the timings", "timings", {"CSV (*.csv)", "JSON (*.json)"},
       [report = document_.timings()](const std::string& path, const Progress&) {
@@ -207,6 +221,9 @@ QString Exports::command() const {
   const int position = navigator_.range().to > 0 ? navigator_.range().to : last;
   words.insert(words.end(), {"-o", "optimized" + std::string(extensionOf(formatAt(position)))});
   for (const std::string& flag : toFlags(document_.pipeline())) words.push_back(flag);
+  if (const std::vector<HandEdit>& edits = document_.pipeline().edits; !edits.empty())
+    words.insert(words.end(),
+                 {"--edits", edits == editsInFile_ ? editsFile_ : "EXPORTED-EDITS.json"});
   if (position < last) words.insert(words.end(), {"--until-step", std::to_string(position)});
   QStringList quoted;
   for (const std::string& word : words) quoted << quotedForShell(word);

@@ -3,6 +3,7 @@
 #include <QDir>
 #include <QWidget>
 
+#include "app/window/dialogs.h"
 #include "app/window/document.h"
 #include "app/window/navigator.h"
 #include "passes/tools/lab/lab.h"
@@ -35,10 +36,13 @@ class Exports {
   void report(const std::vector<LabReport>& lab, const Notes& notes);
   void lab(const std::vector<LabReport>& reports);
   void trace();
+  // As --edits takes them.
+  void edits();
   void timings();
   void weight(NodeId holder);
   void tensor(const std::string& name, const std::function<Tensor()>& value);
-  // The command line that writes the model at the current step.
+  // The command line that writes the model at the current step. Its --edits names the file that
+  // holds the edits as they are now, or else one that is yet to be exported.
   QString command() const;
 
  private:
@@ -49,13 +53,15 @@ class Exports {
   // Progress, and may give remarks for the user.
   template <class Write>
   void ask(const QString& what, const QString& suffix, const QStringList& filters,
-           const Write& write);
+           const Write& write, const PathChosen& written = nullptr);
 
   QWidget& window_;
   Settings& settings_;
   Document& document_;
   const Navigator& navigator_;
   Notices& notices_;
+  std::string editsFile_;
+  std::vector<HandEdit> editsInFile_;
 };
 
 }  // namespace grapnel

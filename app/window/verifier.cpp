@@ -4,10 +4,20 @@
 #include "app/window/navigator.h"
 #include "core/graph/tensor_name.h"
 #include "core/verify/verify.h"
+#include "passes/driver/finding_kinds.h"
+#include "views/command.h"
 #include "views/panels/notices.h"
 #include "views/text.h"
 
 namespace grapnel {
+namespace {
+
+bool changesNumbers(const Pipeline& pipeline) {
+  return std::ranges::any_of(
+      pipeline.fixes, [](const std::string& code) { return findingKind(code).fixChangesNumbers; });
+}
+
+}  // namespace
 
 Verifier::Verifier(JobScheduler& jobs, const Document& document, Navigator& navigator,
                    Notices& notices)
@@ -23,15 +33,16 @@ void Verifier::run() {
   const std::shared_ptr<const Optimization> optimization = document_.optimization();
   const int last = optimization->history.size();
   const int position = navigator_.range().to;
-  if (last == 0)
+  const int edits = optimization->history.edits();
+  if (last == edits)
     return notices_.post(Notices::Topic::Verify, Notices::Tone::Plain,
-                         "There is nothing to verify: no step has changed the model.");
-  if (position == 0) return runOnResult();
+                         "There is nothing to verify: no pass has changed the model.");
+  if (position <= edits) return runOnResult();
   job_.start(
       "Verifying",
       [optimization, position, pipeline = document_.pipeline()](const Progress& progress) {
         const History& history = optimization->history;
-        return verify(history, position, keptOutputs(history.input(), pipeline), {}, progress);
+        return verify(history, position, keptOutputs(history.edited(), pipeline), {}, progress);
       },
       [this, position, last](const Verification& verification) {
         const QString step = QString::number(position);
@@ -48,6 +59,25 @@ void Verifier::runOnResult() {
   const int last = document_.optimization()->history.size();
   navigator_.showRange({last, last});
   run();
+}
+
+void Verifier::runAfterFixes() {
+  const History& history = document_.optimization()->history;
+  const int last = history.size();
+  const int fixed = document_.endOfFixes();
+  navigator_.showRange({last, last});
+  job_.start(
+      "Verifying",
+      [optimization = document_.optimization(), fixed,
+       pipeline = document_.pipeline()](const Progress& progress) {
+        const History& history = optimization->history;
+        return verify(history.at(fixed), history.result(), keptOutputs(history.edited(), pipeline),
+                      {}, progress);
+      },
+      [this, fixed, last](const Verification& verification) {
+        present(verification, QString("from step %L1, the last fix, to the result").arg(fixed),
+                Page::button(Command::ExportResult, "Export…"));
+      });
 }
 
 // The steps of a comparison are only for showing, so the other model is read again.
@@ -78,10 +108,14 @@ void Verifier::present(const Verification& verification, const QString& scope,
   constexpr std::array kTones{Good, Doubtful, Bad};
   constexpr std::array kHeadlines{"Verified", "Not checked", "Different"};
   const auto outcome = static_cast<std::size_t>(verification.outcome());
-  notices_.post(Notices::Topic::Verify, kTones.at(outcome),
-                QString("<b>%1 %2.</b> ").arg(kHeadlines.at(outcome), scope) +
-                    html(verification.summary()) +
-                    (verification.outcome() == Agreement::Same ? " &nbsp; " + offer : ""));
+  QString text =
+      QString("<b>%1 %2.</b> ").arg(kHeadlines.at(outcome), scope) + html(verification.summary());
+  if (verification.outcome() == Agreement::Same) text += " &nbsp; " + offer;
+  if (verification.wrongStep > 0 && verification.wrongStep <= document_.endOfFixes() &&
+      changesNumbers(document_.pipeline()))
+    text += " You chose a fix that changes the results. &nbsp; " +
+            Page::button(Command::VerifyAfterFixes, "Verify the steps after the fixes");
+  notices_.post(Notices::Topic::Verify, kTones.at(outcome), text);
   if (verification.outcome() != Agreement::Different) return;
   if (verification.wrongStep > 0) navigator_.showRange(StepRange::step(verification.wrongStep));
   if (const auto tensor = NameIndex(navigator_.shownModel().graph()).find(verification.firstTensor))

@@ -18,6 +18,8 @@ class Verifier : public QObject {
   // At the input, it goes to the result and checks that.
   void run();
   void runOnResult();
+  // Holds the result against what the fixes made, some of which are meant to change the numbers.
+  void runAfterFixes();
 
  private:
   void runOnComparison();

@@ -24,10 +24,15 @@ WindowParts::WindowParts(QMainWindow& window, Settings& settings)
       canvas(document, navigator, overlay, *graph, *status),
       selection(navigator, *inspector),
       pipeline(document, navigator, *pipelineBar, *notices),
+      profile(jobs, document, navigator, *drawer),
       timing(window, document, navigator, *drawer),
       breakpoints(navigator, overlay.breakpoints, *drawer),
       findings(window, jobs, document, navigator, *drawer, *notices),
       lab(window, jobs, document, navigator, overlay, *drawer),
+      transposes(jobs, document, navigator, *drawer),
+      edits(window, jobs, document, navigator, *notices),
+      serving(jobs, document, navigator, *drawer, *notices),
+      canvasMenu(window, commands, document, navigator, edits, serving),
       verifier(jobs, document, navigator, *notices),
       workspace(window, jobs, document, navigator, overlay, lab, *notices),
       lessonPlayer(document, navigator, *drawer, *inspector),
@@ -41,7 +46,10 @@ WindowParts::WindowParts(QMainWindow& window, Settings& settings)
 }
 
 void WindowParts::connectDocument() {
-  connect(&document, &Document::opened, notices, [this] { announceModel(*notices, document); });
+  connect(&document, &Document::opened, notices, [this] {
+    announceModel(*notices, document);
+    serving.offer();
+  });
   connect(&document, &Document::optimized, whyNot, [this] {
     whyNot->setOptimization(document.optimization());
     drawer->setTabText(
@@ -59,6 +67,7 @@ void WindowParts::connectSelecting() {
   connect(&lab, &LabController::nodeChosen, &selection, &SelectionController::reveal);
   connect(whyNot, &WhyNot::chosen, &selection, &SelectionController::revealAll);
   connect(search, &QLineEdit::textChanged, whyNot, &WhyNot::setSearch);
+  connect(&transposes, &TransposesController::nodeChosen, &selection, &SelectionController::reveal);
   connect(&navigator, &Navigator::sceneChanged, search,
           [this] { search->setGraph(navigator.scene().after); });
   connect(search, &SearchBox::nodeChosen, &selection, [this](NodeId node) {
@@ -76,8 +85,14 @@ void WindowParts::connectControllers() {
   connect(&lab, &LabController::exportRequested, &lab,
           [this] { exports.lab(lab.results().reports); });
   connect(&lab, &LabController::measured, &canvas, &CanvasController::colorByTimes);
-  connect(&lab, &LabController::applied, notices,
-          [this](const QString& news) { offerToVerify(*notices, news); });
+  connect(&profile, &ProfileController::measured, &canvas, &CanvasController::colorByProfile);
+  connect(&serving, &ServingController::tagged, &canvas, &CanvasController::setTags);
+  const auto announce = [this](const QString& news) { offerToVerify(*notices, news); };
+  connect(&lab, &LabController::applied, notices, announce);
+  connect(&transposes, &TransposesController::applied, notices, announce);
+  connect(&serving, &ServingController::made, notices, announce);
+  connect(&edits, &EditController::changed, &steps, &StepController::explain);
+  connect(graph, &GraphView::menuRequested, &canvasMenu, &CanvasMenu::show);
   connect(&lessonPlayer, &LessonPlayer::commandRequested, &commands, &CommandActions::run);
   connect(&presentation, &PresentationMode::commandRequested, &commands, &CommandActions::run);
 }

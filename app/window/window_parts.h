@@ -4,7 +4,9 @@
 
 #include "app/window/breakpoint_controller.h"
 #include "app/window/canvas_controller.h"
+#include "app/window/canvas_menu.h"
 #include "app/window/document.h"
+#include "app/window/edit_controller.h"
 #include "app/window/exports.h"
 #include "app/window/findings_controller.h"
 #include "app/window/inspector.h"
@@ -13,10 +15,13 @@
 #include "app/window/navigator.h"
 #include "app/window/pipeline_controller.h"
 #include "app/window/presentation_mode.h"
+#include "app/window/profile_controller.h"
 #include "app/window/selection_controller.h"
+#include "app/window/serving_controller.h"
 #include "app/window/status_bar.h"
 #include "app/window/step_controller.h"
 #include "app/window/timing_controller.h"
+#include "app/window/transposes_controller.h"
 #include "app/window/verifier.h"
 #include "app/window/workspace_controller.h"
 #include "views/canvas/graph_view.h"
@@ -66,10 +71,15 @@ class WindowParts : public QObject {
   CanvasController canvas;
   SelectionController selection;
   PipelineController pipeline;
+  ProfileController profile;
   TimingController timing;
   BreakpointController breakpoints;
   FindingsController findings;
   LabController lab;
+  TransposesController transposes;
+  EditController edits;
+  ServingController serving;
+  CanvasMenu canvasMenu;
   Verifier verifier;
   WorkspaceController workspace;
   LessonPlayer lessonPlayer;

@@ -37,9 +37,6 @@ Workbench::Workbench(Settings& settings)
   connect(&parts_->workspace, &WorkspaceController::fileUsed, this,
           [this](const QString& path) { settings_.addRecentFile(path); });
   connect(&parts_->lessonPlayer, &LessonPlayer::teachingChanged, this, &Workbench::showLesson);
-  connect(&parts_->presentation, &PresentationMode::changed, this, [this](bool presenting) {
-    if (!presenting && std::exchange(stepsAreDue_, false)) showLesson(false);
-  });
   connect(parts_->drawer, &Drawer::opened, this, [this] {
     panels_.at(Command::DrawerPanel)->show();
     // Once the panel has learnt that it may grow.
@@ -138,6 +135,12 @@ void Workbench::trackCommandStates(const QMenu& viewMenu) {
   });
   connect(&document, &Document::optimized, this,
           [&] { commands.setMet(Need::Steps, document.optimization()->history.size() > 0); });
+  const auto showEdits = [&] {
+    commands.setMet(Need::Edits, !document.pipeline().edits.empty());
+    commands.setMet(Need::UndoneEdits, parts_->edits.canRedo());
+  };
+  connect(&document, &Document::opened, this, showEdits);
+  connect(&document, &Document::finished, this, showEdits);
   connect(&parts_->presentation, &PresentationMode::changed, this, [&](bool presenting) {
     commands.setMet(Need::Presentation, presenting);
     commands[Command::Present]->setChecked(presenting);
@@ -199,8 +202,7 @@ void Workbench::showLesson(bool teaching) {
   if (!hasModel()) return;
   lesson_->setVisible(teaching);
   setCorner(Qt::BottomLeftCorner, teaching ? Qt::LeftDockWidgetArea : Qt::BottomDockWidgetArea);
-  stepsAreDue_ = !teaching && parts_->presentation.isPresenting();
-  panels_.at(Command::StepsPanel)->setVisible(!teaching && !parts_->presentation.isPresenting());
+  if (!parts_->presentation.isPresenting()) panels_.at(Command::StepsPanel)->setVisible(!teaching);
 }
 
 void Workbench::open(const ModelRequest& request, const Pipeline& pipeline) {
