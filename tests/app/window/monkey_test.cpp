@@ -16,9 +16,13 @@ class Monkey {
 
   void act() {
     static constexpr void (Monkey::* kActions[])() = {
-        &Monkey::open,   &Monkey::changePipeline, &Monkey::changePipeline, &Monkey::jump,
-        &Monkey::jump,   &Monkey::jump,           &Monkey::press,          &Monkey::press,
-        &Monkey::select, &Monkey::select,         &Monkey::group,          &Monkey::enter};
+        &Monkey::open,           &Monkey::changePipeline,
+        &Monkey::changePipeline, &Monkey::jump,
+        &Monkey::jump,           &Monkey::jump,
+        &Monkey::press,          &Monkey::press,
+        &Monkey::select,         &Monkey::select,
+        &Monkey::group,          &Monkey::enter,
+        &Monkey::edit,           &Monkey::edit};
     (this->*pick(kActions))();
     user.settle();
     user.window.grab();
@@ -90,6 +94,25 @@ class Monkey {
   }
 
   void enter() { user.parts().navigator.showFunction(below(history().result().functions.size())); }
+
+  // Any entry of a node's menu but the lab's. Questions get the answer that they propose.
+  void edit() {
+    if (below(4) == 0) return user.run(pick(std::array{Command::Undo, Command::Redo}));
+    const std::vector<NodeId> nodes = user.canvas().scene().after.ids();
+    if (nodes.empty()) return;
+    user.parts().navigator.select({pick(nodes)});
+    user.run(Command::EditSelection);
+    auto& menu = *qobject_cast<QMenu*>(QApplication::activePopupWidget());
+    QAction* entry = pick(menu.actions());
+    if (entry->menu() && !entry->menu()->isEmpty()) entry = pick(entry->menu()->actions());
+    menu.close();
+    if (!entry->text().startsWith("Time")) entry->trigger();
+    user.settle();
+    if (auto* question = user.window.findChild<ValueDialog*>())
+      user.enter(question->findChild<QComboBox*>()->currentText());
+    for (QDialog* dialog : user.window.findChildren<QDialog*>())
+      if (!qobject_cast<QMessageBox*>(dialog)) dialog->reject();
+  }
 
   std::mt19937 random_;
 };

@@ -5,6 +5,7 @@
 #include <QAbstractItemView>
 #include <QAction>
 #include <QFileDialog>
+#include <QMenu>
 #include <QMessageBox>
 #include <QSettings>
 #include <QTest>
@@ -104,6 +105,46 @@ class WindowDriver {
                      modifiers);
     QApplication::sendEvent(&canvas(), &move);
     QTest::mouseRelease(&canvas(), Qt::LeftButton, modifiers, to);
+  }
+
+  void search(const QString& query) const {
+    parts().search->clear();
+    QTest::keyClicks(parts().search, query);
+    QTest::keyClick(QApplication::activePopupWidget(), Qt::Key_Return);
+    settle();
+  }
+
+  // From the node's context menu: each entry is known by how it starts.
+  void choose(const std::string& name, const QStringList& entries) const {
+    parts().navigator.reveal({idOf(name)});
+    settle();
+    QTest::mouseClick(&canvas(), Qt::RightButton, {}, rectOf(name).center());
+    auto* const popup = qobject_cast<QMenu*>(QApplication::activePopupWidget());
+    QAction* chosen = popup ? popup->menuAction() : nullptr;
+    for (const QString& entry : entries) {
+      const QList<QAction*> all =
+          chosen && chosen->menu() ? chosen->menu()->actions() : QList<QAction*>();
+      const auto found = std::ranges::find_if(
+          all, [&](const QAction* one) { return one->text().startsWith(entry); });
+      if (found == all.end() || !(*found)->isEnabled())
+        qFatal("The menu of %s does not offer %s.", name.c_str(), qPrintable(entry));
+      chosen = *found;
+    }
+    popup->close();
+    chosen->trigger();
+    settle();
+  }
+
+  void enter(const QString& value) const {
+    auto& field = *child<ValueDialog>().findChild<QComboBox*>();
+    field.setCurrentText(value);
+    QTest::keyClick(&field, Qt::Key_Return);
+    settle();
+  }
+
+  void push(const QString& button) const {
+    QTest::mouseClick(&child<QAbstractButton>(button), Qt::LeftButton);
+    settle();
   }
 
   QString textOf(const QString& page) const { return child<Sheet>(page).toPlainText(); }

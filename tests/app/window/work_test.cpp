@@ -206,7 +206,9 @@ class WorkTest : public QObject {
     for (int version = 1; version <= Workspace::kVersion; ++version) {
       WindowDriver& user = *user_;
       user.open({.path = dataFile("version-" + std::to_string(version) + ".grapnel")});
-      QCOMPARE(user.counter(), "1 / 17");
+      const int edits = version >= 2 ? 1 : 0;
+      QCOMPARE(user.parts().document.optimization()->history.edits(), edits);
+      QCOMPARE(user.counter(), QString("1 / %1").arg(17 + edits));
       QCOMPARE(user.parts().overlay.notes.at("stem/conv"), "Halves the image");
       QVERIFY(user.parts().overlay.breakpoints.has({Breakpoint::Kind::Rule, "cancel"}));
       QVERIFY(user.shows("stem/conv") && user.canvas().scene().hides(user.idOf("block/conv")));
