@@ -40,7 +40,7 @@ void run(Options options) {
   if (!drawing.size && !options.networkOnly) drawing.folding.hidden.emplace();
   if (options.grouped) drawing.folding.mode = Folding::Mode::Grouped;
   // With no pipeline and no step, it is the input that people want to see.
-  if (options.pipeline == Pipeline() && !options.step) options.pipeline.passes.emplace();
+  if (options.pipeline.isDefault() && !options.step) options.pipeline.passes.emplace();
 
   Model model = loadWithNotes(options.model);
   const Optimization optimization = about(options.model, [&] {

@@ -39,8 +39,11 @@ void tour(const Options& options) {
 
 void run(Options options) {
   const bool isExample = !options.model.example.empty();
-  if (isExample && options.pipeline == Pipeline())
+  if (isExample && options.pipeline.isDefault()) {
+    const std::string python = options.pipeline.python;
     options.pipeline = findExample(options.model.example).pipeline;
+    options.pipeline.python = python;
+  }
   if (!hasDisplay() && isExample) return tour(options);
   if (!hasDisplay())
     fail("there is no display for the window; the subcommands that --help lists need none");

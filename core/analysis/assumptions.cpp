@@ -96,7 +96,7 @@ Shape parseShape(std::string_view text) {
        QString::fromStdString(std::string(text)).split(kSeparators, Qt::SkipEmptyParts)) {
     bool isNumber = false;
     const Dim size = word.toLongLong(&isNumber);
-    if (isNumber ? size < -1 : word != "?" && word != "None")
+    if (isNumber ? size < -1 : word != "?" && word.toLower() != "none")
       fail("{} is not a size", word.toStdString());
     dims.push_back(isNumber ? size : -1);
   }

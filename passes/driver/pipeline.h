@@ -53,6 +53,8 @@ struct Pipeline {
 
   std::vector<std::string> passNames() const;
   std::vector<PassRun> stages() const;
+  // Whether nothing has been chosen that says what to do.
+  bool isDefault() const { return *this == Pipeline{.python = python}; }
 
   bool operator==(const Pipeline&) const = default;
 };
