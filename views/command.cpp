@@ -117,6 +117,7 @@ constexpr CommandInfo kCommands[] = {
      {Qt::SHIFT | Qt::Key_L}, Need::Pipeline},
     {ShowFindings, "findings", Menu::Run, "Show the Findings", {Qt::Key_P}, Need::Pipeline},
     {Verify, "verify", Menu::Run, "Verify the Numbers", {Qt::Key_V}, Need::Model},
+    {ChooseEngine, "engine", Menu::Run, "Choose the Engine…", {}, Need::Model, kStartsGroup},
 
     {ShowGallery, "lessons", Menu::Help, "Lessons and Examples",
      {Qt::SHIFT | Qt::Key_F1}, Need::Nothing},
@@ -125,6 +126,7 @@ constexpr CommandInfo kCommands[] = {
     {DropMisfits, "dropMisfits", Menu::None, "Make the Edits That Fit", {}, Need::Edits},
     {VerifyAfterFixes, "verifyAfterFixes", Menu::None, "Verify the Steps After the Fixes",
      {}, Need::Steps},
+    {ReplayEngine, "replayEngine", Menu::None, "Run the Engine's Passes", {}, Need::Pipeline},
     {ClickerForward, "clickerForward", Menu::None, "Go On", {Qt::Key_PageDown}, Need::Presentation},
     {ClickerBack, "clickerBack", Menu::None, "Go Back", {Qt::Key_PageUp}, Need::Presentation},
     {EndPresentation, "endPresentation", Menu::None, "End the Presentation",

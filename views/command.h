@@ -80,12 +80,14 @@ enum class Command : std::uint8_t {
   CompareLayouts,
   ShowFindings,
   Verify,
+  ChooseEngine,
 
   ShowGallery,
   ShowKeys,
 
   DropMisfits,
   VerifyAfterFixes,
+  ReplayEngine,
   ClickerForward,
   ClickerBack,
   EndPresentation,

@@ -103,12 +103,14 @@ void Workbench::carryOut(Command command, bool on) {
     case CompareLayouts: return parts.lab.compareLayouts();
     case ShowFindings: return parts.findings.showFindings();
     case Verify: return parts.verifier.run();
+    case ChooseEngine: return parts.engines.choose();
 
     case ShowGallery: return showGallery();
     case ShowKeys: showSheet(*this, "Keys and Gestures", keysPage(menus_)); return;
 
     case DropMisfits: return parts.edits.dropMisfits();
     case VerifyAfterFixes: return parts.verifier.runAfterFixes();
+    case ReplayEngine: return parts.engines.replay();
     case ClickerForward: return parts.presentation.advance(1);
     case ClickerBack: return parts.presentation.advance(-1);
     case EndPresentation: return parts.presentation.setPresenting(false);

@@ -40,7 +40,12 @@ void Document::open(const ModelRequest& request, const Pipeline& pipeline, const
         pipeline_.format = input_.dialect->format();
         hasResult_ = false;
         timings_.reset();
+        if (engine_ && engine_.kind->format != pipeline_.format)
+          engine_ = {.python = engine_.python};
+        if (!pipeline.python.empty() && pipeline.python != kUsualPython)
+          engine_.python = pipeline.python;
         emit opened();
+        emit engineChanged();
         emit optimized(false);
         emit timed();
         optimizing_.cancel();
@@ -91,6 +96,11 @@ int Document::endOfFixes() const {
   rest.fixes.clear();
   const auto before = std::ssize(passes) - std::ssize(rest.stages());
   return before > 0 && !comparison_ ? passes[before - 1].to : 0;
+}
+
+void Document::setEngine(const Engine& engine) {
+  engine_ = engine;
+  emit engineChanged();
 }
 
 void Document::time(std::vector<NodePtr> nodes, const BenchOptions& options) {

@@ -2,6 +2,7 @@
 
 #include "app/model_request.h"
 #include "app/window/job.h"
+#include "core/engines/engine.h"
 #include "core/runtime/bench.h"
 #include "passes/pipelines/driver.h"
 
@@ -23,6 +24,7 @@ class Document : public QObject {
   void setPipeline(const Pipeline& pipeline, const Then& then = nullptr);
   // Reads the model again, with other assumptions about its inputs.
   void revise(const ModelRequest& request, const Pipeline& pipeline, const Then& then = nullptr);
+  void setEngine(const Engine& engine);
   void time(std::vector<NodePtr> nodes, const BenchOptions& options);
   // Runs `write` in the background, after the writes that were asked for before.
   void save(std::function<Remarks(const Progress&)> write, const QString& path,
@@ -30,6 +32,8 @@ class Document : public QObject {
 
   const ModelRequest& request() const { return request_; }
   const Pipeline& pipeline() const { return pipeline_; }
+  // What verifies and times. It is never stored, so that opening a file starts none.
+  const Engine& engine() const { return engine_; }
   // With its assumptions, and before the pipeline has named its outputs.
   const Model& input() const { return input_; }
   // Null until a model is open. While the first passes run, it has none.
@@ -54,6 +58,7 @@ class Document : public QObject {
   // The passes have run, and what was to follow has been done.
   void finished();
   void pipelineChanged();
+  void engineChanged();
   void timed();
   void saved(const QString& path);
 
@@ -63,6 +68,7 @@ class Document : public QObject {
 
   ModelRequest request_;
   Pipeline pipeline_;
+  Engine engine_;
   Model input_;
   bool comparison_ = false;
   bool hasResult_ = false;

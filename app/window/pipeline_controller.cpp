@@ -15,8 +15,11 @@ PipelineController::PipelineController(Document& document, Navigator& navigator,
   connect(&document, &Document::opened, this, [&] { bar.setEnabled(!document.isComparison()); });
   connect(&document, &Document::pipelineChanged, this,
           [&] { bar.setPipeline(document.pipeline()); });
-  connect(&bar, &PipelineBar::pipelineRequested, this,
-          [&](const Pipeline& pipeline) { document.setPipeline(pipeline); });
+  connect(&bar, &PipelineBar::pipelineRequested, this, [&](Pipeline pipeline) {
+    // A pass that is switched on here is the user's own choice, and may start an engine.
+    if (pipeline.passes != document.pipeline().passes) pipeline.python = document.engine().python;
+    document.setPipeline(pipeline);
+  });
 }
 
 void PipelineController::skipStep(int number) {

@@ -3,6 +3,7 @@
 #include <QTimer>
 
 #include "app/window/job.h"
+#include "core/engines/engine.h"
 #include "views/panels/page.h"
 #include "views/text.h"
 
@@ -14,7 +15,8 @@ StatusBar::StatusBar(const JobScheduler& jobs)
       legend_(new QLabel),
       activity_(new QLabel),
       progress_(new QProgressBar),
-      cancel_(new QToolButton) {
+      cancel_(new QToolButton),
+      engine_(new QToolButton) {
   setSizeGripEnabled(false);
   setContentsMargins(6, 0, 6, 0);
   colorBy_->setObjectName("colorBy");
@@ -30,12 +32,16 @@ StatusBar::StatusBar(const JobScheduler& jobs)
   progress_->setTextVisible(false);
   cancel_->setObjectName("cancel");
   cancel_->setText("Cancel");
+  engine_->setObjectName("engine");
+  engine_->setToolTip("What runs the model when you verify or time it");
+  engine_->hide();
   addWidget(colorBy_);
   addWidget(legend_, 1);
-  for (QWidget* widget : std::initializer_list<QWidget*>{activity_, progress_, cancel_})
+  for (QWidget* widget : std::initializer_list<QWidget*>{activity_, progress_, cancel_, engine_})
     addPermanentWidget(widget);
 
   connect(colorBy_, &QComboBox::currentIndexChanged, this, &StatusBar::colorByChanged);
+  connect(engine_, &QToolButton::clicked, this, &StatusBar::engineRequested);
   connect(cancel_, &QToolButton::clicked, this, [this] {
     if (Job* job = jobs_.busyJob()) job->cancel();
   });
@@ -65,6 +71,12 @@ void StatusBar::setLegend(const Coloring& coloring) {
   legend_->setText("&nbsp; " + entries.join(" &nbsp; "));
   legend_->setToolTip(entries.join("<br>"));
   colorBy_->setVisible(currentMessage().isEmpty());
+}
+
+void StatusBar::setEngine(const Engine& engine) {
+  const QString provider = engine.provider.empty() ? "" : " on " + oneLine(engine.provider);
+  engine_->setText("Engine: " + qt(engine ? engine.kind->title : "Grapnel") + provider + " ▾");
+  engine_->show();
 }
 
 void StatusBar::say(const QString& message) {

@@ -11,7 +11,9 @@
 
 namespace grapnel {
 
-// The legend of the nodes' colours, and the progress of background work.
+struct Engine;
+
+// The legend of the nodes' colours, the engine, and the progress of background work.
 class StatusBar : public QStatusBar {
   Q_OBJECT
 
@@ -22,10 +24,12 @@ class StatusBar : public QStatusBar {
 
   ColorBy colorBy() const { return static_cast<ColorBy>(colorBy_->currentIndex()); }
   void setLegend(const Coloring& coloring);
+  void setEngine(const Engine& engine);
   void say(const QString& message);
 
  signals:
   void colorByChanged();
+  void engineRequested();
 
  private:
   void showProgress();
@@ -36,6 +40,7 @@ class StatusBar : public QStatusBar {
   QLabel* activity_;
   QProgressBar* progress_;
   QToolButton* cancel_;
+  QToolButton* engine_;
 };
 
 }  // namespace grapnel

@@ -34,6 +34,11 @@ void Engine::choose(std::string_view text) {
     fail("{} is no engine: use tensorflow, onnxruntime, litert or grapnel", text);
 }
 
+std::string Engine::spelling() const {
+  if (!kind) return "grapnel";
+  return std::string(kind->name) + (provider.empty() ? "" : ":" + provider);
+}
+
 Engine Engine::forFormat(Format format) const {
   if (!kind || kind->format == format) return *this;
   return {&engineKindFor(format), "", python, timeoutSeconds};

@@ -37,6 +37,7 @@ struct Engine {
 
   // NAME or NAME:PROVIDER.
   void choose(std::string_view text);
+  std::string spelling() const;
   // This one, if it reads the format, and else the one that does.
   Engine forFormat(Format format) const;
   // Fails unless it reads the format.

@@ -14,7 +14,17 @@ class Notices : public QWidget {
   Q_OBJECT
  public:
   // A new notice replaces the last one on its topic.
-  enum class Topic : std::uint8_t { File, Reading, Flat, Training, Findings, Edit, Verify, Export };
+  enum class Topic : std::uint8_t {
+    File,
+    Reading,
+    Flat,
+    Training,
+    Engine,
+    Findings,
+    Edit,
+    Verify,
+    Export
+  };
   enum class Tone : std::uint8_t { Plain, Good, Doubtful, Bad };
 
   explicit Notices(QWidget* parent = nullptr);

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "app/window/job.h"
+
+namespace grapnel {
+
+class Document;
+class EngineDialog;
+class Notices;
+class StatusBar;
+
+// Lets the user choose the engine and its Python. Nothing but the user's own click starts one.
+class EngineController : public QObject {
+ public:
+  EngineController(QWidget& window, JobScheduler& jobs, Document& document, StatusBar& status,
+                   Notices& notices);
+
+  void choose();
+  // Runs the pipeline again, with the passes that replay an engine.
+  void replay();
+
+ private:
+  void list(EngineDialog& dialog);
+  void choosePython(EngineDialog& dialog);
+  void offerReplay();
+
+  QWidget& window_;
+  Document& document_;
+  Notices& notices_;
+  Job job_;
+};
+
+}  // namespace grapnel
