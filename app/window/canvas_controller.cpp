@@ -45,6 +45,7 @@ void CanvasController::showSelection() {
 }
 
 void CanvasController::takeTimings() {
+  insertedOps_.clear();
   times_ = document_.timings() ? timesInGraph(*document_.timings()) : decltype(times_)();
   if (times_.empty() && status_.colorBy() == ColorBy::Time) status_.setColorBy(ColorBy::Category);
   recolor();
@@ -54,13 +55,20 @@ void CanvasController::takeTimings() {
 // steps.
 void CanvasController::forgetValues() {
   times_.erase(times_.lower_bound(document_.optimization()->history.input().nextId), times_.end());
+  insertedOps_.clear();
   colorByErrors({});
 }
 
 void CanvasController::colorByProfile(const Profile& profile) {
   NodeValues milliseconds;
-  for (const Profile::Entry& entry : profile.nodes) milliseconds[entry.id] += entry.milliseconds;
+  Tags inserted;
+  for (const Profile::Entry& entry : profile.nodes) {
+    milliseconds[entry.id] += entry.milliseconds;
+    if (entry.inserted) inserted[entry.id] = "+ " + entry.op;
+  }
   colorByTimes(std::move(milliseconds));
+  insertedOps_ = std::move(inserted);
+  recolor();
 }
 
 void CanvasController::colorByErrors(NodeValues errors) {
@@ -71,12 +79,20 @@ void CanvasController::colorByErrors(NodeValues errors) {
 }
 
 void CanvasController::setTags(Tags tags) {
-  overlay_.tags = std::move(tags);
+  tags_ = std::move(tags);
+  showTags();
+}
+
+void CanvasController::showTags() {
+  overlay_.tags = tags_;
+  if (status_.colorBy() == ColorBy::Time)
+    overlay_.tags.insert(insertedOps_.begin(), insertedOps_.end());
   graph_.redraw();
 }
 
 void CanvasController::colorByTimes(NodeValues milliseconds) {
   times_ = std::move(milliseconds);
+  insertedOps_.clear();
   status_.setColorBy(ColorBy::Time);
   recolor();
 }
@@ -88,7 +104,7 @@ void CanvasController::recolor() {
   overlay_.coloring =
       Coloring(by, scene.after, *scene.diagram, by == ColorBy::Error ? errors_ : times_);
   status_.setLegend(overlay_.coloring);
-  graph_.redraw();
+  showTags();
 }
 
 void CanvasController::setControlEdgesShown(bool shown) {

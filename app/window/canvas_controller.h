@@ -35,6 +35,7 @@ class CanvasController : public QObject {
   void takeTimings();
   void forgetValues();
   void showSelection();
+  void showTags();
   void enterCallee(NodeId caller);
 
   const Document& document_;
@@ -44,6 +45,9 @@ class CanvasController : public QObject {
   StatusBar& status_;
   NodeValues times_;
   NodeValues errors_;
+  Tags tags_;
+  // What an engine put beside each node. They show with its times.
+  Tags insertedOps_;
 };
 
 }  // namespace grapnel

@@ -5,6 +5,7 @@
 #include "app/window/navigator.h"
 #include "core/analysis/summary.h"
 #include "core/files/npy.h"
+#include "core/graph/dialect.h"
 #include "views/panels/drawer.h"
 #include "views/panels/lab_panel.h"
 #include "views/text.h"
@@ -50,6 +51,7 @@ struct LabController::Plan {
   std::vector<std::optional<std::int64_t>> batches;
   bool upstream = false;
   std::map<std::string, std::string> files;
+  Engine engine;
 
   Specimen specimen() const {
     return nodes.empty() ? Specimen{model, keptOutputs(model, pipeline)}
@@ -64,7 +66,7 @@ struct LabController::Plan {
     for (const std::optional<std::int64_t> batch : batches) {
       // Only the last run's tensors can be looked at.
       if (!results.reports.empty()) results.reports.back().tensors.clear();
-      LabOptions options{pipeline, {}, batch};
+      LabOptions options{pipeline, {}, batch, engine};
       for (const auto& [name, file] : files) options.feeds[name] = readNpy(file);
       if (upstream && !nodes.empty())
         options.feeds = activationsFor(subject, model, options, progress);
@@ -148,6 +150,7 @@ void LabController::compareLayouts() {
 
 void LabController::start(Plan plan) {
   drawer_.openAt(panel_);
+  plan.engine = document_.engine().forFormat(plan.model.dialect->format());
   job_.start(
       "Running the variants",
       [plan = std::move(plan)](const Progress& progress) { return plan.run(progress); },
@@ -155,7 +158,7 @@ void LabController::start(Plan plan) {
         setResults(std::move(results));
         std::map<NodeId, double> times;
         for (const NodeTime& node : results_.reports.back().results.front().nodes)
-          times[node.id] = node.milliseconds;
+          times[node.id] += node.milliseconds;
         if (!times.empty()) emit measured(times);
       });
 }

@@ -2,6 +2,8 @@
 
 #include "app/window/document.h"
 #include "app/window/navigator.h"
+#include "core/engines/profile.h"
+#include "core/graph/dialect.h"
 #include "passes/tools/profile.h"
 #include "views/panels/drawer.h"
 #include "views/panels/times_table.h"
@@ -39,9 +41,12 @@ void ProfileController::timeModel() {
   job_.start(
       "Timing the model",
       [model, start = history.at(std::min(position_, history.edits())),
-       pipeline = document_.pipeline()](const Progress& progress) {
+       pipeline = document_.pipeline(),
+       engine = document_.engine().forFormat(model.dialect->format())](const Progress& progress) {
+        const std::vector<std::string> outputs = keptOutputs(start, pipeline);
         return std::make_shared<const Profile>(
-            profileModel(model, keptOutputs(start, pipeline), progress));
+            engine ? toProfile(profileInEngine(model, outputs, {engine}, progress))
+                   : profileModel(model, outputs, progress));
       },
       [this, model](const std::shared_ptr<const Profile>& profile) {
         table_->setProfile(profile, model);

@@ -12,6 +12,7 @@
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
 #include "core/analysis/weights.h"
+#include "core/engines/profile.h"
 #include "core/graph/dialect.h"
 #include "core/graph/order.h"
 #include "core/graph/tensor_name.h"
@@ -240,6 +241,26 @@ Profile profileModel(const Model& model, const std::vector<std::string>& outputs
     profile.milliseconds += profile.nodes[row].milliseconds = times[row][(runs - 1) / 2];
   }
   if (!rehearsal.leftOut.empty()) profile.notes.push_back(describeLeftOut(rehearsal.leftOut));
+  return profile;
+}
+
+Profile toProfile(const EngineProfile& ofEngine) {
+  Profile profile;
+  std::size_t inserted = 0;
+  double insertedMs = 0;
+  for (const EngineTime& time : ofEngine.nodes) {
+    const std::string name = time.inserted ? "inserted beside " + time.node : time.node;
+    profile.nodes.push_back(
+        {time.function, time.id, name, time.op, time.milliseconds, time.inserted});
+    profile.milliseconds += time.milliseconds;
+    inserted += time.inserted ? 1 : 0;
+    insertedMs += time.inserted ? time.milliseconds : 0;
+  }
+  profile.notes.push_back(fmt::format("With its profiler off, {} takes {}.", ofEngine.engine,
+                                      formatMilliseconds(ofEngine.timing.medianMs)));
+  if (inserted > 0)
+    profile.notes.push_back(fmt::format("It inserted {} by itself, for {}.",
+                                        counted(inserted, "op"), formatMilliseconds(insertedMs)));
   return profile;
 }
 

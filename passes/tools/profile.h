@@ -8,7 +8,9 @@
 
 namespace grapnel {
 
-// Where the time of one run goes, in Grapnel's own runtime on the CPU.
+struct EngineProfile;
+
+// Where the time of one run goes.
 struct Profile {
   struct Entry {
     int function = 0;
@@ -18,6 +20,8 @@ struct Profile {
     // Over all the times that it runs, and without the nodes of the functions that it calls, so the
     // entries add up to the whole.
     double milliseconds = 0;
+    // An engine put this op beside the node by itself.
+    bool inserted = false;
   };
 
   // In the order in which they first run. Weights are left out.
@@ -27,9 +31,11 @@ struct Profile {
   std::vector<std::string> notes;
 };
 
-// Times what these tensors of the main graph need, on random inputs; with none named, the model's
-// outputs. Fails, with the node, where none of it can run.
+// Times what these tensors of the main graph need, in Grapnel's own runtime on the CPU, on random
+// inputs; with none named, the model's outputs. Fails, with the node, where none of it can run.
 Profile profileModel(const Model& model, const std::vector<std::string>& outputs,
                      const Progress& progress = {});
+
+Profile toProfile(const EngineProfile& ofEngine);
 
 }  // namespace grapnel

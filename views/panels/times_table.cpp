@@ -91,11 +91,7 @@ QTreeWidgetItem* innermostOver(QTreeWidgetItem* one, const QTreeWidgetItem* othe
 }  // namespace
 
 TimesTable::TimesTable(QWidget* parent)
-    : QWidget(parent),
-      controls_(new QHBoxLayout),
-      mode_(new QComboBox),
-      note_(new QLabel),
-      tree_(new QTreeWidget) {
+    : QWidget(parent), mode_(new QComboBox), note_(new QLabel), tree_(new QTreeWidget) {
   auto* run = new QPushButton("Time the model");
   run->setObjectName("runProfile");
   mode_->setObjectName("timesBy");
@@ -125,8 +121,7 @@ TimesTable::TimesTable(QWidget* parent)
 
   auto* bar = new QHBoxLayout;
   bar->setContentsMargins(8, 4, 8, 0);
-  controls_->addWidget(run);
-  bar->addLayout(controls_);
+  bar->addWidget(run);
   bar->addWidget(note_, 1);
   bar->addWidget(mode_);
   auto* layout = new QVBoxLayout(this);
@@ -139,8 +134,6 @@ TimesTable::TimesTable(QWidget* parent)
   connect(tree_, &QTreeWidget::itemSelectionChanged, this, &TimesTable::choose);
   clear();
 }
-
-void TimesTable::addControl(QWidget* control) { controls_->addWidget(control); }
 
 void TimesTable::setProfile(std::shared_ptr<const Profile> profile, const Model& profiled) {
   profile_ = std::move(profile);

@@ -7,7 +7,6 @@
 #include "passes/tools/profile.h"
 #include "views/overlay.h"
 
-class QBoxLayout;
 class QComboBox;
 class QLabel;
 class QTreeWidget;
@@ -27,8 +26,6 @@ class TimesTable : public QWidget {
   void clear() { setProfile(nullptr, {}); }
   // Goes to the innermost row that holds all of them that were timed.
   void setSelection(const Selection& selection);
-  // Puts it beside the button.
-  void addControl(QWidget* control);
 
  signals:
   void profileRequested();
@@ -43,7 +40,6 @@ class TimesTable : public QWidget {
   Model model_;
   Selection selection_;
   std::unordered_map<NodeId, QTreeWidgetItem*> rowOfNode_;
-  QBoxLayout* controls_;
   QComboBox* mode_;
   QLabel* note_;
   QTreeWidget* tree_;
