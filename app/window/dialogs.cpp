@@ -21,6 +21,8 @@ QFileDialog& fileDialog(QWidget& window, const QString& title, const QString& fo
                         const PathChosen& chosen) {
   auto* dialog = new QFileDialog(&window, title, folder);
   dialog->setAttribute(Qt::WA_DeleteOnClose);
+  // A virtual environment's Python is known by the place of its link.
+  dialog->setOption(QFileDialog::DontResolveSymlinks);
   QObject::connect(dialog, &QFileDialog::fileSelected, &window, chosen);
   return *dialog;
 }
@@ -44,8 +46,14 @@ void askToOpen(QWidget& window, const QString& title, const QString& start,
 }
 
 void askToSave(QWidget& window, const QString& title, const QString& proposal,
-               const QStringList& filters, const PathChosen& chosen) {
+               const QStringList& filters, const PathChosen& chosen, QWidget* extra) {
   QFileDialog& dialog = fileDialog(window, title, QFileInfo(proposal).absolutePath(), chosen);
+  if (extra) {
+    // The desktop's own dialog has no room for it.
+    dialog.setOption(QFileDialog::DontUseNativeDialog);
+    auto& grid = static_cast<QGridLayout&>(*dialog.layout());
+    grid.addWidget(extra, grid.rowCount(), 1, 1, -1);
+  }
   dialog.setAcceptMode(QFileDialog::AcceptSave);
   dialog.setNameFilters(filters);
   dialog.setDefaultSuffix(endingOf(filters.front()));

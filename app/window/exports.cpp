@@ -1,5 +1,6 @@
 #include "app/window/exports.h"
 
+#include <QCheckBox>
 #include <QRegularExpression>
 #include <QStandardPaths>
 
@@ -70,7 +71,7 @@ void Exports::announce(const QString& what, const QString& path, const Document:
 
 template <class Write>
 void Exports::ask(const QString& what, const QString& suffix, const QStringList& filters,
-                  const Write& write, const PathChosen& written) {
+                  const Write& write, const PathChosen& written, QWidget* extra) {
   const QString name = QFileInfo(proposedPath(document_.request(), suffix)).fileName();
   askToSave(
       window_, "Export " + what, folder().filePath(name), filters,
@@ -90,11 +91,23 @@ void Exports::ask(const QString& what, const QString& suffix, const QStringList&
               announce(what, path, remarks);
               if (written) written(path);
             });
-      });
+      },
+      extra);
 }
 
 Format Exports::formatAt(int position) const {
   return document_.optimization()->history.at(position).dialect->format();
+}
+
+QWidget* Exports::makeCheckOffer(int position) {
+  auto* box =
+      new QCheckBox(QString("Then run the original and this file in %1, and compare their numbers")
+                        .arg(qt(engineKindFor(formatAt(position)).title)));
+  box->setObjectName("checkFile");
+  checksFile_ = static_cast<bool>(document_.engine());
+  box->setChecked(checksFile_);
+  connect(box, &QCheckBox::toggled, this, [this](bool on) { checksFile_ = on; });
+  return box;
 }
 
 void Exports::result() {
@@ -109,7 +122,8 @@ void Exports::result() {
 void Exports::graph(int position) {
   const int last = document_.optimization()->history.size();
   const bool converts = formatAt(position) == Format::Onnx && position == last;
-  ask(describeModelAt(position, last),
+  ask(
+      describeModelAt(position, last),
       position == last ? "optimized" : QString("step%1").arg(position),
       graphFilters(formatAt(position)) + (converts ? graphFilters(Format::TfLite) : QStringList()),
       [optimization = document_.optimization(), pipeline = document_.pipeline(), position,
@@ -120,7 +134,11 @@ void Exports::graph(int position) {
         converting.target = {Target::Kind::TfLite};
         const History history = runPipeline(optimization->history.input(), converting, progress);
         return exportModel(history, history.size(), converting, path);
-      });
+      },
+      [this](const QString& path) {
+        if (checksFile_) emit checkRequested(path);
+      },
+      makeCheckOffer(position));
 }
 
 void Exports::selection() {

@@ -17,7 +17,9 @@ struct Settings;
 QString proposedPath(const ModelRequest& request, const QString& suffix);
 
 // The ways to take something out of the window. Each that writes a file asks for its name.
-class Exports {
+class Exports : public QObject {
+  Q_OBJECT
+
  public:
   Exports(QWidget& window, Settings& settings, Document& document, const Navigator& navigator,
           Notices& notices)
@@ -45,21 +47,27 @@ class Exports {
   // holds the edits as they are now, or else one that is yet to be exported.
   QString command() const;
 
+ signals:
+  // The user wants an engine to check the model that has just been written.
+  void checkRequested(const QString& path);
+
  private:
   Format formatAt(int position) const;
   QDir folder() const;
+  QWidget* makeCheckOffer(int position);
   void announce(const QString& what, const QString& path, const Document::Remarks& remarks);
   // `what` is as "the trace", and each filter as "NumPy array (*.npy)". `write` takes a path and a
   // Progress, and may give remarks for the user.
   template <class Write>
   void ask(const QString& what, const QString& suffix, const QStringList& filters,
-           const Write& write, const PathChosen& written = nullptr);
+           const Write& write, const PathChosen& written = nullptr, QWidget* extra = nullptr);
 
   QWidget& window_;
   Settings& settings_;
   Document& document_;
   const Navigator& navigator_;
   Notices& notices_;
+  bool checksFile_ = false;
   std::string editsFile_;
   std::vector<HandEdit> editsInFile_;
 };

@@ -1,7 +1,11 @@
 #include "app/window/verifier.h"
 
+#include <QFileInfo>
+
 #include "app/window/document.h"
 #include "app/window/navigator.h"
+#include "core/engines/engine_witness.h"
+#include "core/formats/model_file.h"
 #include "core/graph/tensor_name.h"
 #include "core/verify/verify.h"
 #include "passes/driver/finding_kinds.h"
@@ -15,6 +19,19 @@ namespace {
 bool changesNumbers(const Pipeline& pipeline) {
   return std::ranges::any_of(
       pipeline.fixes, [](const std::string& code) { return findingKind(code).fixChangesNumbers; });
+}
+
+VerifyOptions optionsFor(const Engine& engine) {
+  const std::shared_ptr<Witness> witness = witnessFor(engine);
+  return {.witness = witness, .otherWitness = witness, .byTensor = witness != nullptr};
+}
+
+NodeValues errorsByNode(const Verification& verification) {
+  NodeValues errors;
+  for (const TensorCheck& tensor : verification.tensors)
+    if (tensor.outcome != Agreement::Unchecked)
+      errors[tensor.port.node] = std::max(errors[tensor.port.node], tensor.error);
+  return errors;
 }
 
 }  // namespace
@@ -40,9 +57,11 @@ void Verifier::run() {
   if (position <= edits) return runOnResult();
   job_.start(
       "Verifying",
-      [optimization, position, pipeline = document_.pipeline()](const Progress& progress) {
+      [optimization, position, pipeline = document_.pipeline(),
+       engine = document_.engine()](const Progress& progress) {
         const History& history = optimization->history;
-        return verify(history, position, keptOutputs(history.edited(), pipeline), {}, progress);
+        return verify(history, position, keptOutputs(history.edited(), pipeline),
+                      optionsFor(engine), progress);
       },
       [this, position, last](const Verification& verification) {
         const QString step = QString::number(position);
@@ -68,16 +87,34 @@ void Verifier::runAfterFixes() {
   navigator_.showRange({last, last});
   job_.start(
       "Verifying",
-      [optimization = document_.optimization(), fixed,
-       pipeline = document_.pipeline()](const Progress& progress) {
+      [optimization = document_.optimization(), fixed, pipeline = document_.pipeline(),
+       engine = document_.engine()](const Progress& progress) {
         const History& history = optimization->history;
         return verify(history.at(fixed), history.result(), keptOutputs(history.edited(), pipeline),
-                      {}, progress);
+                      optionsFor(engine), progress);
       },
       [this, fixed, last](const Verification& verification) {
         present(verification, QString("from step %L1, the last fix, to the result").arg(fixed),
                 Page::button(Command::ExportResult, "Export…"));
       });
+}
+
+void Verifier::runOnFile(const QString& path) {
+  const History& history = document_.optimization()->history;
+  const bool skipsFixes = changesNumbers(document_.pipeline());
+  Engine engine = document_.engine();
+  if (!engine) engine.kind = &engineKindFor(document_.pipeline().format);
+  job_.start(
+      "Checking the file",
+      [original = history.at(skipsFixes ? document_.endOfFixes() : history.edits()),
+       start = history.edited(), pipeline = document_.pipeline(), engine,
+       path](const Progress& progress) {
+        return verify(original, readModel(path.toStdString()), keptOutputs(start, pipeline),
+                      optionsFor(engine), progress);
+      },
+      [this, scope = "in " + QFileInfo(path).fileName().toHtmlEscaped() +
+                     (skipsFixes ? ", against what the fixes made" : "")](
+          const Verification& verification) { present(verification, scope, {}); });
 }
 
 // The steps of a comparison are only for showing, so the other model is read again.
@@ -91,10 +128,10 @@ void Verifier::runOnComparison() {
   job_.start(
       "Verifying",
       [first = document_.optimization()->history.input(), request = document_.request(),
-       pipeline = document_.pipeline(),
+       pipeline = document_.pipeline(), engine = document_.engine(),
        index = static_cast<int>(pass - passes.begin())](const Progress& progress) {
-        return verify(first, loadComparedModel(request, index), keptOutputs(first, pipeline), {},
-                      progress);
+        return verify(first, loadComparedModel(request, index), keptOutputs(first, pipeline),
+                      optionsFor(engine), progress);
       },
       [this, scope = document_.request().other.empty() ? "up to " + html(pass->name)
                                                        : "between the two models"](
@@ -116,6 +153,7 @@ void Verifier::present(const Verification& verification, const QString& scope,
     text += " You chose a fix that changes the results. &nbsp; " +
             Page::button(Command::VerifyAfterFixes, "Verify the steps after the fixes");
   notices_.post(Notices::Topic::Verify, kTones.at(outcome), text);
+  emit measured(errorsByNode(verification));
   if (verification.outcome() != Agreement::Different) return;
   if (verification.wrongStep > 0) navigator_.showRange(StepRange::step(verification.wrongStep));
   if (const auto tensor = NameIndex(navigator_.shownModel().graph()).find(verification.firstTensor))

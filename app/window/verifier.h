@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/window/job.h"
+#include "views/canvas/coloring.h"
 
 namespace grapnel {
 
@@ -12,6 +13,8 @@ struct Verification;
 // Holds the graph on show against the input, and goes to the step at fault. In a comparison, it
 // holds the two models against each other.
 class Verifier : public QObject {
+  Q_OBJECT
+
  public:
   Verifier(JobScheduler& jobs, const Document& document, Navigator& navigator, Notices& notices);
 
@@ -20,6 +23,12 @@ class Verifier : public QObject {
   void runOnResult();
   // Holds the result against what the fixes made, some of which are meant to change the numbers.
   void runAfterFixes();
+  // Has the engine for each format load the original and this export.
+  void runOnFile(const QString& path);
+
+ signals:
+  // Of each node's tensors, where an engine has run both sides.
+  void measured(const grapnel::NodeValues& errors);
 
  private:
   void runOnComparison();

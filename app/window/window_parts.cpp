@@ -34,6 +34,7 @@ WindowParts::WindowParts(QMainWindow& window, Settings& settings)
       serving(jobs, document, navigator, *drawer, *notices),
       canvasMenu(window, commands, document, navigator, edits, serving),
       verifier(jobs, document, navigator, *notices),
+      engines(window, jobs, document, *status, *notices),
       workspace(window, jobs, document, navigator, overlay, lab, *notices),
       lessonPlayer(document, navigator, *drawer, *inspector),
       presentation(window, document, navigator, graph->canvas(), *inspector, *drawer,
@@ -87,6 +88,8 @@ void WindowParts::connectControllers() {
   connect(&lab, &LabController::measured, &canvas, &CanvasController::colorByTimes);
   connect(&profile, &ProfileController::measured, &canvas, &CanvasController::colorByProfile);
   connect(&serving, &ServingController::tagged, &canvas, &CanvasController::setTags);
+  connect(&verifier, &Verifier::measured, &canvas, &CanvasController::colorByErrors);
+  connect(&exports, &Exports::checkRequested, &verifier, &Verifier::runOnFile);
   const auto announce = [this](const QString& news) { offerToVerify(*notices, news); };
   connect(&lab, &LabController::applied, notices, announce);
   connect(&transposes, &TransposesController::applied, notices, announce);

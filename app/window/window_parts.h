@@ -7,6 +7,7 @@
 #include "app/window/canvas_menu.h"
 #include "app/window/document.h"
 #include "app/window/edit_controller.h"
+#include "app/window/engine_controller.h"
 #include "app/window/exports.h"
 #include "app/window/findings_controller.h"
 #include "app/window/inspector.h"
@@ -81,6 +82,7 @@ class WindowParts : public QObject {
   ServingController serving;
   CanvasMenu canvasMenu;
   Verifier verifier;
+  EngineController engines;
   WorkspaceController workspace;
   LessonPlayer lessonPlayer;
   PresentationMode presentation;
