@@ -68,6 +68,7 @@ grapnel_window_test(window)
 grapnel_window_test(work)
 grapnel_window_test(drawing)
 grapnel_window_test(five_jobs)
+grapnel_window_test(witness)
 
 # The jobs need only Qt Core, so they can be built again, under ThreadSanitizer, in seconds.
 grapnel_test_program(job_tests FILES app/window/job_test.cpp ../app/window/job*.cpp ../app/window/turn_queue.cpp

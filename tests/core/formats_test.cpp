@@ -100,7 +100,8 @@ TEST_F(Files, OfKerasAndPyTorchGetTheLineThatExportsThem) {
     return errorFrom([&] { readModel(folder.write(name, head)); });
   };
   EXPECT_THAT(refusal("net.keras", "PK\x03\x04 metadata.json"),
-              testing::EndsWith(".export(sys.argv[2])\" " + folder.path("net.keras") + " " + folder.path("net_exported")));
+              testing::EndsWith(".export(sys.argv[2])\" " + folder.path("net.keras") + " " +
+                                folder.path("net_exported")));
   EXPECT_THAT(refusal("it's $x.h5", "\x89HDF\r\n"), testing::EndsWith(R"(/it'\''s $x_exported')"));
   EXPECT_THAT(refusal("net.weights.h5", "\x89HDF\r\n"), HasSubstr("only weights"));
   EXPECT_THAT(refusal("net.bin", "PK\x03\x04 net/data.pkl"), HasSubstr("torch.onnx.export"));

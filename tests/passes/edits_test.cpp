@@ -26,7 +26,8 @@ Model exported(const Model& model, const Edits& edits, Pipeline pipeline = {},
   const Outcome outcome(model, pipeline);
   const History& history = outcome.optimization.history;
   const Scratch folder;
-  const std::string path = folder.path(name.empty() ? "out" + std::string(extensionOf(model.dialect->format())) : name);
+  const std::string path =
+      folder.path(name.empty() ? "out" + std::string(extensionOf(model.dialect->format())) : name);
   exportModel(history, history.size(), pipeline, path);
   EXPECT_TRUE(computesTheSame(outcome));
   return readModel(path);
@@ -70,14 +71,21 @@ class EditsInEachFormat : public testing::TestWithParam<Format> {
   }
 
   Port at(const std::string& name) const { return {model.graph().findByName(name)->id, 0}; }
-  std::string weight() const { return model.graph().producer(model.graph()[at("product").node], 1).name; }
+  std::string weight() const {
+    return model.graph().producer(model.graph()[at("product").node], 1).name;
+  }
   // The op that does this in the format.
-  std::string op(std::size_t position) const { return insertableOps(model, 0, at("relu")).at(position).op; }
+  std::string op(std::size_t position) const {
+    return insertableOps(model, 0, at("relu")).at(position).op;
+  }
 
   static std::vector<double> answerOf(const Model& result, std::size_t output = 0) {
-    return valuesOf(result, outputsOf(result).at(output), {{inputsOf(result).at(0), floats({1, 3}, {1, 2, 3})}});
+    return valuesOf(result, outputsOf(result).at(output),
+                    {{inputsOf(result).at(0), floats({1, 3}, {1, 2, 3})}});
   }
-  std::vector<double> answerAfter(const Edits& edits) const { return answerOf(exported(model, edits)); }
+  std::vector<double> answerAfter(const Edits& edits) const {
+    return answerOf(exported(model, edits));
+  }
 
   static constexpr std::size_t kTranspose = 0;
   static constexpr std::size_t kCast = 2;
@@ -86,7 +94,8 @@ class EditsInEachFormat : public testing::TestWithParam<Format> {
   const Model model;
 };
 
-INSTANTIATE_TEST_SUITE_P(, EditsInEachFormat, testing::Values(Format::TensorFlow, Format::Onnx, Format::TfLite),
+INSTANTIATE_TEST_SUITE_P(, EditsInEachFormat,
+                         testing::Values(Format::TensorFlow, Format::Onnx, Format::TfLite),
                          [](const auto& info) { return std::string(toString(info.param)); });
 
 TEST_P(EditsInEachFormat, MakeAnInput) {
@@ -96,9 +105,11 @@ TEST_P(EditsInEachFormat, MakeAnInput) {
 }
 
 TEST_P(EditsInEachFormat, MakeAnOutputThatNoPassFusesAway) {
-  const Model result = exported(model, {{MakeOutput, "product"}}, {}, GetParam() == Format::TensorFlow ? "saved" : "");
+  const Model result = exported(model, {{MakeOutput, "product"}}, {},
+                                GetParam() == Format::TensorFlow ? "saved" : "");
   EXPECT_THAT(outputsOf(result), testing::UnorderedElementsAre("y", "product"));
-  EXPECT_THAT(valuesOf(result, "product", {{"x", floats({1, 3}, {1, 2, 3})}}), ElementsAre(1, -2, 6));
+  EXPECT_THAT(valuesOf(result, "product", {{"x", floats({1, 3}, {1, 2, 3})}}),
+              ElementsAre(1, -2, 6));
 }
 
 TEST_P(EditsInEachFormat, DeleteANodeWithWhatFollows) {
@@ -123,20 +134,24 @@ TEST_P(EditsInEachFormat, RewireAnInput) {
 
 TEST_P(EditsInEachFormat, InsertANode) {
   EXPECT_THAT(answerAfter({{Insert, "x", op(kMultiply), "2, -1, 0"}}), ElementsAre(12, 12, 10));
-  const Model result = exported(model, {{Insert, "y", op(kTranspose), "1,0"}, {Insert, "y", op(kCast), "int32"}});
+  const Model result =
+      exported(model, {{Insert, "y", op(kTranspose), "1,0"}, {Insert, "y", op(kCast), "int32"}});
   EXPECT_THAT(outputsOf(result), ElementsAre("y"));
   EXPECT_EQ(toString(result.graph().typeOf(modelOutputs(result)[0])), "int32 3×1");
   EXPECT_THAT(answerOf(result), ElementsAre(11, 10, 16));
-  EXPECT_THAT(refusalOf(model, {{Insert, "y", op(kTranspose), "1,1"}}), HasSubstr("each of its dimensions once"));
+  EXPECT_THAT(refusalOf(model, {{Insert, "y", op(kTranspose), "1,1"}}),
+              HasSubstr("each of its dimensions once"));
 }
 
 TEST_P(EditsInEachFormat, InsertEachOpThatIsOffered) {
   for (const InsertableOp& offered : insertableOps(model, 0, at("y")))
-    EXPECT_EQ(offered.whyNot + refusalOf(model, {{Insert, "y", offered.op, offered.example}}), "") << offered.op;
+    EXPECT_EQ(offered.whyNot + refusalOf(model, {{Insert, "y", offered.op, offered.example}}), "")
+        << offered.op;
 }
 
 TEST_P(EditsInEachFormat, RenameTheBorders) {
-  const Model result = exported(model, {{Rename, "x", "", "image"}, {Rename, "y", "", "scores"}}, {.keep = {"y"}});
+  const Model result =
+      exported(model, {{Rename, "x", "", "image"}, {Rename, "y", "", "scores"}}, {.keep = {"y"}});
   EXPECT_THAT(inputsOf(result), ElementsAre("image"));
   EXPECT_THAT(outputsOf(result), ElementsAre("scores"));
   EXPECT_THAT(answerOf(result), ElementsAre(11, 10, 16));
@@ -145,7 +160,8 @@ TEST_P(EditsInEachFormat, RenameTheBorders) {
 
 TEST_P(EditsInEachFormat, SetTheShapeAndTheTypeOfAnInput) {
   const Model result = exported(model, {{SetShape, "x", "", "?,3"}});
-  EXPECT_THAT(withMinusOne(result.graph().typeOf(modelOutputs(result)[0]).shape), ElementsAre(-1, 3));
+  EXPECT_THAT(withMinusOne(result.graph().typeOf(modelOutputs(result)[0]).shape),
+              ElementsAre(-1, 3));
   const HandEdit bytes{SetAttribute, "x", "type", "uint8"};
   EXPECT_THAT(refusalOf(model, {bytes}), HasSubstr("The edits leave a defect: product"));
   const Model narrow = exported(model, {bytes, {Insert, "x", op(kCast), "float32"}});
@@ -157,8 +173,10 @@ TEST_P(EditsInEachFormat, ReplaceAWeight) {
   EXPECT_THAT(answerAfter({{SetValue, weight(), "", "3"}}), ElementsAre(13, 16, 19));
   const Scratch folder;
   writeNpy(Tensor::of(DType::Float64, {3}, std::vector{0.5, 1.0, -1.0}), folder.path("w.npy"));
-  EXPECT_THAT(answerAfter({{ReplaceWeight, weight(), "", folder.path("w.npy")}}), ElementsAre(10.5, 12, 10));
-  EXPECT_THAT(refusalOf(model, {{ReplaceWeight, weight(), "", folder.path("gone.npy")}}), HasSubstr("gone.npy"));
+  EXPECT_THAT(answerAfter({{ReplaceWeight, weight(), "", folder.path("w.npy")}}),
+              ElementsAre(10.5, 12, 10));
+  EXPECT_THAT(refusalOf(model, {{ReplaceWeight, weight(), "", folder.path("gone.npy")}}),
+              HasSubstr("gone.npy"));
 }
 
 TEST_P(EditsInEachFormat, ShowADefectAtOnceAndAreNotExportedWithIt) {
@@ -189,7 +207,9 @@ TEST_P(EditsInEachFormat, AreOfferedOnlyWhereTheyCanBeMade) {
   EXPECT_THAT(whyNotOffered(model, 0, at("relu"), SetValue), HasSubstr("no constant"));
   EXPECT_THAT(whyNotOffered(model, 0, at("relu"), InlineCalls), HasSubstr("calls no function"));
   for (const HandEdit::Action action : {MakeInput, MakeOutput, Delete, Bypass, Insert})
-    EXPECT_EQ(whyNotOffered(model, 0, at("relu"), action) + whyNotFitting(model, editAt(model, 0, at("relu"), action)), "");
+    EXPECT_EQ(whyNotOffered(model, 0, at("relu"), action) +
+                  whyNotFitting(model, editAt(model, 0, at("relu"), action)),
+              "");
 }
 
 TEST_P(EditsInEachFormat, ExtractASelection) {
@@ -202,18 +222,23 @@ TEST_P(EditsInEachFormat, ExtractASelection) {
 
 TEST(Edits, SetAnAttributeAndInferTheShapesAgain) {
   Net net;
-  net.add("relu", "Relu", {net.conv("conv", net.image())}, {{"_output_shapes", std::vector<Shape>{{2, 6, 8, 4}}}});
+  net.add("relu", "Relu", {net.conv("conv", net.image())},
+          {{"_output_shapes", std::vector<Shape>{{2, 6, 8, 4}}}});
   const Model result = exported(net.finish(), {{SetAttribute, "conv", "strides", "1, 2, 2, 1"}});
   EXPECT_EQ(result.graph().findByName("relu")->output().shape, Shape({2, 3, 4, 4}));
-  EXPECT_THAT(refusalOf(net.finish(), {{SetAttribute, "conv", "padding", "FULL"}}), HasSubstr("takes only"));
-  EXPECT_THAT(refusalOf(net.finish(), {{SetAttribute, "conv", "stride", "2"}}), HasSubstr("choose from"));
+  EXPECT_THAT(refusalOf(net.finish(), {{SetAttribute, "conv", "padding", "FULL"}}),
+              HasSubstr("takes only"));
+  EXPECT_THAT(refusalOf(net.finish(), {{SetAttribute, "conv", "stride", "2"}}),
+              HasSubstr("choose from"));
 }
 
 TEST(Edits, AreRefusedForWhatOnlyARunShows) {
   OnnxNet net;
   net.conv("conv", net.input());
-  EXPECT_THAT(refusalOf(net.finish(), {{SetAttribute, "conv", "strides", "[2]"}}), HasSubstr("defect: conv"));
-  EXPECT_THAT(refusalOf(net.finish(), {{SetAttribute, "conv", "auto_pad", "SAME"}}), HasSubstr("SAME_UPPER"));
+  EXPECT_THAT(refusalOf(net.finish(), {{SetAttribute, "conv", "strides", "[2]"}}),
+              HasSubstr("defect: conv"));
+  EXPECT_THAT(refusalOf(net.finish(), {{SetAttribute, "conv", "auto_pad", "SAME"}}),
+              HasSubstr("SAME_UPPER"));
 }
 
 const Node& firstOf(const Model& model, std::string_view op) {
@@ -224,9 +249,11 @@ const Node& firstOf(const Model& model, std::string_view op) {
 TEST(Edits, SetTheOptionsOfTfLite) {
   const Model model = liteModel("classifier");
   const std::string conv = firstOf(model, "CONV_2D").name;
-  const Model result = exported(model, {{SetAttribute, conv, "fused_activation_function", "RELU_N1_TO_1"}});
+  const Model result =
+      exported(model, {{SetAttribute, conv, "fused_activation_function", "RELU_N1_TO_1"}});
   EXPECT_EQ(result.graph().findByName(conv)->text("fused_activation_function"), "RELU_N1_TO_1");
-  EXPECT_THAT(refusalOf(model, {{SetAttribute, conv, "padding", "FULL"}}), HasSubstr("[SAME, VALID]"));
+  EXPECT_THAT(refusalOf(model, {{SetAttribute, conv, "padding", "FULL"}}),
+              HasSubstr("[SAME, VALID]"));
 }
 
 TEST(Edits, NeverGiveAnIntegerOpOtherScales) {
@@ -260,7 +287,9 @@ class EditsOfASavedModel : public testing::Test {
 };
 
 TEST_F(EditsOfASavedModel, ReachItsSignaturesAndDropItsObjects) {
-  const Model result = exported(model, {{Insert, outputsOf(model)[0], "Mul", "2"}, {Rename, inputsOf(model)[0], "", "image"}}, noPasses, "saved");
+  const Model result = exported(
+      model, {{Insert, outputsOf(model)[0], "Mul", "2"}, {Rename, inputsOf(model)[0], "", "image"}},
+      noPasses, "saved");
   EXPECT_FALSE(result.loading.hasObjects);
   EXPECT_EQ(result.signatures.size(), 2);
   EXPECT_EQ(result.signatures[0].inputs.at(0).key, "image");
@@ -269,17 +298,20 @@ TEST_F(EditsOfASavedModel, ReachItsSignaturesAndDropItsObjects) {
 
 TEST_F(EditsOfASavedModel, ReplaceAVariableOnlyWhereItIsFrozen) {
   const Edits edits{{SetValue, "factors", "", "[5, 6, 7]"}};
-  EXPECT_THAT(errorFrom([&] { exported(model, edits, noPasses, "saved"); }), HasSubstr("would be lost"));
+  EXPECT_THAT(errorFrom([&] { exported(model, edits, noPasses, "saved"); }),
+              HasSubstr("would be lost"));
   EXPECT_THAT(served(exported(model, edits, {}, "saved")), ElementsAre(5, 6, 14));
 }
 
 TEST_F(EditsOfASavedModel, FindAFunctionThatIsNumberedAnew) {
-  const int function = CallGraph(model).callsOf(model.graph()[modelOutputs(model)[0].node]).at(0).function;
+  const int function =
+      CallGraph(model).callsOf(model.graph()[modelOutputs(model)[0].node]).at(0).function;
   const Function& body = model.functions[function];
   HandEdit edit = editAt(model, function, body.graph[body.results[0]].inputs[0], Insert);
   edit = {Insert, edit.subject, "AddV2", "1", 0, edit.function + "7"};
   // The other signature's function has the same name but for its number, and the same nodes.
-  EXPECT_THAT(errorFrom([&] { exported(model, {edit}, {}, "saved"); }), HasSubstr("no function named"));
+  EXPECT_THAT(errorFrom([&] { exported(model, {edit}, {}, "saved"); }),
+              HasSubstr("no function named"));
   const Model one = readModel(dataFile("saved_model"), {.signature = "serving_default"});
   EXPECT_THAT(served(exported(one, {edit}, {}, "saved")), ElementsAre(2, 3, 7));
 }
@@ -293,7 +325,9 @@ TEST_F(EditsOfASavedModel, ReachIntoCallsOnceThoseAreInlined) {
 
 TEST(EditsFile, GivesBackWhatWasWrittenWithPathsThatMove) {
   const Scratch folder;
-  const Edits edits{{Rewire, "a \"b\"", "", "c:1", 2, "f"}, {ReplaceWeight, "w", "", folder.path("w.npy")}, {InlineCalls}};
+  const Edits edits{{Rewire, "a \"b\"", "", "c:1", 2, "f"},
+                    {ReplaceWeight, "w", "", folder.path("w.npy")},
+                    {InlineCalls}};
   const std::string text = editsToJson(edits, folder.path(""));
   EXPECT_THAT(text, HasSubstr("\"w.npy\""));
   EXPECT_EQ(readEdits(folder.write("edits.json", text)), edits);
@@ -302,14 +336,17 @@ TEST(EditsFile, GivesBackWhatWasWrittenWithPathsThatMove) {
 
 TEST(EditsFile, IsRefusedWithTheCause) {
   const auto refusal = [](const std::string& edit, int version = 1) {
-    return errorFrom([&] { editsFromJson(fmt::format(R"({{"version": {}, "edits": [{}]}})", version, edit), ""); });
+    return errorFrom([&] {
+      editsFromJson(fmt::format(R"({{"version": {}, "edits": [{}]}})", version, edit), "");
+    });
   };
   EXPECT_THAT(refusal("", 2), HasSubstr("version 2"));
   EXPECT_THAT(refusal("{"), HasSubstr("no JSON"));
   EXPECT_THAT(refusal(R"({"action": "erase"})"), HasSubstr("no action named erase"));
   EXPECT_THAT(refusal(R"({"action": "delete", "node": "x"})"), HasSubstr("unknown key node"));
   EXPECT_THAT(refusal(R"({"action": "rewire", "input": -1})"), HasSubstr("edit 1 is damaged"));
-  EXPECT_THAT(errorFrom([] { readEdits(dataFile("version-1.grapnel")); }), HasSubstr("holds no edits"));
+  EXPECT_THAT(errorFrom([] { readEdits(dataFile("version-1.grapnel")); }),
+              HasSubstr("holds no edits"));
 }
 
 }  // namespace

@@ -27,16 +27,21 @@ Net splitInTensorFlow(const Form& form) {
   net.image("x", {-1, 6, 6, kGroups * form.channels});
   net.integers("axis", {channelAxis(form.layout, 4)}, Shape::scalar());
   net.add("parts", "Split", {"axis", "x"}, {{"num_split", kGroups}});
-  net.add("filters", "Split", {net.integers("last", {3}, Shape::scalar()), net.weights("filter", {3, 3, form.channels, 2 * kGroups})},
+  net.add("filters", "Split",
+          {net.integers("last", {3}, Shape::scalar()),
+           net.weights("filter", {3, 3, form.channels, 2 * kGroups})},
           {{"num_split", kGroups}});
   Names results;
   for (const Dim group : form.order) {
     const std::string name = fmt::format("conv{}", group);
     const std::string part =
-        form.slices ? net.add(name + "/slice", "Slice",
-                              {"x", net.integers(name + "/begin", net.arranged({0, 0, 0, group * form.channels})),
-                               net.integers(name + "/size", net.arranged({-1, -1, -1, form.channels}))})
-                    : fmt::format("parts:{}", group);
+        form.slices
+            ? net.add(
+                  name + "/slice", "Slice",
+                  {"x",
+                   net.integers(name + "/begin", net.arranged({0, 0, 0, group * form.channels})),
+                   net.integers(name + "/size", net.arranged({-1, -1, -1, form.channels}))})
+            : fmt::format("parts:{}", group);
     net.add(name, "Conv2D", {part, fmt::format("filters:{}", group)},
             {{"strides", net.arranged(form.strides)}, {"padding", "SAME"}, net.format()});
     results.push_back(net.bias(name + "/biased", name));
@@ -48,11 +53,14 @@ Net splitInTensorFlow(const Form& form) {
 
 OnnxNet splitInOnnx(Dim channels, const char* op = "Conv", Dim lastStride = 1) {
   OnnxNet net;
-  net.add("p0 p1 p2 p3", "Split", {net.input("x", {"2", std::to_string(kGroups * channels), "5", "5"})}, {{"axis", Dim{1}}});
+  net.add("p0 p1 p2 p3", "Split",
+          {net.input("x", {"2", std::to_string(kGroups * channels), "5", "5"})},
+          {{"axis", Dim{1}}});
   Names results;
   for (Dim group = 0; group < kGroups; ++group)
     results.push_back(net.add(fmt::format("conv{}", group), op,
-                              {fmt::format("p{}", group), net.weights({channels, channels, 1, 1}), net.weights({channels})},
+                              {fmt::format("p{}", group), net.weights({channels, channels, 1, 1}),
+                               net.weights({channels})},
                               {{"dilations", Dims{1, group == kGroups - 1 ? lastStride : 1}}}));
   net.add("y", "Concat", results, {{"axis", Dim{1}}});
   return net;
@@ -72,21 +80,26 @@ Names convolutionsAfter(const Model& model) {
 
 TEST(JoinGroups, MakesOneDepthwiseOrGroupedConvolutionInTensorFlow) {
   for (const Form& form : {Form(), Form{.slices = true}, Form{.layout = Layout::ChannelsFirst}})
-    EXPECT_THAT(convolutionsAfter(splitInTensorFlow(form).finish()), ElementsAre("DepthwiseConv2dNative"));
-  for (const Form& form : {Form{.channels = 3}, Form{.channels = 2, .slices = true}, Form{.strides = {1, 1, 2, 1}}})
+    EXPECT_THAT(convolutionsAfter(splitInTensorFlow(form).finish()),
+                ElementsAre("DepthwiseConv2dNative"));
+  for (const Form& form :
+       {Form{.channels = 3}, Form{.channels = 2, .slices = true}, Form{.strides = {1, 1, 2, 1}}})
     EXPECT_THAT(convolutionsAfter(splitInTensorFlow(form).finish()), ElementsAre("Conv2D"));
 }
 
 TEST(JoinGroups, SetsTheGroupsInOnnx) {
   for (const char* op : {"Conv", "ConvTranspose"})
-    for (const Dim channels : {1, 3}) EXPECT_EQ(opsOf(optimized(splitInOnnx(channels, op).finish())), op);
+    for (const Dim channels : {1, 3})
+      EXPECT_EQ(opsOf(optimized(splitInOnnx(channels, op).finish())), op);
 }
 
 TEST(JoinGroups, MakesOneDepthwiseOrGroupedConvolutionInTfLite) {
   for (const auto& [channels, op] : {std::pair{1, "DEPTHWISE_CONV_2D"}, {3, "CONV_2D"}}) {
-    const Pipeline converting{.target = Target::parse("tflite"), .skip = {"join-groups"}, .freeBorders = true};
+    const Pipeline converting{
+        .target = Target::parse("tflite"), .skip = {"join-groups"}, .freeBorders = true};
     const Scratch folder;
-    writeModel(runPipeline(splitInOnnx(channels).finish(), converting).result(), folder.path("split.tflite"));
+    writeModel(runPipeline(splitInOnnx(channels).finish(), converting).result(),
+               folder.path("split.tflite"));
     const Model model = readModel(folder.path("split.tflite"));
     EXPECT_EQ(summarize(model.graph()).nodesByOp["CONV_2D"], kGroups);
     EXPECT_THAT(convolutionsAfter(model), ElementsAre(op));
@@ -95,18 +108,23 @@ TEST(JoinGroups, MakesOneDepthwiseOrGroupedConvolutionInTfLite) {
 
 TEST(JoinGroups, LeavesWhatIsNoGroupedConvolution) {
   for (const bool slices : {false, true})
-    EXPECT_EQ(convolutionsAfter(splitInTensorFlow({.slices = slices, .order = {0, 2, 1, 3}}).finish()).size(), kGroups);
+    EXPECT_EQ(
+        convolutionsAfter(splitInTensorFlow({.slices = slices, .order = {0, 2, 1, 3}}).finish())
+            .size(),
+        kGroups);
   EXPECT_EQ(convolutionsAfter(splitInOnnx(2, "Conv", 2).finish()).size(), kGroups);
 }
 
 TEST(JoinGroups, IsAFindingThatSaysWhatBlocksIt) {
   const auto findingIn = [](const Model& model) {
     std::vector<Finding> findings = lint(model, {});
-    std::erase_if(findings, [](const Finding& finding) { return finding.kind->code != "split-convolution"; });
+    std::erase_if(findings,
+                  [](const Finding& finding) { return finding.kind->code != "split-convolution"; });
     return findings.at(0);
   };
   Net net = splitInTensorFlow({});
-  EXPECT_EQ(findingIn(net.finish()).message, "y puts together 4 convolutions that one could replace.");
+  EXPECT_EQ(findingIn(net.finish()).message,
+            "y puts together 4 convolutions that one could replace.");
   EXPECT_TRUE(findingIn(net.finish()).fixable);
   net.output("conv2");
   EXPECT_THAT(findingIn(net.finish()).message, HasSubstr("conv2 is also read by out"));

@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 
 #include "tests/support/errors.h"
-#include "tests/support/net.h"
 #include "tests/support/function_model.h"
+#include "tests/support/net.h"
 #include "tests/support/onnx_net.h"
 #include "tests/tflite/models.h"
 
@@ -23,12 +23,14 @@ TEST(Profile, ListsWhatTheOutputsNeedAndSaysWhatItMadeUp) {
   net.add("other", "Tanh", {"x"});
   const Profile profile = profileModel(net.finish(), {"relu"});
   EXPECT_THAT(namesIn(profile), ElementsAre("conv", "relu"));
-  EXPECT_DOUBLE_EQ(profile.milliseconds, profile.nodes[0].milliseconds + profile.nodes[1].milliseconds);
+  EXPECT_DOUBLE_EQ(profile.milliseconds,
+                   profile.nodes[0].milliseconds + profile.nodes[1].milliseconds);
   EXPECT_THAT(profile.notes, ElementsAre(HasSubstr("1×6×8×4")));
 }
 
 TEST(Profile, CountsAFunctionsNodesOnceAndItsCallsAsNothing) {
-  const Profile profile = profileModel(parseModel(textWithFunction(textCall("a", "image") + textCall("b", "a"))), {});
+  const Profile profile =
+      profileModel(parseModel(textWithFunction(textCall("a", "image") + textCall("b", "a"))), {});
   EXPECT_THAT(namesIn(profile), ElementsAre("pool", "relu", "sum", "a", "b"));
   EXPECT_EQ(profile.nodes[0].function, 1);
   EXPECT_EQ(profile.nodes[3].milliseconds, 0);
@@ -39,18 +41,22 @@ TEST(Profile, GoesPastANodeThatCannotRun) {
   net.conv("second", net.add("noise", "RandomNormalLike", {net.conv("first", net.input())}));
   const Profile profile = profileModel(net.finish(), {});
   EXPECT_THAT(namesIn(profile), ElementsAre("first", "second"));
-  EXPECT_THAT(profile.notes, ElementsAre(HasSubstr("1 node that Grapnel cannot run here (RandomNormalLike)")));
+  EXPECT_THAT(profile.notes,
+              ElementsAre(HasSubstr("1 node that Grapnel cannot run here (RandomNormalLike)")));
 }
 
 TEST(Profile, TimesTrainingGraphsAndIntegerModels) {
-  EXPECT_THAT(namesIn(profileModel(readModel(dataFile("training/queue")), {})), testing::Contains("net/Conv2D"));
-  EXPECT_THAT(profileModel(liteModel("integer"), {}).nodes, testing::Contains(testing::Field(&Profile::Entry::op, "CONV_2D")));
+  EXPECT_THAT(namesIn(profileModel(readModel(dataFile("training/queue")), {})),
+              testing::Contains("net/Conv2D"));
+  EXPECT_THAT(profileModel(liteModel("integer"), {}).nodes,
+              testing::Contains(testing::Field(&Profile::Entry::op, "CONV_2D")));
 }
 
 TEST(Profile, FailsWhereNothingCanRun) {
   Net net;
   net.add("relu", "Relu", {net.input("x", Shape())});
-  EXPECT_THAT(errorFrom([&] { profileModel(net.finish(), {}); }), HasSubstr("no values can be made up for x"));
+  EXPECT_THAT(errorFrom([&] { profileModel(net.finish(), {}); }),
+              HasSubstr("no values can be made up for x"));
 }
 
 }  // namespace

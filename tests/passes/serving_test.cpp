@@ -32,7 +32,8 @@ Model served(Model model, const ServingPlan& plan) {
       apply(text.substr(0, text.rfind('=')), text.substr(text.rfind('=') + 1));
   };
   for (const std::string& tensor : settings.inputs) cutAt(model, tensor);
-  forEach(settings.inputShapes, [&](auto name, auto shape) { setInputShape(model, name, parseShape(shape)); });
+  forEach(settings.inputShapes,
+          [&](auto name, auto shape) { setInputShape(model, name, parseShape(shape)); });
   forEach(settings.values, [&](auto name, auto value) { fixValue(model, name, value); });
   const Pipeline pipeline{.keep = settings.keep, .fixes = settings.fixes};
   const History history = runPipeline(model, pipeline);
@@ -60,7 +61,8 @@ TEST(Serving, CutsPastTheQueueAndUndoesWhatIsBuiltIn) {
   const ServingPlan plan = proposeServing(checkpoint("queue"));
   EXPECT_THAT(tensorsOf(plan.inputs), ElementsAre("batch"));
   EXPECT_THAT(tensorsOf(plan.outputs), ElementsAre("net/logits"));
-  EXPECT_THAT(tensorsOf(plan.flags), ElementsAre("net/dropout/GreaterEqual/y=0", "net/dropout/Const=1"));
+  EXPECT_THAT(tensorsOf(plan.flags),
+              ElementsAre("net/dropout/GreaterEqual/y=0", "net/dropout/Const=1"));
   EXPECT_THAT(plan.fixes, ElementsAre("training-batch-norm"));
   EXPECT_EQ(plan.batch, std::nullopt);
 }
@@ -84,7 +86,9 @@ TEST(Serving, PrefersTheTowerThatWasBuiltForInference) {
   net.weights("filter", {1, 1, 4, 4});
   for (const bool training : {true, false}) {
     const std::string scope = training ? "train/" : "test/";
-    net.add(scope + "last", "Conv2D", {net.norm(scope + "norm", net.conv(scope + "conv", net.image(scope + "x")), training), "filter"},
+    net.add(scope + "last", "Conv2D",
+            {net.norm(scope + "norm", net.conv(scope + "conv", net.image(scope + "x")), training),
+             "filter"},
             {{"strides", Dims{1, 1, 1, 1}}, {"padding", "SAME"}});
   }
   const ServingPlan plan = proposeServing(net.finish());
