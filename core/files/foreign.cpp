@@ -54,8 +54,7 @@ std::string shellWord(const std::string& word) {
   if (path.string().ends_with(".weights.h5"))
     fail(
         "this Keras HDF5 file holds only weights. Build the model in Python, call its "
-        "load_weights() "
-        "and its export(), and open what that writes");
+        "load_weights() and its export(), and open what that writes");
   offerExport(fmt::format("{}, which holds layers and no graph", what),
               "keras; keras.saving.load_model(sys.argv[1], compile=False).export(sys.argv[2])",
               path, "_exported");
@@ -64,8 +63,7 @@ std::string shellWord(const std::string& word) {
 [[noreturn]] void offerTorchExport(const std::filesystem::path& path) {
   offerExport(
       "a PyTorch file. Loading it runs its code, so go on only if you trust it. Put the shape of "
-      "its "
-      "input in place of 1, 3, 224, 224; if it holds only weights, build the model and call "
+      "its input in place of 1, 3, 224, 224; if it holds only weights, build the model and call "
       "load_state_dict() in place of torch.load()",
       "torch; torch.onnx.export(torch.load(sys.argv[1], 'cpu', weights_only=False).eval(), "
       "(torch.rand(1, 3, 224, 224),), sys.argv[2], dynamo=False)",

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
+import tensorflow.compat.v1 as tf1
 from google.protobuf import message, text_format
 from program import PROFILED_RUNS, Json, Program, Refusal, filler, medians
 
-tf1 = tf.compat.v1
 VARIABLES = ("Variable", "VariableV2", "VarHandleOp")
 
 
@@ -99,7 +99,9 @@ class GraphProgram(Program):
     def load(self, request: Json) -> None:
         path, checkpoint = Path(request["path"]), request["checkpoint"]
         if request["container"] == "SavedModel":
-            tf1.saved_model.load(self.session, request["tags"], str(path.parent), clear_devices=True)
+            tf1.saved_model.load(
+                self.session, request["tags"], str(path.parent), clear_devices=True
+            )
             return
         if request["container"] == "MetaGraphDef":
             meta = read(path, tf1.MetaGraphDef())

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from pathlib import Path
 
+import tensorflow.compat.v1 as tf1
 from program import Json, Refusal
 from tensorflow.core.protobuf import device_properties_pb2
 from tensorflow.python.grappler import cluster, tf_optimizer
-from tensorflow_engine import read_graph, tf1
+from tensorflow_engine import read_graph
 
 # Those that are on by default, in the order in which a session runs them, twice.
 OPTIMIZERS = [

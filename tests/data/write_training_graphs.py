@@ -6,7 +6,6 @@ inference and restored from that checkpoint.
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -15,14 +14,15 @@ tf1 = tf.compat.v1
 BATCH = 4
 IMAGES = np.random.default_rng(0).normal(size=(BATCH, 4, 4, 2)).astype(np.float32)
 LABELS = np.array([0, 1, 2, 1], np.int32)
+Feeds = dict[tf.Tensor, object]
 
 
-def weight(name: str, shape: list[int], **options: Any) -> Any:
+def weight(name: str, shape: list[int], trainable: bool = True) -> tf.Variable:
     initializer = tf1.random_uniform_initializer(0.1, 0.9)
-    return tf1.get_variable(name, shape, initializer=initializer, **options)
+    return tf1.get_variable(name, shape, initializer=initializer, trainable=trainable)
 
 
-def normalize(x: tf.Tensor, training: Any) -> tf.Tensor:
+def normalize(x: tf.Tensor, training: bool | tf.Tensor) -> tf.Tensor:
     scale, offset = weight("scale", [3]), weight("offset", [3])
     mean, variance = (weight(name, [3], trainable=False) for name in ("mean", "variance"))
 
@@ -43,19 +43,23 @@ def normalize(x: tf.Tensor, training: Any) -> tf.Tensor:
     return tf.cond(training, by_batch, by_averages)
 
 
-def network(x: tf.Tensor, training: Any, rate: Any) -> tf.Tensor:
+def network(x: tf.Tensor, training: bool | tf.Tensor, rate: float | tf.Tensor) -> tf.Tensor:
     with tf1.variable_scope("net", reuse=tf1.AUTO_REUSE):
         y = tf.nn.conv2d(x, weight("filter", [2, 2, 2, 3]), 1, "VALID")
         y = tf.nn.dropout(tf.nn.relu(normalize(y, training)), rate)
         y = tf.reshape(y, [x.shape[0] or -1, 27])
-        return tf.nn.bias_add(y @ (weight("matrix", [27, 3]) - 0.5), weight("bias", [3]), name="logits")
+        return tf.nn.bias_add(
+            y @ (weight("matrix", [27, 3]) - 0.5), weight("bias", [3]), name="logits"
+        )
 
 
 def cross_entropy(labels: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
-    return tf.reduce_mean(tf1.nn.softmax_cross_entropy_with_logits_v2(tf.one_hot(labels, 3), logits))
+    return tf.reduce_mean(
+        tf1.nn.softmax_cross_entropy_with_logits_v2(tf.one_hot(labels, 3), logits)
+    )
 
 
-def queue(feeds: dict[Any, Any]) -> tf.Tensor:
+def queue(feeds: Feeds) -> tf.Tensor:
     """Training mode, the rate of dropout and the batch size are all built in."""
     line = tf.queue.FIFOQueue(8, [tf.float32, tf.int32], [IMAGES.shape[1:], []])
     tf1.add_to_collection("start", line.enqueue_many([IMAGES, LABELS]))
@@ -65,7 +69,7 @@ def queue(feeds: dict[Any, Any]) -> tf.Tensor:
     return cross_entropy(labels, logits)
 
 
-def flags(feeds: dict[Any, Any]) -> tf.Tensor:
+def flags(feeds: Feeds) -> tf.Tensor:
     """Placeholders switch it, and nothing reads its probabilities."""
     images = tf1.placeholder(tf.float32, [None, 4, 4, 2], "images")
     labels = tf1.placeholder(tf.int32, [None], "labels")
@@ -77,23 +81,25 @@ def flags(feeds: dict[Any, Any]) -> tf.Tensor:
     return cross_entropy(labels, logits)
 
 
-def towers(feeds: dict[Any, Any]) -> tf.Tensor:
+def towers(feeds: Feeds) -> tf.Tensor:
     """Two copies share each batch of a dataset, and the loss is spelled as arithmetic."""
     dataset = tf.data.Dataset.from_tensors((IMAGES, np.eye(3, dtype=np.float32)[LABELS]))
     images, labels = tf1.data.make_one_shot_iterator(dataset).get_next("batch")
     losses = []
-    for number, (x, y) in enumerate(zip(tf.split(images, 2, name="shares"), tf.split(labels, 2), strict=True)):
+    for number, (x, y) in enumerate(
+        zip(tf.split(images, 2, name="shares"), tf.split(labels, 2), strict=True)
+    ):
         with tf.name_scope(f"tower{number}"):
             losses.append(tf.nn.sigmoid_cross_entropy_with_logits(y, network(x, True, 0.0)))
     return tf.reduce_mean(losses)
 
 
-def write(train: Callable[[dict[Any, Any]], tf.Tensor], finish: Callable[[Any], Any]) -> None:
+def write(train: Callable[[Feeds], tf.Tensor], finish: Callable[[tf.Tensor], tf.Tensor]) -> None:
     folder = Path("training") / train.__name__
     folder.mkdir(parents=True, exist_ok=True)
     with tf.Graph().as_default(), tf1.Session() as runner:
         tf1.set_random_seed(1)
-        feeds: dict[Any, Any] = {}
+        feeds: Feeds = {}
         step = tf1.train.GradientDescentOptimizer(0.1).minimize(train(feeds))
         runner.run([tf1.global_variables_initializer(), tf1.get_collection("start")])
         runner.run(step, feeds)
