@@ -11,29 +11,6 @@
 
 namespace grapnel {
 
-namespace {
-
-void applyInputShape(Model& model, const std::string& assignment) {
-  const std::size_t equals = assignment.rfind('=');
-  if (equals == std::string::npos)
-    fail("{} is no input shape: write it as NAME=1,224,224,3", assignment);
-  Shape shape;
-  try {
-    shape = parseShape(assignment.substr(equals + 1));
-  } catch (const Error& error) {
-    fail("{} is no input shape: {}", assignment, error.what());
-  }
-  setInputShape(model, std::string_view(assignment).substr(0, equals), shape);
-}
-
-void applyValue(Model& model, std::string_view assignment) {
-  const std::size_t equals = assignment.rfind('=');
-  if (equals == std::string::npos) fail("{} sets nothing: write it as NAME=VALUE", assignment);
-  fixValue(model, assignment.substr(0, equals), assignment.substr(equals + 1));
-}
-
-}  // namespace
-
 Model loadModel(const ModelRequest& request) {
   if (request.example.empty() && request.path.empty())
     fail("MODEL is required: name a file, or use --example");
@@ -44,9 +21,7 @@ Model loadModel(const ModelRequest& request) {
         request.path);
   Model model = request.example.empty() ? readModel(request.path, request.choice)
                                         : findExample(request.example).build();
-  for (const std::string& tensor : request.inputs) cutAt(model, tensor);
-  for (const std::string& assignment : request.inputShapes) applyInputShape(model, assignment);
-  for (const std::string& assignment : request.values) applyValue(model, assignment);
+  assume(model, request.inputs, request.inputShapes, request.values);
   return model;
 }
 

@@ -78,7 +78,43 @@ Tensor parseValue(const QString& word, DType dtype) {
                                        : value.cast(dtype);
 }
 
+void applyShape(Model& model, const std::string& assignment) {
+  const std::size_t equals = assignment.rfind('=');
+  if (equals == std::string::npos)
+    fail("{} is no input shape: write it as NAME=1,224,224,3", assignment);
+  Shape shape;
+  try {
+    shape = parseShape(assignment.substr(equals + 1));
+  } catch (const Error& error) {
+    fail("{} is no input shape: {}", assignment, error.what());
+  }
+  setInputShape(model, std::string_view(assignment).substr(0, equals), shape);
+}
+
+void applyValue(Model& model, std::string_view assignment) {
+  const std::size_t equals = assignment.rfind('=');
+  if (equals == std::string::npos) fail("{} sets nothing: write it as NAME=VALUE", assignment);
+  fixValue(model, assignment.substr(0, equals), assignment.substr(equals + 1));
+}
+
+bool setsConstant(const Model& model, const std::string& assignment) {
+  const auto port = NameIndex(model.graph()).find(assignment.substr(0, assignment.rfind('=')));
+  return port && model.graph()[port->node].constant();
+}
+
 }  // namespace
+
+// A constant may hold sizes that a new shape must get past, and a value that fills an input needs
+// that shape.
+void assume(Model& model, const std::vector<std::string>& inputs,
+            const std::vector<std::string>& shapes, const std::vector<std::string>& values) {
+  for (const std::string& tensor : inputs) cutAt(model, tensor);
+  std::vector<std::string> later;
+  for (const std::string& value : values)
+    setsConstant(model, value) ? applyValue(model, value) : later.push_back(value);
+  for (const std::string& shape : shapes) applyShape(model, shape);
+  for (const std::string& value : later) applyValue(model, value);
+}
 
 Constant parseValues(std::string_view text, DType dtype) {
   static const QRegularExpression kSeparators(R"([\s,\[\]]+)");

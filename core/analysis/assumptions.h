@@ -14,6 +14,9 @@ void cutAt(Model& model, std::string_view tensor);
 void cutAt(Model& model, Port port);
 // Makes the tensor a constant. `value` is true, false, a number that fills it, or a list of them.
 void fixValue(Model& model, std::string_view tensor, std::string_view value);
+// All three, as --input, --input-shape and --set take them.
+void assume(Model& model, const std::vector<std::string>& inputs,
+            const std::vector<std::string>& shapes, const std::vector<std::string>& values);
 
 // Numbers, or true and false, between commas or spaces. The result has no shape yet.
 Constant parseValues(std::string_view text, DType dtype);

@@ -148,6 +148,10 @@ std::vector<DropoutSetting> settingsThatStopDropout(const Graph& graph, const No
   std::vector settings{settingFor(graph, threshold, floors)};
   if (!upstreamOf(graph, {scaled.inputs[1].node}).contains(settings[0].tensor.node))
     settings.push_back(settingFor(graph, scaled.inputs[1], true));
+  // The mask may have the batch size built in. One element that is broadcast fits any.
+  if (const Node& size = graph.producer(draw, 0);
+      size.constant() && graph.uses(size.id).size() == 1 && !graph[use.node].is("Select"))
+    settings.push_back({draw.inputs[0], "1"});
   return settings;
 }
 

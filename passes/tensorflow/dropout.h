@@ -16,8 +16,8 @@ struct DropoutSetting {
   std::string value;
 };
 
-// For the node that draws a dropout's mask, the inputs or constants that hold its rate and its
-// scale, with the values at which it changes nothing. Empty for any other node, and for a dropout
+// For the node that draws a dropout's mask, the inputs or constants that hold its rate, its
+// scale and its shape, with the values at which it changes nothing. Empty for any other node, and for a dropout
 // that has those values.
 std::vector<DropoutSetting> settingsThatStopDropout(const Graph& graph, const Node& draw);
 

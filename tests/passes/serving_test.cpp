@@ -27,14 +27,7 @@ Names tensorsOf(const std::vector<ServingPlan::Choice>& choices) {
 // As the file has it that the plan's settings write.
 Model served(Model model, const ServingPlan& plan) {
   const ServingSettings settings = settingsFor(model, plan);
-  const auto forEach = [](const Names& assignments, auto apply) {
-    for (const std::string& text : assignments)
-      apply(text.substr(0, text.rfind('=')), text.substr(text.rfind('=') + 1));
-  };
-  for (const std::string& tensor : settings.inputs) cutAt(model, tensor);
-  forEach(settings.inputShapes,
-          [&](auto name, auto shape) { setInputShape(model, name, parseShape(shape)); });
-  forEach(settings.values, [&](auto name, auto value) { fixValue(model, name, value); });
+  assume(model, settings.inputs, settings.inputShapes, settings.values);
   const Pipeline pipeline{.keep = settings.keep, .fixes = settings.fixes};
   const History history = runPipeline(model, pipeline);
   const Scratch folder;
@@ -62,7 +55,7 @@ TEST(Serving, CutsPastTheQueueAndUndoesWhatIsBuiltIn) {
   EXPECT_THAT(tensorsOf(plan.inputs), ElementsAre("batch"));
   EXPECT_THAT(tensorsOf(plan.outputs), ElementsAre("net/logits"));
   EXPECT_THAT(tensorsOf(plan.flags),
-              ElementsAre("net/dropout/GreaterEqual/y=0", "net/dropout/Const=1"));
+              ElementsAre("net/dropout/GreaterEqual/y=0", "net/dropout/Const=1", "net/dropout/Shape=1"));
   EXPECT_THAT(plan.fixes, ElementsAre("training-batch-norm"));
   EXPECT_EQ(plan.batch, std::nullopt);
 }
