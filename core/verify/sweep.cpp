@@ -6,7 +6,9 @@
 #include <cmath>
 #include <ranges>
 
+#include "core/analysis/calls.h"
 #include "core/analysis/matching.h"
+#include "core/analysis/reachable.h"
 #include "core/graph/tensor_name.h"
 #include "core/runtime/kernel.h"
 #include "core/verify/flatten.h"
@@ -59,6 +61,23 @@ Port signedLike(FlatGraph& flat, Port tensor, Port other) {
                     .inputs = {tensor},
                     .outputs = std::vector{type}}),
           0};
+}
+
+// Grappler spells loops and branches as TensorFlow 1's, whose parts answer to none of a function's.
+bool lowersControlFlow(const Model& expected, const Model& got,
+                       const std::vector<std::string>& outputs) {
+  const auto count = [&](const Model& model) {
+    std::pair<int, int> functionalAndSwitches;
+    forEachNodeBefore(model, outputs, [&](int, const Node& node) {
+      functionalAndSwitches.first += node.is(Kind::While) || isBranch(node) ? 1 : 0;
+      functionalAndSwitches.second += node.is(Kind::Switch) ? 1 : 0;
+    });
+    return functionalAndSwitches;
+  };
+  const auto [functional, switches] = count(expected);
+  if (functional == 0) return false;
+  const auto [functionalNow, switchesNow] = count(got);
+  return functionalNow < functional && switchesNow > switches;
 }
 
 class Sweeper : public FlatSink {
@@ -404,6 +423,8 @@ Sweep sweep(const Model& expected, const Model& got, const std::vector<std::stri
     if ((expected.dialect->format() == Format::TensorFlow) !=
         (got.dialect->format() == Format::TensorFlow))
       fail("the two models are of different formats");
+    if (lowersControlFlow(expected, got, common))
+      fail("the other model spells a loop or a branch as TensorFlow 1 does");
     const bool feedable = !expected.signatures.empty() && !got.signatures.empty();
     FlatGraph flat(*expected.dialect);
     FlatRecord record(flat);
