@@ -98,7 +98,7 @@ std::vector<RunVerdict> WholeRun::check(const Side& other) const {
 RunVerdict WholeRun::judgeOutput(const std::string& name, const Side& other,
                                  const Answers& got) const {
   if (untried_.contains(name)) return {{.why = untried_.at(name)}};
-  if (!answers_.values.contains(name)) return {{.why = answers_.failures.at(name)}, false, true};
+  if (!answers_.values.contains(name)) return {{.why = answers_.failures.at(name)}};
   if (got.failures.contains(name)) {
     const char* lead = options_.isWitnessed() ? "the original runs, and the other does not. " : "";
     return {{.why = lead + got.failures.at(name)}, false, true};

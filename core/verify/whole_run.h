@@ -7,7 +7,7 @@ namespace grapnel {
 struct RunVerdict : Verdict {
   // Whether both runs gave the output.
   bool ran = false;
-  // Whether one of them was tried, and failed.
+  // Whether the expected model gave it, and the other failed to.
   bool refused = false;
 };
 
