@@ -40,7 +40,9 @@ def optimize(graph: tf1.GraphDef, optimizer: str, request: Json) -> tf1.GraphDef
         node.device = node.device or device.name
     meta.collection_def["train_op"].node_list.value.extend(request["kept"])
     for name in request["fed"]:
-        meta.signature_def["fed"].inputs[name].name = name
+        # Grappler aborts on a feed with no type, and then makes no use of the type.
+        feed = meta.signature_def["fed"].inputs[name]
+        feed.name, feed.dtype = name, tf1.float32.as_datatype_enum
 
     config = tf1.ConfigProto()
     options = config.graph_options.rewrite_options
