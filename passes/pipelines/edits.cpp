@@ -6,6 +6,7 @@
 
 #include "core/analysis/assumptions.h"
 #include "core/analysis/calls.h"
+#include "core/analysis/liveness.h"
 #include "core/graph/tensor_name.h"
 #include "kernels/error.h"
 #include "passes/driver/match.h"
@@ -48,17 +49,23 @@ constexpr Row kRows[] = {
 
 const Row& rowOf(Action action) { return kRows[static_cast<std::size_t>(action)]; }
 
-// Those that the main graph reaches, or that programs call directly.
+// Those that the signatures or the initializers reach, or that programs call directly.
 std::vector<bool> functionsInUse(const Model& model) {
   const CallGraph calls(model);
   std::vector<bool> used(model.functions.size());
   used[0] = true;
+  std::vector<NodeId> roots =
+      model.signatures.empty() ? model.graph().ids() : model.loading.initializers;
+  for (const ModelSignature& signature : model.signatures)
+    for (const auto& output : signature.outputs) roots.push_back(output.port.node);
+  const NodeSet needed = upstreamOf(model.graph(), roots);
   for (const int function : calls.callersFirst()) {
     const bool isEndpoint = !model.loading.hasObjects || model.signatures.empty();
     used[function] = used[function] || (model.functions[function].exported && isEndpoint);
     if (!used[function] || model.functions.size() == 1) continue;
     for (const Node* node : model.graph(function).nodes())
-      for (const Call& call : calls.callsOf(*node)) used[call.function] = true;
+      for (const Call& call : calls.callsOf(*node))
+        if (function != 0 || needed.contains(node->id)) used[call.function] = true;
   }
   return used;
 }
@@ -69,7 +76,7 @@ std::string whyNotEditable(const Model& model, int function) {
   if (body.sealed)
     return fmt::format("{} serves other calls too. Inline the calls first.", body.name);
   if (function != 0 && !functionsInUse(model)[function])
-    return fmt::format("The model does not call {}, so an edit there would change nothing.",
+    return fmt::format("No output needs {}, so an edit there would change nothing.",
                        body.name);
   return "";
 }
