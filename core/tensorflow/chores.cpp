@@ -97,6 +97,9 @@ class ChoreFinder {
     if (!isMain_) return None;
     if (hasWord("MergeV2Checkpoints Restore RestoreSlice RestoreV2 Save SaveSlices SaveV2", op))
       return Savers;
+    // TensorFlow 2 reads each variable once more as it saves, for nobody.
+    if (node.is(Kind::ReadVariable) && !served_.empty() && graph_.uses(node.id).empty())
+      return Savers;
     return node.is(Kind::IsInitialized) ? Initializers : None;
   }
 

@@ -63,11 +63,9 @@ QString modelPage(const History& history, int function, int position, const QStr
   compare(page, "Parameters", formatCount(before.parameters), formatCount(now.parameters));
   compare(page, "Multiply-adds", before.describeMultiplyAdds(), now.describeMultiplyAdds());
   compare(page, "Transposed", before.describeTransposed(), now.describeTransposed());
-  if (function == 0) {
-    describePorts(page, "Inputs", input.graph(), modelInputs(input));
-    describePorts(page, "Outputs", input.graph(), modelOutputs(input));
-    page.insert(assumptions);
-  }
+  describePorts(page, function == 0 ? "Inputs" : "The model's inputs", input.graph(), modelInputs(input));
+  describePorts(page, function == 0 ? "Outputs" : "The model's outputs", input.graph(), modelOutputs(input));
+  page.insert(assumptions);
   describeCounts(
       page, "Categories", before.nodesByCategory, now.nodesByCategory, [](Category category) {
         return Page::colored(Theme::of(category), "■ ") +
