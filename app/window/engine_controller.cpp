@@ -7,6 +7,7 @@
 #include "app/window/engine_dialog.h"
 #include "app/window/status_bar.h"
 #include "passes/pipelines/registry.h"
+#include "views/command.h"
 #include "views/panels/notices.h"
 #include "views/text.h"
 

@@ -96,8 +96,9 @@ QMenu& addSubmenu(QMenu& menu, const QString& text) {
 
 QString menuText(std::string_view text) {
   constexpr int kLongest = 48;
-  const QString line = oneLine(text);
-  return (line.size() > kLongest ? "…" + line.right(kLongest) : line).replace('&', "&&");
+  QString line = oneLine(text);
+  if (line.size() > kLongest) line = "…" + line.right(kLongest);
+  return line.replace('&', "&&");
 }
 
 QString describeOutput(const Graph& graph, Port tensor) {

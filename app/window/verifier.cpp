@@ -101,6 +101,9 @@ void Verifier::runAfterFixes() {
 
 void Verifier::runOnFile(const QString& path) {
   const History& history = document_.optimization()->history;
+  if (QFileInfo(path) == QFileInfo(fileOf(history.input())))
+    return notices_.post(Notices::Topic::Verify, Notices::Tone::Doubtful,
+                         "<b>Not checked.</b> The file has taken the place of the original.");
   const bool skipsFixes = changesNumbers(document_.pipeline());
   Engine engine = document_.engine();
   if (!engine) engine.kind = &engineKindFor(document_.pipeline().format);
