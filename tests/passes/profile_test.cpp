@@ -38,11 +38,11 @@ TEST(Profile, CountsAFunctionsNodesOnceAndItsCallsAsNothing) {
 
 TEST(Profile, GoesPastANodeThatCannotRun) {
   OnnxNet net;
-  net.conv("second", net.add("noise", "RandomNormalLike", {net.conv("first", net.input())}));
+  net.conv("second", net.add("winner", "Hardmax", {net.conv("first", net.input("x", {"1", "4", "8", "8"}))}));
   const Profile profile = profileModel(net.finish(), {});
   EXPECT_THAT(namesIn(profile), ElementsAre("first", "second"));
   EXPECT_THAT(profile.notes,
-              ElementsAre(HasSubstr("1 node that Grapnel cannot run here (RandomNormalLike)")));
+              ElementsAre(HasSubstr("1 node that Grapnel cannot run here (Hardmax)")));
 }
 
 TEST(Profile, TimesTrainingGraphsAndIntegerModels) {

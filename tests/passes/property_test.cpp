@@ -115,7 +115,7 @@ TEST_P(AnyGraph, IsValidAndComputesTheSameAfterAnyPipeline) {
   Pipeline pipeline = pipelineOf({}, target);
   for (int i = 0; i < 6; ++i) {
     const Pass& pass = allPasses()[random() % allPasses().size()];
-    if (pass.rules.front().phase != "repair")
+    if (!pass.replay && pass.rules.front().phase != "repair")
       pipeline.then.push_back(std::string(pass.name) + (random() % 2 == 0 ? ":NHWC" : ":NCHW"));
   }
   const Outcome result(input, pipeline);

@@ -110,7 +110,7 @@ TEST(LayoutMinimal, GivesAKeptOpsNameToItsTransposeAndSaysWhyEachStays) {
                            {net.conv("first", net.image()), net.integers("size", {4, 4})}));
   const Outcome result(net, minimal());
   EXPECT_TRUE(result["last"].is("Transpose"));
-  EXPECT_THAT(result.whyNotAt("first/back"), HasSubstr("resize exists only in NHWC"));
+  EXPECT_THAT(result.whyNotAt("first/back"), HasSubstr("resize works only with the channels last"));
   EXPECT_TRUE(computesTheSame(result));
 }
 

@@ -89,7 +89,12 @@ std::string OnnxNet::save(const Scratch& folder, const std::string& name) const 
   return folder.write(name, whole.message.SerializeAsString());
 }
 
-Model OnnxNet::finish() const { return readModel(save(Scratch())); }
+// The file stays to the end of the tests, since an engine loads it by itself.
+Model OnnxNet::finish() const {
+  static const Scratch kFolder;
+  static int count = 0;
+  return readModel(save(kFolder, fmt::format("{}.onnx", count++)));
+}
 
 std::string opsOf(const Model& model) {
   Names ops;

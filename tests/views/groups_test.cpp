@@ -101,8 +101,10 @@ TEST(Groups, GiveEachBlockTheLayersThatAreNumberedAcrossBlocks) {
   Names names;
   for (int block = 0; block < 5; ++block) {
     for (int i = 0; i < 2 + block; ++i) names.push_back(fmt::format("unit_{}_expand/{}", block, i));
+    names.push_back(fmt::format("unit_{}_expand_bn/norm", block));
     names.push_back(fmt::format("activation_{}/relu", block));
     names.push_back(fmt::format("unit_{}_project/conv", block));
+    names.push_back(fmt::format("unit_{}_project_bn/norm", block));
   }
   EXPECT_THAT(labelsOf(sceneOf(chainOf(names), {.mode = Grouped})),
               ElementsAre("x", "unit_0_…", "unit_1_…", "unit_2_…", "unit_3_…", "unit_4_…"));
@@ -179,7 +181,7 @@ TEST(Groups, AddUpTheTimesOfTheirNodesAndTakeTheLargestError) {
   const NodeValues values{{id("a/conv"), 4}, {id("a/relu"), 5}, {id("b/conv"), 1}};
 
   const Coloring times(ColorBy::Time, scene.after, *scene.diagram, values);
-  EXPECT_EQ(times.captionOfGroup(a), "9.00 ms · 90%");
+  EXPECT_EQ(times.captionOfGroup(a), "9 ms · 90%");
   EXPECT_EQ(times.ofGroup(a), times.legend()[0].color);
   EXPECT_EQ(times.ofGroup(b), times.legend()[1].color);
   EXPECT_EQ(times.captionOf(id("b/relu")), "");

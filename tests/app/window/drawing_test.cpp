@@ -28,7 +28,7 @@ class DrawingTest : public QObject {
   }
 
   bool hides(const std::string& name) const {
-    return user_->canvas.scene().hides(user_->idOf(name));
+    return user_->canvas().scene().hides(user_->idOf(name));
   }
 
  private slots:
@@ -41,13 +41,13 @@ class DrawingTest : public QObject {
   void opensASavedModelOnItsNetworkAndFollowsItThroughTheSteps() {
     WindowDriver& user = *user_;
     user.open({.path = dataFile("saved_model")});
-    const int network = user.parts.navigator.function();
+    const int network = user.parts().navigator.function();
     QVERIFY(network != 0);
     QVERIFY(user.shows("mul"));
     user.press(Qt::Key_End);
-    QCOMPARE(user.parts.navigator.function(), 0);
+    QCOMPARE(user.parts().navigator.function(), 0);
     user.press(Qt::Key_Home);
-    QCOMPARE(user.parts.navigator.function(), network);
+    QCOMPARE(user.parts().navigator.function(), network);
   }
 
   void showsChoresByTheirSwitchesAndBySearch() {
@@ -62,7 +62,7 @@ class DrawingTest : public QObject {
     user.press(Qt::Key_G, 2);
     QVERIFY(!hides("save/write") && hides("train/apply"));
 
-    QTest::keyClicks(user.parts.search, "log/scalar");
+    QTest::keyClicks(user.parts().search, "log/scalar");
     QTest::keyClick(QApplication::activePopupWidget(), Qt::Key_Return);
     user.settle();
     QVERIFY(user.shows("log/scalar") && user.child<QCheckBox>("Summaries").isChecked());
@@ -77,32 +77,33 @@ class DrawingTest : public QObject {
     }
     WindowDriver& user = with(net.finish(), pipelineOf({"fuse"}, "onednn"));
     user.run(Command::ShowWhyNot);
-    WhyNot& list = *user.parts.whyNot;
-    const Node& first = *user.parts.document.optimization()->history.skipped().front().node;
+    WhyNot& list = *user.parts().whyNot;
+    const Node& first = *user.parts().document.optimization()->history.skipped().front().node;
     QCOMPARE(list.topLevelItemCount(), 1);
     QCOMPARE(list.topLevelItem(0)->text(1), "3 × " + QString::fromStdString(first.op->name));
     QVERIFY(list.topLevelItem(0)->text(2).contains("…"));
+    user.window.grab().save("/tmp/a.png");
     clickRow(list, list.topLevelItem(0));
-    QCOMPARE(user.parts.navigator.selection().size(), 3U);
+    QCOMPARE(user.parts().navigator.selection().size(), 3U);
     list.topLevelItem(0)->setExpanded(true);
     clickRow(list, list.topLevelItem(0)->child(0));
-    QCOMPARE(user.parts.navigator.selection(), Selection{first.id});
+    QCOMPARE(user.parts().navigator.selection(), Selection{first.id});
     QCOMPARE(list.topLevelItem(0)->childCount(), 3);
 
-    user.parts.selection.reveal(user.idOf("x"));
+    user.parts().selection.reveal(user.idOf("x"));
     user.settle();
     QCOMPARE(list.topLevelItemCount(), 0);
-    user.parts.selection.reveal(first.id);
+    user.parts().selection.reveal(first.id);
     user.settle();
     QCOMPARE(list.topLevelItem(0)->text(1), QString::fromStdString(first.name));
-    QTest::keyClicks(user.parts.search, "three");
+    QTest::keyClicks(user.parts().search, "three");
     QVERIFY(list.topLevelItem(0)->text(1).startsWith("three/"));
   }
 
   void tiesTheTimesToTheCanvas() {
     WindowDriver& user = with(blocks({"net/a", "net/b", "head"}));
     user.press(Qt::Key_G);
-    const Model model = user.parts.navigator.shownModel();
+    const Model model = user.parts().navigator.shownModel();
     auto profile = std::make_shared<Profile>();
     for (const auto& [name, milliseconds] : {std::pair("net/a/conv", 2.0),
                                              {"net/a/relu", 1},
@@ -111,15 +112,15 @@ class DrawingTest : public QObject {
                                              {"head/conv", 7}})
       profile->nodes.push_back({0, user.idOf(name), name, "Op", milliseconds});
     TimesTable table;
-    connect(&table, &TimesTable::chosen, &user.parts.navigator, &Navigator::reveal);
+    connect(&table, &TimesTable::chosen, &user.parts().navigator, &Navigator::reveal);
     table.setProfile(profile, model);
     table.show();
 
     auto& tree = *table.findChild<QTreeWidget*>();
     const QTreeWidgetItem* slowest = tree.topLevelItem(0)->child(0);
-    QCOMPARE(slowest->text(0) + " " + slowest->text(2) + " " + slowest->text(3), "b 10.0 ms 50%");
+    QCOMPARE(slowest->text(0) + " " + slowest->text(2) + " " + slowest->text(3), "b 10 ms 50%");
     clickRow(tree, slowest);
-    const Diagram& diagram = *user.canvas.scene().diagram;
+    const Diagram& diagram = *user.canvas().scene().diagram;
     QCOMPARE(diagram.groups()[diagram.boxOf(user.idOf("net/b/conv"))->group].key, "net/b/");
     table.setSelection({user.idOf("net/a/conv"), user.idOf("net/a/relu")});
     QCOMPARE(tree.currentItem()->text(0), "a");

@@ -28,10 +28,11 @@ struct WindowScratch : Scratch {
 class WindowDriver {
  public:
   WindowDriver() {
+    // A QTreeWidget's model is Qt's own, and upsets the tester as it dies.
     for (QAbstractItemView* view : window.findChildren<QAbstractItemView*>())
-      new QAbstractItemModelTester(view->model(), view);
-    window.resize(1366, 860);
+      if (!view->model()->inherits("QTreeModel")) new QAbstractItemModelTester(view->model(), view);
     window.showNormal();
+    window.resize(1366, 860);
     if (!QTest::qWaitForWindowActive(&window)) qFatal("The window does not show.");
   }
 
@@ -161,6 +162,7 @@ class WindowDriver {
 
   void saveAs(const std::string& path) const {
     auto& dialog = child<QFileDialog>();
+    dialog.setDirectory(QFileInfo(QString::fromStdString(path)).path());
     dialog.findChild<QLineEdit*>("fileNameEdit")->setText(QString::fromStdString(path));
     static_cast<QDialog&>(dialog).accept();
     settle();

@@ -56,7 +56,7 @@ class WitnessTest : public QObject {
     const std::string other = telltalePython();
     user_->push("python");
     user_->saveAs(other);
-    QCOMPARE(pythonOfSettings(), other);
+    QCOMPARE(QString::fromStdString(pythonOfSettings()), QString::fromStdString(other));
     QVERIFY(std::filesystem::exists(folder_->path("started")));
   }
 
@@ -87,7 +87,7 @@ class WitnessTest : public QObject {
   }
 
   void startsNoEngineForAWorkspace() {
-    user_->parts().document.setPipeline({.passes = Names{"onnxruntime"}, .python = testPython()});
+    user_->parts().document.setPipeline({.passes = {{"onnxruntime"}}, .python = testPython()});
     user_->settle();
     const int steps = user_->parts().document.optimization()->history.size();
     QVERIFY(steps > 0);
