@@ -183,6 +183,7 @@ void ServingController::carryOut() {
           drawer_.shut();
           tagNodes();
           notices_.withdraw(Notices::Topic::Training);
+          notices_.withdraw(Notices::Topic::Reading);
           navigator_.restore(0, {history.size(), history.size()}, {});
           emit made(QString("<b>This is the inference model:</b> %1, of the training graph's %L2.")
                         .arg(qt(counted(history.result().graph().size(), "node")))

@@ -14,6 +14,7 @@
 #include "kernels/error.h"
 #include "passes/driver/match.h"
 #include "passes/tensorflow/dropout.h"
+#include "passes/tensorflow/queues.h"
 #include "passes/tools/serving/predictions.h"
 
 namespace grapnel {
@@ -55,17 +56,25 @@ bool callsNormInTraining(const Model& model, const NodeSet& nodes, std::string* 
   return false;
 }
 
+// Those that inputs have been given, by their names.
+using Shapes = std::map<std::string, Shape>;
+
 // Gives the name of the input that stands for the tensor.
-std::string makeInput(Model& model, const std::string& tensor) {
+std::string makeInput(Model& model, const std::string& tensor, Shapes& shapes) {
   const Port port = NameIndex(model.graph()).get(tensor);
   const NodeId added = model.nextId;
+  const Shape queued = shapeOfQueued(model.graph(), port);
   cutAt(model, port);
-  return model.graph().nameOf({model.nextId > added ? added : port.node, 0});
+  const Port input{model.nextId > added ? added : port.node, 0};
+  if (queued.hasRank() && !model.graph().typeOf(input).shape.hasRank()) {
+    setInputShape(model, input, queued);
+    shapes[model.graph().nameOf(input)] = queued;
+  }
+  return model.graph().nameOf(input);
 }
 
-// Gives the values of --input-shape. The inputs whose first size is that of the first have a batch.
-std::vector<std::string> setBatch(Model& model, const std::vector<std::string>& inputs, Dim batch) {
-  std::vector<std::string> assignments;
+// The inputs whose first size is that of the first have a batch.
+void setBatch(Model& model, const std::vector<std::string>& inputs, Dim batch, Shapes& shapes) {
   std::optional<Dim> old;
   for (const std::string& name : inputs) {
     const Port port = NameIndex(model.graph()).get(name);
@@ -74,11 +83,9 @@ std::vector<std::string> setBatch(Model& model, const std::vector<std::string>& 
     const Dim own = withMinusOne(shape)[0];
     if (!old) old = own;
     if ((own != *old && own != -1) || own == batch) continue;
-    setInputShape(model, port, shape.with(0, batch < 0 ? kUnknown : batch));
-    assignments.push_back(
-        fmt::format("{}={}", name, spellShape(shape.with(0, batch < 0 ? kUnknown : batch))));
+    shapes[name] = shape.with(0, batch < 0 ? kUnknown : batch);
+    setInputShape(model, port, shapes[name]);
   }
-  return assignments;
 }
 
 class Planner {
@@ -182,7 +189,7 @@ class Planner {
           model_.graph().nameOf(node.isFeedPoint() ? node.inputs[0] : Port{node.id, port}));
     for (const std::string& tensor : tensors) {
       plan_.inputs.push_back({tensor, why});
-      inputs_.push_back(makeInput(model_, tensor));
+      inputs_.push_back(makeInput(model_, tensor, shapes_));
     }
   }
 
@@ -250,7 +257,7 @@ class Planner {
     const std::size_t before = defectsIn(model_);
     const auto takes = [&](Dim batch) {
       Model trial = model_;
-      setBatch(trial, inputs_, batch);
+      setBatch(trial, inputs_, batch, shapes_);
       return defectsIn(trial) <= before;
     };
     if (!takes(own + 1) || !takes(-1)) plan_.batch = own;
@@ -261,6 +268,7 @@ class Planner {
   const Progress& progress_;
   // As `model_` names them.
   std::vector<std::string> inputs_;
+  Shapes shapes_;
 };
 
 }  // namespace
@@ -311,13 +319,16 @@ ServingSettings settingsFor(const Model& model, const ServingPlan& plan) {
   ServingSettings settings{.fixes = plan.fixes};
   Model trial = model;
   std::vector<std::string> inputs;
+  Shapes shapes;
   for (const Choice& input : plan.inputs) {
     const Graph& graph = trial.graph();
     if (!graph[NameIndex(graph).get(input.tensor).node].is(Kind::Input))
       settings.inputs.push_back(input.tensor);
-    inputs.push_back(makeInput(trial, input.tensor));
+    inputs.push_back(makeInput(trial, input.tensor, shapes));
   }
-  settings.inputShapes = setBatch(trial, inputs, plan.batch.value_or(-1));
+  setBatch(trial, inputs, plan.batch.value_or(-1), shapes);
+  for (const auto& [name, shape] : shapes)
+    settings.inputShapes.push_back(fmt::format("{}={}", name, spellShape(shape)));
   const NameIndex all(model.graph());
   for (const Choice& flag : plan.flags) {
     all.get(flag.tensor);

@@ -90,6 +90,18 @@ TEST(Serving, PrefersTheTowerThatWasBuiltForInference) {
   EXPECT_THAT(plan.fixes, IsEmpty());
 }
 
+TEST(Serving, GivesAnInputTheShapeOfWhatItsQueueIsFilledWith) {
+  Net net;
+  const std::vector types{DType::Float32};
+  net.add("queue", "FIFOQueueV2", {}, {{"component_types", types}});
+  net.add("put", "QueueEnqueueV2", {"queue", net.input("x", {8, 6, 6, 4})}, {{"Tcomponents", types}});
+  net.add("take", "QueueDequeueV2", {"queue"}, {{"component_types", types}});
+  net.add("y", "Conv2D", {"take", net.weights("filter", {1, 1, 4, 4})},
+          {{"strides", Dims{1, 1, 1, 1}}, {"padding", "SAME"}});
+  const Model model = net.finish();
+  EXPECT_THAT(settingsFor(model, proposeServing(model)).inputShapes, ElementsAre("take=?,6,6,4"));
+}
+
 TEST(Serving, FollowsTheUsersChoices) {
   const Model model = checkpoint("flags");
   ServingPlan plan = proposeServing(model, Names{"net/Conv2D"});

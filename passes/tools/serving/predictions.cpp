@@ -175,7 +175,9 @@ class PredictionFinder {
     const bool byWeight = std::ranges::count_if(node.inputs, [&](Port input) {
                             return data_.contains(input.node);
                           }) == 1;
-    return category == Category::Activation || category == Category::Normalization ||
+    const bool pools = category == Category::Reduction && node.output().shape.rank() > 1 &&
+                       graph_.inputType(node, 0).shape.rank() > 3;
+    return pools || category == Category::Activation || category == Category::Normalization ||
            category == Category::Pooling || category == Category::Reshaping ||
            node.is(Kind::Transpose) || node.is(Kind::Bias) || node.is(Kind::Add) ||
            node.is(Kind::Cast) || node.is(Kind::Switch) || node.is(Kind::Merge) ||

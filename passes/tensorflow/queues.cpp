@@ -1,0 +1,24 @@
+#include "passes/tensorflow/queues.h"
+
+#include "core/graph/words.h"
+
+namespace grapnel {
+
+Shape shapeOfQueued(const Graph& graph, Port taken) {
+  const Node& taker = graph[taken.node];
+  if (!hasWord("QueueDequeue QueueDequeueV2", taker.op->name) || taker.inputs.empty()) return {};
+  std::optional<Shape> shape;
+  for (const Use& use : graph.uses(taker.inputs[0].node)) {
+    const Node& filler = graph[use.consumer];
+    if (!filler.op->name.starts_with("QueueEnqueue")) continue;
+    if (!hasWord("QueueEnqueue QueueEnqueueV2", filler.op->name) ||
+        taken.index + 1 >= filler.inputCount())
+      return {};
+    const Shape own = withoutSymbols(graph.inputType(filler, taken.index + 1).shape);
+    if (shape && *shape != own) return {};
+    shape = own;
+  }
+  return shape.value_or(Shape());
+}
+
+}  // namespace grapnel
