@@ -38,6 +38,8 @@ PresentationMode::PresentationMode(QMainWindow& window, const Document& document
   caption_->hide();
   connect(&navigator, &Navigator::rangeChanged, this, &PresentationMode::showCaption);
   connect(&lessonPlayer, &LessonPlayer::pageShown, this, &PresentationMode::showPanelsOfLesson);
+  connect(&lessonPlayer, &LessonPlayer::teachingChanged, this,
+          &PresentationMode::showPanelsOfLesson);
   window.installEventFilter(this);
 }
 
@@ -62,8 +64,8 @@ void PresentationMode::setPresenting(bool presenting) {
 }
 
 void PresentationMode::showPanelsOfLesson() {
-  if (!lessonPlayer_.isTeaching()) return;
-  if (presenting_) drawer_.parentWidget()->setVisible(drawer_.isOpen());
+  if (presenting_)
+    drawer_.parentWidget()->setVisible(lessonPlayer_.isTeaching() && drawer_.isOpen());
   if (presenting_ || lessonPlayer_.showsInspector())
     inspector_.parentWidget()->setVisible(lessonPlayer_.showsInspector());
 }

@@ -37,6 +37,9 @@ Workbench::Workbench(Settings& settings)
   connect(&parts_->workspace, &WorkspaceController::fileUsed, this,
           [this](const QString& path) { settings_.addRecentFile(path); });
   connect(&parts_->lessonPlayer, &LessonPlayer::teachingChanged, this, &Workbench::showLesson);
+  connect(&parts_->presentation, &PresentationMode::changed, this, [this](bool presenting) {
+    if (!presenting && std::exchange(stepsAreDue_, false)) showLesson(false);
+  });
   connect(parts_->drawer, &Drawer::opened, this, [this] {
     panels_.at(Command::DrawerPanel)->show();
     // Once the panel has learnt that it may grow.
@@ -202,7 +205,8 @@ void Workbench::showLesson(bool teaching) {
   if (!hasModel()) return;
   lesson_->setVisible(teaching);
   setCorner(Qt::BottomLeftCorner, teaching ? Qt::LeftDockWidgetArea : Qt::BottomDockWidgetArea);
-  if (!parts_->presentation.isPresenting()) panels_.at(Command::StepsPanel)->setVisible(!teaching);
+  stepsAreDue_ = !teaching && parts_->presentation.isPresenting();
+  panels_.at(Command::StepsPanel)->setVisible(!teaching && !parts_->presentation.isPresenting());
 }
 
 void Workbench::open(const ModelRequest& request, const Pipeline& pipeline) {

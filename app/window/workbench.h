@@ -75,6 +75,8 @@ class Workbench : public QMainWindow {
   // By the command that shows and hides each.
   std::map<Command, QDockWidget*> panels_;
   QDockWidget* lesson_;
+  // A lesson has ended in a presentation, so the list of steps comes back after that.
+  bool stepsAreDue_ = false;
   std::function<void()> closeOnceWritten_;
 };
 
