@@ -30,6 +30,8 @@ EngineDialog::EngineDialog(QWidget& window, Format format, Engine chosen)
   list_->setObjectName("engines");
   list_->setHeaderLabels({"Engine", "Provider"});
   list_->setRootIsDecorated(false);
+  // The end of a failure says what to do.
+  list_->setTextElideMode(Qt::ElideLeft);
   list_->header()->setSectionResizeMode(0, QHeaderView::ResizeToContents);
 
   auto* buttons = new QDialogButtonBox(QDialogButtonBox::Ok | QDialogButtonBox::Cancel);
