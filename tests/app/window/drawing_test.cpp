@@ -23,6 +23,7 @@ class DrawingTest : public QObject {
   }
 
   void clickRow(QTreeWidget& tree, const QTreeWidgetItem* row) {
+    QVERIFY(QTest::qWaitFor([&] { return tree.viewport()->height() > 100; }));
     QTest::mouseClick(tree.viewport(), Qt::LeftButton, {}, tree.visualItemRect(row).center());
     user_->settle();
   }
@@ -82,7 +83,6 @@ class DrawingTest : public QObject {
     QCOMPARE(list.topLevelItemCount(), 1);
     QCOMPARE(list.topLevelItem(0)->text(1), "3 × " + QString::fromStdString(first.op->name));
     QVERIFY(list.topLevelItem(0)->text(2).contains("…"));
-    user.window.grab().save("/tmp/a.png");
     clickRow(list, list.topLevelItem(0));
     QCOMPARE(user.parts().navigator.selection().size(), 3U);
     list.topLevelItem(0)->setExpanded(true);

@@ -143,8 +143,11 @@ class WindowDriver {
     settle();
   }
 
-  void push(const QString& button) const {
-    QTest::mouseClick(&child<QAbstractButton>(button), Qt::LeftButton);
+  void push(const QString& name) const {
+    auto& button = child<QAbstractButton>(name);
+    if (!QTest::qWaitFor([&] { return !button.visibleRegion().isEmpty(); }))
+      qFatal("The button %s is out of sight.", qPrintable(name));
+    QTest::mouseClick(&button, Qt::LeftButton);
     settle();
   }
 
