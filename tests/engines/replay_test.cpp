@@ -70,6 +70,23 @@ TEST(TheOnnxRuntimePass, FollowsIntoBodies) {
   expectEachStepToRun(history);
 }
 
+TEST(TheOnnxRuntimePass, FollowsABodyThatComesToReadLessOfItsScope) {
+  OnnxNet net;
+  net.input();
+  net.input("like", {"8", "16"});
+  net.add("y", "If", {net.input("flag", {}, DType::Bool)});
+  for (const std::string name : {"then_branch", "else_branch"}) {
+    OnnxNet body;
+    body.graph().set_name(name);
+    body.output(body.add(name + "/out", "Reshape", {"x", body.add(name + "/size", "Shape", {"like"})}));
+    net.body(name, body);
+  }
+  const Outcome outcome(net.finish(), replaying());
+  const History& history = outcome.optimization.history;
+  EXPECT_EQ(history.result().graph().findByName("y")->inputCount(), 2);
+  expectEachStepToRun(history);
+}
+
 TEST(TheOnnxRuntimePass, FollowsOtherPasses) {
   Pipeline pipeline = replaying();
   pipeline.passes = {"fold-batch-norm", "onnxruntime"};

@@ -115,6 +115,12 @@ struct Encoder {
     tensor.mutable_string_data()->Assign(value->strings.begin(), value->strings.end());
     if (value->dtype != DType::String) tensor.set_raw_data("");
   }
+  // The writer of the graph fills these in.
+  void operator()(const FunctionName&) const { message.set_type(kGraph); }
+  void operator()(const std::vector<FunctionName>& bodies) const {
+    message.set_type(kGraphs);
+    for (std::size_t i = 0; i < bodies.size(); ++i) message.add_graphs();
+  }
   template <class Other>
   void operator()(const Other&) const {
     fail("ONNX has no attribute of the kind of {}", message.name());
