@@ -22,11 +22,14 @@ std::vector<std::string> callEndpoints(Model& model) {
   };
   for (const Node* node : graph.nodes())
     if (node->is("VarHandleOp") && isNumeric(node->dtype("dtype")))
-      outputs.push_back(graph.nameOf(add(node->name + "(read)", "ReadVariableOp", {{node->id, 0}},
+      outputs.push_back(graph.nameOf(add(node->name + ".value", "ReadVariableOp", {{node->id, 0}},
                                          {{"dtype", node->dtype("dtype")}})));
 
   for (const Function& function : model.functions) {
     if (!function.exported) continue;
+    // TensorFlow takes names such as __inference_<lambda>_7 for a function, and not for a node.
+    std::string name = "call." + function.name;
+    std::erase_if(name, [](char c) { return c == '<' || c == '>'; });
     std::vector<Port> inputs;
     std::vector<DType> given;
     std::vector<DType> results;
@@ -34,12 +37,12 @@ std::vector<std::string> callEndpoints(Model& model) {
       const Node& argument = function.graph[id];
       given.push_back(argument.dtype());
       inputs.push_back(
-          add(fmt::format("{}({})", function.name, argument.name), "Placeholder", {},
+          add(fmt::format("{}.{}", name, argument.name), "Placeholder", {},
               {{"dtype", argument.dtype()}, {"shape", withoutSymbols(argument.output().shape)}}));
     }
     results.reserve(function.results.size());
     for (const NodeId id : function.results) results.push_back(function.graph[id].dtype());
-    const Port call = add(function.name, "StatefulPartitionedCall", inputs,
+    const Port call = add(name, "StatefulPartitionedCall", inputs,
                           {{"f", FunctionName{function.name}}, {"Tin", given}, {"Tout", results}});
     for (int port = 0; port < std::max<int>(std::ssize(results), 1); ++port)
       outputs.push_back(graph.nameOf({call.node, port}));
