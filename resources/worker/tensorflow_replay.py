@@ -38,6 +38,9 @@ def optimize(graph: tf1.GraphDef, optimizer: str, request: Json) -> tf1.GraphDef
     meta = tf1.MetaGraphDef(graph_def=graph)
     for node in meta.graph_def.node:
         node.device = node.device or device.name
+        # Unlike a session, this way into Grappler does not fill in the default.
+        if node.op == "Placeholder" and "shape" not in node.attr:
+            node.attr["shape"].shape.unknown_rank = True
     meta.collection_def["train_op"].node_list.value.extend(request["kept"])
     for name in request["fed"]:
         # Grappler aborts on a feed with no type, and then makes no use of the type.
