@@ -79,9 +79,11 @@ void printProfile(EngineProfile profile) {
     table.push_back({time.node, time.op + (time.inserted ? " (inserted)" : ""), time.provider,
                      formatMilliseconds(time.milliseconds),
                      fmt::format("{:.1f}%", total > 0 ? 100 * time.milliseconds / total : 0)});
+  const std::string whole =
+      fmt::format("A run in {} takes {}.", profile.engine, formatTiming(profile.timing));
+  if (profile.nodes.empty()) return fmt::print("{} It gives no times by node.\n", whole);
   printTable(table, 3);
-  fmt::print("A run in {} takes {}. Under its profiler, these nodes take {}{}.\n", profile.engine,
-             formatTiming(profile.timing), formatMilliseconds(total),
+  fmt::print("{} Under its profiler, these nodes take {}{}.\n", whole, formatMilliseconds(total),
              inserted > 0 ? ", and those that it inserted " + formatMilliseconds(inserted) : "");
 }
 

@@ -82,7 +82,10 @@ class LiteProgram(Program):
 
     def profile(self) -> list[Json]:
         """The Python interface has no profiler, so each op is timed as a model of its own."""
-        whole = self.start(None, self.inputs, "builtin", keeps_all=True)
+        try:
+            whole = self.start(None, self.inputs, "builtin", keeps_all=True)
+        except RuntimeError:  # Only a delegate has one of its ops, and shows no inner tensors.
+            return []
         run(whole, self.inputs)
         model = schema.ModelT.InitFromPackedBuf(self.path.read_bytes(), 0)
         graph = model.subgraphs[0]
