@@ -10,6 +10,7 @@
 #include "core/files/npy.h"
 #include "core/formats/model_file.h"
 #include "kernels/cuda/cuda.h"
+#include "tests/support/engines.h"
 #include "tests/support/errors.h"
 #include "tests/support/net.h"
 #include "tests/support/scratch.h"
@@ -112,6 +113,34 @@ TEST_F(CommandLine, VerifyAndDiffTellTwoModelsApart) {
             "norm/offset");
   run("optimize model.pb -o cut.pb --passes none --set conv/filter=0");
   EXPECT_EQ(json::parse(run("verify model.pb cut.pb --json", 1))["first_tensor"], "conv");
+}
+
+TEST_F(CommandLine, RunsVerifiesAndTimesInAnEngine) {
+  const QString engine = " --engine onnxruntime --python " + QString::fromStdString(testPython());
+  run("optimize --example=onnx --passes none -o model.onnx");
+  const QString running = "run model.onnx --input-shape image=1,3,96,96 --set image=0.5 --fetch logits";
+  run(running + " -o own");
+  run(running + " -o theirs" + engine);
+  EXPECT_THAT(readNpy(folder.path("theirs/0.npy")).toDoubles(),
+              testing::Pointwise(testing::DoubleNear(1e-4), readNpy(folder.path("own/0.npy")).toDoubles()));
+  EXPECT_THAT(json::parse(run("verify model.onnx --json" + engine))["engines"].get<std::string>(),
+              HasSubstr("ONNX Runtime"));
+  EXPECT_GT(json::parse(run("bench model.onnx --input-shape image=1,3,96,96 --json" + engine))["results"].size(), 3U);
+  EXPECT_THAT(refusal("verify model.pb" + engine), HasSubstr("use --engine tensorflow"));
+  EXPECT_THAT(refusal("verify model.onnx --engine onnxruntime --python nowhere"),
+              HasSubstr("there is no program nowhere"));
+}
+
+TEST_F(CommandLine, ReplaysEdits) {
+  folder.write("edits.json", R"({"version": 1, "edits": [
+      {"action": "bypass", "subject": "norm"}, {"action": "rename", "subject": "x", "value": "pixels"}]})");
+  run("optimize model.pb --edits edits.json --passes none -o edited.pb");
+  const Model edited = readModel(folder.path("edited.pb"));
+  EXPECT_FALSE(edited.graph().findByName("norm"));
+  EXPECT_TRUE(edited.graph().findByName("pixels"));
+  EXPECT_THAT(refusal("optimize edited.pb --edits edits.json -o twice.pb"),
+              HasSubstr("edit 1 of 2 (Bypass norm) does not fit"));
+  EXPECT_FALSE(folder.has("twice.pb"));
 }
 
 TEST_F(CommandLine, BenchSweepsTheVariantsOfASubgraph) {
