@@ -130,6 +130,8 @@ class Inspection {
     std::map<NodeId, std::string> declared;
     for (Validator::Defect& defect : Validator(model_).defects())
       declared[defect.node->id] = std::move(defect.message);
+    for (const Validator::Defect& inherited : Validator(*baselines_[0]).defects())
+      if (declared[inherited.node->id] == inherited.message) declared.erase(inherited.node->id);
     std::vector<Validator::Defect> defects;
     for (int function = 0; function < std::ssize(model_.functions); ++function) {
       const Graph& graph = model_.graph(function);
