@@ -123,7 +123,9 @@ TEST(Serving, KeepsABatchSizeThatAWeightHasBuiltIn) {
 
 TEST(Serving, EndsAnOnnxModelBeforeItsLoss) {
   OnnxNet net;
-  net.add("logits", "MatMul", {net.input("x", {"2", "4"}), net.weights({4, 3})});
+  net.add("hidden", "MatMul", {net.input("x", {"2", "4"}), net.weights({4, 4})});
+  net.add("forgotten", "MatMul", {"hidden", net.weights({4, 3})});
+  net.add("logits", "MatMul", {"hidden", net.weights({4, 3})});
   net.add("loss", "SoftmaxCrossEntropyLoss", {"logits", net.input("labels", {"2"}, DType::Int64)});
   EXPECT_THAT(signOfTraining(net.finish()), HasSubstr("loss"));
   const ServingPlan plan = proposeServing(net.finish());

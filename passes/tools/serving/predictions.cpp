@@ -37,7 +37,7 @@ class PredictionFinder {
     if (!outputs.empty()) return outputs;
     std::set<NodeId> listed;
     for (const auto& [tower, copies] : chooseTowers())
-      for (const Node* layer : tower.lastLayers)
+      for (const Node* layer : layersThatCount(tower))
         if (const Node& end = endAfter(*layer); listed.insert(end.id).second)
           outputs.push_back({graph_.nameOf({end.id, 0}), explain(*layer, end, copies)});
     return outputs;
@@ -132,6 +132,14 @@ class PredictionFinder {
       towers[towerOf.at(layer->id)].lastLayers.push_back(layer);
     }
     return towers;
+  }
+
+  // Where a loss reads some of a tower's last layers, the others were left over by mistake.
+  std::vector<const Node*> layersThatCount(const Tower& tower) const {
+    const NodeSet scored = upstreamOf(graph_, {judged_.begin(), judged_.end()});
+    std::vector<const Node*> layers = tower.lastLayers;
+    std::erase_if(layers, [&](const Node* layer) { return !scored.contains(layer->id); });
+    return layers.empty() ? tower.lastLayers : layers;
   }
 
   // Lower for a copy that was built for inference.
