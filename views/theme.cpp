@@ -62,6 +62,7 @@ QString styleSheetOf(const Theme& colors) {
     QTabBar[shut="true"]::tab:selected { border-bottom-color: transparent; color: %5; }
     QLineEdit { border: 1px solid %1; border-radius: 5px; padding: 4px 6px; background: %2; }
     QLineEdit:focus { border-color: %3; }
+    QCheckBox::indicator:unchecked { border: 1px solid %5; border-radius: 2px; background: %2; width: 12px; height: 12px; }
     QStatusBar { border-top: 1px solid %1; }
     QDockWidget::title { background: %4; padding: 4px; }
     QStatusBar::item { border: none; }

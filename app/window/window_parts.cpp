@@ -123,6 +123,7 @@ void WindowParts::refreshPanels() {
 }
 
 void WindowParts::redraw() {
+  notices->recolor();
   canvas.recolor();
   graph->redraw();
   panelsDue_.start();

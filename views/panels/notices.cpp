@@ -53,6 +53,14 @@ void Notices::clear() {
   while (!rows_.empty()) withdraw(rows_.begin()->first);
 }
 
+void Notices::recolor() {
+  for (QLabel* label : findChildren<QLabel*>())
+    for (const QColor Theme::* role : {&Theme::accent, &Theme::surface})
+      label->setText(label->text().replace("color:" + (shown_.*role).name(),
+                                           "color:" + (theme().*role).name()));
+  shown_ = theme();
+}
+
 void Notices::paintEvent(QPaintEvent* /*event*/) {
   const std::array colors{theme().accent, theme().added, theme().changed, theme().removed};
   QPainter painter(this);

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "views/panels/page.h"
+#include "views/theme.h"
 
 class QLabel;
 
@@ -32,6 +33,8 @@ class Notices : public QWidget {
   void post(Topic topic, Tone tone, const QString& markup);
   void withdraw(Topic topic);
   void clear();
+  // After a change of theme.
+  void recolor();
   bool shows(Topic topic) const { return rows_.contains(topic); }
 
  signals:
@@ -42,6 +45,8 @@ class Notices : public QWidget {
 
  private:
   std::map<Topic, std::pair<QWidget*, Tone>> rows_;
+  // The theme whose colours the links and buttons have.
+  Theme shown_ = theme();
 };
 
 }  // namespace grapnel

@@ -73,9 +73,10 @@ QString Page::link(Command command, const QString& text) {
 }
 
 QString Page::button(Request request, const QString& value, const QString& text) {
-  const QString style = QString("background-color:%1; color:%2; font-weight:600; white-space:pre")
+  const QString style = QString("background-color:%1; color:%2; font-weight:600")
                             .arg(theme().accent.name(), theme().surface.name());
-  return link(request, value, "<span style='" + style + "'>  " + text + "  </span>");
+  const QString unbroken = QString("  " + text + "  ").replace(' ', "&nbsp;");
+  return link(request, value, "<span style='" + style + "'>" + unbroken + "</span>");
 }
 
 QString Page::button(Command command, const QString& text) {

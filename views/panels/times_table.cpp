@@ -115,7 +115,7 @@ TimesTable::TimesTable(QWidget* parent)
     header.setSectionResizeMode(column, QHeaderView::Stretch);
   for (const auto& [column, width] : {std::pair(Time, 84), {Share, 150}}) {
     header.resizeSection(column, width);
-    tree_->headerItem()->setTextAlignment(column, Qt::AlignRight | Qt::AlignVCenter);
+    tree_->headerItem()->setTextAlignment(column, Qt::AlignCenter);
     tree_->headerItem()->setData(column, Qt::InitialSortOrderRole, Qt::DescendingOrder);
   }
 
