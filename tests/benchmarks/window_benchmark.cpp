@@ -17,12 +17,10 @@
 namespace grapnel {
 namespace {
 
-void report(const char* gesture, const std::function<void(int)>& make,
-            const std::function<void(int)>& prepare = nullptr) {
+void report(const char* gesture, const std::function<void(int)>& make) {
   constexpr int kSamples = 300;
   std::vector<double> samples;
   for (int i = 0; i < kSamples; ++i) {
-    if (prepare) prepare(i);
     QElapsedTimer timer;
     timer.start();
     make(i);
@@ -49,8 +47,8 @@ void run(const std::string& path, const QElapsedTimer& sinceStart) {
     while (parts.jobs.busyJob()) QApplication::processEvents(QEventLoop::WaitForMoreEvents);
   };
   window.open({.path = path}, {});
-  window.resize(1920, 1080);
   window.showNormal();
+  window.resize(1920, 1080);
   while (!parts.navigator.isSettled()) QApplication::processEvents(QEventLoop::WaitForMoreEvents);
   window.repaint();
   fmt::print("first drawing: {} ms\n", sinceStart.elapsed());
@@ -71,12 +69,10 @@ void run(const std::string& path, const QElapsedTimer& sinceStart) {
     parts.navigator.showRange(StepRange::step(1 + (i / 10 * steps / 30 + i % 10) % steps));
   };
   report("step", stepTo);
-  report(
-      "panels, once steps pause", [&](int) { parts.refreshPanels(); },
-      [&](int i) {
-        stepTo(i);
-        QApplication::processEvents();
-      });
+  report("step with its panels", [&](int i) {
+    stepTo(i);
+    parts.refreshPanels();
+  });
   Canvas& canvas = parts.graph->canvas();
   report("pan", [&](int) {
     canvas.setCamera({canvas.camera().centre - QPointF(0, 40), canvas.camera().zoom});
