@@ -118,8 +118,8 @@ void Transport::refresh() {
   if (timer_.isActive()) commands_[Command::Play]->setIcon(icon("pause"));
   commands_[Command::Play]->setText(timer_.isActive() ? "Pause" : qt(infoOf(Command::Play).text));
   counter_->setText(QString("%L1 / %L2").arg(chart_->value()).arg(chart_->maximum()));
-  counter_->setMinimumWidth(
-      fontMetrics().horizontalAdvance(QString("0%L1 / %L1").arg(chart_->maximum())));
+  // A label that may change its size would have the whole window laid out and painted at each step.
+  counter_->setFixedSize(fontMetrics().size(0, QString("00%L1 / %L1").arg(chart_->maximum())));
 }
 
 void Transport::changeEvent(QEvent* event) {
