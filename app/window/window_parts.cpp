@@ -82,6 +82,7 @@ void WindowParts::connectControllers() {
           [this] { status->say("There is no such step ahead."); });
   connect(inspector, &Inspector::noted, &canvas, &CanvasController::setNote);
   connect(&breakpoints, &BreakpointController::changed, graph, &GraphView::redraw);
+  connect(&breakpoints, &BreakpointController::changed, timeline, &Timeline::redraw);
   connect(&timing, &TimingController::exportRequested, &timing, [this] { exports.timings(); });
   connect(&lab, &LabController::exportRequested, &lab,
           [this] { exports.lab(lab.results().reports); });
@@ -116,7 +117,6 @@ void WindowParts::connectPanels() {
 void WindowParts::refreshPanels() {
   if (!document.optimization()) return;
   timeline->setRange(navigator.range());
-  timeline->redraw();
   inspector->refresh();
   breakpoints.refresh();
   whyNot->setSelection(navigator.selection());
@@ -124,6 +124,7 @@ void WindowParts::refreshPanels() {
 
 void WindowParts::redraw() {
   notices->recolor();
+  timeline->redraw();
   canvas.recolor();
   graph->redraw();
   panelsDue_.start();

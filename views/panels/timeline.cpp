@@ -1,16 +1,48 @@
 #include "views/panels/timeline.h"
 
 #include <QHeaderView>
+#include <QPainter>
 #include <QScopedValueRollback>
+#include <QStyledItemDelegate>
 #include <QVBoxLayout>
 
 namespace grapnel {
+namespace {
+
+// The usual delegate goes through the style sheet and a text layout for each cell, which would take
+// a quarter of a step's time.
+class PlainCell : public QStyledItemDelegate {
+ public:
+  using QStyledItemDelegate::QStyledItemDelegate;
+
+  void paint(QPainter* painter, const QStyleOptionViewItem& option,
+             const QModelIndex& index) const override {
+    QStyleOptionViewItem cell = option;
+    initStyleOption(&cell, index);
+    if (cell.state.testFlag(QStyle::State_Selected))
+      painter->fillRect(cell.rect, cell.palette.highlight());
+    const QRect room = cell.rect.adjusted(3, 0, -3, 0);
+    const QString text = cell.fontMetrics.elidedText(cell.text, cell.textElideMode, room.width());
+    const int indent = cell.displayAlignment.testFlag(Qt::AlignRight)
+                           ? room.width() - cell.fontMetrics.horizontalAdvance(text)
+                           : 0;
+    painter->setFont(cell.font);
+    painter->setPen(cell.palette.color(QPalette::Text));
+    painter->drawText(
+        room.left() + indent,
+        room.top() + (room.height() - cell.fontMetrics.height()) / 2 + cell.fontMetrics.ascent(),
+        text);
+  }
+};
+
+}  // namespace
 
 Timeline::Timeline(const Breakpoints& breakpoints, QWidget* parent)
     : QWidget(parent), model_(breakpoints), filter_(new QLineEdit), tree_(new QTreeView) {
   filter_->setPlaceholderText("Filter steps");
   filter_->setClearButtonEnabled(true);
   tree_->setModel(&model_);
+  tree_->setItemDelegate(new PlainCell(tree_));
   tree_->setHeaderHidden(true);
   tree_->setSelectionMode(QAbstractItemView::ContiguousSelection);
   tree_->setUniformRowHeights(true);
@@ -71,8 +103,12 @@ void Timeline::setRange(StepRange range) {
   // The row that the user chose stays chosen, also where another stands for the same steps.
   if (selected() == range) return;
   const QScopedValueRollback guard(following_, true);
+  const QModelIndex row = model_.indexOf(range);
+  // By half a page, so that the list keeps still for the next steps.
+  if (!tree_->viewport()->rect().contains(tree_->visualRect(row)))
+    tree_->scrollTo(row, QAbstractItemView::PositionAtCenter);
   tree_->selectionModel()->setCurrentIndex(
-      model_.indexOf(range), QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
+      row, QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
 }
 
 }  // namespace grapnel
