@@ -22,6 +22,7 @@ void StepChart::setOptimization(std::shared_ptr<const Optimization> optimization
   optimization_ = std::move(optimization);
   setRange(0, optimization_ ? optimization_->history.size() : 0);
   setEnabled(maximum() > 0);
+  curves_ = {};
   update();
 }
 
@@ -46,23 +47,34 @@ QPolygonF StepChart::curve(double (*measure)(const Totals&)) const {
   return line;
 }
 
+void StepChart::drawCurves() {
+  curves_ = QPixmap(size() * devicePixelRatio());
+  curves_.setDevicePixelRatio(devicePixelRatio());
+  curves_.fill(Qt::transparent);
+  curvesAreDark_ = theme().dark;
+  if (maximum() == 0) return;
+  const QRectF area = track();
+  QPainter painter(&curves_);
+  painter.setRenderHint(QPainter::Antialiasing);
+  painter.setPen(Qt::NoPen);
+  painter.setBrush(blend(theme().window, theme().channelsFirst, 0.3));
+  painter.drawPolygon(curve([](const Totals& totals) { return totals.bytesTransposed; })
+                      << area.bottomRight() << area.bottomLeft());
+  painter.setPen(QPen(theme().edge, 1));
+  painter.drawPolyline(
+      curve([](const Totals& totals) { return static_cast<double>(totals.nodes); }));
+  painter.setPen(QPen(theme().edge, 1, Qt::DotLine));
+  for (const PassReport& pass : optimization_->passes)
+    if (pass.from > 0 && pass.steps() > 0)
+      painter.drawLine(QLineF(xOf(pass.from), area.top(), xOf(pass.from), area.bottom()));
+}
+
 void StepChart::paintEvent(QPaintEvent* /*event*/) {
+  if (curves_.size() != size() * devicePixelRatio() || curvesAreDark_ != theme().dark) drawCurves();
   QPainter painter(this);
+  painter.drawPixmap(0, 0, curves_);
   painter.setRenderHint(QPainter::Antialiasing);
   const QRectF area = track();
-  if (maximum() > 0) {
-    painter.setPen(Qt::NoPen);
-    painter.setBrush(blend(theme().window, theme().channelsFirst, 0.3));
-    painter.drawPolygon(curve([](const Totals& totals) { return totals.bytesTransposed; })
-                        << area.bottomRight() << area.bottomLeft());
-    painter.setPen(QPen(theme().edge, 1));
-    painter.drawPolyline(
-        curve([](const Totals& totals) { return static_cast<double>(totals.nodes); }));
-    painter.setPen(QPen(theme().edge, 1, Qt::DotLine));
-    for (const PassReport& pass : optimization_->passes)
-      if (pass.from > 0 && pass.steps() > 0)
-        painter.drawLine(QLineF(xOf(pass.from), area.top(), xOf(pass.from), area.bottom()));
-  }
   painter.setPen(QPen(theme().border, 3, Qt::SolidLine, Qt::RoundCap));
   painter.drawLine(area.bottomLeft(), area.bottomRight());
   if (maximum() == 0) return;

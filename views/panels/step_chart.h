@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QAbstractSlider>
+#include <QPixmap>
 #include <memory>
 
 #include "passes/pipelines/driver.h"
@@ -25,8 +26,12 @@ class StepChart : public QAbstractSlider {
   QRectF track() const;
   double xOf(int position) const;
   QPolygonF curve(double (*measure)(const Totals&)) const;
+  void drawCurves();
 
   std::shared_ptr<const Optimization> optimization_;
+  // Drawn once, since a step moves only the handle.
+  QPixmap curves_;
+  bool curvesAreDark_ = false;
 };
 
 }  // namespace grapnel
