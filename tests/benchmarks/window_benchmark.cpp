@@ -17,10 +17,12 @@
 namespace grapnel {
 namespace {
 
-void report(const char* gesture, const std::function<void(int)>& make) {
+void report(const char* gesture, const std::function<void(int)>& make,
+            const std::function<void(int)>& prepare = nullptr) {
   constexpr int kSamples = 300;
   std::vector<double> samples;
   for (int i = 0; i < kSamples; ++i) {
+    if (prepare) prepare(i);
     QElapsedTimer timer;
     timer.start();
     make(i);
@@ -65,14 +67,21 @@ void run(const std::string& path, const QElapsedTimer& sinceStart) {
   if (steps == 0) qFatal("The model has no steps to time.");
   parts.navigator.showRange(StepRange::step(1));
   settle();
-  const auto stepTo = [&](int i) {
-    parts.navigator.showRange(StepRange::step(1 + (i / 10 * steps / 30 + i % 10) % steps));
-  };
-  report("step", stepTo);
-  report("step with its panels", [&](int i) {
-    stepTo(i);
+  const auto show = [&](int step) {
+    parts.navigator.showRange(StepRange::step(1 + step % steps));
     parts.refreshPanels();
-  });
+  };
+  // Ten in a row, at each of thirty places.
+  const auto stepAt = [&](int i) { return i / 10 * steps / 30 + i % 10; };
+  report(
+      "step, with its panels", [&](int i) { show(stepAt(i) + 1); },
+      [&](int i) {
+        if (i % 10 != 0) return;
+        show(stepAt(i));
+        settle();
+        QApplication::processEvents();
+      });
+  report("jump, with its panels", [&](int i) { show(i * steps / 300); });
   Canvas& canvas = parts.graph->canvas();
   report("pan", [&](int) {
     canvas.setCamera({canvas.camera().centre - QPointF(0, 40), canvas.camera().zoom});
