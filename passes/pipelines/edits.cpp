@@ -76,8 +76,7 @@ std::string whyNotEditable(const Model& model, int function) {
   if (body.sealed)
     return fmt::format("{} serves other calls too. Inline the calls first.", body.name);
   if (function != 0 && !functionsInUse(model)[function])
-    return fmt::format("No output needs {}, so an edit there would change nothing.",
-                       body.name);
+    return fmt::format("No output needs {}, so an edit there would change nothing.", body.name);
   return "";
 }
 

@@ -17,8 +17,8 @@ struct DropoutSetting {
 };
 
 // For the node that draws a dropout's mask, the inputs or constants that hold its rate, its
-// scale and its shape, with the values at which it changes nothing. Empty for any other node, and for a dropout
-// that has those values.
+// scale and its shape, with the values at which it changes nothing. Empty for any other node, and
+// for a dropout that has those values.
 std::vector<DropoutSetting> settingsThatStopDropout(const Graph& graph, const Node& draw);
 
 }  // namespace grapnel

@@ -118,14 +118,19 @@ TEST_F(CommandLine, VerifyAndDiffTellTwoModelsApart) {
 TEST_F(CommandLine, RunsVerifiesAndTimesInAnEngine) {
   const QString engine = " --engine onnxruntime --python " + QString::fromStdString(testPython());
   run("optimize --example=onnx --passes none -o model.onnx");
-  const QString running = "run model.onnx --input-shape image=1,3,96,96 --set image=0.5 --fetch logits";
+  const QString running =
+      "run model.onnx --input-shape image=1,3,96,96 --set image=0.5 --fetch logits";
   run(running + " -o own");
   run(running + " -o theirs" + engine);
-  EXPECT_THAT(readNpy(folder.path("theirs/0.npy")).toDoubles(),
-              testing::Pointwise(testing::DoubleNear(1e-4), readNpy(folder.path("own/0.npy")).toDoubles()));
+  EXPECT_THAT(
+      readNpy(folder.path("theirs/0.npy")).toDoubles(),
+      testing::Pointwise(testing::DoubleNear(1e-4), readNpy(folder.path("own/0.npy")).toDoubles()));
   EXPECT_THAT(json::parse(run("verify model.onnx --json" + engine))["engines"].get<std::string>(),
               HasSubstr("ONNX Runtime"));
-  EXPECT_GT(json::parse(run("bench model.onnx --input-shape image=1,3,96,96 --json" + engine))["results"].size(), 3U);
+  EXPECT_GT(
+      json::parse(run("bench model.onnx --input-shape image=1,3,96,96 --json" + engine))["results"]
+          .size(),
+      3U);
   EXPECT_THAT(refusal("verify model.pb" + engine), HasSubstr("use --engine tensorflow"));
   EXPECT_THAT(refusal("verify model.onnx --engine onnxruntime --python nowhere"),
               HasSubstr("there is no program nowhere"));

@@ -78,7 +78,8 @@ TEST(TheOnnxRuntimePass, FollowsABodyThatComesToReadLessOfItsScope) {
   for (const std::string name : {"then_branch", "else_branch"}) {
     OnnxNet body;
     body.graph().set_name(name);
-    body.output(body.add(name + "/out", "Reshape", {"x", body.add(name + "/size", "Shape", {"like"})}));
+    body.output(
+        body.add(name + "/out", "Reshape", {"x", body.add(name + "/size", "Shape", {"like"})}));
     net.body(name, body);
   }
   const Outcome outcome(net.finish(), replaying());

@@ -46,8 +46,9 @@ class TensorFlow : public testing::Test {
 };
 
 TEST_F(TensorFlow, LoadsEachKindOfFile) {
-  for (const char* name : {"checkpoint/model.meta", "saved_model", "loading/two_savers",
-                           "loading/fed_state", "loading/loop", "loading/vocabulary", "loading/no_signature"}) {
+  for (const char* name :
+       {"checkpoint/model.meta", "saved_model", "loading/two_savers", "loading/fed_state",
+        "loading/loop", "loading/vocabulary", "loading/no_signature"}) {
     SCOPED_TRACE(name);
     const History history = runPipeline(readModel(dataFile(name)), {});
     expectSame(history, history.size());

@@ -38,7 +38,8 @@ TEST(Profile, CountsAFunctionsNodesOnceAndItsCallsAsNothing) {
 
 TEST(Profile, GoesPastANodeThatCannotRun) {
   OnnxNet net;
-  net.conv("second", net.add("winner", "Hardmax", {net.conv("first", net.input("x", {"1", "4", "8", "8"}))}));
+  net.conv("second",
+           net.add("winner", "Hardmax", {net.conv("first", net.input("x", {"1", "4", "8", "8"}))}));
   const Profile profile = profileModel(net.finish(), {});
   EXPECT_THAT(namesIn(profile), ElementsAre("first", "second"));
   EXPECT_THAT(profile.notes,

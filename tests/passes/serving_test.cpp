@@ -54,8 +54,8 @@ TEST(Serving, CutsPastTheQueueAndUndoesWhatIsBuiltIn) {
   const ServingPlan plan = proposeServing(checkpoint("queue"));
   EXPECT_THAT(tensorsOf(plan.inputs), ElementsAre("batch"));
   EXPECT_THAT(tensorsOf(plan.outputs), ElementsAre("net/logits"));
-  EXPECT_THAT(tensorsOf(plan.flags),
-              ElementsAre("net/dropout/GreaterEqual/y=0", "net/dropout/Const=1", "net/dropout/Shape=1"));
+  EXPECT_THAT(tensorsOf(plan.flags), ElementsAre("net/dropout/GreaterEqual/y=0",
+                                                 "net/dropout/Const=1", "net/dropout/Shape=1"));
   EXPECT_THAT(plan.fixes, ElementsAre("training-batch-norm"));
   EXPECT_EQ(plan.batch, std::nullopt);
 }
@@ -94,7 +94,8 @@ TEST(Serving, GivesAnInputTheShapeOfWhatItsQueueIsFilledWith) {
   Net net;
   const std::vector types{DType::Float32};
   net.add("queue", "FIFOQueueV2", {}, {{"component_types", types}});
-  net.add("put", "QueueEnqueueV2", {"queue", net.input("x", {8, 6, 6, 4})}, {{"Tcomponents", types}});
+  net.add("put", "QueueEnqueueV2", {"queue", net.input("x", {8, 6, 6, 4})},
+          {{"Tcomponents", types}});
   net.add("take", "QueueDequeueV2", {"queue"}, {{"component_types", types}});
   net.add("y", "Conv2D", {"take", net.weights("filter", {1, 1, 4, 4})},
           {{"strides", Dims{1, 1, 1, 1}}, {"padding", "SAME"}});

@@ -63,8 +63,10 @@ QString modelPage(const History& history, int function, int position, const QStr
   compare(page, "Parameters", formatCount(before.parameters), formatCount(now.parameters));
   compare(page, "Multiply-adds", before.describeMultiplyAdds(), now.describeMultiplyAdds());
   compare(page, "Transposed", before.describeTransposed(), now.describeTransposed());
-  describePorts(page, function == 0 ? "Inputs" : "The model's inputs", input.graph(), modelInputs(input));
-  describePorts(page, function == 0 ? "Outputs" : "The model's outputs", input.graph(), modelOutputs(input));
+  describePorts(page, function == 0 ? "Inputs" : "The model's inputs", input.graph(),
+                modelInputs(input));
+  describePorts(page, function == 0 ? "Outputs" : "The model's outputs", input.graph(),
+                modelOutputs(input));
   page.insert(assumptions);
   describeCounts(
       page, "Categories", before.nodesByCategory, now.nodesByCategory, [](Category category) {
