@@ -16,7 +16,7 @@ namespace {
 constexpr std::size_t kMostListed = 16;
 
 QString marked(Mark mark, const QString& text) {
-  return Page::colored(colorOf(mark), "<b>" + symbolOf(mark) + "</b> ") + text;
+  return Page::colored(colorOf(mark), "<b>" + symbolOf(mark) + "</b>&nbsp;") + text;
 }
 
 // The suffix that Grappler gives all its nodes says nothing here.
