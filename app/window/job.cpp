@@ -14,7 +14,7 @@ struct Job::Ticket {
   Ticket(Job& job, std::stop_token stop, Task task)
       : inJob(job.requests_, job.order_ == Order::InTurn ? TurnQueue::Access::Exclusive
                                                          : TurnQueue::Access::Shared),
-        onCores(job.scheduler_.cores_, job.cores_),
+        onCores(JobScheduler::cores(), job.cores_),
         stop(std::move(stop)),
         task(std::move(task)) {}
 

@@ -6,6 +6,11 @@
 
 namespace grapnel {
 
+TurnQueue& JobScheduler::cores() {
+  static TurnQueue queue;
+  return queue;
+}
+
 void JobScheduler::add(Job& job) {
   jobs_.push_back(&job);
   connect(&job, &Job::progressed, this, &JobScheduler::progressed);

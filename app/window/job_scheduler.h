@@ -26,12 +26,13 @@ class JobScheduler : public QObject {
  private:
   friend class Job;
 
+  // One for all tabs, so that none disturbs what another measures.
+  static TurnQueue& cores();
+
   void add(Job& job);
   void remove(Job& job) { std::erase(jobs_, &job); }
 
   std::vector<Job*> jobs_;
-  // One for all tabs, so that none disturbs what another measures.
-  static inline TurnQueue cores_;
 };
 
 }  // namespace grapnel

@@ -93,7 +93,7 @@ void Verifier::runAfterFixes() {
         return verify(history.at(fixed), history.result(), keptOutputs(history.edited(), pipeline),
                       optionsFor(engine), progress);
       },
-      [this, fixed, last](const Verification& verification) {
+      [this, fixed](const Verification& verification) {
         present(verification, QString("from step %L1, the last fix, to the result").arg(fixed),
                 Page::button(Command::ExportResult, "Export…"));
       });

@@ -119,7 +119,7 @@ void WindowParts::refreshPanels() {
   timeline->setRange(navigator.range());
   inspector->refresh();
   breakpoints.refresh();
-  whyNot->setSelection(navigator.selection());
+  whyNot->setSelectedNodes(navigator.selection());
 }
 
 void WindowParts::redraw() {

@@ -37,7 +37,7 @@ void checkFed(const Graph& graph, const EngineFeeds& feeds, const std::vector<st
   for (const std::string& name : outputs) roots.push_back(names.get(name).node);
   for (const NodeId id : upstreamOf(graph, roots, fed))
     if (graph[id].is(Kind::Input) && !fed.contains(id) &&
-        !(inventsText && graph[id].output().dtype == DType::String))
+        (!inventsText || graph[id].output().dtype != DType::String))
       fail("the input {0} has no value: give it with --feed {0}=FILE.npy", graph.nameOf({id, 0}));
 }
 

@@ -116,6 +116,7 @@ RunVerdict WholeRun::judgeOutput(const std::string& name, const Side& other,
 // An engine's random ops take no seed from here.
 void WholeRun::excuseRandomOutputs(std::vector<RunVerdict>& verdicts) const {
   std::vector<std::string> wanted;
+  wanted.reserve(answers_.values.size());
   for (const auto& [name, value] : answers_.values) wanted.push_back(name);
   const Answers again = expected_.run(feeds_, wanted, options_.seed, progress_);
   for (auto name = outputs_.begin(); RunVerdict & verdict : verdicts) {

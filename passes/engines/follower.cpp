@@ -64,6 +64,26 @@ const Member& leadOf(const Region& region) {
   });
 }
 
+// Gives the node that the step is about.
+NodePtr rewrite(const Region& region, Comparison& comparison, Rewriter& rewriter) {
+  const Member& lead = leadOf(region);
+  const auto origin = lead.before ? std::optional(lead.before->id) : std::nullopt;
+  for (const Member& member : region)
+    if (!member.before) comparison.pair(member.after->id, rewriter.add({}, origin));
+  const auto survivor =
+      std::ranges::find_if(region, [](const Member& member) { return computes(member.after); });
+  const Node* heir = lead.after || survivor == region.end() ? lead.after : survivor->after;
+  const auto heirId = heir ? std::optional(comparison.translate(*heir).id) : std::nullopt;
+  for (const Member& member : region) {
+    if (!member.after) continue;
+    const Node node = comparison.translate(*member.after);
+    rewriter.edit(node.id) = node;
+  }
+  for (const Member& member : region)
+    if (!member.after) rewriter.remove(member.before->id, heirId);
+  return std::make_shared<Node>(lead.before ? *lead.before : comparison.translate(*lead.after));
+}
+
 std::vector<std::string> interfaceOf(const Function& function) {
   std::vector<std::string> keys{std::to_string(function.captured)};
   for (const auto& ids : {function.arguments, function.results, function.effects()})
@@ -167,23 +187,7 @@ void Follower::change(int function, const Graph& wanted, const Author& author) {
   Rewriter rewriter(history_, function);
   for (const Region& region : regions) {
     progress_.check();
-    const Member& lead = leadOf(region);
-    const auto origin = lead.before ? std::optional(lead.before->id) : std::nullopt;
-    for (const Member& member : region)
-      if (!member.before) comparison.pair(member.after->id, rewriter.add({}, origin));
-    const auto survivor =
-        std::ranges::find_if(region, [](const Member& member) { return computes(member.after); });
-    const Node* heir = lead.after || survivor == region.end() ? lead.after : survivor->after;
-    const auto heirId = heir ? std::optional(comparison.translate(*heir).id) : std::nullopt;
-    for (const Member& member : region) {
-      if (!member.after) continue;
-      const Node node = comparison.translate(*member.after);
-      rewriter.edit(node.id) = node;
-    }
-    for (const Member& member : region)
-      if (!member.after) rewriter.remove(member.before->id, heirId);
-    const auto subject =
-        std::make_shared<Node>(lead.before ? *lead.before : comparison.translate(*lead.after));
+    const NodePtr subject = rewrite(region, comparison, rewriter);
     rewriter.commit({author.pass, author.rule, author.rule, function, subject,
                      fmt::format("{} {}.", author.subject, describe(region, *subject))});
   }

@@ -138,7 +138,7 @@ class Rehearsal {
       if (!needed.contains(id)) continue;
       Node node = body.graph[id];
       const std::string fault = faultOf(body.graph, node, inLoops);
-      bool runs = fault.empty() && !(function == 0 && node.outputs.empty());
+      bool runs = fault.empty() && (function != 0 || !node.outputs.empty());
       for (Port& input : node.inputs) {
         if (!runs || !dead_.contains(input.node)) continue;
         const std::optional<Port> value = standIn(body.graph, input);

@@ -114,6 +114,7 @@ class Planner {
     const Graph& graph = model.graph();
     const NameIndex names(graph);
     std::vector<Port> outputs;
+    outputs.reserve(plan_.outputs.size());
     for (const Choice& output : plan_.outputs) outputs.push_back(names.get(output.tensor));
     const NodeSet live = neededFor(graph, outputs);
     NodeSet found;
@@ -184,6 +185,7 @@ class Planner {
     for (const Use& use : model_.graph().uses(node.id))
       if (!use.isControl() && nodes.contains(use.consumer)) ports.insert(use.output);
     std::vector<std::string> tensors;
+    tensors.reserve(ports.size());
     for (const int port : ports)
       tensors.push_back(
           model_.graph().nameOf(node.isFeedPoint() ? node.inputs[0] : Port{node.id, port}));

@@ -66,11 +66,9 @@ OnnxNet splitInOnnx(Dim channels, const char* op = "Conv", Dim lastStride = 1) {
   return net;
 }
 
-const Pipeline kJoining{.passes = Names{"join-groups", "prune"}, .keep = {"y"}};
-
 // The convolutions that are left, once the numbers are seen to be the same.
 Names convolutionsAfter(const Model& model) {
-  const Outcome outcome(model, kJoining);
+  const Outcome outcome(model, {.passes = Names{"join-groups", "prune"}, .keep = {"y"}});
   EXPECT_TRUE(computesTheSame(outcome));
   Names ops;
   for (const Node* node : outcome.optimization.history.result().graph().nodes())

@@ -14,6 +14,11 @@ std::vector<PinnedTranspose> pinnedIn(const Model& model, const Pipeline& pipeli
   return pinnedTransposes(runPipeline(model, pipeline), pipeline);
 }
 
+Suggestion remedyOf(const PinnedTranspose& transpose) {
+  EXPECT_TRUE(transpose.remedy);
+  return transpose.remedy.value_or(Suggestion());
+}
+
 TEST(PinnedTransposes, ComeLargestFirstWithWhatPinsAndFreesEach) {
   Net net(Layout::ChannelsFirst);
   net.output(net.conv("conv", net.image(), {{"strides", Dims{1, 1, 2, 2}}}));
@@ -25,10 +30,10 @@ TEST(PinnedTransposes, ComeLargestFirstWithWhatPinsAndFreesEach) {
   EXPECT_EQ(pinned[0].after.node->name, "conv");
   EXPECT_EQ(pinned[0].after.why, "conv runs with the channels last (NHWC)");
   for (const PinnedTranspose& transpose : pinned) {
-    EXPECT_EQ(transpose.remedy.value().change, "--free-io");
+    EXPECT_EQ(remedyOf(transpose).change, "--free-io");
     EXPECT_THAT(transpose.caveat, HasSubstr("callers must change"));
   }
-  EXPECT_THAT(pinnedIn(net.finish(), pinned[0].remedy.value().pipeline), IsEmpty());
+  EXPECT_THAT(pinnedIn(net.finish(), remedyOf(pinned[0]).pipeline), IsEmpty());
 }
 
 TEST(PinnedTransposes, NameThePassThatIsMissing) {
@@ -37,7 +42,7 @@ TEST(PinnedTransposes, NameThePassThatIsMissing) {
   net.conv("conv", net.transpose("back", "relu", {0, 3, 1, 2}));
   const std::vector<PinnedTranspose> pinned = pinnedIn(net.finish(), {.passes = Names()});
   ASSERT_EQ(pinned.size(), 2);
-  EXPECT_EQ(pinned[1].remedy.value().change, "--then fold-transposes");
+  EXPECT_EQ(remedyOf(pinned[1]).change, "--then fold-transposes");
   EXPECT_EQ(pinned[1].caveat, "");
 }
 
@@ -45,7 +50,7 @@ TEST(PinnedTransposes, AreLeftToTheCallersOfAnOnnxModelByEdits) {
   OnnxNet net;
   net.conv("conv", net.transpose("in", net.input("x", {"2", "5", "6", "4"}), {0, 3, 1, 2}));
   net.transpose("y", "conv", {0, 2, 3, 1});
-  const Pipeline remedy = pinnedIn(net.finish()).at(0).remedy.value().pipeline;
+  const Pipeline remedy = remedyOf(pinnedIn(net.finish()).at(0)).pipeline;
   const Model result = runPipeline(net.finish(), remedy).result();
   EXPECT_EQ(opsOf(result), "Conv");
   EXPECT_EQ(result.graph().nameOf(modelInputs(result).at(0)), "x");

@@ -29,7 +29,7 @@ enum class Nearness : std::uint8_t { Name, NameInOtherCase, Tensor, Ending, Star
 
 Nearness nearnessOf(const Node& node, std::string_view query) {
   const auto isQuery = [&](std::string_view text) {
-    return text.size() == query.size() && qstrnicmp(text.data(), query.data(), query.size()) == 0;
+    return QByteArrayView(text).compare(query, Qt::CaseInsensitive) == 0;
   };
   const std::string_view name = node.name;
   if (name == query) return Nearness::Name;

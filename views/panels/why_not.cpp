@@ -78,7 +78,7 @@ void WhyNot::setOptimization(const std::shared_ptr<const Optimization>& optimiza
   refill();
 }
 
-void WhyNot::setSelection(const Selection& selection) {
+void WhyNot::setSelectedNodes(const Selection& selection) {
   if (selection == selection_ || (!selection.empty() && selection == chosen_)) return;
   selection_ = selection;
   refill();

@@ -18,7 +18,7 @@ class WhyNot : public QTreeWidget {
 
   void setOptimization(const std::shared_ptr<const Optimization>& optimization);
   // Only the rewrites at these nodes are listed, unless there are no nodes or the list chose them.
-  void setSelection(const Selection& selection);
+  void setSelectedNodes(const Selection& selection);
   // With no selection, only those that match are listed: by their node, rule or reason.
   void setSearch(const QString& query);
 

@@ -50,6 +50,23 @@ void relabel(Editor& editor, NodeId id, const std::string& name) {
   editor.put(std::move(node));
 }
 
+// Gives whether the tensor that now has this name is in any.
+bool renameInSignatures(Model& model, const std::string& name) {
+  bool found = false;
+  for (ModelSignature& signature : model.signatures) {
+    for (auto* tensors : {&signature.inputs, &signature.outputs}) {
+      for (auto& [key, port] : *tensors) {
+        if (model.graph().nameOf(port) != name) continue;
+        if (key != name && std::ranges::count(*tensors, name, &ModelSignature::Tensor::key) > 0)
+          fail("The signature {} has another tensor named {}.", signature.name, name);
+        key = name;
+        found = true;
+      }
+    }
+  }
+  return found;
+}
+
 }  // namespace
 
 bool isInLoop(const Graph& graph, Port tensor) {
@@ -158,18 +175,7 @@ std::string rename(Editor& editor, const Site& site, const HandEdit& edit) {
     editor.put(std::move(freed));
   }
 
-  bool isBorder = false;
-  for (ModelSignature& signature : editor.model.signatures) {
-    for (auto* tensors : {&signature.inputs, &signature.outputs}) {
-      for (auto& [key, port] : *tensors) {
-        if (editor.model.graph().nameOf(port) != name || site.function != 0) continue;
-        if (key != name && std::ranges::count(*tensors, name, &ModelSignature::Tensor::key) > 0)
-          fail("The signature {} has another tensor named {}.", signature.name, name);
-        key = name;
-        isBorder = true;
-      }
-    }
-  }
+  const bool isBorder = site.function == 0 && renameInSignatures(editor.model, name);
   return fmt::format("{} is now named {}.{}", was, name,
                      isBorder ? " The model's callers must use the new name." : "");
 }

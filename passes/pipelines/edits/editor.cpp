@@ -78,6 +78,7 @@ Editor::Editor(const Model& before, int function, const std::vector<std::string>
   if (!keep.empty()) {
     const NameIndex names(model.graph());
     std::vector<Port> outputs;
+    outputs.reserve(keep.size());
     for (const std::string& name : keep) outputs.push_back(names.get(name));
     declare(outputs);
   } else if (const std::vector<Port> unread = modelOutputs(model);

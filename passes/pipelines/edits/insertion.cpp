@@ -140,6 +140,7 @@ std::string whyNoInsertion(const Site& site) {
 std::string insert(Editor& editor, const Site& site, const HandEdit& edit) {
   const std::vector<Node> nodes = offeredAt(site);
   std::vector<std::string> names;
+  names.reserve(nodes.size());
   for (const Node& node : nodes) names.push_back(offer(site, node).op);
   const std::size_t index = std::ranges::find(names, edit.key) - names.begin();
   if (index == names.size())

@@ -41,6 +41,13 @@ std::string pinAt(const Context& context, const Node& node, const Dims& order) {
              : "";
 }
 
+// What the nodes on that side would have to take on. Empty where it is not known.
+Dims orderToGetPast(const Graph& graph, const Node& transpose, Direction side) {
+  const Dims* own = transpose.reader().permutation(graph, transpose);
+  if (!own || !isPermutation(*own)) return {};
+  return side == Direction::Downstream ? inverseOf(*own) : *own;
+}
+
 }  // namespace
 
 TransposePin nearestPin(const Context& context, const Node& transpose, Direction side) {
@@ -49,8 +56,7 @@ TransposePin nearestPin(const Context& context, const Node& transpose, Direction
   const bool downstream = side == Direction::Downstream;
   if (downstream && context.keeps(transpose))
     return {graph.find(transpose.id), "its own result is an output of the model"};
-  const Dims* own = transpose.reader().permutation(graph, transpose);
-  const Dims order = own && isPermutation(*own) ? (downstream ? inverseOf(*own) : *own) : Dims();
+  const Dims order = orderToGetPast(graph, transpose, side);
   std::vector<NodeId> queue{transpose.id};
   for (std::size_t next = 0; next < std::min(queue.size(), kMostNodes); ++next) {
     const Node& node = graph[queue[next]];

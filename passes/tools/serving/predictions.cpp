@@ -80,6 +80,7 @@ class PredictionFinder {
   // Labels are the data that reaches no layer.
   void findLabels() {
     std::vector<NodeId> last;
+    last.reserve(layers_.size());
     for (const Node* layer : layers_) last.push_back(layer->id);
     const NodeSet network = upstreamOf(graph_, std::move(last));
     std::vector<Port> labels;
@@ -109,6 +110,7 @@ class PredictionFinder {
 
   std::vector<Tower> findTowers() const {
     std::vector<Port> results;
+    results.reserve(layers_.size());
     for (const Node* layer : layers_) results.push_back({layer->id, 0});
     NodeSet hidden = dependentsOf(graph_, results);
     for (const Port result : results) hidden.insert(result.node);
@@ -236,7 +238,7 @@ class PredictionFinder {
   }
 
   static std::string explain(const Node& layer, const Node& end, int copies) {
-    const std::string why =
+    std::string why =
         &layer == &end
             ? "It is the last layer, and only training goes on from there."
             : fmt::format("It follows the last layer, {}, and only training goes on from there.",
