@@ -11,16 +11,6 @@
 namespace grapnel::test {
 namespace {
 
-template <class Action>
-std::string failureFrom(Action action) {
-  try {
-    action();
-  } catch (const EngineFailure& failure) {
-    return failure.what();
-  }
-  return "";
-}
-
 Model endlessLoop() {
   OnnxNet body;
   body.input("turn", {}, DType::Int64);
@@ -78,9 +68,9 @@ TEST_F(TheWorker, StaysWarm) {
 
 TEST_F(TheWorker, IsReplacedAfterItIsKilledInMidRun) {
   const Engine engine = wrapped();
-  EXPECT_THAT(failureFrom([&] { interrupt(engine, [&] { kill(pid(), SIGKILL); }); }),
+  EXPECT_THAT(errorFrom<EngineFailure>([&] { interrupt(engine, [&] { kill(pid(), SIGKILL); }); }),
               HasSubstr("ONNX Runtime was killed, as happens when memory runs out"));
-  EXPECT_THAT(failureFrom([&] { interrupt(engine, [&] { kill(pid(), SIGABRT); }); }),
+  EXPECT_THAT(errorFrom<EngineFailure>([&] { interrupt(engine, [&] { kill(pid(), SIGABRT); }); }),
               HasSubstr("crashed with signal 6"));
   EXPECT_EQ(relu(engine), 3);
 }
@@ -95,20 +85,22 @@ TEST_F(TheWorker, IsStoppedByACancel) {
 TEST_F(TheWorker, IsStoppedWhenItHangs) {
   Engine engine = wrapped("echo waiting for a device >&2; read request; read never");
   engine.timeoutSeconds = 1;
-  EXPECT_THAT(failureFrom([&] { relu(engine); }), HasSubstr("gave no answer in 1 s"));
+  EXPECT_THAT(errorFrom<EngineFailure>([&] { relu(engine); }), HasSubstr("gave no answer in 1 s"));
   EXPECT_NE(kill(pid(), 0), 0);
 }
 
 TEST_F(TheWorker, LeavesItsLastWords) {
-  EXPECT_EQ(failureFrom([&] { relu(wrapped("echo libcudnn.so.9 is missing >&2; exit 3")); }),
-            "ONNX Runtime ended with status 3. Its last words:\nlibcudnn.so.9 is missing");
+  EXPECT_EQ(
+      errorFrom<EngineFailure>([&] { relu(wrapped("echo libcudnn.so.9 is missing >&2; exit 3")); }),
+      "ONNX Runtime ended with status 3. Its last words:\nlibcudnn.so.9 is missing");
 }
 
 TEST_F(TheWorker, NamesThePackageThatIsMissing) {
-  EXPECT_THAT(failureFrom([&] { relu(wrapped("", "-S")); }),
+  EXPECT_THAT(errorFrom<EngineFailure>([&] { relu(wrapped("", "-S")); }),
               HasSubstr(folder.path("python") + " -m pip install onnxruntime"));
-  EXPECT_THAT(failureFrom([&] { relu(engineNamed("onnxruntime", folder.path("none"))); }),
-              HasSubstr("there is no program"));
+  EXPECT_THAT(
+      errorFrom<EngineFailure>([&] { relu(engineNamed("onnxruntime", folder.path("none"))); }),
+      HasSubstr("there is no program"));
 }
 
 TEST_F(TheWorker, ImportsNothingFromTheCurrentFolderOrTheModels) {

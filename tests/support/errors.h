@@ -7,11 +7,11 @@
 namespace grapnel::test {
 
 // The message that the user would get; empty if the action succeeds.
-template <class Action>
+template <class Thrown = Error, class Action>
 std::string errorFrom(Action action) {
   try {
     action();
-  } catch (const Error& error) {
+  } catch (const Thrown& error) {
     return error.what();
   }
   return "";
