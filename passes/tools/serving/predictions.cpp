@@ -35,9 +35,10 @@ class PredictionFinder {
   std::vector<Choice> run() const {
     std::vector<Choice> outputs = declaredOutputs();
     if (!outputs.empty()) return outputs;
+    const NodeSet scored = upstreamOf(graph_, {judged_.begin(), judged_.end()});
     std::set<NodeId> listed;
     for (const auto& [tower, copies] : chooseTowers())
-      for (const Node* layer : layersThatCount(tower))
+      for (const Node* layer : layersThatCount(tower, scored))
         if (const Node& end = endAfter(*layer); listed.insert(end.id).second)
           outputs.push_back({graph_.nameOf({end.id, 0}), explain(*layer, end, copies)});
     return outputs;
@@ -137,8 +138,7 @@ class PredictionFinder {
   }
 
   // Where a loss reads some of a tower's last layers, the others were left over by mistake.
-  std::vector<const Node*> layersThatCount(const Tower& tower) const {
-    const NodeSet scored = upstreamOf(graph_, {judged_.begin(), judged_.end()});
+  static std::vector<const Node*> layersThatCount(const Tower& tower, const NodeSet& scored) {
     std::vector<const Node*> layers = tower.lastLayers;
     std::erase_if(layers, [&](const Node* layer) { return !scored.contains(layer->id); });
     return layers.empty() ? tower.lastLayers : layers;
