@@ -68,7 +68,7 @@ void CanvasController::colorByProfile(const Profile& profile) {
   }
   colorByTimes(std::move(milliseconds));
   insertedOps_ = std::move(inserted);
-  recolor();
+  showTags();
 }
 
 void CanvasController::colorByErrors(NodeValues errors) {
