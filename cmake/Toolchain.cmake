@@ -56,7 +56,8 @@ if(GRAPNEL_CUDA AND CMAKE_CUDA_COMPILER)
   # Debian 12's CMake is one patch release too old to know this flag.
   set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
   set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
-  add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>")
+  # The stream that all threads share cannot be recorded into a graph.
+  add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings;--default-stream=per-thread>")
 else()
   set(GRAPNEL_CUDA OFF)
 endif()

@@ -47,7 +47,7 @@ Job prepareTranspose(const Tensor& from, const MatrixBatch& batch, Tensor& to) {
 }
 
 Stopwatch inARow(const std::vector<Job>& jobs) {
-  return Gpu::stopwatch([jobs] {
+  return stopwatch([jobs] {
     for (const Job& job : jobs) job.launch();
   });
 }

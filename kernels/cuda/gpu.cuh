@@ -11,16 +11,9 @@
 #include "kernels/cuda/cuda.h"
 #include "kernels/cuda/grid.h"
 #include "kernels/cuda/session.h"
-#include "kernels/error.h"
+#include "kernels/cuda/stopwatch.cuh"
 
 namespace grapnel::cuda {
-
-inline void check(cudaError_t status) {
-  if (status == cudaSuccess) return;
-  // Or the next launch would be blamed for it.
-  cudaGetLastError();
-  throw Error(std::string("CUDA: ") + cudaGetErrorString(status));
-}
 
 template <class Kernel>
 __global__ void __launch_bounds__(kThreads) runPhases(const Kernel kernel) {
@@ -101,34 +94,7 @@ class Gpu : public std::enable_shared_from_this<Gpu> {
     return job;
   }
 
-  static Stopwatch stopwatch(std::function<void()> launch) {
-    return [launch = std::move(launch)](int repeats) {
-      return timed([&] {
-        for (int i = 0; i < repeats; ++i) launch();
-      });
-    };
-  }
-
  private:
-  static std::shared_ptr<CUevent_st> makeEvent() {
-    cudaEvent_t event = nullptr;
-    check(cudaEventCreate(&event));
-    return {event, cudaEventDestroy};
-  }
-
-  static double timed(const std::function<void()>& work) {
-    const auto start = makeEvent();
-    const auto stop = makeEvent();
-    check(cudaEventRecord(start.get()));
-    work();
-    check(cudaGetLastError());
-    check(cudaEventRecord(stop.get()));
-    check(cudaEventSynchronize(stop.get()));
-    float milliseconds = 0;
-    check(cudaEventElapsedTime(&milliseconds, start.get(), stop.get()));
-    return milliseconds;
-  }
-
   std::vector<std::shared_ptr<void>> memory_;
   Session::Results results_;
   std::vector<std::function<void()>> launches_;

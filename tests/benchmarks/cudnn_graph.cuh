@@ -55,6 +55,7 @@ class CudnnOperation {
     cudnnHandle_t handle = nullptr;
     check(cudnnCreate(&handle));
     handle_.reset(handle, cudnnDestroy);
+    check(cudnnSetStream(handle, cudaStreamPerThread));
   }
 
   Descriptor& attributes() { return operation_; }
