@@ -1,5 +1,7 @@
 #include "core/files/foreign.h"
 
+#include <algorithm>
+
 #include "kernels/error.h"
 
 namespace grapnel {

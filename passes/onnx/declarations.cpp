@@ -1,5 +1,7 @@
 #include "passes/onnx/declarations.h"
 
+#include <ranges>
+
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
 #include "core/onnx/ops/ops.h"

@@ -1,5 +1,7 @@
 #include "passes/rules/structure/no_ops.h"
 
+#include <ranges>
+
 #include "core/analysis/weights.h"
 #include "core/ops/ports.h"
 #include "passes/driver/edit.h"

@@ -1,6 +1,7 @@
 #include "passes/tools/serving/predictions.h"
 
 #include <algorithm>
+#include <set>
 
 #include "core/analysis/data_flow.h"
 #include "core/analysis/norms.h"
