@@ -69,7 +69,7 @@ constexpr CommandInfo kCommands[] = {
     {ZoomOut, "zoomOut", Menu::View, "Zoom Out",
      {Qt::CTRL | Qt::Key_Minus, Qt::Key_Minus}, Need::Model},
     {ActualSize, "actualSize", Menu::View, "Actual Size", {Qt::CTRL | Qt::Key_0}, Need::Model},
-    {Groups, "groups", Menu::View, "Group by Name Scope",
+    {GroupByScope, "groups", Menu::View, "Group by Name Scope",
      {Qt::Key_G}, Need::Model, kStartsGroup | kSwitch},
     {Neighbourhood, "neighbourhood", Menu::View, "Only the Selection's Neighbourhood",
      {Qt::Key_I}, Need::Model, kSwitch},

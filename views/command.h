@@ -48,7 +48,7 @@ enum class Command : std::uint8_t {
   ZoomIn,
   ZoomOut,
   ActualSize,
-  Groups,
+  GroupByScope,
   Neighbourhood,
   Flatten,
   SideBySide,

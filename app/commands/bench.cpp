@@ -13,7 +13,7 @@
 namespace grapnel::commands {
 namespace {
 
-struct Options {
+struct BenchFlags {
   ModelRequest model;
   std::string nodes;
   BenchOptions bench;
@@ -28,7 +28,7 @@ struct Options {
   std::string csv;
 };
 
-std::vector<std::optional<std::int64_t>> batchesOf(const Options& options) {
+std::vector<std::optional<std::int64_t>> batchesOf(const BenchFlags& options) {
   std::vector<std::optional<std::int64_t>> batches;
   for (const std::string& text : options.batches) {
     batches.emplace_back(QString::fromStdString(text).toInt());
@@ -38,7 +38,7 @@ std::vector<std::optional<std::int64_t>> batchesOf(const Options& options) {
   return batches;
 }
 
-void compareVariants(const Options& options) {
+void compareVariants(const BenchFlags& options) {
   const Model model = loadWithNotes(options.model);
   const NamePattern pattern(options.nodes);
   std::set<NodeId> nodes;
@@ -87,7 +87,7 @@ void printProfile(EngineProfile profile) {
              inserted > 0 ? ", and those that it inserted " + formatMilliseconds(inserted) : "");
 }
 
-void profile(const Options& options) {
+void profile(const BenchFlags& options) {
   const Model model = loadWithNotes(options.model);
   EngineProfile profile = about(options.model, [&] {
     return profileInEngine(
@@ -102,7 +102,7 @@ void profile(const Options& options) {
   printProfile(profile);
 }
 
-void run(Options options) {
+void run(BenchFlags options) {
   constexpr int kMostThreads = 1024;
   if (options.threads > kMostThreads) fail("--threads must be at most {}", kMostThreads);
   options.bench.threads = options.threads.value_or(0);
@@ -130,7 +130,7 @@ void run(Options options) {
 }  // namespace
 
 void addBench(Arguments& program) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<BenchFlags>();
   Arguments command =
       program.subcommand("bench",
                          "Times batch norms at their real shapes, in both layouts, "

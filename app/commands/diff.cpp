@@ -12,7 +12,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-struct Options {
+struct DiffFlags {
   ModelRequest model;
   bool json = false;
 };
@@ -86,7 +86,7 @@ void printText(const Optimization& comparison) {
   if (history.size() == 0) fmt::print("Nothing differs.\n");
 }
 
-void run(const Options& options) {
+void run(const DiffFlags& options) {
   if (!isComparison(options.model))
     fail("OTHER is required, unless MODEL is a folder of Grappler's dumps");
   const Optimization comparison = loadComparison(options.model, TerminalProgress());
@@ -97,7 +97,7 @@ void run(const Options& options) {
 }  // namespace
 
 void addDiff(Arguments& program) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<DiffFlags>();
   Arguments command = program.subcommand(
       "diff",
       "Lists how two models differ, or what each optimizer did in a folder of Grappler's dumps",

@@ -13,10 +13,10 @@
 namespace grapnel::commands {
 namespace {
 
-using Json = nlohmann::json;
+using SortedJson = nlohmann::json;
 using Table = std::vector<std::vector<std::string>>;
 
-struct Options {
+struct InfoFlags {
   ModelRequest model;
   bool shapes = false;
   bool json = false;
@@ -32,44 +32,45 @@ void forEachRankedTensor(const Graph& graph, Visitor visit) {
         visit(label ? label->name : fmt::format("{}:{}", node->name, port), node->output(port));
 }
 
-Json describe(const Graph& graph, const std::vector<Port>& ports) {
-  Json list = Json::array();
+SortedJson describe(const Graph& graph, const std::vector<Port>& ports) {
+  SortedJson list = SortedJson::array();
   for (const Port port : ports) {
     const TensorType& type = graph.typeOf(port);
-    list.push_back({{"name", graph.nameOf(port)},
-                    {"dtype", toString(type.dtype)},
-                    {"shape", type.shape.hasRank() ? Json(withMinusOne(type.shape)) : Json()}});
+    list.push_back(
+        {{"name", graph.nameOf(port)},
+         {"dtype", toString(type.dtype)},
+         {"shape", type.shape.hasRank() ? SortedJson(withMinusOne(type.shape)) : SortedJson()}});
   }
   return list;
 }
 
-void printJson(const Model& model, const Summary& summary, bool shapes) {
+void printInfoAsJson(const Model& model, const Summary& summary, bool shapes) {
   const Graph& graph = model.graph();
-  Json json{{"format", kindOfFile(model)},
-            {"nodes", summary.nodes},
-            {"functions", model.functions.size() - 1},
-            {"inputs", describe(graph, modelInputs(model))},
-            {"outputs", describe(graph, modelOutputs(model))},
-            {"ops", summary.nodesByOp},
-            {"categories", Json::object()},
-            {"layouts", summary.nodesByLayout},
-            {"parameters", summary.parameters},
-            {"parameter_bytes", summary.parameterBytes},
-            {"multiply_adds", summary.multiplyAdds},
-            {"bytes_transposed", summary.bytesTransposed},
-            {"open_sizes", summary.multiplyAddsAreOpen || summary.bytesTransposedAreOpen}};
+  SortedJson json{{"format", kindOfFile(model)},
+                  {"nodes", summary.nodes},
+                  {"functions", model.functions.size() - 1},
+                  {"inputs", describe(graph, modelInputs(model))},
+                  {"outputs", describe(graph, modelOutputs(model))},
+                  {"ops", summary.nodesByOp},
+                  {"categories", SortedJson::object()},
+                  {"layouts", summary.nodesByLayout},
+                  {"parameters", summary.parameters},
+                  {"parameter_bytes", summary.parameterBytes},
+                  {"multiply_adds", summary.multiplyAdds},
+                  {"bytes_transposed", summary.bytesTransposed},
+                  {"open_sizes", summary.multiplyAddsAreOpen || summary.bytesTransposedAreOpen}};
   json["signatures"] = model.signatureNames;
   json["tag_sets"] = tagSetsOf(model);
   json["notes"] = model.notes;
   for (const auto& [category, count] : summary.nodesByCategory)
     json["categories"][std::string(toString(category))] = count;
   if (shapes) {
-    Json& all = json["shapes"] = Json::object();
+    SortedJson& all = json["shapes"] = SortedJson::object();
     forEachRankedTensor(graph, [&](const std::string& name, const TensorType& type) {
       all[name] = withMinusOne(type.shape);
     });
   }
-  fmt::print("{}\n", json.dump(-1, ' ', false, Json::error_handler_t::replace));
+  fmt::print("{}\n", json.dump(-1, ' ', false, SortedJson::error_handler_t::replace));
 }
 
 void printSection(const char* title, const Table& table, std::size_t firstNumber) {
@@ -101,7 +102,7 @@ void printCounts(const char* title, const std::map<Key, int>& counts) {
   printSection(title, table, 1);
 }
 
-void printText(const Model& model, const Summary& summary, bool shapes) {
+void printInfo(const Model& model, const Summary& summary, bool shapes) {
   const Graph& graph = model.graph();
   fmt::print("{} with {} and {}\n", kindOfFile(model), counted(summary.nodes, "node"),
              counted(model.functions.size() - 1, "function"));
@@ -127,7 +128,7 @@ void printText(const Model& model, const Summary& summary, bool shapes) {
 }  // namespace
 
 void addInfo(Arguments& program) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<InfoFlags>();
   Arguments command =
       program.subcommand("info", "Lists a model's inputs, outputs, ops, weights and layouts",
                          "grapnel info model.pb --shapes");
@@ -136,7 +137,7 @@ void addInfo(Arguments& program) {
   command.flag("--json", options->json, "Prints one JSON document");
   command.onRun([options] {
     const Model& model = keptToTheEnd(loadWithNotes(options->model));
-    (options->json ? printJson : printText)(model, summarize(model), options->shapes);
+    (options->json ? printInfoAsJson : printInfo)(model, summarize(model), options->shapes);
   });
 }
 

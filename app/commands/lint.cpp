@@ -10,7 +10,7 @@ namespace grapnel::commands {
 
 namespace {
 
-struct Options {
+struct LintFlags {
   ModelRequest model;
   Target target;
   bool all = false;
@@ -50,7 +50,7 @@ void printGroup(const FindingGroup& group, bool all) {
                kind.fixChangesNumbers ? " (this changes the numbers)" : "");
 }
 
-void run(const Options& options) {
+void run(const LintFlags& options) {
   const Model model = loadWithNotes(options.model);
   const std::vector<Finding> findings = lint(model, options.target, TerminalProgress());
   if (options.json) {
@@ -67,7 +67,7 @@ void run(const Options& options) {
 }  // namespace
 
 void addLint(Arguments& program) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<LintFlags>();
   Arguments command = program.subcommand(
       "lint", "Finds what is wrong with a model's layouts, devices and batch norms",
       "grapnel lint model.pb --target cpu");

@@ -9,7 +9,7 @@
 namespace grapnel::commands {
 namespace {
 
-struct Options {
+struct OptimizeFlags {
   ModelRequest model;
   Pipeline pipeline;
   std::string output;
@@ -18,7 +18,7 @@ struct Options {
   bool steps = false;
 };
 
-void run(Options options) {
+void run(OptimizeFlags options) {
   Model model = loadWithNotes(options.model);
   if (model.dialect->format() == Format::Onnx && formatNamedBy(options.output) == Format::TfLite)
     options.pipeline.target = {Target::Kind::TfLite};
@@ -37,7 +37,7 @@ void run(Options options) {
 }  // namespace
 
 void addOptimize(Arguments& program) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<OptimizeFlags>();
   Arguments command = program.subcommand(
       "optimize", "Runs passes, writes the result and prints what changed",
       "grapnel optimize model.pb -o fast.pb --target gpu:7.5 --trace steps.json");

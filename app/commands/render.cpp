@@ -13,7 +13,7 @@
 namespace grapnel::commands {
 namespace {
 
-struct Options {
+struct RenderFlags {
   ModelRequest model;
   Pipeline pipeline;
   Drawing drawing;
@@ -33,7 +33,7 @@ QSize parseSize(const std::string& text) {
   return size;
 }
 
-void run(Options options) {
+void run(RenderFlags options) {
   Drawing& drawing = options.drawing;
   if (!options.size.empty()) drawing.size = parseSize(options.size);
   if (!drawing.size) drawing.folding.mode = Folding::Mode::Flat;
@@ -68,7 +68,7 @@ void draw(const Optimization& optimization, const Drawing& drawing) {
 }
 
 void addRender(Arguments& program) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<RenderFlags>();
   Arguments command = program.subcommand(
       "render", "Draws a model, the result of a pipeline, or one of its steps",
       "grapnel render model.pb -o step.png --target gpu:7.5 --step 12 --size 1280x720");

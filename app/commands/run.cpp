@@ -14,7 +14,7 @@
 namespace grapnel::commands {
 namespace {
 
-struct Options {
+struct RunFlags {
   ModelRequest model;
   std::vector<std::string> feeds;
   std::vector<std::string> fetches;
@@ -37,7 +37,7 @@ std::vector<std::string> separated(const NameIndex& names,
 }
 
 // Makes the folder.
-std::filesystem::path fileFor(const Options& options, std::size_t index) {
+std::filesystem::path fileFor(const RunFlags& options, std::size_t index) {
   std::error_code error;
   std::filesystem::create_directories(options.folder, error);
   if (error) fail("{}: cannot be made a folder: {}", options.folder, error.message());
@@ -46,7 +46,7 @@ std::filesystem::path fileFor(const Options& options, std::size_t index) {
 
 using Table = std::vector<std::vector<std::string>>;
 
-Table runHere(const Options& options, const Model& model, const std::vector<std::string>& wanted) {
+Table runHere(const RunFlags& options, const Model& model, const std::vector<std::string>& wanted) {
   const NamedFeeds given = readFeeds(options.feeds);
   const NameIndex names(model.graph());
   const std::vector<Tensor> results = about(options.model, [&] {
@@ -68,7 +68,7 @@ Table runHere(const Options& options, const Model& model, const std::vector<std:
 }
 
 // The files pass through unread, so they may hold whatever the engine takes, such as text.
-Table runInEngine(const Options& options, const Model& model,
+Table runInEngine(const RunFlags& options, const Model& model,
                   const std::vector<std::string>& wanted) {
   if (options.device != Device::Cpu)
     fail(
@@ -96,7 +96,7 @@ Table runInEngine(const Options& options, const Model& model,
   });
 }
 
-void run(const Options& options) {
+void run(const RunFlags& options) {
   const Model model = loadWithNotes(options.model);
   const std::vector<std::string> wanted = separated(NameIndex(model.graph()), options.fetches);
   printTable((options.engine ? runInEngine : runHere)(options, model, wanted), 4);
@@ -105,7 +105,7 @@ void run(const Options& options) {
 }  // namespace
 
 void addRun(Arguments& program) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<RunFlags>();
   Arguments command =
       program.subcommand("run", "Computes tensors with Grapnel's own kernels, or in an engine",
                          "grapnel run model.pb --feed x=x.npy --fetch norm,norm:1 -o results");

@@ -13,7 +13,7 @@ namespace grapnel::commands {
 
 namespace {
 
-struct Options {
+struct VerifyFlags {
   ModelRequest model;
   std::string other;
   Pipeline pipeline;
@@ -75,7 +75,7 @@ void printText(const Verification& result, bool byTensor) {
   if (result.outcome() != Agreement::Unchecked) fmt::print("{}\n", printable(result.summary()));
 }
 
-VerifyOptions settingsOf(const Options& options) {
+VerifyOptions settingsOf(const VerifyFlags& options) {
   Engine engine = options.engine;
   engine.python = options.pipeline.python;
   const std::shared_ptr<Witness> witness = witnessFor(engine);
@@ -89,7 +89,7 @@ VerifyOptions settingsOf(const Options& options) {
 }
 
 // Each engine that is named must read one of the two files. The other gets its own format's.
-void checkEngines(const Options& options, Format first, Format second) {
+void checkEngines(const VerifyFlags& options, Format first, Format second) {
   if (options.against.empty() && options.engine && options.engine.kind->format == second) return;
   options.engine.checkReads(first);
   Engine other;
@@ -97,7 +97,7 @@ void checkEngines(const Options& options, Format first, Format second) {
   other.checkReads(second);
 }
 
-Verification check(const Options& options) {
+Verification check(const VerifyFlags& options) {
   const bool hasPipeline = options.pipeline != Pipeline{.keep = options.pipeline.keep,
                                                         .python = options.pipeline.python};
   if (!options.other.empty() && hasPipeline) fail("give either OTHER or a pipeline, not both");
@@ -123,7 +123,7 @@ Verification check(const Options& options) {
   });
 }
 
-void run(const Options& options) {
+void run(const VerifyFlags& options) {
   const Verification result = check(options);
   if (options.json) {
     printJson(result);
@@ -138,7 +138,7 @@ void run(const Options& options) {
 }  // namespace
 
 void addVerify(Arguments& program) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<VerifyFlags>();
   Arguments command = program.subcommand(
       "verify", "Checks that a pipeline, or another model, gives the same numbers",
       "grapnel verify model.pb --target gpu:7.5");

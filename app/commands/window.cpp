@@ -12,7 +12,7 @@
 namespace grapnel::commands {
 namespace {
 
-struct Options {
+struct WindowFlags {
   ModelRequest model;
   Pipeline pipeline;
 };
@@ -23,7 +23,7 @@ bool hasDisplay() {
          !qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM");
 }
 
-void tour(const Options& options) {
+void tour(const WindowFlags& options) {
   const std::string picture = "grapnel-example.png";
   const Optimization optimization = optimize(loadModel(options.model), options.pipeline);
   const int steps = optimization.history.size();
@@ -37,7 +37,7 @@ void tour(const Options& options) {
   fmt::print("\n{} shows the graph, with all that the steps changed.\n", picture);
 }
 
-void run(Options options) {
+void run(WindowFlags options) {
   const bool isExample = !options.model.example.empty();
   if (isExample && options.pipeline.isDefault()) {
     const std::string python = options.pipeline.python;
@@ -61,7 +61,7 @@ void run(Options options) {
 }  // namespace
 
 void addWindow(Arguments& program) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<WindowFlags>();
   program.model(options->model);
   program.pipeline(options->pipeline);
   program.comparison("--compare", options->model);

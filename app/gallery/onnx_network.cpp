@@ -7,8 +7,8 @@ namespace grapnel {
 
 namespace {
 
-constexpr Dim kChannels = 16;
-constexpr Dim kClasses = 10;
+constexpr Dim kOnnxChannels = 16;
+constexpr Dim kOnnxClasses = 10;
 
 class Exporter : public GraphBuilder {
  public:
@@ -28,17 +28,17 @@ class Exporter : public GraphBuilder {
 
   std::string layer(const std::string& scope, const std::string& x, Attributes window) {
     Names inputs{op(scope + "/conv", "Conv",
-                    {x, weights(scope + "/weight", {kChannels, typeOf(x).shape[1], 3, 3})},
+                    {x, weights(scope + "/weight", {kOnnxChannels, typeOf(x).shape[1], 3, 3})},
                     std::move(window))};
     for (const char* vector : {"/scale", "/bias", "/mean", "/variance"})
-      inputs.push_back(weights(scope + vector, {kChannels}, 0.5, 1.5));
+      inputs.push_back(weights(scope + vector, {kOnnxChannels}, 0.5, 1.5));
     return op(scope, "Relu", {op(scope + "/norm", "BatchNormalization", inputs)});
   }
 
   std::string gate(const std::string& scope, const std::string& x) {
     const std::string last = op(scope + "/in", "Transpose", {x}, {{"perm", Dims{0, 2, 3, 1}}});
     const std::string scaled =
-        op(scope, "Mul", {last, weights(scope + "/gamma", {kChannels}, 0.5, 1.5)});
+        op(scope, "Mul", {last, weights(scope + "/gamma", {kOnnxChannels}, 0.5, 1.5)});
     return op(scope + "/out", "Transpose", {op(scope, "Softmax", {scaled})},
               {{"perm", Dims{0, 3, 1, 2}}});
   }
@@ -63,11 +63,11 @@ Model exportedNetwork() {
       net.layer("/block", net.gate("/gate", stem), {{"pads", Dims{1, 1, 1, 1}}});
   const std::string pooled =
       net.op("/head", "GlobalAveragePool", {net.op("/block", "Add", {block, stem})});
-  const std::string product =
-      net.op("/head", "MatMul",
-             {net.flatten("/head", pooled), net.weights("/head/weight", {kChannels, kClasses})});
+  const std::string product = net.op(
+      "/head", "MatMul",
+      {net.flatten("/head", pooled), net.weights("/head/weight", {kOnnxChannels, kOnnxClasses})});
   const std::string logits =
-      net.add("logits", "Add", {product, net.weights("/head/bias", {kClasses})});
+      net.add("logits", "Add", {product, net.weights("/head/bias", {kOnnxClasses})});
   Model model = net.finish();
   model.dialect->declareOutputs(model, {logits});
   return model;

@@ -13,7 +13,7 @@ namespace grapnel {
 
 namespace {
 
-constexpr Dim kClasses = 1000;
+constexpr Dim kImageNetClasses = 1000;
 constexpr Dim kSide = 224;
 
 // Builds the forward pass, and notes for each layer how to build its gradient.
@@ -148,7 +148,7 @@ class ResNet {
     const Dims features = net_.typeOf(x).shape.dims();
     std::string pooled = net_.add("head/pool", "Mean", {x, net_.integers("head/axes", {1, 2})});
     if (training_) pooled = cast("head/float", pooled, DType::Float32);
-    const std::string matrix = weight("head/weights", {features[3], kClasses}, -0.02, 0.02);
+    const std::string matrix = weight("head/weights", {features[3], kImageNetClasses}, -0.02, 0.02);
     const std::string logits = net_.add("head/dense", "MatMul", {pooled, matrix});
     if (!training_) {
       net_.add("probabilities", "Softmax", {logits});

@@ -71,7 +71,7 @@ void Workbench::carryOut(Command command, bool on) {
     case ZoomIn: return canvas.zoomBy(kZoomStep);
     case ZoomOut: return canvas.zoomBy(1 / kZoomStep);
     case ActualSize: return canvas.zoomBy(1 / canvas.camera().zoom);
-    case Groups: return parts.navigator.setGrouped(on);
+    case GroupByScope: return parts.navigator.setGrouped(on);
     case Neighbourhood: return parts.canvas.toggleNeighbourhood();
     case Flatten: return parts.pipeline.flatten();
     case SideBySide: return parts.graph->setSideBySide(on);

@@ -150,8 +150,8 @@ void Workbench::trackCommandStates(const QMenu& viewMenu) {
   });
   const auto showFolding = [&] {
     const Diagram* diagram = navigator.scene().diagram.get();
-    commands[Command::Groups]->setChecked(diagram &&
-                                          diagram->folding().mode == Folding::Mode::Grouped);
+    commands[Command::GroupByScope]->setChecked(diagram &&
+                                                diagram->folding().mode == Folding::Mode::Grouped);
     commands[Command::Neighbourhood]->setChecked(diagram && !diagram->folding().only.empty());
   };
   connect(&navigator, &Navigator::sceneChanged, this, showFolding);

@@ -14,7 +14,7 @@ namespace {
 using Types = std::vector<TensorType>;
 
 constexpr int kMaxCallDepth = 32;
-constexpr int kMaxLoopRounds = 8;
+constexpr int kMaxBodyRounds = 8;
 // Each distinct call infers its function anew, within this multiple of the model's size.
 constexpr std::int64_t kCallBudgetPerNode = 16;
 
@@ -89,7 +89,7 @@ class ModelInference {
     for (int i = calls.front().firstInput; i < node.inputCount(); ++i)
       arguments.push_back(graph.inputType(node, i));
     if (!node.is(Kind::While)) return arguments;
-    for (int round = 0; round < kMaxLoopRounds; ++round) {
+    for (int round = 0; round < kMaxBodyRounds; ++round) {
       Types next = either(arguments, resultsOf(calls.back().function, arguments));
       if (next == arguments) return arguments;
       arguments = std::move(next);

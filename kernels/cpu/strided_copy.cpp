@@ -6,9 +6,9 @@
 namespace grapnel::cpu {
 namespace {
 
-constexpr std::int64_t kElementsPerThread = 1 << 15;
+constexpr std::int64_t kCopiesPerThread = 1 << 15;
 
-struct Axis {
+struct CopiedAxis {
   std::int64_t size = 1;
   // In bytes.
   std::int64_t from = 0;
@@ -17,12 +17,12 @@ struct Axis {
 
 // With the size known at compile time, each memcpy is one move.
 template <std::size_t kBytes>
-void copyRow(const std::byte* from, std::byte* to, const Axis& axis) {
+void copyRow(const std::byte* from, std::byte* to, const CopiedAxis& axis) {
   for (std::int64_t i = 0; i < axis.size; ++i)
     std::memcpy(to + i * axis.to, from + i * axis.from, kBytes);
 }
 
-void copyRow(const std::byte* from, std::byte* to, const Axis& axis, std::int64_t bytes) {
+void copyRow(const std::byte* from, std::byte* to, const CopiedAxis& axis, std::int64_t bytes) {
   if (axis.from == bytes && axis.to == bytes) {
     std::memcpy(to, from, axis.size * bytes);
     return;
@@ -49,13 +49,13 @@ void copyStrided(const Dims& dims, std::size_t elementBytes, const Strided<const
                  const Strided<std::byte>& to) {
   const auto bytes = static_cast<std::int64_t>(elementBytes);
   // Neighbouring dimensions that are contiguous on both sides become one.
-  std::vector<Axis> axes{{}};
+  std::vector<CopiedAxis> axes{{}};
   std::int64_t elements = 1;
   for (std::size_t i = 0; i < dims.size(); ++i) {
-    const Axis axis{dims[i], from.strides[i] * bytes, to.strides[i] * bytes};
+    const CopiedAxis axis{dims[i], from.strides[i] * bytes, to.strides[i] * bytes};
     elements *= axis.size;
     if (axis.size == 1) continue;
-    Axis& outer = axes.back();
+    CopiedAxis& outer = axes.back();
     if (outer.size == 1 ||
         (outer.from == axis.from * axis.size && outer.to == axis.to * axis.size)) {
       outer = {outer.size * axis.size, axis.from, axis.to};
@@ -64,10 +64,10 @@ void copyStrided(const Dims& dims, std::size_t elementBytes, const Strided<const
     }
   }
   if (elements == 0) return;
-  const Axis inner = axes.back();
+  const CopiedAxis inner = axes.back();
   axes.pop_back();
 
-#pragma omp parallel for schedule(static) if (elements > kElementsPerThread)
+#pragma omp parallel for schedule(static) if (elements > kCopiesPerThread)
   for (std::int64_t row = 0; row < elements / inner.size; ++row) {
     const std::byte* source = from.first;
     std::byte* target = to.first;

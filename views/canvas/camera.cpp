@@ -7,7 +7,7 @@
 namespace grapnel {
 namespace {
 
-constexpr double kMargin = 28;
+constexpr double kViewMargin = 28;
 constexpr double kReadingZoom = 0.9;
 constexpr double kLeastReadableZoom = 0.72;
 
@@ -30,7 +30,7 @@ QRectF Camera::area(QSizeF view) const {
 
 Camera Camera::fitting(const QRectF& rect, QSizeF view) {
   const auto fit = [](double room, double size) {
-    return std::max(room - 2 * kMargin, kMargin) / std::max(size, 1.0);
+    return std::max(room - 2 * kViewMargin, kViewMargin) / std::max(size, 1.0);
   };
   return {rect.center(),
           std::min({fit(view.width(), rect.width()), fit(view.height(), rect.height()), 1.0})};
@@ -44,14 +44,14 @@ Camera Camera::firstView(const Scene& scene, QSizeF view) {
   const QSizeF shown = view / kReadingZoom;
   const double x =
       bounds.width() <= shown.width() * 0.75 ? bounds.center().x() : entrance.center().x();
-  return {{x, entrance.top() - kMargin + shown.height() / 2}, kReadingZoom};
+  return {{x, entrance.top() - kViewMargin + shown.height() / 2}, kReadingZoom};
 }
 
 Camera Camera::following(const QRectF& rect, const QRectF& bounds, QSizeF view) const {
   const double fitZoom = std::max(fitting(rect, view).zoom, kZoomForDetails);
   if (zoom < kZoomForDetails)
     return Camera{rect.center(), std::min(kReadingZoom, fitZoom)}.keptTo(bounds, view);
-  const double margin = kMargin / 2 / zoom;
+  const double margin = kViewMargin / 2 / zoom;
   const QRectF shown = area(view).adjusted(margin, margin, -margin, -margin);
   if (shown.contains(rect)) return *this;
   const bool fitsAcross = shown.left() <= rect.left() && rect.right() <= shown.right();
@@ -61,7 +61,7 @@ Camera Camera::following(const QRectF& rect, const QRectF& bounds, QSizeF view) 
 }
 
 Camera Camera::keptTo(const QRectF& bounds, QSizeF view) const {
-  const double reach = area(view).height() / 2 - 2 * kMargin;
+  const double reach = area(view).height() / 2 - 2 * kViewMargin;
   const auto [highest, lowest] = std::minmax({bounds.top() + reach, bounds.bottom() - reach});
   return {{centre.x(), std::clamp(centre.y(), highest, lowest)}, zoom};
 }

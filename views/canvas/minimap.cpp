@@ -9,7 +9,7 @@ namespace grapnel {
 namespace {
 
 constexpr int kWidth = 64;
-constexpr int kMargin = 8;
+constexpr int kMapMargin = 8;
 constexpr double kLargestScale = 0.07;
 
 }  // namespace
@@ -35,16 +35,17 @@ void Minimap::setShownArea(const QRectF& area) {
 void Minimap::fitInto(const QRect& canvas) {
   const double graphHeight = scene_.diagram ? scene_.diagram->bounds().height() : 0;
   const int wanted = static_cast<int>(
-      std::min(graphHeight * kLargestScale + 2 * kMargin, canvas.height() - 2.0 * kMargin));
-  setGeometry(canvas.right() - kWidth - kMargin, kMargin, kWidth, std::max(wanted, 4 * kMargin));
+      std::min(graphHeight * kLargestScale + 2 * kMapMargin, canvas.height() - 2.0 * kMapMargin));
+  setGeometry(canvas.right() - kWidth - kMapMargin, kMapMargin, kWidth,
+              std::max(wanted, 4 * kMapMargin));
   picture_ = {};
 }
 
 QTransform Minimap::toMap() const {
   const QRectF& bounds = scene_.diagram->bounds();
   return QTransform::fromTranslate(width() / 2.0, height() / 2.0)
-      .scale(std::min((width() - 2.0 * kMargin) / bounds.width(), kLargestScale),
-             (height() - 2.0 * kMargin) / bounds.height())
+      .scale(std::min((width() - 2.0 * kMapMargin) / bounds.width(), kLargestScale),
+             (height() - 2.0 * kMapMargin) / bounds.height())
       .translate(-bounds.center().x(), -bounds.center().y());
 }
 

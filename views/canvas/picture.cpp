@@ -17,14 +17,15 @@
 namespace grapnel {
 namespace {
 
-constexpr double kMargin = 32;
+constexpr double kPictureMargin = 32;
 // What image viewers and PDF readers open.
 constexpr double kLongestPngSide = 32000;
 constexpr double kMostPngPixels = 100e6;
 constexpr double kLongestPdfSide = 14400;
 
 Viewpoint wholeDrawing(const Scene& scene, double longestSide, double mostPixels) {
-  const QRectF area = scene.diagram->bounds().adjusted(-kMargin, -kMargin, kMargin, kMargin);
+  const QRectF area = scene.diagram->bounds().adjusted(-kPictureMargin, -kPictureMargin,
+                                                       kPictureMargin, kPictureMargin);
   const double zoom = std::min({1.0, longestSide / std::max(area.width(), area.height()),
                                 std::sqrt(mostPixels / (area.width() * area.height()))});
   return {(area.size() * zoom).toSize().expandedTo({1, 1}), {area.center(), zoom}};

@@ -18,18 +18,21 @@ namespace grapnel {
 
 namespace {
 
-enum Column : std::uint8_t { Name, Time, Bar, Transposes, Fault, Remark };
+struct LabColumn {
+  enum : std::uint8_t { Name, Time, Bar, Transposes, Fault, Remark };
+};
 constexpr int kRight = Qt::AlignRight | Qt::AlignVCenter;
 constexpr int kLeft = Qt::AlignLeft | Qt::AlignVCenter;
 
 QString textOf(const LabReport& report, const VariantResult& result, int column) {
-  if (column == Name) return oneLine(result.variant.name);
-  if (column == Remark) return "   " + oneLine(remarkOn(report, result));
-  if (column == Transposes && result.transposes > 0)
+  if (column == LabColumn::Name) return oneLine(result.variant.name);
+  if (column == LabColumn::Remark) return "   " + oneLine(remarkOn(report, result));
+  if (column == LabColumn::Transposes && result.transposes > 0)
     return QString("%L1 · %2").arg(result.transposes).arg(qt(formatBytes(result.bytesTransposed)));
   if (!result.untimed.empty()) return {};
-  if (column == Fault) return result.error == 0 ? "0" : QString::number(result.error, 'e', 0);
-  return column == Time ? qt(formatTiming(result.timing)) : "";
+  if (column == LabColumn::Fault)
+    return result.error == 0 ? "0" : QString::number(result.error, 'e', 0);
+  return column == LabColumn::Time ? qt(formatTiming(result.timing)) : "";
 }
 
 QVariant nodeCell(const NodeTime& node, int column, int role) {
@@ -71,7 +74,7 @@ LabPanel::LabPanel(QWidget* parent)
   verdict_->setContentsMargins(8, 0, 8, 0);
   table_->setObjectName("variants");
   table_->setModel(&variants_);
-  table_->setItemDelegateForColumn(Bar, new BarDelegate(this));
+  table_->setItemDelegateForColumn(LabColumn::Bar, new BarDelegate(this));
   breakdown_->setObjectName("breakdown");
   breakdown_->setModel(&nodes_);
   arrange();
@@ -147,8 +150,10 @@ void LabPanel::setReports(const std::vector<LabReport>& reports) {
   variants_.reset({"Variant", "Time", "", "Transposes", "Error", ""},
                   static_cast<int>(report_.results.size()),
                   [this](int row, int column, int role) { return variantCell(row, column, role); });
-  for (const int column : {Name, Time, Transposes, Fault}) table_->resizeColumnToContents(column);
-  table_->setColumnWidth(Bar, width() / 7);
+  for (const int column :
+       {LabColumn::Name, LabColumn::Time, LabColumn::Transposes, LabColumn::Fault})
+    table_->resizeColumnToContents(column);
+  table_->setColumnWidth(LabColumn::Bar, width() / 7);
   const auto best = std::ranges::find(report_.results, true, &VariantResult::best);
   table_->setCurrentIndex(variants_.index(
       best == report_.results.end() ? 0 : static_cast<int>(best - report_.results.begin()), 0));
@@ -163,14 +168,16 @@ QVariant LabPanel::variantCell(int row, int column, int role) const {
   };
   switch (role) {
     case Qt::DisplayRole: return textOf(report_, result, column);
-    case Qt::TextAlignmentRole: return column == Name || column == Remark ? kLeft : kRight;
+    case Qt::TextAlignmentRole:
+      return column == LabColumn::Name || column == LabColumn::Remark ? kLeft : kRight;
     case Qt::ForegroundRole:
       return result.untimed.empty() && result.unfit.empty() ? theme().text : theme().muted;
     case Qt::FontRole: return uiFont(13, result.best ? QFont::DemiBold : QFont::Normal);
     case Qt::ToolTipRole:
-      return tooltip(column == Bar ? formatMilliseconds(result.borderMs) +
-                                         " of it, in orange, goes to transposes at the border"
-                                   : remarkOn(report_, result));
+      return tooltip(column == LabColumn::Bar
+                         ? formatMilliseconds(result.borderMs) +
+                               " of it, in orange, goes to transposes at the border"
+                         : remarkOn(report_, result));
     case BarDelegate::Length: return share(result.timing.medianMs);
     case BarDelegate::Spread: return share(result.timing.spreadMs);
     case BarDelegate::Border: return share(std::min(result.borderMs, result.timing.medianMs));

@@ -18,7 +18,7 @@
 namespace grapnel {
 namespace {
 
-constexpr int kMostListed = 24;
+constexpr int kMostRows = 24;
 constexpr int kBins = 48;
 
 QString describeTensor(const Graph& graph, Port port) {
@@ -105,7 +105,7 @@ void describeAttributes(Page& page, const Node& node) {
 void describeInputs(Page& page, const Graph& graph, const Node& node) {
   if (node.inputs.empty() && node.controls.empty()) return;
   page.section("Inputs");
-  for (int i = 0; i < std::min(node.inputCount(), kMostListed); ++i) {
+  for (int i = 0; i < std::min(node.inputCount(), kMostRows); ++i) {
     const Node& producer = graph.producer(node, i);
     const QString port = node.inputs[i].index > 0 ? QString(":%1").arg(node.inputs[i].index) : "";
     page.row(html(node.inputName(i)),
@@ -113,19 +113,19 @@ void describeInputs(Page& page, const Graph& graph, const Node& node) {
                  Page::muted(producer.isStandIn() ? "not in the file"
                                                   : describeTensor(graph, node.inputs[i])));
   }
-  for (int i = 0; i < std::min<int>(std::ssize(node.controls), kMostListed); ++i)
+  for (int i = 0; i < std::min<int>(std::ssize(node.controls), kMostRows); ++i)
     page.row("waits for", Page::link(graph[node.controls[i]]));
-  if (node.inputCount() > kMostListed || node.controls.size() > kMostListed)
+  if (node.inputCount() > kMostRows || node.controls.size() > kMostRows)
     page.row("", Page::muted(qt(counted(node.inputs.size() + node.controls.size(), "input")) +
                              " in all"));
 }
 
 void describeOutputs(Page& page, const Graph& graph, const Node& node) {
   std::map<int, QStringList> readers;
-  for (int port = 0; port < std::min<int>(std::ssize(node.outputs), kMostListed); ++port)
+  for (int port = 0; port < std::min<int>(std::ssize(node.outputs), kMostRows); ++port)
     readers[port];
   const Uses& uses = graph.uses(node.id);
-  for (const Use& use : uses | std::views::take(kMostListed))
+  for (const Use& use : uses | std::views::take(kMostRows))
     readers[use.output] << "→ " + Page::link(graph[use.consumer]);
   if (readers.empty()) return;
   page.section("Outputs");
@@ -139,14 +139,14 @@ void describeOutputs(Page& page, const Graph& graph, const Node& node) {
                     describeDecider(graph, {node.id, port}));
     page.row(name, lines.join("<br>"));
   }
-  if (uses.size() > kMostListed)
+  if (uses.size() > kMostRows)
     page.row("", Page::muted(qt(counted(uses.size(), "reader")) + " in all"));
 }
 
 void describeWeights(Page& page, const Graph& graph, const Node& node) {
   std::vector<std::pair<QString, Port>> weights;
   if (node.constant() || node.stored) weights.emplace_back("value", Port{node.id, 0});
-  for (int i = 0; i < std::min(node.inputCount(), kMostListed); ++i)
+  for (int i = 0; i < std::min(node.inputCount(), kMostRows); ++i)
     if (weightBehind(graph, node.inputs[i]))
       weights.emplace_back(html(node.inputName(i)), node.inputs[i]);
   if (!weights.empty()) page.section("Weights");
@@ -169,7 +169,7 @@ void describeRun(Page& page, const std::map<Port, Tensor>& tensors, const Node& 
 
 void describeHistory(Page& page, const History& history, const Node& node) {
   int listed = 0;
-  for (int number = 1; number <= history.size() && listed < kMostListed; ++number) {
+  for (int number = 1; number <= history.size() && listed < kMostRows; ++number) {
     const Step& step = history.step(number);
     const Change* change = step.changeOf(node.id);
     if (!change) continue;
@@ -210,11 +210,11 @@ QString selectionPage(const Scene& scene, const std::vector<const Node*>& nodes)
   page.section("Ops");
   for (const auto& [op, count] : counts) page.numbers(html(op), {QString::number(count)});
   page.section("Nodes");
-  for (std::size_t i = 0; i < std::min<std::size_t>(nodes.size(), kMostListed); ++i)
+  for (std::size_t i = 0; i < std::min<std::size_t>(nodes.size(), kMostRows); ++i)
     page.row(html(nodes[i]->op->name),
              Page::link(*nodes[i]) +
                  (scene.markOf(nodes[i]->id) == Mark::Removed ? Page::muted(" removed") : ""));
-  if (nodes.size() > kMostListed) page.row("", "…");
+  if (nodes.size() > kMostRows) page.row("", "…");
   return page.finish();
 }
 

@@ -13,7 +13,7 @@
 namespace grapnel {
 namespace {
 
-constexpr std::size_t kMostListed = 16;
+constexpr std::size_t kMostChanges = 16;
 
 QString marked(Mark mark, const QString& text) {
   return Page::colored(colorOf(mark), "<b>" + symbolOf(mark) + "</b>&nbsp;") + text;
@@ -58,7 +58,7 @@ void describeChanges(Page& page, const Scene& scene, const Step& step, Mark mark
   std::ranges::stable_partition(changes,
                                 [&](const Change* change) { return change->id == step.node->id; });
   page.section(QString("%1 · %2").arg(title).arg(changes.size()));
-  for (std::size_t i = 0; i < std::min(changes.size(), kMostListed); ++i) {
+  for (std::size_t i = 0; i < std::min(changes.size(), kMostChanges); ++i) {
     const Change& change = *changes[i];
     if (mark == Mark::Changed) {
       describeChange(page, scene, *change.before, *change.after);
@@ -66,8 +66,8 @@ void describeChanges(Page& page, const Scene& scene, const Step& step, Mark mark
       page.row(marked(mark, html(change.node().op->name)), linkTo(change.node()));
     }
   }
-  if (changes.size() > kMostListed)
-    page.paragraph(Page::muted(QString("and %1 more").arg(changes.size() - kMostListed)));
+  if (changes.size() > kMostChanges)
+    page.paragraph(Page::muted(QString("and %1 more").arg(changes.size() - kMostChanges)));
 }
 
 void describeTotals(Page& page, const History& history, StepRange range) {

@@ -17,8 +17,10 @@
 namespace grapnel {
 namespace {
 
-enum Column : std::uint8_t { Name, Detail, Time, Share };
-enum Mode : std::uint8_t { ByBlock, ByNode, ByOp };
+struct TimesColumn {
+  enum : std::uint8_t { Name, Detail, Time, Share };
+};
+enum Grouping : std::uint8_t { ByBlock, ByNode, ByOp };
 
 // Makes its cells only when they are shown.
 class Item : public QTreeWidgetItem {
@@ -31,24 +33,24 @@ class Item : public QTreeWidgetItem {
 
   QVariant data(int column, int role) const override {
     if (role == Qt::DisplayRole) return oneLine(textOf(column));
-    if (role == Qt::ToolTipRole && column < Time) return tooltip(textOf(column));
-    if (role == Qt::ForegroundRole && column == Detail) return theme().muted;
-    if (role == Qt::TextAlignmentRole && column >= Time)
+    if (role == Qt::ToolTipRole && column < TimesColumn::Time) return tooltip(textOf(column));
+    if (role == Qt::ForegroundRole && column == TimesColumn::Detail) return theme().muted;
+    if (role == Qt::TextAlignmentRole && column >= TimesColumn::Time)
       return static_cast<int>(Qt::AlignRight | Qt::AlignVCenter);
     return role == Qt::UserRole ? share() : QVariant();
   }
 
   bool operator<(const QTreeWidgetItem& other) const override {
     const int column = treeWidget()->sortColumn();
-    return column < Time ? textOf(column) < of(&other).textOf(column)
-                         : row_.milliseconds < of(&other).row_.milliseconds;
+    return column < TimesColumn::Time ? textOf(column) < of(&other).textOf(column)
+                                      : row_.milliseconds < of(&other).row_.milliseconds;
   }
 
  private:
   std::string textOf(int column) const {
-    if (column < Time) return column == Name ? row_.name : row_.detail;
-    return column == Time ? formatMilliseconds(row_.milliseconds)
-                          : formatShare(row_.milliseconds, total_);
+    if (column < TimesColumn::Time) return column == TimesColumn::Name ? row_.name : row_.detail;
+    return column == TimesColumn::Time ? formatMilliseconds(row_.milliseconds)
+                                       : formatShare(row_.milliseconds, total_);
   }
 
   TimeRow row_;
@@ -106,14 +108,15 @@ TimesTable::TimesTable(QWidget* parent)
   tree_->setUniformRowHeights(true);
   tree_->setIndentation(14);
   tree_->setTextElideMode(Qt::ElideMiddle);
-  tree_->setItemDelegateForColumn(Share, new ShareBar(tree_));
+  tree_->setItemDelegateForColumn(TimesColumn::Share, new ShareBar(tree_));
   tree_->setSortingEnabled(true);
-  tree_->sortByColumn(Time, Qt::DescendingOrder);
+  tree_->sortByColumn(TimesColumn::Time, Qt::DescendingOrder);
   QHeaderView& header = *tree_->header();
   header.setStretchLastSection(false);
-  for (const Column column : {Name, Detail})
+  for (const int column : {TimesColumn::Name, TimesColumn::Detail})
     header.setSectionResizeMode(column, QHeaderView::Stretch);
-  for (const auto& [column, width] : {std::pair(Time, 84), {Share, 150}}) {
+  for (const auto& [column, width] :
+       {std::pair(TimesColumn::Time, 84), {TimesColumn::Share, 150}}) {
     header.resizeSection(column, width);
     tree_->headerItem()->setTextAlignment(column, Qt::AlignCenter);
     tree_->headerItem()->setData(column, Qt::InitialSortOrderRole, Qt::DescendingOrder);

@@ -11,16 +11,18 @@
 namespace grapnel {
 namespace {
 
-enum Column : std::uint8_t {
-  Name,
-  Size,
-  Mode,
-  Backend,
-  LastTime,
-  LastSpeed,
-  FirstTime,
-  FirstSpeed,
-  Fault
+struct TimingColumn {
+  enum : std::uint8_t {
+    Name,
+    Size,
+    Mode,
+    Backend,
+    LastTime,
+    LastSpeed,
+    FirstTime,
+    FirstSpeed,
+    Fault
+  };
 };
 
 QString timeOf(const BenchRow* row) {
@@ -116,7 +118,7 @@ void TimingPanel::setReport(const std::shared_ptr<const BenchReport>& report) {
                static_cast<int>(pairs_.size()),
                [this](int row, int column, int role) { return cell(row, column, role); });
   table_->header()->setSectionResizeMode(QHeaderView::ResizeToContents);
-  table_->header()->setSectionResizeMode(Name, QHeaderView::Stretch);
+  table_->header()->setSectionResizeMode(TimingColumn::Name, QHeaderView::Stretch);
 
   std::string note = report->machine + (report->options.cold ? ", cold cache" : ", warm cache");
   if (!report->untimed.empty())
@@ -132,17 +134,18 @@ QVariant TimingPanel::cell(int row, int column, int role) const {
   const std::string& backend = any.measurement.backend;
   const bool peer = backend == "onednn";
   if (role == Qt::TextAlignmentRole)
-    return static_cast<int>((column >= LastTime ? Qt::AlignRight : Qt::AlignLeft) |
+    return static_cast<int>((column >= TimingColumn::LastTime ? Qt::AlignRight : Qt::AlignLeft) |
                             Qt::AlignVCenter);
   if (role == Qt::ForegroundRole) return peer ? theme().muted : theme().text;
   if (role == Qt::FontRole && !peer &&
-      ((column == LastTime && beats(last, first)) || (column == FirstTime && beats(first, last))))
+      ((column == TimingColumn::LastTime && beats(last, first)) ||
+       (column == TimingColumn::FirstTime && beats(first, last))))
     return uiFont(13, QFont::Bold);
-  if (role == Qt::ToolTipRole && column == Fault)
+  if (role == Qt::ToolTipRole && column == TimingColumn::Fault)
     return "The largest relative difference from a float64 reference";
   if (role == Qt::ToolTipRole && backend == "cuda")
     return tooltip("Transfers take " + formatMilliseconds(any.measurement.transferMs) + " more");
-  if (role == Qt::ToolTipRole && column == Name) return tooltip(any.node);
+  if (role == Qt::ToolTipRole && column == TimingColumn::Name) return tooltip(any.node);
   return role == Qt::DisplayRole ? text(pairs_[row], column) : QVariant();
 }
 
@@ -152,15 +155,16 @@ QString TimingPanel::text(const Pair& pair, int column) const {
   const std::string& backend = any.measurement.backend;
   const bool peer = backend == "onednn";
   switch (column) {
-    case Name: return opensNode ? oneLine(any.node) : "";
-    case Size:
+    case TimingColumn::Name: return opensNode ? oneLine(any.node) : "";
+    case TimingColumn::Size:
       return opensNode ? qt(toString(any.trial.dims)) + " " + qt(toString(any.trial.dtype)) : "";
-    case Mode: return peer ? "" : qt(toString(any.trial.mode));
-    case Backend: return peer ? qt(report_->peer) : "Grapnel " + qt(backend).toUpper();
-    case LastTime: return timeOf(last);
-    case LastSpeed: return speedOf(last);
-    case FirstTime: return timeOf(first);
-    case FirstSpeed: return speedOf(first);
+    case TimingColumn::Mode: return peer ? "" : qt(toString(any.trial.mode));
+    case TimingColumn::Backend:
+      return peer ? qt(report_->peer) : "Grapnel " + qt(backend).toUpper();
+    case TimingColumn::LastTime: return timeOf(last);
+    case TimingColumn::LastSpeed: return speedOf(last);
+    case TimingColumn::FirstTime: return timeOf(first);
+    case TimingColumn::FirstSpeed: return speedOf(first);
     default:
       return QString::number(std::max(any.measurement.error, first ? first->measurement.error : 0),
                              'e', 0);

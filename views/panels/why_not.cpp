@@ -14,7 +14,9 @@
 namespace grapnel {
 namespace {
 
-enum Column : std::uint8_t { Rule, At, Reason };
+struct WhyNotColumn {
+  enum : std::uint8_t { Rule, At, Reason };
+};
 
 std::vector<std::string_view> wordsOf(std::string_view sentence) {
   std::vector<std::string_view> words;
@@ -47,7 +49,7 @@ std::string commonWords(const std::vector<std::string_view>& sentences) {
 
 void fill(QTreeWidgetItem& row, std::string_view rule, std::string_view at,
           std::string_view reason) {
-  for (int column = Rule; const std::string_view text : {rule, at, reason}) {
+  for (int column = WhyNotColumn::Rule; const std::string_view text : {rule, at, reason}) {
     row.setText(column, oneLine(text));
     row.setToolTip(column++, tooltip(text));
   }
@@ -106,7 +108,7 @@ void WhyNot::refill() {
   }
   QString scope = query.isEmpty() ? "" : " (only what matches the search)";
   if (!selection_.empty()) scope = " (only at the selection)";
-  headerItem()->setText(Reason, "What blocked it" + scope);
+  headerItem()->setText(WhyNotColumn::Reason, "What blocked it" + scope);
 }
 
 void WhyNot::addRow(Members members) {
