@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <variant>
@@ -49,11 +50,15 @@ template <class T>
 struct FormatAsText {
   constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
 
+  // Not by format_to, which would compile most of fmt into every rule.
   auto format(const T& value, fmt::format_context& context) const {
+    const auto put = [&](std::string_view text) {
+      return std::copy(text.begin(), text.end(), context.out());
+    };
     if constexpr (std::is_same_v<T, Node>) {
-      return fmt::format_to(context.out(), "{}", value.name);
+      return put(value.name);
     } else {
-      return fmt::format_to(context.out(), "{}", toString(value));
+      return put(toString(value));
     }
   }
 };
