@@ -50,6 +50,8 @@ std::string toString(const AttributeValue& value) { return std::visit(Printer{},
 Attributes::Attributes(std::vector<Attribute> items)
     : items_(std::make_shared<std::vector<Attribute>>(std::move(items))) {}
 
+Attributes::Attributes(std::initializer_list<Attribute> items) : Attributes(std::vector(items)) {}
+
 std::span<const Attribute> Attributes::items() const {
   return items_ ? std::span<const Attribute>(*items_) : std::span<const Attribute>();
 }

@@ -39,7 +39,7 @@ class Attributes {
  public:
   Attributes() = default;
   explicit Attributes(std::vector<Attribute> items);
-  Attributes(std::initializer_list<Attribute> items) : Attributes(std::vector(items)) {}
+  Attributes(std::initializer_list<Attribute> items);
 
   std::span<const Attribute> items() const;
   const AttributeValue* find(std::string_view name) const;
