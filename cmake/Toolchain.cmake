@@ -50,7 +50,7 @@ if(GRAPNEL_CUDA AND CUDAToolkit_FOUND)
 endif()
 if(GRAPNEL_CUDA AND CMAKE_CUDA_COMPILER)
   # Machine code for each generation from Turing to Hopper, and PTX for what comes after.
-  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90 CACHE STRING "The GPUs to compile for")
   set(CMAKE_CUDA_STANDARD 20)
   enable_language(CUDA)
   # Debian 12's CMake is one patch release too old to know this flag.
@@ -62,12 +62,27 @@ else()
   set(GRAPNEL_CUDA OFF)
 endif()
 
+# Compiles the sources of each folder as one, so that they instantiate their templates once.
+function(grapnel_join_folders name)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${name} SOURCES)
+  list(FILTER sources INCLUDE REGEX "\\.cpp$")
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(REPLACE "/" "_" folder ${folder})
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+  endforeach()
+endfunction()
+
 # A static library of all the sources under the current folder.
 function(grapnel_layer name)
   cmake_parse_arguments(LAYER "" "" "EXCLUDE" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp *.h)
   list(REMOVE_ITEM sources "" ${LAYER_EXCLUDE})
   add_library(${name} STATIC ${sources})
+  grapnel_join_folders(${name})
 endfunction()
 
 # Parsing these anew for each source would take half of the build. Sources still name their includes.

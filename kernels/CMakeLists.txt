@@ -6,6 +6,8 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(dnnl REQUIRED)
 
 grapnel_layer(grapnel_kernels EXCLUDE cuda/absent.cpp)
+# Highway includes each of these again for each instruction set.
+set_source_files_properties(cpu/sweeps.cpp cpu/transpose.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(grapnel_kernels PUBLIC fmt::fmt PRIVATE Eigen3::Eigen hwy::hwy OpenMP::OpenMP_CXX DNNL::dnnl)
 if(dnnl_VERSION VERSION_GREATER_EQUAL 3)
   # conda-forge's build brings a newer libstdc++, which the linker does not see and the loader does.

@@ -10,12 +10,14 @@ function(grapnel_test_program name)
   cmake_parse_arguments(PROGRAM "" "" "FILES;LINKS" ${ARGN})
   file(GLOB sources CONFIGURE_DEPENDS ${PROGRAM_FILES})
   add_executable(${name} ${sources})
+  grapnel_join_folders(${name})
   target_compile_options(${name} PRIVATE -O0)
   target_link_libraries(${name} PRIVATE ${PROGRAM_LINKS})
 endfunction()
 
 add_library(grapnel_test_support STATIC
   fuzz/targets.cpp support/net.cpp support/random_graph.cpp support/scratch.cpp)
+grapnel_join_folders(grapnel_test_support)
 target_compile_definitions(grapnel_test_support PUBLIC GRAPNEL_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(grapnel_test_support PUBLIC grapnel_passes Qt6::Core PRIVATE leveldb::leveldb)
 
