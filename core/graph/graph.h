@@ -32,7 +32,7 @@ class Graph {
   // The name that the file gives it, or else "conv" for output 0 and "split:1" for the others.
   std::string nameOf(Port port) const;
 
-  // Adds, replaces or (with null) removes a node. It checks nothing: passes go through Rewriter.
+  // Adds, replaces or (with null) removes a node. It checks nothing: rules go through Draft.
   void put(NodeId id, NodePtr node);
 
   // Replaces the node with one of these types, or changes it in place if nothing else holds it.

@@ -53,12 +53,11 @@ void Rewriter::remove(NodeId id, std::optional<NodeId> heir) {
   }
   drafts_[id] = nullptr;
   if (heir) origins_.push_back({*heir, id});
-  if (!colocated_.empty()) forgetColocationsWith(graph()[id]);
 }
 
-void Rewriter::redirect(Port from, Port to) {
-  for (const Use& use : graph().uses(from.node))
-    if (use.output == from.index) edit(use.consumer).inputs[use.input] = to;
+Node* Rewriter::edited(NodeId id) const {
+  const auto draft = drafts_.find(id);
+  return draft == drafts_.end() ? nullptr : draft->second.get();
 }
 
 // An engine refuses a node that asks to be placed with one which is gone.
@@ -89,6 +88,8 @@ void Rewriter::check(const Drafts& drafts) const {
 }
 
 void Rewriter::commit(Rewrite rewrite) {
+  for (const auto& [id, node] : drafts_)
+    if (!node && !colocated_.empty()) forgetColocationsWith(graph()[id]);
   Drafts drafts = std::exchange(drafts_, {});
   Step step{std::move(rewrite), {}, std::exchange(origins_, {}), {}};
   step.function = function_;
@@ -123,6 +124,12 @@ void Rewriter::commit(Rewrite rewrite) {
   }
   for (Change& change : step.changes) change.after = target.find(change.id);
   history_.append(std::move(step));
+}
+
+void Rewriter::discard() {
+  drafts_.clear();
+  origins_.clear();
+  dialect_ = nullptr;
 }
 
 }  // namespace grapnel

@@ -9,8 +9,8 @@
 
 namespace grapnel {
 
-// The only way to take a step; `Draft` builds on it. It collects the edits of one step to one of
-// the model's graphs; the graph stays as it was until `commit`.
+// How a step enters the history. It collects the edits of one step to one of the model's graphs;
+// the graph stays as it was until `commit`. Rules reach it only through `Draft`.
 class Rewriter {
  public:
   Rewriter(History& history, int function);
@@ -23,8 +23,8 @@ class Rewriter {
   Node& edit(NodeId id);
   // `heir`, if given, takes over the node's work.
   void remove(NodeId id, std::optional<NodeId> heir = std::nullopt);
-  // Makes every reader of `from` read `to`.
-  void redirect(Port from, Port to);
+  // Null for a node that the step removes, or has not touched.
+  Node* edited(NodeId id) const;
 
   // With this step, the model becomes one of that dialect.
   void convertTo(const Dialect& dialect) { dialect_ = &dialect; }
@@ -32,6 +32,7 @@ class Rewriter {
   // Applies the edits as one step. Edits that would leave a dangling edge are a fault of the rule:
   // they are dropped whole, with std::logic_error.
   void commit(Rewrite rewrite);
+  void discard();
 
  private:
   using Drafts = std::map<NodeId, std::shared_ptr<Node>>;

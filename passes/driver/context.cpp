@@ -14,7 +14,6 @@ Context::Context(History& history, int function, const Pipeline& settings, Scope
       target(settings.target),
       dialect(*model.dialect),
       history_(history),
-
       scope_(scope),
       progress_(progress),
       rewriter_(history, function),

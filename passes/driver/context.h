@@ -65,11 +65,6 @@ class Context {
 
   void skip(const Rule& rule, const Node& node, const Declined& declined);
 
-  Rewriter& rewriter() { return rewriter_; }
-  // Makes one step of the rewriter's edits. References to the nodes that it changes stay valid,
-  // and show them as they were.
-  void commit(const Rule& rule, const Node& node, std::string why);
-
   // Adds a copy of a library function to the model, in a step. Nothing calls it yet.
   int copyFunction(const Rule& rule, int original, std::string_view suffix, std::string why);
   Context within(int other) const { return {history_, other, pipeline, scope_, progress_}; }
@@ -80,8 +75,11 @@ class Context {
              const std::function<void(const Node&)>& visitor) const;
 
  private:
-  History& history_;
+  friend class Draft;
 
+  void commit(const Rule& rule, const Node& node, std::string why);
+
+  History& history_;
   Scope& scope_;
   const Progress& progress_;
   Rewriter rewriter_;

@@ -1,6 +1,7 @@
 #include "passes/driver/draft.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "core/analysis/liveness.h"
@@ -20,6 +21,13 @@ void keepQuantization(Node& constant, const Node& from) {
 
 }  // namespace
 
+const Graph& Draft::graph() {
+  if (!shown_ && !unshown_.empty()) shown_ = context_.graph;
+  for (const NodeId id : unshown_) show(id);
+  unshown_.clear();
+  return shown_ ? *shown_ : context_.graph;
+}
+
 Port Draft::add(std::string_view name, std::string_view op, std::vector<Port> inputs,
                 Attributes attributes) {
   return add(
@@ -31,7 +39,7 @@ Port Draft::add(std::string_view name, Blueprint blueprint) {
   Node node = assembled(std::move(blueprint), fmt::format("{}/", name));
   node.name = fmt::format("{}/{}", owner_, name);
   node.device = owner_.device;
-  node.reader().complete(graph_, node);
+  node.reader().complete(graph(), node);
   return add(std::move(node));
 }
 
@@ -43,10 +51,9 @@ Node Draft::assembled(Blueprint blueprint, std::string_view prefix) {
   });
 }
 
-Port Draft::add(Node node) {
-  Rewriter& rewriter = context_.rewriter();
-  const NodeId id = rewriter.add(std::move(node), owner_.id);
-  put(rewriter.edit(id));
+Port Draft::add(Node node, std::optional<NodeId> origin) {
+  const NodeId id = rewriter_.add(std::move(node), origin.value_or(owner_.id));
+  unshown_.push_back(id);
   maybeUnread_.push_back(id);
   return {id, 0};
 }
@@ -74,7 +81,7 @@ void Draft::become(NodeId id, std::string_view op, std::vector<Port> inputs,
 
 void Draft::become(NodeId id, Blueprint blueprint) {
   Node built = assembled(std::move(blueprint));
-  const Node& old = graph_[id];
+  const Node& old = graph()[id];
   Node node{.id = id,
             .name = old.name,
             .op = built.op,
@@ -86,44 +93,39 @@ void Draft::become(NodeId id, Blueprint blueprint) {
     node.labels = std::make_shared<std::vector<Label>>(1, *label);
   if (const AttributeValue* border = old.attributes.find(kBorderPermutation))
     node.attributes.set(kBorderPermutation, *border);
-  node.reader().complete(graph_, node);
+  node.reader().complete(graph(), node);
   put(std::move(node));
 }
 
 void Draft::becomeConstant(NodeId id, const ConstantPtr& value) {
   const std::vector<NodeId> controls = controlsBehind({id, 0});
-  const Node old = graph_[id];
+  const Node old = graph()[id];
   become(id, {dialect.constant(value)});
-  Node node = graph_[id];
+  Node node = graph()[id];
   node.controls = controls;
   keepQuantization(node, old);
   put(std::move(node));
 }
 
+Node& Draft::edit(NodeId id) {
+  if (unshown_.empty() || unshown_.back() != id) unshown_.push_back(id);
+  return rewriter_.edit(id);
+}
+
 void Draft::put(Node node) {
-  const NodeId id = node.id;
-  if (const NodePtr& old = graph_.find(id)) {
-    for (const Port input : old->inputs) maybeUnread_.push_back(input.node);
-    maybeUnread_.insert(maybeUnread_.end(), old->controls.begin(), old->controls.end());
-  }
-  // Readers that are added in one step may come before what they read.
-  const bool wired = std::ranges::all_of(
-      node.inputs, [&](Port input) { return graph_.find(input.node) != nullptr; });
-  if (wired && (node.op->inferShapes || node.outputs.empty()))
-    node.outputs = inferOutputs(graph_, node);
-  graph_.put(id, std::make_shared<Node>(std::move(node)));
-  touched_.insert(id);
+  Node& place = edit(node.id);
+  place = std::move(node);
 }
 
 void Draft::connect(NodeId reader, int input, Port source) {
-  Node node = graph_[reader];
-  if (std::exchange(node.inputs[input], source) != source) put(std::move(node));
+  if (rewriter_.edited(reader) || context_.graph[reader].inputs[input] != source)
+    edit(reader).inputs[input] = source;
 }
 
 void Draft::replaceConstant(NodeId reader, int input, const ConstantPtr& value) {
-  const Port source = graph_[reader].inputs[input];
-  const Node& producer = graph_[source.node];
-  if (graph_.uses(source.node).size() == 1 && producer.op->category != Category::Input &&
+  const Port source = graph()[reader].inputs[input];
+  const Node& producer = graph()[source.node];
+  if (graph().uses(source.node).size() == 1 && producer.op->category != Category::Input &&
       !context_.keeps(producer))
     return becomeConstant(source.node, value);
   Node copy = dialect.constant(value);
@@ -141,30 +143,27 @@ void Draft::redirect(Port from, Port to) {
 
 void Draft::bypass(NodeId id, Port source) {
   redirect({id, 0}, source);
-  if (!context_.keeps(graph_[id]) && graph_.uses(id).empty()) return remove(id);
-  become(id, {dialect.identity(source, graph_[id].output().dtype)});
+  if (!context_.keeps(graph()[id]) && graph().uses(id).empty()) return remove(id);
+  become(id, {dialect.identity(source, graph()[id].output().dtype)});
 }
 
-void Draft::remove(NodeId id) {
-  const NodePtr old = graph_.find(id);
-  for (const Port input : old->inputs) maybeUnread_.push_back(input.node);
-  maybeUnread_.insert(maybeUnread_.end(), old->controls.begin(), old->controls.end());
-  graph_.put(id, nullptr);
-  touched_.insert(id);
+void Draft::remove(NodeId id, std::optional<NodeId> heir) {
+  rewriter_.remove(id, heir);
+  unshown_.push_back(id);
 }
 
-std::vector<Use> Draft::usesOf(Port tensor) const {
+std::vector<Use> Draft::usesOf(Port tensor) {
   std::vector<Use> uses;
-  std::ranges::copy_if(graph_.uses(tensor.node), std::back_inserter(uses),
+  std::ranges::copy_if(graph().uses(tensor.node), std::back_inserter(uses),
                        [&](const Use& use) { return use.output == tensor.index; });
   return uses;
 }
 
-std::vector<NodeId> Draft::controlsBehind(Port tensor) const {
+std::vector<NodeId> Draft::controlsBehind(Port tensor) {
   std::set<NodeId> controls;
   NodeSet seen;
   for (std::vector<Port> open{tensor}; !open.empty();) {
-    const Node& node = graph_[open.back().node];
+    const Node& node = graph()[open.back().node];
     open.pop_back();
     if (!seen.insert(node.id).second) continue;
     controls.insert(node.controls.begin(), node.controls.end());
@@ -173,26 +172,36 @@ std::vector<NodeId> Draft::controlsBehind(Port tensor) const {
   return {controls.begin(), controls.end()};
 }
 
+void Draft::show(NodeId id) {
+  if (const NodePtr& old = shown_->find(id)) {
+    for (const Port input : old->inputs) maybeUnread_.push_back(input.node);
+    maybeUnread_.insert(maybeUnread_.end(), old->controls.begin(), old->controls.end());
+  }
+  Node* node = rewriter_.edited(id);
+  if (!node) return shown_->put(id, nullptr);
+  // Readers that are added in one step may come before what they read.
+  const bool wired = std::ranges::all_of(
+      node->inputs, [&](Port input) { return shown_->find(input.node) != nullptr; });
+  if (wired && (node->op->inferShapes || node->outputs.empty()))
+    node->outputs = inferOutputs(*shown_, *node);
+  shown_->put(id, std::make_shared<Node>(*node));
+}
+
 void Draft::sweep() {
-  while (!maybeUnread_.empty()) {
-    const Node* node = graph_.find(maybeUnread_.back()).get();
+  for (const Graph* now = &graph(); !maybeUnread_.empty(); now = &graph()) {
+    const Node* node = now->find(maybeUnread_.back()).get();
     maybeUnread_.pop_back();
-    if (node && graph_.uses(node->id).empty() && !context_.keeps(*node) &&
+    if (node && now->uses(node->id).empty() && !context_.keeps(*node) &&
         node->op->category != Category::Input &&
         (isPure(*node) || node->is(Kind::ReadVariable) || node->is(Kind::Uniform)))
       remove(node->id);
   }
 }
 
-void Draft::commit(const Rule& rule, std::string why) {
-  sweep();
-  Rewriter& rewriter = context_.rewriter();
-  for (const NodeId id : touched_)
-    if (graph_.find(id)) rewriter.edit(id) = graph_[id];
-  for (const NodeId id : touched_)
-    if (!graph_.find(id)) rewriter.remove(id);
+void Draft::commit(const Rule& rule, std::string why, Unread unread) {
+  if (unread == Unread::Goes) sweep();
   // While this copy lives, the step would have to copy all that it changes once more.
-  graph_ = {};
+  shown_.reset();
   context_.commit(rule, owner_, std::move(why));
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -15,26 +14,29 @@ struct Slot {
   int input = 0;
 };
 
-// One step in the making, for rules that build on their own edits: `graph` shows them at once.
-// What the edits leave unread goes with them.
+// What becomes of the nodes that a step leaves unread.
+enum class Unread : std::uint8_t { Goes, Stays };
+
+// One step in the making, and the only way in which a rule changes a model. The context's graph
+// stays as it was until `commit`.
 class Draft {
  public:
   // New nodes are named and placed after `owner`, by which the step is known.
   Draft(Context& context, const Node& owner)
-      : graph(graph_),
-        dialect(context.dialect),
-        context_(context),
-        owner_(owner),
-        graph_(context.graph) {}
+      : dialect(context.dialect), context_(context), rewriter_(context.rewriter_), owner_(owner) {}
+  Draft(const Draft&) = delete;
+  ~Draft() { rewriter_.discard(); }
 
-  const Graph& graph;
   const Dialect& dialect;
+
+  // With the edits so far, and their types: ask again after an edit. Only a rule that asks pays.
+  const Graph& graph();
 
   // Attributes that are not given follow from the inputs. Only a dialect's own rules name ops.
   Port add(std::string_view name, std::string_view op, std::vector<Port> inputs,
            Attributes attributes = {});
   Port add(std::string_view name, Blueprint blueprint);
-  Port add(Node node);
+  Port add(Node node, std::optional<NodeId> origin = {});
   // Adds its constants, each under `prefix` and its own name.
   Node assembled(Blueprint blueprint, std::string_view prefix = "");
   // Inside a TensorFlow 1 loop it waits for `beside`, by default the owner's first input.
@@ -45,6 +47,8 @@ class Draft {
   void become(NodeId id, std::string_view op, std::vector<Port> inputs, Attributes attributes = {});
   void become(NodeId id, Blueprint blueprint);
   void becomeConstant(NodeId id, const ConstantPtr& value);
+  // To be changed before `graph` is next asked for.
+  Node& edit(NodeId id);
   // Replaces the node with this id.
   void put(Node node);
   void connect(NodeId reader, int input, Port source);
@@ -53,22 +57,28 @@ class Draft {
   void redirect(Port from, Port to);
   // Makes the node's readers read `source`. Where its name is still needed, an Identity stays.
   void bypass(NodeId id, Port source);
-  void remove(NodeId id);
+  // `heir`, if given, takes over the node's work.
+  void remove(NodeId id, std::optional<NodeId> heir = {});
+  // With this step, the model becomes one of that dialect.
+  void convertTo(const Dialect& other) { rewriter_.convertTo(other); }
 
   // A copy, which edits do not disturb.
-  std::vector<Use> usesOf(Port tensor) const;
+  std::vector<Use> usesOf(Port tensor);
   // The nodes that a constant expression waits for, so that its value can wait for them too.
-  std::vector<NodeId> controlsBehind(Port tensor) const;
+  std::vector<NodeId> controlsBehind(Port tensor);
 
-  void commit(const Rule& rule, std::string why);
+  // References to the nodes that it changes stay valid, and show them as they were.
+  void commit(const Rule& rule, std::string why, Unread unread = Unread::Goes);
 
  private:
+  void show(NodeId id);
   void sweep();
 
   Context& context_;
+  Rewriter& rewriter_;
   const Node& owner_;
-  Graph graph_;
-  std::set<NodeId> touched_;
+  std::optional<Graph> shown_;
+  std::vector<NodeId> unshown_;
   std::vector<NodeId> maybeUnread_;
 };
 

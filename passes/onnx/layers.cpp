@@ -111,7 +111,7 @@ Match<Edit> matchGemm(const Context& context, const Node& sum) {
           if (isMatrix) return draft.become(sum.id, "Gemm", {product.inputs[0], weights, bias});
           const Port rows = draft.add(
               "rows", draft.dialect.reshape(product.inputs[0],
-                                            {-1, draft.graph.typeOf(weights).shape[0]}, dtype));
+                                            {-1, draft.graph().typeOf(weights).shape[0]}, dtype));
           draft.become(sum.id,
                        draft.dialect.reshape(draft.add("Gemm", "Gemm", {rows, weights, bias}),
                                              withMinusOne(sum.output().shape), dtype));

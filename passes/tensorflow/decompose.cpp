@@ -68,7 +68,7 @@ class Lowering {
     return draft_.constant(name, Constant::of(Tensor::filled(DType::Float32, {}, value)));
   }
   Port cast(Port port, DType to) {
-    const DType from = draft_.graph.typeOf(port).dtype;
+    const DType from = draft_.graph().typeOf(port).dtype;
     return from == to || from == DType::Unknown
                ? port
                : draft_.add("cast", "Cast", {port}, {{"DstT", to}});
@@ -126,7 +126,7 @@ class Lowering {
     results.resize(count);
     for (int port = 1; port < std::ssize(results); ++port)
       draft_.redirect({node_.id, port}, results[port]);
-    const Node last = draft_.graph[results[0].node];
+    const Node last = draft_.graph()[results[0].node];
     if (context_.keeps(node_, 1)) {
       draft_.become(node_.id, "IdentityN", results);
     } else {

@@ -75,7 +75,7 @@ class Freezer {
   // Nodes that share a storage share a constant too.
   Port valueOf(Draft& draft, const Node& variable) {
     const auto known = values_.find(storageOf(variable));
-    if (known != values_.end() && draft.graph.find(known->second.node)) return known->second;
+    if (known != values_.end() && draft.graph().find(known->second.node)) return known->second;
     Node value = constantNode(variable.stored);
     value.name = variable.name + "/value";
     value.device = variable.device;

@@ -4,6 +4,7 @@
 
 #include "core/analysis/units.h"
 #include "core/graph/tensor_name.h"
+#include "passes/driver/draft.h"
 
 namespace grapnel::place {
 
@@ -17,15 +18,17 @@ void clearDevices(Context& context) {
     if (context.target.lacks(node->device) && context.permits(kDevice, *node))
       byDevice[node->device].push_back(node);
   for (const auto& [device, nodes] : byDevice) {
+    Draft draft(context, *nodes.front());
     for (const Node* node : nodes) {
-      Node& cleared = context.rewriter().edit(node->id);
+      Node& cleared = draft.edit(node->id);
       cleared.device.clear();
       cleared.attributes.erase("_class");
     }
-    context.commit(
-        kDevice, context.graph[nodes.front()->id],
+    draft.commit(
+        kDevice,
         fmt::format("The target {} has no device {}, so TensorFlow may now place its {} anywhere.",
-                    context.target, device, counted(nodes.size(), "node")));
+                    context.target, device, counted(nodes.size(), "node")),
+        Unread::Stays);
   }
 }
 
@@ -41,12 +44,14 @@ void clearColocations(Context& context) {
       return group.starts_with(kPrefix) && !names->find(group.substr(kPrefix.size()));
     };
     if (std::erase_if(groups, isAbsent) == 0 || !context.permits(kColocation, *node)) continue;
-    Attributes& attributes = context.rewriter().edit(node->id).attributes;
+    Draft draft(context, *node);
+    Attributes& attributes = draft.edit(node->id).attributes;
     attributes.erase("_class");
     if (!groups.empty()) attributes.set("_class", std::move(groups));
-    context.commit(
-        kColocation, *node,
-        fmt::format("{} asked to be placed with a node that the graph does not have.", *node));
+    draft.commit(
+        kColocation,
+        fmt::format("{} asked to be placed with a node that the graph does not have.", *node),
+        Unread::Stays);
   }
 }
 

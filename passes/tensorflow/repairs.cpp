@@ -83,14 +83,14 @@ Match<Statistics> matchTraining(const Context& context, const Node& node) {
 
 // In the type and the shape of the batch's own.
 Port readMoving(Draft& draft, const Statistic& statistic, const std::string& name) {
-  const TensorType wanted = draft.graph.typeOf(statistic.own);
+  const TensorType wanted = draft.graph().typeOf(statistic.own);
   Port value = statistic.moving;
-  if (const TensorType& held = draft.graph.typeOf(value); held.dtype == DType::Resource)
+  if (const TensorType& held = draft.graph().typeOf(value); held.dtype == DType::Resource)
     value = draft.add(
         name, "ReadVariableOp", {value},
-        {{"dtype", held.contents.empty() ? draft.graph[statistic.updates[0]].dtype("dtype")
+        {{"dtype", held.contents.empty() ? draft.graph()[statistic.updates[0]].dtype("dtype")
                                          : held.contents[0].dtype}});
-  if (draft.graph.typeOf(value).dtype != wanted.dtype)
+  if (draft.graph().typeOf(value).dtype != wanted.dtype)
     value = draft.add(name + "/cast", "Cast", {value}, {{"DstT", wanted.dtype}});
   if (wanted.shape.rank() <= 1) return value;
   return draft.add(name + "/reshape", "Reshape",
@@ -99,7 +99,7 @@ Port readMoving(Draft& draft, const Statistic& statistic, const std::string& nam
 
 // Each keeps its name, for whatever waits for it.
 void disarm(Draft& draft, NodeId update) {
-  const Node old = draft.graph[update];
+  const Node old = draft.graph()[update];
   Node idle{.id = old.id,
             .name = old.name,
             .op = &tensorflowOp(old.outputs.empty() ? "NoOp" : "Identity"),

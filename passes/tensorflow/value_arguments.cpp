@@ -37,19 +37,19 @@ void readFromValue(Draft& draft, const VariableUse& use, Port value) {
   if (reader.is("VarIsInitializedOp") || reader.is("IsVariableInitialized")) {
     Node answer = constantNode(Constant::of(Tensor::filled(DType::Bool, {}, 1)));
     draft.become(reader.id, "Const", {}, answer.attributes);
-    answer = draft.graph[reader.id];
+    answer = draft.graph()[reader.id];
     answer.controls.push_back(value.node);
     return draft.put(std::move(answer));
   }
   if (!reader.op->name.starts_with("ResourceGather") || reader.inputCount() != 2)
     return draft.connect(reader.id, use.input, value);
 
-  const Port indices = draft.graph[reader.id].inputs[1];
+  const Port indices = draft.graph()[reader.id].inputs[1];
   if (reader.is("ResourceGatherNd")) return draft.become(reader.id, "GatherNd", {value, indices});
   const std::int64_t batchDims = reader.integer("batch_dims");
   Node axis = constantNode(Constant::ofInts({batchDims}, Shape::scalar()));
   axis.name = reader.name + "/axis";
-  if (!draft.graph[value.node].inputs.empty()) axis.controls = {indices.node};
+  if (!draft.graph()[value.node].inputs.empty()) axis.controls = {indices.node};
   draft.become(reader.id, "GatherV2", {value, indices, draft.add(std::move(axis))},
                {{"batch_dims", batchDims}});
 }
@@ -113,7 +113,7 @@ std::string ValueArguments::copyTaking(Context& context, const Call& call, const
 
   Draft draft(inside, before[copy.arguments[types.begin()->first]]);
   const auto change = [&](NodeId id, int port, const Constant& value) {
-    Node node = draft.graph[id];
+    Node node = draft.graph()[id];
     retype(node, port, value);
     draft.put(std::move(node));
   };

@@ -73,8 +73,8 @@ const Node& makerOf(const Graph& graph, const Node& node) {
 }
 
 void replaceWithMaker(Draft& draft, const Node& node, Blueprint work) {
-  const Node& reshape = draft.graph.producer(node, 0);
-  if (&makerOf(draft.graph, node) == &reshape) return draft.become(node.id, std::move(work));
+  const Node& reshape = draft.graph().producer(node, 0);
+  if (&makerOf(draft.graph(), node) == &reshape) return draft.become(node.id, std::move(work));
   Node same{.op = reshape.op, .inputs = reshape.inputs, .attributes = reshape.attributes};
   const std::string op = work.node.op->name;
   same.inputs[0] = draft.add(op, std::move(work));

@@ -158,7 +158,7 @@ struct Folder {
       draft.becomeConstant(node.id, first);
     }
     for (int port = 1; port < std::ssize(folded->values); ++port) {
-      Node other = draft.graph[node.id];
+      Node other = draft.graph()[node.id];
       other.name += fmt::format("/{}", port);
       other.attributes = draft.dialect.constant(Constant::of(folded->values[port])).attributes;
       other.labels =

@@ -207,14 +207,14 @@ Match<Fold> matchFold(const Context& context, const Node& last) {
 void relink(Draft& draft, const Node& last, const Link& link) {
   Port source = link.source;
   if (link.bias) {
-    const TensorType type = draft.graph.typeOf(source);
+    const TensorType type = draft.graph().typeOf(source);
     const Blueprint sum{draft.assembled(
         draft.dialect.bias(source, type.shape.rank(), link.axis, link.bias->cast(type.dtype)))};
     if (!link.sink) return draft.become(last.id, sum);
     source = draft.add(sum.node.op->name, sum);
   }
-  if (!link.sink && last.labels && draft.graph[source.node].outputs.size() == 1) {
-    Node heir = draft.graph[source.node];
+  if (!link.sink && last.labels && draft.graph()[source.node].outputs.size() == 1) {
+    Node heir = draft.graph()[source.node];
     heir.labels = std::make_shared<std::vector<Label>>(1, *last.label(0));
     draft.put(std::move(heir));
   }
@@ -225,12 +225,12 @@ void relink(Draft& draft, const Node& last, const Link& link) {
 // Mixed precision widens the data for the batch norm alone, and narrows it again.
 void removeRoundTrips(Draft& draft, const Node& cast) {
   if (!cast.is(Kind::Cast) || cast.output().dtype != DType::Float32) return;
-  const DType narrow = draft.graph.inputType(draft.graph[cast.id], 0).dtype;
+  const DType narrow = draft.graph().inputType(draft.graph()[cast.id], 0).dtype;
   if (byteSize(narrow) != 2) return;
   for (const Use& use : draft.usesOf({cast.id, 0}))
-    if (const Node& reader = draft.graph[use.consumer];
+    if (const Node& reader = draft.graph()[use.consumer];
         reader.is(Kind::Cast) && reader.output().dtype == narrow && reader.controls.empty())
-      draft.bypass(reader.id, draft.graph[cast.id].inputs[0]);
+      draft.bypass(reader.id, draft.graph()[cast.id].inputs[0]);
 }
 
 void commitFold(Context& context, const Rule& rule, const Node& last, const Fold& fold,
@@ -244,7 +244,7 @@ void commitFold(Context& context, const Rule& rule, const Node& last, const Fold
       draft.replaceConstant(layer->id, 1, scaled);
     if (bias)
       draft.put(draft.assembled(layer->reader().withBias(
-          draft.graph[layer->id], Constant::of(bias->cast(weights.dtype())))));
+          draft.graph()[layer->id], Constant::of(bias->cast(weights.dtype())))));
   }
   for (const Link& link : fold.links) relink(draft, last, link);
   removeRoundTrips(draft, context.graph[fold.links.front().source.node]);

@@ -20,16 +20,17 @@ Match<Norm> matchSpelled(const Context& context, const Node& last) {
 
 // The op takes plain vectors.
 Port asVector(Draft& draft, const std::string& name, Port operand, DType dtype) {
-  while (draft.graph.typeOf(operand).shape.rank() != 1 &&
-         draft.graph[operand.node].is(Kind::Reshape) &&
-         draft.graph[operand.node].controls.empty() && !draft.graph[operand.node].inputs.empty())
-    operand = draft.graph[operand.node].inputs[0];
-  if (draft.graph.typeOf(operand).shape.rank() != 1)
+  while (draft.graph().typeOf(operand).shape.rank() != 1 &&
+         draft.graph()[operand.node].is(Kind::Reshape) &&
+         draft.graph()[operand.node].controls.empty() &&
+         !draft.graph()[operand.node].inputs.empty())
+    operand = draft.graph()[operand.node].inputs[0];
+  if (draft.graph().typeOf(operand).shape.rank() != 1)
     operand = draft.add(
         name,
-        {draft.assembled(draft.dialect.reshape(operand, {-1}, draft.graph.typeOf(operand).dtype),
+        {draft.assembled(draft.dialect.reshape(operand, {-1}, draft.graph().typeOf(operand).dtype),
                          name + "_")});
-  if (draft.graph.typeOf(operand).dtype == dtype) return operand;
+  if (draft.graph().typeOf(operand).dtype == dtype) return operand;
   return draft.add(name + "_float", draft.dialect.cast(operand, dtype));
 }
 

@@ -8,6 +8,7 @@
 #include "core/analysis/liveness.h"
 #include "core/analysis/units.h"
 #include "core/graph/order.h"
+#include "passes/driver/draft.h"
 
 namespace grapnel::inlining {
 
@@ -79,8 +80,8 @@ std::vector<TensorType> typesForCopy(std::vector<TensorType> types) {
 
 class Copier {
  public:
-  Copier(Context& context, const Node& caller, const Function& callee, int firstInput)
-      : rewriter_(context.rewriter()), dialect_(context.dialect), caller_(caller), callee_(callee) {
+  Copier(Draft& draft, const Node& caller, const Function& callee, int firstInput)
+      : draft_(draft), caller_(caller), callee_(callee) {
     for (int i = firstInput; const NodeId id : callee.arguments)
       arguments_[id] = caller.inputs[i++];
   }
@@ -91,17 +92,17 @@ class Copier {
     for (const Node* node : topologicalOrder(callee_.graph)) {
       if (arguments_.contains(node->id) || std::ranges::binary_search(callee_.results, node->id))
         continue;
-      added.push_back(copies_[node->id] = rewriter_.add(
-                          {.name = caller_.name + "/" + node->name,
-                           .op = node->op,
-                           .device = node->device.empty() ? caller_.device : node->device,
-                           .attributes = node->attributes,
-                           .outputs = typesForCopy(node->outputs.all()),
-                           .labels = labelsForCopy(*node)},
-                          caller_.id));
+      added.push_back(copies_[node->id] =
+                          draft_
+                              .add({.name = caller_.name + "/" + node->name,
+                                    .op = node->op,
+                                    .device = node->device.empty() ? caller_.device : node->device,
+                                    .attributes = node->attributes,
+                                    .outputs = typesForCopy(node->outputs.all()),
+                                    .labels = labelsForCopy(*node)})
+                              .node);
     }
-    for (const auto& [original, copy] : copies_)
-      wire(callee_.graph[original], rewriter_.edit(copy));
+    for (const auto& [original, copy] : copies_) wire(callee_.graph[original], draft_.edit(copy));
     return added;
   }
 
@@ -114,13 +115,13 @@ class Copier {
       results.push_back(translate(callee_.graph[id].inputs.at(0)));
       types.push_back(caller_.output(static_cast<int>(types.size())).dtype);
     }
-    const std::optional<Node> relay = dialect_.relay(results, types);
+    const std::optional<Node> relay = draft_.dialect.relay(results, types);
     if (!relay) {
       for (int port = 0; port < std::ssize(results); ++port)
-        rewriter_.redirect({caller_.id, port}, results[port]);
-      return rewriter_.remove(caller_.id);
+        draft_.redirect({caller_.id, port}, results[port]);
+      return draft_.remove(caller_.id);
     }
-    Node& node = rewriter_.edit(caller_.id);
+    Node& node = draft_.edit(caller_.id);
     node = {.id = caller_.id,
             .name = caller_.name,
             .op = relay->op,
@@ -154,8 +155,7 @@ class Copier {
       copy.controls.insert(copy.controls.end(), caller_.controls.begin(), caller_.controls.end());
   }
 
-  Rewriter& rewriter_;
-  const Dialect& dialect_;
+  Draft& draft_;
   const Node& caller_;
   const Function& callee_;
   std::unordered_map<NodeId, Port> arguments_;
@@ -178,15 +178,17 @@ void run(Context& context) {
       Match<Call> match = matchCall(context, calls, node);
       if (!context.accept(kCall, node, match)) return;
       const Function& callee = context.model.functions[match->function];
-      Copier copier(context, node, callee, match->firstInput);
+      Draft draft(context, node);
+      Copier copier(draft, node, callee, match->firstInput);
       const std::vector<NodeId> added = copier.copyBody();
       copier.replaceCall();
       round.insert(round.end(), added.begin(), added.end());
-      context.commit(kCall, node,
-                     fmt::format("{} {} {}, whose {} now stand in the graph itself, where other "
-                                 "rewrites can reach across them.",
-                                 node, isBranch(node) ? "always takes the branch" : "calls",
-                                 callee.name, counted(added.size(), "node")));
+      draft.commit(kCall,
+                   fmt::format("{} {} {}, whose {} now stand in the graph itself, where other "
+                               "rewrites can reach across them.",
+                               node, isBranch(node) ? "always takes the branch" : "calls",
+                               callee.name, counted(added.size(), "node")),
+                   Unread::Stays);
     });
   }
 }

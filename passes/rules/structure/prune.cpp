@@ -32,7 +32,7 @@ Match<DeadBranch> matchBranch(const Context& context, const Node& node) {
 
 // Only a Merge, or a node that ignores deadness, outlives one of its inputs.
 void dropDeadInputs(Draft& draft, NodeId id, const DeadBranch& branch) {
-  Node node = draft.graph[id];
+  Node node = draft.graph()[id];
   std::erase_if(node.controls, [&](NodeId control) { return branch.nodes.contains(control); });
   const auto isDead = [&](Port input) {
     return input == branch.untaken || branch.nodes.contains(input.node);
@@ -42,7 +42,7 @@ void dropDeadInputs(Draft& draft, NodeId id, const DeadBranch& branch) {
   if (lost) {
     for (const Argument& argument : node.op->signature.inputs)
       node.attributes.erase(argument.lengthAttribute);
-    node.reader().complete(draft.graph, node);
+    node.reader().complete(draft.graph(), node);
   }
   draft.put(node);
   if (!lost || node.inputCount() != 1) return;
@@ -78,10 +78,12 @@ void trimInitializers(Context& context, const NodeSet& kept) {
     if (isUnneeded(node.id) || std::ranges::none_of(node.controls, isUnneeded) ||
         !context.permits(kUnused, node))
       return;
-    const std::size_t count = std::erase_if(context.rewriter().edit(node.id).controls, isUnneeded);
-    context.commit(kUnused, node,
-                   fmt::format("{} need not run {} whose work no kept output uses.", node,
-                               counted(count, "initializer")));
+    Draft draft(context, node);
+    const std::size_t count = std::erase_if(draft.edit(node.id).controls, isUnneeded);
+    draft.commit(kUnused,
+                 fmt::format("{} need not run {} whose work no kept output uses.", node,
+                             counted(count, "initializer")),
+                 Unread::Stays);
   });
 }
 
@@ -119,17 +121,19 @@ void removeUnused(Context& context) {
           !context.isSwitchedOff(kUnused, context.graph[id]) && going.insert(id).second)
         all.push_back(id);
     };
+    Draft draft(context, node);
     for (std::size_t next = 0; next < all.size();) {
       const Node& gone = context.graph[all[next++]];
-      context.rewriter().remove(gone.id);
+      draft.remove(gone.id);
       for (const Port input : gone.inputs) release(input.node);
       std::ranges::for_each(gone.controls, release);
     }
-    context.commit(kUnused, node,
-                   fmt::format("No kept output needs {}{}.", node,
-                               all.size() > 1 ? fmt::format(", nor the {} that only it needed",
-                                                            counted(all.size() - 1, "node"))
-                                              : ""));
+    draft.commit(kUnused,
+                 fmt::format("No kept output needs {}{}.", node,
+                             all.size() > 1 ? fmt::format(", nor the {} that only it needed",
+                                                          counted(all.size() - 1, "node"))
+                                            : ""),
+                 Unread::Stays);
   });
 }
 
@@ -202,17 +206,21 @@ std::set<NodeId> withSiblings(const Context& context, const Node& node) {
 void removeIdentity(Context& context, const Node& node) {
   if (!isIdleIdentity(context, node) || !context.permits(kIdentity, node)) return;
   const std::set<NodeId> group = withSiblings(context, node);
+  Draft draft(context, node);
   for (const NodeId id : group) {
     const Node& identity = context.graph[id];
-    for (int i = 0; i < identity.inputCount(); ++i)
-      context.rewriter().redirect({id, i}, identity.inputs[i]);
-    context.rewriter().remove(id, identity.inputs[0].node);
+    // `redirect` would look at a wide reader again for each of the group.
+    for (const Use& use : context.graph.uses(id))
+      if (!use.isControl() && use.output < identity.inputCount())
+        draft.connect(use.consumer, use.input, identity.inputs[use.output]);
+    draft.remove(id, identity.inputs[0].node);
   }
-  context.commit(kIdentity, node,
-                 fmt::format("{} only passes {} on{}.", node, context.graph.producer(node, 0),
-                             group.size() > 1 ? fmt::format(", and so do {} beside it",
-                                                            counted(group.size() - 1, "node"))
-                                              : ""));
+  draft.commit(kIdentity,
+               fmt::format("{} only passes {} on{}.", node, context.graph.producer(node, 0),
+                           group.size() > 1 ? fmt::format(", and so do {} beside it",
+                                                          counted(group.size() - 1, "node"))
+                                            : ""),
+               Unread::Stays);
 }
 
 }  // namespace

@@ -142,17 +142,17 @@ DType typeAt(const Graph& graph, Slot slot) {
 }
 
 Port permuteWhenRun(Draft& draft, Port indices, PortRole role, const Dims& permutation) {
-  const auto permuted = draft.dialect.permutedWhenRun(draft.graph, indices, role, permutation);
+  const auto permuted = draft.dialect.permutedWhenRun(draft.graph(), indices, role, permutation);
   const Port* known = std::get_if<Port>(&permuted);
   return known ? *known : draft.add("permuted", std::get<Blueprint>(permuted));
 }
 
 void flipData(Draft& draft, Slot slot, const Dims& permutation) {
-  Port source = draft.graph[slot.node].inputs[slot.input];
-  if (const ConstantPtr value = permutedConstant(draft.graph, source, permutation))
+  Port source = draft.graph()[slot.node].inputs[slot.input];
+  if (const ConstantPtr value = permutedConstant(draft.graph(), source, permutation))
     return draft.replaceConstant(slot.node, slot.input, value);
-  const DType dtype = typeAt(draft.graph, slot);
-  const Shape given = draft.graph.typeOf(source).shape;
+  const DType dtype = typeAt(draft.graph(), slot);
+  const Shape given = draft.graph().typeOf(source).shape;
   if (given.hasRank() && given.rank() < std::ssize(permutation)) {
     const Shape padded = paddedShape(given, static_cast<int>(permutation.size()));
     const bool enough = isReshape(padded, permutation);
@@ -164,12 +164,12 @@ void flipData(Draft& draft, Slot slot, const Dims& permutation) {
 }
 
 void flipReaders(Draft& draft, Port output, const Dims& permutation) {
-  const DType dtype = draft.graph.typeOf(output).dtype;
+  const DType dtype = draft.graph().typeOf(output).dtype;
   std::vector<Use> others;
   std::vector<NodeId> cancelled;
   for (const Use& use : draft.usesOf(output)) {
     const Dims* own =
-        use.input == 0 ? plainPermutation(draft.graph, draft.graph[use.consumer]) : nullptr;
+        use.input == 0 ? plainPermutation(draft.graph(), draft.graph()[use.consumer]) : nullptr;
     if (own && *own == permutation) {
       cancelled.push_back(use.consumer);
     } else {
@@ -260,23 +260,23 @@ void applyFlip(const Context& context, Draft& draft, const Flip& flip) {
     flipData(draft, {slot.node == flip.node ? id : slot.node, slot.input}, permutation);
   for (const int input : flip.broadcast) flipData(draft, {id, input}, permutation);
   for (const auto& [input, role] : flip.indices) {
-    const Port source = draft.graph[id].inputs[input];
-    if (const ConstantPtr value = permutedIndices(draft.graph, source, role, permutation)) {
+    const Port source = draft.graph()[id].inputs[input];
+    if (const ConstantPtr value = permutedIndices(draft.graph(), source, role, permutation)) {
       draft.replaceConstant(id, input, value);
     } else {
       draft.connect(id, input, permuteWhenRun(draft, source, role, permutation));
     }
   }
   if (flip.sizes)
-    draft.become(
-        id, draft.dialect.reshape(draft.graph[id].inputs[0], *flip.sizes, original.output().dtype));
-  Node node = draft.assembled({draft.graph[id], flip.parameters.operands});
+    draft.become(id, draft.dialect.reshape(draft.graph()[id].inputs[0], *flip.sizes,
+                                           original.output().dtype));
+  Node node = draft.assembled({draft.graph()[id], flip.parameters.operands});
   for (const Attribute& attribute : flip.parameters.attributes)
     node.attributes.set(attribute.name, attribute.value);
   node.reader().forgetStoredShapes(node);
   draft.put(std::move(node));
   if (!renamed) return;
-  const Node back = draft.graph.producer(draft.graph[flip.node], 0);
+  const Node back = draft.graph().producer(draft.graph()[flip.node], 0);
   if (back.id == id) return;
   draft.become(flip.node, {back});
   draft.redirect({back.id, 0}, {flip.node, 0});

@@ -70,11 +70,11 @@ const Node* findTranspose(const Graph& graph, Port tensor, const Dims& permutati
 
 Port transposed(Draft& draft, Port tensor, const Dims& permutation, DType dtype) {
   if (std::ranges::is_sorted(permutation)) return tensor;
-  const Node& producer = draft.graph[tensor.node];
-  if (const Dims* before = plainPermutation(draft.graph, producer);
+  const Node& producer = draft.graph()[tensor.node];
+  if (const Dims* before = plainPermutation(draft.graph(), producer);
       before && *before == inverseOf(permutation))
     return producer.inputs[0];
-  if (const Node* sibling = findTranspose(draft.graph, tensor, permutation))
+  if (const Node* sibling = findTranspose(draft.graph(), tensor, permutation))
     return {sibling->id, 0};
   const Layout layout = layoutReachedBy(permutation);
   const std::string name =

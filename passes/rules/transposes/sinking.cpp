@@ -61,7 +61,7 @@ Match<Edit> matchSinking(const Context& context, const Node& node) {
       fmt::format("{} moves past its readers, after which fewer bytes need transposing.", node),
       [&context, &node, permutation](Draft& draft) {
         for (const Use& use : context.graph.uses(node.id)) {
-          if (const Dims* second = plainPermutation(draft.graph, draft.graph[use.consumer])) {
+          if (const Dims* second = plainPermutation(draft.graph(), draft.graph()[use.consumer])) {
             draft.become(use.consumer,
                          draft.dialect.transpose(node.inputs[0], permuted(*permutation, *second),
                                                  node.output().dtype));

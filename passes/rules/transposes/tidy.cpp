@@ -75,9 +75,9 @@ Match<Edit> matchAbsorb(const Context& context, const Node& node, const Dims& pe
                     graph[uses.front().consumer], node),
         [&node, source](Draft& draft) {
           for (const Use& use : draft.usesOf({node.id, 0})) {
-            Node product = draft.graph[use.consumer];
+            Node product = draft.graph()[use.consumer];
             product =
-                product.reader().transposing(draft.graph, product, use.input).value_or(product);
+                product.reader().transposing(draft.graph(), product, use.input).value_or(product);
             product.inputs[use.input] = source;
             draft.put(std::move(product));
           }

@@ -91,13 +91,13 @@ Fusion forwardFusion(const Node& norm, const Node* add, int sideInput, const Nod
       "Nothing else reads the result of {}, so one _FusedBatchNormEx normalizes{} and applies "
       "the Relu in a single pass over memory. {} stays as an Identity, to keep its name.",
       norm, add ? ", adds the side input" : "", relu);
-  fusion.edit = [&norm, &relu, add, sideInput](Rewriter& rewriter) {
-    Node& fused = rewriter.edit(norm.id);
+  fusion.edit = [&norm, &relu, add, sideInput](Draft& draft) {
+    Node& fused = draft.edit(norm.id);
     becomeFused(fused, "_FusedBatchNormEx", norm, add != nullptr);
-    becomeIdentity(rewriter.edit(relu.id), {norm.id, 0}, norm);
+    becomeIdentity(draft.edit(relu.id), {norm.id, 0}, norm);
     if (!add) return;
     fused.inputs.push_back(add->inputs[sideInput]);
-    rewriter.remove(add->id, norm.id);
+    draft.remove(add->id, norm.id);
   };
   return fusion;
 }
@@ -184,15 +184,15 @@ Match<Fusion> matchNormGradient(const Context& context, const Dependencies& depe
       "{} took in its Relu, so one _FusedBatchNormGradEx undoes both in the same passes over "
       "memory{}.",
       forward, hasSide ? ", and also gives the gradient of the side input" : "");
-  fusion.edit = [&gradient, &reluGradient, &forward, hasSide](Rewriter& rewriter) {
-    Node& fused = rewriter.edit(gradient.id);
+  fusion.edit = [&gradient, &reluGradient, &forward, hasSide](Draft& draft) {
+    Node& fused = draft.edit(gradient.id);
     becomeFused(fused, "_FusedBatchNormGradEx", gradient, hasSide);
     fused.inputs[0] = reluGradient.inputs[0];
     fused.inputs.insert(fused.inputs.end(), {forward.inputs[kOffsetInput], reluGradient.inputs[1]});
     if (hasSide) {
-      becomeIdentity(rewriter.edit(reluGradient.id), {gradient.id, kSideGradientOutput}, gradient);
+      becomeIdentity(draft.edit(reluGradient.id), {gradient.id, kSideGradientOutput}, gradient);
     } else {
-      rewriter.remove(reluGradient.id, gradient.id);
+      draft.remove(reluGradient.id, gradient.id);
     }
   };
   return fusion;

@@ -224,21 +224,21 @@ void becomeFused(Node& fused, const Chain& chain) {
 }
 
 // The last node lends the fused op its name, so that its readers need no change.
-void fuseChain(Rewriter& rewriter, const Chain& chain) {
+void fuseChain(Draft& draft, const Chain& chain) {
   const std::vector<const Node*> nodes = chain.nodes();
   const NodeId last = nodes.back()->id;
-  becomeFused(rewriter.edit(last), chain);
+  becomeFused(draft.edit(last), chain);
   for (const Node* node : nodes)
-    if (node->id != last) rewriter.remove(node->id, last);
+    if (node->id != last) draft.remove(node->id, last);
 }
 
 // Conv2D → Squeeze → BiasAdd   becomes   _FusedConv2D → Squeeze
-void fusePastSqueeze(Rewriter& rewriter, const Chain& chain) {
-  becomeFused(rewriter.edit(chain.contraction->id), chain);
-  Node& squeeze = rewriter.edit(chain.bias->id);
+void fusePastSqueeze(Draft& draft, const Chain& chain) {
+  becomeFused(draft.edit(chain.contraction->id), chain);
+  Node& squeeze = draft.edit(chain.bias->id);
   become(squeeze, "Squeeze", *chain.squeeze);
   squeeze.inputs = chain.squeeze->inputs;
-  rewriter.remove(chain.squeeze->id, squeeze.id);
+  draft.remove(chain.squeeze->id, squeeze.id);
 }
 
 Match<Fusion> fusionOf(const Context& context, const Chain& chain) {
@@ -253,8 +253,8 @@ Match<Fusion> fusionOf(const Context& context, const Chain& chain) {
       "Nothing else reads the result of {}, so one _Fused{} applies {} to each value "
       "as it is computed, with no further pass over memory.",
       *chain.contraction, chain.contraction->op->name, fmt::join(work, " and "));
-  fusion.edit = [chain](Rewriter& rewriter) {
-    (chain.squeeze ? fusePastSqueeze : fuseChain)(rewriter, chain);
+  fusion.edit = [chain](Draft& draft) {
+    (chain.squeeze ? fusePastSqueeze : fuseChain)(draft, chain);
   };
   return fusion;
 }

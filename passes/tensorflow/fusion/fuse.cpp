@@ -64,8 +64,9 @@ void fuseAll(Context& context, std::span<const Pattern> patterns) {
   std::ranges::stable_partition(
       plan, [](const Planned& planned) { return planned.rule.phase == kBias.phase; });
   for (Planned& planned : plan) {
-    planned.fusion.edit(context.rewriter());
-    context.commit(planned.rule, context.graph[planned.fusion.node], std::move(planned.fusion.why));
+    Draft draft(context, context.graph[planned.fusion.node]);
+    planned.fusion.edit(draft);
+    draft.commit(planned.rule, std::move(planned.fusion.why), Unread::Stays);
   }
 }
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/analysis/norms.h"
-#include "passes/driver/context.h"
+#include "passes/driver/draft.h"
 
 namespace grapnel::fusion {
 
@@ -16,7 +16,7 @@ struct Fusion {
   // All that it replaces or removes: no other fusion may have them.
   std::vector<NodeId> members;
   std::string why;
-  std::function<void(Rewriter&)> edit;
+  std::function<void(Draft&)> edit;
 };
 
 // Answers whether one node needs another's result, without walking the whole graph.

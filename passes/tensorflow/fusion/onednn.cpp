@@ -51,19 +51,21 @@ void run(Context& context) {
     Match<const Op*> match = matchNative(context, node);
     if (!context.accept(kRename, node, match)) return;
     const Op& native = **match;
-    Node& renamed = context.rewriter().edit(node.id);
+    Draft draft(context, node);
+    Node& renamed = draft.edit(node.id);
     fusion::become(renamed, native.name, node);
     // TensorFlow finds these kernels only under this label.
     renamed.attributes.set("_kernel", std::string("MklNameChangeOp"));
     const bool cachesFilter = native.signature.defaults.find("is_filter_const") &&
                               context.graph.producer(node, 1).constant();
     if (cachesFilter) renamed.attributes.set("is_filter_const", true);
-    context.commit(
-        kRename, node,
+    draft.commit(
+        kRename,
         fmt::format(
             "oneDNN has a kernel for {}, which TensorFlow finds under the name {}.{}", node,
             native.name,
-            cachesFilter ? " Its weights are constant, so their reordered copy can be kept." : ""));
+            cachesFilter ? " Its weights are constant, so their reordered copy can be kept." : ""),
+        Unread::Stays);
   });
 }
 

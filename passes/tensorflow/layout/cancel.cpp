@@ -92,41 +92,42 @@ void cancelPair(Context& context, const Node& second, NodeId firstAdded) {
   Match<Pair> match = matchPair(context.graph, second, firstAdded);
   if (!context.accept(kCancel, second, match)) return;
   const Node& first = *match->first;
-  Rewriter& rewriter = context.rewriter();
-  rewriter.redirect({second.id, 0}, first.inputs[0]);
-  removeAdapter(rewriter, first);
-  removeAdapter(rewriter, second);
+  Draft draft(context, second);
+  draft.redirect({second.id, 0}, first.inputs[0]);
+  removeAdapter(draft, first);
+  removeAdapter(draft, second);
   const Node& source = context.graph.producer(first, 0);
   const double bytes = bytesTransposed(first) + bytesTransposed(second);
-  context.commit(
-      kCancel, second,
+  draft.commit(
+      kCancel,
       fmt::format(
           "The two {} after {} undo each other, so both go{}.",
           first.is("Transpose") ? "transposes" : "permutations", source,
-          bytes > 0 ? fmt::format(": {} less to move in each run", formatBytes(bytes)) : ""));
+          bytes > 0 ? fmt::format(": {} less to move in each run", formatBytes(bytes)) : ""),
+      Unread::Stays);
 }
 
 void cancelAroundPad(Context& context, const Node& pad) {
   Match<AroundPad> match = matchAroundPad(context, pad);
   if (!context.accept(kCancelAroundPad, pad, match)) return;
-  Rewriter& rewriter = context.rewriter();
+  Draft draft(context, pad);
   const Node& paddings = context.graph.producer(pad, 1);
-  rewriter.edit(paddings.id)
+  draft.edit(paddings.id)
       .attributes.set("value", Constant::ofInts(match->paddings, paddings.output().shape));
-  rewriter.edit(pad.id).attributes.erase("_output_shapes");
+  draft.edit(pad.id).attributes.erase("_output_shapes");
   match->after.push_back(match->before);
   for (const Node* transpose : match->after) {
-    Node& identity = rewriter.edit(transpose->id);
+    Node& identity = draft.edit(transpose->id);
     identity.op = &tensorflowOp("Identity");
     identity.inputs.resize(1);
     identity.attributes.erase("Tperm");
     identity.attributes.erase("_output_shapes");
   }
-  context.commit(
-      kCancelAroundPad, pad,
-      fmt::format("The transposes before and after {} undo each other. With its paddings "
-                  "reordered, it needs neither, and they become Identity nodes.",
-                  pad));
+  draft.commit(kCancelAroundPad,
+               fmt::format("The transposes before and after {} undo each other. With its paddings "
+                           "reordered, it needs neither, and they become Identity nodes.",
+                           pad),
+               Unread::Stays);
 }
 
 }  // namespace grapnel::layout

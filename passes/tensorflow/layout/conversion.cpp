@@ -45,13 +45,12 @@ std::vector<Use> readersByName(const Graph& graph, NodeId node) {
 
 }  // namespace
 
-Converter::Converter(Rewriter& rewriter, Layout into)
-    : rewriter_(rewriter), into_(into), inLoops_(nodesInLoops(rewriter.graph())) {}
+Converter::Converter(const Graph& graph, Layout into)
+    : graph_(graph), into_(into), inLoops_(nodesInLoops(graph)) {}
 
-void Converter::apply(const Conversion& conversion, std::optional<NodeId> partner) {
-  const Graph& graph = rewriter_.graph();
-  const Node& node = graph[conversion.node];
-  Node& converted = rewriter_.edit(node.id);
+void Converter::apply(Draft& draft, const Conversion& conversion, std::optional<NodeId> partner) {
+  const Node& node = graph_[conversion.node];
+  Node& converted = draft.edit(node.id);
   for (const Attribute& attribute : conversion.attributes)
     converted.attributes.set(attribute.name, attribute.value);
   converted.attributes.erase("_output_shapes");
@@ -60,23 +59,23 @@ void Converter::apply(const Conversion& conversion, std::optional<NodeId> partne
     const Port source = node.inputs[adapter.port];
     if (source.node == partner) continue;
     const std::string prefix = fmt::format("{}-{}-", node.name, adapter.port);
-    converted.inputs[adapter.port] = {addAdapter(node, adapter, source, prefix, into_), 0};
+    converted.inputs[adapter.port] = addAdapter(draft, node, adapter, source, prefix, into_);
   }
-  const std::vector<Use> readers = readersByName(graph, node.id);
+  const std::vector<Use> readers = readersByName(graph_, node.id);
   for (const Adapter& adapter : conversion.outputs) {
     int index = 0;
     for (const Use& use : std::ranges::equal_range(readers, adapter.port, {}, &Use::output)) {
       if (use.consumer == partner) continue;
       const std::string prefix = fmt::format("{}-{}-{}-", node.name, adapter.port, index++);
-      const NodeId back =
-          addAdapter(node, adapter, {node.id, adapter.port}, prefix, opposite(into_));
-      rewriter_.edit(use.consumer).inputs[use.input] = {back, 0};
+      draft.connect(
+          use.consumer, use.input,
+          addAdapter(draft, node, adapter, {node.id, adapter.port}, prefix, opposite(into_)));
     }
   }
 }
 
-NodeId Converter::addAdapter(const Node& owner, const Adapter& adapter, Port source,
-                             const std::string& prefix, Layout into) {
+Port Converter::addAdapter(Draft& draft, const Node& owner, const Adapter& adapter, Port source,
+                           const std::string& prefix, Layout into) {
   const std::string_view from = toString(opposite(into), adapter.rank);
   const std::string_view to = toString(into, adapter.rank);
   const auto named = [&](std::string_view what) {
@@ -86,29 +85,29 @@ NodeId Converter::addAdapter(const Node& owner, const Adapter& adapter, Port sou
   Node node{.name = named(op.name), .op = &op, .device = owner.device, .inputs = {source}};
   if (adapter.kind == AdapterKind::Transpose) {
     node.inputs.push_back(
-        {addConstant(owner, source, named("PermConst"), permutation(into, adapter.rank)), 0});
+        addConstant(draft, owner, source, named("PermConst"), permutation(into, adapter.rank)));
     Attributes& shared = transposeAttributes_[adapter.dtype];
     if (shared.items().empty()) shared = {{"T", adapter.dtype}, {"Tperm", DType::Int32}};
     node.attributes = shared;
   } else if (adapter.kind == AdapterKind::ReshapeVector) {
-    const Dims dims = broadcastShape(rewriter_.graph().typeOf(source).shape, into, adapter.rank);
-    node.inputs.push_back(
-        {addConstant(owner, source, prefix + "ReshapeConst-LayoutOptimizer", integerVector(dims)),
-         0});
+    const Dims dims = broadcastShape(graph_.typeOf(source).shape, into, adapter.rank);
+    node.inputs.push_back(addConstant(draft, owner, source, prefix + "ReshapeConst-LayoutOptimizer",
+                                      integerVector(dims)));
     node.attributes = {{"T", adapter.dtype}, {"Tshape", DType::Int32}};
   } else {
     node.attributes = {
         {"T", adapter.dtype}, {"src_format", std::string(from)}, {"dst_format", std::string(to)}};
   }
-  return rewriter_.add(std::move(node), owner.id);
+  return draft.add(std::move(node), owner.id);
 }
 
-NodeId Converter::addConstant(const Node& owner, Port source, std::string name, Node node) {
+Port Converter::addConstant(Draft& draft, const Node& owner, Port source, std::string name,
+                            Node node) {
   node.name = std::move(name);
   node.device = owner.device;
   // A node with no input runs outside every loop, so inside one it must wait for something there.
   if (inLoops_.contains(owner.id)) node.controls = {source.node};
-  return rewriter_.add(std::move(node), owner.id);
+  return draft.add(std::move(node), owner.id);
 }
 
 const Node& Converter::permutation(Layout into, int rank) {
@@ -117,9 +116,9 @@ const Node& Converter::permutation(Layout into, int rank) {
   return shared;
 }
 
-void removeAdapter(Rewriter& rewriter, const Node& adapter) {
-  rewriter.remove(adapter.id);
-  if (adapter.inputCount() > 1) rewriter.remove(adapter.inputs[1].node);
+void removeAdapter(Draft& draft, const Node& adapter) {
+  draft.remove(adapter.id);
+  if (adapter.inputCount() > 1) draft.remove(adapter.inputs[1].node);
 }
 
 bool convertsInto(const Graph& graph, const Node& node, Layout layout, int rank) {

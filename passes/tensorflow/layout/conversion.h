@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/graph/op.h"
-#include "core/history/rewriter.h"
+#include "passes/driver/draft.h"
 
 namespace grapnel::layout {
 
@@ -32,18 +32,19 @@ struct Conversion {
 // Inserts the adapters, under Grappler's names, and sets the attributes.
 class Converter {
  public:
-  Converter(Rewriter& rewriter, Layout into);
+  Converter(const Graph& graph, Layout into);
 
   // With `partner`, edges between the two get no adapter, since both ends change.
-  void apply(const Conversion& conversion, std::optional<NodeId> partner = std::nullopt);
+  void apply(Draft& draft, const Conversion& conversion,
+             std::optional<NodeId> partner = std::nullopt);
 
  private:
-  NodeId addAdapter(const Node& owner, const Adapter& adapter, Port source,
-                    const std::string& prefix, Layout into);
-  NodeId addConstant(const Node& owner, Port source, std::string name, Node node);
+  Port addAdapter(Draft& draft, const Node& owner, const Adapter& adapter, Port source,
+                  const std::string& prefix, Layout into);
+  Port addConstant(Draft& draft, const Node& owner, Port source, std::string name, Node node);
   const Node& permutation(Layout into, int rank);
 
-  Rewriter& rewriter_;
+  const Graph& graph_;
   Layout into_;
   std::unordered_set<NodeId> inLoops_;
   // Thousands of adapters share these few constants and sets of attributes.
@@ -52,7 +53,7 @@ class Converter {
 };
 
 // Removes an adapter that a Converter added, with its constant.
-void removeAdapter(Rewriter& rewriter, const Node& adapter);
+void removeAdapter(Draft& draft, const Node& adapter);
 
 // Whether the node is a Transpose or a DataFormat op that turns its input into `layout`.
 bool convertsInto(const Graph& graph, const Node& node, Layout layout, int rank);

@@ -23,7 +23,7 @@ class Phases {
         graph_(context.graph),
         into_(context.pipeline.layout),
         from_(opposite(into_)),
-        converter_(context.rewriter(), into_),
+        converter_(graph_, into_),
         reach_(graph_, context.nextId(), from_) {}
 
   void wrap(const Node& node) {
@@ -33,8 +33,9 @@ class Phases {
     if (rank >= 0 && rank < 4) return;
     Match<Conversion> match = planConversion(context_, node);
     if (!context_.accept(kWrap, node, match)) return;
-    const bool joined = joinToForwardPool(node, *match);
-    converter_.apply(*match);
+    Draft draft(context_, node);
+    const bool joined = joinToForwardPool(draft, node, *match);
+    converter_.apply(draft, *match);
     const std::string why =
         fmt::format("{} depends on the layout, so it switches from {} to {}. {}{}", node,
                     toString(from_, rank), toString(into_, rank),
@@ -42,7 +43,7 @@ class Phases {
                         ? "Its data is transposed on the way in; its result has no layout."
                         : "Transposes before and after it hide the change from the other nodes.",
                     joined ? " It reads its forward pool directly, as oneDNN requires." : "");
-    context_.commit(kWrap, node, why);
+    draft.commit(kWrap, why, Unread::Stays);
   }
 
   void extend(const Node& node) {
@@ -56,21 +57,22 @@ class Phases {
     if (!context_.accept(kExtend, node, match)) return;
 
     reach_.forgetFrom(node.id);
-    converter_.apply(*match, backEdge ? std::optional(backEdge->node) : std::nullopt);
-    if (backEdge) converter_.apply(*backEdge, node.id);
+    Draft draft(context_, node);
+    converter_.apply(draft, *match, backEdge ? std::optional(backEdge->node) : std::nullopt);
+    if (backEdge) converter_.apply(draft, *backEdge, node.id);
     const int rank = match->inputs.front().rank;
     const std::string why = fmt::format(
         "{} works in any layout and follows a converted op, so it moves to {} too. The transposes "
         "that now meet before it can cancel.{}",
         node, toString(into_, rank),
         backEdge ? " The edge that closes its loop moves with it." : "");
-    context_.commit(kExtend, node, withDifference(why, *match));
+    draft.commit(kExtend, withDifference(why, *match), Unread::Stays);
   }
 
  private:
   // On a CPU, an NCHW MaxPoolGrad runs only if its MaxPool feeds it directly. So the two transposes
   // that Grappler would cancel there later never meet, and the graph runs after this step too.
-  bool joinToForwardPool(const Node& gradient, Conversion& conversion) {
+  bool joinToForwardPool(Draft& draft, const Node& gradient, Conversion& conversion) {
     constexpr int kForwardResult = 1;
     const Node& back = graph_.producer(gradient, kForwardResult);
     if (!gradient.is("MaxPoolGrad") || !reach_.convertsBack(back, 4) ||
@@ -78,8 +80,8 @@ class Phases {
       return false;
     std::erase_if(conversion.inputs,
                   [](const Adapter& adapter) { return adapter.port == kForwardResult; });
-    context_.rewriter().edit(gradient.id).inputs[kForwardResult] = back.inputs[0];
-    removeAdapter(context_.rewriter(), back);
+    draft.connect(gradient.id, kForwardResult, back.inputs[0]);
+    removeAdapter(draft, back);
     return true;
   }
 

@@ -42,22 +42,24 @@ Match<Node> counterpartOf(const Graph& graph, const Node& node) {
 void adoptBorders(Context& context) {
   const Node& first = *context.graph.nodes().at(0);
   if (!context.permits(kAdopt, first)) return;
+  Draft draft(context, first);
   std::size_t weights = 0;
   for (const Node* node : context.graph.nodes()) {
     Match<Node> own = counterpartOf(context.graph, *node);
     if (own.declined()) context.skip(kAdopt, *node, *own.declined());
     if (!own) continue;
     weights += node->constant() ? 1 : 0;
-    Node& adopted = context.rewriter().edit(node->id);
+    Node& adopted = draft.edit(node->id);
     adopted.op = own->op;
     adopted.attributes = own->attributes;
     adopted.source = nullptr;
   }
-  context.rewriter().convertTo(dialect());
-  context.commit(kAdopt, first,
-                 fmt::format("The model becomes one of TFLite's. Its inputs, its outputs and its "
-                             "{} keep their names and layouts.",
-                             counted(weights, "constant")));
+  draft.convertTo(dialect());
+  draft.commit(kAdopt,
+               fmt::format("The model becomes one of TFLite's. Its inputs, its outputs and its "
+                           "{} keep their names and layouts.",
+                           counted(weights, "constant")),
+               Unread::Stays);
 }
 
 const RecipeRow* findRecipe(const Node& node) {

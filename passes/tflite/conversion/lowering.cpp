@@ -170,7 +170,7 @@ std::string Lowering::describe(Port result) const {
 }
 
 void Lowering::replace(Draft& draft, Port result) const {
-  const Uses readers = draft.graph.uses(node.id);
+  const Uses readers = draft.graph().uses(node.id);
   const Node& last = graph_[result.node];
   const bool endsInLayout = isNew(result) && last.is(Kind::Transpose) && isNew(last.inputs[0]) &&
                             !node.is(Kind::Transpose);
