@@ -98,6 +98,8 @@ add_custom_command(TARGET gpu_tests POST_BUILD
   COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_SONAME_FILE:fmt::fmt> $<TARGET_SONAME_FILE:hwy::hwy> ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 add_test(NAME gpu COMMAND gpu_tests)
 set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77)
+add_test(NAME gpu_folder_stands_alone COMMAND ${CMAKE_READELF} --dynamic $<TARGET_FILE:gpu_tests>)
+set_tests_properties(gpu_folder_stands_alone PROPERTIES FAIL_REGULAR_EXPRESSION "libdnnl|libQt")
 
 add_custom_target(gpu_programs DEPENDS gpu_tests)
 
