@@ -263,7 +263,9 @@ class WindowTest : public QObject {
     QCOMPARE(cell(0, 0) + " " + cell(0, 1), "first 3×8×8×16 float32");
     QCOMPARE(cell(2, 2), "training");
     QVERIFY(cell(1, 3).startsWith("oneDNN"));
-    QVERIFY(cell(0, 4).contains("s ±") && cell(0, 6).contains("s ±"));
+    // On a busy machine, a question mark stands for the spread.
+    const QRegularExpression time("\\d [µm]s (±\\d+%|\\?)$");
+    QVERIFY(cell(0, 4).contains(time) && cell(0, 6).contains(time));
     QVERIFY(cell(2, 8).toDouble() > 0 && cell(2, 8).toDouble() < 1e-5);
     user.child<QComboBox>("colorBy").setCurrentIndex(static_cast<int>(ColorBy::Time));
     const Coloring& coloring = user.parts().overlay.coloring;
