@@ -1,8 +1,9 @@
 #include "core/files/output_file.h"
 
+#include <fcntl.h>
+
 #include <QFile>
 #include <QSaveFile>
-#include <algorithm>
 #include <deque>
 
 #include "kernels/error.h"
@@ -11,20 +12,24 @@ namespace grapnel {
 
 namespace {
 
-// On a full disk, a write stops short and reports no error. The next one names the cause.
-bool append(QSaveFile& file, std::string_view rest) {
-  while (!rest.empty()) {
-    const qint64 written = file.write(rest.data(), static_cast<qint64>(rest.size()));
-    if (written <= 0) return false;
-    rest.remove_prefix(written);
-  }
-  return true;
-}
-
 void check(bool succeeded, const QSaveFile& file) {
   if (!succeeded)
     fail("{}: cannot be written: {}", QFile::encodeName(file.fileName()).toStdString(),
          file.errorString().toStdString());
+}
+
+void begin(QSaveFile& file, const std::filesystem::path& path) {
+  file.setFileName(QFile::decodeName(path.c_str()));
+  check(file.open(QFile::WriteOnly | QFile::Unbuffered), file);
+}
+
+// On a full disk, a write stops short and reports no error. The next one names the cause.
+void appendTo(QSaveFile& file, std::string_view rest) {
+  while (!rest.empty()) {
+    const qint64 written = file.write(rest.data(), static_cast<qint64>(rest.size()));
+    check(written > 0, file);
+    rest.remove_prefix(written);
+  }
 }
 
 }  // namespace
@@ -32,12 +37,22 @@ void check(bool succeeded, const QSaveFile& file) {
 void writeFiles(const std::vector<OutputFile>& files) {
   std::deque<QSaveFile> staged;
   for (const auto& [path, parts] : files) {
-    QSaveFile& file = staged.emplace_back(QFile::decodeName(path.c_str()));
-    check(file.open(QFile::WriteOnly | QFile::Unbuffered) &&
-              std::ranges::all_of(parts, [&](std::string_view part) { return append(file, part); }),
-          file);
+    begin(staged.emplace_back(), path);
+    for (const std::string_view part : parts) appendTo(staged.back(), part);
   }
   for (QSaveFile& file : staged) check(file.commit(), file);
+}
+
+void streamFile(const std::filesystem::path& path,
+                const std::function<void(const Append&)>& produce) {
+  QSaveFile file;
+  begin(file, path);
+  produce([&](std::string_view part) {
+    appendTo(file, part);
+    // The disk then works on this part while the next is made.
+    sync_file_range(file.handle(), 0, 0, SYNC_FILE_RANGE_WRITE);
+  });
+  check(file.commit(), file);
 }
 
 void writeFile(const std::filesystem::path& path, std::initializer_list<std::string_view> parts) {

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "core/files/output_file.h"
 #include "core/graph/model.h"
 #include "core/tensorflow/files/proto/graph.pb.h"
 
@@ -11,8 +12,13 @@ namespace grapnel {
 // Moves the nodes of a graph and of its library out of `message`. Infers nothing.
 Model decodeGraph(tf::Graph& message);
 
-// Puts the model's nodes back into the message that `decodeGraph` emptied.
-void encodeGraph(const Model& model, tf::Graph& message);
+// These put the main graph's nodes, and the functions', back into the message that `decodeGraph`
+// emptied.
+void encodeNodes(const Model& model, tf::Graph& message);
+void encodeLibrary(const Model& model, tf::Graph& message);
+
+// Gives the main graph's nodes as a row of small serialized GraphDefs, which read as one.
+void streamNodes(const Model& model, const Append& append);
 
 // How the format names a tensor: "node:1" in a graph, "node:output:1" in a function.
 std::string spellPort(const Node& producer, int index, bool inFunction);

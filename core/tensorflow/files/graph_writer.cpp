@@ -138,9 +138,29 @@ std::string spellPort(const Node& producer, int index, bool inFunction) {
   return producer.name + ":" + recordOf(producer)->outputNames.at(index);
 }
 
-void encodeGraph(const Model& model, tf::Graph& message) {
+void encodeNodes(const Model& model, tf::Graph& message) {
   for (const Node* node : model.graph().nodes())
     if (node->isInFile()) encodeNode(model.graph(), *node, false, *message.add_node());
+}
+
+void streamNodes(const Model& model, const Append& append) {
+  constexpr std::size_t kPartBytes = 1 << 20;
+  tf::Graph one;
+  std::string part;
+  for (const Node* node : model.graph().nodes()) {
+    if (!node->isInFile()) continue;
+    one.Clear();
+    encodeNode(model.graph(), *node, false, *one.add_node());
+    if (!one.AppendToString(&part))
+      fail("{} is over the 2 GB that a protocol buffer can hold", node->name);
+    if (part.size() < kPartBytes) continue;
+    append(part);
+    part.clear();
+  }
+  append(part);
+}
+
+void encodeLibrary(const Model& model, tf::Graph& message) {
   if (model.functions.size() == 1) return;
   auto& library = *message.mutable_library()->mutable_function();
   std::vector<const Function*> written;

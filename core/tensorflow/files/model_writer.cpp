@@ -111,15 +111,17 @@ bool isUnchanged(const Model& model) {
                             model.source->original, isSame);
 }
 
+constexpr std::string_view kTooLarge =
+    "the result is over the 2 GB that a protocol buffer can hold";
+
 std::string asBinary(const pb::Message& message) {
-  if (message.ByteSizeLong() > INT_MAX)
-    fail("the result is over the 2 GB that a protocol buffer can hold");
+  if (message.ByteSizeLong() > INT_MAX) fail("{}", kTooLarge);
   return message.SerializeAsString();
 }
 
 std::string asText(pb::Message& message) {
   const std::size_t size = message.ByteSizeLong();
-  if (size > INT_MAX) fail("the result is over the 2 GB that a protocol buffer can hold");
+  if (size > INT_MAX) fail("{}", kTooLarge);
   message.DiscardUnknownFields();
   if (message.ByteSizeLong() != size)
     fail(
@@ -161,6 +163,7 @@ std::string extensionOf(const fs::path& path) {
 }
 
 struct Contents {
+  // Of a binary GraphDef, only what follows the model's nodes.
   std::string bytes;
   FolderSources sources;
   std::vector<std::string> notes;
@@ -178,7 +181,8 @@ Contents serialize(const Model& model, Container container, bool asPlainText) {
   }
   tf::MetaGraph& meta = *message.mutable_meta_graphs(model.source ? recordOf(model)->metaGraph : 0);
   tf::Graph& graph = *meta.mutable_graph_def();
-  encodeGraph(model, graph);
+  if (container != Container::GraphDef || asPlainText) encodeNodes(model, graph);
+  encodeLibrary(model, graph);
   const bool lostFunctions = model.source && dropAbandonedFunctions(model, graph);
   if (model.source) updateReferences(model.source->original.front().graph, model, meta);
   const bool wasSavedModel = containerOf(model) == Container::SavedModel;
@@ -203,6 +207,19 @@ Contents serialize(const Model& model, Container container, bool asPlainText) {
   return {asBinary(message), sourcesOf(model, meta, message.meta_graphs_size() > 1), notes};
 }
 
+// Node by node, since a frozen graph holds all its weights.
+void writeBinaryGraph(const fs::path& path, const Model& model, std::string_view rest) {
+  streamFile(path, [&](const Append& append) {
+    std::size_t size = rest.size();
+    streamNodes(model, [&](std::string_view part) {
+      size += part.size();
+      if (size > INT_MAX) fail("{}: {}", path.string(), kTooLarge);
+      append(part);
+    });
+    append(rest);
+  });
+}
+
 }  // namespace
 
 Container containerFor(const fs::path& path) {
@@ -219,15 +236,18 @@ Container containerFor(const fs::path& path) {
 
 std::vector<std::string> writeTensorFlow(const Model& model, const fs::path& path) {
   const Container container = containerFor(path);
+  const bool asPlainText = extensionOf(path) == ".pbtxt";
   Contents contents;
   try {
-    contents = serialize(model, container, extensionOf(path) == ".pbtxt");
+    contents = serialize(model, container, asPlainText);
     if (container == Container::SavedModel)
       writeSavedModelFolder(path, contents.bytes, contents.sources);
   } catch (const Error& error) {
     fail("{}: {}", path.string(), error.what());
   }
-  if (container == Container::GraphDef) writeFile(path, {contents.bytes});
+  if (asPlainText) writeFile(path, {contents.bytes});
+  if (container == Container::GraphDef && !asPlainText)
+    writeBinaryGraph(path, model, contents.bytes);
   if (container == Container::MetaGraph)
     writeMetaGraph(path, contents.bytes, contents.sources.checkpoint);
   return contents.notes;
