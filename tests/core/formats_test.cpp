@@ -5,6 +5,8 @@
 #include "core/files/npy.h"
 #include "core/files/output_file.h"
 #include "core/formats/model_file.h"
+#include "core/tensorflow/files/proto/graph.pb.h"
+#include "kernels/cpu/machine.h"
 #include "tests/support/errors.h"
 #include "tests/support/function_model.h"
 #include "tests/support/random_graph.h"
@@ -93,6 +95,50 @@ TEST_F(Files, AreRefusedWithTheCause) {
   EXPECT_THAT(refusalOf(textNode("node", "egg", "Relu", {"hen"}) +
                         textNode("node", "hen", "Relu", {"egg"})),
               HasSubstr("cycle"));
+}
+
+// Large enough to be read on several threads, and written in several parts.
+class LongFiles : public Files {
+ protected:
+  static constexpr int kNodes = 3000;
+
+  LongFiles() { cpu::setThreads(3); }
+  ~LongFiles() override { cpu::setThreads(0); }
+
+  static std::string nameOf(int index) { return std::string(600, 'n') + std::to_string(index); }
+
+  static std::string chain() {
+    tf::Graph graph;
+    for (int index = 0; index < kNodes; ++index) {
+      tf::Node& node = *graph.add_node();
+      node.set_name(nameOf(index));
+      node.set_op("NoOp");
+      node.add_input("^" + (index > 0 ? nameOf(index - 1) : "missing"));
+    }
+    graph.mutable_versions()->set_producer(27);
+    return graph.SerializeAsString();
+  }
+
+  std::string bytes = chain();
+};
+
+TEST_F(LongFiles, AreWrittenAsTheyWereRead) { EXPECT_TRUE(bytesOf(read(bytes)) == bytes); }
+
+TEST_F(LongFiles, MayHaveNodesAfterTheirOtherFields) {
+  tf::Graph more;
+  more.add_node()->set_name("last");
+  more.mutable_node(0)->set_op("NoOp");
+  EXPECT_EQ(read(bytes + more.SerializeAsString()).graph()[kNodes].name, "last");
+}
+
+TEST_F(LongFiles, AreRefusedAtTheirFirstDamage) {
+  const auto startOf = [&](int index) { return bytes.find(nameOf(index) + "\x12"); };
+  EXPECT_THAT(refusalOf(bytes.substr(0, startOf(2900))), HasSubstr("after 2900 nodes"));
+  for (const int index : {2800, 1500, 20}) {
+    // The name's length then passes the end of its node.
+    bytes[startOf(index) - 1] = 127;
+    EXPECT_THAT(refusalOf(bytes), HasSubstr("after " + std::to_string(index) + " nodes"));
+  }
 }
 
 TEST_F(Files, OfKerasAndPyTorchGetTheLineThatExportsThem) {

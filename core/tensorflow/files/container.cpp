@@ -35,14 +35,12 @@ pb::Message& emptyPart(tf::SavedModel& message, Container container) {
   return *meta.mutable_graph_def();
 }
 
-// The wire format is loose enough for one container to parse as another, so look at the result.
 bool holdsGraph(const tf::SavedModel& message) {
   if (message.meta_graphs().empty()) return false;
   const tf::Graph& graph = message.meta_graphs(0).graph_def();
-  const auto isName = [](const std::string& text) { return !text.empty() && text[0] > ' '; };
-  if (!graph.node().empty()) return isName(graph.node(0).op());
+  if (!graph.node().empty()) return looksLikeName(graph.node(0).op());
   return graph.library().function_size() > 0 &&
-         isName(graph.library().function(0).signature().name());
+         looksLikeName(graph.library().function(0).signature().name());
 }
 
 bool isText(const QByteArray& head) {
@@ -54,16 +52,22 @@ struct SyntaxError : pb::io::ErrorCollector {
   std::pair<int, int> place{-1, -1};
   std::string message;
 
+  void keepFirst(int line, int column, std::string_view text) {
+    if (!message.empty()) return;
+    place = {line, column};
+    message = text;
+  }
+
 #if GOOGLE_PROTOBUF_VERSION < 4022000
-  void AddError(int line, pb::io::ColumnNumber column, const std::string& text) override{
+  void AddError(int line, int column, const std::string& text) override {
+    keepFirst(line, column, text);
+  }
 #else
-  void RecordError(int line, pb::io::ColumnNumber column, absl::string_view text) override {
+  void RecordError(int line, int column, absl::string_view text) override {
+    keepFirst(line, column, {text.data(), text.size()});
+  }
 #endif
-      if (!message.empty()) return;
-  place = {line, column};
-  message = text;
-}
-};  // namespace
+};
 
 Container parseText(QFile& file, tf::SavedModel& message) {
   const std::string text = QTextStream(&file).readAll().toStdString();
@@ -84,24 +88,24 @@ Container parseText(QFile& file, tf::SavedModel& message) {
   fail("line {}, column {}: {}", furthest.first + 1, furthest.second + 1, cause);
 }
 
-Container parseBinary(QFile& file, tf::SavedModel& message) {
+Container parseBinary(QFile& file, const NodeRun& run, tf::SavedModel& message) {
   constexpr int kBlockBytes = 1 << 18;
   for (const Container container : kContainers) {
-    lseek(file.handle(), 0, SEEK_SET);
+    lseek(file.handle(), run.bytes(), SEEK_SET);
     pb::io::FileInputStream stream(file.handle(), kBlockBytes);
-    if (emptyPart(message, container).ParseFromZeroCopyStream(&stream) && holdsGraph(message))
-      return container;
+    const bool whole = emptyPart(message, container).ParseFromZeroCopyStream(&stream);
+    if (run.size() == 0 && !holdsGraph(message)) continue;
+    if (whole) return container;
     // A parse that stops early leaves what it had read.
-    if (holdsGraph(message))
-      fail("this {} is truncated or damaged after {} nodes", toString(container),
-           message.meta_graphs(0).graph_def().node_size() - 1);
+    failAsDamaged(container,
+                  run.size() + std::max(message.meta_graphs(0).graph_def().node_size() - 1, 0));
   }
   fail("this is no TensorFlow model (GraphDef, MetaGraphDef or SavedModel), or it is truncated");
 }
 
-}  // namespace grapnel
+}  // namespace
 
-Container parseContainer(const std::filesystem::path& path, tf::SavedModel& message) {
+Container parseContainer(const std::filesystem::path& path, tf::SavedModel& message, NodeRun& run) {
   QFile file(path);
   if (!file.open(QFile::ReadOnly)) fail("{}", file.errorString().toStdString());
   const QByteArray head = file.peek(kHeadBytes);
@@ -119,7 +123,9 @@ Container parseContainer(const std::filesystem::path& path, tf::SavedModel& mess
   if (file.size() > INT_MAX)
     fail("the file is larger than the 2 GB that a protocol buffer can hold");
 
-  const Container container = isText(head) ? parseText(file, message) : parseBinary(file, message);
+  const bool binary = !isText(head);
+  if (binary) run = NodeRun(path);
+  const Container container = binary ? parseBinary(file, run, message) : parseText(file, message);
   if (message.meta_graphs().empty()) fail("the SavedModel holds no graph");
   return container;
 }

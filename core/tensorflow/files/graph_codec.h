@@ -5,12 +5,14 @@
 
 #include "core/files/output_file.h"
 #include "core/graph/model.h"
+#include "core/tensorflow/files/node_run.h"
 #include "core/tensorflow/files/proto/graph.pb.h"
 
 namespace grapnel {
 
-// Moves the nodes of a graph and of its library out of `message`. Infers nothing.
-Model decodeGraph(tf::Graph& message);
+// Moves the nodes of a graph and of its library out of `message`, after those of `run`. Infers
+// nothing.
+Model decodeGraph(const NodeRun& run, tf::Graph& message);
 
 // These put the main graph's nodes, and the functions', back into the message that `decodeGraph`
 // emptied.

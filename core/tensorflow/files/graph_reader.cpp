@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <deque>
+#include <ranges>
 #include <unordered_map>
 
 #include "core/graph/tensor_name.h"
@@ -12,7 +13,6 @@
 namespace grapnel {
 namespace {
 
-using Messages = google::protobuf::RepeatedPtrField<tf::Node>;
 using Signatures = std::unordered_map<std::string_view, const tf::Op*>;
 
 // Up to this version, a Placeholder wrote an unknown shape as it wrote a scalar's.
@@ -21,24 +21,28 @@ constexpr int kLastProducerWithoutScalars = 21;
 // Reads the main graph or one function: first every node, then the inputs that join them.
 class Reader {
  public:
-  Reader(NodeId& nextId, const Signatures& library, int producer, bool inFunction)
-      : nextId_(nextId), library_(library), producer_(producer), inFunction_(inFunction) {}
+  Reader(NodeId& nextId, const Signatures& library, bool inFunction)
+      : nextId_(nextId), library_(library), inFunction_(inFunction) {}
 
-  void addNodes(Messages& messages) {
-    byName_.reserve(messages.size());
-    for (tf::Node& message : messages) {
-      if (message.name().empty()) fail("a {} node has no name", message.op());
-      if (message.op().empty()) fail("node {} has no op", message.name());
-      Draft& draft = addDraft(message.name(), opNamed(message.op()));
-      if (!byName_.emplace(draft.node->name, &draft).second)
-        fail("two nodes have the name {}", message.name());
-      try {
-        decodeNode(message, draft);
-      } catch (const Error& error) {
-        fail("node {}: {}", draft.node->name, error.what());
-      }
+  void addNodes(const NodeRun& run, google::protobuf::RepeatedPtrField<tf::Node>& later,
+                int producer) {
+    const std::size_t first = drafts_.size();
+    drafts_.resize(first + run.size());
+    run.forEach([&](int index, tf::Node& message) {
+      drafts_[first + index] = decodeNode(nextId_ + index, message);
+    });
+    nextId_ += run.size();
+    for (tf::Node& message : later) drafts_.push_back(decodeNode(nextId_++, message));
+    later.DeleteSubrange(0, later.size());
+
+    // With few collisions, most look-ups in a large graph miss the cache only once.
+    byName_.reserve(4 * drafts_.size());
+    for (Draft& draft : drafts_ | std::views::drop(first)) {
+      Node& node = *draft.node;
+      if (!byName_.emplace(node.name, &draft).second) fail("two nodes have the name {}", node.name);
+      if (producer <= kLastProducerWithoutScalars && node.is("Placeholder"))
+        forgetScalarShape(node);
     }
-    messages.Clear();
   }
 
   NodeId addArgument(const tf::Op::Argument& argument, Attributes attributes) {
@@ -59,16 +63,18 @@ class Reader {
   NodeId idOf(std::string_view name) { return draftNamed(name).node->id; }
 
   Graph finish() {
-    // NOLINTNEXTLINE(modernize-loop-convert): linking appends stand-ins, which need no links.
-    for (std::size_t i = 0, count = drafts_.size(); i < count; ++i) link(drafts_[i]);
     Graph graph;
-    for (const Draft& draft : drafts_) graph.put(draft.node->id, draft.node);
+    // NOLINTNEXTLINE(modernize-loop-convert): linking appends stand-ins.
+    for (std::size_t i = 0; i < drafts_.size(); ++i) {
+      link(drafts_[i]);
+      graph.put(drafts_[i].node->id, drafts_[i].node);
+    }
     return graph;
   }
 
  private:
   struct Draft {
-    std::shared_ptr<Node> node = std::make_shared<Node>();
+    std::shared_ptr<Node> node;
     std::vector<std::string> inputs;
     std::shared_ptr<NodeRecord> ownSource;
 
@@ -78,25 +84,36 @@ class Reader {
     }
   };
 
-  const Op& opNamed(const std::string& name) {
-    const Op*& op = ops_[name];
+  static const Op& opNamed(const std::string& name) {
+    thread_local std::unordered_map<std::string, const Op*> ops;
+    const Op*& op = ops[name];
     if (!op) op = &tensorflowOp(name);
     return *op;
   }
 
-  Draft& addDraft(std::string name, const Op& op) {
-    Draft& draft = drafts_.emplace_back();
-    draft.node->id = nextId_++;
+  static Draft draftOf(NodeId id, std::string name, const Op& op) {
+    Draft draft{std::make_shared<Node>()};
+    draft.node->id = id;
     draft.node->name = std::move(name);
     draft.node->op = &op;
     return draft;
   }
 
-  void decodeNode(tf::Node& message, Draft& draft) const {
+  Draft& addDraft(std::string name, const Op& op) {
+    return drafts_.emplace_back(draftOf(nextId_++, std::move(name), op));
+  }
+
+  Draft decodeNode(NodeId id, tf::Node& message) const {
+    if (message.name().empty()) fail("a {} node has no name", message.op());
+    if (message.op().empty()) fail("node {} has no op", message.name());
+    Draft draft = draftOf(id, message.name(), opNamed(message.op()));
     Node& node = *draft.node;
     node.device = message.device();
-    node.attributes = decodeAttributes(*message.mutable_attr());
-    if (node.is("Placeholder") && producer_ <= kLastProducerWithoutScalars) forgetScalarShape(node);
+    try {
+      node.attributes = decodeAttributes(*message.mutable_attr());
+    } catch (const Error& error) {
+      fail("node {}: {}", node.name, error.what());
+    }
     auto& inputs = *message.mutable_input();
     draft.inputs.assign(std::move_iterator(inputs.begin()), std::move_iterator(inputs.end()));
 
@@ -108,9 +125,10 @@ class Reader {
     if (message.ByteSizeLong() > 0) draft.source().otherFields = message.SerializeAsString();
 
     const auto callee = library_.find(node.op->name);
-    if (!inFunction_ || callee == library_.end()) return;
+    if (!inFunction_ || callee == library_.end()) return draft;
     for (int port = 0; const auto& output : callee->second->output_arg())
       draft.source().outputNames[port++] = output.name() + ":0";
+    return draft;
   }
 
   static void forgetScalarShape(Node& node) {
@@ -164,36 +182,43 @@ class Reader {
 
   void link(Draft& draft) {
     Node& node = *draft.node;
+    const auto isControl = [&](const std::string& input) {
+      return input.starts_with('^') && !node.is("_Retval");
+    };
+    // Empty while the file spells the inputs as we would.
     std::vector<std::string> usual;
-    std::vector<std::string> controls;
-    for (const std::string& input : draft.inputs) {
-      if (input.starts_with('^') && !node.is("_Retval")) {
-        node.controls.push_back(idOf(std::string_view(input).substr(1)));
-        controls.push_back(input);
-      } else {
-        const auto [producer, index] = resolve(input);
-        node.inputs.push_back({producer->node->id, index});
-        usual.push_back(spellPort(*producer->node, index, inFunction_));
-      }
+    if (!std::ranges::is_partitioned(draft.inputs, std::not_fn(isControl))) {
+      usual = draft.inputs;
+      std::ranges::stable_partition(usual, std::not_fn(isControl));
     }
-    usual.insert(usual.end(), controls.begin(), controls.end());
-    if (usual == draft.inputs) return;
+    node.inputs.reserve(draft.inputs.size());
+    for (const std::string& input : draft.inputs) {
+      if (isControl(input)) {
+        node.controls.push_back(idOf(std::string_view(input).substr(1)));
+        continue;
+      }
+      const auto [producer, index] = resolve(input);
+      if (std::string spelled = spellPort(*producer->node, index, inFunction_); spelled != input) {
+        if (usual.empty()) usual = draft.inputs;
+        usual[node.inputs.size()] = std::move(spelled);
+      }
+      node.inputs.push_back({producer->node->id, index});
+    }
+    if (usual.empty()) return;
     draft.source().usualInputs = std::move(usual);
     draft.source().spelledInputs = std::move(draft.inputs);
   }
 
   NodeId& nextId_;
   const Signatures& library_;
-  int producer_;
   bool inFunction_;
   std::deque<Draft> drafts_;
   std::unordered_map<std::string_view, Draft*> byName_;
   std::unordered_map<std::string_view, Draft*> arguments_;
   std::unordered_map<std::string, Draft*> standIns_;
-  std::unordered_map<std::string, const Op*> ops_;
 };
 
-Function readFunction(tf::Function& message, Reader reader) {
+Function readFunction(tf::Function& message, int producer, Reader reader) {
   Function function;
   function.name = message.signature().name();
   std::unordered_map<int, Attributes> argumentAttributes;
@@ -203,7 +228,7 @@ Function readFunction(tf::Function& message, Reader reader) {
   for (int i = 0; const auto& argument : message.signature().input_arg())
     function.arguments.push_back(reader.addArgument(argument, argumentAttributes[i++]));
 
-  reader.addNodes(*message.mutable_node_def());
+  reader.addNodes({}, *message.mutable_node_def(), producer);
 
   std::unordered_map<std::string_view, std::string> returned;
   for (const tf::TextEntry& entry : message.ret()) returned[entry.key()] = entry.value();
@@ -217,20 +242,20 @@ Function readFunction(tf::Function& message, Reader reader) {
 
 }  // namespace
 
-Model decodeGraph(tf::Graph& message) {
+Model decodeGraph(const NodeRun& run, tf::Graph& message) {
   Signatures library;
   for (const tf::Function& function : message.library().function())
     library.emplace(function.signature().name(), &function.signature());
   const int producer = message.versions().producer();
 
   Model model;
-  Reader main(model.nextId, library, producer, false);
-  main.addNodes(*message.mutable_node());
+  Reader main(model.nextId, library, false);
+  main.addNodes(run, *message.mutable_node(), producer);
   model.functions[0].graph = main.finish();
   for (int i = 0; i < message.library().function_size(); ++i) {
     tf::Function& function = *message.mutable_library()->mutable_function(i);
     try {
-      model.functions.push_back(readFunction(function, {model.nextId, library, producer, true}));
+      model.functions.push_back(readFunction(function, producer, {model.nextId, library, true}));
     } catch (const Error& error) {
       fail("function {}: {}", function.signature().name(), error.what());
     }

@@ -65,10 +65,11 @@ Model readTensorFlow(const fs::path& path, const ModelChoice& choice) {
   {
     google::protobuf::Arena arena(options);
     auto& message = *tf::SavedModel::default_instance().New(&arena);
-    source->container = parseContainer(source->path, message);
+    NodeRun run;
+    source->container = parseContainer(source->path, message, run);
     source->metaGraph = chooseMetaGraph(message, choice.tags);
     tf::MetaGraph& meta = *message.mutable_meta_graphs(source->metaGraph);
-    model = decodeGraph(*meta.mutable_graph_def());
+    model = decodeGraph(run, *meta.mutable_graph_def());
     model.dialect = &tensorflowDialect();
     if (model.nextId == 0) fail("the graph is empty");
     if (source->container != Container::GraphDef || !choice.signature.empty())

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <vector>
+
+#include "core/tensorflow/files/files.h"
+#include "core/tensorflow/files/proto/graph.pb.h"
+
+namespace grapnel {
+
+// The nodes that a binary GraphDef begins with, which as a rule are all. They stay in the file, so
+// that they can be parsed on several cores, and are never all in memory as messages.
+class NodeRun {
+ public:
+  NodeRun() = default;
+  // Empty if the file begins otherwise.
+  explicit NodeRun(std::filesystem::path path);
+
+  int size() const { return pieces_.back().firstNode; }
+  int bytes() const { return pieces_.back().offset; }
+  // Calls visit(index, node) on several threads. Of several failures, the first in the file counts.
+  void forEach(const std::function<void(int, tf::Node&)>& visit) const;
+
+ private:
+  struct Piece {
+    int firstNode = 0;
+    int offset = 0;
+  };
+
+  std::filesystem::path path_;
+  // The last one is the end.
+  std::vector<Piece> pieces_{1};
+};
+
+// The wire format is loose enough for one container to parse as another, which this tells.
+inline bool looksLikeName(const std::string& text) { return !text.empty() && text[0] > ' '; }
+
+[[noreturn]] void failAsDamaged(Container container, int wholeNodes);
+
+}  // namespace grapnel
