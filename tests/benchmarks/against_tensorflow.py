@@ -57,16 +57,20 @@ def compare_layout(model: Path, result: Path) -> str:
     machine = cluster.Cluster(devices=[gpu])
     graphs = []
     theirs = median_ms(
-        lambda: graphs.append(tf_optimizer.OptimizeGraph(config, meta, cluster=machine)), 1
+        lambda: graphs.append(tf_optimizer.OptimizeGraph(config, meta, cluster=machine)), 3
     )
     result.write_bytes(graphs[0].SerializeToString())
     their_bytes = info(result)["bytes_transposed"]
 
     flags: list[str | Path] = [model, "-o", result, "--target", "gpu:6.0", "--layout", "NCHW"]
     ours = median_ms(lambda: output_of("grapnel", "optimize", *flags, "--passes", "layout"), 5)
+    start = median_ms(lambda: output_of("grapnel", "--version"), 5)
+    dd = ["dd", f"if={model}", f"of={result}", "bs=1M", "conv=fdatasync", "status=none"]
+    copy = median_ms(lambda: subprocess.run(dd, check=True), 5)
     output_of("grapnel", "optimize", *flags, "--passes", "layout-minimal")
     return (
-        f"layout {ours:.0f} ms, Grappler {theirs:.0f} ms, ratio {theirs / ours:.1f}; transposed: "
+        f"layout {ours:.0f} ms, Grappler {theirs:.0f} ms, ratio {theirs / ours:.1f}; "
+        f"start {start:.0f} ms, copy to disk {copy:.0f} ms; transposed: "
         f"Grappler {their_bytes:,.0f} B, layout-minimal {info(result)['bytes_transposed']:,.0f} B"
     )
 
