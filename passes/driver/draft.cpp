@@ -22,10 +22,11 @@ void keepQuantization(Node& constant, const Node& from) {
 }  // namespace
 
 const Graph& Draft::graph() {
-  if (!shown_ && !unshown_.empty()) shown_ = context_.graph;
-  for (const NodeId id : unshown_) show(id);
+  if (!shown_ && unshown_.empty()) return context_.graph;
+  Graph& shown = shown_ ? *shown_ : shown_.emplace(context_.graph);
+  for (const NodeId id : unshown_) show(id, shown);
   unshown_.clear();
-  return shown_ ? *shown_ : context_.graph;
+  return shown;
 }
 
 Port Draft::add(std::string_view name, std::string_view op, std::vector<Port> inputs,
@@ -172,19 +173,19 @@ std::vector<NodeId> Draft::controlsBehind(Port tensor) {
   return {controls.begin(), controls.end()};
 }
 
-void Draft::show(NodeId id) {
-  if (const NodePtr& old = shown_->find(id)) {
+void Draft::show(NodeId id, Graph& shown) {
+  if (const NodePtr& old = shown.find(id)) {
     for (const Port input : old->inputs) maybeUnread_.push_back(input.node);
     maybeUnread_.insert(maybeUnread_.end(), old->controls.begin(), old->controls.end());
   }
   Node* node = rewriter_.edited(id);
-  if (!node) return shown_->put(id, nullptr);
+  if (!node) return shown.put(id, nullptr);
   // Readers that are added in one step may come before what they read.
   const bool wired = std::ranges::all_of(
-      node->inputs, [&](Port input) { return shown_->find(input.node) != nullptr; });
+      node->inputs, [&](Port input) { return shown.find(input.node) != nullptr; });
   if (wired && (node->op->inferShapes || node->outputs.empty()))
-    node->outputs = inferOutputs(*shown_, *node);
-  shown_->put(id, std::make_shared<Node>(*node));
+    node->outputs = inferOutputs(shown, *node);
+  shown.put(id, std::make_shared<Node>(*node));
 }
 
 void Draft::sweep() {

@@ -71,7 +71,7 @@ class Draft {
   void commit(const Rule& rule, std::string why, Unread unread = Unread::Goes);
 
  private:
-  void show(NodeId id);
+  void show(NodeId id, Graph& shown);
   void sweep();
 
   Context& context_;
