@@ -53,7 +53,7 @@ struct FormatAsText {
   // Not by format_to, which would compile most of fmt into every rule.
   auto format(const T& value, fmt::format_context& context) const {
     const auto put = [&](std::string_view text) {
-      return std::copy(text.begin(), text.end(), context.out());
+      return std::ranges::copy(text, context.out()).out;
     };
     if constexpr (std::is_same_v<T, Node>) {
       return put(value.name);
