@@ -36,6 +36,9 @@ class WitnessTest : public QObject {
   }
 
  private slots:
+  void initTestCase() {
+    QVERIFY2(std::filesystem::exists(testPython()), "./dev test installs the engines");
+  }
   void init() {
     folder_ = std::make_unique<WindowScratch>();
     storePythonInSettings(testPython());
