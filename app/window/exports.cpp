@@ -9,6 +9,7 @@
 #include "core/analysis/weights.h"
 #include "core/files/npy.h"
 #include "core/files/output_file.h"
+#include "core/files/shell_word.h"
 #include "core/formats/model_file.h"
 #include "core/graph/dialect.h"
 #include "passes/pipelines/edits_file.h"
@@ -35,11 +36,6 @@ QString describeModelAt(int position, int last) {
   if (position == 0) return "the input, before any step";
   if (position == last) return "the result, after " + qt(counted(last, "step"));
   return QString("the unfinished graph at step %L1 of %L2").arg(position).arg(last);
-}
-
-QString quotedForShell(const std::string& word) {
-  static const QRegularExpression kPlain(R"(\A[\w@%+=:,./-]+\z)");
-  return kPlain.match(qt(word)).hasMatch() ? qt(word) : "'" + qt(word).replace('\'', "'\\''") + "'";
 }
 
 }  // namespace
@@ -244,7 +240,7 @@ QString Exports::command() const {
                  {"--edits", edits == editsInFile_ ? editsFile_ : "EXPORTED-EDITS.json"});
   if (position < last) words.insert(words.end(), {"--until-step", std::to_string(position)});
   QStringList quoted;
-  for (const std::string& word : words) quoted << quotedForShell(word);
+  for (const std::string& word : words) quoted << qt(shellWord(word));
   return quoted.join(' ');
 }
 

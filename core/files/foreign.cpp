@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/files/shell_word.h"
 #include "kernels/error.h"
 
 namespace grapnel {
@@ -33,16 +34,6 @@ constexpr Foreign kForeign[] = {
 };
 
 // As one word of a POSIX shell.
-std::string shellWord(const std::string& word) {
-  const auto isPlain = [](unsigned char c) {
-    return std::isalnum(c) || "/._-+"sv.find(c) != std::string_view::npos;
-  };
-  if (std::ranges::all_of(word, isPlain)) return word;
-  std::string text = "'";
-  for (const char c : word) text += c == '\'' ? R"('\'')" : std::string(1, c);
-  return text + "'";
-}
-
 // The script takes the file's name and that of the result as its arguments.
 [[noreturn]] void offerExport(std::string_view what, std::string_view script,
                               const std::filesystem::path& path, std::string_view ending) {
