@@ -3,6 +3,7 @@ project(Grapnel VERSION 0.1.0 DESCRIPTION "A debugger for graph optimization" LA
 
 option(GRAPNEL_CUDA "Build the CUDA kernels, if a toolkit of version 12 or later is found" ON)
 option(GRAPNEL_SANITIZE "With Clang, build the libraries under ASan and UBSan, and the fuzzers" OFF)
+option(GRAPNEL_FUZZ "With GRAPNEL_SANITIZE, optimize, and let the fuzzers see what they cover" OFF)
 option(GRAPNEL_TESTS "Build the tests and benchmarks" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -23,8 +24,8 @@ add_subdirectory(views)
 add_subdirectory(app)
 if(GRAPNEL_SANITIZE)
   # Instrumented, these compile twice as fast unoptimized, and little of a test's time is theirs.
-  foreach(layer grapnel_passes grapnel_views grapnel_app)
-    target_compile_options(${layer} PRIVATE -O0)
+  foreach(layer grapnel_generated grapnel_core grapnel_passes grapnel_views grapnel_app)
+    target_compile_options(${layer} PRIVATE $<$<NOT:$<BOOL:${GRAPNEL_FUZZ}>>:-O0>)
   endforeach()
 else()
   foreach(check CheckLayers CheckSpelling)
