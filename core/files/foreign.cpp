@@ -1,7 +1,5 @@
 #include "core/files/foreign.h"
 
-#include <algorithm>
-
 #include "core/files/shell_word.h"
 #include "kernels/error.h"
 
@@ -33,7 +31,6 @@ constexpr Foreign kForeign[] = {
     {257, "ustar  \0"sv, kArchive},
 };
 
-// As one word of a POSIX shell.
 // The script takes the file's name and that of the result as its arguments.
 [[noreturn]] void offerExport(std::string_view what, std::string_view script,
                               const std::filesystem::path& path, std::string_view ending) {
