@@ -21,11 +21,10 @@ constexpr int kLastProducerWithoutScalars = 21;
 // Reads the main graph or one function: first every node, then the inputs that join them.
 class Reader {
  public:
-  Reader(NodeId& nextId, const Signatures& library, bool inFunction)
-      : nextId_(nextId), library_(library), inFunction_(inFunction) {}
+  Reader(NodeId& nextId, const Signatures& library, int producer, bool inFunction)
+      : nextId_(nextId), library_(library), producer_(producer), inFunction_(inFunction) {}
 
-  void addNodes(const NodeRun& run, google::protobuf::RepeatedPtrField<tf::Node>& later,
-                int producer) {
+  void addNodes(const NodeRun& run, google::protobuf::RepeatedPtrField<tf::Node>& later) {
     const std::size_t first = drafts_.size();
     drafts_.resize(first + run.size());
     run.forEach([&](int index, tf::Node& message) {
@@ -37,12 +36,9 @@ class Reader {
 
     // With few collisions, most look-ups in a large graph miss the cache only once.
     byName_.reserve(4 * drafts_.size());
-    for (Draft& draft : drafts_ | std::views::drop(first)) {
-      Node& node = *draft.node;
-      if (!byName_.emplace(node.name, &draft).second) fail("two nodes have the name {}", node.name);
-      if (producer <= kLastProducerWithoutScalars && node.is("Placeholder"))
-        forgetScalarShape(node);
-    }
+    for (Draft& draft : drafts_ | std::views::drop(first))
+      if (!byName_.emplace(draft.node->name, &draft).second)
+        fail("two nodes have the name {}", draft.node->name);
   }
 
   NodeId addArgument(const tf::Op::Argument& argument, Attributes attributes) {
@@ -114,6 +110,7 @@ class Reader {
     } catch (const Error& error) {
       fail("node {}: {}", node.name, error.what());
     }
+    if (node.is("Placeholder") && producer_ <= kLastProducerWithoutScalars) forgetScalarShape(node);
     auto& inputs = *message.mutable_input();
     draft.inputs.assign(std::move_iterator(inputs.begin()), std::move_iterator(inputs.end()));
 
@@ -211,6 +208,7 @@ class Reader {
 
   NodeId& nextId_;
   const Signatures& library_;
+  int producer_;
   bool inFunction_;
   std::deque<Draft> drafts_;
   std::unordered_map<std::string_view, Draft*> byName_;
@@ -218,7 +216,7 @@ class Reader {
   std::unordered_map<std::string, Draft*> standIns_;
 };
 
-Function readFunction(tf::Function& message, int producer, Reader reader) {
+Function readFunction(tf::Function& message, Reader reader) {
   Function function;
   function.name = message.signature().name();
   std::unordered_map<int, Attributes> argumentAttributes;
@@ -228,7 +226,7 @@ Function readFunction(tf::Function& message, int producer, Reader reader) {
   for (int i = 0; const auto& argument : message.signature().input_arg())
     function.arguments.push_back(reader.addArgument(argument, argumentAttributes[i++]));
 
-  reader.addNodes({}, *message.mutable_node_def(), producer);
+  reader.addNodes({}, *message.mutable_node_def());
 
   std::unordered_map<std::string_view, std::string> returned;
   for (const tf::TextEntry& entry : message.ret()) returned[entry.key()] = entry.value();
@@ -249,13 +247,13 @@ Model decodeGraph(const NodeRun& run, tf::Graph& message) {
   const int producer = message.versions().producer();
 
   Model model;
-  Reader main(model.nextId, library, false);
-  main.addNodes(run, *message.mutable_node(), producer);
+  Reader main(model.nextId, library, producer, false);
+  main.addNodes(run, *message.mutable_node());
   model.functions[0].graph = main.finish();
   for (int i = 0; i < message.library().function_size(); ++i) {
     tf::Function& function = *message.mutable_library()->mutable_function(i);
     try {
-      model.functions.push_back(readFunction(function, producer, {model.nextId, library, true}));
+      model.functions.push_back(readFunction(function, {model.nextId, library, producer, true}));
     } catch (const Error& error) {
       fail("function {}: {}", function.signature().name(), error.what());
     }
