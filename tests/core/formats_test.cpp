@@ -5,6 +5,7 @@
 #include "core/files/npy.h"
 #include "core/files/output_file.h"
 #include "core/formats/model_file.h"
+#include "core/tensorflow/files/container.h"
 #include "core/tensorflow/files/proto/graph.pb.h"
 #include "kernels/cpu/machine.h"
 #include "tests/support/errors.h"
@@ -129,6 +130,18 @@ TEST_F(LongFiles, MayHaveNodesAfterTheirOtherFields) {
   more.add_node()->set_name("last");
   more.mutable_node(0)->set_op("NoOp");
   EXPECT_EQ(read(bytes + more.SerializeAsString()).graph()[kNodes].name, "last");
+}
+
+TEST_F(LongFiles, AreReadAsTheyWereOpenedThoughANewerOneTakesTheirName) {
+  tf::SavedModel rest;
+  NodeRun run;
+  parseContainer(folder.write("in.pb", bytes), rest, run);
+  std::ranges::replace(bytes, 'n', 'm');
+  writeFile(folder.path("in.pb"), {bytes});
+  std::vector<std::string> names(run.size());
+  run.forEach([&](int index, tf::Node& node) { names[index] = node.name(); });
+  ASSERT_EQ(names.size(), kNodes);
+  for (int index = 0; index < kNodes; ++index) ASSERT_EQ(names[index], nameOf(index));
 }
 
 TEST_F(LongFiles, AreRefusedAtTheirFirstDamage) {

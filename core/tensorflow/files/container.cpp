@@ -106,7 +106,8 @@ Container parseBinary(QFile& file, const NodeRun& run, tf::SavedModel& message) 
 }  // namespace
 
 Container parseContainer(const std::filesystem::path& path, tf::SavedModel& message, NodeRun& run) {
-  QFile file(path);
+  const auto shared = std::make_shared<QFile>(path);
+  QFile& file = *shared;
   if (!file.open(QFile::ReadOnly)) fail("{}", file.errorString().toStdString());
   const QByteArray head = file.peek(kHeadBytes);
   if (head.isEmpty()) fail("the file is empty");
@@ -124,7 +125,10 @@ Container parseContainer(const std::filesystem::path& path, tf::SavedModel& mess
     fail("the file is larger than the 2 GB that a protocol buffer can hold");
 
   const bool binary = !isText(head);
-  if (binary) run = NodeRun(path);
+  const auto readAt = [shared](void* to, int bytes, std::int64_t offset) {
+    return static_cast<int>(pread(shared->handle(), to, bytes, offset));
+  };
+  if (binary) run = NodeRun(readAt, file.size());
   const Container container = binary ? parseBinary(file, run, message) : parseText(file, message);
   if (message.meta_graphs().empty()) fail("the SavedModel holds no graph");
   return container;

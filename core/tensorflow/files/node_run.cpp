@@ -1,9 +1,9 @@
 #include "core/tensorflow/files/node_run.h"
 
 #include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/io/zero_copy_stream_impl.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
-#include <QFile>
+#include <algorithm>
 #include <future>
 
 #include "kernels/cpu/machine.h"
@@ -12,15 +12,11 @@
 namespace grapnel {
 namespace {
 
-class NodeCursor {
+class NodeCursor : google::protobuf::io::CopyingInputStream {
  public:
-  NodeCursor(const std::filesystem::path& path, int offset)
-      : file_(path), stream_(opened(file_), kBufferBytes), input_(&stream_) {
-    input_.Skip(offset);
-  }
+  NodeCursor(const NodeRun::ReadAt& read, int offset) : read_(read) { input_.Skip(offset); }
 
   int offset() const { return input_.CurrentPosition(); }
-  qint64 fileSize() const { return file_.size(); }
 
   bool skip() {
     const int length = enter();
@@ -39,9 +35,15 @@ class NodeCursor {
  private:
   static constexpr int kBufferBytes = 1 << 16;
 
-  static int opened(QFile& file) {
-    if (!file.open(QFile::ReadOnly)) fail("{}", file.errorString().toStdString());
-    return file.handle();
+  int Read(void* to, int bytes) override {
+    const int count = read_(to, bytes, fetched_);
+    fetched_ += std::max(count, 0);
+    return count;
+  }
+
+  int Skip(int bytes) override {
+    fetched_ += bytes;
+    return bytes;
   }
 
   // The length of the node that comes next, or -1.
@@ -51,9 +53,10 @@ class NodeCursor {
     return input_.ReadTag() == kNodeTag && input_.ReadVarintSizeAsInt(&length) ? length : -1;
   }
 
-  QFile file_;
-  google::protobuf::io::FileInputStream stream_;
-  google::protobuf::io::CodedInputStream input_;
+  const NodeRun::ReadAt& read_;
+  std::int64_t fetched_ = 0;
+  google::protobuf::io::CopyingInputStreamAdaptor stream_{this, kBufferBytes};
+  google::protobuf::io::CodedInputStream input_{&stream_};
 };
 
 }  // namespace
@@ -62,23 +65,22 @@ void failAsDamaged(Container container, int wholeNodes) {
   fail("this {} is truncated or damaged after {} nodes", toString(container), wholeNodes);
 }
 
-NodeRun::NodeRun(std::filesystem::path path) : path_(std::move(path)) {
-  constexpr qint64 kLeastPieceBytes = 1 << 20;
-  NodeCursor cursor(path_, 0);
+NodeRun::NodeRun(ReadAt read, std::int64_t fileBytes) : read_(std::move(read)) {
+  constexpr std::int64_t kLeastPieceBytes = 1 << 20;
+  NodeCursor cursor(read_, 0);
   if (tf::Node first; !cursor.parse(first) || !looksLikeName(first.op())) return;
-  const qint64 size = cursor.fileSize();
-  const qint64 pieceBytes = std::max(kLeastPieceBytes, size / cpu::threads());
+  const std::int64_t pieceBytes = std::max(kLeastPieceBytes, fileBytes / cpu::threads());
   Piece end;
   do {
     if (end.offset - pieces_.back().offset >= pieceBytes) pieces_.push_back(end);
     end = {end.firstNode + 1, cursor.offset()};
-  } while (cursor.skip() && cursor.offset() <= size);
+  } while (cursor.skip() && cursor.offset() <= fileBytes);
   pieces_.push_back(end);
 }
 
 void NodeRun::forEach(const std::function<void(int, tf::Node&)>& visit) const {
   const auto parse = [&](std::size_t piece) {
-    NodeCursor cursor(path_, pieces_[piece].offset);
+    NodeCursor cursor(read_, pieces_[piece].offset);
     tf::Node node;
     for (int index = pieces_[piece].firstNode; index < pieces_[piece + 1].firstNode; ++index) {
       if (!cursor.parse(node)) failAsDamaged(Container::GraphDef, index);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <filesystem>
+#include <cstdint>
 #include <functional>
 #include <vector>
 
@@ -13,9 +13,12 @@ namespace grapnel {
 // that they can be parsed on several cores, and are never all in memory as messages.
 class NodeRun {
  public:
+  // Like pread, on a file that stays open: by its name, a later read might find a newer one.
+  using ReadAt = std::function<int(void* to, int bytes, std::int64_t offset)>;
+
   NodeRun() = default;
   // Empty if the file begins otherwise.
-  explicit NodeRun(std::filesystem::path path);
+  NodeRun(ReadAt read, std::int64_t fileBytes);
 
   int size() const { return pieces_.back().firstNode; }
   int bytes() const { return pieces_.back().offset; }
@@ -28,7 +31,7 @@ class NodeRun {
     int offset = 0;
   };
 
-  std::filesystem::path path_;
+  ReadAt read_;
   // The last one is the end.
   std::vector<Piece> pieces_{1};
 };
