@@ -15,7 +15,7 @@
 namespace grapnel {
 namespace {
 
-using Parts = std::span<const Stretch>;
+using Parts = std::span<const BoxRange>;
 
 // The part of a prefix that the outer one does not have. A family's is the start of its members'.
 std::string labelWithin(std::string_view prefix, std::string_view outer) {
@@ -47,13 +47,13 @@ class GroupsBuilder {
   struct Scope {
     int group = 0;
     std::string_view outerPrefix;
-    Stretch stretch;
+    BoxRange stretch;
   };
 
   const Node& nodeAt(int position) const { return *boxes_[sequence_[position]]; }
 
   void divide(Scope scope) {
-    std::vector<Stretch> parts = divideByNames(boxes_, sequence_, scope.stretch);
+    std::vector<BoxRange> parts = divideByNames(boxes_, sequence_, scope.stretch);
     if (scope.group > 0) {
       // Scopes that hold nothing but each other are one group.
       for (; parts.size() == 1; parts = divideByNames(boxes_, sequence_, scope.stretch))
@@ -85,7 +85,7 @@ class GroupsBuilder {
   }
 
   void adoptEach(int group, std::string_view prefix, Parts parts) {
-    for (const Stretch& part : parts) {
+    for (const BoxRange& part : parts) {
       if (part.size() > 1) {
         undivided_.push({addGroup(group, part), prefix, part});
         continue;
@@ -103,7 +103,7 @@ class GroupsBuilder {
     constexpr int kLongestBlock = 512;
     constexpr int kLeastBoxesSpared = 6;
     std::vector<std::size_t> kinds;
-    for (const Stretch& part : parts) {
+    for (const BoxRange& part : parts) {
       std::size_t& kind = kinds.emplace_back();
       for (int position = part.first; position < part.end; ++position)
         kind += std::hash<std::string>()(nodeAt(position).op->name);
@@ -129,7 +129,7 @@ class GroupsBuilder {
     return index;
   }
 
-  int addGroup(int parent, const Stretch& stretch) {
+  int addGroup(int parent, const BoxRange& stretch) {
     std::map<const Op*, int> counts;
     for (int position = stretch.first; position < stretch.end; ++position)
       ++counts[nodeAt(position).op];

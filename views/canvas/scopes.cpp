@@ -13,10 +13,10 @@ std::string_view prefixOf(std::string_view name, std::size_t offset, std::string
 
 // Joins stretches that have the same key, with all that lies between them, where they make up more
 // than `share` of the outcome. An empty key joins nothing.
-std::vector<Stretch> bridge(const std::vector<Stretch>& stretches,
-                            const std::vector<std::string_view>& keys, double share) {
+std::vector<BoxRange> bridge(const std::vector<BoxRange>& stretches,
+                             const std::vector<std::string_view>& keys, double share) {
   struct Joined {
-    Stretch stretch;
+    BoxRange stretch;
     std::string_view key;
     int own = 0;
   };
@@ -37,17 +37,17 @@ std::vector<Stretch> bridge(const std::vector<Stretch>& stretches,
     earlier.push_back(joined.size());
     joined.push_back(next);
   }
-  std::vector<Stretch> result(joined.size());
+  std::vector<BoxRange> result(joined.size());
   std::ranges::transform(joined, result.begin(), &Joined::stretch);
   return result;
 }
 
 class Divider {
  public:
-  Divider(const std::vector<NodePtr>& boxes, Sequence& sequence, const Stretch& whole)
+  Divider(const std::vector<NodePtr>& boxes, Sequence& sequence, const BoxRange& whole)
       : boxes_(boxes), sequence_(sequence), whole_(whole) {}
 
-  std::vector<Stretch> scopes() {
+  std::vector<BoxRange> scopes() {
     constexpr double kLeastShare = 0.8;
     std::unordered_map<std::string_view, int> keyOfScope;
     std::vector<int> keys;
@@ -58,7 +58,7 @@ class Divider {
     }
     if (std::ranges::max(keys) > 0) sequence_.gather(whole_.first, keys);
 
-    std::vector<Stretch> runs;
+    std::vector<BoxRange> runs;
     std::vector<std::string_view> scopes;
     for (int position = whole_.first; position < whole_.end; ++position) {
       const std::string_view scope = scopeAt(position);
@@ -72,12 +72,12 @@ class Divider {
   }
 
   // A family's scopes feed each other, as conv2_a and conv2_b do, and Relu_1 and Relu_2 do not.
-  std::vector<Stretch> families(const std::vector<Stretch>& scopes) const {
+  std::vector<BoxRange> families(const std::vector<BoxRange>& scopes) const {
     constexpr double kLeastShare = 0.5;
     std::vector<std::string_view> words;
     // Twice the links between its scopes, less the scopes.
     std::unordered_map<std::string_view, int> cohesion;
-    for (const Stretch& scope : scopes) {
+    for (const BoxRange& scope : scopes) {
       const std::string_view word = words.emplace_back(wordAt(scope.first));
       if (!word.empty()) cohesion[word] += 2 * linksInto(scope, word) - 1;
     }
@@ -107,7 +107,7 @@ class Divider {
     return fits && !isNumbered && word.ends_with('_') ? word : "";
   }
 
-  int linksInto(const Stretch& scope, std::string_view word) const {
+  int linksInto(const BoxRange& scope, std::string_view word) const {
     int links = 0;
     for (int position = scope.first; position < scope.end; ++position)
       for (const int feeder : sequence_.feedersOf(sequence_[position]))
@@ -119,17 +119,17 @@ class Divider {
 
   const std::vector<NodePtr>& boxes_;
   Sequence& sequence_;
-  const Stretch& whole_;
+  const BoxRange& whole_;
 };
 
 }  // namespace
 
-std::vector<Stretch> divideByNames(const std::vector<NodePtr>& boxes, Sequence& sequence,
-                                   const Stretch& whole) {
+std::vector<BoxRange> divideByNames(const std::vector<NodePtr>& boxes, Sequence& sequence,
+                                    const BoxRange& whole) {
   constexpr std::size_t kCrowd = 12;
   if (whole.size() == 0) return {};
   Divider divider(boxes, sequence, whole);
-  const std::vector<Stretch> scopes = divider.scopes();
+  const std::vector<BoxRange> scopes = divider.scopes();
   return scopes.size() > kCrowd ? divider.families(scopes) : scopes;
 }
 
