@@ -10,8 +10,6 @@ namespace grapnel {
 
 namespace {
 
-bool isImage(const Shape& shape) { return shape.rank() == 4 || shape.rank() == 5; }
-
 // The layout that a Transpose by this permutation expects; unknown for any other node.
 Layout expectedByTranspose(const Graph& graph, const Node& node, int rank) {
   const Dims* order = node.reader().permutation(graph, node);

@@ -65,6 +65,9 @@ class Shape {
   bool hasRank_ = false;
 };
 
+// Of a rank that has a layout.
+inline bool isImage(const Shape& shape) { return shape.rank() == 4 || shape.rank() == 5; }
+
 // What is known of a tensor that has both shapes.
 Shape unify(const Shape& a, const Shape& b);
 // What is known of a tensor that has one shape or the other.

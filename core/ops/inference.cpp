@@ -8,8 +8,6 @@
 namespace grapnel {
 namespace {
 
-bool isImage(const TensorType& type) { return type.shape.rank() == 4 || type.shape.rank() == 5; }
-
 Layout layoutAfterTranspose(const Graph& graph, const Node& node) {
   const TensorType& input = graph.inputType(node, 0);
   const Dims* order = node.reader().permutation(graph, node);
@@ -28,13 +26,13 @@ Layout inheritedLayout(const Graph& graph, const Node& node, int rank) {
 }
 
 void inferLayouts(const Graph& graph, const Node& node, std::vector<TensorType>& outputs) {
-  if (std::ranges::none_of(outputs, isImage)) return;
+  if (std::ranges::none_of(outputs, isImage, &TensorType::shape)) return;
   const LayoutFacts& facts = node.op->layout;
   if (node.is(Kind::Transpose)) outputs[0].layout = layoutAfterTranspose(graph, node);
   for (const int index : outputsWithRole(node, PortRole::Data)) {
     if (index >= std::ssize(outputs)) break;
     TensorType& output = outputs[index];
-    if (!isImage(output) || output.layout != Layout::Unknown) continue;
+    if (!isImage(output.shape) || output.layout != Layout::Unknown) continue;
     if (facts.role != LayoutRole::Agnostic) {
       output.layout = node.dataFormat();
     } else if (facts.form != LayoutForm::Parallel) {
