@@ -68,12 +68,8 @@ void compareVariants(const BenchFlags& options) {
 
 void printProfile(EngineProfile profile) {
   std::ranges::stable_sort(profile.nodes, std::greater(), &EngineTime::milliseconds);
-  double total = 0;
-  double inserted = 0;
-  for (const EngineTime& time : profile.nodes) {
-    total += time.milliseconds;
-    inserted += time.inserted ? time.milliseconds : 0;
-  }
+  const double total = profile.nodesMs();
+  const double inserted = profile.insertedMs();
   std::vector<std::vector<std::string>> table{{"node", "runs as", "on", "median", "share"}};
   for (const EngineTime& time : profile.nodes)
     table.push_back({time.node, time.op + (time.inserted ? " (inserted)" : ""), time.provider,

@@ -8,6 +8,18 @@
 
 namespace grapnel {
 
+double EngineProfile::nodesMs() const {
+  double total = 0;
+  for (const EngineTime& time : nodes) total += time.milliseconds;
+  return total;
+}
+
+double EngineProfile::insertedMs() const {
+  double total = 0;
+  for (const EngineTime& time : nodes) total += time.inserted ? time.milliseconds : 0;
+  return total;
+}
+
 EngineProfile profileInEngine(const Model& model, const std::vector<std::string>& outputs,
                               const ProfileOptions& options, const Progress& progress) {
   options.engine.checkReads(model.dialect->format());

@@ -10,6 +10,10 @@ struct EngineProfile {
   // Of a whole run, with the profiler off.
   Timing timing;
   std::vector<EngineTime> nodes;
+
+  // With the profiler on: of all nodes, and of those that the engine inserted.
+  double nodesMs() const;
+  double insertedMs() const;
 };
 
 struct ProfileOptions {

@@ -245,22 +245,18 @@ Profile profileModel(const Model& model, const std::vector<std::string>& outputs
 }
 
 Profile toProfile(const EngineProfile& ofEngine) {
-  Profile profile;
-  std::size_t inserted = 0;
-  double insertedMs = 0;
+  Profile profile{.milliseconds = ofEngine.nodesMs()};
   for (const EngineTime& time : ofEngine.nodes) {
     const std::string name = time.inserted ? "inserted beside " + time.node : time.node;
     profile.nodes.push_back(
         {time.function, time.id, name, time.op, time.milliseconds, time.inserted});
-    profile.milliseconds += time.milliseconds;
-    inserted += time.inserted ? 1 : 0;
-    insertedMs += time.inserted ? time.milliseconds : 0;
   }
   profile.notes.push_back(fmt::format("With its profiler off, {} takes {}.", ofEngine.engine,
                                       formatMilliseconds(ofEngine.timing.medianMs)));
-  if (inserted > 0)
+  if (const auto inserted = std::ranges::count(ofEngine.nodes, true, &EngineTime::inserted))
     profile.notes.push_back(fmt::format("It inserted {} by itself, for {}.",
-                                        counted(inserted, "op"), formatMilliseconds(insertedMs)));
+                                        counted(inserted, "op"),
+                                        formatMilliseconds(ofEngine.insertedMs())));
   return profile;
 }
 
