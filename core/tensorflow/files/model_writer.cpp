@@ -184,7 +184,8 @@ Contents serialize(const Model& model, Container container, bool asPlainText) {
   if (container != Container::GraphDef || asPlainText) encodeNodes(model, graph);
   encodeLibrary(model, graph);
   const bool lostFunctions = model.source && dropAbandonedFunctions(model, graph);
-  if (model.source) updateReferences(model.source->original.front().graph, model, meta);
+  if (containerOf(model) != Container::GraphDef)
+    updateReferences(model.source->original.front().graph, model, meta);
   const bool wasSavedModel = containerOf(model) == Container::SavedModel;
   if (wasSavedModel != (container == Container::SavedModel))
     announceInitializers(model, !wasSavedModel, meta);
