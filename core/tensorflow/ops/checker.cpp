@@ -17,11 +17,12 @@ using Strings = std::vector<std::string>;
 using Types = std::vector<DType>;
 
 bool isLegalName(std::string_view name) {
-  const auto fits = [](unsigned char c) {
-    return std::isalnum(c) ||
-           std::string_view("_.-/>").find(static_cast<char>(c)) != std::string_view::npos;
+  const auto mayLead = [](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' ||
+           c == '.';
   };
-  return std::ranges::all_of(name, fits) && name.find_first_of("-/>") != 0;
+  const auto fits = [&](char c) { return mayLead(c) || c == '-' || c == '/' || c == '>'; };
+  return name.empty() || (mayLead(name.front()) && std::ranges::all_of(name, fits));
 }
 
 bool givesReference(const Node& node, int port) {
