@@ -81,8 +81,8 @@ void checkEdits(const History& history, int position, const Model& model) {
       fail("The edits leave a defect: {} Mend that with another edit, or take one back", message);
 }
 
-void checkNodes(const History& history, int position, const Model& model) {
-  const std::vector<Validator::Defect> defects = Validator(model).defects();
+void checkNodes(const History& history, int position, const Model& model,
+                const std::vector<Validator::Defect>& defects) {
   if (defects.empty()) return;
   const NodeSet heirs = heirsOfDefects(history, position);
   for (const Validator::Defect& defect : defects)
@@ -98,6 +98,7 @@ std::vector<std::string> exportModel(const History& history, int position, const
   const Model model = history.at(position);
   checkExtension(model, path);
   const bool isTensorFlow = model.dialect->format() == Format::TensorFlow;
+  const std::vector<Validator::Defect> defects = Validator(model).defects();
   std::vector<std::string> notes;
   try {
     Pipeline settings = pipeline;
@@ -107,12 +108,12 @@ std::vector<std::string> exportModel(const History& history, int position, const
     checkEdits(history, position, model);
     if (model.dialect->format() != history.input().dialect->format())
       notes = tflite::checkConversion(history, position, outputs);
-    checkNodes(history, position, model);
+    checkNodes(history, position, model, defects);
     if (isTensorFlow) notes = checkState(history, position, pipeline, outputs, containerFor(path));
   } catch (const Error& error) {
     fail("{}: not written. {}", path.string(), error.what());
   }
-  for (const std::vector<Finding> errors = findErrors(model, pipeline.target);
+  for (const std::vector<Finding> errors = findErrors(model, pipeline.target, defects);
        const FindingGroup& group : groupByKind(errors))
     notes.push_back(fmt::format("The result still has the error {} at {}. {}", group.kind->code,
                                 counted(group.findings.size(), "node"),

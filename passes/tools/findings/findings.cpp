@@ -30,8 +30,8 @@ class Linter {
   Linter(const Model& model, const Target& target, const Progress& progress)
       : model_(model), target_(target), progress_(progress), calls_(model), validator_(model) {}
 
-  std::vector<Finding> errors() {
-    checkNodes();
+  std::vector<Finding> errors(std::span<const Validator::Defect> defects) {
+    checkNodes(defects);
     std::erase_if(findings_,
                   [](const Finding& finding) { return finding.kind->severity != Severity::Error; });
     std::ranges::stable_sort(findings_, {}, &Finding::kind);
@@ -39,7 +39,7 @@ class Linter {
   }
 
   std::vector<Finding> run() {
-    checkNodes();
+    checkNodes(validator_.defects());
     markFixable("layout-mismatch");
     markFixable("training-batch-norm");
     findRedundantTransposes();
@@ -49,7 +49,9 @@ class Linter {
   }
 
  private:
-  void checkNodes() {
+  void checkNodes(std::span<const Validator::Defect> defects) {
+    NodeSet defective;
+    for (const Validator::Defect& defect : defects) defective.insert(defect.node->id);
     const std::vector<int> functions = functionsThatRun();
     for (const int function : functions)
       trains_ = trains_ || std::ranges::any_of(model_.graph(function).nodes(), trains);
@@ -57,6 +59,8 @@ class Linter {
       progress_.report("findings", 0);
       for (const Node* node : model_.graph(function).nodes()) {
         checkPlace(function, *node);
+        if (node->isStandIn()) continue;
+        if (defective.contains(node->id)) explainDefect(function, *node);
         checkSoundness(function, *node);
         checkMode(function, *node);
       }
@@ -102,14 +106,19 @@ class Linter {
           true);
   }
 
-  void checkSoundness(int function, const Node& node) {
+  void explainDefect(int function, const Node& node) {
     const Graph& graph = model_.graph(function);
-    if (node.isStandIn()) return;
     if (std::string absence = absenceAt(graph, calls_, node); !absence.empty()) {
       add("missing-input", function, node, std::move(absence));
     } else if (std::string breach = validator_.breachAt(function, node); !breach.empty()) {
       add("invalid-graph", function, node, std::move(breach));
     }
+    if (std::string conflict = node.reader().shapeConflict(graph, node); !conflict.empty())
+      add("shape-conflict", function, node, std::move(conflict));
+  }
+
+  void checkSoundness(int function, const Node& node) {
+    const Graph& graph = model_.graph(function);
     const bool calls = !calls_.callsOf(node).empty();
     if (!node.op->registered && !calls && node.op->category == Category::Unknown &&
         !(tflite::isTfLite(node) && tflite::isCustom(*node.op)))
@@ -123,8 +132,6 @@ class Linter {
               node.is(Kind::Reshape) ? "where only a Transpose would make it" : "as if it were",
               opposite(conflict->given)));
     }
-    if (std::string conflict = node.reader().shapeConflict(graph, node); !conflict.empty())
-      add("shape-conflict", function, node, std::move(conflict));
   }
 
   void checkMode(int function, const Node& node) {
@@ -223,8 +230,9 @@ std::vector<Finding> lint(const Model& model, const Target& target, const Progre
   return Linter(model, target, progress).run();
 }
 
-std::vector<Finding> findErrors(const Model& model, const Target& target) {
-  return Linter(model, target, {}).errors();
+std::vector<Finding> findErrors(const Model& model, const Target& target,
+                                std::span<const Validator::Defect> defects) {
+  return Linter(model, target, {}).errors(defects);
 }
 
 std::vector<FindingGroup> groupByKind(std::span<const Finding> findings) {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/graph/model.h"
+#include "core/analysis/validate.h"
 #include "core/progress.h"
 #include "passes/driver/finding_kinds.h"
 #include "passes/driver/target.h"
@@ -24,8 +24,9 @@ struct Finding {
 // Grouped by kind, the gravest first.
 std::vector<Finding> lint(const Model& model, const Target& target, const Progress& progress = {});
 
-// Only the errors, without trying their fixes.
-std::vector<Finding> findErrors(const Model& model, const Target& target);
+// Only the errors, without trying their fixes. `defects` are all that the model has.
+std::vector<Finding> findErrors(const Model& model, const Target& target,
+                                std::span<const Validator::Defect> defects);
 
 struct FindingGroup {
   const FindingKind* kind = nullptr;
