@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <memory>
+#include <type_traits>
 #include <vector>
 
 namespace grapnel {
@@ -15,8 +16,8 @@ T& makeUnique(std::shared_ptr<T>& shared) {
   return *shared;
 }
 
-// A sparse array whose copies share all that they have not changed: a copy-on-write tree of three
-// levels. Copying costs one pointer for every 4,096 indices.
+// A sparse array whose copies share all that they have not changed: a copy-on-write tree. Copying
+// costs one pointer for every 4,096 indices.
 template <class T>
 class SharedArray {
  public:
@@ -25,33 +26,44 @@ class SharedArray {
     if (index / kPerBranch >= branches_.size()) return nullptr;
     const auto& branch = branches_[index / kPerBranch];
     if (!branch) return nullptr;
-    const auto& leaf = (*branch)[index % kPerBranch / kPerLeaf];
-    return leaf ? &(*leaf)[index % kPerLeaf] : nullptr;
+    const auto& twig = (*branch)[index / kPerTwig % kWidth];
+    if (!twig) return nullptr;
+    const auto& leaf = (*twig)[index / kWidth % kWidth];
+    return leaf ? &(*leaf)[index % kWidth] : nullptr;
   }
 
   T& edit(std::size_t index) {
     if (index / kPerBranch >= branches_.size()) branches_.resize(index / kPerBranch + 1);
     Branch& branch = makeUnique(branches_[index / kPerBranch]);
-    return makeUnique(branch[index % kPerBranch / kPerLeaf])[index % kPerLeaf];
+    Twig& twig = makeUnique(branch[index / kPerTwig % kWidth]);
+    return makeUnique(twig[index / kWidth % kWidth])[index % kWidth];
   }
 
   // In the order of the indices. Also visits some default values.
   template <class Visitor>
   void forEach(Visitor visit) const {
-    for (const auto& branch : branches_) {
-      if (!branch) continue;
-      for (const auto& leaf : *branch) {
-        if (!leaf) continue;
-        for (const T& item : *leaf) visit(item);
-      }
-    }
+    visitItems(branches_, visit);
   }
 
  private:
-  static constexpr std::size_t kPerLeaf = 32;
-  static constexpr std::size_t kPerBranch = 4096;
-  using Leaf = std::array<T, kPerLeaf>;
-  using Branch = std::array<std::shared_ptr<Leaf>, kPerBranch / kPerLeaf>;
+  // Narrow, since the first edit of a copy counts a reference for each neighbour on its way.
+  static constexpr std::size_t kWidth = 16;
+  static constexpr std::size_t kPerTwig = kWidth * kWidth;
+  static constexpr std::size_t kPerBranch = kWidth * kPerTwig;
+  using Leaf = std::array<T, kWidth>;
+  using Twig = std::array<std::shared_ptr<Leaf>, kWidth>;
+  using Branch = std::array<std::shared_ptr<Twig>, kWidth>;
+
+  template <class Part, class Visitor>
+  static void visitItems(const Part& part, Visitor& visit) {
+    for (const auto& child : part) {
+      if constexpr (std::is_same_v<Part, Leaf>) {
+        visit(child);
+      } else if (child) {
+        visitItems(*child, visit);
+      }
+    }
+  }
 
   std::vector<std::shared_ptr<Branch>> branches_;
 };
