@@ -2,12 +2,14 @@
 
 #include <string>
 #include <unordered_map>
-#include <vector>
+#include <variant>
+
+#include "core/graph/hash_table.h"
 
 namespace grapnel {
 
-// The names that a graph has used. It keeps only their hashes, in one flat table: a collision costs
-// a needless suffix, never a clash, and a look-up one cache miss however large the graph.
+// The names that a graph has used. It keeps only their hashes: a collision costs a needless suffix,
+// never a clash.
 class NameSet {
  public:
   // False if the name was taken.
@@ -16,11 +18,7 @@ class NameSet {
   std::string claim(std::string name);
 
  private:
-  bool insertHash(std::size_t hash);
-
-  // Zero marks a free slot.
-  std::vector<std::size_t> slots_;
-  std::size_t size_ = 0;
+  HashTable<std::monostate> hashes_;
   // For each name that was claimed more than once, the last suffix that it got.
   std::unordered_map<std::string, int> suffixes_;
 };

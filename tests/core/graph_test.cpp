@@ -2,6 +2,7 @@
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
 #include "core/analysis/weights.h"
+#include "core/graph/hash_table.h"
 #include "core/history/rewriter.h"
 #include "core/tensorflow/dialect.h"
 #include "tests/support/errors.h"
@@ -15,6 +16,21 @@ Model chain() {
   Net net;
   net.add("c", "Relu", {net.add("b", "Relu", {net.add("a", "Relu", {net.image()})})});
   return net.finish();
+}
+
+TEST(HashTable, TellsValuesOfOneHashApartAsItGrows) {
+  constexpr int kValues = 100;
+  const auto hashOf = [](int value) { return std::size_t{255} + value % 3; };
+  const auto is = [](int wanted) { return [=](int value) { return value == wanted; }; };
+  HashTable<int> table;
+  EXPECT_EQ(table.find(hashOf(0), is(0)), nullptr);
+  for (int value = 0; value < kValues; ++value)
+    EXPECT_TRUE(table.insert(hashOf(value), value, is(value)));
+  for (int value = 0; value < kValues; ++value) {
+    EXPECT_FALSE(table.insert(hashOf(value), value, is(value)));
+    EXPECT_THAT(table.find(hashOf(value), is(value)), testing::Pointee(value));
+  }
+  EXPECT_EQ(table.find(hashOf(kValues), is(kValues)), nullptr);
 }
 
 TEST(Graph, IsIndependentOfItsCopies) {
