@@ -5,6 +5,13 @@
 #include "kernels/error.h"
 
 namespace grapnel {
+namespace {
+
+auto isNamed(std::string_view name) {
+  return [name](const Node* node) { return node->name == name; };
+}
+
+}  // namespace
 
 TensorName parseTensorName(std::string_view text) {
   const std::size_t colon = text.rfind(':');
@@ -17,9 +24,9 @@ TensorName parseTensorName(std::string_view text) {
 }
 
 NameIndex::NameIndex(const Graph& graph) {
-  ids_.reserve(graph.size());
+  nodes_.reserve(graph.size());
   for (const Node* node : graph.nodes()) {
-    if (node->isInFile()) ids_.emplace(node->name, node->id);
+    if (node->isInFile()) nodes_.insert(hashOfName(node->name), node, isNamed(node->name));
     for (int port = 0; const Label* label = node->label(port); ++port) {
       if (label->name.empty()) continue;
       Port& known = labelled_.try_emplace(label->name, Port{node->id, port}).first->second;
@@ -33,9 +40,9 @@ std::optional<Port> NameIndex::find(std::string_view tensorName) const {
   if (const auto tensor = labelled_.find(tensorName); tensor != labelled_.end())
     return tensor->second;
   const TensorName name = parseTensorName(tensorName);
-  const auto found = ids_.find(name.node);
-  if (found == ids_.end()) return std::nullopt;
-  return Port{found->second, name.index};
+  const Node* const* found = nodes_.find(hashOfName(name.node), isNamed(name.node));
+  if (!found) return std::nullopt;
+  return Port{(*found)->id, name.index};
 }
 
 Port NameIndex::get(std::string_view tensorName) const {

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "core/graph/graph.h"
+#include "core/graph/hash_table.h"
 
 namespace grapnel {
 
@@ -26,7 +27,7 @@ class NameIndex {
   Port get(std::string_view tensorName) const;
 
  private:
-  std::unordered_map<std::string_view, NodeId> ids_;
+  HashTable<const Node*> nodes_;
   std::unordered_map<std::string_view, Port> labelled_;
 };
 

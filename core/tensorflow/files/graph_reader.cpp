@@ -3,6 +3,7 @@
 #include <ranges>
 #include <unordered_map>
 
+#include "core/graph/hash_table.h"
 #include "core/graph/tensor_name.h"
 #include "core/tensorflow/dialect.h"
 #include "core/tensorflow/files/attribute_codec.h"
@@ -34,11 +35,12 @@ class Reader {
     for (tf::Node& message : later) drafts_.push_back(decodeNode(nextId_++, message));
     later.DeleteSubrange(0, later.size());
 
-    // With few collisions, most look-ups in a large graph miss the cache only once.
-    byName_.reserve(4 * drafts_.size());
-    for (Draft& draft : drafts_ | std::views::drop(first))
-      if (!byName_.emplace(draft.node->name, &draft).second)
+    byName_.reserve(drafts_.size());
+    for (Draft& draft : drafts_ | std::views::drop(first)) {
+      const auto isNamesake = [&](Draft* other) { return other->node->name == draft.node->name; };
+      if (!byName_.insert(draft.hash, &draft, isNamesake))
         fail("two nodes have the name {}", draft.node->name);
+    }
   }
 
   NodeId addArgument(const tf::Op::Argument& argument, Attributes attributes) {
@@ -71,6 +73,7 @@ class Reader {
  private:
   struct Draft {
     std::shared_ptr<Node> node;
+    std::size_t hash = 0;
     std::vector<std::string> inputs;
     std::shared_ptr<NodeRecord> ownSource;
 
@@ -88,7 +91,7 @@ class Reader {
   }
 
   static Draft draftOf(NodeId id, std::string name, const Op& op) {
-    Draft draft{std::make_shared<Node>()};
+    Draft draft{std::make_shared<Node>(), hashOfName(name)};
     draft.node->id = id;
     draft.node->name = std::move(name);
     draft.node->op = &op;
@@ -135,8 +138,14 @@ class Reader {
     node.attributes = Attributes(std::move(items));
   }
 
+  Draft* nodeNamed(std::string_view name) const {
+    Draft* const* found =
+        byName_.find(hashOfName(name), [&](Draft* draft) { return draft->node->name == name; });
+    return found ? *found : nullptr;
+  }
+
   Draft& draftNamed(std::string_view name) {
-    if (const auto found = byName_.find(name); found != byName_.end()) return *found->second;
+    if (Draft* node = nodeNamed(name)) return *node;
     if (const auto found = arguments_.find(name); found != arguments_.end()) return *found->second;
     return standInNamed(name);
   }
@@ -172,9 +181,9 @@ class Reader {
     if (const auto found = arguments_.find(input); found != arguments_.end())
       return {found->second, 0};
     const std::size_t colon = input.find(':');
-    const auto found = byName_.find(input.substr(0, colon));
-    if (found == byName_.end()) return {&standInNamed(input), 0};
-    return {found->second, portNamed(*found->second, input.substr(colon + 1))};
+    Draft* producer = nodeNamed(input.substr(0, colon));
+    if (!producer) return {&standInNamed(input), 0};
+    return {producer, portNamed(*producer, input.substr(colon + 1))};
   }
 
   void link(Draft& draft) {
@@ -211,7 +220,7 @@ class Reader {
   int producer_;
   bool inFunction_;
   std::deque<Draft> drafts_;
-  std::unordered_map<std::string_view, Draft*> byName_;
+  HashTable<Draft*> byName_;
   std::unordered_map<std::string_view, Draft*> arguments_;
   std::unordered_map<std::string, Draft*> standIns_;
 };
