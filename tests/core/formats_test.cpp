@@ -57,6 +57,36 @@ TEST_F(Files, KeepUnknownFieldsAndRefuseToLoseThemInText) {
   EXPECT_THAT(errorFrom([&] { bytesOf(model, "a.pbtxt"); }), HasSubstr("text would lose"));
 }
 
+tf::Node constantNode(const std::string& name, const std::string& content) {
+  tf::Node node;
+  node.set_name(name);
+  node.set_op("Const");
+  node.add_attr()->set_key("value");
+  tf::Tensor& tensor = *node.mutable_attr(0)->mutable_value()->mutable_tensor();
+  tensor.set_dtype(tf::DT_UINT8);
+  tensor.mutable_tensor_shape()->add_dim()->set_size(std::ssize(content));
+  tensor.set_tensor_content(content);
+  return node;
+}
+
+TEST_F(Files, KeepWhatATensorSaysBesidesItsValues) {
+  tf::Graph graph;
+  const auto addTensor = [&]() -> tf::Tensor& {
+    const std::string name = std::to_string(graph.node_size());
+    tf::Node& node = *graph.add_node() = constantNode(name, "abc");
+    return *node.mutable_attr(0)->mutable_value()->mutable_tensor();
+  };
+  addTensor();
+  addTensor().set_version_number(1);
+  addTensor().add_int_val(7);
+  addTensor().mutable_tensor_shape()->mutable_dim(0)->set_name("n");
+  ASSERT_TRUE(addTensor().mutable_tensor_shape()->MergeFromString("\x98\x06\x07"));
+  const std::string bytes = graph.SerializeAsString();
+  const Model model = read(bytes);
+  EXPECT_EQ(bytesOf(model), bytes);
+  EXPECT_EQ(model.graph()[0].attributes.items()[0].spelling, nullptr);
+}
+
 TEST_F(Files, ReadAsCleanOnesHoweverAnEditorSavedThem) {
   const std::string text = "# A comment\n" + bytesOf(read(binary), "a.pbtxt");
   std::string windows = "\xef\xbb\xbf";

@@ -1,5 +1,7 @@
 #include "core/tensorflow/files/attribute_codec.h"
 
+#include <google/protobuf/io/coded_stream.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -95,9 +97,25 @@ bool hasUnknownFields(const google::protobuf::Message& message) {
   return !message.GetReflection()->GetUnknownFields(message).empty();
 }
 
+// Whether a type, sizes and bytes are all that it has: anything else would make it longer.
+bool isPlain(const tf::Tensor& tensor) {
+  if (!tensor.has_tensor_shape() || tensor.tensor_content().empty() ||
+      byteSize(static_cast<DType>(tensor.dtype())) == 0)
+    return false;
+  const auto number = [](std::uint64_t value) {
+    return 1 + google::protobuf::io::CodedOutputStream::VarintSize64(value);
+  };
+  const auto field = [&](std::size_t bytes) { return number(bytes) + bytes; };
+  std::size_t shape = 0;
+  for (const tf::Shape::Dim& dim : tensor.tensor_shape().dim()) shape += field(number(dim.size()));
+  return tensor.ByteSizeLong() ==
+         number(tensor.dtype()) + field(shape) + field(tensor.tensor_content().size());
+}
+
 // Whether encoding the decoded value is sure to give this message again.
 bool isPlain(const tf::Value& value) {
   if (hasUnknownFields(value)) return false;
+  if (value.has_tensor()) return isPlain(value.tensor());
   if (!value.has_list())
     return value.kind_case() >= tf::Value::kS && value.kind_case() <= tf::Value::kType;
   const tf::Value::List& list = value.list();
