@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <future>
+#include <tuple>
 
 #include "kernels/cpu/machine.h"
 #include "kernels/error.h"
@@ -14,7 +15,10 @@ namespace {
 
 class NodeCursor : google::protobuf::io::CopyingInputStream {
  public:
-  NodeCursor(const NodeRun::ReadAt& read, int offset) : read_(read) { input_.Skip(offset); }
+  NodeCursor(const NodeRun::ReadAt& read, int offset) : read_(read) {
+    // Where this fails, so does the first read.
+    std::ignore = input_.Skip(offset);
+  }
 
   int offset() const { return input_.CurrentPosition(); }
 
