@@ -87,6 +87,20 @@ TEST_F(Files, KeepWhatATensorSaysBesidesItsValues) {
   EXPECT_EQ(model.graph()[0].attributes.items()[0].spelling, nullptr);
 }
 
+TEST_F(Files, ShareAttributesOnlyBetweenNodesThatSpellThemAlike) {
+  constexpr int kValues = 1000;
+  tf::Graph graph;
+  for (int index = 0; index < 3 * kValues; ++index) {
+    tf::Node& node = *graph.add_node() =
+        constantNode(std::to_string(index), std::to_string(index / 3));
+    if (index % 3 == 2) node.mutable_experimental_debug_info()->add_original_node_names("old");
+  }
+  const std::string bytes = graph.SerializeAsString();
+  const Model model = read(bytes);
+  EXPECT_TRUE(bytesOf(model) == bytes);
+  EXPECT_EQ(model.graph()[3].value(), model.graph()[4].value());
+}
+
 TEST_F(Files, ReadAsCleanOnesHoweverAnEditorSavedThem) {
   const std::string text = "# A comment\n" + bytesOf(read(binary), "a.pbtxt");
   std::string windows = "\xef\xbb\xbf";
@@ -169,7 +183,7 @@ TEST_F(LongFiles, AreReadAsTheyWereOpenedThoughANewerOneTakesTheirName) {
   std::ranges::replace(bytes, 'n', 'm');
   writeFile(folder.path("in.pb"), {bytes});
   std::vector<std::string> names(run.size());
-  run.forEach([&](int index, tf::Node& node) { names[index] = node.name(); });
+  run.forEach([&](int index, tf::Node& node, const Attributes&) { names[index] = node.name(); });
   ASSERT_EQ(names.size(), kNodes);
   for (int index = 0; index < kNodes; ++index) ASSERT_EQ(names[index], nameOf(index));
 }

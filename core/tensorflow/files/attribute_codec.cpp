@@ -214,6 +214,14 @@ Attributes decodeAttributes(google::protobuf::RepeatedPtrField<tf::Attribute>& a
   return Attributes(std::move(items));
 }
 
+Attributes decodeAttributes(tf::Node& node) {
+  try {
+    return decodeAttributes(*node.mutable_attr());
+  } catch (const Error& error) {
+    fail("node {}: {}", node.name(), error.what());
+  }
+}
+
 void encodeAttribute(const Attribute& attribute, tf::Value& value) {
   if (!attribute.spelling) return std::visit(Encoder{value}, attribute.value);
   parseInto(value, *attribute.spelling);

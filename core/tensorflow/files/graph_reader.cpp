@@ -28,11 +28,12 @@ class Reader {
   void addNodes(const NodeRun& run, google::protobuf::RepeatedPtrField<tf::Node>& later) {
     const std::size_t first = drafts_.size();
     drafts_.resize(first + run.size());
-    run.forEach([&](int index, tf::Node& message) {
-      drafts_[first + index] = decodeNode(nextId_ + index, message);
+    run.forEach([&](int index, tf::Node& message, Attributes attributes) {
+      drafts_[first + index] = decodeNode(nextId_ + index, message, std::move(attributes));
     });
     nextId_ += run.size();
-    for (tf::Node& message : later) drafts_.push_back(decodeNode(nextId_++, message));
+    for (tf::Node& message : later)
+      drafts_.push_back(decodeNode(nextId_++, message, decodeAttributes(message)));
     later.DeleteSubrange(0, later.size());
 
     byName_.reserve(drafts_.size());
@@ -102,17 +103,13 @@ class Reader {
     return drafts_.emplace_back(draftOf(nextId_++, std::move(name), op));
   }
 
-  Draft decodeNode(NodeId id, tf::Node& message) const {
+  Draft decodeNode(NodeId id, tf::Node& message, Attributes attributes) const {
     if (message.name().empty()) fail("a {} node has no name", message.op());
     if (message.op().empty()) fail("node {} has no op", message.name());
     Draft draft = draftOf(id, message.name(), opNamed(message.op()));
     Node& node = *draft.node;
     node.device = message.device();
-    try {
-      node.attributes = decodeAttributes(*message.mutable_attr());
-    } catch (const Error& error) {
-      fail("node {}: {}", node.name, error.what());
-    }
+    node.attributes = std::move(attributes);
     if (node.is("Placeholder") && producer_ <= kLastProducerWithoutScalars) forgetScalarShape(node);
     auto& inputs = *message.mutable_input();
     draft.inputs.assign(std::move_iterator(inputs.begin()), std::move_iterator(inputs.end()));

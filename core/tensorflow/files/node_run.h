@@ -4,6 +4,7 @@
 #include <functional>
 #include <vector>
 
+#include "core/graph/attributes.h"
 #include "core/tensorflow/files/files.h"
 #include "core/tensorflow/files/proto/graph.pb.h"
 
@@ -22,8 +23,9 @@ class NodeRun {
 
   int size() const { return pieces_.back().firstNode; }
   int bytes() const { return pieces_.back().offset; }
-  // Calls visit(index, node) on several threads. Of several failures, the first in the file counts.
-  void forEach(const std::function<void(int, tf::Node&)>& visit) const;
+  // Calls visit(index, node, its attributes) on several threads. Of several failures, the first in
+  // the file counts.
+  void forEach(const std::function<void(int, tf::Node&, Attributes)>& visit) const;
 
  private:
   struct Piece {
