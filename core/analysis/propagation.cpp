@@ -22,35 +22,45 @@ class Propagation {
   void run(std::span<const Node* const> nodes) {
     std::vector<NodeId> order;
     order.reserve(nodes.size());
-    for (const Node* node : topologicalOrder(nodes)) order.push_back(node->id);
-    first_ = order;
-    std::ranges::sort(first_);
+    for (const Node* node : topologicalOrder(nodes)) {
+      order.push_back(node->id);
+      // What came round a loop before must not colour the first way round it now.
+      if (closesLoop(*node)) store(node->id, {});
+    }
+    const bool whole = order.size() == graph_.size();
+    std::vector<NodeId> sorted = whole ? std::vector<NodeId>() : order;
+    std::ranges::sort(sorted);
 
-    // What came round a loop before must not colour the first way round it now.
-    for (const NodeId id : order)
-      if (closesLoop(graph_[id])) store(id, {});
-    for (const NodeId id : order) update(id);
-    first_.clear();
+    for (const NodeId id : order) {
+      if (!update(id)) continue;
+      if (closesLoop(graph_[id])) {
+        enqueueReaders(id, {});
+      } else if (!whole) {
+        enqueueReaders(id, sorted);
+      }
+    }
     while (!queue_.empty()) {
       const NodeId id = queue_.front();
       queue_.pop_front();
       queued_.erase(id);
-      update(id);
+      if (update(id)) enqueueReaders(id, {});
     }
   }
 
  private:
-  void update(NodeId id) {
+  // False if nothing changed.
+  bool update(NodeId id) {
     std::vector<TensorType> outputs = infer_(graph_, graph_[id]);
-    const bool loops = closesLoop(graph_[id]);
-    if (loops && ++rounds_[id] > kMaxLoopRounds)
+    if (closesLoop(graph_[id]) && ++rounds_[id] > kMaxLoopRounds)
       for (TensorType& output : outputs) output = {.dtype = output.dtype};
-    if (!store(id, std::move(outputs))) return;
-    for (const Use& use : graph_.uses(id)) {
-      const bool stillToCome = !loops && std::ranges::binary_search(first_, use.consumer);
-      if (!use.isControl() && !stillToCome && queued_.insert(use.consumer).second)
+    return store(id, std::move(outputs));
+  }
+
+  void enqueueReaders(NodeId id, std::span<const NodeId> stillToCome) {
+    for (const Use& use : graph_.uses(id))
+      if (!use.isControl() && !std::ranges::binary_search(stillToCome, use.consumer) &&
+          queued_.insert(use.consumer).second)
         queue_.push_back(use.consumer);
-    }
   }
 
   bool store(NodeId id, std::vector<TensorType> outputs) {
@@ -64,7 +74,6 @@ class Propagation {
   Graph& graph_;
   const InferNode& infer_;
   const NodeReplaced& replaced_;
-  std::vector<NodeId> first_;
   std::deque<NodeId> queue_;
   std::set<NodeId> queued_;
   std::unordered_map<NodeId, int> rounds_;
