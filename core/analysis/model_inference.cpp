@@ -66,8 +66,8 @@ class ModelInference {
           std::ranges::lower_bound(argumentIds, node.id) - argumentIds.begin());
       if (node.is(Kind::Argument) && position < arguments.size())
         return refine(node, outputs, {arguments[position]});
-      const auto results = callResults(graph, node);
-      return results ? refine(node, outputs, *results) : outputs;
+      if (const auto results = callResults(graph, node)) return refine(node, outputs, *results);
+      return outputs;
     };
     propagateTypes(body, body.nodes(), infer, [](const NodePtr&) {});
   }
