@@ -1,6 +1,7 @@
 #include "core/analysis/summary.h"
 
 #include <algorithm>
+#include <map>
 
 #include "core/analysis/state.h"
 #include "core/analysis/totals.h"
@@ -22,14 +23,18 @@ const TensorType* parameterOf(const Node& node) {
 
 Summary countNodes(const Graph& graph) {
   Summary summary;
+  std::map<const Op*, int> counts;
   for (const Node* node : graph.nodes()) {
     if (!node->isOperation()) continue;
-    ++summary.nodes;
-    ++summary.nodesByOp[node->op->name];
-    ++summary.nodesByCategory[node->op->category];
+    ++counts[node->op];
     if (node->op->layout.role == LayoutRole::Sensitive) ++summary.nodesByLayout[node->formatName()];
-    if (node->op->layout.fixed == Layout::ChannelsFirst)
-      ++summary.nodesByLayout[std::string(toString(Layout::ChannelsFirst))];
+  }
+  for (const auto& [op, count] : counts) {
+    summary.nodes += count;
+    summary.nodesByOp[op->name] += count;
+    summary.nodesByCategory[op->category] += count;
+    if (op->layout.fixed == Layout::ChannelsFirst)
+      summary.nodesByLayout[std::string(toString(Layout::ChannelsFirst))] += count;
   }
   return summary;
 }
