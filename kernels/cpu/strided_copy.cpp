@@ -1,5 +1,6 @@
 #include "kernels/cpu/strided_copy.h"
 
+#include <algorithm>
 #include <cstring>
 #include <ranges>
 
@@ -7,6 +8,7 @@ namespace grapnel::cpu {
 namespace {
 
 constexpr std::int64_t kCopiesPerThread = 1 << 15;
+constexpr std::int64_t kShortRow = 64;
 
 struct CopiedAxis {
   std::int64_t size = 1;
@@ -25,6 +27,14 @@ void copyRow(const std::byte* from, std::byte* to, const CopiedAxis& axis) {
 void copyRow(const std::byte* from, std::byte* to, const CopiedAxis& axis, std::int64_t bytes) {
   if (axis.from == bytes && axis.to == bytes) {
     std::memcpy(to, from, axis.size * bytes);
+    return;
+  }
+  if (axis.from == 0 && axis.to == bytes && axis.size > kShortRow) {
+    // One element fills the row, and what is filled doubles with each copy.
+    const std::int64_t whole = axis.size * bytes;
+    std::memcpy(to, from, bytes);
+    for (std::int64_t filled = bytes; filled < whole; filled *= 2)
+      std::memcpy(to + filled, to, std::min(filled, whole - filled));
     return;
   }
   switch (bytes) {

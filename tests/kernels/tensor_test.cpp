@@ -5,6 +5,7 @@
 
 #include "kernels/timing.h"
 #include "kernels/transpose.h"
+#include "kernels/view.h"
 #include "tests/support/errors.h"
 
 namespace grapnel::test {
@@ -38,6 +39,17 @@ TEST(Transpose, TakesAnyPermutation) {
   EXPECT_THAT(transpose(from.cast(DType::Int64), {0, 2, 1}).toDoubles(),
               ElementsAre(0, 2, 1, 3, 4, 6, 5, 7));
   EXPECT_THAT(errorFrom([&] { transpose(from, {0, 0, 1}); }), HasSubstr("permutation"));
+}
+
+TEST(View, BroadcastsAlongRowsOfAnyLength) {
+  for (const DType dtype : {DType::UInt8, DType::Float16, DType::Float32, DType::Int64}) {
+    for (const std::int64_t length : {1, 64, 65, 128, 1000}) {
+      const Tensor column = vectorOf({3, 5}).cast(dtype).reshaped({2, 1});
+      std::vector<double> expected(length, 3);
+      expected.resize(2 * length, 5);
+      EXPECT_EQ(View(column).broadcastTo({2, length}).copy().toDoubles(), expected);
+    }
+  }
 }
 
 TEST(Layout, PermutesInFourAndFiveDimensions) {
