@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,8 @@ struct ModelRequest {
 };
 
 Model loadModel(const ModelRequest& request);
+// One that another thread has begun to load.
+using EarlyModel = std::shared_future<Model>;
 
 // Whether it asks for two models, or for a folder of Grappler's dumps.
 bool isComparison(const ModelRequest& request);

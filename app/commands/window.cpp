@@ -52,8 +52,7 @@ void run(WindowFlags options) {
   char* arguments[] = {name.data(), nullptr};
   int count = 1;
   const QApplication application(count, arguments);
-  MainWindow window;
-  if (isExample || !options.model.path.empty()) window.open(options.model, options.pipeline);
+  MainWindow window(options.model, options.pipeline);
   window.show();
   QApplication::exec();
 }

@@ -17,19 +17,20 @@ Document::Document(JobScheduler& jobs)
 }
 
 void Document::open(const ModelRequest& request, const Pipeline& pipeline, const Then& then,
-                    const Then& onceRead) {
+                    const Then& onceRead, const EarlyModel& early) {
   using Read = std::pair<std::shared_ptr<const Optimization>, bool>;
   // It would hold up the reading, only to be dropped.
   timing_.cancel();
   emit aboutToChange();
   loading_.start(
       "Opening",
-      [request](const Progress& progress) {
+      [request, early](const Progress& progress) {
+        const auto load = [&] { return early.valid() ? early.get() : loadModel(request); };
         const bool comparison = grapnel::isComparison(request);
-        return Read(std::make_shared<const Optimization>(
-                        comparison ? loadComparison(request, progress)
-                                   : Optimization{History(loadModel(request))}),
-                    comparison);
+        return Read(
+            std::make_shared<const Optimization>(comparison ? loadComparison(request, progress)
+                                                            : Optimization{History(load())}),
+            comparison);
       },
       [=, this](Read read) {
         timing_.cancel();

@@ -18,9 +18,9 @@ class Document : public QObject {
 
   explicit Document(JobScheduler& jobs);
 
-  // `onceRead` runs before the passes do.
+  // `onceRead` runs before the passes do. `early` is the request's model, if it is on its way.
   void open(const ModelRequest& request, const Pipeline& pipeline, const Then& then = nullptr,
-            const Then& onceRead = nullptr);
+            const Then& onceRead = nullptr, const EarlyModel& early = {});
   void setPipeline(const Pipeline& pipeline, const Then& then = nullptr);
   // Reads the model again, with other assumptions about its inputs.
   void revise(const ModelRequest& request, const Pipeline& pipeline, const Then& then = nullptr);

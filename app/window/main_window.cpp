@@ -49,6 +49,15 @@ MainWindow::MainWindow() : tabs_(new QTabWidget) {
   QApplication::instance()->installEventFilter(this);
 }
 
+MainWindow::MainWindow(const ModelRequest& request, const Pipeline& pipeline)
+    : MainWindow(request, pipeline, Workbench::loadEarly(request)) {}
+
+MainWindow::MainWindow(const ModelRequest& request, const Pipeline& pipeline,
+                       const EarlyModel& early)
+    : MainWindow() {
+  if (!request.path.empty() || !request.example.empty()) current().open(request, pipeline, early);
+}
+
 // The tabs refer to the settings, so they go first.
 MainWindow::~MainWindow() {
   tabs_->disconnect(this);

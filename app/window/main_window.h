@@ -14,6 +14,8 @@ class MainWindow : public QMainWindow {
   Q_OBJECT
  public:
   MainWindow();
+  // Opens a model, if the request names one. It loads while the widgets are made.
+  MainWindow(const ModelRequest& request, const Pipeline& pipeline);
   MainWindow(const MainWindow&) = delete;
   MainWindow& operator=(const MainWindow&) = delete;
   ~MainWindow() override;
@@ -31,6 +33,8 @@ class MainWindow : public QMainWindow {
   bool eventFilter(QObject* watched, QEvent* event) override;
 
  private:
+  MainWindow(const ModelRequest& request, const Pipeline& pipeline, const EarlyModel& early);
+
   std::vector<Workbench*> workbenches() const;
   void fitScreen();
   void addTab();

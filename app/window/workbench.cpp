@@ -209,7 +209,15 @@ void Workbench::showLesson(bool teaching) {
   panels_.at(Command::StepsPanel)->setVisible(!teaching && !parts_->presentation.isPresenting());
 }
 
-void Workbench::open(const ModelRequest& request, const Pipeline& pipeline) {
+EarlyModel Workbench::loadEarly(const ModelRequest& request) {
+  if (request.path.empty() || qt(request.path).endsWith(Lesson::kEnding) ||
+      qt(request.path).endsWith(Workspace::kEnding) || !request.other.empty())
+    return {};
+  return std::async(std::launch::async, loadModel, request);
+}
+
+void Workbench::open(const ModelRequest& request, const Pipeline& pipeline,
+                     const EarlyModel& early) {
   const QString path = qt(request.path);
   if (path.endsWith(Lesson::kEnding)) {
     try {
@@ -220,13 +228,14 @@ void Workbench::open(const ModelRequest& request, const Pipeline& pipeline) {
     return;
   }
   if (path.endsWith(Workspace::kEnding)) return parts_->workspace.open(path);
-  parts_->document.open(request, pipeline, [this, request] {
+  const auto showComparison = [this, request] {
     if (request.other.empty()) return;
     const History& history = parts_->document.optimization()->history;
     const bool renamesFirst = history.size() > 1 && history.step(1).rule == kRenameRule;
     parts_->navigator.showRange(StepRange::step(std::min(history.size(), renamesFirst ? 2 : 1)));
     parts_->commands.run(Command::SideBySide);
-  });
+  };
+  parts_->document.open(request, pipeline, showComparison, nullptr, early);
 }
 
 // Only the machine carries over. Passes and fixes were chosen for one model, and some change the

@@ -24,8 +24,10 @@ class Workbench : public QMainWindow {
   Workbench& operator=(const Workbench&) = delete;
   ~Workbench() override;
 
+  // Gives nothing for an example, a lesson, a workspace or two models.
+  static EarlyModel loadEarly(const ModelRequest& request);
   // Drops what it shows. The path may also be that of a workspace or a lesson.
-  void open(const ModelRequest& request, const Pipeline& pipeline);
+  void open(const ModelRequest& request, const Pipeline& pipeline, const EarlyModel& early = {});
   // Asks for a tab for it, with the target that is chosen here.
   void openFile(const QString& path);
   bool hasModel() const;

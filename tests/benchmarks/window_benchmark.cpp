@@ -41,14 +41,13 @@ void reportMemory(const char* when) {
 }
 
 void run(const std::string& path, const QElapsedTimer& sinceStart) {
-  MainWindow window;
+  MainWindow window({.path = path}, {});
   WindowParts& parts = window.parts();
   QObject::connect(&parts.jobs, &JobScheduler::failed,
                    [](const QString& message) { qFatal("%s", qPrintable(message)); });
   const auto settle = [&] {
     while (parts.jobs.busyJob()) QApplication::processEvents(QEventLoop::WaitForMoreEvents);
   };
-  window.open({.path = path}, {});
   window.showNormal();
   window.resize(1920, 1080);
   while (!parts.navigator.isSettled()) QApplication::processEvents(QEventLoop::WaitForMoreEvents);

@@ -239,6 +239,21 @@ class WindowTest : public QObject {
     QVERIFY(window.screen()->availableGeometry().contains(window.rect()));
   }
 
+  void startsOnAModelThatLoadsMeanwhileOrSaysWhyNot() {
+    Net net;
+    net.output(net.add("relu", "Relu", {net.image("x", {-1, 8, 8, 16})}));
+    ModelRequest request = fileOf(net.finish());
+    request.inputShapes = {"x=5,8,8,16"};
+    const MainWindow window(request, {});
+    QTRY_VERIFY(window.current().hasModel());
+    const Node* relu = window.parts().document.input().graph().findByName("relu");
+    QCOMPARE(toString(relu->output().shape), "5×8×8×16");
+
+    const MainWindow failing({.path = "absent.pb"}, {});
+    QTRY_VERIFY(failing.findChild<QMessageBox*>());
+    QVERIFY(failing.findChild<QMessageBox*>()->text().contains("absent.pb"));
+  }
+
   void timesTheBatchNormsInARubberBand() {
     Net net;
     net.output(net.norm(
