@@ -1,6 +1,8 @@
 #include "app/window/status_bar.h"
 
+#include <QEvent>
 #include <QTimer>
+#include <utility>
 
 #include "app/window/job.h"
 #include "core/engines/engine.h"
@@ -28,6 +30,7 @@ StatusBar::StatusBar(const JobScheduler& jobs)
   legend_->setObjectName("legend");
   legend_->setTextFormat(Qt::RichText);
   legend_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+  legend_->installEventFilter(this);
   progress_->setFixedSize(140, 8);
   progress_->setTextVisible(false);
   cancel_->setObjectName("cancel");
@@ -65,12 +68,32 @@ void StatusBar::showProgress() {
 }
 
 void StatusBar::setLegend(const Coloring& coloring) {
+  colorBy_->setVisible(currentMessage().isEmpty());
   QStringList entries;
   for (const auto& [label, color] : coloring.legend())
     entries << Page::colored(color.lighter(115), "■ ") + Page::muted(html(label));
-  legend_->setText("&nbsp; " + entries.join(" &nbsp; "));
+  if (std::exchange(legendEntries_, entries) == entries) return;
   legend_->setToolTip(entries.join("<br>"));
-  colorBy_->setVisible(currentMessage().isEmpty());
+  fitLegend();
+}
+
+void StatusBar::fitLegend() {
+  const auto fitsWith = [this](qsizetype shown) {
+    QStringList entries = legendEntries_.first(shown);
+    if (const qsizetype rest = legendEntries_.size() - shown; rest > 0)
+      entries << Page::muted(QString("+%L1 more").arg(rest));
+    legend_->setText("&nbsp; " + entries.join(" &nbsp; "));
+    return legend_->sizeHint().width() <= legend_->width();
+  };
+  if (fitsWith(legendEntries_.size())) return;
+  qsizetype shown = 0;
+  while (shown + 1 < legendEntries_.size() && fitsWith(shown + 1)) ++shown;
+  fitsWith(shown);
+}
+
+bool StatusBar::eventFilter(QObject* watched, QEvent* event) {
+  if (event->type() == QEvent::Resize) fitLegend();
+  return QStatusBar::eventFilter(watched, event);
 }
 
 void StatusBar::setEngine(const Engine& engine) {

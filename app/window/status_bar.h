@@ -31,12 +31,17 @@ class StatusBar : public QStatusBar {
   void colorByChanged();
   void engineRequested();
 
+ protected:
+  bool eventFilter(QObject* watched, QEvent* event) override;
+
  private:
   void showProgress();
+  void fitLegend();
 
   const JobScheduler& jobs_;
   QComboBox* colorBy_;
   QLabel* legend_;
+  QStringList legendEntries_;
   QLabel* activity_;
   QProgressBar* progress_;
   QToolButton* cancel_;

@@ -292,6 +292,17 @@ class WindowTest : public QObject {
         coloring.legend().back().color);
   }
 
+  void countsTheColoursThatItsLegendHasNoRoomFor() {
+    WindowDriver& user = *user_;
+    user.open({.example = "residual"});
+    auto& legend = user.child<QLabel>("legend");
+    legend.setFixedWidth(250);
+    QVERIFY(legend.text().contains(QRegularExpression("■.*\\+\\d+ more")));
+    QVERIFY(legend.sizeHint().width() <= legend.width());
+    legend.setFixedWidth(2000);
+    QCOMPARE(legend.text().count("■"), std::ssize(user.parts().overlay.coloring.legend()));
+  }
+
   void fixesAnInputsShape() {
     Net net;
     net.output(net.input("x", {}));
