@@ -28,7 +28,7 @@ void Page::paragraph(const QString& text) {
 void Page::row(const QString& key, const QString& value) {
   setTableOpen(true);
   // A key of one word, such as an op, widens its column rather than break.
-  constexpr int kLongestWord = 20;
+  constexpr int kLongestWord = 26;
   static const QRegularExpression kTag("<[^>]*>");
   const QString plain = QString(key).remove(kTag);
   const QString wrap = plain.size() <= kLongestWord ? "; white-space:nowrap" : "";
