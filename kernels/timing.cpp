@@ -1,9 +1,10 @@
 #include "kernels/timing.h"
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <utility>
+
+#include "kernels/contention.h"
 
 namespace grapnel {
 namespace {
@@ -16,39 +17,9 @@ constexpr double kStableError = 0.02;
 constexpr double kTrustedError = 0.1;
 constexpr double kMostBudgets = 4;
 
-double nowMs() {
-  return std::chrono::duration<double, std::milli>(
-             std::chrono::steady_clock::now().time_since_epoch())
-      .count();
-}
-
 bool isKnownTo(const Timing& timing, double share) {
   return !timing.contended && timing.highMs - timing.lowMs <= 2 * share * timing.medianMs;
 }
-
-// Counts the rounds of sampling in which threads were kept from their cores.
-class ContentionMeter {
- public:
-  explicit ContentionMeter(const std::function<double()>& waitedMs) : waitedMs_(waitedMs) {}
-
-  void endRound() {
-    constexpr double kHarmlessShare = 0.1;
-    const double start = std::exchange(startMs_, nowMs());
-    const double before = std::exchange(waitedAtStartMs_, waitedMs_());
-    disturbed_ += waitedAtStartMs_ - before > kHarmlessShare * (startMs_ - start) ? 1 : 0;
-    ++rounds_;
-  }
-
-  // A median shrugs off the samples of a few rounds.
-  bool contended() const { return 3 * disturbed_ > rounds_; }
-
- private:
-  const std::function<double()>& waitedMs_;
-  double startMs_ = nowMs();
-  double waitedAtStartMs_ = waitedMs_();
-  int rounds_ = 0;
-  int disturbed_ = 0;
-};
 
 int repeatsPerSample(const Stopwatch& contender, const TimingOptions& options) {
   constexpr double kMostRepeats = 1000;
