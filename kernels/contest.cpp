@@ -33,7 +33,7 @@ void copyOnAllThreads(const Tensor& from, Tensor& to) {
 
 template <class Problem>
 std::vector<Measurement> compare(const Problem& problem, const Trial& trial,
-                                 const TrialOptions& options) {
+                                 const ContestOptions& options) {
   auto ours = allocateResult(problem);
   auto theirs = allocateResult(problem);
   const auto expected = reference::run(problem);
@@ -86,7 +86,7 @@ std::vector<Measurement> compare(const Problem& problem, const Trial& trial,
 
 }  // namespace
 
-std::vector<Measurement> runTrial(const Trial& trial, const TrialOptions& options) {
+std::vector<Measurement> runTrial(const Trial& trial, const ContestOptions& options) {
   if (isGradient(trial.mode)) return compare(makeGradient(trial), trial, options);
   return compare(makeForward(trial), trial, options);
 }

@@ -9,7 +9,7 @@
 
 namespace grapnel {
 
-struct TrialOptions {
+struct ContestOptions {
   Device device = Device::Cpu;
   bool cold = false;
   double budgetMs = TimingOptions().budgetMs;
@@ -34,6 +34,6 @@ struct Measurement {
 };
 
 // Our kernel first, then the peer where it has a kernel for the trial.
-std::vector<Measurement> runTrial(const Trial& trial, const TrialOptions& options);
+std::vector<Measurement> runTrial(const Trial& trial, const ContestOptions& options);
 
 }  // namespace grapnel

@@ -8,9 +8,9 @@
 namespace grapnel {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
-Json describe(const BenchRow& row) {
+OrderedJson describe(const BenchRow& row) {
   const Trial& trial = row.trial;
   const Measurement& measured = row.measurement;
   const int rank = static_cast<int>(trial.dims.size());
@@ -36,7 +36,7 @@ Json describe(const BenchRow& row) {
           {"trusted", measured.trusted}};
 }
 
-std::string csvField(const Json& value) {
+std::string csvField(const OrderedJson& value) {
   if (!value.is_string() && !value.is_array()) return value.dump();
   return csvText(value.is_string() ? value.get<std::string>() : value.dump());
 }
@@ -44,21 +44,21 @@ std::string csvField(const Json& value) {
 }  // namespace
 
 std::string toJson(const BenchReport& report) {
-  Json json{{"machine", report.machine},   {"peer", report.peer},
-            {"cold", report.options.cold}, {"results", Json::array()},
-            {"untimed", report.untimed},   {"warning", warningOn(report)}};
+  OrderedJson json{{"machine", report.machine},   {"peer", report.peer},
+                   {"cold", report.options.cold}, {"results", OrderedJson::array()},
+                   {"untimed", report.untimed},   {"warning", warningOn(report)}};
   for (const BenchRow& row : report.rows) json["results"].push_back(describe(row));
-  return json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
+  return json.dump(1, ' ', false, OrderedJson::error_handler_t::replace) + "\n";
 }
 
 std::string toCsv(const BenchReport& report) {
-  const Json blank = describe({});
+  const OrderedJson blank = describe({});
   std::vector<std::string> fields;
   for (const auto& column : blank.items()) fields.push_back(column.key());
   std::string csv = fmt::format("{}\n", fmt::join(fields, ","));
   for (const BenchRow& row : report.rows) {
     fields.clear();
-    for (const Json& value : describe(row)) fields.push_back(csvField(value));
+    for (const OrderedJson& value : describe(row)) fields.push_back(csvField(value));
     csv += fmt::format("{}\n", fmt::join(fields, ","));
   }
   return csv;

@@ -23,11 +23,13 @@ struct TimesColumn {
 enum Grouping : std::uint8_t { ByBlock, ByNode, ByOp };
 
 // Makes its cells only when they are shown.
-class Item : public QTreeWidgetItem {
+class TimeItem : public QTreeWidgetItem {
  public:
-  Item(TimeRow row, double total) : row_(std::move(row)), total_(total) {}
+  TimeItem(TimeRow row, double total) : row_(std::move(row)), total_(total) {}
 
-  static const Item& of(const QTreeWidgetItem* item) { return *static_cast<const Item*>(item); }
+  static const TimeItem& of(const QTreeWidgetItem* item) {
+    return *static_cast<const TimeItem*>(item);
+  }
   const TimeRow& row() const { return row_; }
   double share() const { return total_ > 0 ? row_.milliseconds / total_ : 0; }
 
@@ -76,7 +78,7 @@ Selection nodesUnder(const QTreeWidgetItem* top) {
   for (std::vector<const QTreeWidgetItem*> pending{top}; !pending.empty();) {
     const QTreeWidgetItem* item = pending.back();
     pending.pop_back();
-    if (const auto node = Item::of(item).row().node) nodes.insert(*node);
+    if (const auto node = TimeItem::of(item).row().node) nodes.insert(*node);
     for (int i = 0; i < item->childCount(); ++i) pending.push_back(item->child(i));
   }
   return nodes;
@@ -166,10 +168,10 @@ void TimesTable::refill() {
   double total = 0;
   for (const Profile::Entry& entry : profile_->nodes) total += entry.milliseconds;
 
-  std::vector<Item*> items;
+  std::vector<TimeItem*> items;
   QList<QTreeWidgetItem*> tops;
   for (TimeRow& row : rows) {
-    Item* item = items.emplace_back(new Item(std::move(row), total));
+    TimeItem* item = items.emplace_back(new TimeItem(std::move(row), total));
     if (const auto node = item->row().node) rowOfNode_[*node] = item;
     const int parent = item->row().parent;
     parent < 0 ? tops.append(item) : items[parent]->addChild(item);
@@ -178,7 +180,7 @@ void TimesTable::refill() {
   tree_->setSortingEnabled(false);
   tree_->addTopLevelItems(tops);
   tree_->setSortingEnabled(true);
-  for (Item* item : items)
+  for (TimeItem* item : items)
     if (mode == ByBlock && item->share() > kShareToOpen) item->setExpanded(true);
   showSelection();
 }

@@ -24,7 +24,7 @@ struct File {
 using RunKey = std::pair<QString, int>;
 
 // File times are too coarse to order quick optimizers, and do not survive a copy.
-std::ptrdiff_t rankOf(const std::string& optimizer) {
+std::ptrdiff_t placeInOrder(const std::string& optimizer) {
   static constexpr std::string_view kOrder[] = {"model_pruner",
                                                 "toposort",
                                                 "implementation_selector",
@@ -108,8 +108,9 @@ std::vector<GrapplerRun> findGrapplerRuns(const fs::path& folder) {
   Results results;
   for (auto& [iteration, round] : rounds) {
     for (auto& [key, files] : round)
-      std::ranges::sort(
-          files, {}, [](const File& file) { return std::pair(rankOf(file.optimizer), file.time); });
+      std::ranges::sort(files, {}, [](const File& file) {
+        return std::pair(placeInOrder(file.optimizer), file.time);
+      });
     if (results.empty()) {
       results = round;
     } else {

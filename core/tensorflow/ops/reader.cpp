@@ -100,7 +100,7 @@ Dims channelsIn(const Node& layer, const Dims& weights) {
   return transposed ? Dims{before, 1} : Dims{last};
 }
 
-class Reader : public OpReader {
+class TensorFlowReader : public OpReader {
  public:
   std::vector<TensorType> declaredOutputs(const Graph& graph, const Node& node) const override {
     std::vector<TensorType> outputs = signatureOutputs(node);
@@ -345,7 +345,7 @@ class Reader : public OpReader {
 }  // namespace
 
 const OpReader& tensorflowReader() {
-  static const Reader kReader;
+  static const TensorFlowReader kReader;
   return kReader;
 }
 

@@ -59,6 +59,8 @@ struct Need {
   int version;
 };
 
+// Apart, since other enums share some of these names.
+namespace table {
 using enum DType;
 
 // clang-format off
@@ -93,12 +95,13 @@ constexpr Need kNeeds[] = {
     {"RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR", placesPixelsAnew, 3},
 };
 // clang-format on
+}  // namespace table
 
 }  // namespace
 
 int lowestVersion(const Graph& graph, const Node& node) {
   int version = 1;
-  for (const Need& need : kNeeds)
+  for (const Need& need : table::kNeeds)
     if (need.version > version && hasWord(need.ops, node.op->name) && need.test(graph, node))
       version = need.version;
   return version;

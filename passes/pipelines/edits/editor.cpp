@@ -14,19 +14,19 @@
 namespace grapnel::editing {
 namespace {
 
-using Tensors = std::vector<ModelSignature::Tensor>;
+using Borders = std::vector<ModelSignature::Tensor>;
 
-bool lists(const Tensors& tensors, Port port) {
+bool lists(const Borders& tensors, Port port) {
   return std::ranges::count(tensors, port, &ModelSignature::Tensor::port) > 0;
 }
 
-std::vector<NodeId> nodesOf(const Tensors& tensors) {
+std::vector<NodeId> nodesOf(const Borders& tensors) {
   std::vector<NodeId> nodes;
   for (const ModelSignature::Tensor& tensor : tensors) nodes.push_back(tensor.port.node);
   return nodes;
 }
 
-void list(Tensors& tensors, const Graph& graph, Port port) {
+void list(Borders& tensors, const Graph& graph, Port port) {
   NameSet keys;
   for (const ModelSignature::Tensor& tensor : tensors) keys.insert(tensor.key);
   tensors.push_back({keys.claim(graph.nameOf(port)), port});
@@ -70,7 +70,7 @@ Editor::Editor(const Model& before, int function, const std::vector<std::string>
       otherPins_(model.functions[0].pinned) {
   if (hasResultNodes(model)) return;
   for (const ModelSignature& signature : model.signatures)
-    for (const Tensors* tensors : {&signature.inputs, &signature.outputs})
+    for (const Borders* tensors : {&signature.inputs, &signature.outputs})
       for (const NodeId id : nodesOf(*tensors))
         if (const auto pin = std::ranges::find(otherPins_, id); pin != otherPins_.end())
           otherPins_.erase(pin);
@@ -152,7 +152,7 @@ void Editor::redirectOutputs(Port from, Port to) {
 
 void Editor::addOutput(Port tensor, std::size_t signature) {
   if (model.signatures.empty()) return declare({tensor});
-  Tensors& outputs = model.signatures[signature].outputs;
+  Borders& outputs = model.signatures[signature].outputs;
   if (!hasResultNodes(model)) {
     if (!lists(outputs, tensor)) list(outputs, graph, tensor);
     return pinBorders(false);

@@ -13,11 +13,10 @@ namespace grapnel::tflite {
 namespace {
 
 using onnx::Margins;
-using onnx::Slide;
 
 // TFLite slides over two dimensions or three, so a line becomes an image of one row.
-Slide slideFor(const Lowering& to) {
-  Slide slide = to.known(onnx::slideOf(to.graph, to.node));
+onnx::Slide slideFor(const Lowering& to) {
+  onnx::Slide slide = to.known(onnx::slideOf(to.graph, to.node));
   if (slide.size.size() > 3) fail("TFLite slides over 3 dimensions at most");
   for (const Dim size : slide.size) to.known(size);
   if (slide.size.size() > 1) return slide;
@@ -44,7 +43,7 @@ Margins aroundSpace(Margins margins) {
   return margins;
 }
 
-bool isSame(const Lowering& to, Port x, const Slide& slide) {
+bool isSame(const Lowering& to, Port x, const onnx::Slide& slide) {
   const auto fits = [&](Dim axis) {
     return padsAsSame(to.shapeOf(x)[axis + 1], (slide.size[axis] - 1) * slide.dilations[axis],
                       slide.strides[axis], slide.pads.before[axis], slide.pads.after[axis]);
@@ -55,7 +54,7 @@ bool isSame(const Lowering& to, Port x, const Slide& slide) {
                   std::ranges::all_of(axesFrom(0, static_cast<int>(slide.size.size())), fits));
 }
 
-Attributes windowOf(const Slide& slide, bool isSame, bool dilates) {
+Attributes windowOf(const onnx::Slide& slide, bool isSame, bool dilates) {
   Attributes options{{"padding", std::string(isSame ? "SAME" : "VALID")}};
   for (std::size_t axis = 0;
        const char letter : std::string_view("dhw").substr(3 - slide.size.size())) {
@@ -95,7 +94,7 @@ Port byGroups(Lowering& to, Port x, const std::function<Port(Port, Port, Port)>&
 }
 
 Port convolution(Lowering& to) {
-  const Slide slide = slideFor(to);
+  const onnx::Slide slide = slideFor(to);
   Port x = asImage(to, to.input(0));
   const bool same = isSame(to, x, slide);
   if (!same) x = to.padded(x, aroundSpace(slide.pads));
@@ -116,7 +115,7 @@ Port convolution(Lowering& to) {
 }
 
 // Taps of zero between the taps, since TRANSPOSE_CONV has no dilation.
-Port spreadOut(Lowering& to, Port filter, const Slide& slide) {
+Port spreadOut(Lowering& to, Port filter, const onnx::Slide& slide) {
   for (int axis = 0; axis < std::ssize(slide.size); ++axis) {
     const Dim size = slide.size[axis];
     const Dim dilation = slide.dilations[axis];
@@ -132,7 +131,7 @@ Port spreadOut(Lowering& to, Port filter, const Slide& slide) {
 
 // Unless SAME fits, it gives all that the filter touches, and that is cut to size.
 Port transposedConvolution(Lowering& to) {
-  const Slide slide = slideFor(to);
+  const onnx::Slide slide = slideFor(to);
   const Port x = asImage(to, to.input(0));
   const int count = static_cast<int>(slide.size.size());
   bool same = true;
@@ -167,8 +166,8 @@ Port transposedConvolution(Lowering& to) {
 }
 
 // By how much each average is too small, if it takes in zeros that ONNX leaves out.
-std::vector<double> corrections(const Lowering& to, Dim size, const Slide& slide,
-                                const Slide& wider, int axis) {
+std::vector<double> corrections(const Lowering& to, Dim size, const onnx::Slide& slide,
+                                const onnx::Slide& wider, int axis) {
   const bool countsPads = to.node.integer("count_include_pad") != 0;
   if (countsPads ? wider.pads.after[axis] == slide.pads.after[axis]
                  : wider.pads.before[axis] + wider.pads.after[axis] == 0)
@@ -185,11 +184,11 @@ std::vector<double> corrections(const Lowering& to, Dim size, const Slide& slide
   return factors;
 }
 
-Port poolImage(Lowering& to, Port x, const Slide& slide) {
+Port poolImage(Lowering& to, Port x, const onnx::Slide& slide) {
   const bool isMax = to.node.is("MaxPool");
   const Shape shape = to.shapeOf(x);
   // As far as the last window reaches, which `ceil_mode` may take past the padding.
-  Slide wider = slide;
+  onnx::Slide wider = slide;
   for (int axis = 0; axis < 2 && to.node.integer("ceil_mode") != 0; ++axis)
     wider.pads.after[axis] =
         std::max(slide.pads.after[axis], (to.known(slide.output[axis]) - 1) * slide.strides[axis] +
@@ -218,17 +217,17 @@ Port poolImage(Lowering& to, Port x, const Slide& slide) {
 }
 
 Port pool(Lowering& to) {
-  const Slide slide = slideFor(to);
+  const onnx::Slide slide = slideFor(to);
   if (std::ranges::max(slide.dilations) > 1) fail("TFLite's pools have no dilation");
   const Port x = asImage(to, to.input(0));
   if (slide.size.size() == 2) return fromImage(to, poolImage(to, x, slide));
   // A volume is pooled slice by slice, and then through its depth.
   const auto part = [&](auto choose) {
-    return Slide{choose(slide.size, 1),
-                 choose(slide.strides, 1),
-                 {1, 1},
-                 {choose(slide.pads.before, 0), choose(slide.pads.after, 0)},
-                 choose(slide.output, to.known(multiply(slide.output[1], slide.output[2])))};
+    return onnx::Slide{choose(slide.size, 1),
+                       choose(slide.strides, 1),
+                       {1, 1},
+                       {choose(slide.pads.before, 0), choose(slide.pads.after, 0)},
+                       choose(slide.output, to.known(multiply(slide.output[1], slide.output[2])))};
   };
   const Shape shape = to.shapeOf(x);
   const Port slices =

@@ -12,25 +12,25 @@ namespace grapnel {
 
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
-Json describe(const VariantResult& result) {
-  Json json{{"variant", result.variant.name},
-            {"stages", result.variant.stages},
-            {"untimed", result.untimed},
-            {"unfit", result.unfit},
-            {"best", result.best},
-            {"median_ms", result.timing.medianMs},
-            {"spread_ms", result.timing.spreadMs},
-            {"low_ms", result.timing.lowMs},
-            {"high_ms", result.timing.highMs},
-            {"contended", result.timing.contended},
-            {"border_ms", result.borderMs},
-            {"transfer_ms", result.transferMs},
-            {"error", result.error},
-            {"transposes", result.transposes},
-            {"bytes_transposed", result.bytesTransposed},
-            {"nodes", Json::array()}};
+OrderedJson describe(const VariantResult& result) {
+  OrderedJson json{{"variant", result.variant.name},
+                   {"stages", result.variant.stages},
+                   {"untimed", result.untimed},
+                   {"unfit", result.unfit},
+                   {"best", result.best},
+                   {"median_ms", result.timing.medianMs},
+                   {"spread_ms", result.timing.spreadMs},
+                   {"low_ms", result.timing.lowMs},
+                   {"high_ms", result.timing.highMs},
+                   {"contended", result.timing.contended},
+                   {"border_ms", result.borderMs},
+                   {"transfer_ms", result.transferMs},
+                   {"error", result.error},
+                   {"transposes", result.transposes},
+                   {"bytes_transposed", result.bytesTransposed},
+                   {"nodes", OrderedJson::array()}};
   for (const NodeTime& node : result.nodes)
     json["nodes"].push_back({{"node", node.node},
                              {"op", node.op},
@@ -41,7 +41,7 @@ Json describe(const VariantResult& result) {
 }
 
 // Older workspaces have no interval.
-Timing timingFrom(const Json& json) {
+Timing timingFrom(const OrderedJson& json) {
   const double median = json.at("median_ms");
   return {.medianMs = median,
           .spreadMs = json.at("spread_ms"),
@@ -50,7 +50,7 @@ Timing timingFrom(const Json& json) {
           .contended = json.value("contended", false)};
 }
 
-VariantResult resultFrom(const Json& json) {
+VariantResult resultFrom(const OrderedJson& json) {
   VariantResult result{
       .variant = {json.at("variant"), json.at("stages")},
       .untimed = json.at("untimed"),
@@ -63,7 +63,7 @@ VariantResult resultFrom(const Json& json) {
       .transposes = json.at("transposes"),
       .bytesTransposed = json.at("bytes_transposed"),
       .best = json.at("best")};
-  for (const Json& node : json.at("nodes"))
+  for (const OrderedJson& node : json.at("nodes"))
     result.nodes.push_back({std::numeric_limits<NodeId>::max(), node.at("node"), node.at("op"),
                             node.at("backend") == "cuda" ? Device::Cuda : Device::Cpu,
                             node.at("median_ms"), node.value("inserted", false)});
@@ -73,21 +73,24 @@ VariantResult resultFrom(const Json& json) {
 }  // namespace
 
 std::string toJson(std::span<const LabReport> reports) {
-  Json runs = Json::array();
+  OrderedJson runs = OrderedJson::array();
   for (const LabReport& report : reports) {
-    Json& run = runs.emplace_back(
-        Json{{"batch", report.batch}, {"verdict", report.verdict}, {"variants", Json::array()}});
+    OrderedJson& run = runs.emplace_back(OrderedJson{
+        {"batch", report.batch}, {"verdict", report.verdict}, {"variants", OrderedJson::array()}});
     for (const VariantResult& result : report.results) run["variants"].push_back(describe(result));
   }
-  return Json{{"runs", runs}}.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
+  return OrderedJson{{"runs", runs}}.dump(1, ' ', false, OrderedJson::error_handler_t::replace) +
+         "\n";
 }
 
 std::vector<LabReport> labReportsFromJson(std::string_view text) {
   std::vector<LabReport> reports;
-  for (const Json json = Json::parse(text); const Json& run : json.at("runs")) {
+  for (const OrderedJson json = OrderedJson::parse(text);
+       const OrderedJson& run : json.at("runs")) {
     LabReport& report =
         reports.emplace_back(LabReport{.batch = run.at("batch"), .verdict = run.at("verdict")});
-    for (const Json& variant : run.at("variants")) report.results.push_back(resultFrom(variant));
+    for (const OrderedJson& variant : run.at("variants"))
+      report.results.push_back(resultFrom(variant));
   }
   return reports;
 }

@@ -18,7 +18,7 @@ namespace grapnel::test {
 namespace {
 
 // A queue feeds a network whose batch norm trains, and whose logits go into a loss.
-Model trainingGraph() {
+Model smallTrainingStep() {
   Net net;
   const Attribute types{"component_types", std::vector{DType::Float32, DType::Float32}};
   net.add("queue", "FIFOQueueV2", {}, {types, {"shapes", std::vector{Shape{6, 8, 4}, Shape{4}}}});
@@ -82,7 +82,7 @@ class FiveJobsTest : public QObject {
 
   void makesAnInferenceModel() {
     WindowDriver& user = *user_;
-    user.open({.path = write("training.pb", trainingGraph())});
+    user.open({.path = write("training.pb", smallTrainingStep())});
     user.accept("Make an inference model");
     const ServingPlan& plan = user.child<ServingPanel>().plan();
     QCOMPARE(plan.inputs.at(0).tensor, "batch");
@@ -244,7 +244,7 @@ class FiveJobsTest : public QObject {
     constexpr QSize kRoom(1366, 700);
     WindowDriver& user = *user_;
     user.window.resize(kRoom);
-    user.open({.path = write("training.pb", trainingGraph())});
+    user.open({.path = write("training.pb", smallTrainingStep())});
     user.run(Command::MakeInferenceModel);
     user.open({.example = "resnet50-training"}, {.passes = Names()});
     user.run(Command::ShowFindings);
