@@ -19,6 +19,7 @@
 #include "core/ops/inference.h"
 #include "core/runtime/executor.h"
 #include "core/runtime/random_inputs.h"
+#include "kernels/contention.h"
 #include "kernels/error.h"
 #include "passes/driver/match.h"
 
@@ -200,7 +201,7 @@ bool doesWork(const Graph& graph, const Node& node) {
 }  // namespace
 
 Profile profileModel(const Model& model, const std::vector<std::string>& outputs,
-                     const Progress& progress) {
+                     const Progress& progress, const std::function<double()>& waitedMs) {
   std::vector<Port> wanted = outputs.empty() ? modelOutputs(model) : std::vector<Port>();
   for (const NameIndex names(model.graph()); const std::string& name : outputs)
     wanted.push_back(names.get(name));
@@ -231,7 +232,12 @@ Profile profileModel(const Model& model, const std::vector<std::string>& outputs
     times[row->second][runs] += milliseconds;
   };
   program.run(progress);
-  for (; runs < kMostRuns && spent < kEnoughMilliseconds; ++runs) program.run(progress, observe);
+  ContentionMeter meter(waitedMs);
+  for (; runs < kMostRuns && spent < kEnoughMilliseconds; ++runs) {
+    program.run(progress, observe);
+    meter.endRound();
+  }
+  profile.contended = meter.contended();
   if (profile.nodes.empty())
     fail("nothing in the model can be timed{}{}", rehearsal.firstFault.empty() ? "" : ": ",
          rehearsal.firstFault);
@@ -245,7 +251,7 @@ Profile profileModel(const Model& model, const std::vector<std::string>& outputs
 }
 
 Profile toProfile(const EngineProfile& ofEngine) {
-  Profile profile{.milliseconds = ofEngine.nodesMs()};
+  Profile profile{.milliseconds = ofEngine.nodesMs(), .contended = ofEngine.timing.contended};
   for (const EngineTime& time : ofEngine.nodes) {
     const std::string name = time.inserted ? "inserted beside " + time.node : time.node;
     profile.nodes.push_back(

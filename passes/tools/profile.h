@@ -1,10 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
 #include "core/graph/model.h"
 #include "core/progress.h"
+#include "kernels/cpu/machine.h"
 
 namespace grapnel {
 
@@ -27,6 +29,8 @@ struct Profile {
   // In the order in which they first run. Weights are left out.
   std::vector<Entry> nodes;
   double milliseconds = 0;
+  // Whether threads had to wait for a core, so that no time can be trusted.
+  bool contended = false;
   // Sentences on what was made up, such as open sizes, and on what could not be run.
   std::vector<std::string> notes;
 };
@@ -34,7 +38,8 @@ struct Profile {
 // Times what these tensors of the main graph need, in Grapnel's own runtime on the CPU, on random
 // inputs; with none named, the model's outputs. Fails, with the node, where none of it can run.
 Profile profileModel(const Model& model, const std::vector<std::string>& outputs,
-                     const Progress& progress = {});
+                     const Progress& progress = {},
+                     const std::function<double()>& waitedMs = cpu::waitedMs);
 
 Profile toProfile(const EngineProfile& ofEngine);
 

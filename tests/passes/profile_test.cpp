@@ -28,6 +28,15 @@ TEST(Profile, ListsWhatTheOutputsNeedAndSaysWhatItMadeUp) {
   EXPECT_THAT(profile.notes, ElementsAre(HasSubstr("1×6×8×4")));
 }
 
+TEST(Profile, KnowsWhenItsThreadsWaitedForACore) {
+  Net net;
+  net.output(net.conv("conv", net.image("x", {1, 6, 8, 4})));
+  const Model model = net.finish();
+  double waited = 0;
+  EXPECT_TRUE(profileModel(model, {}, {}, [&] { return waited += 1e6; }).contended);
+  EXPECT_FALSE(profileModel(model, {}, {}, [&] { return waited; }).contended);
+}
+
 TEST(Profile, CountsAFunctionsNodesOnceAndItsCallsAsNothing) {
   const Profile profile =
       profileModel(parseModel(textWithFunction(textCall("a", "image") + textCall("b", "a"))), {});

@@ -146,7 +146,9 @@ void TimesTable::setProfile(std::shared_ptr<const Profile> profile, const Model&
   mode_->setEnabled(profile_ != nullptr);
   std::string note = "Runs the model, and shows which of its blocks take the time.";
   if (profile_) {
-    note = "One run takes " + formatMilliseconds(profile_->milliseconds) + ".";
+    // First, since the end of the line may be cut off.
+    note = profile_->contended ? "The machine was busy: these times cannot be trusted. " : "";
+    note += "One run takes " + formatMilliseconds(profile_->milliseconds) + ".";
     for (const std::string& sentence : profile_->notes) note += " " + sentence;
   }
   note_->setText(oneLine(note));
