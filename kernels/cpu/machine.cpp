@@ -5,6 +5,7 @@
 #include <omp.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 
@@ -23,6 +24,12 @@ std::size_t lastLevelCacheBytes() {
     return (kilobytes > 0 ? kilobytes : kTypicalKilobytes) * 1024;
   }();
   return kBytes;
+}
+
+bool staysInCache(std::size_t bytes) {
+  // Other cores use the last cache too, and a virtual machine does not see how many they are.
+  constexpr std::size_t kMostForAThread = std::size_t{10} << 20;
+  return bytes <= std::min(lastLevelCacheBytes() / 2, kMostForAThread * threads());
 }
 
 double memoryBytes() {

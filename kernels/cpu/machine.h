@@ -10,6 +10,8 @@ void setThreads(int count);
 int threads();
 
 std::size_t lastLevelCacheBytes();
+// Whether a kernel that reads and writes this much would still find it in the cache afterwards.
+bool staysInCache(std::size_t bytes);
 double memoryBytes();
 
 // For how long this program's threads have been ready to run and had no core, all together.

@@ -93,7 +93,7 @@ struct Panel {
 template <class T>
 void transposeAll(const T* from, const MatrixBatch& batch, T* to) {
   const std::int64_t elements = batch.count * batch.rows * batch.columns;
-  const bool bypassCache = elements * sizeof(T) > lastLevelCacheBytes() / 4;
+  const bool bypassCache = !staysInCache(2 * elements * sizeof(T));
   const std::int64_t width = std::min(
       batch.columns, batch.rows <= 2 * kPanelSide
                          ? std::max<std::int64_t>(kPanelElements / batch.rows / 16 * 16, 16)
