@@ -85,7 +85,7 @@ class Schedule {
     std::int64_t perTile =
         std::clamp<std::int64_t>(kTileBytes / groupBytes, 1, shape_.groups / threads_);
     // Tiles that begin on a cache line share none with their neighbours.
-    const std::int64_t aligned = kMaxLanes / std::gcd(shape_.length, kMaxLanes);
+    const std::int64_t aligned = perLine_ / std::gcd(shape_.length, perLine_);
     if (perTile > aligned) perTile -= perTile % aligned;
 #pragma omp parallel num_threads(threads_)
     {
@@ -107,7 +107,7 @@ class Schedule {
     } else if (shape_.groups >= count) {
       tile.groups = tile.groups.part(index, count);
     } else {
-      tile.elements = tile.elements.part(index, count, std::max(slots_, kMaxLanes));
+      tile.elements = tile.elements.part(index, count, std::max(slots_, perLine_));
     }
     return tile;
   }
@@ -135,7 +135,7 @@ class Schedule {
           backwards ? 1 + tile.elements.size() * elementBytes_ / kPieceBytes : 1;
       for (std::int64_t piece = pieces - 1; piece >= 0; --piece)
         write({tile.images, tile.groups,
-               tile.elements.part(piece, pieces, kWideRowsAtOnce * std::max(slots_, kMaxLanes))});
+               tile.elements.part(piece, pieces, kRowsAtOnce * std::max(slots_, perLine_))});
       finishWrites();
     }
   }
@@ -217,8 +217,9 @@ class Schedule {
   Streams streams_;
   const float* pivots_;
   Finish finish_;
-  // A group's coefficients repeat until they fill whole vectors.
-  std::int64_t slots_ = shape_.width == 1 ? 1 : std::lcm(shape_.width, kMaxLanes);
+  std::int64_t perLine_ = kLineBytes / static_cast<std::int64_t>(byteSize(streams_.dtype));
+  // A group's coefficients repeat until they cover whole cache lines.
+  std::int64_t slots_ = shape_.width == 1 ? 1 : std::lcm(shape_.width, perLine_);
   std::int64_t elementBytes_ = 0;
   int threads_ = 1;
   AlignedFloats center_{shape_.groups * slots_};

@@ -20,7 +20,7 @@ namespace grapnel::cpu::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-constexpr hn::CappedTag<float, kMaxLanes> kFloats;
+constexpr hn::CappedTag<float, kLineBytes / sizeof(float)> kFloats;
 constexpr hn::Rebind<std::uint16_t, decltype(kFloats)> kHalves;
 constexpr hn::RebindToUnsigned<decltype(kFloats)> kWords;
 constexpr auto kLanes = static_cast<std::int64_t>(hn::MaxLanes(kFloats));

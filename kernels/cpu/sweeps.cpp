@@ -3,6 +3,7 @@
 #include <Eigen/Core>
 
 #include <algorithm>
+#include <type_traits>
 #include <utility>
 
 #include "kernels/cpu/aligned_floats.h"
@@ -35,6 +36,22 @@ struct Factors {
   Floats shift;
   Floats gain;
 };
+
+// Calls visit(at, apart) for kRowsAtOnce rows at a time, and gives where the rows left over begin.
+// One core needs several streams, each in a page of its own, to keep the memory busy.
+template <class Visitor>
+HWY_INLINE std::int64_t inStreams(std::int64_t first, std::int64_t length, std::int64_t period,
+                                  Visitor visit) {
+  constexpr std::int64_t kStreamLength = 32768;
+  // An odd number of rows keeps the streams out of each other's sets in the cache.
+  const std::int64_t longest = (kStreamLength / period | 1) * period;
+  for (std::int64_t left = length / period / kRowsAtOnce * period; left > 0; left -= longest) {
+    const std::int64_t apart = std::min(left, longest);
+    for (std::int64_t row = 0; row < apart; row += period) visit(first + row, apart);
+    first += kRowsAtOnce * apart;
+  }
+  return first;
+}
 
 template <class T, bool kGradient>
 class Sweep {
@@ -78,6 +95,15 @@ class Sweep {
   }
 
  private:
+  static constexpr int kVectorsPerLine = kLineBytes / (kLanes * sizeof(T));
+  static constexpr std::int64_t kLongTurn = 1024 / sizeof(T);
+
+  // Wide rows tend to begin at the same place in their pages. Written line by line with AVX2, those
+  // get in each other's way on AMD's cores. A second result would split the lines of the first.
+  bool takesLongTurns(std::int64_t period) const {
+    return std::is_same_v<T, float> && kVectorsPerLine > 1 && period >= 2 * kLongTurn && !sideOut_;
+  }
+
   template <class Access>
   HWY_INLINE Floats gatedDy(Access access, std::int64_t at) const {
     const Floats dy = access.read(dy_ + at);
@@ -164,31 +190,23 @@ class Sweep {
       }
       partial.clear();
     };
-    // Narrow rows go in two long streams, which the prefetcher follows best.
-    const bool wide = period >= kWideRow;
-    const std::int64_t together = wide ? kWideRowsAtOnce : 2;
-    const std::int64_t rounds = region.length / period / together;
     for (std::int64_t run = 0; run < region.runs; ++run) {
       const std::int64_t first = region.first + run * region.stride;
-      for (std::int64_t round = 0; round < rounds; ++round) {
-        if (wide) {
-          self.addRows<kWideRowsAtOnce>(first + round * together * period, period, period, period,
-                                        center, partial.data());
-        } else {
-          self.addRows<2>(first + round * period, rounds * period, period, period, center,
-                          partial.data());
-        }
-        if ((round + 1) * together % kTermsPerFlush == 0) flush();
-      }
-      for (std::int64_t at = rounds * together * period; at < region.length; at += period)
-        self.addRows<1>(first + at, 0, std::min(period, region.length - at), period, center,
-                        partial.data());
+      const std::int64_t end = first + region.length;
+      std::int64_t terms = 0;
+      const auto addSeveral = [&](std::int64_t at, std::int64_t apart) HWY_ATTR {
+        self.addRows<kRowsAtOnce>(at, apart, period, period, center, partial.data());
+        terms += kRowsAtOnce;
+        if (terms % kTermsPerFlush == 0) flush();
+      };
+      for (auto at = inStreams(first, region.length, period, addSeveral); at < end; at += period)
+        self.addRows<1>(at, 0, std::min(period, end - at), period, center, partial.data());
       flush();
     }
   }
 
   template <class Access>
-  HWY_INLINE void put(Access access, std::int64_t at, const Factors& factors) const {
+  HWY_INLINE Floats resultAt(Access access, std::int64_t at, const Factors& factors) const {
     Floats value = factors.shift;
     if (!kGradient || readsX_)
       value = hn::MulAdd(hn::Sub(access.read(x_ + at), factors.center), factors.slope, value);
@@ -201,7 +219,43 @@ class Sweep {
       // Not a maximum, which would turn NaN into zero.
       if (relu_) value = hn::IfThenZeroElse(hn::Lt(value, hn::Zero(kFloats)), value);
     }
-    access.write(value, out_ + at);
+    return value;
+  }
+
+  template <class Access>
+  HWY_INLINE void put(Access access, std::int64_t at, const Factors& factors) const {
+    access.write(resultAt(access, at, factors), out_ + at);
+  }
+
+  // Writes a whole cache line of each row in turn. Half of one that goes around the cache may be
+  // sent off alone, which is several times as slow.
+  template <class FactorsAt>
+  HWY_INLINE void putLines(Whole whole, std::int64_t first, std::int64_t apart,
+                           FactorsAt factorsAt) const {
+    Factors shared[kVectorsPerLine];
+#pragma GCC unroll 4
+    for (int i = 0; i < kVectorsPerLine; ++i) shared[i] = factorsAt(i * kLanes);
+    // A load waits behind a store to the same place in another page, so all loads go first.
+    Floats results[kRowsAtOnce][kVectorsPerLine];
+#pragma GCC unroll 4
+    for (int row = 0; row < kRowsAtOnce; ++row)
+#pragma GCC unroll 4
+      for (int i = 0; i < kVectorsPerLine; ++i)
+        results[row][i] = resultAt(whole, first + row * apart + i * kLanes, shared[i]);
+#pragma GCC unroll 4
+    for (int row = 0; row < kRowsAtOnce; ++row)
+#pragma GCC unroll 4
+      for (int i = 0; i < kVectorsPerLine; ++i)
+        whole.write(results[row][i], out_ + first + row * apart + i * kLanes);
+  }
+
+  template <class FactorsAt>
+  HWY_INLINE void putInLongTurns(Whole whole, std::int64_t first, std::int64_t apart,
+                                 std::int64_t period, FactorsAt factorsAt) const {
+    for (std::int64_t turn = 0; turn < period; turn += kLongTurn)
+      for (int row = 0; row < kRowsAtOnce; ++row)
+        for (std::int64_t i = turn; i < std::min(period, turn + kLongTurn); i += kLanes)
+          put(whole, first + row * apart + i, factorsAt(i));
   }
 
   HWY_INLINE void applyRows(std::int64_t first, std::int64_t length, std::int64_t period,
@@ -211,16 +265,12 @@ class Sweep {
     };
     const Whole whole{bypassCache_ && first % kLanes == 0};
     const std::int64_t end = first + length;
-    std::int64_t at = first;
-    // Unlike a sum, it stores nothing for each channel, so the cache holds a longer row.
-    for (; period >= 2 * kWideRow && at + kWideRowsAtOnce * period <= end;
-         at += kWideRowsAtOnce * period) {
-      for (std::int64_t i = 0; i < period; i += kLanes) {
-        const Factors shared = factors(i);
-#pragma GCC unroll 4
-        for (int row = 0; row < kWideRowsAtOnce; ++row) put(whole, at + row * period + i, shared);
-      }
-    }
+    const auto putSeveral = [&](std::int64_t at, std::int64_t apart) HWY_ATTR {
+      if (takesLongTurns(period)) return putInLongTurns(whole, at, apart, period, factors);
+      for (std::int64_t i = 0; i < period; i += kLanes * kVectorsPerLine)
+        putLines(whole, at + i, apart, [&](std::int64_t j) HWY_ATTR { return factors(i + j); });
+    };
+    std::int64_t at = inStreams(first, length, period, putSeveral);
     std::int64_t phase = 0;
     for (; at + kLanes <= end; at += kLanes) {
       put(whole, at, factors(phase));
@@ -241,7 +291,8 @@ class Sweep {
         put(Partial{length}, first + plane * length, factors(plane));
       return;
     }
-    const Whole aligned{bypassCache_};
+    // Two results would take turns at small parts of a line.
+    const Whole aligned{bypassCache_ && (!sideOut_ || kVectorsPerLine <= 2)};
     Factors current = factors(0);
     std::int64_t at = (first + kLanes - 1) / kLanes * kLanes;
     if (at != first) put(Whole{}, first, current);

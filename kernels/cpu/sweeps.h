@@ -8,13 +8,11 @@
 
 namespace grapnel::cpu {
 
-// The most floats in a vector of any instruction set. Periods are multiples of it.
-constexpr std::int64_t kMaxLanes = 16;
+// Periods fill whole cache lines, and no vector is wider than one.
+constexpr std::int64_t kLineBytes = 64;
 
-// From this period on, the data pushes a row's coefficients out of the first cache before the next
-// row needs them, so several rows share each load of them.
-constexpr std::int64_t kWideRow = 1024;
-constexpr int kWideRowsAtOnce = 4;
+// Rows that are swept side by side share each load of their coefficients.
+constexpr int kRowsAtOnce = 4;
 
 // Tensors of one shape and type. With `dy` the sweep is a gradient's; unused ones are null.
 struct Streams {

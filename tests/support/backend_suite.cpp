@@ -77,6 +77,13 @@ TEST_P(BackendTest, MatchesTheReferenceWhereWorkIsSplit) {
         expectRight({.dims = dims, .layout = layout, .mode = mode});
 }
 
+TEST_P(BackendTest, MatchesTheReferenceOnRowsOfMoreThanAPage) {
+  for (const DType dtype : {DType::Float32, DType::BFloat16})
+    for (const NormMode mode : {NormMode::Training, NormMode::Gradient})
+      for (const bool side : {false, true})
+        expectRight({{1, 3, 7, 1104}, Layout::ChannelsLast, dtype, mode, true, side});
+}
+
 TEST_P(BackendTest, MatchesTheReferenceOnManyImagesOfSmallPlanes) {
   for (const Dims& dims :
        {Dims{8, 7, 7, 24}, Dims{70, 3, 1, 8}, Dims{9, 14, 14, 6}, Dims{11, 1, 1, 16}})
