@@ -64,7 +64,7 @@ class Schedule {
     elementBytes_ = inputs * static_cast<std::int64_t>(byteSize(streams.dtype));
     const std::int64_t bytes = shape.images * shape.groups * shape.length * elementBytes_;
     threads_ = static_cast<int>(std::clamp<std::int64_t>(bytes / kBytesPerThread, 1, threads()));
-    streams_.bypassCache = !staysInCache(bytes + bytes / inputs);
+    streams_.beyondCache = !staysInCache(bytes + bytes / inputs);
   }
 
   void run() {

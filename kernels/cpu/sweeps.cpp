@@ -53,7 +53,8 @@ HWY_INLINE std::int64_t inStreams(std::int64_t first, std::int64_t length, std::
   return first;
 }
 
-template <class T, bool kGradient>
+// Within the cache, a prefetch or a branch for each vector would cost a tenth of the speed.
+template <class T, bool kGradient, bool kBeyondCache>
 class Sweep {
  public:
   explicit Sweep(const Streams& streams)
@@ -64,8 +65,7 @@ class Sweep {
         out_(static_cast<T*>(streams.out)),
         sideOut_(static_cast<T*>(streams.sideOut)),
         relu_(streams.relu),
-        readsX_(streams.readsX),
-        bypassCache_(streams.bypassCache) {}
+        readsX_(streams.readsX) {}
 
   void accumulate(const Region& region, const float* center, double* sums, double* products) const {
     if (region.period > 0) return accumulateRows(region, center, sums, products);
@@ -97,6 +97,9 @@ class Sweep {
  private:
   static constexpr int kVectorsPerLine = kLineBytes / (kLanes * sizeof(T));
   static constexpr std::int64_t kLongTurn = 1024 / sizeof(T);
+  // Left to itself, the processor has too few lines on their way from memory. A gradient has twice
+  // as many streams to share them.
+  static constexpr std::int64_t kAhead = (kGradient ? 1024 : 2560) / sizeof(T);
 
   // Wide rows tend to begin at the same place in their pages. Written line by line with AVX2, those
   // get in each other's way on AMD's cores. A second result would split the lines of the first.
@@ -105,13 +108,19 @@ class Sweep {
   }
 
   template <class Access>
+  HWY_INLINE static Floats read(Access access, const T* from) {
+    if constexpr (kBeyondCache) hwy::Prefetch(from + kAhead);
+    return access.read(from);
+  }
+
+  template <class Access>
   HWY_INLINE Floats gatedDy(Access access, std::int64_t at) const {
-    const Floats dy = access.read(dy_ + at);
-    return gate_ ? hn::IfThenElseZero(hn::Gt(access.read(gate_ + at), hn::Zero(kFloats)), dy) : dy;
+    const Floats dy = read(access, dy_ + at);
+    return gate_ ? hn::IfThenElseZero(hn::Gt(read(access, gate_ + at), hn::Zero(kFloats)), dy) : dy;
   }
 
   HWY_INLINE void add(std::int64_t at, Floats center, Sums& sums) const {
-    const Floats deviation = hn::Sub(load(x_ + at), center);
+    const Floats deviation = hn::Sub(read(Whole{}, x_ + at), center);
     const Floats term = kGradient ? gatedDy(Whole{}, at) : deviation;
     sums = {hn::Add(sums.sum, term), hn::MulAdd(term, deviation, sums.product)};
   }
@@ -119,7 +128,7 @@ class Sweep {
   template <class Access, class Mask>
   HWY_INLINE void addSome(Access access, Mask wanted, std::int64_t at, Floats center,
                           Sums& sums) const {
-    const Floats deviation = hn::IfThenElseZero(wanted, hn::Sub(access.read(x_ + at), center));
+    const Floats deviation = hn::IfThenElseZero(wanted, hn::Sub(read(access, x_ + at), center));
     const Floats term = kGradient ? hn::IfThenElseZero(wanted, gatedDy(access, at)) : deviation;
     sums = {hn::Add(sums.sum, term), hn::MulAdd(term, deviation, sums.product)};
   }
@@ -209,13 +218,13 @@ class Sweep {
   HWY_INLINE Floats resultAt(Access access, std::int64_t at, const Factors& factors) const {
     Floats value = factors.shift;
     if (!kGradient || readsX_)
-      value = hn::MulAdd(hn::Sub(access.read(x_ + at), factors.center), factors.slope, value);
+      value = hn::MulAdd(hn::Sub(read(access, x_ + at), factors.center), factors.slope, value);
     if constexpr (kGradient) {
       const Floats dy = gatedDy(access, at);
       if (sideOut_) access.write(dy, sideOut_ + at);
       value = hn::MulAdd(dy, factors.gain, value);
     } else {
-      if (side_) value = hn::Add(value, access.read(side_ + at));
+      if (side_) value = hn::Add(value, read(access, side_ + at));
       // Not a maximum, which would turn NaN into zero.
       if (relu_) value = hn::IfThenZeroElse(hn::Lt(value, hn::Zero(kFloats)), value);
     }
@@ -263,7 +272,7 @@ class Sweep {
     const auto factors = [c](std::int64_t i) HWY_ATTR {
       return Factors{load(c.center + i), load(c.slope + i), load(c.shift + i), load(c.gain + i)};
     };
-    const Whole whole{bypassCache_ && first % kLanes == 0};
+    const Whole whole{kBeyondCache && first % kLanes == 0};
     const std::int64_t end = first + length;
     const auto putSeveral = [&](std::int64_t at, std::int64_t apart) HWY_ATTR {
       if (takesLongTurns(period)) return putInLongTurns(whole, at, apart, period, factors);
@@ -292,7 +301,7 @@ class Sweep {
       return;
     }
     // Two results would take turns at small parts of a line.
-    const Whole aligned{bypassCache_ && (!sideOut_ || kVectorsPerLine <= 2)};
+    const Whole aligned{kBeyondCache && (!sideOut_ || kVectorsPerLine <= 2)};
     Factors current = factors(0);
     std::int64_t at = (first + kLanes - 1) / kLanes * kLanes;
     if (at != first) put(Whole{}, first, current);
@@ -325,20 +334,27 @@ class Sweep {
   T* sideOut_;
   bool relu_;
   bool readsX_;
-  bool bypassCache_;
 };
 
-template <bool kGradient, class Visitor>
+template <bool kGradient, bool kBeyondCache, class Visitor>
 void withElementType(const Streams& streams, Visitor visit) {
-  if (streams.dtype == DType::Float16) return visit(Sweep<Eigen::half, kGradient>(streams));
-  if (streams.dtype == DType::BFloat16) return visit(Sweep<Eigen::bfloat16, kGradient>(streams));
-  visit(Sweep<float, kGradient>(streams));
+  if (streams.dtype == DType::Float16)
+    return visit(Sweep<Eigen::half, kGradient, kBeyondCache>(streams));
+  if (streams.dtype == DType::BFloat16)
+    return visit(Sweep<Eigen::bfloat16, kGradient, kBeyondCache>(streams));
+  visit(Sweep<float, kGradient, kBeyondCache>(streams));
+}
+
+template <bool kGradient, class Visitor>
+void withReach(const Streams& streams, Visitor visit) {
+  if (streams.beyondCache) return withElementType<kGradient, true>(streams, visit);
+  withElementType<kGradient, false>(streams, visit);
 }
 
 template <class Visitor>
 void withSweep(const Streams& streams, Visitor visit) {
-  if (streams.dy) return withElementType<true>(streams, visit);
-  withElementType<false>(streams, visit);
+  if (streams.dy) return withReach<true>(streams, visit);
+  withReach<false>(streams, visit);
 }
 
 }  // namespace

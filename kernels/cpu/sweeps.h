@@ -28,8 +28,8 @@ struct Streams {
   bool relu = false;
   // Whether `apply` needs x. A gradient with frozen statistics does not.
   bool readsX = true;
-  // Write around the cache, which saves reading each line of the result first.
-  bool bypassCache = false;
+  // Prefetch the operands, and write around the cache, which saves reading the result first.
+  bool beyondCache = false;
 };
 
 // `runs` stretches of `length` elements, `stride` apart. With a period, element i of a stretch has
