@@ -17,6 +17,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 15 raises this falsely for an initializer list in one arm of a conditional.
   list(APPEND GRAPNEL_WARNINGS -Wno-dangling-pointer)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  # It suspects any function that takes a temporary and returns a reference.
+  list(APPEND GRAPNEL_WARNINGS -Wno-dangling-reference)
+endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   # It reports what GCC 12's standard library uses inside its own std::stable_sort.
   list(APPEND GRAPNEL_WARNINGS -Wno-deprecated-declarations)
