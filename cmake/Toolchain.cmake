@@ -97,4 +97,6 @@ function(grapnel_precompile name)
   list(TRANSFORM headers REPLACE ".+" "<\\0>")
   target_precompile_headers(${name} PRIVATE ${headers})
   target_compile_options(${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
+  # Clang would refuse its own after a system upgrade, which can change a date unseen by Ninja.
+  target_compile_options(${name} PRIVATE "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 endfunction()
