@@ -76,7 +76,7 @@ grapnel_window_test(five_jobs)
 grapnel_window_test(witness)
 
 # The jobs need only Qt Core, so they can be built again, under ThreadSanitizer, in seconds.
-grapnel_test_program(job_tests FILES app/window/job_test.cpp ../app/window/job*.cpp ../app/window/turn_queue.cpp
+grapnel_test_program(job_tests FILES app/jobs/*.cpp ../app/window/job*.cpp ../app/window/turn_queue.cpp
                      LINKS Qt6::Core GTest::gtest_main -fsanitize=thread)
 target_compile_options(job_tests PRIVATE -g1 -fsanitize=thread)
 set_target_properties(job_tests PROPERTIES AUTOMOC ON)
