@@ -41,14 +41,16 @@ add_test(NAME engines COMMAND engine_tests --gtest_filter=-TensorFlow.*)
 add_test(NAME tensorflow COMMAND engine_tests --gtest_filter=TensorFlow.*)
 set_tests_properties(tensorflow PROPERTIES SKIP_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
 
-function(grapnel_window_test name)
-  grapnel_test_program(${name}_tests FILES app/window/${name}_test.cpp LINKS grapnel_test_support grapnel_app Qt6::Test)
-  set_target_properties(${name}_tests PROPERTIES AUTOMOC ON)
-  add_test(NAME ${name} COMMAND ${name}_tests)
+grapnel_test_program(window_tests FILES app/window/*.cpp LINKS grapnel_test_support grapnel_app Qt6::Test)
+set_target_properties(window_tests PROPERTIES AUTOMOC ON)
+function(grapnel_window_suites)
+  foreach(suite IN LISTS ARGN)
+    add_test(NAME ${suite} COMMAND window_tests ${suite})
+  endforeach()
   # Qt, Fontconfig and Graphviz keep their caches to the end.
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "QT_QPA_PLATFORM=offscreen;ASAN_OPTIONS=detect_leaks=0")
+  set_tests_properties(${ARGN} PROPERTIES ENVIRONMENT "QT_QPA_PLATFORM=offscreen;ASAN_OPTIONS=detect_leaks=0")
 endfunction()
-grapnel_window_test(monkey)
+grapnel_window_suites(monkey)
 
 if(GRAPNEL_SANITIZE)
   foreach(kind Model Checkpoint Npy)
@@ -69,11 +71,9 @@ find_package(Python3 REQUIRED)
 add_test(NAME golden COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/golden/run.py $<TARGET_FILE:grapnel>)
 add_test(NAME program COMMAND program_tests)
 set_tests_properties(program PROPERTIES ENVIRONMENT QT_QPA_PLATFORM=offscreen)
-grapnel_window_test(window)
-grapnel_window_test(work)
-grapnel_window_test(drawing)
-grapnel_window_test(five_jobs)
-grapnel_window_test(witness)
+grapnel_window_suites(window work drawing five_jobs witness)
+# The longest starts first.
+set_tests_properties(work PROPERTIES COST 1000)
 
 # The jobs need only Qt Core, so they can be built again, under ThreadSanitizer, in seconds.
 grapnel_test_program(job_tests FILES app/jobs/*.cpp ../app/window/job*.cpp ../app/window/turn_queue.cpp

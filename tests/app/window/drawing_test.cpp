@@ -2,6 +2,7 @@
 #include <QTreeWidget>
 
 #include "core/formats/model_file.h"
+#include "tests/app/window/suites.h"
 #include "tests/app/window/window_driver.h"
 #include "tests/support/data.h"
 #include "tests/views/scenes.h"
@@ -141,7 +142,8 @@ class DrawingTest : public QObject {
   }
 };
 
+std::unique_ptr<QObject> drawingSuite() { return std::make_unique<DrawingTest>(); }
+
 }  // namespace grapnel::test
 
-QTEST_MAIN(grapnel::test::DrawingTest)
 #include "drawing_test.moc"

@@ -10,6 +10,7 @@
 #include "core/analysis/summary.h"
 #include "core/files/npy.h"
 #include "passes/pipelines/edits_file.h"
+#include "tests/app/window/suites.h"
 #include "tests/app/window/window_driver.h"
 #include "tests/support/data.h"
 #include "tests/support/net.h"
@@ -253,8 +254,8 @@ class FiveJobsTest : public QObject {
   }
 };
 
-}  // namespace grapnel::test
+std::unique_ptr<QObject> fiveJobsSuite() { return std::make_unique<FiveJobsTest>(); }
 
-QTEST_MAIN(grapnel::test::FiveJobsTest)
+}  // namespace grapnel::test
 
 #include "five_jobs_test.moc"

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "passes/pipelines/registry.h"
+#include "tests/app/window/suites.h"
 #include "tests/app/window/window_driver.h"
 #include "tests/support/data.h"
 #include "tests/support/random_graph.h"
@@ -139,7 +140,8 @@ class MonkeyTest : public QObject {
   }
 };
 
+std::unique_ptr<QObject> monkeySuite() { return std::make_unique<MonkeyTest>(); }
+
 }  // namespace grapnel::test
 
-QTEST_MAIN(grapnel::test::MonkeyTest)
 #include "monkey_test.moc"

@@ -8,6 +8,7 @@
 #include "app/gallery/gallery.h"
 #include "core/files/npy.h"
 #include "core/formats/model_file.h"
+#include "tests/app/window/suites.h"
 #include "tests/app/window/window_driver.h"
 #include "tests/support/function_model.h"
 #include "tests/support/random_graph.h"
@@ -447,7 +448,8 @@ class WindowTest : public QObject {
   }
 };
 
+std::unique_ptr<QObject> windowSuite() { return std::make_unique<WindowTest>(); }
+
 }  // namespace grapnel::test
 
-QTEST_MAIN(grapnel::test::WindowTest)
 #include "window_test.moc"

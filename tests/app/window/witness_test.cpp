@@ -6,6 +6,7 @@
 #include "app/gallery/gallery.h"
 #include "app/window/engine_dialog.h"
 #include "core/formats/model_file.h"
+#include "tests/app/window/suites.h"
 #include "tests/app/window/window_driver.h"
 #include "tests/support/engines.h"
 
@@ -119,8 +120,8 @@ class WitnessTest : public QObject {
   }
 };
 
-}  // namespace grapnel::test
+std::unique_ptr<QObject> witnessSuite() { return std::make_unique<WitnessTest>(); }
 
-QTEST_MAIN(grapnel::test::WitnessTest)
+}  // namespace grapnel::test
 
 #include "witness_test.moc"

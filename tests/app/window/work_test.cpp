@@ -13,6 +13,7 @@
 #include "app/lesson.h"
 #include "app/workspace.h"
 #include "core/files/npy.h"
+#include "tests/app/window/suites.h"
 #include "tests/app/window/window_driver.h"
 #include "tests/support/data.h"
 #include "tests/support/net.h"
@@ -365,8 +366,8 @@ class WorkTest : public QObject {
   }
 };
 
-}  // namespace grapnel::test
+std::unique_ptr<QObject> workSuite() { return std::make_unique<WorkTest>(); }
 
-QTEST_MAIN(grapnel::test::WorkTest)
+}  // namespace grapnel::test
 
 #include "work_test.moc"

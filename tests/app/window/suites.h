@@ -1,0 +1,15 @@
+#pragma once
+
+#include <QObject>
+#include <memory>
+
+namespace grapnel::test {
+
+std::unique_ptr<QObject> drawingSuite();
+std::unique_ptr<QObject> fiveJobsSuite();
+std::unique_ptr<QObject> monkeySuite();
+std::unique_ptr<QObject> windowSuite();
+std::unique_ptr<QObject> witnessSuite();
+std::unique_ptr<QObject> workSuite();
+
+}  // namespace grapnel::test
