@@ -30,9 +30,9 @@ grapnel_test_program(graph_tests FILES core/*.cpp onnx/*.cpp tflite/*.cpp passes
                      LINKS grapnel_test_support grapnel_generated GTest::gmock_main nlohmann_json::nlohmann_json)
 grapnel_precompile(graph_tests gmock/gmock.h)
 add_test(NAME kernels COMMAND kernel_tests)
-# In two halves, or a sanitized run would end on one core.
-foreach(shard 0 1)
-  add_test(NAME graphs_${shard} COMMAND ${CMAKE_COMMAND} -E env GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=${shard} $<TARGET_FILE:graph_tests>)
+# In parts, or a sanitized run would end on one core.
+foreach(shard RANGE 3)
+  add_test(NAME graphs_${shard} COMMAND ${CMAKE_COMMAND} -E env GTEST_TOTAL_SHARDS=4 GTEST_SHARD_INDEX=${shard} $<TARGET_FILE:graph_tests>)
 endforeach()
 
 grapnel_test_program(engine_tests FILES engines/*.cpp support/onnx_net.cpp
@@ -62,7 +62,7 @@ endforeach()
 target_sources(model_fuzzer PRIVATE fuzz/model_mutator.cpp)
 
 if(GRAPNEL_SANITIZE)
-  set_tests_properties(kernels graphs_0 graphs_1 engines tensorflow PROPERTIES ENVIRONMENT LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/fuzz/leaks.supp)
+  set_tests_properties(kernels graphs_0 graphs_1 graphs_2 graphs_3 engines tensorflow PROPERTIES ENVIRONMENT LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/fuzz/leaks.supp)
   return()
 endif()
 
