@@ -5,6 +5,7 @@ option(GRAPNEL_CUDA "Build the CUDA kernels, if a toolkit of version 12 or later
 option(GRAPNEL_SANITIZE "With Clang, build the libraries under ASan and UBSan, and the fuzzers" OFF)
 option(GRAPNEL_FUZZ "With GRAPNEL_SANITIZE, optimize, and let the fuzzers see what they cover" OFF)
 option(GRAPNEL_TESTS "Build the tests and benchmarks" ON)
+set(GRAPNEL_APART "" CACHE STRING "Sources whose paths match this are compiled one by one, for quick edits")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

@@ -46,8 +46,9 @@ compile_schemas(onnx/files/*.proto)
 embed_signatures(onnx grapnel::onnx kSchemas)
 embed_signatures(tflite grapnel::tflite kSchema)
 
-grapnel_layer(grapnel_core)
+grapnel_layer(grapnel_core UNITS "runtime|verify|engines|kernels" tensorflow onnx tflite)
 grapnel_precompile(grapnel_core)
+target_compile_definitions(grapnel_core PRIVATE QT_NO_KEYWORDS)
 target_include_directories(grapnel_core SYSTEM PRIVATE ${FLATBUFFERS_INCLUDE_DIR})
 # Qt Core decodes text, writes files atomically, matches expressions and starts the engines' worker.
 # No header of core shows it.

@@ -5,7 +5,7 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 # Version 2 or 3. Set dnnl_DIR to choose another than the system's.
 find_package(dnnl REQUIRED)
 
-grapnel_layer(grapnel_kernels EXCLUDE cuda/absent.cpp)
+grapnel_layer(grapnel_kernels EXCLUDE cuda/absent.cpp UNITS onednn)
 # Highway includes each of these again for each instruction set.
 set_source_files_properties(cpu/sweeps.cpp cpu/transpose.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Joined with their neighbours, these would bring oneDNN into the programs for a GPU.

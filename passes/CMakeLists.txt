@@ -1,3 +1,7 @@
-grapnel_layer(grapnel_passes)
+if(NOT GRAPNEL_SANITIZE)
+  # Small units, so that an edited rule is soon built.
+  set(rules numeric structure transposes fusion layout conversion tensorflow onnx)
+endif()
+grapnel_layer(grapnel_passes UNITS ${rules} tflite "tools|engines")
 grapnel_precompile(grapnel_passes core/ops/ports.h passes/driver/edit.h passes/driver/match.h)
 target_link_libraries(grapnel_passes PUBLIC grapnel_core PRIVATE nlohmann_json::nlohmann_json)

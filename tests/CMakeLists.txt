@@ -7,27 +7,31 @@ find_package(Qt6 REQUIRED COMPONENTS Test)
 
 # Tests spend their time in the libraries, and compile twice as fast unoptimized.
 function(grapnel_test_program name)
-  cmake_parse_arguments(PROGRAM "" "" "FILES;LINKS" ${ARGN})
+  cmake_parse_arguments(PROGRAM "" "" "FILES;LINKS;UNITS" ${ARGN})
   file(GLOB sources CONFIGURE_DEPENDS ${PROGRAM_FILES})
   add_executable(${name} ${sources})
-  grapnel_join_folders(${name})
+  grapnel_join(${name} ${PROGRAM_UNITS})
   target_compile_options(${name} PRIVATE -O0)
   target_link_libraries(${name} PRIVATE ${PROGRAM_LINKS})
 endfunction()
 
 add_library(grapnel_test_support STATIC
   fuzz/targets.cpp support/net.cpp support/random_graph.cpp support/scratch.cpp)
-grapnel_join_folders(grapnel_test_support)
+grapnel_join(grapnel_test_support)
 target_compile_definitions(grapnel_test_support PUBLIC GRAPNEL_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(grapnel_test_support PUBLIC grapnel_passes Qt6::Core PRIVATE leveldb::leveldb)
+
+add_library(grapnel_onnx_net OBJECT support/onnx_net.cpp)
+target_compile_options(grapnel_onnx_net PRIVATE -O0)
+target_link_libraries(grapnel_onnx_net PUBLIC grapnel_test_support grapnel_generated GTest::gmock_main)
 
 add_library(grapnel_backend_suite OBJECT support/backend_suite.cpp)
 target_link_libraries(grapnel_backend_suite PUBLIC grapnel_kernels GTest::gmock_main)
 
 grapnel_test_program(kernel_tests FILES kernels/*.cpp LINKS grapnel_backend_suite Eigen3::Eigen hwy::hwy)
 set_source_files_properties(kernels/backends.cpp PROPERTIES COMPILE_OPTIONS -O1)
-grapnel_test_program(graph_tests FILES core/*.cpp onnx/*.cpp tflite/*.cpp passes/*.cpp support/onnx_net.cpp
-                     LINKS grapnel_test_support grapnel_generated GTest::gmock_main nlohmann_json::nlohmann_json)
+grapnel_test_program(graph_tests FILES core/*.cpp onnx/*.cpp tflite/*.cpp passes/*.cpp UNITS "onnx|tflite"
+                     LINKS grapnel_onnx_net nlohmann_json::nlohmann_json)
 grapnel_precompile(graph_tests gmock/gmock.h)
 add_test(NAME kernels COMMAND kernel_tests)
 # In parts, or a sanitized run would end on one core.
@@ -35,8 +39,7 @@ foreach(shard RANGE 3)
   add_test(NAME graphs_${shard} COMMAND ${CMAKE_COMMAND} -E env GTEST_TOTAL_SHARDS=4 GTEST_SHARD_INDEX=${shard} $<TARGET_FILE:graph_tests>)
 endforeach()
 
-grapnel_test_program(engine_tests FILES engines/*.cpp support/onnx_net.cpp
-                     LINKS grapnel_test_support grapnel_generated GTest::gmock_main)
+grapnel_test_program(engine_tests FILES engines/*.cpp LINKS grapnel_onnx_net)
 add_test(NAME engines COMMAND engine_tests --gtest_filter=-TensorFlow.*)
 add_test(NAME tensorflow COMMAND engine_tests --gtest_filter=TensorFlow.*)
 set_tests_properties(tensorflow PROPERTIES SKIP_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
