@@ -91,12 +91,10 @@ set_tests_properties(jobs PROPERTIES TIMEOUT 120)
 
 add_executable(norm_benchmark benchmarks/norm_benchmark.cpp)
 target_link_libraries(norm_benchmark PRIVATE grapnel_kernels)
-add_executable(model_benchmark benchmarks/model_benchmark.cpp)
-target_link_libraries(model_benchmark PRIVATE mimalloc grapnel_passes)
+grapnel_test_program(model_benchmark FILES benchmarks/model_benchmark.cpp LINKS mimalloc grapnel_passes)
 grapnel_test_program(growth_benchmark FILES benchmarks/growth_benchmark.cpp LINKS grapnel_test_support)
 target_compile_definitions(growth_benchmark PRIVATE GRAPNEL_PROGRAM="$<TARGET_FILE:grapnel>")
-add_executable(window_benchmark benchmarks/window_benchmark.cpp)
-target_link_libraries(window_benchmark PRIVATE mimalloc grapnel_app Qt6::Test)
+grapnel_test_program(window_benchmark FILES benchmarks/window_benchmark.cpp LINKS mimalloc grapnel_app Qt6::Test)
 
 # This folder needs neither Qt nor oneDNN, and can be copied to a machine with a GPU.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/gpu)
@@ -115,6 +113,8 @@ add_custom_target(gpu_programs DEPENDS gpu_tests)
 find_library(CUDNN_LIBRARY libcudnn.so.9 HINTS ${CUDAToolkit_LIBRARY_DIR})
 if(GRAPNEL_CUDA AND CUDNN_LIBRARY)
   add_executable(cudnn_benchmark benchmarks/cudnn_benchmark.cu)
+  # What it times comes from the libraries.
+  set_target_properties(cudnn_benchmark PROPERTIES CUDA_ARCHITECTURES 75-virtual)
   target_link_libraries(cudnn_benchmark PRIVATE grapnel_kernels ${CUDNN_LIBRARY})
   add_dependencies(gpu_programs cudnn_benchmark)
 endif()
