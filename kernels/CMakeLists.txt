@@ -16,7 +16,16 @@ if(dnnl_VERSION VERSION_GREATER_EQUAL 3)
   target_link_options(grapnel_kernels INTERFACE LINKER:--allow-shlib-undefined)
 endif()
 # The sweeps keep vectors in structs and arrays, which those of scalable size cannot be.
-target_compile_definitions(grapnel_kernels PUBLIC "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+set(left_out "HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV")
+# Only processors from before 2011 would choose this one.
+string(APPEND left_out "|HWY_SSSE3")
+if(GRAPNEL_SANITIZE)
+  # Each takes a minute to instrument, and they differ only in width from AVX2 and the fallback.
+  string(APPEND left_out "|HWY_SSE4|HWY_AVX3")
+  # ASan reports these too.
+  target_compile_options(grapnel_kernels PRIVATE -fno-sanitize=null,object-size)
+endif()
+target_compile_definitions(grapnel_kernels PUBLIC "HWY_DISABLED_TARGETS=(${left_out})")
 target_compile_options(grapnel_kernels PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno -fno-trapping-math>)
 
 if(GRAPNEL_CUDA)
