@@ -33,7 +33,7 @@ if(GRAPNEL_SANITIZE)
   set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS")
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
   add_compile_options($<$<BOOL:${GRAPNEL_FUZZ}>:-fsanitize=fuzzer-no-link>)
-  add_link_options(-fsanitize=address,undefined)
+  add_link_options(-fsanitize=address,undefined -fuse-ld=lld)
   set(GRAPNEL_CUDA OFF)
 endif()
 
