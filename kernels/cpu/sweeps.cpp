@@ -98,8 +98,8 @@ class Sweep {
   static constexpr int kVectorsPerLine = kLineBytes / (kLanes * sizeof(T));
   static constexpr std::int64_t kLongTurn = 1024 / sizeof(T);
   // Left to itself, the processor has too few lines on their way from memory. A gradient has twice
-  // as many streams to share them.
-  static constexpr std::int64_t kAhead = (kGradient ? 1024 : 2560) / sizeof(T);
+  // as many streams, and Zen 4 loses a fifth of its speed if they all reach further.
+  static constexpr std::int64_t kAhead = (kGradient ? 512 : 2560) / sizeof(T);
 
   // Wide rows tend to begin at the same place in their pages. Written line by line with AVX2, those
   // get in each other's way on AMD's cores. A second result would split the lines of the first.
