@@ -211,7 +211,7 @@ void Workbench::showLesson(bool teaching) {
 
 EarlyModel Workbench::loadEarly(const ModelRequest& request) {
   if (request.path.empty() || qt(request.path).endsWith(Lesson::kEnding) ||
-      qt(request.path).endsWith(Workspace::kEnding) || !request.other.empty())
+      qt(request.path).endsWith(Workspace::kEnding) || isComparison(request))
     return {};
   return std::async(std::launch::async, loadModel, request);
 }

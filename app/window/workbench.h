@@ -24,7 +24,7 @@ class Workbench : public QMainWindow {
   Workbench& operator=(const Workbench&) = delete;
   ~Workbench() override;
 
-  // Gives nothing for an example, a lesson, a workspace or two models.
+  // Gives nothing for an example, a lesson, a workspace or a comparison.
   static EarlyModel loadEarly(const ModelRequest& request);
   // Drops what it shows. The path may also be that of a workspace or a lesson.
   void open(const ModelRequest& request, const Pipeline& pipeline, const EarlyModel& early = {});
