@@ -22,7 +22,7 @@ void checkLikeX(const char* name, const Tensor& data, const Tensor& x) {
 std::int64_t checkBase(const BatchNormBase& problem, bool needsStatistics) {
   const Tensor& x = problem.x;
   const int rank = x.rank() - (problem.blocked ? 1 : 0);
-  if (rank != 4 && rank != 5)
+  if (!isImageRank(rank))
     fail("x has the shape {}, but needs 4 or 5 dimensions", toString(x.dims()));
   if (!isFloating(x.dtype()) || x.dtype() == DType::Float64)
     fail("x is {}, not float32, float16 or bfloat16", toString(x.dtype()));

@@ -10,6 +10,9 @@ namespace grapnel {
 // Where an image or a volume keeps its channels.
 enum class Layout : std::uint8_t { Unknown, ChannelsLast, ChannelsFirst };
 
+// Whether a tensor of this rank is an image or a volume, and so has a layout.
+constexpr bool isImageRank(int rank) { return rank == 4 || rank == 5; }
+
 // "NHWC" or "NCHW"; for rank 5, "NDHWC" or "NCDHW". Empty for an unknown layout.
 std::string_view toString(Layout layout, int rank = 4);
 Layout parseLayout(std::string_view name);

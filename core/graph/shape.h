@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "kernels/layout.h"
 #include "kernels/tensor.h"
 
 namespace grapnel {
@@ -65,8 +66,7 @@ class Shape {
   bool hasRank_ = false;
 };
 
-// Of a rank that has a layout.
-inline bool isImage(const Shape& shape) { return shape.rank() == 4 || shape.rank() == 5; }
+inline bool isImage(const Shape& shape) { return isImageRank(shape.rank()); }
 
 // What is known of a tensor that has both shapes.
 Shape unify(const Shape& a, const Shape& b);

@@ -57,7 +57,7 @@ int layoutRank(const Graph& graph, const Node& node) {
 Layout layoutReachedBy(const Dims& permutation) {
   const int rank = static_cast<int>(permutation.size());
   for (const Layout layout : {Layout::ChannelsFirst, Layout::ChannelsLast})
-    if ((rank == 4 || rank == 5) && permutation == permutationInto(layout, rank)) return layout;
+    if (isImageRank(rank) && permutation == permutationInto(layout, rank)) return layout;
   return Layout::Unknown;
 }
 

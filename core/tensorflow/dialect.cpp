@@ -57,7 +57,7 @@ class TensorFlow : public Dialect {
   }
 
   std::string whyNoNormOp(const Node& last, const Norm& norm, const TensorType& x) const override {
-    if (x.shape.rank() != 4 && x.shape.rank() != 5)
+    if (!isImage(x.shape))
       return fmt::format("{} normalizes the shape {}, and the op takes 4 or 5 dimensions",
                          last.name, toString(x.shape));
     if (layoutWithChannelsAt(norm.axis, x.shape.rank()) == Layout::Unknown)

@@ -88,7 +88,7 @@ class Phases {
   Match<Conversion> matchAgnostic(const Node& node) {
     if (node.op->layout.form == LayoutForm::Parallel) return matchParallel(node);
     const int rank = layoutRank(graph_, node);
-    if (rank != 4 && rank != 5) return readsTranspose(node) ? declineRank(node) : NotACandidate{};
+    if (!isImageRank(rank)) return readsTranspose(node) ? declineRank(node) : NotACandidate{};
     if (!reach_.reaches(node, rank)) return NotACandidate{};
     for (int i = 0; node.op->layout.form == LayoutForm::Merge && i < node.inputCount(); ++i)
       if (!reach_.reachesInput(node, i, rank))
@@ -106,7 +106,7 @@ class Phases {
     std::vector<int> inputs;
     for (int i = 0; i < node.inputCount(); ++i) {
       const int rank = graph_.inputType(node, node.is("ShapeN") ? 0 : i).shape.rank();
-      if ((rank == 4 || rank == 5) && reach_.reachesInput(node, i, rank)) inputs.push_back(i);
+      if (isImageRank(rank) && reach_.reachesInput(node, i, rank)) inputs.push_back(i);
     }
     if (inputs.empty()) return NotACandidate{};
     return planParallelConversion(context_, node, inputs);
