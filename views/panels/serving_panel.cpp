@@ -10,23 +10,12 @@
 #include <QToolButton>
 
 #include "passes/driver/finding_kinds.h"
+#include "views/panels/muted_label.h"
 #include "views/panels/page.h"
 #include "views/text.h"
 #include "views/theme.h"
 
 namespace grapnel {
-namespace {
-
-QLabel* mutedLabel(const QString& text) {
-  auto* label = new QLabel(text);
-  label->setTextFormat(Qt::PlainText);
-  label->setProperty("muted", true);
-  label->setWordWrap(true);
-  label->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
-  return label;
-}
-
-}  // namespace
 
 ServingPanel::ServingPanel(QWidget* parent)
     : QWidget(parent),
