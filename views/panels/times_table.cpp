@@ -10,6 +10,7 @@
 #include <QTreeWidget>
 
 #include "core/analysis/units.h"
+#include "views/panels/muted_label.h"
 #include "views/panels/time_rows.h"
 #include "views/text.h"
 #include "views/theme.h"
@@ -95,16 +96,13 @@ QTreeWidgetItem* innermostOver(QTreeWidgetItem* one, const QTreeWidgetItem* othe
 }  // namespace
 
 TimesTable::TimesTable(QWidget* parent)
-    : QWidget(parent), mode_(new QComboBox), note_(new QLabel), tree_(new QTreeWidget) {
+    : QWidget(parent), mode_(new QComboBox), note_(mutedLabel()), tree_(new QTreeWidget) {
   auto* run = new QPushButton("Time the model");
   run->setObjectName("runProfile");
   mode_->setObjectName("timesBy");
   mode_->setAccessibleName("Sum up the times");
   mode_->addItems({"By block", "By node", "By op"});
   note_->setObjectName("timesNote");
-  note_->setTextFormat(Qt::PlainText);
-  note_->setProperty("muted", true);
-  note_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
   tree_->setObjectName("times");
   tree_->setHeaderLabels({"Name", "Ops", "Time", "Share"});
   tree_->setUniformRowHeights(true);
@@ -146,12 +144,14 @@ void TimesTable::setProfile(std::shared_ptr<const Profile> profile, const Model&
   mode_->setEnabled(profile_ != nullptr);
   std::string note = "Runs the model, and shows which of its blocks take the time.";
   if (profile_) {
-    // First, since the end of the line may be cut off.
     note = profile_->contended ? "The machine was busy: these times cannot be trusted. " : "";
     note += "One run takes " + formatMilliseconds(profile_->milliseconds) + ".";
     for (const std::string& sentence : profile_->notes) note += " " + sentence;
   }
-  note_->setText(oneLine(note));
+  // Each open input adds a sentence, and many would leave the table no room.
+  constexpr qsizetype kLongestNote = 300;
+  const QString whole = oneLine(note);
+  note_->setText(whole.size() > kLongestNote ? whole.first(kLongestNote) + "…" : whole);
   note_->setToolTip(tooltip(note));
   refill();
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/analysis/units.h"
+#include "views/panels/muted_label.h"
 #include "views/text.h"
 #include "views/theme.h"
 
@@ -51,15 +52,12 @@ TimingPanel::TimingPanel(QWidget* parent)
       run_(new QPushButton),
       device_(new QComboBox),
       cold_(new QCheckBox("Cold cache")),
-      note_(new QLabel),
+      note_(mutedLabel()),
       export_(new QPushButton("Export…")),
       table_(new QTreeView) {
   run_->setObjectName("runTiming");
   device_->setObjectName("device");
   device_->addItems({"CPU", "CUDA"});
-  note_->setTextFormat(Qt::PlainText);
-  note_->setProperty("muted", true);
-  note_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
   table_->setModel(&model_);
   table_->setRootIsDecorated(false);
   table_->setUniformRowHeights(true);

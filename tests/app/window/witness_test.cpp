@@ -73,7 +73,9 @@ class WitnessTest : public QObject {
 
     user_->run(Command::TimeModel);
     QCOMPARE(user_->parts().status->colorBy(), ColorBy::Time);
-    QVERIFY(user_->child<QLabel>("timesNote").text().contains("ONNX Runtime"));
+    const auto& note = user_->child<QLabel>("timesNote");
+    QVERIFY(note.text().contains("ONNX Runtime"));
+    QVERIFY(note.heightForWidth(200) > note.heightForWidth(2000));
 
     user_->run(Command::CompareLayouts);
     QVERIFY(user_->parts().lab.results().reports.at(0).verdict.find("ONNX Runtime") !=
