@@ -98,15 +98,16 @@ void transposeAll(const T* from, const MatrixBatch& batch, T* to) {
       batch.columns, batch.rows <= 2 * kPanelSide
                          ? std::max<std::int64_t>(kPanelElements / batch.rows / 16 * 16, 16)
                          : kPanelSide);
-  const std::int64_t height =
-      batch.rows <= 2 * kPanelSide ? batch.rows : kPanelElements / width / 32 * 32;
+  const std::int64_t height = batch.rows <= 2 * kPanelSide
+                                  ? batch.rows
+                                  : std::min(batch.rows, kPanelElements / width / 32 * 32);
   const std::int64_t across = (batch.columns + width - 1) / width;
   const std::int64_t down = (batch.rows + height - 1) / height;
 
 #pragma omp parallel if (elements > 2 * kPanelElements)
   {
     // Padded, or rows whose length is a power of two would compete for the same cache sets.
-    const std::int64_t stride = height == batch.rows ? height : height + 16;
+    const std::int64_t stride = down == 1 ? height : height + 16;
     std::vector<T> buffer(bypassCache ? stride * width : 0);
 #pragma omp for schedule(static) nowait
     for (std::int64_t panel = 0; panel < batch.count * down * across; ++panel) {
@@ -120,7 +121,7 @@ void transposeAll(const T* from, const MatrixBatch& batch, T* to) {
       Panel<T>::transpose(source, batch.columns, rows, columns,
                           bypassCache ? buffer.data() : target, bypassCache ? stride : batch.rows);
       if (!bypassCache) continue;
-      const std::int64_t stretches = rows == batch.rows ? 1 : columns;
+      const std::int64_t stretches = down == 1 ? 1 : columns;
       for (std::int64_t i = 0; i < stretches; ++i)
         Panel<T>::streamOut(&buffer[i * stride], rows * columns / stretches,
                             target + i * batch.rows);
