@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "kernels/cpu/tuning.h"
 #include "kernels/error.h"
 
 namespace grapnel {
@@ -67,7 +68,7 @@ Quantized run(const QuantizedBatchNorm& problem) {
 
   Tensor y(DType::QInt32, x.dims());
   using Limits = std::numeric_limits<std::int32_t>;
-#pragma omp parallel for schedule(static)
+#pragma omp parallel for schedule(static) if (x.size() > cpu::tuning.resultsPerThread)
   for (std::int64_t row = 0; row < x.size(); row += std::max<std::int64_t>(channels, 1)) {
     for (std::int64_t c = 0; c < channels; ++c) {
       const std::int64_t value =

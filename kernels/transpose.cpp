@@ -8,6 +8,8 @@
 #include "kernels/cpu/strided_copy.h"
 #include "kernels/cpu/transpose.h"
 #include "kernels/error.h"
+#include "kernels/reference/arrays.h"
+#include "kernels/reference/switch.h"
 
 namespace grapnel {
 namespace {
@@ -41,6 +43,7 @@ std::optional<MatrixBatch> asMatrixBatch(const Dims& dims, const Dims& permutati
 }
 
 void transpose(const Tensor& from, const Dims& permutation, Tensor& to) {
+  if (ReferenceKernels::inUse()) return reference::transpose(from, permutation, to);
   const std::size_t size = byteSize(from.dtype());
   const auto batch = asMatrixBatch(from.dims(), permutation);
   if (batch && batch->rows > 1 && (size == 2 || size == 4))

@@ -14,17 +14,13 @@
 #include "kernels/cpu/aligned_floats.h"
 #include "kernels/cpu/machine.h"
 #include "kernels/cpu/sweeps.h"
+#include "kernels/cpu/tuning.h"
+#include "kernels/reference/batch_norm.h"
+#include "kernels/reference/switch.h"
 #include "kernels/vectors.h"
 
 namespace grapnel::cpu {
 namespace {
-
-// What a thread carries through both sweeps: it should fit the core's own cache.
-constexpr std::int64_t kTileBytes = std::int64_t{384} << 10;
-// A slice is written back to front in pieces of this size, since its end is still in the cache.
-constexpr std::int64_t kPieceBytes = std::int64_t{2} << 20;
-// Below this, waking a thread costs more than it saves.
-constexpr std::int64_t kBytesPerThread = std::int64_t{64} << 10;
 
 struct Range {
   std::int64_t begin = 0;
@@ -63,7 +59,8 @@ class Schedule {
         1 + (streams.side ? 1 : 0) + (streams.dy ? 1 : 0) + (streams.gate ? 1 : 0);
     elementBytes_ = inputs * static_cast<std::int64_t>(byteSize(streams.dtype));
     const std::int64_t bytes = shape.images * shape.groups * shape.length * elementBytes_;
-    threads_ = static_cast<int>(std::clamp<std::int64_t>(bytes / kBytesPerThread, 1, threads()));
+    threads_ =
+        static_cast<int>(std::clamp<std::int64_t>(bytes / tuning.normBytesPerThread, 1, threads()));
     streams_.beyondCache = !staysInCache(bytes + bytes / inputs);
   }
 
@@ -83,7 +80,7 @@ class Schedule {
   void runByChannels() {
     const std::int64_t groupBytes = shape_.images * shape_.length * elementBytes_;
     std::int64_t perTile =
-        std::clamp<std::int64_t>(kTileBytes / groupBytes, 1, shape_.groups / threads_);
+        std::clamp<std::int64_t>(tuning.tileBytes / groupBytes, 1, shape_.groups / threads_);
     // Tiles that begin on a cache line share none with their neighbours.
     const std::int64_t aligned = perLine_ / std::gcd(shape_.length, perLine_);
     if (perTile > aligned) perTile -= perTile % aligned;
@@ -132,7 +129,7 @@ class Schedule {
       const Tile tile = slice(index, threads_);
       const bool backwards = pivots_ && shape_.groups == 1;
       const std::int64_t pieces =
-          backwards ? 1 + tile.elements.size() * elementBytes_ / kPieceBytes : 1;
+          backwards ? 1 + tile.elements.size() * elementBytes_ / tuning.pieceBytes : 1;
       for (std::int64_t piece = pieces - 1; piece >= 0; --piece)
         write({tile.images, tile.groups,
                tile.elements.part(piece, pieces, kRowsAtOnce * std::max(slots_, perLine_))});
@@ -256,10 +253,30 @@ const void* dataOrNull(const std::optional<Tensor>& tensor) {
   return tensor ? tensor->data() : nullptr;
 }
 
+// Rounds the reference's values into the tensors that the caller holds.
+void store(const Tensor& from, Tensor& to) {
+  convert(from.data(), from.dtype(), to.data(), to.dtype(), to.size());
+}
+
+void store(const BatchNormResult& from, BatchNormResult& to) {
+  using Result = BatchNormResult;
+  for (Tensor Result::* part :
+       {&Result::y, &Result::mean, &Result::variance, &Result::usedMean, &Result::usedVariance})
+    store(from.*part, to.*part);
+}
+
+void store(const BatchNormGradientResult& from, BatchNormGradientResult& to) {
+  using Result = BatchNormGradientResult;
+  for (Tensor Result::* part : {&Result::dx, &Result::dScale, &Result::dOffset})
+    store(from.*part, to.*part);
+  if (from.dSide && to.dSide) store(*from.dSide, *to.dSide);
+}
+
 }  // namespace
 
 void run(const BatchNorm& problem, BatchNormResult& result) {
   if (problem.x.size() == 0) return fillForEmptyData(result);
+  if (ReferenceKernels::inUse()) return store(reference::run(problem), result);
   const Geometry shape = geometryOf(problem);
   const ForwardVectors vectors = vectorsOf(problem, result);
   const Streams streams{.dtype = problem.x.dtype(),
@@ -290,6 +307,7 @@ void run(const BatchNorm& problem, BatchNormResult& result) {
 
 void run(const BatchNormGradient& problem, BatchNormGradientResult& result) {
   if (problem.x.size() == 0) return fillForEmptyData(result);
+  if (ReferenceKernels::inUse()) return store(reference::run(problem), result);
   const Geometry shape = geometryOf(problem);
   const GradientVectors vectors = vectorsOf(problem, result);
   const auto count = static_cast<double>(shape.valuesPerChannel());

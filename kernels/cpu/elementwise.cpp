@@ -4,15 +4,14 @@
 #include <cstring>
 
 #include "kernels/cpu/row_functions.h"
+#include "kernels/cpu/tuning.h"
 #include "kernels/error.h"
+#include "kernels/reference/elementwise.h"
+#include "kernels/reference/switch.h"
 #include "kernels/view.h"
 
 namespace grapnel::cpu {
 namespace {
-
-// What is converted at once, and stays in the first cache.
-constexpr std::int64_t kChunk = 1024;
-constexpr std::int64_t kElementsPerThread = 1 << 14;
 
 struct Axis {
   std::int64_t size = 1;
@@ -43,17 +42,18 @@ void sweep(void (*function)(const Row<T>&), DType working, const Tensor& a, cons
   std::vector<Axis> outer = axesOf(y.dims(), a, b);
   const Axis inner = outer.back();
   outer.pop_back();
-  const std::int64_t chunks = (inner.size + kChunk - 1) / kChunk;
+  const std::int64_t chunk = tuning.chunk;
+  const std::int64_t chunks = (inner.size + chunk - 1) / chunk;
   const auto read = [working](const Tensor& from, std::int64_t first, std::int64_t count,
                               T* scratch) -> const T* {
     if (from.dtype() == working) return from.data<T>() + first;
     convert(from.data() + first * byteSize(from.dtype()), from.dtype(), scratch, working, count);
     return scratch;
   };
-#pragma omp parallel for schedule(static) if (y.size() > kElementsPerThread)
+#pragma omp parallel for schedule(static) if (y.size() > tuning.resultsPerThread)
   for (std::int64_t task = 0; task < y.size() / inner.size * chunks; ++task) {
-    const std::int64_t start = task % chunks * kChunk;
-    const std::int64_t count = std::min(kChunk, inner.size - start);
+    const std::int64_t start = task % chunks * chunk;
+    const std::int64_t count = std::min(chunk, inner.size - start);
     std::int64_t aFirst = start * inner.aStride;
     std::int64_t bFirst = start * inner.bStride;
     std::int64_t rest = task / chunks;
@@ -61,7 +61,7 @@ void sweep(void (*function)(const Row<T>&), DType working, const Tensor& a, cons
       aFirst += rest % axis->size * axis->aStride;
       bFirst += rest % axis->size * axis->bStride;
     }
-    T scratch[3][kChunk];
+    T scratch[3][Tuning::kLongestChunk];
     const std::int64_t first = task / chunks * inner.size + start;
     const T* left = read(a, aFirst, inner.aStride == 0 ? 1 : count, scratch[0]);
     const T* right = &a == &b ? left : read(b, bFirst, inner.bStride == 0 ? 1 : count, scratch[1]);
@@ -96,7 +96,9 @@ Tensor apply(std::string_view function, const Tensor& a, const Tensor& b, double
   if (integers && (function.ends_with("Div") || function.ends_with("Mod")) &&
       std::ranges::count(b.cast(DType::Int64).toDoubles(), 0) > 0)
     fail("an integer is divided by zero");
-  Tensor y(row->isTest ? DType::Bool : a.dtype(), broadcastDims(a.dims(), b.dims()));
+  const DType result = row->isTest ? DType::Bool : a.dtype();
+  if (ReferenceKernels::inUse()) return reference::apply(function, a, b, alpha, result);
+  Tensor y(result, broadcastDims(a.dims(), b.dims()));
   if (y.size() == 0) return y;
   if (integers) {
     sweep(row->onIntegers, DType::Int64, a, b, alpha, y);

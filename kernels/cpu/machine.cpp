@@ -9,6 +9,8 @@
 #include <filesystem>
 #include <fstream>
 
+#include "kernels/cpu/tuning.h"
+
 namespace grapnel::cpu {
 
 void setThreads(int count) { omp_set_num_threads(count > 0 ? count : omp_get_num_procs()); }
@@ -29,7 +31,8 @@ std::size_t lastLevelCacheBytes() {
 bool staysInCache(std::size_t bytes) {
   // Other cores use the last cache too, and a virtual machine does not see how many they are.
   constexpr std::size_t kMostForAThread = std::size_t{10} << 20;
-  return bytes <= std::min(lastLevelCacheBytes() / 2, kMostForAThread * threads());
+  return bytes <= tuning.cacheBytes.value_or(
+                      std::min(lastLevelCacheBytes() / 2, kMostForAThread * threads()));
 }
 
 double memoryBytes() {

@@ -8,7 +8,10 @@
 #include <ranges>
 
 #include "kernels/cpu/strided_copy.h"
+#include "kernels/cpu/tuning.h"
 #include "kernels/error.h"
+#include "kernels/reference/arrays.h"
+#include "kernels/reference/switch.h"
 #include "kernels/transpose.h"
 #include "kernels/view.h"
 
@@ -42,9 +45,8 @@ void combine(Reduction reduction, const T* from, double* into, std::int64_t coun
 template <class T>
 void reduceMiddle(Reduction reduction, const T* from, std::int64_t length, std::int64_t inner,
                   Tensor& totals) {
-  constexpr std::int64_t kElementsPerThread = 1 << 15;
   const bool adds = reduction == Reduction::Sum || reduction == Reduction::Mean;
-#pragma omp parallel for schedule(static) if (totals.size() * length > kElementsPerThread)
+#pragma omp parallel for schedule(static) if (totals.size() * length > tuning.movesPerThread)
   for (std::int64_t outer = 0; outer < totals.size() / inner; ++outer) {
     const T* block = from + outer * length * inner;
     double* into = totals.data<double>() + outer * inner;
@@ -106,6 +108,7 @@ void findExtremes(const Tensor& values, std::int64_t length, std::int64_t inner,
 }  // namespace
 
 Tensor reduce(Reduction reduction, const Tensor& x, const Dims& axes) {
+  if (ReferenceKernels::inUse()) return reference::reduce(reduction, x, axes);
   Dims dims = x.dims();
   Dims order(x.rank());
   std::iota(order.begin(), order.end(), 0);

@@ -4,7 +4,10 @@
 #include <cmath>
 
 #include "kernels/cpu/strided_copy.h"
+#include "kernels/cpu/tuning.h"
 #include "kernels/error.h"
+#include "kernels/reference/arrays.h"
+#include "kernels/reference/switch.h"
 
 namespace grapnel::cpu {
 namespace {
@@ -53,7 +56,9 @@ Tensor carry(const Tensor& given, std::int64_t height, std::int64_t width, Sampl
   const int corners = sampling.bilinear ? 4 : 1;
   const std::vector<Tap> rows = tapsOf(source[1], resized[1], sampling);
   const std::vector<Tap> columns = tapsOf(source[2], resized[2], sampling);
-#pragma omp parallel for schedule(static) if (!backwards)
+  if (ReferenceKernels::inUse())
+    return (backwards ? reference::resizeGradient : reference::resize)(x, height, width, sampling);
+#pragma omp parallel for schedule(static) if (!backwards && y.size() > tuning.resultsPerThread)
   for (std::int64_t line = 0; line < resized[0] * resized[1]; ++line) {
     const Tap& row = rows[line % resized[1]];
     for (std::int64_t column = 0; column < resized[2]; ++column) {

@@ -4,7 +4,6 @@
 
 #include <cmath>
 #include <limits>
-#include <unordered_map>
 
 namespace grapnel::cpu {
 namespace {
@@ -90,7 +89,7 @@ constexpr double kSeluDepth = 1.7580993408473768;
 }  // namespace
 
 // NOLINTNEXTLINE(readability-function-cognitive-complexity): it is a table.
-const RowFunction* findRowFunction(std::string_view name) {
+const std::unordered_map<std::string_view, RowFunction>& rowFunctions() {
   static const std::unordered_map<std::string_view, RowFunction> kFunctions = {
       {"Exp", byEigen([](const auto& x) { return x.exp(); })},
       {"Log", byEigen([](const auto& x) { return x.log(); })},
@@ -181,8 +180,12 @@ const RowFunction* findRowFunction(std::string_view name) {
       {"RsqrtGrad", real([](auto y, auto dy) { return -dy * y * y * y / 2; })},
       {"ReciprocalGrad", real([](auto y, auto dy) { return -dy * y * y; })},
   };
-  const auto found = kFunctions.find(name);
-  return found == kFunctions.end() ? nullptr : &found->second;
+  return kFunctions;
+}
+
+const RowFunction* findRowFunction(std::string_view name) {
+  const auto found = rowFunctions().find(name);
+  return found == rowFunctions().end() ? nullptr : &found->second;
 }
 
 }  // namespace grapnel::cpu

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string_view>
+#include <unordered_map>
 
 namespace grapnel::cpu {
 
@@ -26,6 +27,7 @@ struct RowFunction {
   bool isTest = false;
 };
 
+const std::unordered_map<std::string_view, RowFunction>& rowFunctions();
 // Null where there is none of that name.
 const RowFunction* findRowFunction(std::string_view name);
 

@@ -4,11 +4,12 @@
 #include <cstring>
 #include <ranges>
 
+#include "kernels/cpu/tuning.h"
+#include "kernels/reference/arrays.h"
+#include "kernels/reference/switch.h"
+
 namespace grapnel::cpu {
 namespace {
-
-constexpr std::int64_t kCopiesPerThread = 1 << 15;
-constexpr std::int64_t kShortRow = 64;
 
 struct CopiedAxis {
   std::int64_t size = 1;
@@ -29,7 +30,7 @@ void copyRow(const std::byte* from, std::byte* to, const CopiedAxis& axis, std::
     std::memcpy(to, from, axis.size * bytes);
     return;
   }
-  if (axis.from == 0 && axis.to == bytes && axis.size > kShortRow) {
+  if (axis.from == 0 && axis.to == bytes && axis.size > tuning.shortRow) {
     // One element fills the row, and what is filled doubles with each copy.
     const std::int64_t whole = axis.size * bytes;
     std::memcpy(to, from, bytes);
@@ -57,6 +58,7 @@ Dims stridesOf(const Dims& dims) {
 
 void copyStrided(const Dims& dims, std::size_t elementBytes, const Strided<const std::byte>& from,
                  const Strided<std::byte>& to) {
+  if (ReferenceKernels::inUse()) return reference::copyStrided(dims, elementBytes, from, to);
   const auto bytes = static_cast<std::int64_t>(elementBytes);
   // Neighbouring dimensions that are contiguous on both sides become one.
   std::vector<CopiedAxis> axes{{}};
@@ -77,7 +79,7 @@ void copyStrided(const Dims& dims, std::size_t elementBytes, const Strided<const
   const CopiedAxis inner = axes.back();
   axes.pop_back();
 
-#pragma omp parallel for schedule(static) if (elements > kCopiesPerThread)
+#pragma omp parallel for schedule(static) if (elements > tuning.movesPerThread)
   for (std::int64_t row = 0; row < elements / inner.size; ++row) {
     const std::byte* source = from.first;
     std::byte* target = to.first;

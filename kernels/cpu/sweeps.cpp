@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "kernels/cpu/aligned_floats.h"
+#include "kernels/cpu/tuning.h"
 
 // clang-format off
 #undef HWY_TARGET_INCLUDE
@@ -42,9 +43,8 @@ struct Factors {
 template <class Visitor>
 HWY_INLINE std::int64_t inStreams(std::int64_t first, std::int64_t length, std::int64_t period,
                                   Visitor visit) {
-  constexpr std::int64_t kStreamLength = 32768;
   // An odd number of rows keeps the streams out of each other's sets in the cache.
-  const std::int64_t longest = (kStreamLength / period | 1) * period;
+  const std::int64_t longest = (tuning.streamLength / period | 1) * period;
   for (std::int64_t left = length / period / kRowsAtOnce * period; left > 0; left -= longest) {
     const std::int64_t apart = std::min(left, longest);
     for (std::int64_t row = 0; row < apart; row += period) visit(first + row, apart);

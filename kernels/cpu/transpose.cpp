@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "kernels/cpu/machine.h"
+#include "kernels/cpu/tuning.h"
 
 // clang-format off
 #undef HWY_TARGET_INCLUDE
@@ -23,8 +24,6 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-constexpr std::int64_t kPanelElements = 1 << 15;
-constexpr std::int64_t kPanelSide = 256;
 constexpr std::int64_t kCacheLine = 64;
 
 template <class T>
@@ -94,17 +93,17 @@ template <class T>
 void transposeAll(const T* from, const MatrixBatch& batch, T* to) {
   const std::int64_t elements = batch.count * batch.rows * batch.columns;
   const bool bypassCache = !staysInCache(2 * elements * sizeof(T));
-  const std::int64_t width = std::min(
-      batch.columns, batch.rows <= 2 * kPanelSide
-                         ? std::max<std::int64_t>(kPanelElements / batch.rows / 16 * 16, 16)
-                         : kPanelSide);
-  const std::int64_t height = batch.rows <= 2 * kPanelSide
-                                  ? batch.rows
-                                  : std::min(batch.rows, kPanelElements / width / 32 * 32);
+  const auto otherSide = [](std::int64_t side, std::int64_t unit) {
+    return std::max(tuning.panelElements / side / unit * unit, unit);
+  };
+  const bool isLow = batch.rows <= 2 * tuning.panelSide;
+  const std::int64_t width =
+      std::min(batch.columns, isLow ? otherSide(batch.rows, 16) : tuning.panelSide);
+  const std::int64_t height = isLow ? batch.rows : std::min(batch.rows, otherSide(width, 32));
   const std::int64_t across = (batch.columns + width - 1) / width;
   const std::int64_t down = (batch.rows + height - 1) / height;
 
-#pragma omp parallel if (elements > 2 * kPanelElements)
+#pragma omp parallel if (elements > 2 * tuning.movesPerThread)
   {
     // Padded, or rows whose length is a power of two would compete for the same cache sets.
     const std::int64_t stride = down == 1 ? height : height + 16;

@@ -1,9 +1,14 @@
 #include "kernels/onednn/layers.h"
 
 #include <algorithm>
+#include <numeric>
 
+#include "kernels/cpu/tuning.h"
 #include "kernels/error.h"
 #include "kernels/onednn/api.h"
+#include "kernels/reference/elementwise.h"
+#include "kernels/reference/layers.h"
+#include "kernels/reference/switch.h"
 #include "kernels/view.h"
 
 namespace grapnel::onednn {
@@ -41,7 +46,8 @@ Layer zeros(DType dtype, const Dims& dims) {
 // oneDNN counts the holes of a dilation.
 Dims gapsOf(const Window& window) {
   Dims gaps = window.dilations;
-  for (auto& gap : gaps) --gap;
+  // oneDNN refuses a gap as wide as the image, though a window of one element has none.
+  for (std::size_t i = 0; i < gaps.size(); ++i) gaps[i] = window.size[i] == 1 ? 0 : gaps[i] - 1;
   return gaps;
 }
 
@@ -137,6 +143,24 @@ Layer convolutionIn(DType dtype, const Tensor& x, const Tensor& filter, const Wi
   };
 }
 
+Layer referenceConvolution(const Tensor& filter, const Window& window,
+                           const std::optional<Tensor>& bias, Activation activation) {
+  return [=](const Tensor& x) {
+    const auto applied = [](std::string_view function, const Tensor& a, const Tensor& b) {
+      return reference::apply(function, a, b, 0, DType::Float64);
+    };
+    Tensor y = reference::convolution(asFloats(x), filter, window);
+    if (bias) {
+      Dims alongChannels(y.rank(), 1);
+      alongChannels[channelAxis(window.layout, y.rank())] = bias->size();
+      y = applied("Add", y, bias->reshaped(alongChannels));
+    }
+    if (activation != Activation::None)
+      y = applied(activation == Activation::Relu ? "Relu" : "Relu6", y, y);
+    return y.cast(kFloat);
+  };
+}
+
 dnnl::algorithm algorithmOf(Pooling pooling) {
   return pooling == Pooling::Max ? dnnl::algorithm::pooling_max
                                  : dnnl::algorithm::pooling_avg_exclude_padding;
@@ -177,6 +201,8 @@ Layer prepareConvolution(const Tensor& x, const Tensor& filter, const Window& wi
   if (bias && (filter.rank() == 0 || bias->dims() != Dims{filter.dims().back()}))
     fail("a bias of shape {} does not fit its filter", toString(bias->dims()));
   const auto floats = bias ? std::optional(asFloats(*bias)) : std::nullopt;
+  if (ReferenceKernels::inUse())
+    return referenceConvolution(asFloats(filter), window, floats, activation);
   return guarded([&] {
     const Layer narrow = x.dtype() == DType::BFloat16
                              ? convolutionIn(x.dtype(), x, filter, window, floats, activation)
@@ -187,6 +213,9 @@ Layer prepareConvolution(const Tensor& x, const Tensor& filter, const Window& wi
 
 Tensor convolutionInputGradient(const Dims& input, const Tensor& filter, const Tensor& dy,
                                 const Window& window) {
+  if (ReferenceKernels::inUse())
+    return reference::convolutionInputGradient(input, asFloats(filter), asFloats(dy), window)
+        .cast(kFloat);
   return guarded([&] {
     Tensor dx(kFloat, input);
     const Operands operands(input, filter.dims(), window, kFloat);
@@ -203,6 +232,9 @@ Tensor convolutionInputGradient(const Dims& input, const Tensor& filter, const T
 
 Tensor convolutionFilterGradient(const Tensor& x, const Dims& filter, const Tensor& dy,
                                  const Window& window) {
+  if (ReferenceKernels::inUse())
+    return reference::convolutionFilterGradient(asFloats(x), filter, asFloats(dy), window)
+        .cast(kFloat);
   return guarded([&] {
     Tensor dFilter = Tensor::filled(kFloat, filter, 0);
     const Operands operands(x.dims(), filter, window, kFloat);
@@ -222,6 +254,10 @@ Tensor convolutionFilterGradient(const Tensor& x, const Dims& filter, const Tens
 Layer preparePool(Pooling pooling, const Tensor& x, const Window& window) {
   const Dims output = window.outputDims(x.dims(), channelsOf(x.dims(), window));
   if (std::ranges::count(output, 0) > 0) return zeros(kFloat, output);
+  if (ReferenceKernels::inUse())
+    return [=](const Tensor& input) {
+      return reference::pool(pooling, asFloats(input), window).cast(kFloat);
+    };
   return guarded([&]() -> Layer {
     const auto planned =
         planPool(dnnl::prop_kind::forward_inference, pooling, x.dims(), output, window);
@@ -237,6 +273,8 @@ Layer preparePool(Pooling pooling, const Tensor& x, const Window& window) {
 Tensor poolGradient(Pooling pooling, const Tensor& x, const Tensor& dy, const Window& window) {
   checkGradient(dy, window.outputDims(x.dims(), channelsOf(x.dims(), window)));
   if (dy.size() == 0) return Tensor::filled(kFloat, x.dims(), 0);
+  if (ReferenceKernels::inUse())
+    return reference::poolGradient(pooling, x, asFloats(dy), window).cast(kFloat);
   return guarded([&] {
     const auto forward =
         planPool(dnnl::prop_kind::forward_training, pooling, x.dims(), dy.dims(), window);
@@ -266,6 +304,10 @@ Tensor multiply(const Tensor& a, bool transposeA, const Tensor& b, bool transpos
   dims.insert(dims.end(),
               {a.dims().end()[transposeA ? -1 : -2], b.dims().end()[transposeB ? -2 : -1]});
   if (a.size() == 0 || b.size() == 0) return Tensor::filled(kFloat, dims, 0);
+  const double steps = std::accumulate(dims.begin(), dims.end(), 1.0, std::multiplies()) *
+                       static_cast<double>(a.dims().end()[transposeA ? -2 : -1]);
+  if (ReferenceKernels::inUse() && steps <= cpu::tuning.longestPlainProduct)
+    return reference::multiply(asFloats(a), transposeA, asFloats(b), transposeB);
   return guarded([&] {
     Tensor y(kFloat, dims);
     const memory::desc left = describeMatrices(a.dims(), dims.size(), transposeA);
@@ -275,6 +317,8 @@ Tensor multiply(const Tensor& a, bool transposeA, const Tensor& b, bool transpos
             {{DNNL_ARG_SRC, wrap(left, asFloats(a))},
              {DNNL_ARG_WEIGHTS, wrap(right, asFloats(b))},
              {DNNL_ARG_DST, wrap(result, y)}});
+    if (ReferenceKernels::inUse())
+      reference::checkProduct(asFloats(a), transposeA, asFloats(b), transposeB, y);
     return y;
   });
 }

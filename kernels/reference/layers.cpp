@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <limits>
+#include <random>
 
-#include "kernels/cpu/elementwise.h"
 #include "kernels/cpu/strided_copy.h"
 #include "kernels/error.h"
-#include "kernels/transpose.h"
+#include "kernels/reference/elementwise.h"
+#include "kernels/reference/positions.h"
 #include "kernels/view.h"
 
 namespace grapnel::reference {
@@ -80,11 +81,62 @@ void forEachProduct(const Dims& input, const Dims& filter, const Dims& output, c
 Tensor wide(const Tensor& tensor) { return tensor.cast(DType::Float64); }
 Tensor zeros(const Dims& dims) { return Tensor::filled(DType::Float64, dims, 0); }
 
-Tensor swapLastTwo(const Tensor& matrices) {
-  Dims order(matrices.rank());
-  std::iota(order.begin(), order.end(), 0);
-  std::swap(order.back(), order.end()[-2]);
-  return transpose(matrices, order);
+// Calls visit(element of x, element of y) for each value that a pool's window covers.
+template <class Visitor>
+void forEachPooled(const Dims& input, const Dims& output, const Window& window, Visitor visit) {
+  const Images x(input, window);
+  const Images y(output, window);
+  slide(x, y, window, [&](Index from, Index, Index to) {
+    for (Index channel = 0; channel < x.channels; ++channel)
+      visit(from + channel * x.channelStride, to + channel * y.channelStride);
+  });
+}
+
+// Divides each value by the number of those that its window covers.
+Tensor perPooled(const Tensor& values, const Dims& input, const Window& window) {
+  Tensor counts = zeros(values.dims());
+  forEachPooled(input, values.dims(), window,
+                [&](Index, Index to) { ++counts.data<double>()[to]; });
+  return apply("RealDiv", wide(values), counts, 0, DType::Float64);
+}
+
+// The matrices of an operand, each as rows × columns once it is transposed.
+struct Matrices {
+  Matrices(const Dims& dims, bool transposed)
+      : batch(dims.begin(), dims.end() - 2),
+        rows(dims.end()[transposed ? -1 : -2]),
+        columns(dims.end()[transposed ? -2 : -1]),
+        transposed(transposed) {}
+
+  Index at(Index matrix, Index row, Index column) const {
+    return matrix * rows * columns + (transposed ? column * rows + row : row * columns + column);
+  }
+
+  Dims batch;
+  Index rows;
+  Index columns;
+  bool transposed;
+};
+
+template <class T>
+Tensor productIn(DType dtype, const Tensor& a, const Matrices& left, const Tensor& b,
+                 const Matrices& right) {
+  const Dims batch = broadcastDims(left.batch, right.batch);
+  Dims dims = batch;
+  dims.insert(dims.end(), {left.rows, right.columns});
+  const Tensor wideA = a.cast(dtype);
+  const Tensor wideB = b.cast(dtype);
+  Tensor y = Tensor::filled(dtype, dims, 0);
+  forEachPosition(batch, [&](Index matrix, const Dims& position) {
+    const Index ofA = indexAt(position, left.batch);
+    const Index ofB = indexAt(position, right.batch);
+    for (Index row = 0; row < left.rows; ++row)
+      for (Index k = 0; k < left.columns; ++k)
+        for (Index column = 0; column < right.columns; ++column)
+          y.data<T>()[(matrix * left.rows + row) * right.columns + column] +=
+              wideA.data<T>()[left.at(ofA, row, k)] * wideB.data<T>()[right.at(ofB, k, column)];
+  });
+  return y;
 }
 
 }  // namespace
@@ -120,39 +172,78 @@ Tensor convolutionFilterGradient(const Tensor& x, const Dims& filter, const Tens
 
 Tensor pool(onednn::Pooling pooling, const Tensor& x, const Window& window) {
   const bool averages = pooling == onednn::Pooling::Average;
-  const Images input(x.dims(), window);
-  const Images output(window.outputDims(x.dims(), input.channels), window);
-  Tensor y = Tensor::filled(DType::Float64, output.dims, averages ? 0 : -HUGE_VAL);
-  Tensor counts = zeros(output.dims);
-  slide(input, output, window, [&, values = wide(x)](Index from, Index, Index to) {
-    for (Index channel = 0; channel < input.channels; ++channel) {
-      const double value = values.data<double>()[from + channel * input.channelStride];
-      const Index at = to + channel * output.channelStride;
-      y.data<double>()[at] =
-          averages ? y.data<double>()[at] + value : std::max(y.data<double>()[at], value);
-      ++counts.data<double>()[at];
-    }
+  const Dims output = window.outputDims(x.dims(), Images(x.dims(), window).channels);
+  Tensor y = Tensor::filled(DType::Float64, output, averages ? 0 : -HUGE_VAL);
+  forEachPooled(x.dims(), output, window, [&, values = wide(x)](Index from, Index to) {
+    const double value = values.data<double>()[from];
+    double& total = y.data<double>()[to];
+    total = averages ? total + value : std::max(total, value);
   });
-  return averages ? cpu::apply("RealDiv", y, counts) : y;
+  return averages ? perPooled(y, x.dims(), window) : y;
 }
 
-// A sum of outer products, one for each step along the inner dimension.
+Tensor poolGradient(onednn::Pooling pooling, const Tensor& x, const Tensor& dy,
+                    const Window& window) {
+  Tensor dx = zeros(x.dims());
+  if (pooling == onednn::Pooling::Average) {
+    forEachPooled(x.dims(), dy.dims(), window,
+                  [&, shares = perPooled(dy, x.dims(), window)](Index from, Index to) {
+                    dx.data<double>()[from] += shares.data<double>()[to];
+                  });
+    return dx;
+  }
+  // The first of equal values takes the whole gradient.
+  std::vector<Index> largest(dy.size(), -1);
+  forEachPooled(x.dims(), dy.dims(), window, [&, values = x.toDoubles()](Index from, Index to) {
+    if (largest[to] < 0 || values[from] > values[largest[to]]) largest[to] = from;
+  });
+  const std::vector<double> gradients = dy.toDoubles();
+  for (Index to = 0; to < dy.size(); ++to)
+    if (largest[to] >= 0) dx.data<double>()[largest[to]] += gradients[to];
+  return dx;
+}
+
 Tensor multiply(const Tensor& a, bool transposeA, const Tensor& b, bool transposeB) {
   if (a.rank() < 2 || b.rank() < 2 ||
       a.dims().end()[transposeA ? -2 : -1] != b.dims().end()[transposeB ? -1 : -2])
     fail("matrices of the shapes {} and {} cannot be multiplied", toString(a.dims()),
          toString(b.dims()));
-  const Tensor left = transposeA ? swapLastTwo(a) : a;
-  const Tensor right = transposeB ? swapLastTwo(b) : b;
-  Dims column = left.dims();
-  Dims row = right.dims();
-  column.back() = row.end()[-2] = 1;
-  Tensor y = Tensor::filled(a.dtype(), broadcastDims(column, row), 0);
-  for (Index k = 0; k < left.dims().back(); ++k)
-    y = cpu::apply(
-        "Add", y,
-        cpu::apply("Mul", View(left).narrow(-1, k, 1).copy(), View(right).narrow(-2, k, 1).copy()));
-  return y;
+  const Matrices left(a.dims(), transposeA);
+  const Matrices right(b.dims(), transposeB);
+  // Unsigned integers wrap round to the same bits as signed ones.
+  return (isFloating(a.dtype()) ? productIn<double>(DType::Float64, a, left, b, right)
+                                : productIn<std::uint64_t>(DType::UInt64, a, left, b, right))
+      .cast(a.dtype());
+}
+
+void checkProduct(const Tensor& a, bool transposeA, const Tensor& b, bool transposeB,
+                  const Tensor& y) {
+  constexpr Index kSamples = 4096;
+  constexpr double kRounding = 1e-4;
+  using Limits = std::numeric_limits<float>;
+  const Matrices left(a.dims(), transposeA);
+  const Matrices right(b.dims(), transposeB);
+  std::mt19937_64 random(0);
+  for (Index sample = 0; sample < std::min(kSamples, y.size()); ++sample) {
+    Dims position;
+    for (const Index size : y.dims()) position.push_back(static_cast<Index>(random() % size));
+    const Dims batch(position.begin(), position.end() - 2);
+    const Index ofA = indexAt(batch, left.batch);
+    const Index ofB = indexAt(batch, right.batch);
+    double sum = 0;
+    double magnitude = 0;
+    for (Index k = 0; k < left.columns; ++k) {
+      const double term =
+          static_cast<double>(a.data<float>()[left.at(ofA, position.end()[-2], k)]) *
+          b.data<float>()[right.at(ofB, k, position.back())];
+      sum += term;
+      magnitude += std::abs(term);
+    }
+    const double got = y.data<float>()[indexAt(position, y.dims())];
+    const bool agrees = std::abs(got - sum) <= kRounding * magnitude + Limits::min();
+    if (magnitude <= Limits::max() && !agrees)
+      fail("the fast kernel gives {} for an element of a matrix product that is {}", got, sum);
+  }
 }
 
 }  // namespace grapnel::reference

@@ -11,7 +11,12 @@ Tensor convolutionInputGradient(const Dims& input, const Tensor& filter, const T
 Tensor convolutionFilterGradient(const Tensor& x, const Dims& filter, const Tensor& dy,
                                  const onednn::Window& window);
 Tensor pool(onednn::Pooling pooling, const Tensor& x, const onednn::Window& window);
+Tensor poolGradient(onednn::Pooling pooling, const Tensor& x, const Tensor& dy,
+                    const onednn::Window& window);
 // Of any type of number, in that type.
 Tensor multiply(const Tensor& a, bool transposeA, const Tensor& b, bool transposeB);
+// Fails where a seeded sample of the elements of `y` is not that of the product. All are float32.
+void checkProduct(const Tensor& a, bool transposeA, const Tensor& b, bool transposeB,
+                  const Tensor& y);
 
 }  // namespace grapnel::reference
