@@ -6,10 +6,22 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 
 #include "kernels/cpu/tuning.h"
+
+// An idle OpenMP thread spins for milliseconds, and on a busy machine keeps the thread that it
+// waits for from a core. libgomp has no call to shorten that, and reads its setting before `main`
+// could set one. So the setting gets its default here.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's name is reserved.
+extern "C" char* getenv(const char* name) noexcept {
+  static char briefSpin[] = "1000";
+  char* value = secure_getenv(name);
+  const bool isSpin = std::string_view(name) == "GOMP_SPINCOUNT";
+  return isSpin && !value && !secure_getenv("OMP_WAIT_POLICY") ? briefSpin : value;
+}
 
 namespace grapnel::cpu {
 
