@@ -6,44 +6,21 @@
 
 #include "core/analysis/units.h"
 #include "core/analysis/validate.h"
-#include "core/graph/words.h"
 #include "core/ops/ports.h"
+#include "core/tflite/ops/limits.h"
 #include "core/tflite/ops/ops.h"
 #include "core/tflite/ops/twins.h"
 
 namespace grapnel::tflite {
-
-namespace {
-
-// The most dimensions that LiteRT's kernels take.
-constexpr std::pair<int, std::string_view> kRanks[] = {
-    {4,
-     "EQUAL GREATER GREATER_EQUAL LESS LESS_EQUAL LOGICAL_AND LOGICAL_OR NOT_EQUAL POW PRELU "
-     "FLOOR_DIV FLOOR_MOD SQUARED_DIFFERENCE"},
-    {5, "BATCH_MATMUL DIV MAXIMUM MINIMUM MIRROR_PAD PAD PADV2 SELECT_V2 SLICE STRIDED_SLICE"},
-    {6, "ADD MUL SUB TRANSPOSE"},
-    {8, "BROADCAST_TO RESHAPE REVERSE_V2"}};
-
-// Operands of one shape are taken as flat.
-bool minds(const Graph& graph, const Node& node) {
-  return node.op->layout.form != LayoutForm::Broadcast ||
-         std::ranges::any_of(node.inputs, [&](Port input) {
-           return !provablyEqual(graph.typeOf(input).shape, node.output().shape);
-         });
-}
-
-}  // namespace
 
 std::string breachAt(const Graph& graph, const Node& node) {
   if (!isTfLite(node) || !node.op->registered || node.has(Trait::Implicit)) return "";
   if (!hasDeclaredInputs(node))
     return fmt::format("{} has {}, which does not fit a {}.", node.name,
                        counted(node.inputs.size(), "input"), node.op->name);
-  for (const auto& [rank, ops] : kRanks)
-    if (node.output().shape.rank() > rank && hasWord(ops, node.op->name) && minds(graph, node))
-      return fmt::format("{} has {} dimensions, and a {} takes {}.", node.name,
-                         node.output().shape.rank(), node.op->name, rank);
-  if (node.op->layout.form != LayoutForm::Broadcast && !node.is(Kind::Concat)) return "";
+  if (const std::string limit = brokenLimitAt(graph, node); !limit.empty())
+    return fmt::format("{} {}.", node.name, limit);
+  if (!broadcasts(*node.op) && !node.is(Kind::Concat)) return "";
   for (int input = dataInputOf(node) + 1; input < node.inputCount(); ++input)
     if (std::string breach =
             checkType(graph, node, input, graph.inputType(node, dataInputOf(node)).dtype);

@@ -45,6 +45,7 @@ std::string_view optionsTableOf(const Op& op);
 const Op* twinOf(const Op& op);
 // Whether it only moves or picks values, so that they keep their quantization.
 bool onlyMoves(const Op& op);
+inline bool broadcasts(const Op& op) { return op.layout.form == LayoutForm::Broadcast; }
 
 // The input whose type most of its results have.
 int dataInputOf(const Node& node);

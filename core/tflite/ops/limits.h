@@ -1,0 +1,27 @@
+// What LiteRT 2.4 takes both with its builtin kernels and with XNNPACK.
+#pragma once
+
+#include <string>
+
+#include "core/graph/graph.h"
+
+namespace grapnel::tflite {
+
+// The types that Grapnel converts, and of which the limits speak.
+bool isUsualType(DType dtype);
+// As the type of its data, with no quantization.
+bool takesType(const Op& op, DType dtype);
+int highestRankOf(const Op& op);
+
+bool hasTooManyDimensions(const Graph& graph, const Node& node);
+// LiteRT has raised the ranks of some ops without giving them a new version.
+bool needsNewestRuntime(const Graph& graph, const Node& node);
+// The dimension in which a slice ends at 0, which XNNPACK takes for the far end.
+std::optional<int> misreadEndOf(const Graph& graph, const Node& node);
+
+// Each ends a sentence on the node, as "has 7 dimensions, and a SOFTMAX takes 6", or is empty. The
+// first says what LiteRT refuses or always gets wrong, and the second why some values may overflow.
+std::string brokenLimitAt(const Graph& graph, const Node& node);
+std::string riskOfOverflowAt(const Graph& graph, const Node& node);
+
+}  // namespace grapnel::tflite
