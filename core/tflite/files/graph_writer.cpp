@@ -52,6 +52,8 @@ class Tables {
   // The first is always empty.
   std::vector<Record> buffers{Record("Buffer")};
   std::vector<Record> codes;
+  // Of the ops that the source did not have.
+  Release oldestRuntime{"1.5.0"};
 
  private:
   std::unordered_map<std::string_view, std::int64_t> buffersByData_;
@@ -212,6 +214,9 @@ class GraphWriter {
     }
     writeOptions(node, operation);
     const std::int64_t version = record ? record->version : lowestVersion(graph_, node);
+    if (!record)
+      tables_.oldestRuntime = std::max(tables_.oldestRuntime,
+                                       oldestRuntimeFor(graph_, node, static_cast<int>(version)));
     return operation.set("opcode_index", tables_.codeFor(*node.op, version))
         .setIntegers("inputs", inputs)
         .setIntegers("outputs", outputs);
@@ -257,6 +262,25 @@ void carryMetadata(const FileRecord& source, Tables& tables, Record& root,
   if (!buffers.empty()) root.setIntegers("metadata_buffer", buffers);
 }
 
+// A source that names no release may have ops that need any.
+void stateOldestRuntime(bool isNewFile, Tables& tables, Record& root,
+                        std::vector<std::string>& notes) {
+  constexpr std::string_view kName = "min_runtime_version";
+  constexpr std::size_t kLength = 16;
+  std::vector<Record>& entries = root.editChildren("metadata");
+  if (isNewFile) entries.emplace_back("Metadata").set("name", Bytes(std::string(kName)));
+  for (Record& entry : entries) {
+    if (entry.text("name") != kName ||
+        tables.oldestRuntime <= Release(tables.buffers[entry.integer("buffer")].text("data")))
+      continue;
+    std::string text = tables.oldestRuntime.text();
+    notes.push_back(
+        fmt::format("It needs the runtime of TensorFlow Lite {}, or a later one.", text));
+    text.resize(kLength);
+    entry.set("buffer", tables.bufferFor(Bytes(text)));
+  }
+}
+
 }  // namespace
 
 Record encodeModel(const Model& model, std::vector<std::string>& notes) {
@@ -276,6 +300,7 @@ Record encodeModel(const Model& model, std::vector<std::string>& notes) {
           .set("name", Bytes(std::string(kBorderMetadata)))
           .set("buffer", tables.bufferFor(Bytes(orders)));
   }
+  stateOldestRuntime(source == nullptr, tables, root, notes);
   root.set("buffers", std::move(tables.buffers)).set("operator_codes", std::move(tables.codes));
   return root;
 }
