@@ -173,6 +173,10 @@ class GraphWriter {
   Dim declareResult(NodeId id) {
     const Port value = pastIdentities(graph_[id].inputs.at(0));
     const std::string name = graph_.nameOf({id, 0});
+    // XNNPACK widens such a weight for its own ops only, and never fills the tensor.
+    if (const Node& maker = graph_[value.node];
+        maker.is(Kind::Dequantize) && graph_.producer(maker, 0).constant())
+      return declare(copyOf(value), {id, 0});
     const auto [known, isNew] =
         borderNames_.try_emplace(value, indices_.contains(value) ? graph_.nameOf(value) : name);
     if (known->second != name) return declare(copyOf(value), {id, 0});
