@@ -74,7 +74,8 @@ bool hasUnusualOptions(const Node& node) {
 Variety varietyFor(const Graph& graph, const Node& node) {
   if (hasUnusualOptions(node)) return Variety::Inert;
   const std::vector<QuantizationPtr> all = quantizationsAround(graph, node);
-  const bool isAlike = all.empty() || node.is("SHAPE") ||
+  const bool ignoresScale = node.is("SHAPE") || (node.is("CAST") && !quantizationOfOutput(node));
+  const bool isAlike = all.empty() || ignoresScale ||
                        (onlyMoves(*node.op) && all[0]->scales.size() == 1 &&
                         std::ranges::count(all, all[0]) == std::ssize(all));
   if (!isAlike) return hasIntegerKernel(graph, node) ? Variety::Quantized : Variety::Inert;

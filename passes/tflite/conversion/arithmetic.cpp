@@ -5,6 +5,7 @@
 #include "core/graph/words.h"
 #include "core/onnx/ops/ops.h"
 #include "core/ops/shapes.h"
+#include "passes/tflite/conversion/division.h"
 #include "passes/tflite/conversion/exporting.h"
 #include "passes/tflite/conversion/lowering.h"
 
@@ -44,27 +45,12 @@ Port inTurn(Lowering& to) {
   return to.node.is("Mean") ? to.op("DIV", {total, to.number(to.node.inputCount())}) : total;
 }
 
-// LiteRT divides no int64, but sizes fit in less.
-Port divide(Lowering& to) {
-  const DType dtype = to.typeOf(to.input(0));
-  if (dtype == DType::Int64 && !to.graph.typeOf(to.input(0)).values)
-    fail("TFLite does not divide int64 values");
-  const DType narrow = dtype == DType::Int64 ? DType::Int32 : dtype;
-  return to.cast(to.op("DIV", {to.cast(to.input(0), narrow), to.cast(to.input(1), narrow)}), dtype);
-}
-
-Port modulo(Lowering& to) {
-  if (to.node.integer("fmod") == 0) return to.op("FLOOR_MOD", to.node.inputs);
-  if (to.typeOf(to.input(0)) != DType::Float32)
-    fail("TFLite has no remainder of integers that keeps their sign");
-  const Port rest = to.op("FLOOR_MOD", {to.op("ABS", {to.input(0)}), to.op("ABS", {to.input(1)})});
-  return to.op("MUL", {rest, to.op("SIGN", {to.input(0)})});
-}
-
 Port power(Lowering& to) {
   const auto exponent = onnx::realsOf(to.graph, to.node, "Y");
   if (exponent == std::vector{2.0} && to.rankOf(to.input(1)) <= to.rankOf(to.input(0)))
     return to.op("MUL", {to.input(0), to.input(0)});
+  if (const DType dtype = to.typeOf(to.input(0)); dtype != DType::Float32)
+    fail("TFLite only squares {} values", toString(dtype));
   return to.op("POW", {to.input(0), to.cast(to.input(1), DType::Float32)});
 }
 
@@ -148,14 +134,7 @@ Port clip(Lowering& to) {
   return high == HUGE_VAL ? x : to.op("MINIMUM", {x, operand(2, "max")});
 }
 
-Port cast(Lowering& to) {
-  const DType dtype = to.node.output().dtype;
-  using enum DType;
-  if (dtype != Float32 && dtype != Int32 && dtype != Int64 && dtype != Bool && dtype != UInt8 &&
-      dtype != Int8)
-    fail("TFLite does not compute in {}", toString(dtype));
-  return to.cast(to.input(0), dtype);
-}
+Port cast(Lowering& to) { return to.cast(to.input(0), to.node.output().dtype); }
 
 Port reduce(Lowering& to) {
   const Node& node = to.node;
@@ -179,11 +158,14 @@ Port reduce(Lowering& to) {
 Port argExtreme(Lowering& to) {
   const auto axis = static_cast<int>(to.known(onnx::reducedAxes(to.graph, to.node)).at(0));
   const bool last = to.node.integer("select_last_index") != 0;
-  const Port x = last ? to.op("REVERSE_V2", {to.input(0), to.integers({axis})}) : to.input(0);
-  Port place = to.op(namesakeOf(to.node), {x, to.integer(axis)}, {{"output_type", DType::Int64}});
+  Port x = to.input(0);
+  const Port end =
+      to.op("SUB", {to.op("GATHER", {to.sizesOf(x), to.integer(axis)}), to.integer(1)});
   if (last)
-    place =
-        to.op("SUB", {to.cast(to.integer(subtract(to.shapeOf(x)[axis], 1)), DType::Int64), place});
+    x = to.op("GATHER", {x, to.op("RANGE", {end, to.integer(-1), to.integer(-1)})},
+              {{"axis", Dim{axis}}});
+  Port place = to.op(namesakeOf(to.node), {x, to.integer(axis)}, {{"output_type", DType::Int64}});
+  if (last) place = to.op("SUB", {to.cast(end, DType::Int64), place});
   return to.node.integer("keepdims") != 0 ? to.unsqueezed(place, axis) : place;
 }
 
@@ -204,6 +186,7 @@ Port softmax(Lowering& to) {
   const Port x = to.input(0);
   const Shape shape = to.shapeOf(x);
   const int axis = to.known(shape.resolveAxis(to.node.integer("axis")));
+  if (std::ranges::count(shape.dims(), 0) > 0) return x;
   // Before version 13, all the dimensions from `axis` on count as one.
   if (const Dim after = shapes::part(shape, axis + 1).elements();
       to.node.op->version < 13 && after != 1) {
@@ -219,29 +202,24 @@ Port softmax(Lowering& to) {
 
 Recipes arithmeticRecipes() {
   return {
-      {"Ceil Cos Exp Floor HardSwish Log PRelu Relu Round Sigmoid Sin Sqrt Tanh", "f", alike},
-      {"Abs Sign", "fi", alike},
-      {"Add Mul Neg Sub", "fil", alike},
-      {"Greater GreaterOrEqual Less LessOrEqual", "fil", compare},
-      {"Equal", "filb", compare},
-      {"Where", "filb", alike},
-      {"And Not Or Xor", "b", alike},
-      {"Max Min Sum", "fil", inTurn},
-      {"Mean", "f", inTurn},
-      {"Div", "fil", divide},
-      {"Mod", "fil", modulo},
-      {"Pow", "f", power},
-      {"Erf", "f", errorFunction},
-      {"Gelu IsNaN LeakyRelu Mish Reciprocal Softplus Softsign Swish Tan", "f", formula},
-      {"Celu Elu Selu", "f", exponentialUnit},
-      {"HardSigmoid", "f", hardSigmoid},
-      {"Clip", "fil", clip},
-      {"Cast CastLike", "filbq", cast},
-      {"ReduceMax ReduceMin ReduceProd ReduceSum", "fil", reduce},
-      {"ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMean ReduceSumSquare", "f", reduce},
-      {"ArgMax ArgMin", "fi", argExtreme},
-      {"CumSum", "fil", cumulativeSum},
-      {"LogSoftmax Softmax", "f", softmax}};
+      {"Abs Ceil Cos Exp Floor HardSwish Log Neg Not Relu Round Sigmoid Sign Sin Sqrt Tanh", alike},
+      {"Add And Mul Or PRelu Sub Where Xor", alike},
+      {"Equal Greater GreaterOrEqual Less LessOrEqual", compare},
+      {"Max Mean Min Sum", inTurn},
+      {"Div", divide},
+      {"Mod", modulo},
+      {"Pow", power},
+      {"Erf", errorFunction},
+      {"Gelu IsNaN LeakyRelu Mish Reciprocal Softplus Softsign Swish Tan", formula},
+      {"Celu Elu Selu", exponentialUnit},
+      {"HardSigmoid", hardSigmoid},
+      {"Clip", clip},
+      {"Cast CastLike", cast},
+      {"ReduceMax ReduceMin ReduceProd ReduceSum", reduce},
+      {"ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMean ReduceSumSquare", reduce},
+      {"ArgMax ArgMin", argExtreme},
+      {"CumSum", cumulativeSum},
+      {"LogSoftmax Softmax", softmax}};
 }
 
 }  // namespace grapnel::tflite

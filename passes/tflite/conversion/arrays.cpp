@@ -1,8 +1,11 @@
 // Recipes for the ops that make tensors, or move their elements about.
 
 #include "core/analysis/weights.h"
+#include "core/graph/words.h"
 #include "core/ops/shapes.h"
 #include "core/tflite/dialect.h"
+#include "core/tflite/ops/limits.h"
+#include "core/tflite/ops/ops.h"
 #include "kernels/view.h"
 #include "passes/tflite/conversion/lowering.h"
 
@@ -15,13 +18,46 @@ Port same(Lowering& to) {
   return to.input(0);
 }
 
-Port sizesOf(Lowering& to, Port x) { return to.op("SHAPE", {x}, {{"out_type", DType::Int32}}); }
 Port narrow(Lowering& to, int input) { return to.cast(to.input(input), DType::Int32); }
 
 // Item i is item places[i] of `first` followed by `second`.
 Port chosen(Lowering& to, Port first, Port second, const Dims& places) {
   const bool onlyFirst = places.empty() || std::ranges::max(places) < to.shapeOf(first)[0];
   return to.gathered(onlyFirst ? first : to.op("CONCATENATION", {first, second}), 0, places);
+}
+
+// Such a number is 0 only for a tensor that is empty anyway.
+bool isMadeOfSizes(const Graph& graph, Port tensor, int& nodesLeft) {
+  const Node& maker = graph[tensor.node];
+  const std::optional<Dims>& values = graph.typeOf(tensor).values;
+  if (maker.is("SHAPE") || (values && allKnown(*values))) return true;
+  return --nodesLeft > 0 && isTfLite(maker) &&
+         (onlyMoves(*maker.op) || hasWord("ADD CAST DIV MUL REDUCE_PROD", maker.op->name)) &&
+         (!maker.is("GATHER") || graph.producer(maker, 1).constant()) &&
+         std::ranges::all_of(maker.inputs,
+                             [&](Port input) { return isMadeOfSizes(graph, input, nodesLeft); });
+}
+
+// In ONNX, a 0 stands for the size that the input has there.
+Port targetOfReshape(Lowering& to) {
+  const Port x = to.input(0);
+  const Port target = narrow(to, 1);
+  if (to.node.integer("allowzero") != 0) return target;
+  const Dims values = to.known(onnx::integersOf(to.graph, to.node, "shape"));
+  const Dim count = std::ssize(values);
+  int nodesLeft = 256;
+  const bool hidesZeros = !isMadeOfSizes(to.graph, target, nodesLeft);
+  Dims copies;
+  Dims places;
+  for (Dim axis = 0; axis < count; ++axis) {
+    copies.push_back(axis < to.rankOf(x) ? count + axis : axis);
+    const bool mayCopy = values[axis] == 0 || (hidesZeros && values[axis] == kUnknown);
+    places.push_back(mayCopy ? copies.back() : axis);
+  }
+  if (!hidesZeros) return chosen(to, target, to.sizesOf(x), places);
+  const Port filledIn = to.op("SELECT_V2", {to.op("EQUAL", {target, to.integer(0)}),
+                                            chosen(to, target, to.sizesOf(x), copies), target});
+  return chosen(to, target, filledIn, places);
 }
 
 Port reshape(Lowering& to) {
@@ -40,18 +76,16 @@ Port reshape(Lowering& to) {
     return x;
   }
   if (node.is("Flatten")) {
-    const Port front =
-        to.gathered(sizesOf(to, x), 0,
-                    axesFrom(0, shapes::part(to.shapeOf(x), 0, node.integer("axis")).rank()));
-    const Port rows = to.op("REDUCE_PROD", {front, to.integers({0})}, {{"keep_dims", true}});
-    return to.op("RESHAPE", {x, to.op("CONCATENATION", {rows, to.integers({-1})})});
+    const int axis = shapes::part(to.shapeOf(x), 0, node.integer("axis")).rank();
+    const auto product = [&](int first, int last) {
+      return to.op("REDUCE_PROD",
+                   {to.gathered(to.sizesOf(x), 0, axesFrom(first, last)), to.integers({0})},
+                   {{"keep_dims", true}});
+    };
+    const Port rows = product(0, axis);
+    return to.op("RESHAPE", {x, to.op("CONCATENATION", {rows, product(axis, to.rankOf(x))})});
   }
-  // In ONNX, a 0 stands for the size that the input has there.
-  Dims places = to.known(onnx::integersOf(to.graph, node, "shape"));
-  for (Dim axis = 0; axis < std::ssize(places); ++axis)
-    places[axis] =
-        places[axis] == 0 && node.integer("allowzero") == 0 ? std::ssize(places) + axis : axis;
-  return to.op("RESHAPE", {x, chosen(to, narrow(to, 1), sizesOf(to, x), places)});
+  return to.op("RESHAPE", {x, targetOfReshape(to)});
 }
 
 Port measure(Lowering& to) {
@@ -71,7 +105,26 @@ Port fill(Lowering& to) {
                                                          : Tensor::filled(DType::Float32, {}, 0))});
 }
 
-Port range(Lowering& to) { return to.op("RANGE", to.node.inputs); }
+// LiteRT refuses a limit that lies behind the start, where ONNX gives no elements.
+Port range(Lowering& to) {
+  const auto scalar = [&](int input) { return to.reshaped(to.input(input), Shape::scalar()); };
+  const Port start = scalar(0);
+  const Port limit = scalar(1);
+  const Port step = scalar(2);
+  const Port above = to.op("MAXIMUM", {limit, start});
+  const Port below = to.op("MINIMUM", {limit, start});
+  const auto steps = onnx::realsOf(to.graph, to.node, "delta");
+  if (!steps) {
+    const Port rises = to.op("GREATER", {step, to.number(0)});
+    return to.op("RANGE", {start, to.op("SELECT_V2", {rises, above, below}), step});
+  }
+  if (steps->at(0) < 0) return to.op("RANGE", {start, below, step});
+  const Dim last = to.graph.typeOf(limit).values.value_or(Dims{kUnknown}).at(0);
+  const bool countsASize = onnx::realsOf(to.graph, to.node, "start") == std::vector{0.0} &&
+                           last != kUnknown && !isKnown(last);
+  return to.op("RANGE", {start, countsASize ? limit : above, step});
+}
+
 Port tile(Lowering& to) { return to.op("TILE", {to.input(0), narrow(to, 1)}); }
 
 Port expand(Lowering& to) {
@@ -94,28 +147,90 @@ Port concat(Lowering& to) {
   return to.op("CONCATENATION", to.node.inputs, {{"axis", Dim{axisOf(to)}}});
 }
 
+// Without given sizes, each part but the last has its share, rounded up.
+Port sizesOfParts(Lowering& to, const Dims& sizes) {
+  if (allKnown(sizes)) return to.integers(sizes);
+  if (to.has(1)) return narrow(to, 1);
+  const Dim count = std::ssize(sizes);
+  const Port whole = to.gathered(to.sizesOf(to.input(0)), 0, {axisOf(to)});
+  std::vector parts(
+      count - 1, to.op("DIV", {to.op("ADD", {whole, to.integer(count - 1)}), to.integer(count)}));
+  parts.push_back(to.op("SUB", {whole, to.op("MUL", {parts.at(0), to.integer(count - 1)})}));
+  return to.op("CONCATENATION", parts);
+}
+
 Port split(Lowering& to) {
   const Dims sizes = onnx::partsOfSplit(to.graph, to.node);
-  const bool isEven =
-      std::ranges::count(sizes, sizes[0]) == std::ssize(sizes) && (isKnown(sizes[0]) || !to.has(1));
+  if (sizes.size() == 1) return to.input(0);
+  const DType dtype = to.typeOf(to.input(0));
+  const Port x = takesType(dialect().op("SPLIT_V"), dtype) ? to.input(0) : narrow(to, 0);
+  const bool isEven = allKnown(sizes) ? std::ranges::count(sizes, sizes[0]) == std::ssize(sizes)
+                                      : !to.has(1) && !to.node.findAttribute("num_outputs");
   const Port axis = to.integer(axisOf(to));
+  // Older runtimes have no SPLIT of int64.
   Blueprint parts =
-      isEven && to.typeOf(to.input(0)) != DType::Int64
-          ? make("SPLIT", {axis, to.input(0)})
-          : make("SPLIT_V", {to.input(0), to.has(1) ? narrow(to, 1) : to.integers(sizes), axis});
+      isEven && dtype != DType::Int64 && to.rankOf(x) <= highestRankOf(dialect().op("SPLIT"))
+          ? make("SPLIT", {axis, x})
+          : make("SPLIT_V", {x, sizesOfParts(to, sizes), axis});
   parts.node.attributes.set("num_splits", Dim{std::ssize(sizes)});
   parts.node.outputs = std::vector<TensorType>(sizes.size());
-  return to.add(parts);
+  const Port first = to.add(parts);
+  for (int port = 1; port < std::ssize(sizes); ++port)
+    to.giveFurther(to.cast({first.node, port}, dtype));
+  return to.cast(first, dtype);
+}
+
+// The starts, ends or steps of a slice, with one for each dimension, in int32.
+Port boundsOfSlice(Lowering& to, const char* name, Dim otherwise, Dim farthest) {
+  const Node& node = to.node;
+  const int rank = to.rankOf(to.input(0));
+  const Dim count = std::ssize(to.known(onnx::integersOf(to.graph, node, "starts")));
+  const Dims axes = to.known(onnx::axesOf(to.graph, node, rank));
+  Dims places(rank, count);
+  for (Dim i = 0; i < count; ++i) places[axes.at(i)] = i;
+  if (!onnx::hasParameter(to.graph, node, name)) return to.integers(Dims(rank, otherwise));
+  if (std::optional<Dims> values = onnx::knownIntegersOf(to.graph, node, name)) {
+    values->push_back(otherwise);
+    for (Dim& place : places) place = std::clamp(values->at(place), -farthest, farthest);
+    return to.integers(places);
+  }
+  const Port given = to.input(onnx::inputIndex(node, name));
+  const auto bound = [&](Dim value) {
+    return to.constant(Tensor::filled(to.typeOf(given), {}, static_cast<double>(value)));
+  };
+  const Port within =
+      to.op("MAXIMUM", {to.op("MINIMUM", {given, bound(farthest)}), bound(-farthest)});
+  return chosen(to, to.cast(within, DType::Int32), to.integers({otherwise}), places);
+}
+
+// Both formats count a negative place from the end, and stop at the ends.
+Port sliceWhenRun(Lowering& to) {
+  // LiteRT adds a step to a place in int32.
+  constexpr Dim kLongestStep = 1 << 30;
+  const Port x = to.input(0);
+  Port first = boundsOfSlice(to, "starts", 0, INT32_MAX);
+  const Port last = boundsOfSlice(to, "ends", INT32_MAX, INT32_MAX);
+  const Port steps = boundsOfSlice(to, "steps", 1, kLongestStep);
+  const auto isAtLeast = [&](Port vector, Dim least) {
+    const std::optional<Dims>& values = to.graph.typeOf(vector).values;
+    return values && std::ranges::min(*values) >= least;
+  };
+  // Going backwards from before the first element, ONNX still takes that one.
+  if (!isAtLeast(steps, 1) && !isAtLeast(first, -1))
+    first = to.op("MAXIMUM", {first, to.op("NEG", {to.sizesOf(x)})});
+  return to.op("STRIDED_SLICE", {x, first, last, steps});
 }
 
 Port slice(Lowering& to) {
-  const Node& node = to.node;
+  constexpr int kMaskBits = 31;
   const Port x = to.input(0);
-  const std::vector<SliceRange> ranges = to.known(onnx::sliceRanges(to.graph, node));
+  if (to.rankOf(x) > kMaskBits) fail("TFLite slices {} dimensions at most", kMaskBits);
+  const std::vector<SliceRange> ranges = to.known(onnx::sliceRanges(to.graph, to.node));
   Dims begin;
   Dims end;
   Dims steps;
   Dim open = 0;
+  Dim whole = 0;
   bool isSettled = true;
   for (const SliceRange& range : ranges) {
     const Dim stop = add(range.start, multiply(range.count, range.stride));
@@ -123,38 +238,15 @@ Port slice(Lowering& to) {
         range.start == 0 && range.stride == 1 && range.count == to.shapeOf(x)[std::ssize(begin)];
     if (isWhole || (isKnown(stop) && range.stride < 0 && stop == range.stride))
       open |= Dim{1} << begin.size();
+    if (isWhole) whole |= Dim{1} << begin.size();
     isSettled = isSettled && (isWhole || isKnown(stop));
     begin.push_back(range.start);
     end.push_back(isKnown(stop) ? stop - range.stride + (range.stride > 0 ? 1 : -1) : 0);
     steps.push_back(range.stride);
   }
-  if (isSettled)
-    return to.op("STRIDED_SLICE", {x, to.integers(begin), to.integers(end), to.integers(steps)},
-                 {{"end_mask", open}});
-  // Both formats count a negative place from the end, and stop at the ends.
-  const Dim count = std::ssize(to.known(onnx::integersOf(to.graph, node, "starts")));
-  const Dims axes = to.known(onnx::axesOf(to.graph, node, to.rankOf(x)));
-  const auto spread = [&](const char* name, Dim otherwise) {
-    Dims places(ranges.size(), count);
-    for (Dim i = 0; i < count; ++i) places[axes.at(i)] = i;
-    if (!onnx::hasParameter(to.graph, node, name))
-      return to.integers(Dims(places.size(), otherwise));
-    if (std::optional<Dims> values = onnx::knownIntegersOf(to.graph, node, name)) {
-      values->push_back(otherwise);
-      for (Dim& place : places) place = values->at(place);
-      return to.integers(places);
-    }
-    const Port given = to.input(onnx::inputIndex(node, name));
-    const auto bound = [&](double value) {
-      return to.constant(Tensor::filled(to.typeOf(given), {}, value));
-    };
-    const Port within =
-        to.op("MAXIMUM", {to.op("MINIMUM", {given, bound(INT32_MAX)}), bound(-INT32_MAX)});
-    return chosen(to, to.cast(within, DType::Int32), to.integers({otherwise}), places);
-  };
-  const Port first = spread("starts", 0);
-  const Port last = spread("ends", INT32_MAX);
-  return to.op("STRIDED_SLICE", {x, first, last, spread("steps", 1)});
+  if (!isSettled) return sliceWhenRun(to);
+  return to.op("STRIDED_SLICE", {x, to.integers(begin), to.integers(end), to.integers(steps)},
+               {{"begin_mask", whole}, {"end_mask", open}});
 }
 
 Port pad(Lowering& to) {
@@ -213,7 +305,7 @@ Port gather(Lowering& to) {
     const Dim size = to.shapeOf(x)[axis];
     indices = fromTheFront(
         to, indices,
-        isKnown(size) ? to.integer(size) : to.op("GATHER", {sizesOf(to, x), to.integer(axis)}));
+        isKnown(size) ? to.integer(size) : to.op("GATHER", {to.sizesOf(x), to.integer(axis)}));
   }
   return to.op("GATHER", {x, indices}, {{"axis", Dim{axis}}});
 }
@@ -222,7 +314,7 @@ Port gatherNd(Lowering& to) {
   if (to.node.integer("batch_dims") != 0) fail("TFLite's GATHER_ND has no batch_dims");
   const Port x = to.input(0);
   const Port sizes = to.gathered(
-      sizesOf(to, x), 0, axesFrom(0, static_cast<int>(to.known(to.shapeOf(to.input(1))[-1]))));
+      to.sizesOf(x), 0, axesFrom(0, static_cast<int>(to.known(to.shapeOf(to.input(1))[-1]))));
   return to.op("GATHER_ND", {x, fromTheFront(to, narrow(to, 1), sizes)});
 }
 
@@ -236,7 +328,7 @@ Port triangle(Lowering& to) {
   const Port columns = places(-1);
   const Port offsets = to.op("SUB", {columns, to.unsqueezed(places(-2), 1)});
   const Port stays = to.op(to.node.integer("upper") != 0 ? "GREATER_EQUAL" : "LESS_EQUAL",
-                           {offsets, to.integer(diagonal)});
+                           {offsets, to.integer(std::clamp<Dim>(diagonal, -INT32_MAX, INT32_MAX))});
   return to.op("SELECT_V2", {stays, x, to.number(0)});
 }
 
@@ -261,22 +353,14 @@ Port moveBlocks(Lowering& to) {
 }  // namespace
 
 Recipes arrayRecipes() {
-  return {{"Dropout Identity", "filbq", same},
-          {"Flatten Reshape Squeeze Unsqueeze", "filbq", reshape},
-          {"Shape Size", "filbq", measure},
-          {"ConstantOfShape", "l", fill},
-          {"Range", "fil", range},
-          {"Tile", "filb", tile},
-          {"Expand", "filb", expand},
-          {"Transpose", "filbq", transpose},
-          {"Concat", "filbq", concat},
-          {"Split", "filq", split},
-          {"Slice", "filbq", slice},
-          {"Pad", "fil", pad},
-          {"Gather", "filbq", gather},
-          {"GatherND", "fil", gatherNd},
-          {"Trilu", "filb", triangle},
-          {"DepthToSpace SpaceToDepth", "filq", moveBlocks}};
+  return {{"Dropout Identity", same}, {"Flatten Reshape Squeeze Unsqueeze", reshape},
+          {"Shape Size", measure},    {"ConstantOfShape", fill},
+          {"Range", range},           {"Tile", tile},
+          {"Expand", expand},         {"Transpose", transpose},
+          {"Concat", concat},         {"Split", split},
+          {"Slice", slice},           {"Pad", pad},
+          {"Gather", gather},         {"GatherND", gatherNd},
+          {"Trilu", triangle},        {"DepthToSpace SpaceToDepth", moveBlocks}};
 }
 
 }  // namespace grapnel::tflite

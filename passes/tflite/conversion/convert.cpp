@@ -1,9 +1,12 @@
 #include "passes/tflite/conversion/convert.h"
 
 #include "core/analysis/units.h"
+#include "core/analysis/weights.h"
 #include "core/graph/words.h"
 #include "core/ops/ports.h"
+#include "core/runtime/executor.h"
 #include "core/tflite/dialect.h"
+#include "core/tflite/ops/limits.h"
 #include "core/tflite/ops/ops.h"
 #include "passes/tflite/conversion/gates.h"
 #include "passes/tflite/conversion/lowering.h"
@@ -12,18 +15,6 @@
 namespace grapnel::tflite {
 
 namespace {
-
-char letterOf(DType dtype) {
-  switch (dtype) {
-    case DType::Float32: return 'f';
-    case DType::Int32: return 'i';
-    case DType::Int64: return 'l';
-    case DType::Bool: return 'b';
-    case DType::Int8:
-    case DType::UInt8: return 'q';
-    default: return '?';
-  }
-}
 
 Match<Node> counterpartOf(const Graph& graph, const Node& node) {
   if (!node.is(Kind::Input) && !node.is(Kind::Result) && !node.constant()) return NotACandidate{};
@@ -75,19 +66,41 @@ const RecipeRow* findRecipe(const Node& node) {
   return found == kAll.end() || !node.op->kernel ? nullptr : &*found;
 }
 
+// Several of LiteRT's kernels take no empty tensor, and its result needs none of them.
+std::optional<Tensor> resultWithoutData(const Lowering& to) {
+  const auto isEmpty = [](const TensorType& type) {
+    return type.shape.isComplete() && type.shape.elements() == 0;
+  };
+  const auto empty = [](const TensorType& type) { return Tensor(type.dtype, type.shape.dims()); };
+  if (to.node.outputs.size() != 1) return std::nullopt;
+  if (isEmpty(to.node.output())) return empty(to.node.output());
+  if (!isEmpty(to.graph.inputType(to.node, 0))) return std::nullopt;
+  std::vector<Tensor> inputs;
+  for (const Port input : to.node.inputs) {
+    if (const ConstantPtr value = constantBehind(to.graph, input)) {
+      inputs.push_back(value->dense());
+    } else if (isEmpty(to.graph.typeOf(input))) {
+      inputs.push_back(empty(to.graph.typeOf(input)));
+    } else {
+      return std::nullopt;
+    }
+  }
+  return evaluate(to.node, inputs)[0];
+}
+
 Port follow(Lowering& to) {
   const Node& node = to.node;
   const RecipeRow* row = findRecipe(node);
   if (!row) fail("Grapnel knows no builtin ops that do its work");
   if (!hasDeclaredInputs(node) || node.inputs.empty()) fail("its inputs do not fit it");
-  if (const DType dtype = to.typeOf(to.input(node.is("Where") ? 1 : 0));
-      row->types.find(letterOf(dtype)) == std::string_view::npos)
-    fail("LiteRT does not do that on {} values", toString(dtype));
+  for (const DType dtype : {to.typeOf(to.input(0)), node.output().dtype})
+    if (!isUsualType(dtype)) fail("the conversion does not take {} values", toString(dtype));
   if (const std::string conflict = node.reader().shapeConflict(to.graph, node); !conflict.empty())
     fail("its shapes contradict each other");
-  const Port result = row->recipe(to);
+  const std::optional<Tensor> settled = resultWithoutData(to);
+  const Port result = settled ? to.constant(*settled) : row->recipe(to);
   for (const Use& use : to.graph.uses(node.id))
-    if (use.output > 0 && !node.is("Split")) fail("TFLite does not give its output {}", use.output);
+    if (use.output >= to.resultCount()) fail("TFLite does not give its output {}", use.output);
   if (!compatible(to.shapeOf(result), node.output().shape))
     fail("TFLite would give the shape {}", toString(to.shapeOf(result)));
   return result;

@@ -4,6 +4,7 @@
 #include "core/ops/einsum.h"
 #include "core/ops/shapes.h"
 #include "core/tflite/dialect.h"
+#include "core/tflite/ops/limits.h"
 #include "kernels/cpu/resize.h"
 #include "passes/tflite/conversion/lowering.h"
 #include "passes/tflite/padding.h"
@@ -155,7 +156,7 @@ Port transposedConvolution(Lowering& to) {
   const Port y = byGroups(to, x, [&](Port part, Port filter, Port bias) {
     Dims sizes = same ? slide.output : whole;
     sizes.push_back(to.shapeOf(filter)[1]);
-    const Port batch = to.gathered(to.op("SHAPE", {part}, {{"out_type", DType::Int32}}), 0, {0});
+    const Port batch = to.gathered(to.sizesOf(part), 0, {0});
     const Port shape = to.op("CONCATENATION", {batch, to.integers(sizes)});
     const Port weights = to.transposed(spreadOut(to, filter, slide),
                                        count == 3 ? Dims{2, 3, 4, 1, 0} : Dims{1, 2, 3, 0});
@@ -255,9 +256,9 @@ bool isWeight(const Lowering& to, Port x) {
 
 // The weights are out × in.
 Port fullyConnected(Lowering& to, Port x, Port weights, std::optional<Port> bias) {
-  const Port added =
-      bias ? *bias
-           : to.constant(Tensor::filled(DType::Float32, {to.known(to.shapeOf(weights)[0])}, 0));
+  const Dim outputs = to.shapeOf(weights)[0];
+  if (!bias && !isKnown(outputs)) return to.op("BATCH_MATMUL", {x, weights}, {{"adj_y", true}});
+  const Port added = bias ? *bias : to.constant(Tensor::filled(DType::Float32, {outputs}, 0));
   return to.op("FULLY_CONNECTED", {x, weights, added}, {{"keep_num_dims", to.rankOf(x) != 2}});
 }
 
@@ -411,6 +412,8 @@ Port resize(Lowering& to) {
   const onnx::Stretching stretching = to.known(onnx::stretchingOf(to.graph, to.node));
   Port x = to.input(0);
   const int rank = to.rankOf(x);
+  if (!isFloating(to.typeOf(x)) && to.node.text("mode") != "nearest")
+    fail("TFLite does not interpolate {} values as ONNX does", toString(to.typeOf(x)));
   std::map<int, onnx::Samples> samples;
   for (int axis = 0; axis < rank; ++axis) {
     if (stretching.scales[axis] == 1) continue;
@@ -419,7 +422,8 @@ Port resize(Lowering& to) {
       fail("it resizes a dimension of over {}", kLongest);
     samples[axis] = onnx::samplesOf(to.node, stretching, axis, size);
   }
-  for (int first = 2; first > 0 && rank == 4 && !samples.empty(); --first)
+  const bool isImageType = takesType(dialect().op("RESIZE_NEAREST_NEIGHBOR"), to.typeOf(x));
+  for (int first = 2; first > 0 && rank == 4 && isImageType && !samples.empty(); --first)
     if (const std::optional<Port> y = resizeImage(to, samples, first)) return *y;
   for (const auto& [axis, along] : samples) {
     const Port low = to.gathered(x, axis, along.lower);
@@ -437,17 +441,17 @@ Port resize(Lowering& to) {
 }  // namespace
 
 Recipes layerRecipes() {
-  return {{"Conv", "f", convolution},
-          {"ConvTranspose", "f", transposedConvolution},
-          {"AveragePool MaxPool", "f", pool},
-          {"GlobalAveragePool GlobalMaxPool", "f", globalPool},
-          {"MatMul", "f", matMul},
-          {"Gemm", "f", gemm},
-          {"Einsum", "f", einsum},
-          {"BatchNormalization", "f", batchNorm},
-          {"GroupNormalization InstanceNormalization", "f", groupNorm},
-          {"LayerNormalization RMSNormalization", "f", layerNorm},
-          {"Resize Upsample", "f", resize}};
+  return {{"Conv", convolution},
+          {"ConvTranspose", transposedConvolution},
+          {"AveragePool MaxPool", pool},
+          {"GlobalAveragePool GlobalMaxPool", globalPool},
+          {"MatMul", matMul},
+          {"Gemm", gemm},
+          {"Einsum", einsum},
+          {"BatchNormalization", batchNorm},
+          {"GroupNormalization InstanceNormalization", groupNorm},
+          {"LayerNormalization RMSNormalization", layerNorm},
+          {"Resize Upsample", resize}};
 }
 
 }  // namespace grapnel::tflite

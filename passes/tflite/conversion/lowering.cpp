@@ -10,8 +10,21 @@
 #include "core/tflite/ops/checker.h"
 #include "core/tflite/ops/ops.h"
 #include "kernels/transpose.h"
+#include "passes/tflite/conversion/legalize.h"
 
 namespace grapnel::tflite {
+
+namespace {
+
+// What the file stored of a tensor need not hold in TFLite, where it may be signed or turned.
+std::shared_ptr<const std::vector<Label>> namesOf(const Node& node) {
+  if (!node.labels) return nullptr;
+  auto labels = std::make_shared<std::vector<Label>>(*node.labels);
+  for (Label& label : *labels) label.stored = {};
+  return labels;
+}
+
+}  // namespace
 
 void Lowering::failOnOpenSizes() {
   fail("its sizes or parameters are not known; --input-shape may settle them");
@@ -49,7 +62,7 @@ Port Lowering::add(Blueprint blueprint) {
 }
 
 Port Lowering::op(std::string_view name, std::vector<Port> inputs, Attributes attributes) {
-  return add(make(name, std::move(inputs), std::move(attributes)));
+  return addWithinLimits(*this, make(name, std::move(inputs), std::move(attributes)).node);
 }
 
 Port Lowering::constant(const Tensor& value) {
@@ -76,7 +89,7 @@ Port Lowering::transposed(Port x, const Dims& permutation) {
   const bool isDequantized = graph_[x.node].is("DEQUANTIZE");
   const Port source = isDequantized ? graph_[x.node].inputs[0] : x;
   const ConstantPtr value = constantBehind(graph_, source);
-  if (!value) return add(dialect().transpose(x, permutation, typeOf(x)));
+  if (!value) return op("TRANSPOSE", {x, integers(permutation)});
   const ConstantPtr moved = Constant::of(transpose(value->dense(), permutation));
   if (!graph_.typeOf(source).quantization) return put(dialect().constant(moved));
   Quantization quantization = *graph_.typeOf(source).quantization;
@@ -87,11 +100,32 @@ Port Lowering::transposed(Port x, const Dims& permutation) {
   return isDequantized ? dequantized(weights) : weights;
 }
 
+// As a vector of one.
+std::optional<Port> Lowering::sizeWhenRun(Port x, Dim size) {
+  std::vector<Port> holders{x};
+  std::ranges::copy(node.inputs, std::back_inserter(holders));
+  for (const Port holder : holders) {
+    const Dims sizes = shapeOf(holder).dims();
+    if (const auto place = std::ranges::find(sizes, size); size != kUnknown && place != sizes.end())
+      return gathered(sizesOf(holder), 0, {place - sizes.begin()});
+  }
+  return std::nullopt;
+}
+
 Port Lowering::reshaped(Port x, const Shape& shape) {
   if (provablyEqual(shapeOf(x), shape)) return x;
+  if (!shape.hasRank()) failOnOpenSizes();
   const Dims sizes = withMinusOne(shape);
-  if (!shape.hasRank() || std::ranges::count(sizes, -1) > 1) failOnOpenSizes();
-  return op("RESHAPE", {x, integers(sizes)});
+  // Beside a 0, a −1 could be any size.
+  int mayInfer = std::ranges::count(sizes, 0) == 0 ? 1 : 0;
+  if (std::ranges::count(sizes, -1) <= mayInfer) return op("RESHAPE", {x, integers(sizes)});
+  std::vector<Port> parts;
+  for (const Dim size : shape.dims()) {
+    const std::optional<Port> part = isKnown(size) ? integers({size}) : sizeWhenRun(x, size);
+    if (!part && mayInfer-- == 0) failOnOpenSizes();
+    parts.push_back(part ? *part : integers({-1}));
+  }
+  return op("RESHAPE", {x, op("CONCATENATION", parts)});
 }
 
 Port Lowering::unsqueezed(Port x, int axis) {
@@ -150,7 +184,8 @@ Port Lowering::gathered(Port x, int axis, const Dims& places) {
 
 std::vector<NodeId> Lowering::neededFor(Port result) const {
   std::set<NodeId> needed;
-  for (std::vector open{result}; !open.empty();) {
+  std::vector<Port> open = further_;
+  for (open.push_back(result); !open.empty();) {
     const Port tensor = open.back();
     open.pop_back();
     if (isNew(tensor) && needed.insert(tensor.node).second)
@@ -185,8 +220,7 @@ void Lowering::replace(Draft& draft, Port result) const {
     if (id == heir) {
       added.id = ids[id] = node.id;
       added.name = node.name;
-      if (added.outputs.size() == node.outputs.size()) added.labels = node.labels;
-      added.reader().forgetStoredShapes(added);
+      if (added.outputs.size() == node.outputs.size()) added.labels = namesOf(node);
       draft.put(std::move(added));
     } else {
       const Dims* order = added.reader().permutation(graph_, graph_[id]);
@@ -200,7 +234,8 @@ void Lowering::replace(Draft& draft, Port result) const {
     }
   }
   for (const Use& use : readers)
-    draft.connect(use.consumer, use.input, placed({result.node, result.index + use.output}));
+    draft.connect(use.consumer, use.input,
+                  placed(use.output == 0 ? result : further_.at(use.output - 1)));
   if (!isNew(result)) draft.remove(node.id);
 }
 

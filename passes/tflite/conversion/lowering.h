@@ -31,7 +31,9 @@ class Lowering {
     return *std::move(parameter);
   }
 
+  // Fails where the node is beyond LiteRT's limits.
   Port add(Blueprint blueprint);
+  // Looks for another way first.
   Port op(std::string_view name, std::vector<Port> inputs, Attributes attributes = {});
 
   Port constant(const Tensor& value);
@@ -39,10 +41,13 @@ class Lowering {
   Port integer(Dim value);
   // Of the type of the node's first input.
   Port number(double value);
+  // In int32.
+  Port sizesOf(Port x) { return op("SHAPE", {x}, {{"out_type", DType::Int32}}); }
   Port attribute(std::string_view name) { return number(node.attribute<float>(name)); }
 
   // Each gives x itself where it would change nothing.
   Port transposed(Port x, const Dims& permutation);
+  // All open sizes but one must be among those of x or of the node's inputs.
   Port reshaped(Port x, const Shape& shape);
   Port unsqueezed(Port x, int axis);
   Port squeezed(Port x, int axis);
@@ -59,6 +64,10 @@ class Lowering {
     return transposed(x, permutationInto(Layout::ChannelsFirst, rankOf(x)));
   }
 
+  // For a node with several outputs.
+  void giveFurther(Port result) { further_.push_back(result); }
+  int resultCount() const { return 1 + static_cast<int>(further_.size()); }
+
   // The ops that the result needs, in their order: "TRANSPOSE, CONV_2D, TRANSPOSE".
   std::string describe(Port result) const;
   // The node that gives the result takes over the name of the ONNX node, and the one before it does
@@ -70,21 +79,20 @@ class Lowering {
   bool isNew(Port tensor) const { return tensor.node >= first_; }
   std::vector<NodeId> neededFor(Port result) const;
   Port put(Node added);
+  std::optional<Port> sizeWhenRun(Port x, Dim size);
 
   Graph graph_;
   NodeId first_;
   NodeId count_ = 0;
+  std::vector<Port> further_;
 };
 
-// It gives the first result. Where there are several, they are those of one node.
+// It gives the first result.
 using Recipe = Port (*)(Lowering&);
 
 struct RecipeRow {
   // ONNX's names, separated by spaces.
   std::string_view ops;
-  // The types of the data that LiteRT's kernels take: f for float32, i for int32, l for int64,
-  // b for bool, and q for int8 and uint8.
-  std::string_view types;
   Recipe recipe;
 };
 using Recipes = std::vector<RecipeRow>;

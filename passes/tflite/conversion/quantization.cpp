@@ -4,9 +4,11 @@
 #include "core/runtime/executor.h"
 #include "core/runtime/operations.h"
 #include "core/tflite/dialect.h"
+#include "core/tflite/ops/limits.h"
 #include "core/tflite/ops/ops.h"
 #include "kernels/cpu/elementwise.h"
 #include "passes/tflite/conversion/lowering.h"
+#include "passes/tflite/conversion/magnitudes.h"
 
 namespace grapnel::tflite {
 
@@ -47,13 +49,42 @@ std::optional<Tensor> valueOf(const Lowering& to) {
   return evaluate(to.node, inputs)[0];
 }
 
+// Scales or zero points as floats, shaped to broadcast over the node's input.
+template <class T>
+Port spread(Lowering& to, const std::vector<T>& values, int axis) {
+  const Tensor vector = Tensor::of(DType::Float32, {std::ssize(values)},
+                                   std::vector<double>(values.begin(), values.end()));
+  return to.constant(vector.size() == 1 ? vector.reshaped({})
+                                        : along(vector, axis, to.rankOf(to.input(0))));
+}
+
+// To the reals that the ends of the node's result stand for.
+Port clampedToType(Lowering& to, Port x, double scale, Dim zero) {
+  const Dim lowest = to.node.output().dtype == DType::Int8 ? -kSignShift : 0;
+  const auto real = [&](Dim step) { return to.number(scale * static_cast<double>(step - zero)); };
+  return to.op("MINIMUM", {to.op("MAXIMUM", {x, real(lowest)}), real(lowest + UINT8_MAX)});
+}
+
+// TFLite quantizes only weights by channel.
+Port quantizeByChannel(Lowering& to, const Quantization& quantization) {
+  const Port steps = to.op(
+      "ROUND", {to.op("DIV", {to.input(0), spread(to, quantization.scales, quantization.axis)})});
+  const Port shifted =
+      to.op("ADD", {steps, spread(to, quantization.zeroPoints, quantization.axis)});
+  return to.cast(clampedToType(to, shifted, 1, 0), to.node.output().dtype);
+}
+
 Port quantize(Lowering& to) {
+  constexpr double kMostSteps = 0x1p30;
   DType dtype = to.node.output().dtype;
-  if (dtype != DType::Int8 && dtype != DType::UInt8)
-    fail("TFLite's integer ops take 8 bits, and it gives {}", toString(dtype));
   if (const std::optional<Tensor> value = valueOf(to)) return to.constant(*value);
+  Port x = to.input(0);
+  if (to.typeOf(x) != DType::Float32) fail("TFLite quantizes only float32 values");
   Quantization quantization = to.known(parametersOf(to.graph, to.node));
-  if (quantization.scales.size() > 1) fail("TFLite quantizes only weights by channel");
+  if (quantization.scales.size() > 1) return quantizeByChannel(to, quantization);
+  // The builtin kernel counts the steps in int32 before it saturates them.
+  if (largestMagnitude(to.graph, x) > kMostSteps * quantization.scales[0])
+    x = clampedToType(to, x, quantization.scales[0], quantization.zeroPoints[0]);
   // The type of its zero point tells a reader that this was done.
   const bool readersCanTell = std::ranges::all_of(to.graph.uses(to.node.id), [&](const Use& use) {
     return onnx::hasInput(to.graph, to.graph[use.consumer], 2);
@@ -63,7 +94,7 @@ Port quantize(Lowering& to) {
     dtype = DType::Int8;
     quantization = madeSigned(quantization);
   }
-  Blueprint integers = make("QUANTIZE", {to.input(0)});
+  Blueprint integers = make("QUANTIZE", {x});
   setOutputType(integers.node, dtype, {std::make_shared<Quantization>(quantization)});
   return to.add(integers);
 }
@@ -79,7 +110,6 @@ Port dequantizeWeights(Lowering& to, ConstantPtr weights, Quantization quantizat
 }
 
 Port dequantize(Lowering& to) {
-  if (to.node.output().dtype != DType::Float32) fail("TFLite computes in float32");
   const Port x = to.input(0);
   const Quantization quantization = to.known(parametersOf(to.graph, to.node));
   if (const ConstantPtr weights = constantBehind(to.graph, x))
@@ -88,19 +118,16 @@ Port dequantize(Lowering& to) {
   if (const QuantizationPtr own = to.graph.typeOf(x).quantization;
       own && *own == (isShifted ? madeSigned(quantization) : quantization))
     return to.dequantized(x);
-  const auto spread = [&](const auto& values) {
-    const Tensor vector = Tensor::of(DType::Float32, {std::ssize(values)},
-                                     std::vector<double>(values.begin(), values.end()));
-    return to.constant(vector.size() == 1 ? vector.reshaped({})
-                                          : along(vector, quantization.axis, to.rankOf(x)));
-  };
-  const Port centered = to.op("SUB", {to.cast(x, DType::Float32), spread(quantization.zeroPoints)});
-  return to.op("MUL", {centered, spread(quantization.scales)});
+  Port steps = to.cast(x, DType::Float32);
+  if (quantization.zeroPoints != Dims(quantization.scales.size(), 0))
+    steps = to.op("SUB", {steps, spread(to, quantization.zeroPoints, quantization.axis)});
+  return to.op("MUL", {steps, spread(to, quantization.scales, quantization.axis)});
 }
 
 }  // namespace
 
 QuantizationPtr quantizationByReaders(const Graph& graph, Port tensor) {
+  if (!takesType(builtinOp("DEQUANTIZE"), graph.typeOf(tensor).dtype)) return {};
   std::optional<Quantization> agreed;
   for (const Use& use : graph.uses(tensor.node)) {
     const Node& reader = graph[use.consumer];
@@ -115,7 +142,7 @@ QuantizationPtr quantizationByReaders(const Graph& graph, Port tensor) {
 }
 
 Recipes quantizationRecipes() {
-  return {{"QuantizeLinear", "f", quantize}, {"DequantizeLinear", "qi", dequantize}};
+  return {{"QuantizeLinear", quantize}, {"DequantizeLinear", dequantize}};
 }
 
 }  // namespace grapnel::tflite
