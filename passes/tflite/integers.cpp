@@ -6,6 +6,7 @@
 #include "core/graph/words.h"
 #include "core/ops/ports.h"
 #include "core/tflite/dialect.h"
+#include "core/tflite/ops/limits.h"
 #include "core/tflite/ops/ops.h"
 #include "passes/tflite/layers.h"
 
@@ -64,6 +65,33 @@ Obstacle unfitWeights(const Graph& graph, const Node& layer, Port weights) {
   return std::nullopt;
 }
 
+// TFLite's kernels may add two products in 16 bits, so its weights must stay within ±127. Null
+// where they do.
+Match<ConstantPtr> symmetricWeights(const Graph& graph, const Node& layer, const Node& onIntegers) {
+  const Quantization& x = *graph.inputType(onIntegers, 0).quantization;
+  const std::vector<float>& scales = graph.inputType(onIntegers, 1).quantization->scales;
+  const Tensor stored = constantBehind(graph, onIntegers.inputs[1])->dense();
+  const std::span given(stored.data<std::int8_t>(), stored.size());
+  if (std::ranges::count(given, INT8_MIN) == 0) return ConstantPtr();
+  const bool isDepthwise = layer.is("DEPTHWISE_CONV_2D");
+  const Dim channels = Shape(stored.dims())[isDepthwise ? -1 : 0];
+  const double farthest = std::abs(static_cast<double>(x.zeroPoints[0]) + 0.5) + 127.5;
+  Tensor moved(DType::Int8, stored.dims());
+  std::vector<double> errors(channels);
+  for (Dim i = 0; i < stored.size(); ++i) {
+    moved.data<std::int8_t>()[i] = std::max<std::int8_t>(given[i], -INT8_MAX);
+    const Dim channel = isDepthwise ? i % channels : i / (stored.size() / channels);
+    if (given[i] == INT8_MIN)
+      errors[channel] += farthest * x.scales[0] * scales[channel % scales.size()];
+  }
+  if (std::ranges::max(errors) > onIntegers.output().quantization->scales[0])
+    return decline(
+        "{} has weights of −128, which TFLite's integer layers do not take, and −127 could change "
+        "its result by over a step",
+        layer);
+  return Constant::of(moved);
+}
+
 // In the steps of the sums that it is added to.
 Match<Node> integerBias(const Graph& graph, const Node& layer, const Node& onIntegers) {
   const ConstantPtr bias =
@@ -81,6 +109,32 @@ Match<Node> integerBias(const Graph& graph, const Node& layer, const Node& onInt
   }
   return quantizedConstant(Constant::of(Tensor::of(DType::Int32, bias->shape.dims(), steps)),
                            quantization);
+}
+
+std::string whyOnIntegers(const Node& maker, const Node& quantizer) {
+  return fmt::format(
+      "{} reads dequantized values, and {} quantizes its result, so it can work on the integers.",
+      maker, quantizer);
+}
+
+Match<Edit> integerLayer(const Graph& graph, const Node& quantizer, Node work) {
+  const Node& layer = makerOf(graph, quantizer);
+  Match<Node> bias = integerBias(graph, layer, work);
+  if (!bias) return *bias.declined();
+  Match<ConstantPtr> weights = symmetricWeights(graph, layer, work);
+  if (!weights) return *weights.declined();
+  std::vector<std::pair<int, Node>> operands{{2, *bias}};
+  if (*weights)
+    operands.emplace_back(1, quantizedConstant(*weights, *graph.inputType(work, 1).quantization));
+  return Edit{whyOnIntegers(layer, quantizer) +
+                  (*weights ? " Its weights of −128 become −127, as TFLite asks." : ""),
+              [&quantizer, work, operands](Draft& draft) mutable {
+                for (auto& [input, operand] : operands) {
+                  operand.name = fmt::format("{}/{}", quantizer, work.inputName(input));
+                  work.inputs[input] = draft.add(operand);
+                }
+                replaceWithMaker(draft, quantizer, {work});
+              }};
 }
 
 // Some kernels take only one quantization for their result.
@@ -119,20 +173,13 @@ Match<Edit> matchIntegerOp(const Context& context, const Node& node) {
           firstOf(context.servesOthers({maker.id}, graph[graph.uses(maker.id).front().consumer]),
                   isLayer ? unfitWeights(graph, maker, work.inputs[1]) : std::nullopt))
     return *obstacle;
-  Match<Node> bias = isLayer ? integerBias(graph, maker, work) : NotACandidate{};
-  if (bias.declined()) return *bias.declined();
   setOutputType(work, DType::Int8, output.quantization);
-  return Edit{
-      fmt::format("{} reads dequantized values, and {} quantizes its result, so it can work on the "
-                  "integers.",
-                  maker, node),
-      [&node, work, added = bias ? std::optional(*bias) : std::nullopt](Draft& draft) mutable {
-        if (added) {
-          added->name = node.name + "/bias";
-          work.inputs[2] = draft.add(*added);
-        }
-        replaceWithMaker(draft, node, {work});
-      }};
+  work.outputs = std::vector{output};
+  if (const std::string risk = riskOfOverflowAt(graph, work); !risk.empty())
+    return decline("On integers, {} {}", maker, risk);
+  return isLayer ? integerLayer(graph, node, work)
+                 : Edit{whyOnIntegers(maker, node),
+                        [&node, work](Draft& draft) { replaceWithMaker(draft, node, {work}); }};
 }
 
 void useIntegers(Context& context) {
