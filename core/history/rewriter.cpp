@@ -7,6 +7,7 @@
 
 #include "core/analysis/propagation.h"
 #include "core/graph/op_reader.h"
+#include "core/history/wide_readers.h"
 #include "core/ops/inference.h"
 
 namespace grapnel {
@@ -113,7 +114,10 @@ void Rewriter::commit(Rewrite rewrite) {
       for (const Use& use : target.uses(change.id))
         if (!use.isControl() && !drafts.contains(use.consumer)) readers.insert(use.consumer);
   for (const NodeId id : readers) touched.push_back(&target[id]);
-  propagateTypes(target, touched, reinfer, [&](const NodePtr& before) {
+  const auto infer = [&](const Graph& now, const Node& node) {
+    return isWideAndUnaffected(now, node, step.changes) ? node.outputs.all() : reinfer(now, node);
+  };
+  propagateTypes(target, touched, infer, [&](const NodePtr& before) {
     if (!drafts.contains(before->id)) step.changes.push_back({before->id, before, nullptr});
   });
 
