@@ -30,19 +30,23 @@ Chain chainEndingAt(const Context& context, const Node& last) {
   return chain;
 }
 
-std::optional<Rearrangement> simplest(const Graph& graph, std::span<const Node* const> chain,
+std::optional<Rearrangement> simplest(const Context& context, std::span<const Node* const> chain,
                                       bool transposeLast) {
+  const Graph& graph = context.graph;
   const Shape& source = graph.inputType(*chain.front(), 0).shape;
   if (!source.hasRank() || source.elements() == 0) return std::nullopt;
   Arrangement arrangement(source);
+  Dim highestRank = context.dialect.highestRank();
   for (const Node* node : chain) {
     if (const Dims* permutation = plainPermutation(graph, *node)) {
       arrangement.transpose(*permutation);
+      highestRank = std::max(highestRank, std::ssize(*permutation));
     } else if (!arrangement.reshape(node->output().shape)) {
       return std::nullopt;
     }
   }
   const Rearrangement plan = arrangement.simplest(transposeLast);
+  if (std::ssize(plan.permutation) > highestRank) return std::nullopt;
   const auto canBeSpelled = [](const std::optional<Shape>& shape) {
     return !shape || std::ranges::count(withMinusOne(*shape), -1) <= 1;
   };
@@ -74,7 +78,7 @@ Match<Edit> matchChain(const Context& context, const Node& last) {
     const auto transposes =
         std::ranges::count_if(chain, [](const Node* node) { return node->is(Kind::Transpose); });
     const std::optional<Rearrangement> plan =
-        transposes > 0 ? simplest(context.graph, chain, true) : std::nullopt;
+        transposes > 0 ? simplest(context, chain, true) : std::nullopt;
     if (plan && std::pair(plan->permutation.empty() ? 0 : 1, plan->nodes()) <
                     std::pair<int, int>(transposes, chain.size()))
       return replacing(
@@ -120,7 +124,7 @@ Match<Edit> matchCrossing(const Context& context, const Node& last) {
   const bool before = meetsTransposeBefore(graph, first);
   const bool after = meetsTransposeAfter(graph, last);
   if (sinks ? !after : !before || after) return NotACandidate{};
-  const std::optional<Rearrangement> plan = simplest(graph, pair, sinks);
+  const std::optional<Rearrangement> plan = simplest(context, pair, sinks);
   if (!plan || plan->nodes() > 2 || (sinks ? plan->after : plan->before)) return NotACandidate{};
   return replacing(
       first, last, *plan,
