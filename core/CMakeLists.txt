@@ -50,7 +50,7 @@ grapnel_layer(grapnel_core UNITS "runtime|verify|engines|kernels" tensorflow onn
 grapnel_precompile(grapnel_core)
 target_compile_definitions(grapnel_core PRIVATE QT_NO_KEYWORDS)
 target_include_directories(grapnel_core SYSTEM PRIVATE ${FLATBUFFERS_INCLUDE_DIR})
-# Qt Core decodes text, writes files atomically, matches expressions and starts the engines' worker.
+# Qt Core reads files, decodes text, matches expressions and starts the engines' worker.
 # No header of core shows it.
 target_link_libraries(grapnel_core PUBLIC grapnel_kernels PRIVATE grapnel_generated leveldb::leveldb nlohmann_json::nlohmann_json PkgConfig::Isal Qt6::Core)
 

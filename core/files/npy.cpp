@@ -10,6 +10,7 @@
 #include <numeric>
 #include <utility>
 
+#include "core/files/input_file.h"
 #include "core/files/output_file.h"
 #include "core/graph/shape.h"
 #include "kernels/error.h"
@@ -48,8 +49,8 @@ QString readHeader(QFile& file) {
 }
 
 Tensor read(const std::filesystem::path& path) {
-  QFile file(path);
-  if (!file.open(QFile::ReadOnly)) fail("{}", file.errorString().toStdString());
+  QFile file;
+  openToRead(file, path);
   const QString header = readHeader(file);
   const std::string type = field(header, R"('descr':\s*'([<>|=]\w+)')").toStdString();
   const auto* code = std::ranges::find(kCodes, type.substr(1), &Code::text);

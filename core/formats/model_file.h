@@ -14,6 +14,8 @@ Model readModel(const std::filesystem::path& path, const ModelChoice& choice = {
 
 // The file that holds its graph; empty for a model that was built here.
 std::filesystem::path fileOf(const Model& model);
+// That, with its external data, its checkpoint and its assets.
+std::vector<std::filesystem::path> filesOf(const Model& model);
 // "GraphDef", "SavedModel", "ONNX", "TFLite".
 std::string_view kindOfFile(const Model& model);
 
@@ -22,9 +24,11 @@ Format formatNamedBy(const std::filesystem::path& path);
 std::string_view extensionOf(Format format);
 // Fails where a file of this name cannot hold the model.
 void checkExtension(const Model& model, const std::filesystem::path& path);
+// Whether a model that is written to `output` may need the name `file`, for itself or its data.
+bool isPartOfOutput(const std::filesystem::path& file, const std::filesystem::path& output);
 
-// Writes it whole or not at all, and checks nothing: results go through `exportModel`. Gives a
-// sentence for each part of the source that had to be left behind.
+// Writes it whole or not at all, and does not validate it: results go through `exportModel`. Gives
+// a sentence for each part of the source that had to be left behind.
 std::vector<std::string> writeModel(const Model& model, const std::filesystem::path& path);
 
 }  // namespace grapnel

@@ -79,9 +79,12 @@ struct Loading {
 // The attribute of an input or an output whose layout was changed: its new order of dimensions.
 constexpr std::string_view kBorderPermutation = "_grapnel_permutation";
 
+class SourceFiles;
+
 // What a file held besides its nodes. Each dialect derives its own.
 struct ModelSource {
   std::filesystem::path path;
+  std::shared_ptr<const SourceFiles> files;
   // The graphs as they were read.
   std::deque<Function> original;
 };

@@ -1,7 +1,10 @@
 #include "core/onnx/files/external_data.h"
 
-#include <QFile>
+#include <QString>
+#include <set>
 
+#include "core/files/paths.h"
+#include "core/onnx/files/files.h"
 #include "kernels/error.h"
 
 namespace grapnel::onnx {
@@ -9,10 +12,6 @@ namespace grapnel::onnx {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool liesIn(const fs::path& path, const fs::path& folder) {
-  return std::ranges::mismatch(folder, path).in1 == folder.end();
-}
 
 std::optional<std::size_t> numberIn(const pb::Tensor& tensor, std::string_view key) {
   for (const pb::Entry& entry : tensor.external_data()) {
@@ -27,7 +26,7 @@ std::optional<std::size_t> numberIn(const pb::Tensor& tensor, std::string_view k
 
 }  // namespace
 
-const Bytes& DataFiles::map(const std::string& location) {
+Bytes DataFiles::map(const std::string& location) {
   std::error_code error;
   const fs::path folder = fs::weakly_canonical(model_.parent_path(), error);
   const fs::path named = (folder / location).lexically_normal();
@@ -36,25 +35,18 @@ const Bytes& DataFiles::map(const std::string& location) {
   if (!liesIn(named, folder) ||
       (!liesIn(path, folder) && !liesIn(path, fs::weakly_canonical(model_, error).parent_path())))
     fail("its external data {} lies outside the model's folder", location);
-  if (const auto known = mapped_.find(path); known != mapped_.end()) return known->second;
-  const auto file = std::make_shared<QFile>(path);
-  if (!fs::is_regular_file(path, error))
-    fail("its external data {} is not beside the model", location);
-  const bool opened = file->open(QFile::ReadOnly);
-  const auto size = static_cast<std::size_t>(file->size());
-  const auto* bytes =
-      opened && size > 0 ? reinterpret_cast<const char*>(file->map(0, file->size())) : "";
-  if (!opened || !bytes)
-    fail("its external data {} cannot be read: {}", location, file->errorString().toStdString());
-  // The mapping outlasts that, and a model may have a file for each of thousands of weights.
-  file->close();
-  return mapped_[path] = {{bytes, size}, file};
+  if (!isFile(path)) fail("its external data {} is not beside the model", location);
+  try {
+    return files_.map(path);
+  } catch (const Error& cause) {
+    fail("its external data {} cannot be read: {}", location, cause.what());
+  }
 }
 
 Bytes DataFiles::bytesOf(const pb::Tensor& tensor) {
   const auto entry = std::ranges::find(tensor.external_data(), "location", &pb::Entry::key);
   if (entry == tensor.external_data().end()) fail("its external data has no location");
-  const Bytes& whole = map(entry->value());
+  const Bytes whole = map(entry->value());
   const std::size_t offset = numberIn(tensor, "offset").value_or(0);
   const std::size_t length =
       numberIn(tensor, "length").value_or(whole.size() - std::min(offset, whole.size()));
@@ -72,15 +64,48 @@ void DataWriter::add(pb::Tensor& tensor, std::string_view bytes) {
   size_ += parts_.back().size();
   tensor.clear_external_data();
   tensor.set_data_location(1);
-  for (const auto& [key, value] : {std::pair{"location", location_},
+  for (const auto& [key, value] : {std::pair{"location", std::string()},
                                    {"offset", std::to_string(size_)},
                                    {"length", std::to_string(bytes.size())}}) {
     pb::Entry& entry = *tensor.add_external_data();
     entry.set_key(key);
     entry.set_value(value);
   }
+  tensors_.push_back(&tensor);
   parts_.push_back(bytes);
   size_ += bytes.size();
+}
+
+std::vector<OutputFile> DataWriter::placeBeside(const fs::path& model) {
+  if (tensors_.empty()) return {};
+  std::set<fs::path> folders;
+  for (const fs::path& name : namesOfOutput(model)) folders.insert(name.parent_path());
+  // The format holds the name as UTF-8.
+  const std::string stem = QString(realPath(model).filename().c_str()).toStdString();
+  const auto isUsable = [](const OutputFile& file) {
+    // ONNX's own loader refuses data behind a link of either kind.
+    const bool isLink =
+        isFile(file.path) && (fs::is_symlink(file.path) || fs::hard_link_count(file.path) > 1);
+    return !isLink && file.replacesNothing();
+  };
+  for (int number = 1;; ++number) {
+    const std::string name = stem + (number == 1 ? "" : fmt::format(".{}", number)) + ".data";
+    std::vector<OutputFile> files;
+    files.reserve(folders.size());
+    for (const fs::path& folder : folders) files.push_back({folder / name, parts_});
+    if (!std::ranges::all_of(files, isUsable)) continue;
+    for (pb::Tensor* tensor : tensors_) tensor->mutable_external_data(0)->set_value(name);
+    return files;
+  }
+}
+
+bool mayHoldDataOf(const fs::path& file, const fs::path& model) {
+  const fs::path real = realPath(file);
+  const bool isBeside = std::ranges::any_of(namesOfOutput(model), [&](const fs::path& name) {
+    return name.parent_path() == real.parent_path();
+  });
+  return isBeside && real.extension() == ".data" &&
+         real.filename().native().starts_with(realPath(model).filename().native() + ".");
 }
 
 }  // namespace grapnel::onnx

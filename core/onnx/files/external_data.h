@@ -1,9 +1,9 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 
-#include "core/graph/bytes.h"
+#include "core/files/output_file.h"
+#include "core/files/source_files.h"
 #include "core/onnx/files/onnx.pb.h"
 
 namespace grapnel::onnx {
@@ -13,30 +13,31 @@ inline bool isExternal(const pb::Tensor& tensor) { return tensor.data_location()
 // The files beside a model that hold its weights, mapped into memory.
 class DataFiles {
  public:
-  explicit DataFiles(std::filesystem::path model) : model_(std::move(model)) {}
+  DataFiles(std::filesystem::path model, SourceFiles& files)
+      : model_(std::move(model)), files_(files) {}
 
   // Fails, with the file's name, on one that is absent, short or outside the model's folder.
   Bytes bytesOf(const pb::Tensor& tensor);
-  const auto& mapped() const { return mapped_; }
 
  private:
-  const Bytes& map(const std::string& location);
+  Bytes map(const std::string& location);
 
   std::filesystem::path model_;
-  std::map<std::filesystem::path, Bytes> mapped_;
+  SourceFiles& files_;
 };
 
 // A file of weights in the making.
 class DataWriter {
  public:
-  explicit DataWriter(std::string location) : location_(std::move(location)) {}
-
-  // Makes the tensor refer to these bytes, which must outlive this.
+  // The tensor and the bytes must outlive this.
   void add(pb::Tensor& tensor, std::string_view bytes);
-  const std::vector<std::string_view>& parts() const { return parts_; }
+  // Makes the tensors refer to a file beside the model, under the first name that no other data
+  // has. Gives that file, twice where the model is a link into another folder, or none if it is
+  // empty.
+  std::vector<OutputFile> placeBeside(const std::filesystem::path& model);
 
  private:
-  std::string location_;
+  std::vector<pb::Tensor*> tensors_;
   std::vector<std::string_view> parts_;
   std::size_t size_ = 0;
 };

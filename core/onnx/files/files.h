@@ -12,7 +12,10 @@ bool isModelFile(const std::filesystem::path& path);
 // Weights in external files stay on disk until they are needed. Fails with the place and the cause.
 Model readModel(const std::filesystem::path& path);
 
-// With external data in PATH.data, where the source had some or the model passes 2 GB.
+// With external data, where the source had some or the model passes 2 GB: in PATH.data, or in
+// PATH.2.data and so on where other data has that name.
 std::vector<std::string> writeModel(const Model& model, const std::filesystem::path& path);
+// Whether the file has such a name.
+bool mayHoldDataOf(const std::filesystem::path& file, const std::filesystem::path& model);
 
 }  // namespace grapnel::onnx

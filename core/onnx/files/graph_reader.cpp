@@ -44,7 +44,7 @@ struct Library {
 
   FileRecord& record;
   Model& model;
-  DataFiles files{record.path};
+  DataFiles files;
   Opsets opsets = opsetsIn(record.shell.opset_import());
   NameSet functionNames;
   std::map<std::tuple<std::string, std::string, std::string>, int> functions;
@@ -300,10 +300,10 @@ class GraphReader {
 
 }  // namespace
 
-Model decodeModel(FileRecord& record) {
+Model decodeModel(FileRecord& record, SourceFiles& files) {
   Model model;
   model.signatures.emplace_back();
-  Library library{record, model};
+  Library library{record, model, {record.path, files}};
   // Before version 3, files named no opset.
   if (record.shell.opset_import().empty()) library.opsets[""] = 1;
   for (int index = 0; const pb::Function& function : record.shell.functions())
@@ -314,7 +314,6 @@ Model decodeModel(FileRecord& record) {
   bool fits = true;
   GraphReader(library, library.opsets, model.functions[0], fits)
       .read(*record.shell.mutable_graph(), {});
-  for (const auto& [path, bytes] : library.files.mapped()) record.dataFiles.insert(path);
   return model;
 }
 

@@ -5,6 +5,6 @@
 namespace grapnel::onnx {
 
 // Takes the nodes and the initializers out of the record's shell.
-Model decodeModel(FileRecord& record);
+Model decodeModel(FileRecord& record, SourceFiles& files);
 
 }  // namespace grapnel::onnx

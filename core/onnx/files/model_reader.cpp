@@ -1,10 +1,12 @@
 #include <google/protobuf/io/zero_copy_stream_impl.h>
 
 #include <QFile>
-#include <QFileInfo>
 
 #include "core/analysis/model_inference.h"
 #include "core/files/foreign.h"
+#include "core/files/input_file.h"
+#include "core/files/paths.h"
+#include "core/files/source_files.h"
 #include "core/onnx/files/files.h"
 #include "core/onnx/files/graph_reader.h"
 #include "kernels/error.h"
@@ -17,8 +19,8 @@ constexpr qint64 kHeadBytes = 4096;
 
 void parse(const std::filesystem::path& path, pb::Model& message) {
   constexpr int kBlockBytes = 1 << 18;
-  QFile file(path);
-  if (!file.open(QFile::ReadOnly | QFile::Unbuffered)) fail("{}", file.errorString().toStdString());
+  QFile file;
+  openToRead(file, path);
   if (file.size() == 0) fail("the file is empty");
   refuseForeignFile(file.read(kHeadBytes).toStdString(), path);
   if (file.size() > INT_MAX)
@@ -35,12 +37,10 @@ void parse(const std::filesystem::path& path, pb::Model& message) {
 }  // namespace
 
 bool isModelFile(const std::filesystem::path& path) {
-  QFile file(path);
-  if (!QFileInfo(file).isFile()) return false;
-  if (QFileInfo(file).suffix().toLower() == "onnx") return true;
+  if (isFile(path) && endingOf(path) == ".onnx") return true;
   // ONNX opens with a version, as a SavedModel does, but a SavedModel's version is always 1.
   constexpr std::string_view kNextTags = "\x12\x1a\x22\x28\x32\x3a\x42";
-  const QByteArray head = file.open(QFile::ReadOnly) ? file.read(3) : QByteArray();
+  const std::string head = headOf(path, 3);
   return head.size() == 3 && head[0] == '\x08' && head[1] >= 3 && head[1] <= 32 &&
          kNextTags.find(head[2]) != std::string_view::npos;
 }
@@ -48,8 +48,11 @@ bool isModelFile(const std::filesystem::path& path) {
 Model readModel(const std::filesystem::path& path) {
   auto record = std::make_shared<FileRecord>();
   record->path = std::filesystem::absolute(path);
+  const auto files = std::make_shared<SourceFiles>();
+  files->add(record->path);
+  record->files = files;
   parse(path, record->shell);
-  Model model = decodeModel(*record);
+  Model model = decodeModel(*record, *files);
   if (model.nextId == 0) fail("the graph is empty");
   inferModel(model);
   record->original = model.functions;

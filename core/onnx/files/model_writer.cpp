@@ -1,8 +1,10 @@
 #include <algorithm>
 
 #include "core/analysis/calls.h"
+#include "core/analysis/units.h"
 #include "core/files/fields.h"
 #include "core/files/output_file.h"
+#include "core/files/paths.h"
 #include "core/onnx/dialect.h"
 #include "core/onnx/files/external_data.h"
 #include "core/onnx/files/files.h"
@@ -17,6 +19,28 @@ namespace fs = std::filesystem;
 
 // Smaller ones stay in the model, where shape inference can read them.
 constexpr std::size_t kFewestExternalBytes = 1024;
+
+// What a user must ship with the model, and what they may be able to delete.
+void describeData(const Model& model, const fs::path& path, const fs::path& data,
+                  std::vector<std::string>& notes) {
+  if (!data.empty())
+    notes.push_back(fmt::format("The weights are in {}, which must stay beside the model.",
+                                data.filename().string()));
+  std::vector<fs::path> older = filesIn(realPath(path).parent_path());
+  std::erase_if(older, [&](const fs::path& file) {
+    return file.extension() != ".data" || !mayHoldDataOf(file, path);
+  });
+  if (model.source && isSameFile(path, model.source->path))
+    std::ranges::copy(sourceFilesOf(model).paths(), std::back_inserter(older));
+  std::set<std::string> names;
+  for (const fs::path& file : older)
+    if (file.filename() != data.filename() && !isSameFile(file, path))
+      names.insert(file.filename());
+  if (names.empty()) return;
+  notes.push_back(fmt::format(
+      "The model does not read {}{}. Older weights are kept, since another model may read them.",
+      *names.begin(), names.size() > 1 ? " and " + counted(names.size() - 1, "other file") : ""));
+}
 
 FileRecord freshRecord(const Model& model) {
   constexpr int kIrVersion = 10;
@@ -97,9 +121,8 @@ void write(const Model& model, const FileRecord& record, const fs::path& path,
       tensor.value = Constant::of(tensor.value->dense());
     total += tensor.value->bytes.size() + sizeof(std::uint64_t);
   }
-  const fs::path dataPath = path.string() + ".data";
-  DataWriter data(dataPath.filename());
-  const bool splits = !record.dataFiles.empty() || total > INT_MAX;
+  DataWriter data;
+  const bool splits = sourceFilesOf(model).mapsAny() || total > INT_MAX;
   for (const auto& [tensor, value, isInitializer] : pending) {
     if (isExternal(*tensor)) tensor->clear_data_location();
     tensor->clear_external_data();
@@ -110,21 +133,15 @@ void write(const Model& model, const FileRecord& record, const fs::path& path,
       tensor->set_raw_data(value->bytes.data(), value->bytes.size());
     }
   }
+  const std::vector<OutputFile> dataFiles = data.placeBeside(path);
   if (message.ByteSizeLong() > INT_MAX)
     fail(
         "{}: even without its initializers, the result is over the 2 GB that a protocol buffer can "
         "hold",
         path.string());
   const std::string bytes = message.SerializeAsString();
-  if (data.parts().empty()) return writeFile(path, {bytes});
-
-  if (std::error_code ignored; record.dataFiles.contains(fs::weakly_canonical(dataPath, ignored)) &&
-                               !fs::equivalent(path, record.path, ignored))
-    fail("{}: not written, since {} holds the weights of the model that was read", path.string(),
-         dataPath.string());
-  writeFiles({{dataPath, data.parts()}, {path, {bytes}}});
-  notes.push_back(fmt::format("The weights are in {}, which must stay beside the model.",
-                              dataPath.filename().string()));
+  writeWithCompanions({path, {bytes}}, dataFiles, [&] { checkWeights(model); });
+  describeData(model, path, dataFiles.empty() ? fs::path() : dataFiles[0].path, notes);
 }
 
 }  // namespace

@@ -25,7 +25,6 @@ struct FileRecord : ModelSource {
   std::map<std::string, pb::Graph> bodies;
   // For each function that was made for a call, its place among the file's own.
   std::map<std::string, int> templates;
-  std::set<std::filesystem::path> dataFiles;
 };
 
 }  // namespace grapnel::onnx

@@ -5,6 +5,7 @@
 #include <QFile>
 #include <numeric>
 
+#include "core/files/input_file.h"
 #include "core/files/messages.h"
 #include "core/tensorflow/files/attribute_codec.h"
 #include "core/tensorflow/files/checksum.h"
@@ -75,10 +76,13 @@ std::vector<std::filesystem::path> Checkpoint::shards() const {
 
 Constant Checkpoint::readStored(const tf::BundleEntry& entry) const {
   Constant tensor{static_cast<DType>(entry.dtype()), decodeShape(entry.shape())};
-  QFile file(shard(entry.shard()));
+  QFile file;
   const std::string name = shard(entry.shard()).filename();
-  if (!file.open(QFile::ReadOnly | QFile::Unbuffered))
-    fail("{}: {}", name, file.errorString().toStdString());
+  try {
+    openToRead(file, shard(entry.shard()));
+  } catch (const Error& error) {
+    fail("{}: {}", name, error.what());
+  }
   if (entry.offset() < 0 || entry.size() < 0 || entry.size() > file.size() - entry.offset())
     fail("{} is truncated, or is only a pointer to the data", name);
   std::string bytes(entry.size(), 0);

@@ -9,6 +9,7 @@
 #include <bit>
 #include <memory>
 
+#include "core/files/input_file.h"
 #include "kernels/error.h"
 
 namespace grapnel {
@@ -17,6 +18,23 @@ namespace {
 void check(const leveldb::Status& status) {
   if (!status.ok()) fail("{}", status.ToString());
 }
+
+// LevelDB's own maps the file, and would crash if that were shortened meanwhile.
+class FileInMemory : public leveldb::RandomAccessFile {
+ public:
+  explicit FileInMemory(std::string_view bytes) : bytes_(bytes) {}
+
+  leveldb::Status Read(std::uint64_t offset, std::size_t count, leveldb::Slice* result,
+                       char*) const override {
+    if (offset > bytes_.size() || count > bytes_.size() - offset)
+      return leveldb::Status::Corruption("a block lies past the end");
+    *result = {bytes_.data() + offset, count};
+    return {};
+  }
+
+ private:
+  std::string_view bytes_;
+};
 
 // The footer has no checksum, and LevelDB allocates whatever sizes it names.
 void checkFooter(const leveldb::RandomAccessFile& file, std::uint64_t size) {
@@ -51,16 +69,13 @@ std::string orderedNumber(std::int64_t value) {
 CheckpointIndex readCheckpointIndex(const std::filesystem::path& path) {
   leveldb::Options options;
   options.paranoid_checks = true;
-  std::uint64_t size = 0;
-  check(options.env->GetFileSize(path, &size));
-  if (size == 0) fail("it is empty");
-  leveldb::RandomAccessFile* openedFile = nullptr;
-  check(options.env->NewRandomAccessFile(path, &openedFile));
-  const std::unique_ptr<leveldb::RandomAccessFile> file(openedFile);
-  checkFooter(*file, size);
+  const std::string bytes = readFile(path);
+  if (bytes.empty()) fail("it is empty");
+  FileInMemory file(bytes);
+  checkFooter(file, bytes.size());
 
   leveldb::Table* openedTable = nullptr;
-  check(leveldb::Table::Open(options, file.get(), size, &openedTable));
+  check(leveldb::Table::Open(options, &file, bytes.size(), &openedTable));
   const std::unique_ptr<leveldb::Table> table(openedTable);
   leveldb::ReadOptions reading;
   reading.verify_checksums = true;

@@ -12,6 +12,8 @@
 #include <climits>
 
 #include "core/files/foreign.h"
+#include "core/files/input_file.h"
+#include "core/files/mapped_file.h"
 #include "core/files/messages.h"
 #include "core/tensorflow/files/event_file.h"
 #include "kernels/error.h"
@@ -106,18 +108,15 @@ Container parseBinary(QFile& file, const NodeRun& run, tf::SavedModel& message) 
 }  // namespace
 
 Container parseContainer(const std::filesystem::path& path, tf::SavedModel& message, NodeRun& run) {
-  const auto shared = std::make_shared<QFile>(path);
+  const auto shared = std::make_shared<QFile>();
   QFile& file = *shared;
-  if (!file.open(QFile::ReadOnly)) fail("{}", file.errorString().toStdString());
+  openToRead(file, path);
   const QByteArray head = file.peek(kHeadBytes);
   if (head.isEmpty()) fail("the file is empty");
   const std::string_view start(head.data(), head.size());
   silenceProtobuf();
   if (isEventFile(start)) {
-    const auto* bytes = reinterpret_cast<const char*>(file.map(0, file.size()));
-    if (!bytes) fail("{}", file.errorString().toStdString());
-    readEventFile({bytes, static_cast<std::size_t>(file.size())},
-                  *message.add_meta_graphs()->mutable_graph_def());
+    readEventFile(MappedFile(path).bytes(), *message.add_meta_graphs()->mutable_graph_def());
     return Container::GraphDef;
   }
   refuseForeignFile(start, path);

@@ -143,7 +143,7 @@ void encodeNodes(const Model& model, tf::Graph& message) {
     if (node->isInFile()) encodeNode(model.graph(), *node, false, *message.add_node());
 }
 
-void streamNodes(const Model& model, const Append& append) {
+void streamNodes(const Model& model, const std::function<void(std::string_view)>& append) {
   constexpr std::size_t kPartBytes = 1 << 20;
   tf::Graph one;
   std::string part;

@@ -1,10 +1,11 @@
 #include "core/tensorflow/files/model_paths.h"
 
-#include <QDir>
-#include <QFileInfo>
-#include <QRegularExpression>
+#include <fnmatch.h>
+
 #include <algorithm>
 
+#include "core/files/input_file.h"
+#include "core/files/paths.h"
 #include "kernels/error.h"
 
 namespace grapnel {
@@ -14,34 +15,37 @@ namespace fs = std::filesystem;
 
 fs::path savedModelIn(const fs::path& folder) {
   for (const char* name : {"saved_model.pb", "saved_model.pbtxt"})
-    if (QFileInfo(folder / name).isFile()) return folder / name;
+    if (isFile(folder / name)) return folder / name;
   return {};
 }
 
-// Longer names come later, so that step 1000 follows step 900.
-fs::path lastOf(const fs::path& folder, const QStringList& names) {
-  return folder / std::ranges::max(names, {}, [](const QString& name) {
-                    return std::pair(name.size(), name);
-                  }).toStdString();
+// Empty if no file matches. Longer names come later, so that step 1000 follows step 900.
+fs::path lastIn(const fs::path& folder, const std::string& pattern) {
+  std::vector<fs::path> files = filesIn(folder);
+  std::erase_if(files, [&](const fs::path& file) {
+    return fnmatch(pattern.c_str(), file.filename().c_str(), FNM_PERIOD) != 0;
+  });
+  const auto order = [](const fs::path& file) { return std::pair(file.native().size(), file); };
+  return files.empty() ? fs::path() : std::ranges::max(files, {}, order);
 }
 
 // The one that TensorFlow's file `checkpoint` names, or else the one with the highest step.
-fs::path latestIn(const fs::path& folder, const QString& extension) {
-  const QStringList names = QDir(folder).entryList({"*" + extension}, QDir::Files);
-  if (names.isEmpty()) return {};
-  QFile state(folder / "checkpoint");
-  static const QRegularExpression kLatest(R"re(^model_checkpoint_path: "(?:.*[/\\])?(.*)")re");
-  const QString latest = state.open(QFile::ReadOnly)
-                             ? kLatest.match(state.readLine(4096)).captured(1) + extension
-                             : "";
-  return names.contains(latest) ? folder / latest.toStdString() : lastOf(folder, names);
+fs::path latestIn(const fs::path& folder, const std::string& extension) {
+  constexpr std::string_view kField = "model_checkpoint_path: \"";
+  const std::string state = headOf(folder / "checkpoint", 4096);
+  if (state.starts_with(kField)) {
+    const std::string stored =
+        state.substr(kField.size(), state.find('"', kField.size()) - kField.size());
+    fs::path named = folder / (stored.substr(stored.find_last_of("/\\") + 1) + extension);
+    if (isFile(named)) return named;
+  }
+  return lastIn(folder, "*" + extension);
 }
 
 // What a training run leaves when it saves no .meta file.
 fs::path bareGraphIn(const fs::path& folder) {
   for (const char* pattern : {"graph.pbtxt", "graph.pb", "*.tfevents.*"})
-    if (const QStringList names = QDir(folder).entryList({pattern}, QDir::Files); !names.isEmpty())
-      return lastOf(folder, names);
+    if (fs::path file = lastIn(folder, pattern); !file.empty()) return file;
   return {};
 }
 
@@ -55,11 +59,11 @@ fs::path modelIn(const fs::path& folder) {
 }  // namespace
 
 fs::path modelFileAt(const fs::path& path) {
-  if (QFileInfo(path).isDir()) return modelIn(path);
+  if (isFolder(path)) return modelIn(path);
   const std::string extension = path.extension();
   const bool inCheckpoint = extension == ".index" || extension.starts_with(".data-");
   fs::path meta = (inCheckpoint ? fs::path(path).replace_extension() : path).string() + ".meta";
-  if ((inCheckpoint || !QFileInfo(path).exists()) && QFileInfo(meta).isFile()) return meta;
+  if ((inCheckpoint || !isTaken(path)) && isFile(meta)) return meta;
   if (!inCheckpoint) return path;
   if (const fs::path above = fs::absolute(path).parent_path().parent_path();
       path.stem() == "variables" && isSavedModelFolder(above))
@@ -72,12 +76,33 @@ fs::path modelFileAt(const fs::path& path) {
 fs::path checkpointPrefix(const fs::path& file, Container container) {
   if (container == Container::SavedModel) return file.parent_path() / "variables" / "variables";
   fs::path namesake = fs::path(file).replace_extension();
-  if (container == Container::MetaGraph ||
-      QFileInfo::exists(QString::fromStdString(namesake.string() + ".index")))
-    return namesake;
+  if (container == Container::MetaGraph || isFile(namesake.string() + ".index")) return namesake;
   return latestIn(file.parent_path(), ".index").replace_extension();
 }
 
+bool isPartOfCheckpoint(const fs::path& file, const fs::path& prefix) {
+  return file.native() == prefix.native() + ".index" ||
+         file.native().starts_with(prefix.native() + ".data-");
+}
+
+std::vector<fs::path> checkpointFiles(const fs::path& prefix) {
+  std::vector<fs::path> files = filesIn(prefix.parent_path());
+  std::erase_if(files, [&](const fs::path& file) { return !isPartOfCheckpoint(file, prefix); });
+  return files;
+}
+
 bool isSavedModelFolder(const fs::path& folder) { return !savedModelIn(folder).empty(); }
+
+bool isPartOfSavedModel(const fs::path& path, const fs::path& folder) {
+  const fs::path real = realPath(path);
+  const fs::path root = realPath(folder);
+  return liesIn(real, root) && isNameInSavedModel(real.lexically_relative(root).begin()->native());
+}
+
+bool isNameInSavedModel(std::string_view name) {
+  return name == "variables" || name == "saved_model.pb" || name == "saved_model.pbtxt" ||
+         name == kKerasMetadata ||
+         std::ranges::count(kAssetFolders, name) + std::ranges::count(kGraphDescriptions, name) > 0;
+}
 
 }  // namespace grapnel

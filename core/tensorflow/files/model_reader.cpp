@@ -4,6 +4,8 @@
 #include <set>
 
 #include "core/analysis/model_inference.h"
+#include "core/files/paths.h"
+#include "core/files/source_files.h"
 #include "core/tensorflow/files/container.h"
 #include "core/tensorflow/files/files.h"
 #include "core/tensorflow/files/graph_codec.h"
@@ -37,6 +39,14 @@ int chooseMetaGraph(const tf::SavedModel& message, const std::vector<std::string
   return std::max(serving, 0);
 }
 
+void addAssets(const fs::path& folder, SourceFiles& files) {
+  std::error_code absent;
+  for (const std::string_view name : kAssetFolders)
+    for (const auto& entry : fs::recursive_directory_iterator(
+             folder / name, fs::directory_options::skip_permission_denied, absent))
+      if (isFile(entry)) files.add(entry);
+}
+
 }  // namespace
 
 std::string_view toString(Container container) {
@@ -59,6 +69,11 @@ std::vector<std::vector<std::string>> tagSetsOf(const Model& model) {
 Model readTensorFlow(const fs::path& path, const ModelChoice& choice) {
   auto source = std::make_shared<FileRecord>();
   source->path = fs::absolute(modelFileAt(path));
+  const auto files = std::make_shared<SourceFiles>();
+  source->files = files;
+  // A training run keeps appending to its event file.
+  if (source->path.filename().native().find(".tfevents.") == std::string::npos)
+    files->add(source->path);
   google::protobuf::ArenaOptions options;
   options.max_block_size = std::size_t{1} << 20;
   Model model;
@@ -80,10 +95,13 @@ Model readTensorFlow(const fs::path& path, const ModelChoice& choice) {
   // Before anything follows edges, since it refuses a cycle.
   inferModel(model);
   addFeedPoints(model);
-  if (const fs::path prefix = checkpointPrefix(source->path, source->container);
-      loadVariables(model, prefix)) {
+  if (source->container == Container::SavedModel) addAssets(source->path.parent_path(), *files);
+  const fs::path prefix = checkpointPrefix(source->path, source->container);
+  // A frozen graph has nothing to do with a checkpoint that lies beside it.
+  if (source->container != Container::GraphDef || needsCheckpoint(model))
+    for (const fs::path& file : checkpointFiles(prefix)) files->add(file);
+  if (loadVariables(model, prefix)) {
     source->checkpoint = prefix;
-    source->checkpointTime = fs::last_write_time(prefix.string() + ".index");
     if (source->container == Container::GraphDef)
       model.notes.push_back(
           fmt::format("The variables come from the checkpoint {}, beside the graph.",

@@ -10,6 +10,7 @@
 #include "core/analysis/weights.h"
 #include "core/files/fields.h"
 #include "core/files/output_file.h"
+#include "core/files/paths.h"
 #include "core/tensorflow/files/files.h"
 #include "core/tensorflow/files/graph_codec.h"
 #include "core/tensorflow/files/loading.h"
@@ -134,7 +135,8 @@ std::string asText(pb::Message& message) {
 FolderSources sourcesOf(const Model& model, const tf::MetaGraph& meta, bool otherGraphs) {
   if (!model.source) return {};
   const FileRecord& source = *recordOf(model);
-  FolderSources sources{.unchanged = isUnchanged(model),
+  FolderSources sources{.files = sourceFilesOf(model),
+                        .unchanged = isUnchanged(model),
                         .keepsObjects = meta.has_object_graph_def()};
   if (source.container == Container::SavedModel) sources.folder = source.path.parent_path();
   const bool hasVariables = std::ranges::any_of(model.graph().nodes(),
@@ -142,24 +144,14 @@ FolderSources sourcesOf(const Model& model, const tf::MetaGraph& meta, bool othe
   if (!hasVariables && !meta.has_object_graph_def() && !otherGraphs && !sources.unchanged)
     return sources;
 
-  std::error_code error;
   if (!source.checkpoint.empty()) {
-    if (fs::last_write_time(source.checkpoint.string() + ".index", error) != source.checkpointTime)
-      fail("the checkpoint {} has changed since it was read", source.checkpoint.string());
     sources.checkpoint = source.checkpoint;
-  } else if (!sources.folder.empty() && fs::is_directory(sources.folder / "variables", error)) {
+  } else if (!sources.folder.empty() && isFolder(sources.folder / "variables")) {
     sources.checkpoint = sources.folder / "variables" / "variables";
   } else if (hasVariables && sources.folder.empty()) {
     fail("a SavedModel needs the values of its variables, and this model has no checkpoint");
   }
   return sources;
-}
-
-std::string extensionOf(const fs::path& path) {
-  std::string extension = path.extension();
-  std::ranges::transform(extension, extension.begin(),
-                         [](unsigned char c) { return std::tolower(c); });
-  return extension;
 }
 
 struct Contents {
@@ -210,21 +202,21 @@ Contents serialize(const Model& model, Container container, bool asPlainText) {
 
 // Node by node, since a frozen graph holds all its weights.
 void writeBinaryGraph(const fs::path& path, const Model& model, std::string_view rest) {
-  streamFile(path, [&](const Append& append) {
-    std::size_t size = rest.size();
-    streamNodes(model, [&](std::string_view part) {
-      size += part.size();
-      if (size > INT_MAX) fail("{}: {}", path.string(), kTooLarge);
-      append(part);
-    });
-    append(rest);
+  StagedFile file(path);
+  std::size_t size = rest.size();
+  streamNodes(model, [&](std::string_view part) {
+    size += part.size();
+    if (size > INT_MAX) fail("{}: {}", path.string(), kTooLarge);
+    file.append(part);
   });
+  file.append(rest);
+  file.commit();
 }
 
 }  // namespace
 
 Container containerFor(const fs::path& path) {
-  const std::string extension = extensionOf(path);
+  const std::string extension = endingOf(path);
   if (extension == ".pb" || extension == ".pbtxt") return Container::GraphDef;
   if (extension == ".meta") return Container::MetaGraph;
   if (std::error_code ignored; !extension.empty() && !fs::is_directory(path, ignored))
@@ -237,7 +229,7 @@ Container containerFor(const fs::path& path) {
 
 std::vector<std::string> writeTensorFlow(const Model& model, const fs::path& path) {
   const Container container = containerFor(path);
-  const bool asPlainText = extensionOf(path) == ".pbtxt";
+  const bool asPlainText = endingOf(path) == ".pbtxt";
   Contents contents;
   try {
     contents = serialize(model, container, asPlainText);
@@ -249,8 +241,7 @@ std::vector<std::string> writeTensorFlow(const Model& model, const fs::path& pat
   if (asPlainText) writeFile(path, {contents.bytes});
   if (container == Container::GraphDef && !asPlainText)
     writeBinaryGraph(path, model, contents.bytes);
-  if (container == Container::MetaGraph)
-    writeMetaGraph(path, contents.bytes, contents.sources.checkpoint);
+  if (container == Container::MetaGraph) writeMetaGraph(path, contents.bytes, contents.sources);
   return contents.notes;
 }
 

@@ -2,13 +2,14 @@
 
 #include <fcntl.h>
 
-#include <QDir>
-#include <QFile>
-#include <QTemporaryDir>
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
+#include <deque>
+#include <set>
 
 #include "core/files/output_file.h"
+#include "core/files/paths.h"
 #include "core/tensorflow/files/model_paths.h"
 #include "kernels/error.h"
 
@@ -16,16 +17,6 @@ namespace grapnel {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::string_view kAssets[] = {"assets", "assets.extra"};
-constexpr std::string_view kDescriptions[] = {"fingerprint.pb", "debug"};
-constexpr std::string_view kKerasMetadata = "keras_metadata.pb";
-
-bool isPartOfFormat(const std::string& name) {
-  return name == "variables" || name == "saved_model.pb" || name == "saved_model.pbtxt" ||
-         name == kKerasMetadata ||
-         std::ranges::count(kAssets, name) + std::ranges::count(kDescriptions, name) > 0;
-}
 
 // The copy is the user's own, even if the source is read-only.
 void copyFile(const fs::path& from, const fs::path& to) {
@@ -43,27 +34,51 @@ void copyTree(const fs::path& from, const fs::path& to) {
     copyTree(entry, to / entry.path().filename());
 }
 
-void copyCheckpoint(const fs::path& prefix, const fs::path& to) {
-  const std::string stem = prefix.filename();
-  for (const auto& entry : fs::directory_iterator(fs::absolute(prefix).parent_path()))
-    if (const std::string name = entry.path().filename();
-        name == stem + ".index" || name.starts_with(stem + ".data-"))
-      copyFile(entry, to.string() + name.substr(stem.size()));
+// Under the prefix `to`, the name of a file of the checkpoint at `from`.
+fs::path withPrefix(const fs::path& file, const fs::path& from, const fs::path& to) {
+  return to.native() + file.native().substr(from.native().size());
 }
 
-QTemporaryDir scratchBeside(const fs::path& target) {
-  QTemporaryDir scratch(QFile::decodeName((target.parent_path() / ".grapnel-XXXXXX").c_str()));
-  if (!scratch.isValid()) fail("cannot be written: {}", scratch.errorString().toStdString());
-  return scratch;
+void checkCheckpoint(const FolderSources& sources) {
+  if (sources.checkpoint.empty()) return;
+  for (const char* ending : {".index", ".data-"})
+    sources.files.checkUnchanged(sources.checkpoint.native() + ending);
 }
 
-QByteArray indexOf(const fs::path& prefix) {
-  QFile file(fs::path(prefix.string() + ".index"));
-  return file.open(QFile::ReadOnly) ? file.readAll() : QByteArray();
+void copySources(const FolderSources& sources, const fs::path& draft) {
+  for (const fs::path& file : checkpointFiles(sources.checkpoint))
+    copyFile(file, withPrefix(file, sources.checkpoint, draft / "variables" / "variables"));
+  checkCheckpoint(sources);
+  if (sources.folder.empty()) return;
+  for (const std::string_view name : kAssetFolders) {
+    copyTree(sources.folder / name, draft / name);
+    sources.files.checkUnchanged((sources.folder / name).native());
+  }
+  for (const std::string_view name : kGraphDescriptions)
+    if (sources.unchanged) copyTree(sources.folder / name, draft / name);
+  if (sources.keepsObjects) copyTree(sources.folder / kKerasMetadata, draft / kKerasMetadata);
 }
+
+// A hidden folder, which goes with all that it holds.
+struct ScratchFolder {
+  explicit ScratchFolder(const fs::path& parent) {
+    std::string name = parent / ".grapnel-XXXXXX";
+    if (!mkdtemp(name.data()))
+      fail("cannot be written: {}", std::generic_category().message(errno));
+    path = name;
+  }
+  ~ScratchFolder() {
+    if (std::error_code ignored; !stays) fs::remove_all(path, ignored);
+  }
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+
+  fs::path path;
+  bool stays = false;
+};
 
 // NFS cannot exchange two names, so there the old folder steps aside for a moment.
-void exchange(QTemporaryDir& scratch, const fs::path& draft, const fs::path& folder) {
+void exchange(ScratchFolder& scratch, const fs::path& draft, const fs::path& folder) {
   if (renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, folder.c_str(), RENAME_EXCHANGE) == 0) return;
   const fs::path aside = draft.parent_path() / "previous";
   fs::rename(folder, aside);
@@ -72,18 +87,21 @@ void exchange(QTemporaryDir& scratch, const fs::path& draft, const fs::path& fol
   if (!error) return;
   std::error_code stuck;
   fs::rename(aside, folder, stuck);
-  scratch.setAutoRemove(!stuck);
+  scratch.stays = static_cast<bool>(stuck);
   fail("cannot be written: {}{}", error.message(),
        stuck ? "; what was there is now in " + aside.string() : "");
 }
 
-void swapIn(QTemporaryDir& scratch, const fs::path& draft, const fs::path& folder) {
-  if (!fs::exists(folder)) return fs::rename(draft, folder);
-  for (const auto& entry : fs::directory_iterator(folder))
-    if (!isPartOfFormat(entry.path().filename()))
+void swapIn(ScratchFolder& scratch, const fs::path& draft, const fs::path& folder) {
+  const bool replaces = fs::exists(folder);
+  for (const auto& entry : replaces ? fs::directory_iterator(folder) : fs::directory_iterator())
+    if (!isNameInSavedModel(entry.path().filename().native()))
       fs::copy(entry, draft / entry.path().filename(),
                fs::copy_options::recursive | fs::copy_options::copy_symlinks);
-  exchange(scratch, draft, folder);
+  for (const auto& entry : fs::recursive_directory_iterator(scratch.path))
+    if (!entry.is_symlink()) syncToDisk(entry);
+  replaces ? exchange(scratch, draft, folder) : fs::rename(draft, folder);
+  syncToDisk(folder.parent_path());
 }
 
 }  // namespace
@@ -91,47 +109,37 @@ void swapIn(QTemporaryDir& scratch, const fs::path& draft, const fs::path& folde
 void writeSavedModelFolder(const fs::path& folder, std::string_view message,
                            const FolderSources& sources) {
   try {
-    fs::path target = fs::weakly_canonical(fs::absolute(folder));
-    if (!target.has_filename()) target = target.parent_path();
+    const fs::path target = realPath(folder);
     if (fs::exists(target) &&
         !(fs::is_directory(target) && (fs::is_empty(target) || isSavedModelFolder(target))))
       fail("it exists and is no SavedModel, so it is not replaced");
-    QTemporaryDir scratch = scratchBeside(target);
-    const fs::path draft = QDir(scratch.path()).filesystemPath() / "model";
+    ScratchFolder scratch(target.parent_path());
+    const fs::path draft = scratch.path / "model";
     fs::create_directories(draft / "variables");
     writeFile(draft / "saved_model.pb", {message});
-    if (!sources.checkpoint.empty())
-      copyCheckpoint(sources.checkpoint, draft / "variables" / "variables");
-    if (!sources.folder.empty()) {
-      for (const std::string_view name : kAssets) copyTree(sources.folder / name, draft / name);
-      for (const std::string_view name : kDescriptions)
-        if (sources.unchanged) copyTree(sources.folder / name, draft / name);
-      if (sources.keepsObjects) copyTree(sources.folder / kKerasMetadata, draft / kKerasMetadata);
-    }
+    copySources(sources, draft);
     swapIn(scratch, draft, target);
   } catch (const fs::filesystem_error& error) {
     fail("cannot be written: {}", error.code().message());
   }
 }
 
-void writeMetaGraph(const fs::path& file, std::string_view message, const fs::path& checkpoint) {
-  const fs::path prefix = fs::absolute(file).replace_extension();
-  // An index holds the checksums of the data.
-  const QByteArray present = indexOf(prefix);
-  if (checkpoint.empty() || present == indexOf(checkpoint)) return writeFile(file, {message});
-  if (!present.isEmpty())
-    fail("{}: its variables need the name {}.index, which another checkpoint has", file.string(),
-         prefix.filename().string());
-  try {
-    const QTemporaryDir scratch = scratchBeside(prefix);
-    const fs::path draft = QDir(scratch.path()).filesystemPath();
-    copyCheckpoint(checkpoint, draft / prefix.filename());
-    writeFile(file, {message});
-    for (const fs::path& part : std::vector<fs::path>(fs::directory_iterator(draft), {}))
-      fs::rename(part, prefix.parent_path() / part.filename());
-  } catch (const fs::filesystem_error& error) {
-    fail("{}: cannot be written: {}", file.string(), error.code().message());
+void writeMetaGraph(const fs::path& file, std::string_view message, const FolderSources& sources) {
+  checkCheckpoint(sources);
+  std::set<fs::path> prefixes;
+  for (fs::path& name : namesOfOutput(file)) prefixes.insert(name.replace_extension());
+  std::deque<MappedFile> parts;
+  std::vector<OutputFile> copies;
+  for (const fs::path& part : checkpointFiles(sources.checkpoint)) {
+    const std::string_view bytes = parts.emplace_back(part).bytes();
+    for (const fs::path& prefix : prefixes)
+      copies.push_back({withPrefix(part, sources.checkpoint, prefix), {bytes}});
   }
+  for (const OutputFile& copy : copies)
+    if (!copy.replacesNothing())
+      fail("{}: its variables need the name {}, which another checkpoint has", file.string(),
+           copy.path.filename().string());
+  writeWithCompanions({file, {message}}, copies, [&] { checkCheckpoint(sources); });
 }
 
 }  // namespace grapnel

@@ -3,9 +3,13 @@
 #include <filesystem>
 #include <string_view>
 
+#include "core/files/source_files.h"
+
 namespace grapnel {
 
 struct FolderSources {
+  // As they were read. What has changed since is not copied.
+  SourceFiles files;
   // The SavedModel whose assets and other files go along; empty for none.
   std::filesystem::path folder;
   // The checkpoint that goes along; empty for none.
@@ -21,9 +25,9 @@ struct FolderSources {
 void writeSavedModelFolder(const std::filesystem::path& folder, std::string_view message,
                            const FolderSources& sources);
 
-// Writes a .meta file, with a copy of the checkpoint beside it unless that is empty. It never
+// Writes a .meta file, with a copy of the checkpoint beside it if there is one. It never
 // replaces another checkpoint.
 void writeMetaGraph(const std::filesystem::path& file, std::string_view message,
-                    const std::filesystem::path& checkpoint);
+                    const FolderSources& sources);
 
 }  // namespace grapnel

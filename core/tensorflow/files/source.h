@@ -34,7 +34,6 @@ struct FileRecord : ModelSource {
 
   // Where the variables came from, if they did.
   std::filesystem::path checkpoint;
-  std::filesystem::file_time_type checkpointTime;
 };
 
 // Null for a node or a model that was built here.

@@ -157,6 +157,11 @@ std::size_t bindValues(Model& model, const std::vector<const Node*>& variables,
 
 }  // namespace
 
+bool needsCheckpoint(const Model& model) {
+  return std::ranges::any_of(model.graph().nodes(),
+                             [](const Node* node) { return isVariable(*node); });
+}
+
 bool loadVariables(Model& model, const std::filesystem::path& prefix) {
   std::vector<const Node*> variables = model.graph().nodes();
   std::erase_if(variables, [](const Node* node) { return !isVariable(*node); });

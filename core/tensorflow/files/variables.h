@@ -6,6 +6,8 @@
 
 namespace grapnel {
 
+bool needsCheckpoint(const Model& model);
+
 // Gives each variable of the main graph its value from the checkpoint at `prefix`, which may be
 // empty, and says whether there was one. The model's notes say what is absent. Fails on a damaged
 // checkpoint.

@@ -1,8 +1,8 @@
-#include <QFile>
-#include <QFileInfo>
-
 #include "core/analysis/model_inference.h"
 #include "core/files/foreign.h"
+#include "core/files/input_file.h"
+#include "core/files/paths.h"
+#include "core/files/source_files.h"
 #include "core/graph/dialect.h"
 #include "core/tflite/files/attachments.h"
 #include "core/tflite/files/files.h"
@@ -17,14 +17,6 @@ constexpr std::size_t kHeadBytes = 8;
 
 bool hasIdentifier(std::string_view head) {
   return head.size() >= kHeadBytes && head.substr(4, 4) == "TFL3";
-}
-
-// A copy, since a converter may write the file anew while it is open here.
-Bytes contentsOf(const std::filesystem::path& path) {
-  QFile file(path);
-  if (!file.open(QFile::ReadOnly)) fail("{}", file.errorString().toStdString());
-  const auto bytes = std::make_shared<const QByteArray>(file.readAll());
-  return {{bytes->constData(), static_cast<std::size_t>(bytes->size())}, bytes};
 }
 
 // An offset of 1 is a converter's placeholder.
@@ -71,17 +63,18 @@ Bytes FileRecord::customOptionsOf(const Record& operation) const {
 }
 
 bool isModelFile(const std::filesystem::path& path) {
-  QFile file(path);
-  if (!QFileInfo(file).isFile()) return false;
-  return QFileInfo(file).suffix().toLower() == "tflite" ||
-         (file.open(QFile::ReadOnly) && hasIdentifier(file.read(kHeadBytes).toStdString()));
+  return (isFile(path) && endingOf(path) == ".tflite") || hasIdentifier(headOf(path, kHeadBytes));
 }
 
 Model readModel(const std::filesystem::path& path) {
   constexpr std::size_t kForeignHead = 4096;
   auto record = std::make_shared<FileRecord>();
   record->path = std::filesystem::absolute(path);
-  const Bytes& file = record->file = contentsOf(path);
+  const auto files = std::make_shared<SourceFiles>();
+  files->add(record->path);
+  record->files = files;
+  // A copy, since a converter may write the file anew while it is open here.
+  const Bytes& file = record->file = readFile(path);
   if (file.empty()) fail("the file is empty");
   if (!hasIdentifier(file.view())) {
     refuseForeignFile(file.view().substr(0, kForeignHead), path);

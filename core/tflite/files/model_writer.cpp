@@ -2,6 +2,7 @@
 #include <array>
 
 #include "core/files/output_file.h"
+#include "core/files/source_files.h"
 #include "core/tflite/dialect.h"
 #include "core/tflite/files/attachments.h"
 #include "core/tflite/files/files.h"
@@ -98,7 +99,7 @@ std::vector<std::string> writeModel(const Model& model, const std::filesystem::p
   }
   OutputFile file{path};
   std::ranges::transform(parts, std::back_inserter(file.parts), &Bytes::view);
-  writeFiles({file});
+  writeWithCompanions(file, {}, [&] { checkWeights(model); });
   return notes;
 }
 

@@ -1,0 +1,53 @@
+#include "core/files/source_files.h"
+
+#include <algorithm>
+
+#include "kernels/error.h"
+
+namespace grapnel {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+[[noreturn]] void failAsChanged(const fs::path& path) {
+  fail("{} has changed since it was read. Open the model again", path.string());
+}
+
+}  // namespace
+
+Bytes SourceFiles::map(const fs::path& path) {
+  add(path);
+  if (!mapped_.contains(path)) mapped_.emplace(path, std::make_shared<MappedFile>(path));
+  const auto& file = mapped_.at(path);
+  return {file->bytes(), file};
+}
+
+std::vector<fs::path> SourceFiles::paths() const {
+  std::vector<fs::path> all;
+  all.reserve(stamps_.size());
+  for (const auto& [path, stamp] : stamps_) all.push_back(path);
+  return all;
+}
+
+bool SourceFiles::areUnchanged() const {
+  return std::ranges::all_of(
+      stamps_, [](const auto& file) { return FileStamp(file.first).isStill(file.second); });
+}
+
+void SourceFiles::checkUnchanged(std::string_view start) const {
+  for (const auto& [path, stamp] : stamps_)
+    if (path.native().starts_with(start) && !FileStamp(path).isStill(stamp)) failAsChanged(path);
+}
+
+void SourceFiles::checkMapped() const {
+  for (const auto& [path, file] : mapped_)
+    if (!file->isIntact()) failAsChanged(path);
+}
+
+const SourceFiles& sourceFilesOf(const Model& model) {
+  static const SourceFiles kNone;
+  return model.source && model.source->files ? *model.source->files : kNone;
+}
+
+}  // namespace grapnel

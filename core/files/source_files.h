@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+
+#include "core/files/file_stamp.h"
+#include "core/files/mapped_file.h"
+#include "core/graph/bytes.h"
+#include "core/graph/model.h"
+
+namespace grapnel {
+
+// The files that a model was read from, as they were then. Their paths are absolute.
+class SourceFiles {
+ public:
+  // Before it is read.
+  void add(const std::filesystem::path& path) { stamps_.try_emplace(path, path); }
+  // Adds a file of weights that stay on disk. Fails with the cause alone.
+  Bytes map(const std::filesystem::path& path);
+
+  std::vector<std::filesystem::path> paths() const;
+  bool mapsAny() const { return !mapped_.empty(); }
+  // Whether reading them again would give the same.
+  bool areUnchanged() const;
+  // Fails where that is not so for a file whose path begins with `start`.
+  void checkUnchanged(std::string_view start = "") const;
+  // Fails where a mapped file has been written to. One that was only replaced keeps its bytes.
+  void checkMapped() const;
+
+ private:
+  std::map<std::filesystem::path, FileStamp> stamps_;
+  std::map<std::filesystem::path, std::shared_ptr<const MappedFile>> mapped_;
+};
+
+// None for a model that was built here.
+const SourceFiles& sourceFilesOf(const Model& model);
+
+// Fails where the model's weights are no longer those that it was opened with. It is asked after
+// work on them, and before the result is written or shown.
+inline void checkWeights(const Model& model) { sourceFilesOf(model).checkMapped(); }
+
+}  // namespace grapnel
