@@ -17,8 +17,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Smaller ones stay in the model, where shape inference can read them.
-constexpr std::size_t kFewestExternalBytes = 1024;
+// Shape inference reads the values of some operands, and cannot read external data. Those are
+// small, or else lists of integers, such as the sizes of a Split.
+bool staysInModel(const Constant& value) {
+  constexpr std::size_t kSmall = 1 << 10;
+  constexpr std::size_t kLongestList = 1 << 20;
+  const bool mayBeList = value.dtype == DType::Int64 || value.dtype == DType::Int32;
+  return value.bytes.size() < (mayBeList ? kLongestList : kSmall);
+}
 
 // What a user must ship with the model, and what they may be able to delete.
 void describeData(const Model& model, const fs::path& path, const fs::path& data,
@@ -127,7 +133,7 @@ void write(const Model& model, const FileRecord& record, const fs::path& path,
     if (isExternal(*tensor)) tensor->clear_data_location();
     tensor->clear_external_data();
     tensor->clear_raw_data();
-    if (splits && isInitializer && value->bytes.size() >= kFewestExternalBytes) {
+    if (splits && isInitializer && !staysInModel(*value)) {
       data.add(*tensor, value->bytes.view());
     } else {
       tensor->set_raw_data(value->bytes.data(), value->bytes.size());
