@@ -59,6 +59,13 @@ Model loadComparedModel(const ModelRequest& request, int pass) {
       findGrapplerRuns(request.path).at(request.run.value_or(1) - 1).dumps.at(pass).path);
 }
 
+std::vector<std::filesystem::path> inputFilesOf(const Model& model, const Pipeline& pipeline) {
+  std::vector<std::filesystem::path> files = filesOf(model);
+  for (const HandEdit& edit : pipeline.edits)
+    if (edit.action == HandEdit::Action::ReplaceWeight) files.emplace_back(edit.value);
+  return files;
+}
+
 std::vector<std::string> toFlags(const ModelRequest& request) {
   std::vector<std::string> words{request.example.empty() ? request.path
                                                          : "--example=" + request.example};

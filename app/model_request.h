@@ -40,6 +40,9 @@ Optimization loadComparison(const ModelRequest& request, const Progress& progres
 // The model that a comparison's pass of this index leads to, whole, so that it can run.
 Model loadComparedModel(const ModelRequest& request, int pass);
 
+// The files that the model and the pipeline's edits come from, which no other output may replace.
+std::vector<std::filesystem::path> inputFilesOf(const Model& model, const Pipeline& pipeline);
+
 // The words that ask for this model on the command line.
 std::vector<std::string> toFlags(const ModelRequest& request);
 

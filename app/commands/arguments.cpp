@@ -119,7 +119,7 @@ void Arguments::target(Target& target) {
       "ONNX");
 }
 
-void Arguments::pipeline(Pipeline& pipeline) {
+void Arguments::pipeline(Pipeline& pipeline, std::string* editsFile) {
   const auto setPasses = [&](std::vector<std::string> names) {
     std::erase(names, "none");
     for (const std::string& name : names) findPass(name);
@@ -143,15 +143,14 @@ void Arguments::pipeline(Pipeline& pipeline) {
   list("--fix", pipeline.fixes, "First applies the fixes for these findings of lint");
   repeated("--then", pipeline.then,
            "Appends a pass with settings of its own: PASS[:LAYOUT][@REGEX]");
-  edits(pipeline.edits);
-  python(pipeline.python);
-}
-
-void Arguments::edits(std::vector<HandEdit>& edits) {
-  app_->add_option_function<std::string>(
-          "--edits", [&](const std::string& path) { edits = readEdits(path); },
-          "First replays the hand edits in this file or workspace")
+  const auto setEdits = [&pipeline, editsFile](const std::string& path) {
+    pipeline.edits = readEdits(path);
+    if (editsFile) *editsFile = path;
+  };
+  app_->add_option_function<std::string>("--edits", setEdits,
+                                         "First replays the hand edits in this file or workspace")
       ->type_name("FILE");
+  python(pipeline.python);
 }
 
 void Arguments::engine(Engine& engine) {

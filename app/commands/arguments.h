@@ -45,8 +45,8 @@ class Arguments {
   // A second model, and what to overlook in the two.
   void comparison(const std::string& name, ModelRequest& request);
   void target(Target& target);
-  void pipeline(Pipeline& pipeline);
-  void edits(std::vector<HandEdit>& edits);
+  // `editsFile` gets the name that --edits gives.
+  void pipeline(Pipeline& pipeline, std::string* editsFile = nullptr);
   void python(std::string& path);
   // Without --python, which a command with a pipeline has already.
   void engine(Engine& engine);

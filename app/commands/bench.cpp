@@ -38,8 +38,13 @@ std::vector<std::optional<std::int64_t>> batchesOf(const BenchFlags& options) {
   return batches;
 }
 
+Model checkedAgainstCsv(Model model, const BenchFlags& options) {
+  if (!options.csv.empty()) checkSpares(options.csv, filesRead(model, options.feeds));
+  return model;
+}
+
 void compareVariants(const BenchFlags& options) {
-  const Model model = loadWithNotes(options.model);
+  const Model model = checkedAgainstCsv(loadWithNotes(options.model), options);
   const NamePattern pattern(options.nodes);
   std::set<NodeId> nodes;
   for (const Node* node : model.graph().nodes())
@@ -84,7 +89,7 @@ void printProfile(EngineProfile profile) {
 }
 
 void profile(const BenchFlags& options) {
-  const Model model = loadWithNotes(options.model);
+  const Model model = checkedAgainstCsv(loadWithNotes(options.model), options);
   EngineProfile profile = about(options.model, [&] {
     return profileInEngine(
         model, keptOutputs(model, {}),
@@ -110,7 +115,7 @@ void run(BenchFlags options) {
   if (options.engine) return profile(options);
 
   const NamePattern pattern(options.nodes);
-  std::vector<NodePtr> nodes = timeableNodes(loadModel(options.model));
+  std::vector<NodePtr> nodes = timeableNodes(checkedAgainstCsv(loadModel(options.model), options));
   std::erase_if(nodes, [&](const NodePtr& node) { return !pattern.matches(node->name); });
   if (nodes.empty())
     fail("{}: the model has no batch norm{}", options.model.path,

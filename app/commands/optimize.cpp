@@ -1,6 +1,7 @@
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
 #include "core/files/output_file.h"
+#include "core/files/paths.h"
 #include "core/formats/model_file.h"
 #include "core/graph/dialect.h"
 #include "passes/pipelines/trace.h"
@@ -12,23 +13,45 @@ namespace {
 struct OptimizeFlags {
   ModelRequest model;
   Pipeline pipeline;
+  std::string editsFile;
   std::string output;
   std::string trace;
   std::optional<int> untilStep;
   bool steps = false;
 };
 
+void checkOutputs(const OptimizeFlags& options, const Model& model) {
+  checkSpares(options.output, {options.editsFile});
+  if (options.trace.empty()) return;
+  checkSpares(options.trace, inputFilesOf(model, options.pipeline));
+  checkSpares(options.trace, {options.editsFile});
+  if (isPartOfOutput(options.trace, options.output))
+    fail("{}: the trace needs a name of its own, which is no part of the result {}", options.trace,
+         options.output);
+}
+
 void run(OptimizeFlags options) {
   Model model = loadWithNotes(options.model);
+  checkOutputs(options, model);
   if (model.dialect->format() == Format::Onnx && formatNamedBy(options.output) == Format::TfLite)
     options.pipeline.target = {Target::Kind::TfLite};
   const Optimization& result = keptToTheEnd(about(options.model, [&] {
     return optimize(std::move(model), options.pipeline, TerminalProgress());
   }));
   const int position = positionIn(result.history, options.untilStep);
+  // A trace that cannot be written then stops the result too. One that goes into the result's
+  // folder has to wait for that.
+  const bool tracesFirst =
+      !options.trace.empty() && !liesIn(realPath(options.trace), realPath(options.output));
+  std::optional<StagedFile> trace;
+  if (tracesFirst) trace.emplace(options.trace).append(toTrace(result, position));
   const std::vector<std::string> notes =
       exportModel(result.history, position, options.pipeline, options.output);
-  if (!options.trace.empty()) writeFile(options.trace, {toTrace(result, position)});
+  if (trace) {
+    trace->commit();
+  } else if (!options.trace.empty()) {
+    writeFile(options.trace, {toTrace(result, position)});
+  }
   if (options.steps) printSteps(result.history, position);
   printPasses(result, position);
   printNotes(notes);
@@ -45,7 +68,7 @@ void addOptimize(Arguments& program) {
   command.option("-o,--output", options->output,
                  "The file to write: .onnx, .tflite, .pb, .pbtxt, .meta, or a SavedModel folder",
                  true);
-  command.pipeline(options->pipeline);
+  command.pipeline(options->pipeline, &options->editsFile);
   command.option("--trace", options->trace,
                  "Writes each step, and each rewrite that was passed over, as JSON");
   command.option("--until-step", options->untilStep, 0,

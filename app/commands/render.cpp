@@ -5,6 +5,7 @@
 
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
+#include "core/files/output_file.h"
 #include "kernels/error.h"
 #include "views/canvas/picture.h"
 #include "views/text.h"
@@ -16,6 +17,7 @@ namespace {
 struct RenderFlags {
   ModelRequest model;
   Pipeline pipeline;
+  std::string editsFile;
   Drawing drawing;
   std::optional<int> step;
   std::string size;
@@ -43,6 +45,8 @@ void run(RenderFlags options) {
   if (options.pipeline.isDefault() && !options.step) options.pipeline.passes.emplace();
 
   Model model = loadWithNotes(options.model);
+  checkSpares(drawing.path, inputFilesOf(model, options.pipeline));
+  checkSpares(drawing.path, {options.editsFile});
   const Optimization optimization = about(options.model, [&] {
     return optimize(std::move(model), options.pipeline, TerminalProgress());
   });
@@ -75,7 +79,7 @@ void addRender(Arguments& program) {
   command.model(options->model);
   command.option("-o,--output", options->drawing.path,
                  "The file to write: .png, .svg, .pdf or .dot", true);
-  command.pipeline(options->pipeline);
+  command.pipeline(options->pipeline, &options->editsFile);
   command.option("--step", options->step, 0,
                  "Draws this step with its changes marked; 0 is the input");
   command.option("--size", options->size, "Draws what a canvas of this size would show: WxH");

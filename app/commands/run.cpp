@@ -1,11 +1,12 @@
-#include <fstream>
 #include <sstream>
 
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
 #include "core/engines/engine_program.h"
+#include "core/files/input_file.h"
 #include "core/files/npy.h"
 #include "core/files/output_file.h"
+#include "core/files/source_files.h"
 #include "core/graph/dialect.h"
 #include "core/graph/tensor_name.h"
 #include "core/runtime/executor.h"
@@ -36,12 +37,15 @@ std::vector<std::string> separated(const NameIndex& names,
   return all;
 }
 
-// Makes the folder.
 std::filesystem::path fileFor(const RunFlags& options, std::size_t index) {
+  return std::filesystem::path(options.folder) / fmt::format("{}.npy", index);
+}
+
+void prepareToWrite(const RunFlags& options, const Model& model) {
+  checkWeights(model);
   std::error_code error;
   std::filesystem::create_directories(options.folder, error);
   if (error) fail("{}: cannot be made a folder: {}", options.folder, error.message());
-  return std::filesystem::path(options.folder) / fmt::format("{}.npy", index);
 }
 
 using Table = std::vector<std::vector<std::string>>;
@@ -57,6 +61,7 @@ Table runHere(const RunFlags& options, const Model& model, const std::vector<std
     for (const std::string& name : wanted) fetches.push_back(names.get(name));
     return Program(model, feeds, fetches, {.device = options.device}).run(TerminalProgress());
   });
+  prepareToWrite(options, model);
   Table table;
   for (std::size_t i = 0; i < results.size(); ++i) {
     const auto path = fileFor(options, i);
@@ -84,12 +89,11 @@ Table runInEngine(const RunFlags& options, const Model& model,
     const std::vector<EngineProgram::Output> results = program.run(progress);
     for (std::size_t i = 0; i < results.size(); ++i)
       if (results[i].file.empty()) fail("{}: {}", wanted[i], results[i].failure);
+    prepareToWrite(options, model);
     Table table;
     for (std::size_t i = 0; i < results.size(); ++i) {
       const auto path = fileFor(options, i);
-      std::ostringstream bytes;
-      bytes << std::ifstream(results[i].file, std::ios::binary).rdbuf();
-      writeFile(path, {bytes.view()});
+      writeFile(path, {readFile(results[i].file)});
       table.push_back({path.string(), wanted[i], results[i].dtype, toString(results[i].dims)});
     }
     return table;
@@ -99,6 +103,8 @@ Table runInEngine(const RunFlags& options, const Model& model,
 void run(const RunFlags& options) {
   const Model model = loadWithNotes(options.model);
   const std::vector<std::string> wanted = separated(NameIndex(model.graph()), options.fetches);
+  const auto inputs = filesRead(model, options.feeds);
+  for (std::size_t i = 0; i < wanted.size(); ++i) checkSpares(fileFor(options, i), inputs);
   printTable((options.engine ? runInEngine : runHere)(options, model, wanted), 4);
 }
 

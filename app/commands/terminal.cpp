@@ -181,6 +181,13 @@ std::map<std::string, std::string> feedFiles(const std::vector<std::string>& ass
   return files;
 }
 
+std::vector<std::filesystem::path> filesRead(const Model& model,
+                                             const std::vector<std::string>& feeds) {
+  std::vector<std::filesystem::path> files = filesOf(model);
+  for (const auto& [name, file] : feedFiles(feeds)) files.emplace_back(file);
+  return files;
+}
+
 NamedFeeds readFeeds(const std::vector<std::string>& assignments) {
   NamedFeeds feeds;
   for (const auto& [name, file] : feedFiles(assignments)) feeds[name] = readNpy(file);

@@ -45,6 +45,9 @@ Model loadWithNotes(const ModelRequest& request);
 // Each is NAME=FILE.npy.
 std::map<std::string, std::string> feedFiles(const std::vector<std::string>& assignments);
 NamedFeeds readFeeds(const std::vector<std::string>& assignments);
+// Those of the model and of the feeds.
+std::vector<std::filesystem::path> filesRead(const Model& model,
+                                             const std::vector<std::string>& feeds);
 
 // Never frees the value: the program is about to end, which frees a large model much faster.
 template <class T>

@@ -66,8 +66,8 @@ void Exports::announce(const QString& what, const QString& path, const Document:
 }
 
 template <class Write>
-void Exports::ask(const QString& what, const QString& suffix, const QStringList& filters,
-                  const Write& write, const PathChosen& written, QWidget* extra) {
+void Exports::askForAny(const QString& what, const QString& suffix, const QStringList& filters,
+                        const Write& write, const PathChosen& written, QWidget* extra) {
   const QString name = QFileInfo(proposedPath(document_.request(), suffix)).fileName();
   askToSave(
       window_, "Export " + what, folder().filePath(name), filters,
@@ -89,6 +89,20 @@ void Exports::ask(const QString& what, const QString& suffix, const QStringList&
             });
       },
       extra);
+}
+
+template <class Write>
+void Exports::ask(const QString& what, const QString& suffix, const QStringList& filters,
+                  const Write& write, const PathChosen& written) {
+  askForAny(
+      what, suffix, filters,
+      [write,
+       inputs = inputFilesOf(document_.optimization()->history.input(), document_.pipeline())](
+          const std::string& path, const Progress& progress) {
+        checkSpares(path, inputs);
+        return write(path, progress);
+      },
+      written);
 }
 
 Format Exports::formatAt(int position) const {
@@ -118,7 +132,7 @@ void Exports::result() {
 void Exports::graph(int position) {
   const int last = document_.optimization()->history.size();
   const bool converts = formatAt(position) == Format::Onnx && position == last;
-  ask(
+  askForAny(
       describeModelAt(position, last),
       position == last ? "optimized" : QString("step%1").arg(position),
       graphFilters(formatAt(position)) + (converts ? graphFilters(Format::TfLite) : QStringList()),

@@ -56,11 +56,15 @@ class Exports : public QObject {
   QDir folder() const;
   QWidget* makeCheckOffer(int position);
   void announce(const QString& what, const QString& path, const Document::Remarks& remarks);
+  // For anything but the whole model, which alone may take the place of its source.
+  template <class Write>
+  void ask(const QString& what, const QString& suffix, const QStringList& filters,
+           const Write& write, const PathChosen& written = nullptr);
   // `what` is as "the trace", and each filter as "NumPy array (*.npy)". `write` takes a path and a
   // Progress, and may give remarks for the user.
   template <class Write>
-  void ask(const QString& what, const QString& suffix, const QStringList& filters,
-           const Write& write, const PathChosen& written = nullptr, QWidget* extra = nullptr);
+  void askForAny(const QString& what, const QString& suffix, const QStringList& filters,
+                 const Write& write, const PathChosen& written, QWidget* extra = nullptr);
 
   QWidget& window_;
   Settings& settings_;

@@ -102,7 +102,9 @@ void WorkspaceController::write(const QString& path, const std::function<void()>
   path_ = earlier;
   document_.save(
       [workspace = capture(),
+       inputs = inputFilesOf(document_.optimization()->history.input(), document_.pipeline()),
        file = std::filesystem::absolute(path.toStdString())](const Progress&) {
+        checkSpares(file, inputs);
         Workspace whole = workspace;
         whole.hash = hashOf(whole.model);
         writeFile(file, {toJson(whole, file.parent_path())});
