@@ -1,5 +1,6 @@
 #include "app/window/document.h"
 
+#include "core/files/source_files.h"
 #include "core/graph/dialect.h"
 #include "kernels/error.h"
 
@@ -73,8 +74,9 @@ void Document::runPasses(std::function<Model()> input, const ModelRequest& reque
       "Running the passes",
       [input = std::move(input), pipeline](const Progress& progress) {
         const Model model = input();
-        return Outcome(model,
-                       std::make_shared<const Optimization>(optimize(model, pipeline, progress)));
+        auto result = std::make_shared<const Optimization>(optimize(model, pipeline, progress));
+        checkWeights(model);
+        return Outcome(model, std::move(result));
       },
       [=, this](Outcome outcome) {
         const bool sameInput = request_ == request && pipeline_.keep == pipeline.keep &&

@@ -10,6 +10,7 @@
 #include "core/files/npy.h"
 #include "core/files/output_file.h"
 #include "core/files/shell_word.h"
+#include "core/files/source_files.h"
 #include "core/formats/model_file.h"
 #include "core/graph/dialect.h"
 #include "passes/pipelines/edits_file.h"
@@ -239,7 +240,12 @@ void Exports::tensor(const std::string& name, const std::function<Tensor()>& val
   static const QRegularExpression kUnsafe("[^\\w-]+");
   constexpr int kLongestName = 80;
   ask("the tensor", qt(name).replace(kUnsafe, "_").right(kLongestName), {"NumPy array (*.npy)"},
-      [value](const std::string& path, const Progress&) { writeNpy(value(), path); });
+      [value, model = document_.optimization()->history.input()](const std::string& path,
+                                                                 const Progress&) {
+        const Tensor copy = value();
+        checkWeights(model);
+        writeNpy(copy, path);
+      });
 }
 
 QString Exports::command() const {

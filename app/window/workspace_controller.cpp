@@ -8,6 +8,7 @@
 #include "app/window/lab_controller.h"
 #include "app/window/navigator.h"
 #include "core/files/output_file.h"
+#include "core/files/source_files.h"
 #include "views/command.h"
 #include "views/panels/notices.h"
 #include "views/text.h"
@@ -31,19 +32,24 @@ WorkspaceController::WorkspaceController(QWidget& window, JobScheduler& jobs, Do
     saved_ = fingerprint();
     watchModel();
   });
-  connect(&watcher_, &QFileSystemWatcher::fileChanged, this, [this](const QString& file) {
-    notices_.post(Notices::Topic::File, Notices::Tone::Doubtful,
-                  html(QFileInfo(file).fileName().toStdString()) +
-                      (QFileInfo::exists(file) ? " has changed" : " is gone") +
-                      ". This is the model as it was. &nbsp; " +
-                      Page::button(Command::Reload, "Reload"));
-  });
+  connect(&watcher_, &QFileSystemWatcher::fileChanged, this, &WorkspaceController::announceChange);
 }
 
 void WorkspaceController::watchModel() {
   if (!watcher_.files().isEmpty()) watcher_.removePaths(watcher_.files());
-  const std::filesystem::path file = fileOf(document_.optimization()->history.input());
-  if (!file.empty()) watcher_.addPath(qt(file.string()));
+  for (const std::filesystem::path& file : filesOf(document_.optimization()->history.input()))
+    watcher_.addPath(qt(file.string()));
+}
+
+void WorkspaceController::announceChange(const QString& file) {
+  const bool isIntact = !sourceFilesOf(document_.optimization()->history.input()).damagedMapping();
+  notices_.post(Notices::Topic::File, isIntact ? Notices::Tone::Doubtful : Notices::Tone::Bad,
+                html(QFileInfo(file).fileName().toStdString()) +
+                    (QFileInfo::exists(file) ? " has changed. " : " is gone. ") +
+                    (isIntact ? "This is the model as it was."
+                              : "The model's weights were overwritten, so it cannot be exported or "
+                                "verified until you reload it.") +
+                    " &nbsp; " + Page::button(Command::Reload, "Reload"));
 }
 
 Workspace WorkspaceController::capture() const {

@@ -40,6 +40,7 @@ class WorkspaceController : public QObject {
   void restore(const Workspace& workspace, const std::function<void()>& then);
   void write(const QString& path, const std::function<void()>& then);
   void watchModel();
+  void announceChange(const QString& file);
 
   QWidget& window_;
   Document& document_;

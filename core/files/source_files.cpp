@@ -40,14 +40,19 @@ void SourceFiles::checkUnchanged(std::string_view start) const {
     if (path.native().starts_with(start) && !FileStamp(path).isStill(stamp)) failAsChanged(path);
 }
 
-void SourceFiles::checkMapped() const {
+std::optional<fs::path> SourceFiles::damagedMapping() const {
   for (const auto& [path, file] : mapped_)
-    if (!file->isIntact()) failAsChanged(path);
+    if (!file->isIntact()) return path;
+  return std::nullopt;
 }
 
 const SourceFiles& sourceFilesOf(const Model& model) {
   static const SourceFiles kNone;
   return model.source && model.source->files ? *model.source->files : kNone;
+}
+
+void checkWeights(const Model& model) {
+  if (const auto path = sourceFilesOf(model).damagedMapping()) failAsChanged(*path);
 }
 
 }  // namespace grapnel

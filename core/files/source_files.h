@@ -23,8 +23,8 @@ class SourceFiles {
   bool areUnchanged() const;
   // Fails where that is not so for a file whose path begins with `start`.
   void checkUnchanged(std::string_view start = "") const;
-  // Fails where a mapped file has been written to. One that was only replaced keeps its bytes.
-  void checkMapped() const;
+  // A mapped file that has been written to. One that was only replaced keeps its bytes.
+  std::optional<std::filesystem::path> damagedMapping() const;
 
  private:
   std::map<std::filesystem::path, FileStamp> stamps_;
@@ -36,6 +36,6 @@ const SourceFiles& sourceFilesOf(const Model& model);
 
 // Fails where the model's weights are no longer those that it was opened with. It is asked after
 // work on them, and before the result is written or shown.
-inline void checkWeights(const Model& model) { sourceFilesOf(model).checkMapped(); }
+void checkWeights(const Model& model);
 
 }  // namespace grapnel

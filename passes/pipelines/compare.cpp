@@ -9,6 +9,7 @@
 #include "core/analysis/differences.h"
 #include "core/analysis/matching.h"
 #include "core/analysis/units.h"
+#include "core/files/source_files.h"
 #include "core/graph/order.h"
 #include "core/history/intern.h"
 #include "core/history/rewriter.h"
@@ -148,6 +149,8 @@ Optimization compare(Model first, const std::vector<Version>& later, const Compa
       follower.rename();
       follower.change();
     }
+    checkWeights(history.input());
+    checkWeights(next);
     report.to = history.size();
     if (report.steps() == 0) report.note = "Nothing differs.";
     result.passes.push_back(std::move(report));

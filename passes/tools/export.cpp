@@ -7,6 +7,7 @@
 #include "core/analysis/units.h"
 #include "core/analysis/validate.h"
 #include "core/analysis/weights.h"
+#include "core/files/source_files.h"
 #include "core/formats/model_file.h"
 #include "kernels/error.h"
 #include "passes/driver/match.h"
@@ -97,6 +98,7 @@ std::vector<std::string> exportModel(const History& history, int position, const
                                      const std::filesystem::path& path) {
   const Model model = history.at(position);
   checkExtension(model, path);
+  checkWeights(model);
   const bool isTensorFlow = model.dialect->format() == Format::TensorFlow;
   const std::vector<Validator::Defect> defects = Validator(model).defects();
   std::vector<std::string> notes;
