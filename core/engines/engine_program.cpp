@@ -7,6 +7,7 @@
 #include "core/engines/attribution.h"
 #include "core/engines/handover.h"
 #include "core/files/npy.h"
+#include "core/files/paths.h"
 #include "core/graph/dialect.h"
 #include "core/graph/tensor_name.h"
 #include "kernels/error.h"
@@ -65,8 +66,12 @@ Handover handOver(Model model, const EngineFeeds& feeds, const EngineOptions& op
 }
 
 fs::path asFile(const EngineProgram::Feed& feed, const fs::path& path) {
-  if (const auto* file = std::get_if<fs::path>(&feed)) return fs::absolute(*file);
-  writeNpy(std::get<Tensor>(feed), path);
+  if (const auto* file = std::get_if<fs::path>(&feed)) {
+    if (isUtf8(fs::absolute(*file))) return fs::absolute(*file);
+    fs::create_symlink(fs::absolute(*file), path);
+  } else {
+    writeNpy(std::get<Tensor>(feed), path);
+  }
   return path;
 }
 

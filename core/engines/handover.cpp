@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
+#include "core/files/paths.h"
+#include "core/files/source_files.h"
 #include "core/formats/model_file.h"
 #include "core/graph/constant.h"
 #include "core/graph/dialect.h"
+#include "core/tensorflow/files/model_paths.h"
 #include "core/tensorflow/files/source.h"
 #include "core/tflite/files/records.h"
 
@@ -25,6 +28,8 @@ bool canStandIn(const Node& old, const Node& node, Format format) {
 // Empty where the model differs from its file in more than feeds can make up for.
 std::optional<NamedFeeds> feedsThatMakeUpFor(const Model& model) {
   if (!model.source || model.functions.size() != model.source->original.size()) return std::nullopt;
+  // Engines take names as text.
+  if (!isUtf8(fileOf(model)) || !sourceFilesOf(model).areUnchanged()) return std::nullopt;
   NamedFeeds feeds;
   for (int function = 0; function < std::ssize(model.functions); ++function) {
     const Graph& original = model.source->original[function].graph;
@@ -63,8 +68,14 @@ Handover::Handover(const Model& model, bool exported, const fs::path& folder) {
     model_ = readModel(path, {tagsOf(model)});
   }
   // A GraphDef is written without its checkpoint.
-  for (const FileRecord* record : {recordOf(model), recordOf(model_)})
-    if (record && !record->checkpoint.empty()) checkpoint_ = record->checkpoint;
+  const Model& holder = hasCheckpoint(model_) ? model_ : model;
+  if (!hasCheckpoint(holder)) return;
+  const fs::path& prefix = recordOf(holder)->checkpoint;
+  checkpoint_ = folder / "checkpoint";
+  for (const fs::path& file : checkpointFiles(prefix)) {
+    sourceFilesOf(holder).checkUnchanged(file.native());
+    fs::create_symlink(file, withPrefix(file, prefix, checkpoint_));
+  }
 }
 
 Json Handover::describe() const {

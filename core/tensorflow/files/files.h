@@ -24,6 +24,8 @@ Model readTensorFlow(const std::filesystem::path& path, const ModelChoice& choic
 
 // The kind of file that the model came from.
 Container containerOf(const Model& model);
+// Whether one was found for its variables and tables.
+bool hasCheckpoint(const Model& model);
 // The tags of each graph in that file.
 std::vector<std::vector<std::string>> tagSetsOf(const Model& model);
 

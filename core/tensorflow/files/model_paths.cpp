@@ -91,6 +91,10 @@ std::vector<fs::path> checkpointFiles(const fs::path& prefix) {
   return files;
 }
 
+fs::path withPrefix(const fs::path& file, const fs::path& from, const fs::path& to) {
+  return to.native() + file.native().substr(from.native().size());
+}
+
 bool isSavedModelFolder(const fs::path& folder) { return !savedModelIn(folder).empty(); }
 
 bool isPartOfSavedModel(const fs::path& path, const fs::path& folder) {

@@ -14,6 +14,10 @@ std::filesystem::path checkpointPrefix(const std::filesystem::path& file, Contai
 bool isPartOfCheckpoint(const std::filesystem::path& file, const std::filesystem::path& prefix);
 // Those that are there. The index comes last.
 std::vector<std::filesystem::path> checkpointFiles(const std::filesystem::path& prefix);
+// The name that a file of the checkpoint at `from` has in a copy at `to`.
+std::filesystem::path withPrefix(const std::filesystem::path& file,
+                                 const std::filesystem::path& from,
+                                 const std::filesystem::path& to);
 
 // What a SavedModel's folder may hold beside its graph and its variables.
 constexpr std::string_view kAssetFolders[] = {"assets", "assets.extra"};

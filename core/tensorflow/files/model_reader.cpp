@@ -58,6 +58,10 @@ Container containerOf(const Model& model) {
   return recordOf(model) ? recordOf(model)->container : Container::GraphDef;
 }
 
+bool hasCheckpoint(const Model& model) {
+  return recordOf(model) && !recordOf(model)->checkpoint.empty();
+}
+
 std::vector<std::vector<std::string>> tagSetsOf(const Model& model) {
   std::vector<std::vector<std::string>> sets;
   if (containerOf(model) != Container::SavedModel) return sets;

@@ -191,8 +191,7 @@ Contents serialize(const Model& model, Container container, bool asPlainText) {
     announceInitializers(model, true, meta);
   }
   if (container == Container::MetaGraph) {
-    const bool restores =
-        meta.has_saver_def() && model.source && !recordOf(model)->checkpoint.empty();
+    const bool restores = meta.has_saver_def() && hasCheckpoint(model);
     return {asBinary(meta), restores ? sourcesOf(model, meta, false) : FolderSources()};
   }
   if (!wasSavedModel) message.set_saved_model_schema_version(1);

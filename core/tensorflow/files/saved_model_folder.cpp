@@ -34,11 +34,6 @@ void copyTree(const fs::path& from, const fs::path& to) {
     copyTree(entry, to / entry.path().filename());
 }
 
-// Under the prefix `to`, the name of a file of the checkpoint at `from`.
-fs::path withPrefix(const fs::path& file, const fs::path& from, const fs::path& to) {
-  return to.native() + file.native().substr(from.native().size());
-}
-
 void checkCheckpoint(const FolderSources& sources) {
   if (sources.checkpoint.empty()) return;
   for (const char* ending : {".index", ".data-"})
