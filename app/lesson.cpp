@@ -68,7 +68,7 @@ LessonPage readPage(const nlohmann::json& json, const LessonPage& before, const 
 Lesson readLesson(const QString& path) {
   loadLessons();
   Lesson lesson;
-  readStored(path, "lesson", Lesson::kVersion, [&](const nlohmann::json& file) {
+  readStored(path.toStdString(), "lesson", Lesson::kVersion, [&](const nlohmann::json& file) {
     lesson = {qt(file.at("title").get<std::string>()), qt(file.value("summary", ""))};
     for (const nlohmann::json& page : file.at("pages"))
       lesson.pages.push_back(readPage(

@@ -5,12 +5,15 @@
 #include <QFile>
 #include <QTextStream>
 
+#include "core/files/input_file.h"
+#include "core/files/paths.h"
 #include "kernels/error.h"
 
 namespace grapnel {
 
 namespace fs = std::filesystem;
 using nlohmann::json;
+using NameBytes = std::vector<std::uint8_t>;
 using Strings = std::vector<std::string>;
 
 json toStored(const Pipeline& pipeline) {
@@ -41,8 +44,10 @@ Pipeline storedPipeline(const json& json) {
 }
 
 json toStored(const ModelRequest& request, const fs::path& folder) {
+  // JSON's text is UTF-8, so any other name is stored as the list of its bytes.
   const auto relative = [&](const std::string& path) {
-    return path.empty() ? path : fs::proximate(path, folder).string();
+    const std::string name = path.empty() ? path : fs::proximate(path, folder).string();
+    return isUtf8(name) ? json(name) : json(NameBytes(name.begin(), name.end()));
   };
   return {{"path", relative(request.path)},
           {"example", request.example},
@@ -59,7 +64,9 @@ json toStored(const ModelRequest& request, const fs::path& folder) {
 
 ModelRequest storedRequest(const json& json, const fs::path& folder) {
   const auto located = [&](const char* key) {
-    const std::string path = json.value(key, "");
+    const bool isText = !json.contains(key) || !json[key].is_array();
+    const NameBytes bytes = isText ? NameBytes() : json[key].get<NameBytes>();
+    const std::string path = isText ? json.value(key, "") : std::string(bytes.begin(), bytes.end());
     return path.empty() ? path : fs::weakly_canonical(folder / path).string();
   };
   const int run = json.value("run", 1);
@@ -74,12 +81,12 @@ ModelRequest storedRequest(const json& json, const fs::path& folder) {
           .run = run == 1 ? std::nullopt : std::optional(run)};
 }
 
-void readStored(const QString& path, std::string_view format, int version,
+void readStored(const std::string& name, std::string_view format, int version,
                 const std::function<void(const json&)>& read) {
-  const std::string name = path.toStdString();
-  QFile file(path);
-  if (!file.open(QFile::ReadOnly)) fail("{}: {}", name, file.errorString().toStdString());
   try {
+    // The built-in lessons are resources, which only Qt can open.
+    QFile file(QString::fromStdString(name));
+    if (!name.starts_with(":/") || !file.open(QFile::ReadOnly)) openToRead(file, name);
     const json document = json::parse(QTextStream(&file).readAll().toStdString());
     if (!document.is_object() || document.value("grapnel", "") != format)
       fail("this is no {}", format);

@@ -8,8 +8,6 @@
 #include "app/model_request.h"
 #include "passes/driver/pipeline.h"
 
-class QString;
-
 namespace grapnel {
 
 // What workspaces and lessons spell alike. A key that is absent has its default, and paths are
@@ -21,7 +19,7 @@ ModelRequest storedRequest(const nlohmann::json& json, const std::filesystem::pa
 
 // Gives `read` the document in a file of this format, as "workspace". Fails with the file and the
 // cause where it is of another format or a later version, or where `read` throws.
-void readStored(const QString& path, std::string_view format, int version,
+void readStored(const std::string& name, std::string_view format, int version,
                 const std::function<void(const nlohmann::json&)>& read);
 
 }  // namespace grapnel

@@ -6,12 +6,13 @@
 #include <QFile>
 
 #include "app/stored.h"
+#include "core/files/input_file.h"
+#include "core/files/paths.h"
 #include "core/tensorflow/files/grappler_dumps.h"
 #include "core/tensorflow/files/model_paths.h"
 #include "kernels/error.h"
 #include "passes/pipelines/edits_file.h"
 #include "passes/tools/lab/report.h"
-#include "views/text.h"
 
 namespace grapnel {
 
@@ -35,7 +36,7 @@ Enum named(const json& name, std::span<const std::string_view> names) {
 
 Workspace readWorkspace(const fs::path& path) {
   Workspace workspace;
-  readStored(qt(path.string()), "workspace", Workspace::kVersion, [&](const json& file) {
+  readStored(path, "workspace", Workspace::kVersion, [&](const json& file) {
     const json& lab = file.at("lab");
     const fs::path folder = fs::absolute(path).parent_path();
     workspace = {.model = storedRequest(file.at("model"), folder),
@@ -89,7 +90,10 @@ std::string hashOf(const ModelRequest& model) {
       graph.extension() == ".meta" ? Container::MetaGraph : Container::SavedModel;
   QCryptographicHash hash(QCryptographicHash::Sha256);
   for (const fs::path& part : {graph, checkpointPrefix(graph, container) += ".index"})
-    if (QFile file(part); file.open(QFile::ReadOnly)) hash.addData(&file);
+    if (QFile file; isFile(part)) {
+      openToRead(file, part);
+      hash.addData(&file);
+    }
   return hash.result().toHex().toStdString();
 }
 

@@ -227,7 +227,7 @@ void Workbench::open(const ModelRequest& request, const Pipeline& pipeline,
     }
     return;
   }
-  if (path.endsWith(Workspace::kEnding)) return parts_->workspace.open(path);
+  if (path.endsWith(Workspace::kEnding)) return parts_->workspace.open(request.path);
   const auto showComparison = [this, request] {
     if (request.other.empty()) return;
     const History& history = parts_->document.optimization()->history;

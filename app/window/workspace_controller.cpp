@@ -8,6 +8,7 @@
 #include "app/window/lab_controller.h"
 #include "app/window/navigator.h"
 #include "core/files/output_file.h"
+#include "core/files/paths.h"
 #include "core/files/source_files.h"
 #include "views/command.h"
 #include "views/panels/notices.h"
@@ -68,11 +69,11 @@ std::string WorkspaceController::fingerprint() const {
   const Workspace now = capture();
   const Pipeline& pipeline = now.pipeline;
   return toJson({.model = {.inputs = now.model.inputs, .values = now.model.values},
-                 .pipeline = path_.isEmpty() ? Pipeline{.keep = pipeline.keep,
-                                                        .skip = pipeline.skip,
-                                                        .then = pipeline.then,
-                                                        .edits = pipeline.edits}
-                                             : pipeline,
+                 .pipeline = path_.empty() ? Pipeline{.keep = pipeline.keep,
+                                                      .skip = pipeline.skip,
+                                                      .then = pipeline.then,
+                                                      .edits = pipeline.edits}
+                                           : pipeline,
                  .breakpoints = now.breakpoints,
                  .notes = now.notes,
                  .lab = now.lab},
@@ -93,54 +94,54 @@ void WorkspaceController::whenSafe(const std::function<void()>& action) {
 }
 
 void WorkspaceController::save(const std::function<void()>& then) {
-  path_.isEmpty() ? saveAs(then) : write(path_, then);
+  path_.empty() ? saveAs(then) : write(path_, then);
 }
 
 void WorkspaceController::saveAs(const std::function<void()>& then) {
   askToSave(window_, "Save the Workspace", proposedPath(document_.request(), "work"),
             {QString("Workspace (*%1)").arg(Workspace::kEnding)},
-            [this, then](const QString& path) { write(path, then); });
+            [this, then](const QString& path) { write(path.toStdString(), then); });
 }
 
-void WorkspaceController::write(const QString& path, const std::function<void()>& then) {
-  const QString earlier = std::exchange(path_, path);
+void WorkspaceController::write(const std::string& path, const std::function<void()>& then) {
+  const std::string earlier = std::exchange(path_, path);
   const std::string written = fingerprint();
   path_ = earlier;
   document_.save(
       [workspace = capture(),
        inputs = inputFilesOf(document_.optimization()->history.input(), document_.pipeline()),
-       file = std::filesystem::absolute(path.toStdString())](const Progress&) {
+       file = std::filesystem::absolute(path)](const Progress&) {
         checkSpares(file, inputs);
         Workspace whole = workspace;
         whole.hash = hashOf(whole.model);
         writeFile(file, {toJson(whole, file.parent_path())});
         return Document::Remarks();
       },
-      path,
+      qt(path),
       [this, path, written, then](const Document::Remarks&) {
         path_ = path;
         saved_ = written;
-        emit fileUsed(path);
+        emit fileUsed(qt(path));
         if (then) then();
       });
 }
 
-void WorkspaceController::open(const QString& path) {
+void WorkspaceController::open(const std::string& path) {
   job_.start(
-      "Opening", [path](const Progress&) { return readWorkspace(path.toStdString()); },
+      "Opening", [path](const Progress&) { return readWorkspace(path); },
       [this, path](const Workspace& workspace) { check(workspace, path); });
 }
 
-void WorkspaceController::check(const Workspace& workspace, const QString& path) {
+void WorkspaceController::check(const Workspace& workspace, const std::string& path) {
   const auto proceed = [this, workspace, path] {
     restore(workspace, [this, path] {
       path_ = path;
       saved_ = fingerprint();
-      emit fileUsed(path);
+      emit fileUsed(qt(path));
     });
   };
   const Answer locate{"Find the Model…", [this, workspace, path] {
-                        askToOpen(window_, "Find the Model", path, modelFilters(),
+                        askToOpen(window_, "Find the Model", qt(path), modelFilters(),
                                   [this, workspace, path](const QString& found) {
                                     Workspace moved = workspace;
                                     moved.model.path = found.toStdString();
@@ -148,7 +149,7 @@ void WorkspaceController::check(const Workspace& workspace, const QString& path)
                                   });
                       }};
   const QString model = qt(workspace.model.path);
-  if (!model.isEmpty() && !QFileInfo::exists(model))
+  if (!model.isEmpty() && !isFile(workspace.model.path) && !isFolder(workspace.model.path))
     return askQuestion(window_, model + " is no longer there.", {locate});
   job_.start(
       "Checking the model",

@@ -20,7 +20,7 @@ class WorkspaceController : public QObject {
   WorkspaceController(QWidget& window, JobScheduler& jobs, Document& document, Navigator& navigator,
                       Overlay& overlay, LabController& lab, Notices& notices);
 
-  void open(const QString& path);
+  void open(const std::string& path);
   void save(const std::function<void()>& then = nullptr);
   void saveAs(const std::function<void()>& then = nullptr);
   // Reads the model again, or another part of it, and keeps the work on it.
@@ -36,9 +36,9 @@ class WorkspaceController : public QObject {
   Workspace capture() const;
   // What tells two states of the work apart.
   std::string fingerprint() const;
-  void check(const Workspace& workspace, const QString& path);
+  void check(const Workspace& workspace, const std::string& path);
   void restore(const Workspace& workspace, const std::function<void()>& then);
-  void write(const QString& path, const std::function<void()>& then);
+  void write(const std::string& path, const std::function<void()>& then);
   void watchModel();
   void announceChange(const QString& file);
 
@@ -48,7 +48,7 @@ class WorkspaceController : public QObject {
   Overlay& overlay_;
   LabController& lab_;
   Notices& notices_;
-  QString path_;
+  std::string path_;
   std::string saved_;
   QFileSystemWatcher watcher_;
   Job job_;
