@@ -44,6 +44,13 @@ void compareValues(const std::string& what, const AttributeValue* before,
   found.push_back(std::move(difference));
 }
 
+std::string withMaker(const Graph& graph, Port tensor) {
+  const Node& maker = graph[tensor.node];
+  if (!maker.isInFile()) return graph.nameOf(tensor);
+  return fmt::format("{} from {}{}", graph.nameOf(tensor), maker.name,
+                     tensor.index > 0 ? fmt::format(":{}", tensor.index) : "");
+}
+
 std::string controlsOf(const Graph& graph, const Node& node) {
   std::set<std::string_view> names;
   for (const NodeId id : node.controls) names.insert(graph[id].name);
@@ -70,10 +77,18 @@ std::vector<Difference> differences(const Graph& graphBefore, const Node& before
   const AttributeValue now = after.stored;
   compareValues("stored value", before.stored ? &old : nullptr, after.stored ? &now : nullptr,
                 found);
-  for (int i = 0; i < std::max(before.inputCount(), after.inputCount()); ++i)
-    compare(fmt::format("input {}", i),
-            i < before.inputCount() ? graphBefore.nameOf(before.inputs[i]) : "",
-            i < after.inputCount() ? graphAfter.nameOf(after.inputs[i]) : "");
+  for (int i = 0; i < std::max(before.inputCount(), after.inputCount()); ++i) {
+    const std::string what = fmt::format("input {}", i);
+    const std::string read = i < before.inputCount() ? graphBefore.nameOf(before.inputs[i]) : "";
+    const std::string reads = i < after.inputCount() ? graphAfter.nameOf(after.inputs[i]) : "";
+    if (read != reads || i >= std::min(before.inputCount(), after.inputCount())) {
+      compare(what, read, reads);
+    } else {
+      // A tensor may keep its name, and come from another node.
+      compare(what, withMaker(graphBefore, before.inputs[i]),
+              withMaker(graphAfter, after.inputs[i]));
+    }
+  }
   compare("waits for", controlsOf(graphBefore, before), controlsOf(graphAfter, after));
   return found;
 }

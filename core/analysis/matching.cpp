@@ -6,7 +6,6 @@
 #include <unordered_set>
 
 #include "core/graph/order.h"
-#include "core/graph/tensor_name.h"
 
 namespace grapnel {
 
@@ -35,12 +34,15 @@ class Matcher {
   Matcher(const Graph& a, const Graph& b) : a_(a), b_(b) {}
 
   Pairs run() {
-    const NameIndex names(a_);
+    // Not a NameIndex, which would prefer a tensor of that name.
+    std::unordered_map<std::string_view, NodeId> names;
+    for (const Node* node : a_.nodes()) names.try_emplace(node->name, node->id);
     Hashes hashesA;
     Hashes hashesB;
     for (const Node* node : b_.nodes())
-      if (const auto same = names.find(node->name); same && pair(same->node, node->id))
-        hashesA[same->node] = hashesB[node->id] = same->node;
+      if (const auto same = names.find(node->name);
+          same != names.end() && pair(same->second, node->id))
+        hashesA[same->second] = hashesB[node->id] = same->second;
 
     const std::vector<const Node*> orderA = topologicalOrder(a_);
     const std::vector<const Node*> orderB = topologicalOrder(b_);

@@ -87,7 +87,8 @@ class Follower {
     for (const Node* node : topologicalOrder(wanted_)) {
       const auto id = ids_.find(node->id);
       if (id != ids_.end()) removed.erase(id->second);
-      if (id == ids_.end() || !differences(graph_, graph_[id->second], wanted_, *node).empty())
+      if (id == ids_.end() || !readsAlike(graph_[id->second], *node) ||
+          !differences(graph_, graph_[id->second], wanted_, *node).empty())
         redefined.push_back(node);
     }
     if (redefined.empty() && removed.empty()) return;
@@ -107,6 +108,19 @@ class Follower {
   }
 
  private:
+  // Names do not tell: a node that is gone may have left its tensor's name to another.
+  bool readsAlike(const Node& node, const Node& wanted) const {
+    const auto standsFor = [&](NodeId own, NodeId other) {
+      const auto id = ids_.find(other);
+      return id != ids_.end() && id->second == own;
+    };
+    return std::ranges::equal(node.inputs, wanted.inputs, standsFor, &Port::node, &Port::node) &&
+           std::ranges::all_of(wanted.controls, [&](NodeId control) {
+             return ids_.contains(control) &&
+                    std::ranges::count(node.controls, ids_.at(control)) > 0;
+           });
+  }
+
   Node translate(Node node) const {
     node.id = ids_.at(node.id);
     for (Port& input : node.inputs) input.node = ids_.at(input.node);

@@ -4,6 +4,7 @@
 #include "tests/support/errors.h"
 #include "tests/support/function_model.h"
 #include "tests/support/net.h"
+#include "tests/support/onnx_net.h"
 
 namespace grapnel::test {
 
@@ -44,6 +45,28 @@ TEST(Compare, FollowsFunctionsThatOnlyOneSideHas) {
   const Model calling = parseModel(textWithFunction(textCall("call", "image")));
   EXPECT_EQ(sentences(block("a"), calling).back(), "5 nodes added, 0 removed and 0 changed.");
   EXPECT_EQ(sentences(calling, block("a")).back(), "0 nodes added, 5 removed and 0 changed.");
+}
+
+TEST(Compare, FollowsATensorWhoseNameHasPassedToAnotherNode) {
+  OnnxNet net;
+  net.add("y", "Tanh", {net.norm("normed", net.conv("convolved", net.input()))});
+  // Each node has the name of another's tensor.
+  for (int i = 0; const char* name : {"y", "convolved", "normed"})
+    net.graph().mutable_node(i++)->set_name(name);
+  const Model model = net.finish();
+  EXPECT_THAT(sentences(model, model), IsEmpty());
+
+  const Model result = optimized(model);
+  for (const auto& pair : {std::pair(model, result), std::pair(result, model)}) {
+    const Model& wanted = pair.second;
+    const Model followed =
+        compare(pair.first, {{"other", [&] { return wanted; }}}, {}).history.result();
+    EXPECT_EQ(opsOf(followed), opsOf(wanted));
+    const auto before = [](const Graph& graph) {
+      return graph.producer(*graph.findByName("normed"), 0).name;
+    };
+    EXPECT_EQ(before(followed.graph()), before(wanted.graph()));
+  }
 }
 
 TEST(Compare, SaysByHowMuchAWeightChanged) {
