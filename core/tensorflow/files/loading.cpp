@@ -9,6 +9,7 @@
 #include "core/files/messages.h"
 #include "core/graph/tensor_name.h"
 #include "core/ops/inference.h"
+#include "core/tensorflow/files/attribute_codec.h"
 #include "core/tensorflow/files/source.h"
 
 namespace grapnel {
@@ -67,17 +68,28 @@ std::vector<tf::MetaGraph::Asset> assetsOf(const tf::MetaGraph& meta) {
   return assets;
 }
 
-void addFeedPoint(Model& model, Port fed) {
+// Callers may feed any shape that a signature allows, whatever the graph would compute there.
+Shape shapeFed(const tf::MetaGraph& meta, const Graph& graph, Port fed) {
+  Shape shape = withoutSymbols(graph.typeOf(fed).shape);
+  for (const auto& signature : meta.signature_def())
+    for (const auto& input : signature.value().inputs())
+      if (const TensorName name = parseTensorName(input.value().name());
+          name.node == graph[fed.node].name && name.index == fed.index &&
+          input.value().has_tensor_shape())
+        shape = either(shape, decodeShape(input.value().tensor_shape()));
+  return shape;
+}
+
+void addFeedPoint(const tf::MetaGraph& meta, Model& model, Port fed) {
   Graph& graph = model.functions[0].graph;
-  const TensorType& type = graph.typeOf(fed);
   const Uses uses = graph.uses(fed.node);
-  auto point = std::make_shared<Node>(
-      Node{.id = model.nextId++,
-           .name = fmt::format("{} (fed)", graph.nameOf(fed)),
-           .op = &feedPointOp(),
-           .inputs = {fed},
-           .attributes = {{"dtype", type.dtype}, {"shape", withoutSymbols(type.shape)}},
-           .source = std::make_shared<NodeRecord>(NodeRecord{{}, {}, {}, {}, {}, fed})});
+  auto point = std::make_shared<Node>(Node{
+      .id = model.nextId++,
+      .name = fmt::format("{} (fed)", graph.nameOf(fed)),
+      .op = &feedPointOp(),
+      .inputs = {fed},
+      .attributes = {{"dtype", graph.typeOf(fed).dtype}, {"shape", shapeFed(meta, graph, fed)}},
+      .source = std::make_shared<NodeRecord>(NodeRecord{{}, {}, {}, {}, {}, fed})});
   point->outputs = inferOutputs(graph, *point);
   graph.put(point->id, point);
   for (const Use& use : uses) {
@@ -118,14 +130,14 @@ void readLoading(const tf::MetaGraph& meta, Model& model) {
       loading.assets.push_back({*node, asset.filename()});
 }
 
-void addFeedPoints(Model& model) {
+void addFeedPoints(const tf::MetaGraph& meta, Model& model) {
   std::set<Port> fed;
   for (const ModelSignature& signature : model.signatures)
     for (const ModelSignature::Tensor& input : signature.inputs) fed.insert(input.port);
   for (const Port port : fed)
-    if (!model.graph()[port.node].op->name.starts_with("Placeholder") &&
+    if (!isPlaceholder(model.graph()[port.node]) &&
         model.graph().typeOf(port).dtype != DType::Resource)
-      addFeedPoint(model, port);
+      addFeedPoint(meta, model, port);
 }
 
 void announceInitializers(const Model& model, bool asSavedModel, tf::MetaGraph& meta) {

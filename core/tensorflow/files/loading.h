@@ -8,8 +8,10 @@ namespace grapnel {
 // Finds what TensorFlow's loaders run, and pins it. A bare graph's `meta` holds nothing else.
 void readLoading(const tf::MetaGraph& meta, Model& model);
 
+inline bool isPlaceholder(const Node& node) { return node.op->name.starts_with("Placeholder"); }
+
 // Puts a feed point after each input of a signature that is no placeholder.
-void addFeedPoints(Model& model);
+void addFeedPoints(const tf::MetaGraph& meta, Model& model);
 
 // Names the model's initializers as those who load this container look for them: a SavedModel's
 // main op, or else a node init_all_tables.

@@ -9,6 +9,7 @@
 #include "core/files/fields.h"
 #include "core/graph/tensor_name.h"
 #include "core/tensorflow/files/attribute_codec.h"
+#include "core/tensorflow/files/loading.h"
 #include "kernels/error.h"
 
 namespace grapnel {
@@ -50,6 +51,12 @@ bool isInternal(const tf::MetaGraph::NamedSignature& signature) {
   return signature.key().starts_with("__saved_model");
 }
 
+bool isFed(const Graph& graph, Port tensor) {
+  return std::ranges::any_of(graph.uses(tensor.node), [&](const Use& use) {
+    return use.output == tensor.index && graph[use.consumer].isFeedPoint();
+  });
+}
+
 class Updater {
  public:
   Updater(const Graph& original, const Graph& current)
@@ -81,12 +88,20 @@ class Updater {
     }
   }
 
+  // Passes take no heed of an inner tensor that is fed only by a signature that was not read.
+  bool feedsUnguardedTensor(const tf::Signature& signature) const {
+    return std::ranges::any_of(signature.inputs(), [&](const tf::Signature::Entry& input) {
+      const auto port = before_.find(input.value().name());
+      return port && !isPlaceholder(original_[port->node]) && !isFed(original_, *port);
+    });
+  }
+
   void update(tf::Signature& signature) const {
     eraseIf(*signature.mutable_inputs(), [&](const tf::Signature::Entry& input) {
       const auto before = before_.find(input.value().name());
       const auto now = now_.find(input.value().name());
       return isGone(input.value()) || (before && now && current_[now->node].constant() &&
-                                       !original_[before->node].constant());
+                                       isPlaceholder(original_[before->node]));
     });
     for (auto* entries : {signature.mutable_inputs(), signature.mutable_outputs()})
       for (tf::Signature::Entry& entry : *entries)
@@ -186,7 +201,11 @@ void updateReferences(const Graph& original, const Model& model, tf::MetaGraph& 
     updater.follow(wanted->outputs, *signature.mutable_value()->mutable_outputs());
   }
   eraseIf(*meta.mutable_signature_def(), [&](const tf::MetaGraph::NamedSignature& signature) {
-    return std::ranges::any_of(signature.value().outputs(),
+    const bool wasRead =
+        isInternal(signature) ||
+        std::ranges::count(model.signatures, signature.key(), &ModelSignature::name) > 0;
+    return (!wasRead && updater.feedsUnguardedTensor(signature.value())) ||
+           std::ranges::any_of(signature.value().outputs(),
                                [&](const auto& output) { return updater.isGone(output.value()); });
   });
   for (auto& signature : *meta.mutable_signature_def())

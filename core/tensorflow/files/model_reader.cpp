@@ -98,7 +98,7 @@ Model readTensorFlow(const fs::path& path, const ModelChoice& choice) {
   }
   // Before anything follows edges, since it refuses a cycle.
   inferModel(model);
-  addFeedPoints(model);
+  addFeedPoints(source->shell.meta_graphs(source->metaGraph), model);
   if (source->container == Container::SavedModel) addAssets(source->path.parent_path(), *files);
   const fs::path prefix = checkpointPrefix(source->path, source->container);
   // A frozen graph has nothing to do with a checkpoint that lies beside it.
