@@ -4,8 +4,10 @@
 
 #include "core/analysis/norms.h"
 #include "core/analysis/state.h"
+#include "core/analysis/units.h"
 #include "core/analysis/weights.h"
 #include "core/graph/tensor_name.h"
+#include "core/tensorflow/files/variables.h"
 #include "kernels/error.h"
 #include "passes/tensorflow/freeze.h"
 
@@ -51,26 +53,68 @@ class StateCheck {
           "The model has no signature, and a GraphDef cannot hold the objects through which it is "
           "called.",
           "Write a SavedModel, or save the model with a signature");
-    const StateAnalysis state(model_);
-    const auto initialized = state.writesAmong(upstreamOf(graph_, initializersOf(model_)));
-    const NodeSet needed = neededFor(graph_, outputs());
+    NodeSet needed = neededFor(graph_, outputs());
+    needed.merge(upstreamOf(graph_, initializersOf(model_)));
     checkReplacedValues(needed);
-    const Storages restored =
-        container_ == Container::GraphDef ? Storages() : state.storagesOf(restoringNodes(model_));
-    for (const Node* node : graph_.nodes()) {
-      if (!isVariable(*node) || !node->stored || !needed.contains(node->id) ||
-          restored.contains(storageOf(*node)) || initialized.contains(storageOf(*node)))
-        continue;
-      return loseState(
-          fmt::format("The variable {} has no value in this {}.", *node, toString(container_)),
-          whyNotFrozen(*node) + waysOut(needed));
-    }
+    if (!checkRestoredState(needed)) return;
     if (container_ == Container::SavedModel || containerOf(model_) != Container::SavedModel) return;
     for (const Loading::Asset& asset : model_.loading.assets)
       if (graph_.find(asset.node) && !graph_.uses(asset.node).empty())
         return loseState(fmt::format("{} is fed the asset {}, which a {} cannot hold.",
                                      graph_[asset.node], asset.file, toString(container_)),
                          "Write a SavedModel: give -o a name with no extension");
+  }
+
+  // An initializer such as `count += 1` still needs what the checkpoint holds.
+  static bool onlyUpdate(const std::vector<VariableUse>& writes) {
+    return !writes.empty() && std::ranges::all_of(writes, [](const VariableUse& use) {
+      return use.role == VariableUse::Role::Writes && !use.reader->has(Trait::SetsUpState);
+    });
+  }
+
+  // Says whether the result has all that the model's checkpoint gave it.
+  bool checkRestoredState(const NodeSet& needed) {
+    const StateAnalysis state(model_);
+    const Model original = asRead(history_.input());
+    const bool hadCheckpoint = hasCheckpoint(original);
+    const Storages saved = hadCheckpoint ? savedState(original) : Storages();
+    const Storages restored = container_ == Container::GraphDef || !hadCheckpoint
+                                  ? Storages()
+                                  : state.storagesOf(restoringNodes(model_));
+    Storages unset = state.storagesOf(needed);
+    for (const std::string& storage : restored) unset.erase(storage);
+    const auto initialized = state.writesAmong(upstreamOf(graph_, initializersOf(model_)));
+
+    std::vector<const Node*> valueless;
+    for (const Node* node : original.graph().nodes()) {
+      if (!holdsState(*node) || unset.erase(storageOf(*node)) == 0) continue;
+      const bool isSaved = saved.contains(storageOf(*node));
+      const auto writes = initialized.find(storageOf(*node));
+      const bool isWritten = isVariable(*node) && writes != initialized.end();
+      if (isWritten && !onlyUpdate(writes->second)) continue;
+      if (isVariable(*node) && !node->stored && !(isSaved && isWritten)) {
+        valueless.push_back(node);
+      } else if (isVariable(*node)) {
+        loseState(
+            fmt::format("The variable {} has no value in this {}.", *node, toString(container_)),
+            whyNotFrozen(*node) + waysOut(needed));
+        return false;
+      } else if (isSaved) {
+        loseState(fmt::format("{} is a table or the like that the checkpoint fills, so it would be "
+                              "empty in this {}.",
+                              *node, toString(container_)),
+                  model_.loading.restore
+                      ? "Write a SavedModel or a .meta file, which keep the checkpoint"
+                      : "Open a .meta file or a SavedModel, which name their saver");
+        return false;
+      }
+    }
+    if (!valueless.empty())
+      notes_.push_back(fmt::format(
+          "The result cannot run as it is: it has no values for {} that the outputs need, such as "
+          "{}, since the input has none.",
+          counted(valueless.size(), "variable"), *valueless.front()));
+    return true;
   }
 
   // The checkpoint is copied as it is.

@@ -141,7 +141,8 @@ FolderSources sourcesOf(const Model& model, const tf::MetaGraph& meta, bool othe
   if (source.container == Container::SavedModel) sources.folder = source.path.parent_path();
   const bool hasVariables = std::ranges::any_of(model.graph().nodes(),
                                                 [](const Node* node) { return isVariable(*node); });
-  if (!hasVariables && !meta.has_object_graph_def() && !otherGraphs && !sources.unchanged)
+  if (!hasVariables && !meta.has_saver_def() && !meta.has_object_graph_def() && !otherGraphs &&
+      !sources.unchanged)
     return sources;
 
   if (!source.checkpoint.empty()) {

@@ -159,16 +159,39 @@ std::size_t bindValues(Model& model, const std::vector<const Node*>& variables,
 
 bool needsCheckpoint(const Model& model) {
   return std::ranges::any_of(model.graph().nodes(),
-                             [](const Node* node) { return isVariable(*node); });
+                             [](const Node* node) { return isVariable(*node); }) ||
+         !savedState(model).empty();
+}
+
+Storages savedState(const Model& model) {
+  if (model.loading.restore) return StateAnalysis(model).storagesOf(restoringNodes(model));
+  const Graph& graph = model.graph();
+  std::vector<NodeId> reading;
+  for (const Node* node : graph.nodes())
+    if (node->is("RestoreV2")) reading.push_back(node->id);
+  Storages saved;
+  while (!reading.empty()) {
+    const Uses& uses = graph.uses(reading.back());
+    reading.pop_back();
+    for (const Use& use : uses) {
+      if (use.isControl()) continue;
+      const Node& reader = graph[use.consumer];
+      if (reader.is("Identity")) reading.push_back(reader.id);
+      if (const Node& target = graph.producer(reader, 0); use.input > 0 && holdsState(target))
+        saved.insert(storageOf(target));
+    }
+  }
+  return saved;
 }
 
 bool loadVariables(Model& model, const std::filesystem::path& prefix) {
   std::vector<const Node*> variables = model.graph().nodes();
   std::erase_if(variables, [](const Node* node) { return !isVariable(*node); });
-  if (variables.empty()) return false;
+  if (!needsCheckpoint(model)) return false;
   const auto noteAbsence = [&](const std::string& cause) {
-    model.notes.push_back(fmt::format("The values of {} are absent: {}.",
-                                      counted(variables.size(), "variable"), cause));
+    model.notes.push_back(fmt::format(
+        "The values of {} are absent: {}.",
+        variables.empty() ? "its tables" : counted(variables.size(), "variable"), cause));
     return false;
   };
   const auto exists = [](const std::filesystem::path& path) {

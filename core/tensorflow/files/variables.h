@@ -2,11 +2,16 @@
 
 #include <filesystem>
 
+#include "core/analysis/state.h"
 #include "core/graph/model.h"
 
 namespace grapnel {
 
+// Whether it has variables, or other state that a saver restores.
 bool needsCheckpoint(const Model& model);
+// The state that a checkpoint restores, such as variables and mutable tables: by the saver that the
+// file names, or else by any.
+Storages savedState(const Model& model);
 
 // Gives each variable of the main graph its value from the checkpoint at `prefix`, which may be
 // empty, and says whether there was one. The model's notes say what is absent. Fails on a damaged
