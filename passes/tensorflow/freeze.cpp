@@ -16,19 +16,36 @@ bool steers(const VariableUse& use) {
   return use.role == Role::Relays && use.reader->op->category == Category::Control;
 }
 
+// What runs on loading to fill tables and the like, which stay when their variables have gone.
+NodeSet fillingNodes(const Model& model) {
+  const Graph& graph = model.graph();
+  std::vector<NodeId> filling;
+  for (const NodeId id : upstreamOf(graph, initializersOf(model)))
+    if (std::ranges::any_of(graph[id].inputs, [&](Port input) {
+          return holdsState(graph[input.node]) && !isVariable(graph[input.node]);
+        }))
+      filling.push_back(id);
+  return upstreamOf(graph, filling);
+}
+
 class Freezer {
  public:
   explicit Freezer(Context& context)
       : context_(context),
         state_(context.model),
         needed_(neededFor(context.graph, context.outputs())),
+        readers_(fillingNodes(context.model)),
         writes_(state_.writesAmong(needed_)),
         initialized_(state_.writesAmong(upstreamOf(context.graph, initializersOf(context.model)))) {
+    readers_.insert(needed_.begin(), needed_.end());
   }
 
   void freeze(const Node& variable) {
+    // Where an initializer sets it, another may read it before or after.
+    const NodeSet& readers = initialized_.contains(storageOf(variable)) ? needed_ : readers_;
+    if (!readers.contains(variable.id)) return;
     const std::vector<VariableUse> uses =
-        usesOfVariable(context_.graph, {variable.id, 0}, &needed_);
+        usesOfVariable(context_.graph, {variable.id, 0}, &readers);
     if (!context_.accept(kVariable, variable, match(variable, uses))) return;
     bool read = false;
     for (const VariableUse& use : uses) {
@@ -49,7 +66,6 @@ class Freezer {
 
  private:
   Match<ConstantPtr> match(const Node& node, const std::vector<VariableUse>& uses) const {
-    if (!needed_.contains(node.id)) return NotACandidate{};
     if (const auto writes = writes_.find(storageOf(node)); writes != writes_.end()) {
       if (writes->second.empty())
         return decline("{} shares its storage with a node in a function, which may write to it",
@@ -133,6 +149,8 @@ class Freezer {
   Context& context_;
   const StateAnalysis state_;
   const NodeSet needed_;
+  // Those, and what fills tables.
+  NodeSet readers_;
   // Their readers outlive the steps, which keep the nodes that they replace.
   const std::map<std::string, std::vector<VariableUse>> writes_;
   const std::map<std::string, std::vector<VariableUse>> initialized_;
