@@ -4,6 +4,7 @@
 #include "core/analysis/weights.h"
 #include "core/graph/order.h"
 #include "core/tensorflow/dialect.h"
+#include "passes/tensorflow/flags.h"
 #include "passes/tensorflow/value_arguments.h"
 
 namespace grapnel::freeze {
@@ -159,12 +160,24 @@ class Freezer {
   std::map<NodeId, std::map<int, NodeId>> handed_;
 };
 
+// Says whether that changed anything, since a branch that is now certain may hold further flags.
+bool freezeFlags(Context& context) {
+  const Flags flags = findFlags(context);
+  if (flags.variables.empty()) return false;
+  const int before = context.steps();
+  Freezer freezer(context);
+  context.visit(kVariable, flags.variables, [&](const Node& node) { freezer.freeze(node); });
+  settleFlags(context, flags);
+  return context.steps() > before;
+}
+
 }  // namespace
 
 void run(Context& context) {
   std::vector<NodeId> variables = context.graph.ids();
   std::erase_if(variables, [&](NodeId id) { return !isVariable(context.graph[id]); });
   if (variables.empty()) return;
+  for (bool changed = true; changed;) changed = freezeFlags(context);
   Freezer freezer(context);
   context.visit(kVariable, variables, [&](const Node& node) { freezer.freeze(node); });
   freezer.freezeArguments();

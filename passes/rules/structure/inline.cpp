@@ -166,24 +166,28 @@ class Copier {
 
 void run(Context& context) {
   if (context.model.functions.size() == 1) return;
-  const CallGraph calls(context.model);
   const NodeSet needed =
       context.function == 0
           ? neededFor(context.graph, context.outputs())
           : upstreamOf(context.graph, context.model.functions[context.function].results);
   std::vector<NodeId> round = context.graph.ids();
   std::erase_if(round, [&](NodeId id) { return !needed.contains(id); });
+  inlineCalls(context, kCall, std::move(round));
+}
+
+void inlineCalls(Context& context, const Rule& rule, std::vector<NodeId> round) {
+  const CallGraph calls(context.model);
   while (!round.empty()) {
-    context.visit(kCall, std::exchange(round, {}), [&](const Node& node) {
+    context.visit(rule, std::exchange(round, {}), [&](const Node& node) {
       Match<Call> match = matchCall(context, calls, node);
-      if (!context.accept(kCall, node, match)) return;
+      if (!context.accept(rule, node, match)) return;
       const Function& callee = context.model.functions[match->function];
       Draft draft(context, node);
       Copier copier(draft, node, callee, match->firstInput);
       const std::vector<NodeId> added = copier.copyBody();
       copier.replaceCall();
       round.insert(round.end(), added.begin(), added.end());
-      draft.commit(kCall,
+      draft.commit(rule,
                    fmt::format("{} {} {}, whose {} now stand in the graph itself, where other "
                                "rewrites can reach across them.",
                                node, isBranch(node) ? "always takes the branch" : "calls",
