@@ -70,7 +70,7 @@ TEST(Verify, NeedsNoKernelForWhatHasNotChanged) {
           {{"strides", Dims{1, 1, 1, 1}}, {"padding", "SAME"}});
   net.output(net.add("boxes", "Frobnicate",
                      {net.add("biased", "BiasAdd", {"conv", net.weights("bias", {4})})}));
-  const History history = runPipeline(net.finish(), {});
+  const History history = runPipeline(net.finish(), {.target = Target::parse("onednn")});
   const Verification result = verify(history, history.size(), {"out"}, {});
   EXPECT_EQ(result.outcome(), Agreement::Same) << result.summary();
   EXPECT_EQ(result.coverage.regions, 1);

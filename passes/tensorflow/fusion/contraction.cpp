@@ -159,6 +159,11 @@ Obstacle checkStockKernel(const Context& context, const Node& contraction) {
   if (isKnown(channels) && isKnown(perGroup) && channels != perGroup)
     return decline("{} is a grouped convolution, which the CPU's fused kernel cannot run{}",
                    contraction, kFailsLater);
+  if (!isKnown(channels) || !isKnown(perGroup))
+    return decline(
+        "The number of channels that {} reads is not known, so it may be a grouped convolution, "
+        "which the CPU's fused kernel cannot run",
+        contraction);
   return std::nullopt;
 }
 
