@@ -6,6 +6,7 @@
 #include "app/gallery/gallery.h"
 #include "core/analysis/assumptions.h"
 #include "core/analysis/units.h"
+#include "core/files/paths.h"
 #include "core/tensorflow/files/grappler_dumps.h"
 #include "kernels/error.h"
 
@@ -53,10 +54,15 @@ Optimization loadComparison(const ModelRequest& request, const Progress& progres
 }
 
 Model loadComparedModel(const ModelRequest& request, int pass) {
-  if (!request.other.empty())
-    return loadModel({.path = request.other, .inputShapes = request.inputShapes});
+  if (!request.other.empty()) return loadModel(requestForOther(request, request.other));
   return readModel(
       findGrapplerRuns(request.path).at(request.run.value_or(1) - 1).dumps.at(pass).path);
+}
+
+ModelRequest requestForOther(const ModelRequest& first, const std::string& path) {
+  return {.path = path,
+          .choice = {.borrowsCheckpoint = isSameFile(first.path, path)},
+          .inputShapes = first.inputShapes};
 }
 
 std::vector<std::filesystem::path> inputFilesOf(const Model& model, const Pipeline& pipeline) {

@@ -40,6 +40,10 @@ Optimization loadComparison(const ModelRequest& request, const Progress& progres
 // The model that a comparison's pass of this index leads to, whole, so that it can run.
 Model loadComparedModel(const ModelRequest& request, int pass);
 
+// For a model that is held against the first. It has to stand on its own, so it borrows no
+// checkpoint.
+ModelRequest requestForOther(const ModelRequest& first, const std::string& path);
+
 // The files that the model and the pipeline's edits come from, which no other output may replace.
 std::vector<std::filesystem::path> inputFilesOf(const Model& model, const Pipeline& pipeline);
 

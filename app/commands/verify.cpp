@@ -103,9 +103,7 @@ Verification check(const VerifyFlags& options) {
   if (!options.other.empty() && hasPipeline) fail("give either OTHER or a pipeline, not both");
   const Model model = loadWithNotes(options.model);
   const Model other =
-      options.other.empty()
-          ? model
-          : loadWithNotes({.path = options.other, .inputShapes = options.model.inputShapes});
+      options.other.empty() ? model : loadWithNotes(requestForOther(options.model, options.other));
   const VerifyOptions settings = settingsOf(options);
   return about(options.model, [&] {
     const Format format = model.dialect->format();

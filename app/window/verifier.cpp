@@ -112,8 +112,8 @@ void Verifier::runOnFile(const QString& path) {
       [original = history.at(skipsFixes ? document_.endOfFixes() : history.edits()),
        start = history.edited(), pipeline = document_.pipeline(), engine,
        path](const Progress& progress) {
-        return verify(original, readModel(path.toStdString()), keptOutputs(start, pipeline),
-                      optionsFor(engine), progress);
+        return verify(original, readModel(path.toStdString(), {.borrowsCheckpoint = false}),
+                      keptOutputs(start, pipeline), optionsFor(engine), progress);
       },
       [this, scope = "in " + QFileInfo(path).fileName().toHtmlEscaped() +
                      (skipsFixes ? ", against what the fixes made" : "")](

@@ -14,6 +14,8 @@ std::string_view toString(Container container);
 struct ModelChoice {
   std::vector<std::string> tags;
   std::string signature;
+  // A bare graph names no checkpoint. Whether it takes one that lies beside it.
+  bool borrowsCheckpoint = true;
 
   bool operator==(const ModelChoice&) const = default;
 };

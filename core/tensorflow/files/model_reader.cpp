@@ -39,12 +39,31 @@ int chooseMetaGraph(const tf::SavedModel& message, const std::vector<std::string
   return std::max(serving, 0);
 }
 
-void addAssets(const fs::path& folder, SourceFiles& files) {
+// All that a copy of the SavedModel takes along.
+void addFolder(const fs::path& folder, SourceFiles& files) {
+  for (const fs::path& file : filesIn(folder / "variables")) files.add(file);
   std::error_code absent;
   for (const std::string_view name : kAssetFolders)
     for (const auto& entry : fs::recursive_directory_iterator(
              folder / name, fs::directory_options::skip_permission_denied, absent))
       if (isFile(entry)) files.add(entry);
+}
+
+void readCheckpoint(const ModelChoice& choice, FileRecord& source, SourceFiles& files,
+                    Model& model) {
+  const bool isBare = source.container == Container::GraphDef;
+  const fs::path prefix = checkpointPrefix(source.path, source.container);
+  if (isBare && !prefix.empty() && !choice.borrowsCheckpoint)
+    return model.notes.push_back(
+        fmt::format("{} holds no values for its variables. The checkpoint {} only lies beside it.",
+                    source.path.filename().string(), prefix.filename().string()));
+  for (const fs::path& file : checkpointFiles(prefix)) files.add(file);
+  if (!loadVariables(model, prefix)) return;
+  source.checkpoint = prefix;
+  if (isBare)
+    model.notes.push_back(
+        fmt::format("The variables come from the checkpoint {}, beside the graph.",
+                    prefix.filename().string()));
 }
 
 }  // namespace
@@ -99,18 +118,8 @@ Model readTensorFlow(const fs::path& path, const ModelChoice& choice) {
   // Before anything follows edges, since it refuses a cycle.
   inferModel(model);
   addFeedPoints(source->shell.meta_graphs(source->metaGraph), model);
-  if (source->container == Container::SavedModel) addAssets(source->path.parent_path(), *files);
-  const fs::path prefix = checkpointPrefix(source->path, source->container);
-  // A frozen graph has nothing to do with a checkpoint that lies beside it.
-  if (source->container != Container::GraphDef || needsCheckpoint(model))
-    for (const fs::path& file : checkpointFiles(prefix)) files->add(file);
-  if (loadVariables(model, prefix)) {
-    source->checkpoint = prefix;
-    if (source->container == Container::GraphDef)
-      model.notes.push_back(
-          fmt::format("The variables come from the checkpoint {}, beside the graph.",
-                      prefix.filename().string()));
-  }
+  if (source->container == Container::SavedModel) addFolder(source->path.parent_path(), *files);
+  if (needsCheckpoint(model)) readCheckpoint(choice, *source, *files, model);
   if (!source->checkpoint.empty() || !model.signatures.empty()) {
     inferModel(model);
     if (runInitializers(model)) inferModel(model);

@@ -187,7 +187,6 @@ Storages savedState(const Model& model) {
 bool loadVariables(Model& model, const std::filesystem::path& prefix) {
   std::vector<const Node*> variables = model.graph().nodes();
   std::erase_if(variables, [](const Node* node) { return !isVariable(*node); });
-  if (!needsCheckpoint(model)) return false;
   const auto noteAbsence = [&](const std::string& cause) {
     model.notes.push_back(fmt::format(
         "The values of {} are absent: {}.",
