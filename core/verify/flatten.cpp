@@ -5,6 +5,7 @@
 #include "core/analysis/state.h"
 #include "core/analysis/weights.h"
 #include "core/graph/order.h"
+#include "core/runtime/conditions.h"
 #include "kernels/error.h"
 #include "kernels/transpose.h"
 
@@ -180,7 +181,7 @@ class Flattener {
         order && isPermutation(*order))
       return FlatValues{flat_.transposed(node.inputs[0], *order)};
     if (node.is(Kind::Switch) && node.inputCount() == 2) {
-      if (const std::optional<bool> flag = constantFlag(flat_.graph(), node.inputs[1]))
+      if (const std::optional<bool> flag = computedFlag(flat_.graph(), node.inputs[1]))
         return *flag ? FlatValues{std::nullopt, node.inputs[0]}
                      : FlatValues{node.inputs[0], std::nullopt};
       if (!isReference(source))
@@ -284,7 +285,7 @@ class Flattener {
     const std::span<const Port> arguments =
         std::span(node.inputs).subspan(std::min(calls[0].firstInput, node.inputCount()));
     const std::optional<bool> flag = node.is(Kind::If) && calls.size() == 2 && !node.inputs.empty()
-                                         ? constantFlag(flat_.graph(), node.inputs[0])
+                                         ? computedFlag(flat_.graph(), node.inputs[0])
                                          : std::nullopt;
     if (flag || (calls[0].direct && !isBranch(node))) {
       const std::vector<Port> results =
@@ -354,6 +355,16 @@ class Flattener {
   std::size_t visited_ = 0;
 };
 
+Storages writtenIn(const Graph& graph) {
+  Storages written;
+  for (const Node* node : graph.nodes())
+    if (isVariable(*node))
+      for (const VariableUse& use : usesOfVariable(graph, {node->id, 0}))
+        if (use.role == VariableUse::Role::Writes || use.role == VariableUse::Role::Unknown)
+          written.insert(storageOf(*node));
+  return written;
+}
+
 // Only a first flattening tells which writes lie on branches that are never taken.
 Storages writtenFor(const Model& model, const std::vector<Port>& outputs, bool keepsFeedPoints,
                     const Progress& progress) {
@@ -361,15 +372,18 @@ Storages writtenFor(const Model& model, const std::vector<Port>& outputs, bool k
   if (std::ranges::none_of(model.graph().nodes(),
                            [](const Node* node) { return node->stored != nullptr; }))
     return written;
-  FlatGraph flat(*model.dialect);
-  FlatRecord record(flat);
-  Flattener(model, nullptr, keepsFeedPoints, flat, record, progress).run(outputs, {});
-  for (const Node* node : flat.graph().nodes())
-    if (isVariable(*node))
-      for (const VariableUse& use : usesOfVariable(flat.graph(), {node->id, 0}))
-        if (use.role == VariableUse::Role::Writes || use.role == VariableUse::Role::Unknown)
-          written.insert(storageOf(*node));
-  return written;
+  // A variable that nothing writes may decide a branch, which spares others their writes.
+  for (const Storages* known = nullptr;; known = &written) {
+    FlatGraph flat(*model.dialect);
+    FlatRecord record(flat);
+    Flattener(model, known, keepsFeedPoints, flat, record, progress).run(outputs, {});
+    Storages found = writtenIn(flat.graph());
+    const bool branches = std::ranges::any_of(flat.graph().nodes(), [](const Node* node) {
+      return node->is(Kind::Switch) || node->is(Kind::If);
+    });
+    if (!branches || found.empty() || (known && found.size() >= known->size())) return found;
+    written = std::move(found);
+  }
 }
 
 }  // namespace
