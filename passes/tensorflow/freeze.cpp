@@ -29,6 +29,15 @@ NodeSet fillingNodes(const Model& model) {
   return upstreamOf(graph, filling);
 }
 
+// What the tensors that callers feed in any size are computed from.
+NodeSet beforeOpenFeeds(const Graph& graph) {
+  std::vector<NodeId> feeds = graph.ids();
+  std::erase_if(feeds, [&](NodeId id) {
+    return !graph[id].isFeedPoint() || graph[id].output().shape.isComplete();
+  });
+  return upstreamOf(graph, feeds);
+}
+
 class Freezer {
  public:
   explicit Freezer(Context& context)
@@ -82,6 +91,8 @@ class Freezer {
       return decline("{} is handed both to {} and into a TensorFlow 1 loop or branch", node,
                      *call->reader);
     if (auto obstacle = context_.isKept(node)) return *obstacle;
+    if (node.stored && !isFloating(node.stored->dtype) && beforeOpenFeeds_.contains(node.id))
+      return decline("As a constant, {} could fix the size of a tensor that callers feed", node);
     if (node.stored) return node.stored;
     if (initialized_.contains(storageOf(node)))
       return decline("{} is set when the model is loaded, to a value that is not known before",
@@ -155,6 +166,7 @@ class Freezer {
   // Their readers outlive the steps, which keep the nodes that they replace.
   const std::map<std::string, std::vector<VariableUse>> writes_;
   const std::map<std::string, std::vector<VariableUse>> initialized_;
+  const NodeSet beforeOpenFeeds_ = beforeOpenFeeds(context_.graph);
   std::map<std::string, Port> values_;
   // By caller and input.
   std::map<NodeId, std::map<int, NodeId>> handed_;
