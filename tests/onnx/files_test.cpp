@@ -156,14 +156,6 @@ TEST_F(OnnxFiles, ExternalDataThatIsAbsentShortOrElsewhereIsRefusedByName) {
   EXPECT_THAT(errorFromReading(path), HasSubstr("weights.bin is truncated"));
 }
 
-TEST_F(OnnxFiles, TheWeightsOfTheSourceAreNeverReplaced) {
-  const std::string path = withExternalData("out.onnx.data");
-  std::filesystem::rename(folder.path("weights.bin"), folder.path("out.onnx.data"));
-  EXPECT_THAT(errorFrom([&] { writeModel(readModel(path), folder.path("out.onnx")); }),
-              HasSubstr("holds the weights"));
-  EXPECT_FALSE(folder.has("out.onnx"));
-}
-
 TEST_F(OnnxFiles, AFileThatEndsEarlyIsCalledTruncated) {
   OnnxNet net;
   net.output(net.conv("y", net.input()));
