@@ -50,6 +50,71 @@ def fed_state(_: tf.compat.v1.Session, x: tf.Tensor) -> dict[str, Any]:
     return {"y": x + 2 * state, "inputs": {"state": state}}
 
 
+@first_style
+def fed_inside(runner: tf.compat.v1.Session, x: tf.Tensor) -> dict[str, Any]:
+    """y is x times `scale` times the length of `found`. Callers feed both inner tensors."""
+    length = tf1.Variable(2, name="length")
+    runner.run(length.initializer)
+    inputs = {"found": tf.zeros([length], name="found"), "scale": tf.sqrt(4.0, "scale")}
+    count = tf.cast(tf.size(inputs["found"]), tf.float32)
+    return {"y": x * inputs["scale"] * count, "inputs": inputs}
+
+
+def look_up(table: tf.lookup.experimental.MutableHashTable, x: tf.Tensor) -> tf.Tensor:
+    return table.lookup(tf.cast(x, tf.int64))
+
+
+@first_style
+def saved_table(runner: tf.compat.v1.Session, x: tf.Tensor) -> dict[str, Any]:
+    """The checkpoint holds a table, and no variable."""
+    table = tf.lookup.experimental.MutableHashTable(tf.int64, tf.float32, -1.0, name="prices")
+    runner.run(table.insert(tf.constant([1], tf.int64), [10.0]))
+    return {"y": look_up(table, x)}
+
+
+@first_style
+def filled_table(runner: tf.compat.v1.Session, x: tf.Tensor) -> dict[str, Any]:
+    """The main op fills a table from a variable, which the checkpoint sets to 10."""
+    price = tf1.Variable([0.0], name="price")
+    table = tf.lookup.experimental.MutableHashTable(tf.int64, tf.float32, -1.0, checkpoint=False)
+    runner.run(price.assign([10.0]))
+    fill = table.insert(tf.constant([1], tf.int64), price)
+    return {"y": look_up(table, x), "main_op": tf.group(fill)}
+
+
+@first_style
+def counted_loads(runner: tf.compat.v1.Session, x: tf.Tensor) -> dict[str, Any]:
+    """The main op adds one to the variable that the checkpoint holds."""
+    loads = tf1.Variable(1.0, name="loads")
+    runner.run(loads.initializer)
+    return {"y": x * loads, "main_op": tf.group(loads.assign_add(1.0))}
+
+
+def guarded_by_variables(runner: tf.compat.v1.Session, x: tf.Tensor) -> dict[str, Any]:
+    """y is 2x. Two conditions that variables decide keep w from being written."""
+    training, step = tf1.Variable(False, name="training"), tf1.Variable(7, name="step")
+    w = tf1.Variable(2.0, name="w")
+    runner.run(tf1.global_variables_initializer())
+
+    def warm_up() -> tf.Tensor:
+        return tf.cond(step < 5, lambda: x * w.assign_add(2.0), lambda: x * w)
+
+    return {"y": tf.cond(training, lambda: x * w.assign_add(1.0), warm_up)}
+
+
+@first_style
+def flags_of_ifs(runner: tf.compat.v1.Session, x: tf.Tensor) -> dict[str, Any]:
+    return guarded_by_variables(runner, x)
+
+
+@first_style
+def flags_of_switches(runner: tf.compat.v1.Session, x: tf.Tensor) -> dict[str, Any]:
+    tf1.disable_control_flow_v2()
+    parts = guarded_by_variables(runner, x)
+    tf1.enable_control_flow_v2()
+    return parts
+
+
 def second_style(
     name: str, module: tf.Module, function: Callable[[Any], Any], dtype: tf.DType = tf.float32
 ) -> None:

@@ -61,6 +61,51 @@ TEST_F(LoadedModels, AConstantThatIsFedIsNotFolded) {
   EXPECT_EQ(count(result, "PlaceholderWithDefault"), 0);
 }
 
+TEST_F(LoadedModels, AnInnerTensorThatIsFedStaysAnInputOfAnySize) {
+  const Model result = exported(read("fed_inside"), "out");
+  ASSERT_EQ(result.signatures[0].inputs.size(), 3);
+  EXPECT_THAT(served(result, {{"found", floats({3}, {0, 0, 0})}, {"scale", floats({}, {10})}}),
+              ElementsAre(30, 60, 90));
+}
+
+TEST_F(LoadedModels, FlagsInVariablesAreFrozenBeforeWhatTheyGuard) {
+  for (const char* name : {"flags_of_ifs", "flags_of_switches"}) {
+    const Model result = exported(read(name), "out.pb");
+    for (const char* op : {"VarHandleOp", "If", "Switch"}) EXPECT_EQ(count(result, op), 0) << op;
+    EXPECT_THAT(served(result), ElementsAre(2, 4, 6)) << name;
+  }
+}
+
+TEST_F(LoadedModels, ATableInTheCheckpointIsKeptOrTheResultRefused) {
+  const History history = runPipeline(read("saved_table"), {});
+  for (const char* name : {"out", "out.meta"}) {
+    exportModel(history, history.size(), {}, folder.path(name));
+    const Model result = readModel(folder.path(name));
+    EXPECT_TRUE(hasCheckpoint(result)) << name;
+    EXPECT_EQ(count(result, "LookupTableImportV2"), 1) << name;
+  }
+  EXPECT_THAT(errorFrom([&] { exportModel(history, history.size(), {}, folder.path("out.pb")); }),
+              HasSubstr("prices is a table"));
+}
+
+TEST_F(LoadedModels, WhatAnInitializerReadsIsFrozenOrTheResultRefused) {
+  const History history = runPipeline(read("filled_table"), {});
+  EXPECT_THAT(exportModel(history, history.size(), {}, folder.path("out.pb")), IsEmpty());
+  const Model result = readModel(folder.path("out.pb"));
+  EXPECT_EQ(count(result, "VarHandleOp"), 0);
+  EXPECT_THAT(result.graph().findByName("price/value")->constant()->dense().toDoubles(),
+              ElementsAre(10));
+  EXPECT_THAT(errorFrom([&] { exported(read("counted_loads"), "count.pb"); }),
+              HasSubstr("loads has no value"));
+}
+
+TEST_F(LoadedModels, AnExportSaysThatVariablesHaveNoValues) {
+  const std::string name = "events.out.tfevents.1";
+  std::filesystem::copy(dataFile("loading/training_run/" + name), folder.path(name));
+  exported(readModel(folder.path(name)), "out.pb", {.keep = {"y"}});
+  EXPECT_THAT(notes, ElementsAre(HasSubstr("no values for 1 variable")));
+}
+
 TEST_F(LoadedModels, AVariableIsFrozenIntoLoopsAndBranches) {
   const Model result = exported(read("loop"), "out.pb");
   EXPECT_EQ(count(result, "VarHandleOp"), 0);
