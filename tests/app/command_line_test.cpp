@@ -10,6 +10,7 @@
 #include "core/files/npy.h"
 #include "core/formats/model_file.h"
 #include "kernels/cuda/cuda.h"
+#include "tests/support/data.h"
 #include "tests/support/engines.h"
 #include "tests/support/errors.h"
 #include "tests/support/net.h"
@@ -65,6 +66,39 @@ TEST_F(CommandLine, OptimizeWritesTheGraphAtAnyStep) {
   EXPECT_EQ(json::parse(run("info first.pbtxt --json"))["ops"]["Transpose"], 2);
   run("optimize model.pb -o same.pb --until-step 0");
   EXPECT_EQ(folder.read("same.pb"), folder.read("model.pb"));
+}
+
+TEST_F(CommandLine, NoSideOutputReplacesAnInputOrTheResult) {
+  const std::string model = folder.read("model.pb");
+  std::filesystem::create_symlink("model.pb", folder.path("link.png"));
+  folder.write("edits.json", R"({"grapnel": "edits", "version": 1, "edits": []})");
+  std::filesystem::create_directory(folder.path("saved"));
+  writeNpy(Tensor::filled(DType::Float32, {2, 6, 8, 4}, 1), folder.path("0.npy"));
+  for (const char* arguments : {"optimize model.pb -o out.pb --trace ./model.pb",
+                                "optimize model.pb -o out.pb --trace link.png",
+                                "optimize model.pb -o out.pb --edits edits.json --trace edits.json",
+                                "render model.pb -o link.png", "bench model.pb --csv model.pb",
+                                "run model.pb --feed x=0.npy --fetch out -o ."})
+    EXPECT_THAT(refusal(arguments), HasSubstr("would replace the input")) << arguments;
+  for (const char* names : {"out.pb --trace out.pb", "saved --trace saved/saved_model.pb",
+                            "out.meta --trace out.index", "out.onnx --trace out.onnx.data"})
+    EXPECT_THAT(refusal(QString("optimize model.pb -o ") + names), HasSubstr("a name of its own"));
+  EXPECT_THAT(refusal("optimize model.pb -o out.pb --trace no/folder"), HasSubstr("no/folder"));
+  EXPECT_EQ(folder.read("model.pb"), model);
+  EXPECT_FALSE(folder.has("out.pb"));
+
+  run("optimize model.pb -o saved --trace saved/steps.json");
+  EXPECT_TRUE(folder.has("saved/steps.json") && folder.has("saved/saved_model.pb"));
+}
+
+TEST_F(CommandLine, VerifyLendsNoCheckpointToTheOtherModel) {
+  std::filesystem::copy(dataFile("loading/two_savers"), folder.path("in"),
+                        std::filesystem::copy_options::recursive);
+  run("optimize in -o whole.meta --passes none");
+  run("optimize whole.meta -o whole.pb --passes none");
+  run("optimize whole.meta -o frozen.pb");
+  EXPECT_THAT(run("verify whole.meta whole.pb", 1), HasSubstr("differs"));
+  EXPECT_THAT(run("verify whole.pb frozen.pb --keep y"), HasSubstr("The same numbers"));
 }
 
 TEST_F(CommandLine, RunGivesTheSameBeforeAndAfterThePasses) {

@@ -253,6 +253,30 @@ class WorkTest : public QObject {
     QCOMPARE(user.parts().overlay.notes.size(), 1U);
   }
 
+  void exportsNothingOverTheModelThatIsOpen() {
+    WindowDriver& user = *user_;
+    user.open({.path = write("model.pb", "residual")});
+    const std::string before = folder_->read("model.pb");
+    std::filesystem::create_symlink("model.pb", folder_->path("steps.json"));
+    user.run(Command::ExportTrace);
+    user.child<QFileDialog>().setOption(QFileDialog::DontConfirmOverwrite);
+    user.saveAs(folder_->path("steps.json"));
+    QVERIFY(user.dismissMessage().contains("would replace the input"));
+    QVERIFY(folder_->read("model.pb") == before);
+  }
+
+  void keepsAWorkspaceOfAModelWhoseNameIsNotUtf8() {
+    WindowDriver& user = *user_;
+    const std::string model = write("mod\xe8le.pb", "residual");
+    user.open({.path = model});
+    user.run(Command::Save);
+    user.saveAs(folder_->path("work.grapnel"));
+    std::filesystem::rename(folder_->path("work.grapnel"), folder_->path("\xe9t\xe9.grapnel"));
+    user.open({.path = folder_->path("\xe9t\xe9.grapnel")});
+    QCOMPARE(user.tabs(), 2);
+    QVERIFY(user.parts().document.request().path == std::filesystem::canonical(model));
+  }
+
   void exportsASelectionAndAReportInWhichTextStaysText() {
     WindowDriver& user = withExample("residual");
     note("stem/conv", "<script>alert(1)</script>");
