@@ -1,6 +1,7 @@
 #include "core/files/mapped_file.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <QFile>
 #include <atomic>
@@ -80,8 +81,7 @@ MappedFile::MappedFile(const std::filesystem::path& path) : state_(std::make_uni
     state_->mapping = &watchMapping(first, size);
   }
   // A model may have a file for each of thousands of weights. The later ones go by their names.
-  constexpr int kMostHandles = 512;
-  if (file.handle() > kMostHandles) file.close();
+  if (file.handle() > sysconf(_SC_OPEN_MAX) / 2) file.close();
 }
 
 MappedFile::~MappedFile() {
