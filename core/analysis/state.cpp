@@ -149,6 +149,12 @@ std::map<std::string, std::vector<VariableUse>> StateAnalysis::writesAmong(
   return writes;
 }
 
+bool isFed(const Graph& graph, Port tensor) {
+  return std::ranges::any_of(graph.uses(tensor.node), [&](const Use& use) {
+    return use.output == tensor.index && graph[use.consumer].isFeedPoint();
+  });
+}
+
 std::vector<NodeId> initializersOf(const Model& model) {
   std::vector<NodeId> left = model.loading.initializers;
   std::erase_if(left, [&](NodeId id) { return !model.graph().find(id); });

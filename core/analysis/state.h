@@ -59,6 +59,9 @@ class StateAnalysis {
   mutable int depth_ = 0;
 };
 
+// Whether callers feed this inner tensor, so that it may not hold what its node computes.
+bool isFed(const Graph& graph, Port tensor);
+
 // Those of the loader's initializers that the main graph still has.
 std::vector<NodeId> initializersOf(const Model& model);
 // What runs when the checkpoint is restored. Empty where the model has no saver left.

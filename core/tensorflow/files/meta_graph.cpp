@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "core/analysis/state.h"
 #include "core/analysis/summary.h"
 #include "core/files/fields.h"
 #include "core/graph/tensor_name.h"
@@ -49,12 +50,6 @@ void addEntry(const Graph& graph, Port port, const std::string& key,
 
 bool isInternal(const tf::MetaGraph::NamedSignature& signature) {
   return signature.key().starts_with("__saved_model");
-}
-
-bool isFed(const Graph& graph, Port tensor) {
-  return std::ranges::any_of(graph.uses(tensor.node), [&](const Use& use) {
-    return use.output == tensor.index && graph[use.consumer].isFeedPoint();
-  });
 }
 
 class Updater {
