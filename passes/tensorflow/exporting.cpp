@@ -28,6 +28,7 @@ class StateCheck {
         graph_(model_.graph()) {}
 
   std::vector<std::string> run() {
+    checkFedTensors();
     checkState();
     return std::move(notes_);
   }
@@ -40,6 +41,21 @@ class StateCheck {
         std::ranges::count(stages, freeze::kVariable.pass, &PassRun::pass) > 0)
       fail("{} {}", what, remedy);
     notes_.push_back(what);
+  }
+
+  // The file has no feed points, so whatever has come to read past one would be fed too.
+  void checkFedTensors() const {
+    const Graph before = history_.at(std::min(position_, history_.edits())).graph();
+    for (const ModelSignature& signature : model_.signatures)
+      for (const auto& [key, tensor] : signature.inputs) {
+        if (!graph_.find(tensor.node) || !before.find(tensor.node) || !isFed(before, tensor))
+          continue;
+        for (const Use& use : graph_.uses(tensor.node))
+          if (use.output == tensor.index && !graph_[use.consumer].isFeedPoint() &&
+              std::ranges::count(before.uses(tensor.node), use.consumer, &Use::consumer) == 0)
+            fail("{} has come to read {}, which callers feed as {}. Use --skip on that step",
+                 graph_[use.consumer], graph_[tensor.node], key);
+      }
   }
 
   void checkState() {

@@ -60,6 +60,16 @@ def fed_inside(runner: tf.compat.v1.Session, x: tf.Tensor) -> dict[str, Any]:
     return {"y": x * inputs["scale"] * count, "inputs": inputs}
 
 
+@first_style
+def fed_twins(_: tf.compat.v1.Session, x: tf.Tensor) -> dict[str, Any]:
+    """y sums three equal transposes and two equal constants. Callers feed one of each."""
+    column = tf.reshape(x, [3, 1])
+    rows = [tf.transpose(column, name=name) for name in ("first_twin", "second_twin", "row")]
+    ones = [tf.constant([1.0] * 300, name=name) for name in ("ones", "ones_after")]
+    y = tf.add_n(rows)[0] + tf.add_n([x[0] * one for one in ones])[:3]
+    return {"y": y, "inputs": {"row": rows[2], "ones": ones[0]}}
+
+
 def look_up(table: tf.lookup.experimental.MutableHashTable, x: tf.Tensor) -> tf.Tensor:
     return table.lookup(tf.cast(x, tf.int64))
 

@@ -6,6 +6,7 @@
 #include "core/analysis/summary.h"
 #include "core/analysis/validate.h"
 #include "core/formats/model_file.h"
+#include "core/history/rewriter.h"
 #include "passes/tools/export.h"
 #include "tests/support/data.h"
 #include "tests/support/errors.h"
@@ -66,6 +67,21 @@ TEST_F(LoadedModels, AnInnerTensorThatIsFedStaysAnInputOfAnySize) {
   ASSERT_EQ(result.signatures[0].inputs.size(), 3);
   EXPECT_THAT(served(result, {{"found", floats({3}, {0, 0, 0})}, {"scale", floats({}, {10})}}),
               ElementsAre(30, 60, 90));
+}
+
+TEST_F(LoadedModels, NoTwinSharesATensorThatIsFed) {
+  const NamedFeeds feeds{{"row", floats({1, 3}, {100, 100, 100})},
+                         {"ones", Tensor::filled(DType::Float32, {300}, 10)}};
+  EXPECT_THAT(served(exported(read("fed_twins"), "out"), feeds), ElementsAre(113, 115, 117));
+
+  History history(read("fed_twins"));
+  Rewriter rewriter(history, 0);
+  const NodePtr twin = rewriter.graph().find(rewriter.graph().findByName("ones_after")->id);
+  const Use use = *rewriter.graph().uses(twin->id).begin();
+  rewriter.edit(use.consumer).inputs[use.input] = {rewriter.graph().findByName("ones")->id, 0};
+  rewriter.commit({"pass", "phase", "rule", 0, twin, "It is wrong."});
+  EXPECT_THAT(errorFrom([&] { exportModel(history, 1, {}, folder.path("wrong")); }),
+              HasSubstr("which callers feed"));
 }
 
 TEST_F(LoadedModels, FlagsInVariablesAreFrozenBeforeWhatTheyGuard) {

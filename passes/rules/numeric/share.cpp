@@ -13,13 +13,15 @@ void run(Context& context) {
   context.visit(kShare, context.graph.ids(), [&](const Node& node) {
     const Constant* value = node.constant();
     if (!value || value->bytes.size() < kFewestBytes || !node.controls.empty()) return;
+    // Callers may feed such a one another value.
+    if (context.keeps(node)) return;
     std::vector<NodePtr>& alike = firsts[value->bytes.view()];
     const auto twin = std::ranges::find_if(alike, [&](const NodePtr& other) {
       return other->constant()->dtype == value->dtype && other->constant()->shape == value->shape &&
              other->device == node.device;
     });
     if (twin == alike.end()) return alike.push_back(context.graph.find(node.id));
-    if (context.keeps(node) || !context.permits(kShare, node)) return;
+    if (!context.permits(kShare, node)) return;
     Draft draft(context, node);
     draft.bypass(node.id, {(*twin)->id, 0});
     draft.commit(kShare,

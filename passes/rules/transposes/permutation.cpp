@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "core/analysis/state.h"
 #include "core/analysis/weights.h"
 #include "core/ops/ports.h"
 #include "kernels/transpose.h"
@@ -63,7 +64,8 @@ const Node* findTranspose(const Graph& graph, Port tensor, const Dims& permutati
     const Node& reader = graph[use.consumer];
     const Dims* own =
         use.output == tensor.index && use.input == 0 ? plainPermutation(graph, reader) : nullptr;
-    if (own && *own == permutation && &reader != except) return &reader;
+    if (own && *own == permutation && &reader != except && !isFed(graph, {reader.id, 0}))
+      return &reader;
   }
   return nullptr;
 }
