@@ -6,7 +6,7 @@
 #include "core/onnx/ops/ops.h"
 #include "core/ops/shapes.h"
 #include "passes/tflite/conversion/division.h"
-#include "passes/tflite/conversion/exporting.h"
+#include "passes/tflite/conversion/infinities.h"
 #include "passes/tflite/conversion/lowering.h"
 
 namespace grapnel::tflite {
@@ -79,7 +79,6 @@ Port formula(Lowering& to) {
   const Port x = to.input(0);
   if (node.is("Reciprocal")) return to.op("DIV", {to.number(1), x});
   if (node.is("Tan")) return to.op("DIV", {to.op("SIN", {x}), to.op("COS", {x})});
-  if (node.is("IsNaN")) return to.op("NOT_EQUAL", {x, x});
   if (node.is("Softplus")) return softplus(to, x);
   if (node.is("Softsign"))
     return to.op("DIV", {x, to.op("ADD", {to.op("ABS", {x}), to.number(1)})});
@@ -210,7 +209,8 @@ Recipes arithmeticRecipes() {
       {"Mod", modulo},
       {"Pow", power},
       {"Erf", errorFunction},
-      {"Gelu IsNaN LeakyRelu Mish Reciprocal Softplus Softsign Swish Tan", formula},
+      {"IsNaN", testForNaN},
+      {"Gelu LeakyRelu Mish Reciprocal Softplus Softsign Swish Tan", formula},
       {"Celu Elu Selu", exponentialUnit},
       {"HardSigmoid", hardSigmoid},
       {"Clip", clip},

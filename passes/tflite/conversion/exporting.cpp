@@ -1,13 +1,12 @@
 #include "passes/tflite/conversion/exporting.h"
 
-#include <cmath>
-
 #include "core/analysis/units.h"
 #include "core/tflite/ops/checker.h"
 #include "core/tflite/ops/ops.h"
 #include "core/verify/verify.h"
 #include "kernels/error.h"
 #include "passes/tflite/conversion/convert.h"
+#include "passes/tflite/conversion/infinities.h"
 
 namespace grapnel::tflite {
 
@@ -39,12 +38,6 @@ Verification verdictOn(const History& history, const Model& model,
 }
 
 }  // namespace
-
-bool holdsInfinity(const Constant& constant) {
-  return isFloating(constant.dtype) &&
-         std::ranges::any_of(constant.dense().toDoubles(),
-                             [](double value) { return std::isinf(value); });
-}
 
 std::vector<std::string> checkConversion(const History& history, int position,
                                          const std::vector<std::string>& outputs) {

@@ -9,6 +9,4 @@ namespace grapnel::tflite {
 std::vector<std::string> checkConversion(const History& history, int position,
                                          const std::vector<std::string>& outputs);
 
-bool holdsInfinity(const Constant& constant);
-
 }  // namespace grapnel::tflite
