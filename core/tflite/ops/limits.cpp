@@ -212,8 +212,7 @@ std::string brokenLimitAt(const Graph& graph, const Node& node) {
   const TensorType& data = graph.inputType(node, dataInputOf(node));
   const bool isQuantized = data.quantization && byteSize(data.dtype) == 1;
   if (isUsualType(data.dtype) && !isQuantized && !takesType(op, data.dtype))
-    return fmt::format("reads {} values, which LiteRT's {} does not take", toString(data.dtype),
-                       op.name);
+    return fmt::format("reads {} values, which LiteRT does not take there", toString(data.dtype));
   if (hasTooManyDimensions(graph, node))
     return fmt::format("has {} dimensions, and a {} takes {}", rankAt(graph, node), op.name,
                        highestRankOf(op));
@@ -222,7 +221,7 @@ std::string brokenLimitAt(const Graph& graph, const Node& node) {
   };
   if (limitsOf(op).empties == Empties::Fail &&
       (isEmpty(dataInputOf(node)) || (node.is("BATCH_MATMUL") && isEmpty(1))))
-    return fmt::format("reads an empty tensor, which LiteRT's {} does not take", op.name);
+    return "reads an empty tensor, which LiteRT does not take there";
   if (misreadEndOf(graph, node) && (data.dtype == DType::Float32 || isQuantized))
     return "ends at 0, which XNNPACK takes for the far end";
   if (node.is("RANGE")) return brokenRange(graph, node);
