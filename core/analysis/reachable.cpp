@@ -28,6 +28,19 @@ std::set<NodeId> reachableFrom(const Graph& graph, std::set<NodeId> nodes, Direc
   return nodes;
 }
 
+std::set<int> calledFunctions(const Model& model) {
+  const CallGraph calls(model);
+  std::set<int> called{0};
+  for (std::vector open{0}; !open.empty();) {
+    const Graph& caller = model.graph(open.back());
+    open.pop_back();
+    for (const Node* node : caller.nodes())
+      for (const Call& call : calls.callsOf(*node))
+        if (called.insert(call.function).second) open.push_back(call.function);
+  }
+  return called;
+}
+
 void forEachNodeBefore(const Model& model, const std::vector<std::string>& outputs,
                        const std::function<void(int function, const Node&)>& visit) {
   const CallGraph calls(model);

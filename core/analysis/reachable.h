@@ -14,6 +14,9 @@ enum class Direction : std::uint8_t { Upstream, Downstream };
 std::set<NodeId> reachableFrom(const Graph& graph, std::set<NodeId> nodes, Direction direction,
                                int edges = INT_MAX);
 
+// The main graph, and the functions that it leads to.
+std::set<int> calledFunctions(const Model& model);
+
 // Visits the nodes that these tensors of the main graph need, and those of the functions that they
 // call.
 void forEachNodeBefore(const Model& model, const std::vector<std::string>& outputs,

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "core/analysis/calls.h"
+#include "core/analysis/reachable.h"
 #include "core/analysis/units.h"
 #include "core/files/fields.h"
 #include "core/files/output_file.h"
@@ -66,17 +66,11 @@ bool isUnchanged(const Model& model) {
 }
 
 void dropUncalledFunctions(const Model& model, const FileRecord& record, pb::Model& message) {
-  const CallGraph calls(model);
-  std::set<int> reached{0};
   std::set<int> needed;
-  for (const int function : calls.callersFirst()) {
-    if (!reached.contains(function)) continue;
+  for (const int function : calledFunctions(model))
     if (const auto generic = record.templates.find(model.functions[function].name);
         generic != record.templates.end())
       needed.insert(generic->second);
-    for (const Node* node : model.graph(function).nodes())
-      for (const Call& call : calls.callsOf(*node)) reached.insert(call.function);
-  }
   message.clear_functions();
   for (const int index : needed) *message.add_functions() = record.shell.functions(index);
 }
