@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "core/analysis/reachable.h"
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
 #include "core/analysis/validate.h"
@@ -82,6 +83,16 @@ void checkEdits(const History& history, int position, const Model& model) {
       fail("The edits leave a defect: {} Mend that with another edit, or take one back", message);
 }
 
+// An ONNX body or function that nothing calls any more is not written, so it need not fit.
+std::vector<Validator::Defect> defectsToWrite(const History& history, const Model& model) {
+  std::vector<Validator::Defect> defects = Validator(model).defects();
+  if (defects.empty() || history.input().dialect->format() != Format::Onnx) return defects;
+  const std::set<int> called = calledFunctions(model);
+  std::erase_if(defects,
+                [&](const Validator::Defect& defect) { return !called.contains(defect.function); });
+  return defects;
+}
+
 void checkNodes(const History& history, int position, const Model& model,
                 const std::vector<Validator::Defect>& defects) {
   if (defects.empty()) return;
@@ -100,7 +111,7 @@ std::vector<std::string> exportModel(const History& history, int position, const
   checkExtension(model, path);
   checkWeights(model);
   const bool isTensorFlow = model.dialect->format() == Format::TensorFlow;
-  const std::vector<Validator::Defect> defects = Validator(model).defects();
+  const std::vector<Validator::Defect> defects = defectsToWrite(history, model);
   std::vector<std::string> notes;
   try {
     Pipeline settings = pipeline;
