@@ -5,7 +5,6 @@
 namespace grapnel {
 namespace {
 
-constexpr int kWide = 32;
 constexpr std::size_t kMostChanges = 32;
 
 // The node takes the first layout that one of its inputs has.
@@ -37,8 +36,7 @@ bool tellsTheSame(const Graph& graph, const Node& node, int input, const TensorT
 }  // namespace
 
 bool isWideAndUnaffected(const Graph& graph, const Node& node, std::span<const Change> changes) {
-  if (node.inputCount() < kWide || node.outputs.size() != 1 || changes.size() > kMostChanges)
-    return false;
+  if (!isWide(node) || node.outputs.size() != 1 || changes.size() > kMostChanges) return false;
   const auto earlier = [&](NodeId id) {
     const auto change = std::ranges::find(changes, id, &Change::id);
     return change == changes.end() ? &graph[id] : change->before.get();

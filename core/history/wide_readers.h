@@ -6,9 +6,15 @@
 
 namespace grapnel {
 
-// Whether the node has many inputs, and its types still hold after these changes, of which only
-// `before` is filled in. A pass over the branches of a wide concatenation would else infer that
-// anew at each step.
+// A pass over the branches of such a node takes quadratic time if each step looks at all its
+// inputs.
+inline bool isWide(const Node& node) {
+  constexpr int kMostUsualInputs = 64;
+  return node.inputCount() > kMostUsualInputs;
+}
+
+// Whether the node is wide, and its types still hold after these changes, of which only `before` is
+// filled in.
 bool isWideAndUnaffected(const Graph& graph, const Node& node, std::span<const Change> changes);
 
 }  // namespace grapnel

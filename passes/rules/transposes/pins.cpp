@@ -4,6 +4,7 @@
 
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
+#include "core/history/wide_readers.h"
 #include "core/ops/ports.h"
 #include "passes/rules/transposes/flip.h"
 
@@ -34,7 +35,7 @@ std::string pinAt(const Context& context, const Node& node, const Dims& order) {
   if (node.constant()) return "";
   if (role != LayoutRole::Agnostic)
     return fmt::format("{}, a {}, depends on the order of the dimensions", node, node.op->name);
-  if (layoutRank(context.graph, node) != std::ssize(order)) return "";
+  if (isWide(node) || layoutRank(context.graph, node) != std::ssize(order)) return "";
   const Match<Flip> flip = planFlip(context, node, 0, order);
   return flip.declined()
              ? fmt::format("{} cannot work in another order ({})", node, flip.declined()->why)

@@ -1,8 +1,10 @@
 #include "passes/rules/transposes/sinking.h"
 
 #include <cmath>
+#include <ranges>
 
 #include "core/analysis/weights.h"
+#include "core/history/wide_readers.h"
 #include "passes/driver/edit.h"
 #include "passes/rules/transposes/flip.h"
 #include "passes/rules/transposes/permutation.h"
@@ -20,10 +22,12 @@ constexpr std::size_t kMostReaders = 4;
 Match<Flip> planPassage(const Context& context, const Use& use, const Dims& permutation) {
   const Node& reader = context.graph[use.consumer];
   if (use.isControl() || reader.op->layout.role != LayoutRole::Agnostic) return NotACandidate{};
-  Match<Flip> flip = planFlip(context, reader, 0, inverseOf(permutation), true);
   const auto isSettled = [&](int input) {
     return input == use.input || constantBehind(context.graph, reader.inputs[input]);
   };
+  if (isWide(reader) && !std::ranges::all_of(std::views::iota(0, reader.inputCount()), isSettled))
+    return NotACandidate{};
+  Match<Flip> flip = planFlip(context, reader, 0, inverseOf(permutation), true);
   if (!flip || !std::ranges::all_of(flip->data, isSettled, &Slot::input) ||
       std::ranges::count(flip->data, use.input, &Slot::input) == 0 ||
       !std::ranges::all_of(flip->broadcast, isSettled))

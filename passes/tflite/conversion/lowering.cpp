@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "core/analysis/weights.h"
+#include "core/history/wide_readers.h"
 #include "core/ops/inference.h"
 #include "core/ops/ports.h"
 #include "core/ops/shapes.h"
@@ -207,8 +208,11 @@ std::string Lowering::describe(Port result) const {
 void Lowering::replace(Draft& draft, Port result) const {
   const Uses readers = draft.graph().uses(node.id);
   const Node& last = graph_[result.node];
-  const bool endsInLayout = isNew(result) && last.is(Kind::Transpose) && isNew(last.inputs[0]) &&
-                            !node.is(Kind::Transpose);
+  // To be led to another node, a wide reader would be copied for each of its inputs.
+  const bool endsInLayout =
+      isNew(result) && last.is(Kind::Transpose) && isNew(last.inputs[0]) &&
+      !node.is(Kind::Transpose) &&
+      std::ranges::none_of(readers, [&](const Use& use) { return isWide(graph_[use.consumer]); });
   const NodeId heir = endsInLayout ? last.inputs[0].node : result.node;
   std::map<NodeId, NodeId> ids;
   const auto placed = [&](Port tensor) {
