@@ -44,6 +44,10 @@ def number(value: float) -> str:
     return f"{value + 0:.4g}" if isinstance(value, float) else str(value)
 
 
+def show_items(items: list[str]) -> str:
+    return "{" + " ".join(items[:MOST_VALUES] + ["..."] * (len(items) > MOST_VALUES)) + "}"
+
+
 def show_type(name: str) -> str:
     return name.removeprefix("DT_").lower()
 
@@ -64,9 +68,7 @@ def show_tensor(tensor: Message) -> str:
         # A type that struct lacks shows as its bytes.
         code = "<" + STRUCT_CODES.get(dtype, "B")
         values = [number(value) for (value,) in struct.iter_unpack(code, data)]
-    if len(values) > MOST_VALUES:
-        values[MOST_VALUES:] = ["..."]
-    return f"{dtype}{''.join(map(show_shape, tensor['tensor_shape']))}{{{' '.join(values)}}}"
+    return dtype + "".join(map(show_shape, tensor["tensor_shape"])) + show_items(values)
 
 
 def show_value(value: Message) -> str:

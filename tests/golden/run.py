@@ -1,10 +1,14 @@
 #!/usr/bin/env python3
 """Holds what the passes do to small text graphs against the results that lie beside them.
 
-    tests/golden/run.py build/grapnel [--refresh] [CASE_OR_FOLDER ...]
+    build/engines/bin/python tests/golden/run.py build/grapnel [--refresh] [CASE_OR_FOLDER ...]
 
 A case's first line is a comment with the flags of `grapnel optimize`, and its second says what it
-shows. After --refresh, read the changes to the .expected files before you commit them.
+shows. It is a GraphDef (.pbtxt) or an ONNX model (.onnxtxt) in text format. A third line such as
+"# From --passes none" has it converted with those flags first, which makes a case for TFLite. Only
+a case whose name starts with "refuses" may be refused.
+
+After --refresh, read the changes to the .expected files before you commit them.
 """
 
 import argparse
@@ -17,11 +21,14 @@ import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from subprocess import CompletedProcess
 from typing import Any
 
+from binary_models import show_onnx, show_tflite, write_onnx
 from graph_defs import show_graph_def
 
 FLAGS = "# --"
+CONVERSION = "# From "
 
 
 def show_trace(trace: dict[str, Any]) -> Iterator[str]:
@@ -41,36 +48,54 @@ def show_trace(trace: dict[str, Any]) -> Iterator[str]:
         yield f"passed over {headline(rewrite)}"
 
 
-def outcome(binary: Path, case: Path) -> Iterator[str]:
-    flags = shlex.split(case.read_text("utf-8").partition("\n")[0].removeprefix("#"))
-    with tempfile.TemporaryDirectory() as folder:
-        result, trace = Path(folder, "result" + case.suffix), Path(folder, "trace.json")
+def outcome(binary: Path, case: Path, folder: Path) -> Iterator[str]:
+    def grapnel(*words: str | Path, codes: tuple[int, ...] = (0,)) -> CompletedProcess[str]:
+        done = subprocess.run([binary, *words], capture_output=True, encoding="utf-8", cwd=folder)
+        # No --refresh may record a crash, or an unexpected refusal, as what is expected.
+        if done.returncode not in codes:
+            raise RuntimeError(f"{words[0]} ended with {done.returncode}: {done.stderr}")
+        return done
 
-        def grapnel(*words: str | Path) -> subprocess.CompletedProcess[str]:
-            done = subprocess.run([binary, *words], capture_output=True, encoding="utf-8")
-            # No --refresh may record a refusal or a crash as what is expected.
-            if done.returncode not in ((0, 1) if words[0] == "diff" else (0,)):
-                raise RuntimeError(f"{words[0]} ended with {done.returncode}: {done.stderr}")
-            return done
+    text = case.read_text("utf-8")
+    first, _, third = text.splitlines()[:3]
+    flags = shlex.split(first.removeprefix("#"))
+    source = case.resolve()
+    if case.suffix == ".onnxtxt":
+        write_onnx(text, source := folder / "source.onnx")
+    if third.startswith(CONVERSION):
+        grapnel("optimize", source, "-o", "source.tflite", *third.removeprefix(CONVERSION).split())
+        source = folder / "source.tflite"
+        yield "source"
+        yield from show_tflite(source)
+    result = folder / ("result" + (".tflite" if "tflite" in flags else source.suffix))
+    if case.name.startswith("refuses"):
+        done = grapnel("optimize", source, "-o", result.name, *flags, codes=(2,))
+        yield from done.stderr.splitlines()
+        return
 
-        notes = grapnel("optimize", case, "-o", result, "--trace", trace, *flags).stderr
-        yield from show_trace(json.loads(trace.read_text("utf-8")))
-        yield from notes.splitlines()
-        if grapnel("diff", case, result).returncode == 0:
-            yield "graph unchanged"
-            return
-        yield "graph"
-        if case.suffix == ".pbtxt":
-            shapes = json.loads(grapnel("info", result, "--json", "--shapes").stdout)["shapes"]
-            yield from show_graph_def(result.read_text("utf-8"), shapes)
-        else:
-            yield from result.read_text("utf-8").splitlines()
+    notes = grapnel("optimize", source, "-o", result, "--trace", "trace.json", *flags).stderr
+    yield from show_trace(json.loads((folder / "trace.json").read_text("utf-8")))
+    # How far a conversion is off depends on the processor.
+    yield from (note for note in notes.splitlines() if "Verified against" not in note)
+    if (
+        result.suffix == source.suffix
+        and grapnel("diff", source, result, codes=(0, 1)).returncode == 0
+    ):
+        yield "graph unchanged"
+        return
+    yield "graph"
+    if result.suffix == ".pbtxt":
+        shapes = json.loads(grapnel("info", result, "--json", "--shapes").stdout)["shapes"]
+        yield from show_graph_def(result.read_text("utf-8"), shapes)
+    else:
+        yield from (show_onnx if result.suffix == ".onnx" else show_tflite)(result)
 
 
 def check(binary: Path, case: Path, refresh: bool) -> str:
     """Returns what is wrong, or nothing."""
     try:
-        actual = [line + "\n" for line in outcome(binary, case)]
+        with tempfile.TemporaryDirectory() as folder:
+            actual = [line + "\n" for line in outcome(binary, case, Path(folder))]
     except RuntimeError as error:
         return f"{case}: {error}\n"
     file = case.with_suffix(".expected")
