@@ -1,0 +1,91 @@
+#!/usr/bin/env python3
+"""Converts cases of every op to TFLite, and runs them in LiteRT with and without XNNPACK.
+
+    build/engines/bin/python tests/conformance/every_op.py build/grapnel [--apart] [--only WORD]
+
+Cases are converted several at a time, and one by one only where that fails.
+"""
+
+import argparse
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import arithmetic_cases
+import array_cases
+import layer_cases
+import quantized_cases
+from nets import Net, side_by_side
+from real_engines import Fault, Refusal, check_conversion
+
+MODULES = (arithmetic_cases, array_cases, layer_cases, quantized_cases)
+RECIPES = Path(__file__).parents[2] / "passes/tflite/conversion"
+BATCH = 24
+
+
+def convertible_ops() -> set[str]:
+    sources = "".join(file.read_text("utf-8") for file in RECIPES.glob("*.cpp"))
+    tables = re.findall(r"^Recipes \w+\(\) \{.*?^\}", sources, re.DOTALL | re.MULTILINE)
+    return {op for words in re.findall(r'"([^"]*)"', "".join(tables)) for op in words.split()}
+
+
+def fault_of(binary: Path, net: Net) -> str:
+    try:
+        check_conversion(binary, net)
+    except Fault as fault:
+        return str(fault)
+    except Refusal as refusal:
+        return "" if net.refusal and net.refusal in str(refusal) else str(refusal)
+    return f"It converts, and should be refused with: {net.refusal}" if net.refusal else ""
+
+
+def faults_of(binary: Path, nets: list[Net]) -> list[str]:
+    whole = nets[0] if len(nets) == 1 else side_by_side(nets)
+    if not (fault := fault_of(binary, whole)):
+        return []
+    halves = [nets[: len(nets) // 2], nets[len(nets) // 2 :]] if len(nets) > 1 else []
+    narrowed = [found for half in halves for found in faults_of(binary, half)]
+    return narrowed or [f"{whole}\n{fault}\n"]
+
+
+def batches(nets: list[Net], apart: bool) -> Iterator[list[Net]]:
+    alike = defaultdict(list)
+    for net in nets:
+        if apart or net.refusal or net.counts:
+            yield [net]
+        else:
+            alike[net.opset, net.tolerance, net.slack].append(net)
+    for group in alike.values():
+        for first in range(0, len(group), BATCH):
+            yield group[first : first + BATCH]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("binary", type=Path)
+    parser.add_argument("--apart", action="store_true", help="convert each case by itself")
+    parser.add_argument("--only", nargs="+", help="ops, or families of cases such as pools")
+    options = parser.parse_args()
+
+    count, faults, covered = 0, [], set()
+    for family in (family for module in MODULES for family in module.FAMILIES):
+        nets = []
+        for net in family():
+            ops = {node.op_type for node in net.graph.node}
+            covered |= set() if net.refusal else ops
+            if not options.only or {family.__name__, *ops} & set(options.only):
+                nets.append(net)
+        count += len(nets)
+        for batch in batches(nets, options.apart):
+            faults += faults_of(options.binary, batch)
+    faults += [f"{op} has no case\n" for op in sorted(convertible_ops() ^ covered)]
+    print(*faults, f"{count} cases, {len(faults)} failed", sep="\n")
+    return 1 if faults or not count else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

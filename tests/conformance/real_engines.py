@@ -1,0 +1,146 @@
+"""Holds what Grapnel writes against ONNX Runtime's answers on the source."""
+
+import multiprocessing
+import os
+import subprocess
+import tempfile
+from collections import Counter
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from nets import Array, Arrays, Net
+
+MODES = {
+    "LiteRT's builtin kernels": OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+    "XNNPACK": OpResolverType.AUTO,
+}
+OP_NAMES = {code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()}
+onnxruntime.set_default_logger_severity(4)
+
+
+class Fault(Exception):
+    pass
+
+
+class Refusal(Exception):
+    """Grapnel wrote no file, and said why."""
+
+
+def in_onnx_runtime(model: onnx.ModelProto, runs: list[Arrays]) -> list[Arrays]:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    names = [output.name for output in session.get_outputs()]
+    return [dict(zip(names, session.run(None, feeds), strict=True)) for feeds in runs]
+
+
+def interpret(model: bytes, mode: str, feeds: Arrays) -> Arrays:
+    lite = Interpreter(None, model, num_threads=1, experimental_op_resolver_type=MODES[mode])
+    for given in lite.get_input_details():
+        if tuple(given["shape"]) != (shape := feeds[given["name"]].shape):
+            lite.resize_tensor_input(given["index"], shape, strict=True)
+    lite.allocate_tensors()
+    for given in lite.get_input_details():
+        lite.set_tensor(given["index"], feeds[given["name"]])
+    lite.invoke()
+
+    def value_of(output: dict[str, Array]) -> Array:
+        # The Python interface refuses to fetch some empty tensors.
+        if 0 in output["shape"]:
+            return np.zeros(output["shape"], output["dtype"])
+        return np.asarray(lite.get_tensor(output["index"]))
+
+    return {output["name"]: value_of(output) for output in lite.get_output_details()}
+
+
+def in_litert(model: bytes, mode: str, runs: list[Arrays]) -> list[Arrays]:
+    """In a process of its own, since a bad file can abort LiteRT."""
+
+    def work(pipe: Connection) -> None:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+        try:
+            pipe.send([interpret(model, mode, feeds) for feeds in runs])
+        except (RuntimeError, ValueError) as error:
+            pipe.send(str(error))
+
+    context = multiprocessing.get_context("fork")
+    ours, theirs = context.Pipe(duplex=False)
+    child = context.Process(target=work, args=(theirs,))
+    child.start()
+    theirs.close()
+    try:
+        answer: list[Arrays] | str = ours.recv()
+    except EOFError:
+        answer = "it crashes"
+    child.join()
+    if isinstance(answer, str):
+        raise Fault(f"In {mode}: {answer}")
+    return answer
+
+
+def difference(net: Net, got: Array, want: Array) -> str:
+    if got.shape != want.shape or got.dtype != want.dtype:
+        return f"is {got.dtype}{list(got.shape)}, and not {want.dtype}{list(want.shape)}"
+    if want.dtype.kind == "f":
+        ordinary = abs(want[abs(want) < 1e30])
+        allowed = net.tolerance * ordinary.max(initial=0) + net.slack
+        # LiteRT's arithmetic stops at the largest float.
+        got, want = (np.clip(value, -3e38, 3e38) for value in (got, want))
+        wrong = ~np.isclose(got, want, net.tolerance, allowed, equal_nan=True)
+    else:
+        wrong = got != want
+    return f"has {got[wrong][:4]} for {want[wrong][:4]}" if wrong.any() else ""
+
+
+def compare(net: Net, engine: str, answers: list[Arrays], wanted: list[Arrays]) -> None:
+    for run, (got, want) in enumerate(zip(answers, wanted, strict=True)):
+        if list(got) != list(want):
+            raise Fault(f"In {engine}, the outputs are {list(got)}")
+        for name, value in want.items():
+            if how := difference(net, got[name], value):
+                raise Fault(f"In {engine}, run {run}: {name} {how}")
+
+
+def optimized(binary: Path, net: Net, suffix: str) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        source, result = Path(folder, "in.onnx"), Path(folder, "out" + suffix)
+        onnx.save(net.model(), source)
+        done = subprocess.run(
+            [binary, "optimize", source, "-o", result], capture_output=True, encoding="utf-8"
+        )
+        if done.returncode == 2 and not result.exists():
+            raise Refusal(done.stderr.replace(folder, "").strip())
+        if done.returncode != 0:
+            raise Fault(f"Grapnel ends with {done.returncode}: {done.stderr}")
+        return result.read_bytes()
+
+
+def ops_of(file: bytes) -> Counter[str]:
+    model = schema.ModelT.InitFromPackedBuf(file, 0)
+    codes = [model.operatorCodes[op.opcodeIndex] for op in model.subgraphs[0].operators or []]
+    return Counter(OP_NAMES[code.builtinCode] for code in codes)
+
+
+def check_conversion(binary: Path, net: Net) -> None:
+    wanted = in_onnx_runtime(net.model(), net.feeds)
+    file = optimized(binary, net, ".tflite")
+    for mode in MODES:
+        compare(net, mode, in_litert(file, mode, net.feeds), wanted)
+    if net.counts and any(ops_of(file)[op] != count for op, count in net.counts.items()):
+        raise Fault(f"The file has {dict(ops_of(file))}, and should have {net.counts}")
+
+
+def check_optimization(binary: Path, net: Net) -> None:
+    wanted = in_onnx_runtime(net.model(), net.feeds)
+    result = onnx.load_from_string(optimized(binary, net, ".onnx"))
+    try:
+        answers = in_onnx_runtime(result, net.feeds)
+    except Exception as error:  # ONNX Runtime's errors have no other base.
+        raise Fault(f"In ONNX Runtime: {error}") from error
+    compare(net, "ONNX Runtime", answers, wanted)
