@@ -145,8 +145,8 @@ void syncToDisk(const fs::path& path) {
   const int cause = handle >= 0 && fsync(handle) == 0 ? 0 : errno;
   if (handle >= 0) close(handle);
   // Some folders can be written and not read, and some file systems cannot sync a folder.
-  if (cause != 0 && !(isFolder(path) && (cause == EACCES || cause == EINVAL)))
-    failToWrite(path, cause);
+  const bool isExcused = (cause == EACCES || cause == EINVAL) && isFolder(path);
+  if (cause != 0 && !isExcused) failToWrite(path, cause);
 }
 
 void checkSpares(const fs::path& output, const std::vector<fs::path>& inputs) {

@@ -51,8 +51,9 @@ Tensor carry(const Tensor& given, std::int64_t height, std::int64_t width, Sampl
   const std::int64_t channels = x.dims()[3];
   Tensor y = Tensor::filled(DType::Float32, {x.dims()[0], height, width, channels}, 0);
   if (y.size() == 0) return y;
-  const Dims& source = (backwards ? y : x).dims();
-  const Dims& resized = (backwards ? x : y).dims();
+  Dims source = x.dims();
+  Dims resized = y.dims();
+  if (backwards) std::swap(source, resized);
   const int corners = sampling.bilinear ? 4 : 1;
   const std::vector<Tap> rows = tapsOf(source[1], resized[1], sampling);
   const std::vector<Tap> columns = tapsOf(source[2], resized[2], sampling);
@@ -68,8 +69,10 @@ Tensor carry(const Tensor& given, std::int64_t height, std::int64_t width, Sampl
             (line / resized[1] * source[1] + row.from[corner / 2]) * source[2] +
             columns[column].from[corner % 2];
         const std::int64_t inResized = line * resized[2] + column;
-        const float* from = x.data<float>() + (backwards ? inResized : inSource) * channels;
-        float* to = y.data<float>() + (backwards ? inSource : inResized) * channels;
+        const auto ends =
+            backwards ? std::pair(inResized, inSource) : std::pair(inSource, inResized);
+        const float* from = x.data<float>() + ends.first * channels;
+        float* to = y.data<float>() + ends.second * channels;
 #pragma omp simd
         for (std::int64_t channel = 0; channel < channels; ++channel)
           to[channel] += weight * from[channel];

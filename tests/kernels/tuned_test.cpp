@@ -234,7 +234,7 @@ TEST_F(Tuned, StridedCopy) {
       source.narrow(axis, start, between(1, most), step);
     }
     Dims dims = source.dims();
-    if (const auto single = std::find(dims.rbegin(), dims.rend(), 1); single != dims.rend())
+    if (const auto single = std::ranges::find(dims.rbegin(), dims.rend(), 1); single != dims.rend())
       *single = oneOf({1, 4, 67});
     source.broadcastTo(dims);
     EXPECT_TRUE(givesTheSameBytes([&] { return source.copy(); })) << toString(dims);
