@@ -84,8 +84,12 @@ class Grower:
 
     def window(self) -> dict[str, object]:
         count = min(len(self.shape) - 2, 3)
+        # Engines disagree on a window that is larger than its input.
+        smallest = np.min([value.shape for value in self.values[self.x]], axis=0).tolist()
         window: dict[str, object] = {
-            "kernel_shape": [self.pick((1, 2, 3, 3)) for _ in range(count)],
+            "kernel_shape": [
+                min(self.pick((1, 2, 3, 3)), size) for size in smallest[2 : 2 + count]
+            ],
             "strides": [self.pick((1, 1, 2))] * count,
         }
         if self.random.random() < 0.6:
