@@ -163,4 +163,31 @@ def triangles_and_blocks() -> Iterator[Net]:
         yield single("SpaceToDepth", Given(sizes), blocksize=2)
 
 
-FAMILIES = (reshapes, makers, joins_and_splits, slices, pads, gathers, triangles_and_blocks)
+def shared_memory() -> Iterator[Net]:
+    """Arithmetic on a reshape of a tensor that is read again later."""
+    shapes: list[Sizes] = [(3, 4), ("N", 4)]
+    for dtype, sizes, is_in_place in product(NUMBERS, shapes, (True, False)):
+        for kind in ("Mul", "Sub"):
+            net = Net(counts={"MAXIMUM": int(is_in_place)})
+            y = net.op("Neg", Given(sizes, dtype))
+            y = net.op("Add", y, np.array(2, dtype)) if is_in_place else y
+            changed = net.op(kind, net.op("Reshape", y, ints(-1, 2)), np.array([3, 5], dtype))
+            net.op("Concat", net.op("Reshape", net.op("Neg", changed), ints(-1, 4)), y, axis=0)
+            yield net
+    net = Net()
+    y = net.op("Reshape", net.op("Exp", Given((2, 6))), ints(3, 4))
+    shares = net.op("Softmax", net.op("Reshape", y, ints(3, 2, 2)))
+    net.op("Sub", net.op("Flatten", net.op("Sin", shares)), y)
+    yield net
+
+
+FAMILIES = (
+    shared_memory,
+    reshapes,
+    makers,
+    joins_and_splits,
+    slices,
+    pads,
+    gathers,
+    triangles_and_blocks,
+)

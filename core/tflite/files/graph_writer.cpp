@@ -13,7 +13,9 @@
 #include "core/ops/inference.h"
 #include "core/tflite/dialect.h"
 #include "core/tflite/files/fields.h"
+#include "core/tflite/files/in_place.h"
 #include "core/tflite/files/versions.h"
+#include "core/tflite/ops/limits.h"
 #include "core/tflite/ops/ops.h"
 #include "kernels/error.h"
 
@@ -81,8 +83,18 @@ class GraphWriter {
     for (const NodeId id : inputs_) inputs.push_back(declare({id, 0}, {id, 0}));
     for (const NodeId id : results_) outputs.push_back(declareResult(id));
     std::vector<Record> operations;
-    for (const Node* node : topologicalOrder(graph_))
-      if (node->isOperation()) operations.push_back(operationOf(*node));
+    const std::vector<const Node*> order = topologicalOrder(graph_);
+    const std::set<Port> endangered = overwrittenTooSoon(graph_, order);
+    for (const Node* node : order) {
+      if (!node->isOperation()) continue;
+      Node safe = *node;
+      for (Port& input : safe.inputs) {
+        if (!endangered.contains(pastIdentities(graph_, input))) continue;
+        input = copyInNewMemory(input);
+        operations.push_back(operationOf(graph_[input.node]));
+      }
+      operations.push_back(operationOf(safe));
+    }
     subgraph.setIntegers("inputs", inputs)
         .setIntegers("outputs", outputs)
         .set("operators", std::move(operations))
@@ -124,11 +136,6 @@ class GraphWriter {
   }
 
  private:
-  Port pastIdentities(Port port) const {
-    while (graph_[port.node].is(Kind::Identity)) port = graph_[port.node].inputs.at(0);
-    return port;
-  }
-
   Dim append(Record fields, const Bytes& data) {
     tensors_.push_back(std::move(fields.set("buffer", tables_.bufferFor(data))));
     return std::ssize(tensors_) - 1;
@@ -153,25 +160,34 @@ class GraphWriter {
     return indices_[tensor] = indices_[declared] = append(std::move(fields), data);
   }
 
+  Port addForCopy(Port tensor, Node node) {
+    const NodeId id = node.id = nextId_++;
+    node.name = graph_.nameOf(tensor) + "/copy";
+    node.outputs = inferOutputs(graph_, node);
+    graph_.put(id, std::make_shared<Node>(std::move(node)));
+    return {id, 0};
+  }
+
   // A tensor has one name, so a second one takes a copy.
   Port copyOf(Port tensor) {
-    const auto add = [&](Node node) {
-      const NodeId id = node.id = nextId_++;
-      node.name = graph_.nameOf(tensor) + "/copy";
-      node.outputs = inferOutputs(graph_, node);
-      graph_.put(id, std::make_shared<Node>(std::move(node)));
-      return Port{id, 0};
-    };
     const TensorType& type = graph_.typeOf(tensor);
     if (type.shape.rank() > 0 && !type.shape.isComplete())
-      return add(make("CONCATENATION", {tensor}).node);
-    return add(
-        assemble(dialect().reshape(tensor, type.shape.dims(), type.dtype),
-                 [&](const Operand& sizes) { return add(dialect().constant(sizes.value)); }));
+      return addForCopy(tensor, make("CONCATENATION", {tensor}).node);
+    return addForCopy(tensor, assemble(dialect().reshape(tensor, type.shape.dims(), type.dtype),
+                                       [&](const Operand& sizes) {
+                                         return addForCopy(tensor, dialect().constant(sizes.value));
+                                       }));
+  }
+
+  // The delegates take a MAXIMUM, and no concatenation of one tensor.
+  Port copyInNewMemory(Port tensor) {
+    const bool fits = takesType(builtinOp("MAXIMUM"), graph_.typeOf(tensor).dtype);
+    return addForCopy(tensor, fits ? make("MAXIMUM", {tensor, tensor}).node
+                                   : make("CONCATENATION", {tensor}).node);
   }
 
   Dim declareResult(NodeId id) {
-    const Port value = pastIdentities(graph_[id].inputs.at(0));
+    const Port value = pastIdentities(graph_, graph_[id].inputs.at(0));
     const std::string name = graph_.nameOf({id, 0});
     // XNNPACK widens such a weight for its own ops only, and never fills the tensor.
     if (const Node& maker = graph_[value.node];
@@ -184,7 +200,7 @@ class GraphWriter {
   }
 
   Dim indexOf(Port port) {
-    port = pastIdentities(port);
+    port = pastIdentities(graph_, port);
     if (graph_[port.node].is(Kind::Absent)) return -1;
     const auto known = indices_.find(port);
     return known != indices_.end() ? known->second : declare(port, port);
