@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 #include <numeric>
+#include <set>
 
 namespace grapnel {
 namespace {
@@ -11,15 +12,44 @@ namespace {
 // Above the symbols that nodes make.
 constexpr Dim kFirstNamed = kUnknown + (Dim{1} << 61);
 
-struct DimNames {
+// Past this many, what broadcasting makes of named sizes is just unknown.
+constexpr std::size_t kMostBroadcast = 16;
+
+struct NamedDims {
+  struct Entry {
+    std::string name;
+    // The sizes of inputs that it is the broadcast of, or itself alone.
+    std::set<Dim> parts;
+  };
   std::mutex mutex;
-  std::map<std::pair<std::string, int>, Dim> dims;
-  std::vector<std::string> names;
+  std::vector<Entry> entries;
+  std::map<std::pair<std::string, int>, Dim> byName;
+  std::map<std::set<Dim>, Dim> byParts;
+
+  Dim next() const { return kFirstNamed + std::ssize(entries); }
+  const Entry* find(Dim dim) const {
+    return dim >= kFirstNamed && dim < next() ? &entries[dim - kFirstNamed] : nullptr;
+  }
 };
 
-DimNames& dimNames() {
-  static DimNames all;
+NamedDims& namedDims() {
+  static NamedDims all;
   return all;
+}
+
+// Either may be 1, so the result is neither. But it is the same wherever the same sizes meet.
+Dim broadcastOfNamed(Dim a, Dim b) {
+  NamedDims& all = namedDims();
+  const std::scoped_lock lock(all.mutex);
+  const NamedDims::Entry* first = all.find(a);
+  const NamedDims::Entry* second = all.find(b);
+  if (!first || !second) return kUnknown;
+  NamedDims::Entry both{first->name == second->name ? first->name : "", first->parts};
+  both.parts.insert(second->parts.begin(), second->parts.end());
+  if (both.parts.size() > kMostBroadcast) return kUnknown;
+  const auto [entry, isNew] = all.byParts.try_emplace(both.parts, all.next());
+  if (isNew) all.entries.push_back(std::move(both));
+  return entry->second;
 }
 
 Dim knownOrUnknown(Dim dim) { return isKnown(dim) ? dim : kUnknown; }
@@ -27,7 +57,7 @@ Dim knownOrUnknown(Dim dim) { return isKnown(dim) ? dim : kUnknown; }
 Dim broadcastDim(Dim a, Dim b) {
   if (a == 1 || a == b) return b;
   if (b == 1) return a;
-  if (isKnown(a) == isKnown(b)) return kUnknown;
+  if (isKnown(a) == isKnown(b)) return broadcastOfNamed(a, b);
   return isKnown(a) ? a : b;
 }
 
@@ -41,19 +71,19 @@ Shape combined(const Shape& a, const Shape& b, Combine combine) {
 }  // namespace
 
 Dim namedDim(const std::string& name, int instance) {
-  DimNames& all = dimNames();
+  NamedDims& all = namedDims();
   const std::scoped_lock lock(all.mutex);
-  const auto [entry, isNew] =
-      all.dims.try_emplace({name, instance}, kFirstNamed + std::ssize(all.names));
-  if (isNew) all.names.push_back(name);
+  const auto [entry, isNew] = all.byName.try_emplace({name, instance}, all.next());
+  if (isNew) all.entries.push_back({name, {entry->second}});
   return entry->second;
 }
 
 std::string nameOfDim(Dim dim) {
   if (dim < kFirstNamed || isKnown(dim)) return "";
-  DimNames& all = dimNames();
+  NamedDims& all = namedDims();
   const std::scoped_lock lock(all.mutex);
-  return dim - kFirstNamed < std::ssize(all.names) ? all.names[dim - kFirstNamed] : "";
+  const NamedDims::Entry* entry = all.find(dim);
+  return entry ? entry->name : "";
 }
 
 Dim add(Dim a, Dim b) {

@@ -1,6 +1,5 @@
 #include "core/onnx/files/codec.h"
 
-#include <QRegularExpression>
 #include <algorithm>
 
 #include "core/files/messages.h"
@@ -127,14 +126,6 @@ struct Encoder {
   }
 };
 
-// Exporters write "?" or "None" for sizes that have nothing to do with each other.
-bool standsForOneSize(const std::string& name) {
-  static const QRegularExpression kIdentifier(
-      R"(\A(?!(none|null|unk|unknown|dynamic|any)\z)[a-z_][\w.]*\z)",
-      QRegularExpression::CaseInsensitiveOption);
-  return kIdentifier.match(QString::fromStdString(name)).hasMatch();
-}
-
 }  // namespace
 
 Attribute decodeAttribute(pb::Attribute& message, DataFiles& files) {
@@ -178,7 +169,7 @@ void encodeAttribute(const Attribute& attribute, pb::Attribute& message) {
   std::visit(Encoder{message}, attribute.value);
 }
 
-TensorType decodeType(const pb::Type& message, std::optional<int> names) {
+TensorType decodeType(const pb::Type& message, std::optional<int> input) {
   if (!message.has_tensor_type())
     return {.dtype = message.ByteSizeLong() > 0 ? DType::Variant : DType::Unknown};
   const pb::Type::Tensor& tensor = message.tensor_type();
@@ -188,16 +179,12 @@ TensorType decodeType(const pb::Type& message, std::optional<int> names) {
   const auto& given = tensor.shape().dim();
   for (const pb::Type::Dimension& dim : given) {
     const std::string& name = dim.dim_param();
-    if (dim.has_dim_value() || name.empty() || !names || given.size() > kMaxRank) {
+    if (dim.has_dim_value() || name.empty() || !input || given.size() > kMaxRank) {
       dims.push_back(dim.has_dim_value() && dim.dim_value() >= 0 ? dim.dim_value() : kUnknown);
       continue;
     }
-    // Engines do not check that sizes of one name agree, and one name for a whole image is common.
-    const bool shared = standsForOneSize(name) &&
-                        std::ranges::count(given, name, &pb::Type::Dimension::dim_param) == 1;
-    dims.push_back(namedDim(
-        name,
-        shared ? 0 : 1 + *names % kMaxPorts * (kMaxRank + 1) + static_cast<int>(dims.size())));
+    // Engines do not check that sizes of one name agree, so each is a symbol of its own.
+    dims.push_back(namedDim(name, *input * (kMaxRank + 1) + static_cast<int>(dims.size())));
   }
   type.shape = dims;
   return type;

@@ -28,8 +28,8 @@ Attribute asTensor(Attribute attribute);
 // Without the bytes of a tensor that has raw or external data, and without graphs.
 void encodeAttribute(const Attribute& attribute, pb::Attribute& message);
 
-// With `names`, open dimensions keep theirs. The number tells apart those whose names say nothing.
-TensorType decodeType(const pb::Type& message, std::optional<int> names = std::nullopt);
+// With the number of an input of the model, open dimensions keep their names.
+TensorType decodeType(const pb::Type& message, std::optional<int> input = std::nullopt);
 void encodeType(const TensorType& type, pb::Type& message);
 
 }  // namespace grapnel::onnx
