@@ -26,16 +26,16 @@ template <class Visitor>
 void forEachRankedTensor(const Graph& graph, Visitor visit) {
   for (const Node* node : graph.nodes())
     for (int port = 0; port < std::ssize(node->outputs); ++port)
-      if (const Label* label = node->label(port); node->output(port).shape.hasRank() &&
+      if (const Label* label = node->label(port); node->output(port).presumed().shape.hasRank() &&
                                                   !node->isFeedPoint() &&
                                                   (!label || !label->name.empty()))
-        visit(label ? label->name : fmt::format("{}:{}", node->name, port), node->output(port));
+        visit(label ? label->name : fmt::format("{}:{}", node->name, port), node->output(port).presumed());
 }
 
 SortedJson describe(const Graph& graph, const std::vector<Port>& ports) {
   SortedJson list = SortedJson::array();
   for (const Port port : ports) {
-    const TensorType& type = graph.typeOf(port);
+    const TensorType& type = graph.typeOf(port).presumed();
     list.push_back(
         {{"name", graph.nameOf(port)},
          {"dtype", toString(type.dtype)},

@@ -72,13 +72,13 @@ class ModelInference {
     propagateTypes(body, body.nodes(), infer, [](const NodePtr&) {});
   }
 
-  // What is inferred across a call goes before the shapes that the file stores.
+  // What is inferred across a call holds. The shapes that the file stores are only presumed.
   static Types refine(const Node& node, Types declared, const Types& inferred) {
     if (!node.op->registered) declared.resize(inferred.size());
     for (std::size_t i = 0; i < std::min(declared.size(), inferred.size()); ++i) {
       const TensorType stored = std::exchange(declared[i], inferred[i]);
-      declared[i].shape = unify(inferred[i].shape, stored.shape);
       if (stored.dtype != DType::Unknown) declared[i].dtype = stored.dtype;
+      declared[i].presumeShape(stored.presumed().shape);
     }
     nameUnknownDims(node.id, declared);
     return declared;

@@ -8,6 +8,7 @@
 #include "core/analysis/units.h"
 #include "core/analysis/weights.h"
 #include "core/graph/op_reader.h"
+#include "core/ops/inference.h"
 
 namespace grapnel {
 namespace {
@@ -39,14 +40,22 @@ Summary countNodes(const Graph& graph) {
   return summary;
 }
 
+double presumedMultiplyAdds(const Graph& graph, const Node& node) {
+  const std::optional<Graph> presuming = presumingInputs(graph, node);
+  if (!presuming && !node.output().presumption) return node.reader().multiplyAdds(graph, node);
+  Node likely = node;
+  likely.outputs = std::vector{node.output().presumed()};
+  return node.reader().multiplyAdds(presuming.value_or(graph), likely);
+}
+
 void addCost(Summary& summary, const Graph& graph, const Node& node, double runs) {
   if (const TensorType* parameter = parameterOf(node)) {
-    summary.parameters += parameter->shape.leastElements();
+    summary.parameters += parameter->presumed().shape.leastElements();
     summary.parameterBytes += parameter->bytes();
   }
-  summary.multiplyAdds += runs * node.reader().multiplyAdds(graph, node);
+  summary.multiplyAdds += runs * presumedMultiplyAdds(graph, node);
   summary.bytesTransposed += runs * bytesTransposed(node);
-  if (node.output().shape.isComplete()) return;
+  if (node.output().presumed().shape.isComplete()) return;
   const Category category = node.op->category;
   summary.multiplyAddsAreOpen |=
       category == Category::Convolution || category == Category::MatrixProduct;

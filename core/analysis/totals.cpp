@@ -40,7 +40,7 @@ void RunningTotals::replace(int function, const Node* before, const Node* after)
 
 void RunningTotals::count(int function, const Node& node, int sign) {
   if (!node.isOperation() || idle_.contains(node.id)) return;
-  const bool open = node.is(Kind::Transpose) && !node.output().shape.isComplete();
+  const bool open = node.is(Kind::Transpose) && !node.output().presumed().shape.isComplete();
   const Totals part{1, bytesTransposed(node), open ? 1.0 : 0.0};
   Account& account = functions_[function];
   account.own.add(part, sign);

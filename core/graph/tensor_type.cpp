@@ -4,8 +4,20 @@
 
 namespace grapnel {
 
+void TensorType::presume(TensorType likely) {
+  presumption.reset();
+  likely.presumption.reset();
+  if (likely != *this) presumption = {std::make_shared<const TensorType>(std::move(likely))};
+}
+
+void TensorType::presumeShape(const Shape& likely) {
+  TensorType type = presumed();
+  type.shape = unify(type.shape, likely);
+  presume(std::move(type));
+}
+
 double TensorType::bytes() const {
-  return shape.leastElements() * static_cast<double>(byteSize(dtype));
+  return presumed().shape.leastElements() * static_cast<double>(byteSize(dtype));
 }
 
 TensorType either(const TensorType& a, const TensorType& b) {
@@ -17,6 +29,7 @@ TensorType either(const TensorType& a, const TensorType& b) {
   if (a.contents == b.contents) type.contents = a.contents;
   if (a.stored == b.stored) type.stored = a.stored;
   if (a.quantization == b.quantization) type.quantization = a.quantization;
+  if (a.presumption || b.presumption) type.presume(either(a.presumed(), b.presumed()));
   return type;
 }
 
@@ -29,6 +42,7 @@ std::string toString(const Quantization& quantization) {
 }
 
 std::string toString(const TensorType& type) {
+  if (type.presumption) return toString(type.presumed());
   std::string text(toString(type.dtype));
   if (type.layout != Layout::Unknown)
     text.append(" ").append(toString(type.layout, type.shape.rank()));

@@ -22,12 +22,14 @@ struct Quantization {
   bool operator==(const Quantization&) const = default;
 };
 
-// Compared by value.
-struct QuantizationPtr : std::shared_ptr<const Quantization> {
-  bool operator==(const QuantizationPtr& other) const {
-    return get() == other.get() || (*this && other && **this == *other);
+template <class T>
+struct ComparedByValue : std::shared_ptr<const T> {
+  bool operator==(const ComparedByValue& other) const {
+    return this->get() == other.get() || (*this && other && **this == *other);
   }
 };
+
+using QuantizationPtr = ComparedByValue<Quantization>;
 
 // "0.0235·(q + 128)", or "per channel".
 std::string toString(const Quantization& quantization);
@@ -44,8 +46,16 @@ struct TensorType {
   // For a variable or a read of one, its value in the checkpoint. In ONNX, that of any constant.
   std::shared_ptr<const Constant> stored;
   QuantizationPtr quantization;
+  // See `presumed`. Null where that adds nothing.
+  ComparedByValue<TensorType> presumption;
 
-  // Counts an unknown dimension as 1, and an unknown rank as no bytes.
+  // The type as it is if the shapes that the file stores are right, and engines agree with each
+  // other. It is for showing and for making up values: no rewrite may rest on it.
+  const TensorType& presumed() const { return presumption ? *presumption : *this; }
+  void presume(TensorType likely);
+  void presumeShape(const Shape& likely);
+
+  // As presumed. Counts an unknown dimension as 1, and an unknown rank as no bytes.
   double bytes() const;
 
   bool operator==(const TensorType&) const = default;
@@ -74,7 +84,7 @@ constexpr std::int64_t kMaxTrackedValues = 64;
 // What is known of a tensor that has one type or the other.
 TensorType either(const TensorType& a, const TensorType& b);
 
-// "float32 NHWC 1×56×56×64".
+// As presumed: "float32 NHWC 1×56×56×64".
 std::string toString(const TensorType& type);
 
 }  // namespace grapnel

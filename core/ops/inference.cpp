@@ -49,6 +49,25 @@ void dropUnfitValues(TensorType& type) {
     type.values.reset();
 }
 
+std::vector<TensorType> applyRule(const Graph& graph, const Node& node) {
+  std::vector<TensorType> outputs = node.reader().declaredOutputs(graph, node);
+  if (node.op->inferShapes) {
+    Inference inference(graph, node, outputs);
+    node.op->inferShapes(inference);
+  }
+  std::ranges::for_each(outputs, dropUnfitValues);
+  inferLayouts(graph, node, outputs);
+  return outputs;
+}
+
+Shape withSymbols(Shape shape, NodeId node, std::size_t port) {
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    const Dim symbol = kUnknown + 1 + (Dim{node} << 28 | static_cast<Dim>(port) << 8 | axis);
+    if (shape[axis] == kUnknown) shape = shape.with(axis, symbol);
+  }
+  return shape;
+}
+
 }  // namespace
 
 std::optional<Dims> Inference::values(int index) const {
@@ -91,22 +110,34 @@ void Inference::forward(int inputIndex, int outputIndex) {
 
 void nameUnknownDims(NodeId node, std::vector<TensorType>& outputs) {
   for (std::size_t port = 0; port < outputs.size(); ++port) {
-    Shape& shape = outputs[port].shape;
-    for (int axis = 0; axis < shape.rank(); ++axis) {
-      const Dim symbol = kUnknown + 1 + (Dim{node} << 28 | static_cast<Dim>(port) << 8 | axis);
-      if (shape[axis] == kUnknown) shape = shape.with(axis, symbol);
-    }
+    TensorType& type = outputs[port];
+    type.shape = withSymbols(type.shape, node, port);
+    if (!type.presumption) continue;
+    TensorType likely = type.presumed();
+    likely.shape = withSymbols(likely.shape, node, port);
+    type.presume(std::move(likely));
   }
 }
 
-std::vector<TensorType> inferOutputs(const Graph& graph, const Node& node) {
-  std::vector<TensorType> outputs = node.reader().declaredOutputs(graph, node);
-  if (node.op->inferShapes) {
-    Inference inference(graph, node, outputs);
-    node.op->inferShapes(inference);
+std::optional<Graph> presumingInputs(const Graph& graph, const Node& node) {
+  std::optional<Graph> presuming;
+  for (const Port input : node.inputs) {
+    if (!(presuming ? *presuming : graph).typeOf(input).presumption) continue;
+    std::vector<TensorType> types;
+    for (const TensorType& type : graph[input.node].outputs.all()) types.push_back(type.presumed());
+    if (!presuming) presuming = graph;
+    presuming->setOutputs(input.node, std::move(types));
   }
-  std::ranges::for_each(outputs, dropUnfitValues);
-  inferLayouts(graph, node, outputs);
+  return presuming;
+}
+
+std::vector<TensorType> inferOutputs(const Graph& graph, const Node& node) {
+  std::vector<TensorType> outputs = applyRule(graph, node);
+  if (const auto presuming = node.op->inferShapes ? presumingInputs(graph, node) : std::nullopt) {
+    const std::vector<TensorType> likely = applyRule(*presuming, node);
+    for (std::size_t port = 0; port < std::min(outputs.size(), likely.size()); ++port)
+      outputs[port].presume(likely[port].presumed());
+  }
   nameUnknownDims(node.id, outputs);
   return outputs;
 }

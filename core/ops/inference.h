@@ -47,6 +47,9 @@ class Inference {
 // The types of a node's outputs, from those of its inputs. Calls are the business of `inferModel`.
 std::vector<TensorType> inferOutputs(const Graph& graph, const Node& node);
 
+// The graph in which the node's inputs have their presumed types; empty where they have no others.
+std::optional<Graph> presumingInputs(const Graph& graph, const Node& node);
+
 // Gives each unknown dimension a symbol that only this node makes.
 void nameUnknownDims(NodeId node, std::vector<TensorType>& outputs);
 

@@ -54,7 +54,7 @@ std::vector<TensorType> Invocation::infer() const {
 }
 
 Dims Invocation::outputDims() const {
-  const Shape shape = infer().at(0).shape;
+  const Shape shape = infer().at(0).presumed().shape;
   if (!shape.isComplete())
     fail("its attributes and operands do not fit an input of shape {}",
          toString(inputs.at(0).dims()));

@@ -75,6 +75,7 @@ NodeId FlatGraph::add(Node node) {
     type.shape = unify(type.shape, withoutSymbols(told.shape));
     if (type.dtype == DType::Unknown) type.dtype = told.dtype;
     if (type.layout == Layout::Unknown) type.layout = told.layout;
+    type.presumeShape(withoutSymbols(told.presumed().shape));
   }
   nameUnknownDims(id, outputs);
   node.outputs = std::move(outputs);

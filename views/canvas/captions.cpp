@@ -25,7 +25,7 @@ std::string windowCaption(const Stencil& stencil) {
 std::string oneWeight(const Graph& graph, const Node& node, int input) {
   constexpr int kMostValues = 8;
   if (graph.producer(node, input).isStandIn()) return node.inputName(input) + " is absent";
-  const TensorType& type = graph.inputType(node, input);
+  const TensorType& type = graph.inputType(node, input).presumed();
   const ConstantPtr constant = constantBehind(graph, node.inputs[input]);
   std::string value = toString(type.contents.empty() ? type.shape : type.contents[0].shape);
   if (type.values && allKnown(*type.values) && type.shape.rank() > 0 &&
@@ -42,7 +42,7 @@ bool isPill(const Node& node) { return node.op->category == Category::Transpose;
 std::string pillCaption(const Graph& graph, const Node& node) {
   if (std::string remark = node.reader().remark(node); !remark.empty()) return remark;
   if (!node.is(Kind::Transpose)) return node.op->name;
-  const TensorType& output = node.output();
+  const TensorType& output = node.output().presumed();
   if (output.layout != Layout::Unknown)
     return fmt::format("→{}", toString(output.layout, output.shape.rank()));
   const Dims* axes = node.reader().permutation(graph, node);
@@ -109,6 +109,8 @@ std::string opsCaption(const Group& group) {
 }
 
 std::string edgeCaption(const TensorType& type, Layout layout) {
+  if (type.presumption)
+    return edgeCaption(type.presumed(), layout == Layout::Unknown ? type.presumed().layout : layout);
   if (type.shape.rank() <= 0) return "";
   std::string caption = toString(type.shape);
   if (layout != Layout::Unknown)

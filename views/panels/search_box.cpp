@@ -22,7 +22,7 @@ bool mentions(const Node& node, const QString& word) {
   }
   const bool maybeShape = word.front().isDigit() || word.front() == '?';
   return maybeShape &&
-         has(toString(node.output().shape), QString(word).replace('x', u'×').replace(',', u'×'));
+         has(toString(node.output().presumed().shape), QString(word).replace('x', u'×').replace(',', u'×'));
 }
 
 enum class Nearness : std::uint8_t { Name, NameInOtherCase, Tensor, Ending, Start, Mention };

@@ -57,9 +57,8 @@ class Reader : public OpReader {
             typeOfOutput(graph, node, declared[std::min<std::size_t>(port, declared.size() - 1)]);
       const Label* label = node.label(port++);
       if (label && output.dtype == DType::Unknown) output.dtype = label->stored.dtype;
-      // Stored shapes are often stale, so they count only where nothing else tells.
       if (label && !node.op->inferShapes && !node.is(Kind::If) && !node.is(Kind::Call))
-        output.shape = label->stored.shape;
+        output.presumeShape(label->stored.shape);
     }
     return outputs;
   }

@@ -34,7 +34,7 @@ void result(Inference& inference) {
   inference.output().dtype =
       inference.input(0).dtype == DType::Unknown && label ? label->stored.dtype : DType::Unknown;
   unchanged(inference);
-  if (label && !inference.shape(0).hasRank()) inference.set(label->stored.shape);
+  if (label && !inference.shape(0).hasRank()) inference.output().presumeShape(label->stored.shape);
 }
 
 void storedConstant(Inference& inference) {

@@ -44,13 +44,17 @@ void completeTypes(const Graph& graph, const Node& node, std::vector<TensorType>
 }
 
 void useStoredShapes(const Node& node, std::vector<TensorType>& outputs) {
-  const auto* stored = &node.attribute<std::vector<Shape>>("_output_shapes");
-  // The dataset ops declare theirs.
-  if (stored->empty() && node.op->name.starts_with("IteratorGetNext"))
-    stored = &node.attribute<std::vector<Shape>>("output_shapes");
-  if (!node.op->registered) outputs.resize(stored->size());
-  for (std::size_t i = 0; i < std::min(stored->size(), outputs.size()); ++i)
-    outputs[i].shape = (*stored)[i];
+  // TensorFlow holds what a dataset gives to the shapes that it declares.
+  const auto& declared = node.attribute<std::vector<Shape>>("output_shapes");
+  for (std::size_t i = 0; i < std::min(declared.size(), outputs.size()); ++i)
+    if (node.op->name.starts_with("IteratorGetNext")) outputs[i].shape = declared[i];
+
+  const auto& stored = node.attribute<std::vector<Shape>>("_output_shapes");
+  if (!node.op->registered) outputs.resize(stored.size());
+  for (std::size_t i = 0; i < std::min(stored.size(), outputs.size()); ++i) {
+    if (node.is(Kind::Argument)) outputs[i].shape = stored[i];
+    outputs[i].presumeShape(stored[i]);
+  }
 
   // In Grappler's dumps, a variable is an argument that says what it holds.
   const auto& shapes = node.attribute<std::vector<Shape>>("_handle_shapes");

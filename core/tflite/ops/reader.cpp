@@ -102,7 +102,8 @@ class Reader : public OpReader {
       if (!output.quantization && label) output.quantization = label->stored.quantization;
       if (!output.quantization && onlyMoves(*node.op))
         output.quantization = graph.inputType(node, dataInputOf(node)).quantization;
-      if (label && !node.op->inferShapes) output.shape = label->stored.shape;
+      if (label && node.is(Kind::Argument)) output.shape = label->stored.shape;
+      if (label && !node.op->inferShapes) output.presumeShape(label->stored.shape);
     }
     return outputs;
   }

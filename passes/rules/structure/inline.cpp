@@ -74,6 +74,8 @@ std::vector<TensorType> typesForCopy(std::vector<TensorType> types) {
   for (TensorType& type : types) {
     type.shape = withoutSymbols(type.shape);
     type.values.reset();
+    if (const Shape likely = type.presumed().shape; std::exchange(type.presumption, {}))
+      type.presumeShape(withoutSymbols(likely));
   }
   return types;
 }
