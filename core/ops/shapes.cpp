@@ -185,8 +185,8 @@ void range(Inference& inference) {
   const Dim start = inference.scalar(0);
   const Dim step = inference.scalar(2);
   const Dim span = subtract(inference.scalar(1), start);
-  const Dim count =
-      step > 0 ? ceilDivide(span, step) : ceilDivide(subtract(0, span), subtract(0, step));
+  Dim count = step > 0 ? ceilDivide(span, step) : ceilDivide(subtract(0, span), subtract(0, step));
+  if (isKnown(count)) count = std::max<Dim>(count, 0);
   inference.set({count});
   if (count < 0 || count > kMaxTrackedValues) return;
   Dims values(count);

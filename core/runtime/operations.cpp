@@ -112,9 +112,9 @@ Tensors rangeIn(const Invocation& call, DType dtype) {
   } else {
     count = std::ceil((limit - start) / delta);
   }
-  if (std::isnan(count) || count < 0 || count > 0x1p40)
+  if (delta == 0 || std::isnan(count) || count > 0x1p40)
     fail("its step does not lead from its start to its limit");
-  Tensor values(dtype, {static_cast<Dim>(count)});
+  Tensor values(dtype, {static_cast<Dim>(std::max(count, 0.0))});
   for (Dim i = 0; i < values.size(); ++i) values.data<T>()[i] = start + static_cast<T>(i) * delta;
   return {values};
 }

@@ -67,9 +67,14 @@ void filled(Inference& inference) {
 void reshape(Inference& inference) {
   std::optional<Dims> dims = integersOf(inference.graph(), inference.node(), "shape");
   if (!dims) return;
-  for (Dim axis = 0; axis < std::ssize(*dims); ++axis)
-    if ((*dims)[axis] == 0 && inference.node().integer("allowzero") == 0)
-      (*dims)[axis] = inference.shape(0)[axis];
+  const bool fillsUp = std::ranges::count(*dims, -1) > 0;
+  for (Dim axis = 0; axis < std::ssize(*dims) && inference.node().integer("allowzero") == 0; ++axis) {
+    Dim& size = (*dims)[axis];
+    const Dim given = inference.shape(0)[axis];
+    if (size == 0) size = given;
+    // An open size that turns out to be 0 copies the input's, and the −1 then makes up for it.
+    if (fillsUp && !isKnown(size) && given > 0) size = kUnknown;
+  }
   reshapeTo(inference, reshaped(inference.shape(0), *dims));
 }
 

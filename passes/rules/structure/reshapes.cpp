@@ -1,6 +1,5 @@
 #include "passes/rules/structure/reshapes.h"
 
-#include "core/analysis/summary.h"
 #include "core/analysis/weights.h"
 #include "core/ops/ports.h"
 
@@ -8,37 +7,44 @@ namespace grapnel {
 
 namespace {
 
-bool isSizeOfAnInput(const Model& model, Dim size) {
-  return std::ranges::any_of(modelInputs(model), [&](Port input) {
-    return model.graph().find(input.node) &&
-           std::ranges::count(model.graph().typeOf(input).shape.dims(), size) > 0;
-  });
+// The open sizes that a Reshape is told beside a −1. It cannot run where one of them is 0.
+Dims sizesNeverZero(const Graph& graph, const Node& node) {
+  const std::optional<Dims>& target = graph.inputType(node, 1).values;
+  if (!node.is(Kind::Reshape) || !target || std::ranges::count(*target, -1) == 0) return {};
+  Dims sizes = *target;
+  for (int axis = 0; axis < std::ssize(sizes); ++axis)
+    if (sizes[axis] == 0) sizes[axis] = node.output().shape[axis];
+  return sizes;
 }
 
-}  // namespace
-
-std::optional<Dims> targetBetween(const Context& context, const Shape& from, const Shape& to) {
+// The sizes with which a Reshape gives the node's result from that shape, at every size; empty if
+// no constant does.
+std::optional<Dims> targetFor(const Context& context, const Shape& from, const Node& node) {
+  const Shape& to = node.output().shape;
   if (!to.hasRank() || std::ranges::count(to.dims(), 0) > 0) return std::nullopt;
   Dims target = withMinusOne(to);
   if (std::ranges::count(target, -1) <= 1) return target;
   if (!context.dialect.reshapeCopiesSizes()) return std::nullopt;
-  // A size that depends on the data may be 0, and beside that a −1 cannot be worked out.
+  // Beside a size of 0, a −1 cannot be worked out.
+  const Dims neverZero = sizesNeverZero(context.graph, node);
   bool mayBeEmpty = false;
   for (int axis = 0; axis < to.rank(); ++axis) {
     if (target[axis] != -1 || to[axis] != from[axis] || to[axis] == kUnknown) continue;
     target[axis] = 0;
-    mayBeEmpty = mayBeEmpty || !isSizeOfAnInput(context.model, to[axis]);
+    mayBeEmpty = mayBeEmpty || std::ranges::count(neverZero, to[axis]) == 0;
   }
   return std::ranges::count(target, -1) <= (mayBeEmpty ? 0 : 1) ? std::optional(target)
                                                                 : std::nullopt;
 }
+
+}  // namespace
 
 Match<Edit> matchTarget(const Context& context, const Node& node) {
   const Graph& graph = context.graph;
   if (!node.is(Kind::Reshape) || !hasDeclaredInputs(node) || constantBehind(graph, node.inputs[1]))
     return NotACandidate{};
   const std::optional<Dims> target =
-      targetBetween(context, graph.inputType(node, 0).shape, node.output().shape);
+      targetFor(context, graph.inputType(node, 0).shape, node);
   if (!target)
     return decline("{} gives the shape {}, whose open sizes no constant can spell", node,
                    node.output().shape);
@@ -67,7 +73,7 @@ Match<Edit> mergeReshapes(const Context& context, const Node& first, const Node&
   std::optional<Dims> target =
       second.is(Kind::Reshape) ? graph.inputType(second, 1).values : std::nullopt;
   if (!target || !allKnown(*target) || std::ranges::count(*target, 0) > 0)
-    target = targetBetween(context, from, second.output().shape);
+    target = targetFor(context, from, second);
   if (!target) return NotACandidate{};
   return merging(first, second, context.dialect.reshape(x, *target, second.output().dtype));
 }

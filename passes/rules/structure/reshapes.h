@@ -4,10 +4,6 @@
 
 namespace grapnel {
 
-// The sizes with which a Reshape turns the one shape into the other at every size; empty if no
-// constant does.
-std::optional<Dims> targetBetween(const Context& context, const Shape& from, const Shape& to);
-
 // Shape → Gather → Concat → Reshape   becomes   Reshape, by a constant.
 Match<Edit> matchTarget(const Context& context, const Node& node);
 
