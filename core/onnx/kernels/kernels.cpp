@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/graph/words.h"
+#include "core/onnx/ops/departures.h"
 #include "kernels/view.h"
 
 namespace grapnel::onnx {
@@ -31,6 +32,13 @@ std::vector<std::string_view> opsWithKernels() {
   std::vector<std::string_view> names;
   for (const auto& [name, kernel] : kernelsByName()) names.push_back(name);
   return names;
+}
+
+void refuseParameters(const Invocation& call) {
+  const auto [graph, node] = call.sketch();
+  if (const std::string departure = departureAt(graph, node); !departure.empty())
+    fail("{}", departure);
+  fail("its parameters do not fit an input of shape {}", toString(call.inputs.at(0).dims()));
 }
 
 Tensor padded(const Tensor& x, const Dims& before, const Dims& after, const Tensor& filler) {

@@ -14,11 +14,12 @@ KernelRows arithmeticKernels();
 KernelRows arrayKernels();
 KernelRows layerKernels();
 
+[[noreturn]] void refuseParameters(const Invocation& call);
+
 // For a parameter that is malformed where it is empty.
 template <class T>
 T required(std::optional<T> value, const Invocation& call) {
-  if (!value)
-    fail("its parameters do not fit an input of shape {}", toString(call.inputs.at(0).dims()));
+  if (!value) refuseParameters(call);
   return *std::move(value);
 }
 

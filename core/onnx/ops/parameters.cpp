@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/onnx/ops/departures.h"
 #include "kernels/error.h"
 
 namespace grapnel::onnx {
@@ -201,7 +202,7 @@ std::optional<std::vector<SliceRange>> sliceRanges(const Graph& graph, const Nod
   const std::optional<Dims> starts = integersOf(graph, node, "starts");
   const std::optional<Dims> ends = integersOf(graph, node, "ends");
   std::optional<Dims> axes = axesOf(graph, node, input.rank());
-  if (!starts || !ends || !axes) return std::nullopt;
+  if (!starts || !ends || !axes || !departureAt(graph, node).empty()) return std::nullopt;
   if (!hasParameter(graph, node, "axes")) axes->resize(std::min(axes->size(), starts->size()));
   const std::optional<Dims> steps = hasParameter(graph, node, "steps")
                                         ? integersOf(graph, node, "steps")
@@ -251,6 +252,10 @@ Dims partsOfSplit(const Graph& graph, const Node& node) {
 }
 
 std::optional<Slide> slideOf(const Graph& graph, const Node& node) {
+  return departureAt(graph, node).empty() ? specifiedSlideOf(graph, node) : std::nullopt;
+}
+
+std::optional<Slide> specifiedSlideOf(const Graph& graph, const Node& node) {
   const Shape& input = graph.inputType(node, 0).shape;
   Slide slide{node.integers("kernel_shape")};
   if (slide.size.empty())

@@ -32,7 +32,7 @@ std::optional<Dims> axesOf(const Graph& graph, const Node& node, int rank);
 // The dimensions that a reduction sums over, or an ArgMax looks along.
 std::optional<Dims> reducedAxes(const Graph& graph, const Node& node);
 
-// One range for each dimension of a Slice's input.
+// One range for each dimension of a Slice's input; empty where ONNX Runtime departs from those.
 std::optional<std::vector<SliceRange>> sliceRanges(const Graph& graph, const Node& node);
 
 // With one value for each dimension.
@@ -56,6 +56,8 @@ struct Slide {
   Margins pads;
   Dims output;
 };
+std::optional<Slide> specifiedSlideOf(const Graph& graph, const Node& node);
+// The same, where ONNX Runtime agrees.
 std::optional<Slide> slideOf(const Graph& graph, const Node& node);
 
 // By how much a Resize stretches each dimension, and to which size. A factor that is not known is

@@ -97,7 +97,7 @@ class Reader : public OpReader {
     const bool slides =
         node.op->category == Category::Convolution || node.op->category == Category::Pooling;
     const std::optional<Slide> slide =
-        slides && !node.is("RoiAlign") ? slideOf(graph, node) : std::nullopt;
+        slides && !node.is("RoiAlign") ? specifiedSlideOf(graph, node) : std::nullopt;
     return slide ? Stencil{slide->size, slide->strides} : Stencil();
   }
 

@@ -1,13 +1,21 @@
+#include "core/onnx/ops/departures.h"
 #include "core/onnx/ops/shape_rules.h"
 
 namespace grapnel::onnx::rules {
 
 namespace {
 
-Shape slid(const Inference& inference, Dim channels) {
-  const std::optional<Slide> slide = slideOf(inference.graph(), inference.node());
-  return slide ? joined({inference.shape(0)[0], channels}, slide->output)
-               : Shape::ofRank(inference.shape(0).rank());
+void slideOver(Inference& inference, Dim channels) {
+  const Graph& graph = inference.graph();
+  const Node& node = inference.node();
+  const std::optional<Slide> slide = specifiedSlideOf(graph, node);
+  if (!slide) return inference.setAll(Shape::ofRank(inference.shape(0).rank()));
+  const Shape front{inference.shape(0)[0], channels};
+  if (departureAt(graph, node).empty() && !isInferredWrongly(graph, node))
+    return inference.setAll(joined(front, slide->output));
+  inference.setAll(joined(front, Shape::ofRank(std::ssize(slide->output))));
+  for (int port = 0; port < inference.outputCount(); ++port)
+    inference.output(port).presumeShape(joined(front, slide->output));
 }
 
 void moveBlocks(Inference& inference, Calculation onSpace, Calculation onDepth) {
@@ -30,12 +38,11 @@ Dim rowsOf(const Shape& samples) { return samples.rank() == 1 ? 1 : samples[0]; 
 void convolution(Inference& inference) {
   const Node& node = inference.node();
   const Shape& filter = inference.shape(node.is("QLinearConv") ? 3 : 1);
-  inference.set(slid(inference, node.is("ConvTranspose")
-                                    ? multiply(filter[1], node.integer("group"))
-                                    : filter[0]));
+  slideOver(inference,
+            node.is("ConvTranspose") ? multiply(filter[1], node.integer("group")) : filter[0]);
 }
 
-void pool(Inference& inference) { inference.setAll(slid(inference, inference.shape(0)[1])); }
+void pool(Inference& inference) { slideOver(inference, inference.shape(0)[1]); }
 
 void globalPool(Inference& inference) {
   const Shape& x = inference.shape(0);
