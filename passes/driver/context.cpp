@@ -1,6 +1,7 @@
 #include "passes/driver/context.h"
 
 #include "core/analysis/frames.h"
+#include "core/analysis/units.h"
 #include "core/ops/ports.h"
 
 namespace grapnel {
@@ -80,6 +81,12 @@ Obstacle Context::servesOthers(const std::vector<NodeId>& chain, const Node& las
     reader = &node;
   }
   return std::nullopt;
+}
+
+Obstacle Context::outgrows(const Node& node, double bytes) const {
+  if (bytes <= scope_.roomToGrow()) return std::nullopt;
+  return decline("Folding {} would add {} to the file, and folding may add only {} in all", node,
+                 formatBytes(bytes), formatBytes(scope_.mostGrowth()));
 }
 
 void Context::skip(const Rule& rule, const Node& node, const Declined& declined) {

@@ -129,6 +129,7 @@ void Draft::replaceConstant(NodeId reader, int input, const ConstantPtr& value) 
   if (graph().uses(source.node).size() == 1 && producer.op->category != Category::Input &&
       !context_.keeps(producer))
     return becomeConstant(source.node, value);
+  grow(static_cast<double>(value->bytes.size()));
   Node copy = dialect.constant(value);
   copy.name = producer.name + "/copy";
   copy.device = producer.device;

@@ -54,6 +54,8 @@ class Draft {
   void connect(NodeId reader, int input, Port source);
   // Gives an input another constant: in place if nothing else reads it, and else in a copy.
   void replaceConstant(NodeId reader, int input, const ConstantPtr& value);
+  // Counts these bytes of new constants against what the file may grow by.
+  void grow(double bytes) { context_.grow(bytes); }
   void redirect(Port from, Port to);
   // Makes the node's readers read `source`. Where its name is still needed, an Identity stays.
   void bypass(NodeId id, Port source);

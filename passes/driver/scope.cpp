@@ -5,6 +5,7 @@
 
 #include "core/analysis/calls.h"
 #include "core/analysis/summary.h"
+#include "core/graph/dialect.h"
 #include "core/graph/tensor_name.h"
 
 namespace grapnel {
@@ -31,10 +32,22 @@ Obstacle barsCallee(const CallGraph& calls, const Node& caller, const Call& call
   return std::nullopt;
 }
 
+double mostGrowthOf(const Model& model) {
+  double bytes = 0;
+  for (const Function& function : model.functions)
+    for (const Node* node : function.graph.nodes())
+      if (const Constant* value = node->stored ? node->stored.get() : node->constant())
+        bytes += static_cast<double>(value->bytes.size());
+  // A TFLite file is as it goes to a phone. The bytes on top are for sizes and axes.
+  return model.dialect->format() == Format::TfLite ? bytes / 100 + 256 : bytes / 20 + 4096;
+}
+
 }  // namespace
 
 Scope::Scope(const Model& model, const Pipeline& pipeline)
-    : skipped_(pipeline.skip.begin(), pipeline.skip.end()), within_(pipeline.within) {
+    : skipped_(pipeline.skip.begin(), pipeline.skip.end()),
+      within_(pipeline.within),
+      mostGrowth_(mostGrowthOf(model)) {
   // The first edit has made the kept tensors the model's own outputs.
   if (pipeline.keep.empty() || !pipeline.edits.empty()) {
     outputs_ = modelOutputs(model);

@@ -37,6 +37,11 @@ class Scope {
 
   // Follows the calls that earlier passes have left, and the next pass's own limit.
   void narrow(const Model& model, const Pipeline& settings);
+  // How many bytes the whole pipeline may add to the model's constants, and how many are left.
+  double mostGrowth() const { return mostGrowth_; }
+  double roomToGrow() const { return std::max(mostGrowth_ - grown_, 0.0); }
+  void grow(double bytes) { grown_ += bytes; }
+
   // Why the user has ruled this rewrite out, if they have.
   Obstacle forbids(std::string_view rule, const Node& node) const;
 
@@ -49,6 +54,8 @@ class Scope {
   std::set<Port> kept_;
   std::set<std::string, std::less<>> skipped_;
   NamePattern within_;
+  double mostGrowth_;
+  double grown_ = 0;
 };
 
 }  // namespace grapnel

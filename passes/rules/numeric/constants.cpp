@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "core/analysis/liveness.h"
 #include "core/analysis/units.h"
@@ -17,6 +18,9 @@ namespace grapnel::constants {
 namespace {
 
 constexpr double kLargestOperand = 1e9;
+constexpr double kLargestPassedOver = 100e6;
+// About what a file saves with each node that goes.
+constexpr double kBytesOfANode = 64;
 
 bool isComputed(const Node& node) {
   return !node.inputs.empty() && node.op->category != Category::Input &&
@@ -61,6 +65,48 @@ bool castsOutOfRange(const Node& node, const Tensor& from, const Tensor& to) {
                              [](double given, double cast) { return std::trunc(given) == cast; });
 }
 
+bool isGiven(const Graph& graph, Port tensor) {
+  return constantBehind(graph, tensor) || graph[tensor.node].is(Kind::Absent);
+}
+
+bool readsOnlyConstants(const Graph& graph, const Node& node) {
+  return isComputed(node) && !node.has(Trait::MarksQuantization) &&
+         std::ranges::all_of(node.inputs, [&](Port input) { return isGiven(graph, input); });
+}
+
+// Where all the readers of a constant can be folded, each is credited with its share of it.
+double growthByFolding(const Graph& graph, const Node& node) {
+  constexpr std::size_t kMostAsked = 64;
+  const auto folds = [&](const Use& use) { return readsOnlyConstants(graph, graph[use.consumer]); };
+  double growth = resultBytes(node) - kBytesOfANode;
+  for (const Port input : node.inputs) {
+    const ConstantPtr value = constantBehind(graph, input);
+    const Uses& uses = graph.uses(input.node);
+    if (value &&
+        (uses.size() == 1 || std::ranges::all_of(uses | std::views::take(kMostAsked), folds)))
+      growth -= static_cast<double>(value->bytes.size()) / static_cast<double>(uses.size());
+  }
+  return growth;
+}
+
+// A converter needs a layer's weights as constants, and has no ops for much that can be folded. But
+// it can repeat a constant for plain arithmetic.
+bool conversionNeedsFolded(const Context& context, const Node& node, double growth) {
+  constexpr double kMostGrowth = 100e6;
+  if (!context.target.isTfLite() || context.dialect.format() == Format::TfLite ||
+      growth > kMostGrowth)
+    return false;
+  double operands = 0;
+  for (const Port input : node.inputs) operands += context.graph.typeOf(input).bytes();
+  const auto takesAnyOperand = [&](const Use& use) {
+    const Op& reader = *context.graph[use.consumer].op;
+    return reader.layout.form == LayoutForm::Broadcast || reader.kind == Kind::Concat ||
+           reader.kind == Kind::Result;
+  };
+  return node.op->category != Category::Reshaping || resultBytes(node) <= operands ||
+         !std::ranges::all_of(context.graph.uses(node.id), takesAnyOperand);
+}
+
 struct Folded {
   std::vector<Tensor> values;
   double growth = 0;
@@ -68,29 +114,27 @@ struct Folded {
   bool fromShapes = false;
 };
 
-// A file for a phone should grow by under a tenth, however many rounds fold its constants.
-double mostGrowth(const Context& context) {
-  if (context.pipeline.format != Format::TfLite) return kMostGrowth;
-  double bytes = 0;
-  for (const Node* node : context.graph.nodes())
-    if (node->constant()) bytes += static_cast<double>(node->constant()->bytes.size());
-  constexpr double kShare = 0.01;
-  constexpr double kForSizes = 256;
-  return std::min(kMostGrowth, kForSizes + kShare * bytes);
-}
-
 struct Folder {
   Context& context;
   const Rule& rule;
   const NodeSet unconditional = unconditionalNodes(context.graph);
-  const double most = mostGrowth(context);
-  double allowance = most;
+  // Too large for the file. What a reader makes of one, such as a slice, may be small again.
+  NodeSet passedOver;
+  std::pair<Port, std::optional<Tensor>> lastComputed;
 
-  Match<Folded> match(const Node& node) const {
+  Tensor operand(Port input) {
+    if (const ConstantPtr value = constantBehind(context.graph, input)) return value->dense();
+    if (!lastComputed.second || lastComputed.first != input)
+      lastComputed = {input, valueOf(context.graph, input)};
+    if (!lastComputed.second) fail("too many ops lie before it");
+    return *lastComputed.second;
+  }
+
+  Match<Folded> match(const Node& node) {
     if (!isComputed(node) || node.is(Kind::Identity) || node.outputs.empty())
       return NotACandidate{};
     const auto isConstant = [&](Port input) {
-      return constantBehind(context.graph, input) || context.graph[input.node].is(Kind::Absent);
+      return isGiven(context.graph, input) || passedOver.contains(input.node);
     };
     if (std::ranges::all_of(node.inputs, isConstant)) return matchOnConstants(node);
     const TensorType& type = node.output();
@@ -101,7 +145,7 @@ struct Folder {
         {Constant::ofInts(*type.values, type.shape, type.dtype)->dense()}, type.bytes(), true};
   }
 
-  Match<Folded> matchOnConstants(const Node& node) const {
+  Match<Folded> matchOnConstants(const Node& node) {
     if (!isPure(node))
       return decline("{} is a {}, which is random, has an effect or is not known", node,
                      node.op->name);
@@ -124,17 +168,17 @@ struct Folder {
       if (context.graph.uses(input.node).size() == 1)
         folded.growth -= static_cast<double>(value->bytes.size());
     }
-    if (folded.growth > allowance)
-      return decline(
-          "As a constant, {} would add {} to the file, and folding may add only {} in all", node,
-          formatBytes(folded.growth), formatBytes(most));
+    const double growth = growthByFolding(context.graph, node);
+    if (const Obstacle large = context.outgrows(node, growth);
+        large && !conversionNeedsFolded(context, node, growth)) {
+      if (resultBytes(node) <= kLargestPassedOver && !context.isSwitchedOff(rule, node))
+        passedOver.insert(node.id);
+      return *large;
+    }
     try {
       std::vector<Tensor> inputs;
       inputs.reserve(node.inputs.size());
-      for (const Port input : node.inputs) {
-        const ConstantPtr value = constantBehind(context.graph, input);
-        inputs.push_back(value ? value->dense() : evaluate(context.graph[input.node], {})[0]);
-      }
+      for (const Port input : node.inputs) inputs.push_back(operand(input));
       folded.values = evaluate(node, inputs);
       if (castsOutOfRange(node, inputs[0], folded.values[0]))
         return decline(
@@ -149,7 +193,7 @@ struct Folder {
   void fold(const Node& node) {
     Match<Folded> folded = match(node);
     if (!context.accept(rule, node, folded)) return;
-    allowance -= folded->growth;
+    context.grow(folded->growth - kBytesOfANode);
     Draft draft(context, node);
     const ConstantPtr first = Constant::of(folded->values[0]);
     if (folded->fromShapes) {

@@ -14,9 +14,6 @@ constexpr Rule kDropout{"fold-constants", "dropout", "idle-dropout"};
 constexpr Rule kReshape{"fold-constants", "reshapes", "idle-reshape"};
 inline constexpr Rule kRules[] = {kFold, kDropout, kReshape};
 
-// How much the pass may add to one graph's constants in all.
-constexpr double kMostGrowth = 10e6;
-
 // In the order of the data. Each node is then shown to `otherwise`, so that a dialect's rules and
 // this one feed each other.
 void fold(Context& context, const Rule& rule,

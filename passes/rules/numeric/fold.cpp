@@ -93,6 +93,14 @@ std::optional<Tensor> alongChannels(const ByChannel& bias, const Affine& affine)
   return Tensor::filled(DType::Float64, {}, values.front());
 }
 
+// Whether others read these weights too, or what they are made of.
+bool isTied(const Graph& graph, Port weights) {
+  const Node& maker = graph[weights.node];
+  const auto readers =
+      std::ranges::count_if(graph.uses(maker.id), [](const Use& use) { return !use.isControl(); });
+  return readers > 1 || (!maker.inputs.empty() && isTied(graph, maker.inputs[0]));
+}
+
 // Carries a scale and a shift upstream, on every path, as far as a layer.
 class Walk {
  public:
@@ -171,6 +179,11 @@ class Walk {
     Match<Tensor> weights = scaledWeights(context_.graph, last_, layer, view, front.affine);
     if (!weights) return *weights.declined();
     const Affine& affine = front.affine;
+    // Tied weights stay one, unless a copy is small. A lone shift needs none.
+    if (std::ranges::count(affine.scale.toDoubles(), 1) < affine.scale.size() &&
+        isTied(context_.graph, layer.inputs[1]))
+      copied_ += static_cast<double>(weights->bytes());
+    if (auto obstacle = context_.outgrows(last_, copied_)) return obstacle;
     std::optional<Tensor> bias = affine.shift;
     if (view.bias) {
       const std::optional<Tensor> own = valueOf(context_.graph, *view.bias);
@@ -196,6 +209,7 @@ class Walk {
   const Node& last_;
   std::vector<Front> open_;
   Fold fold_;
+  double copied_ = 0;
 };
 
 Match<Fold> matchFold(const Context& context, const Node& last) {

@@ -35,9 +35,16 @@ Match<Edit> matchMerge(const Context& context, const Node& node, const Dims& per
   };
   if (std::ranges::is_sorted(permutation))
     return Edit{fmt::format("{} moves nothing.", node), replaceBy(source)};
-  if (const ConstantPtr value = permutedConstant(graph, source, permutation))
+  if (const ConstantPtr value = permutedConstant(graph, source, permutation)) {
+    const double growth =
+        graph.uses(source.node).size() > 1 ? static_cast<double>(value->bytes.size()) : 0;
+    if (auto obstacle = context.outgrows(node, growth)) return *obstacle;
     return Edit{fmt::format("{} transposes a constant, which is done once, now.", node),
-                [&node, value](Draft& draft) { draft.becomeConstant(node.id, value); }};
+                [&node, value, growth](Draft& draft) {
+                  draft.grow(growth);
+                  draft.becomeConstant(node.id, value);
+                }};
+  }
   const Node& before = graph[source.node];
   if (const Dims* first = plainPermutation(graph, before);
       first && first->size() == permutation.size()) {
