@@ -175,6 +175,9 @@ class Flattener {
     skipEarlierReshapes(node);
     // Whichever way a file spells a constant, it is the same one.
     if (node.constant() && node.labels) return FlatValues{flat_.constant(node.value())};
+    if (const ConstantPtr& usual = node.output().presumed().stored;
+        usual && node.has(Trait::Implicit))
+      return FlatValues{flat_.constant(usual)};
     if (isVariable(node) && node.stored && written_ && !written_->contains(storageOf(node)))
       return FlatValues{flat_.constant(node.stored)};
     if (const Dims* order = node.reader().permutation(flat_.graph(), node);

@@ -21,8 +21,8 @@ std::vector<std::string> recommendedByName(const Pipeline& pipeline) {
   };
   const bool isOnnx = pipeline.format == Format::Onnx;
   if (isOnnx) {
-    add("inline prune raise-batch-norm fold-constants simplify inline join-groups fold-batch-norm "
-        "fold-layers fold-transposes simplify prune");
+    add("tidy-declarations inline prune raise-batch-norm fold-constants simplify inline "
+        "join-groups fold-batch-norm fold-layers fold-transposes simplify prune");
     add(pipeline.target.isTfLite() ? "convert" : "share-weights tidy-declarations");
     if (!pipeline.target.isTfLite()) return names;
   } else {

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "core/analysis/model_inference.h"
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
 #include "core/onnx/ops/ops.h"
@@ -58,13 +59,38 @@ std::string fixedBatchAt(const Model& model, const Graph& graph, const Node& nod
                      Shape(*target), product(*target) / each);
 }
 
+void shieldOverridableWeights(Model& model, const Pipeline& pipeline) {
+  const std::vector<PassRun> stages = pipeline.stages();
+  // A TFLite file has no such weights.
+  if (stages.empty() || pipeline.target.isTfLite()) return;
+  const auto isUnlisting = [](const std::string& skip) { return skip.starts_with(kUnlist.name); };
+  if (stages[0].pass == kUnlist.pass && stages[0].within.empty() && pipeline.within.empty() &&
+      std::ranges::none_of(pipeline.skip, isUnlisting))
+    return;
+  Graph& graph = model.functions[0].graph;
+  bool any = false;
+  for (const NodeId id : graph.ids()) {
+    if (graph[id].op != &initializerOp() || !isListedAsInput(graph[id])) continue;
+    auto shielded = std::make_shared<Node>(graph[id]);
+    shielded->op = &overridableOp();
+    graph.put(id, std::move(shielded));
+    any = true;
+  }
+  if (any) inferModel(model);
+}
+
 void tidyDeclarations(Context& context) {
   changeAll(
-      context, kUnlist, isListedAsInput, [](Node& node) { node.attributes.erase(kListed); },
+      context, kUnlist, isListedAsInput,
+      [](Node& node) {
+        node.attributes.erase(kListed);
+        if (node.op == &overridableOp()) node.op = &initializerOp();
+      },
       [](std::size_t count) {
         return fmt::format(
-            "The graph no longer lists its {} among its inputs, so engines can treat each as a "
-            "constant.",
+            "The graph no longer lists its {} among its inputs, so callers can no longer replace "
+            "them, "
+            "and each is a constant.",
             counted(count, "weight"));
       });
   if (context.function == 0)

@@ -11,6 +11,9 @@ constexpr Rule kInitializers{"tidy-declarations", "weights", "constants-to-initi
 constexpr Rule kStale{"tidy-declarations", "shapes", "stale-shape"};
 inline constexpr Rule kDeclarationRules[] = {kUnlist, kInitializers, kStale};
 void tidyDeclarations(Context& context);
+// Keeps rules from taking the initializers that callers may replace for constants, unless the
+// pipeline begins by unlisting them.
+void shieldOverridableWeights(Model& model, const Pipeline& pipeline);
 
 // Reshape to 1×1000   becomes   Reshape to −1×1000, where the batch is open.
 constexpr Rule kBatch{"open-batch", "repair", "open-batch"};

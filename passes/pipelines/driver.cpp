@@ -8,6 +8,7 @@
 #include "core/analysis/units.h"
 #include "core/tflite/ops/checker.h"
 #include "kernels/error.h"
+#include "passes/onnx/declarations.h"
 #include "passes/pipelines/edits.h"
 #include "passes/pipelines/registry.h"
 
@@ -171,6 +172,7 @@ Pipeline prepare(Model& model, Pipeline pipeline) {
         "Grapnel converts only ONNX to TFLite. For TensorFlow's own converter, use --target "
         "portable");
   if (!pipeline.keep.empty()) model.dialect->declareOutputs(model, pipeline.keep);
+  if (pipeline.format == Format::Onnx) onnx::shieldOverridableWeights(model, pipeline);
   return pipeline;
 }
 

@@ -80,7 +80,7 @@ class GraphWriter {
 
   // Where an initializer cannot stand, a Constant node does.
   bool isWeight(const Node& node) const {
-    if (node.op == &sparseInitializerOp()) return true;
+    if (node.op == &sparseInitializerOp() || node.op == &overridableOp()) return true;
     return node.op == &initializerOp() && (file_.unchanged || (!claimed_.contains({node.id, 0}) &&
                                                                (isMain() || !file_.listsWeights)));
   }

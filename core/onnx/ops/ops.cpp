@@ -301,6 +301,18 @@ const Op& initializerOp() {
   return kOp;
 }
 
+const Op& overridableOp() {
+  static const Op kOp = [] {
+    Op op = implicit("Initializer", Weight, Kind::Other, overridable);
+    op.signature.stateful = true;
+    op.kernel = [](const Invocation& call) {
+      return Tensors{call.node.attribute<ConstantPtr>("value")->dense()};
+    };
+    return op;
+  }();
+  return kOp;
+}
+
 const Op& sparseInitializerOp() {
   static const Op kOp = implicit("SparseInitializer", Weight, Kind::Other, nullptr);
   return kOp;

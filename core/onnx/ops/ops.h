@@ -21,6 +21,8 @@ const Op& inputOp();
 const Op& argumentOp();
 const Op& outputOp();
 const Op& initializerOp();
+// An initializer that callers may replace, as passes see it: no rule takes it for a constant.
+const Op& overridableOp();
 const Op& sparseInitializerOp();
 
 // Attributes that no file has.

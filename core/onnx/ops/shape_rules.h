@@ -42,6 +42,7 @@ void regress(Inference& inference);
 void input(Inference& inference);
 void result(Inference& inference);
 void storedConstant(Inference& inference);
+void overridable(Inference& inference);
 void everyOutputLike(Inference& inference);
 void shapeOf(Inference& inference);
 void filled(Inference& inference);

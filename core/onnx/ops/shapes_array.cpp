@@ -44,6 +44,16 @@ void storedConstant(Inference& inference) {
     inference.setValues(Dims{value->dense().toDoubles()[0] != 0 ? 1 : 0});
 }
 
+void overridable(Inference& inference) {
+  Node fixed = inference.node();
+  fixed.op = &initializerOp();
+  const TensorType usual = inferOutputs(inference.graph(), fixed).at(0);
+  inference.output().dtype = usual.dtype;
+  // Engines hold what replaces it to the shape of the input.
+  if (const Label* label = fixed.label(0)) inference.set(label->stored.shape);
+  inference.output().presume(usual);
+}
+
 void everyOutputLike(Inference& inference) { inference.setAll(inference.shape(0)); }
 
 void shapeOf(Inference& inference) {
@@ -68,7 +78,8 @@ void reshape(Inference& inference) {
   std::optional<Dims> dims = integersOf(inference.graph(), inference.node(), "shape");
   if (!dims) return;
   const bool fillsUp = std::ranges::count(*dims, -1) > 0;
-  for (Dim axis = 0; axis < std::ssize(*dims) && inference.node().integer("allowzero") == 0; ++axis) {
+  for (Dim axis = 0; axis < std::ssize(*dims) && inference.node().integer("allowzero") == 0;
+       ++axis) {
     Dim& size = (*dims)[axis];
     const Dim given = inference.shape(0)[axis];
     if (size == 0) size = given;
