@@ -103,20 +103,29 @@ Match<Edit> slicePart(const Graph& graph, const Node& whole, const Node& node) {
   return NotACandidate{};
 }
 
+// Whether the node is a Concat that only another reads, along the same dimension.
+bool isInnerConcat(const Graph& graph, const Node& node) {
+  if (!node.is(Kind::Concat) || graph.uses(node.id).size() != 1) return false;
+  const Node& outer = graph[graph.uses(node.id).front().consumer];
+  const Shape& shape = node.output().shape;
+  const Dim axis = node.integer("axis");
+  return outer.is(Kind::Concat) &&
+         (outer.integer("axis") == axis ||
+          (shape.hasRank() && shape.resolveAxis(outer.integer("axis")) == shape.resolveAxis(axis)));
+}
+
+// A chain merges at its end, all at once.
 Match<Edit> mergeConcats(const Context& context, const Node& node) {
   const Graph& graph = context.graph;
-  const Dim axis = node.integer("axis");
+  if (isInnerConcat(graph, node)) return NotACandidate{};
   Node flat = node;
   flat.inputs.clear();
-  for (const Port input : node.inputs) {
-    const Node& part = graph[input.node];
-    const Shape& shape = graph.typeOf(input).shape;
-    const bool alongIt =
-        part.integer("axis") == axis ||
-        (shape.hasRank() && shape.resolveAxis(part.integer("axis")) == shape.resolveAxis(axis));
-    if (part.is(Kind::Concat) && alongIt && graph.uses(part.id).size() == 1) {
-      flat.inputs.insert(flat.inputs.end(), part.inputs.begin(), part.inputs.end());
-    } else if (shape[axis] != 0) {
+  for (std::vector open(node.inputs.rbegin(), node.inputs.rend()); !open.empty();) {
+    const Port input = open.back();
+    open.pop_back();
+    if (const Node& part = graph[input.node]; isInnerConcat(graph, part)) {
+      open.insert(open.end(), part.inputs.rbegin(), part.inputs.rend());
+    } else if (graph.typeOf(input).shape[node.integer("axis")] != 0) {
       flat.inputs.push_back(input);
     }
   }
