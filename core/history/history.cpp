@@ -5,7 +5,10 @@
 namespace grapnel {
 namespace {
 
-constexpr int kStepsPerCheckpoint = 64;
+// A checkpoint costs as much as the model has functions.
+int stepsPerCheckpoint(const Model& model) {
+  return std::max(64, static_cast<int>(model.functions.size()) / 4);
+}
 
 // The input of an earlier history has the places of the functions that its steps made.
 Model withoutUnfilledFunctions(Model model) {
@@ -29,14 +32,15 @@ std::vector<Change> changesBetween(const Graph& before, const Graph& after) {
 
 History::History(Model input)
     : result_(withoutUnfilledFunctions(std::move(input))),
+      stepsPerCheckpoint_(stepsPerCheckpoint(result_)),
       checkpoints_{result_},
       running_(result_),
       inputTotals_(running_.totals()) {}
 
 Model History::at(int position) const {
-  const int checkpoint = position / kStepsPerCheckpoint;
+  const int checkpoint = position / stepsPerCheckpoint_;
   Model model = checkpoints_.at(checkpoint);
-  for (int number = checkpoint * kStepsPerCheckpoint + 1; number <= position; ++number)
+  for (int number = checkpoint * stepsPerCheckpoint_ + 1; number <= position; ++number)
     applyStep(steps_.at(number - 1), model);
   return model;
 }
@@ -69,7 +73,7 @@ void History::append(Step step) {
   }
   step.totals = running_.totals();
   steps_.push_back(std::move(step));
-  if (size() % kStepsPerCheckpoint == 0) checkpoints_.push_back(result_);
+  if (size() % stepsPerCheckpoint_ == 0) checkpoints_.push_back(result_);
 }
 
 void applyStep(const Step& step, Model& model) {

@@ -44,6 +44,7 @@ class History {
   void append(Step step);
 
   Model result_;
+  int stepsPerCheckpoint_;
   std::vector<Model> checkpoints_;
   std::deque<Step> steps_;
   std::vector<Rewrite> skipped_;

@@ -38,6 +38,8 @@ class Context {
   bool keeps(Port tensor) const { return scope_.keeps(tensor); }
   // Of the main graph: what the user fetches, less what the file names for its saver.
   const std::vector<Port>& outputs() const { return scope_.outputs(); }
+  // As they were when the pass began.
+  const CallGraph& calls() const { return scope_.calls(); }
   // In a TensorFlow 1 loop, or added by this pass to a graph that has one.
   bool mayBeInLoop(const Node& node) const;
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "core/analysis/calls.h"
 #include "core/analysis/summary.h"
 #include "core/graph/dialect.h"
 #include "core/graph/tensor_name.h"
@@ -45,7 +44,8 @@ double mostGrowthOf(const Model& model) {
 }  // namespace
 
 Scope::Scope(const Model& model, const Pipeline& pipeline)
-    : skipped_(pipeline.skip.begin(), pipeline.skip.end()),
+    : calls_(model),
+      skipped_(pipeline.skip.begin(), pipeline.skip.end()),
       within_(pipeline.within),
       mostGrowth_(mostGrowthOf(model)) {
   // The first edit has made the kept tensors the model's own outputs.
@@ -70,27 +70,27 @@ void Scope::pin(const Function& function) {
 
 void Scope::narrow(const Model& model, const Pipeline& settings) {
   within_ = NamePattern(settings.within);
+  calls_ = CallGraph(model);
   chooseFunctions(model, settings.target);
 }
 
 void Scope::chooseFunctions(const Model& model, const Target& target) {
   functions_.clear();
   barred_.clear();
-  const CallGraph calls(model);
   std::vector<bool> reached(model.functions.size());
   std::vector<bool> barred(model.functions.size());
   reached[0] = true;
-  for (const int function : calls.callersFirst()) {
+  for (const int function : calls_.callersFirst()) {
     const bool runs = reached[function] || model.functions[function].exported;
-    if (!runs || calls.isUnderRecursion(function)) continue;
+    if (!runs || calls_.isUnderRecursion(function)) continue;
     if (reached[function] && !barred[function]) functions_.push_back(function);
     if (model.functions.size() == 1) return;
 
     const Graph& graph = model.graph(function);
     for (const Node* node : graph.nodes()) {
-      for (const Call& call : calls.callsOf(*node)) {
+      for (const Call& call : calls_.callsOf(*node)) {
         const Obstacle obstacle =
-            barsCallee(calls, *node, call, model.functions[call.function], target);
+            barsCallee(calls_, *node, call, model.functions[call.function], target);
         if (obstacle && !barred[call.function])
           barred_.push_back({function, graph.find(node->id), obstacle->why});
         barred[call.function] = barred[call.function] || barred[function] || obstacle.has_value();

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/analysis/calls.h"
 #include "core/analysis/name_pattern.h"
 #include "core/graph/model.h"
 #include "passes/driver/match.h"
@@ -27,6 +28,8 @@ class Scope {
 
   // The main graph, and the functions that it runs on the target and nowhere else.
   const std::vector<int>& functions() const { return functions_; }
+  // As they were when the pass began.
+  const CallGraph& calls() const { return calls_; }
   const std::vector<BarredFunction>& barred() const { return barred_; }
 
   // Whether an output of the node, from `firstPort` on, must stay as it is.
@@ -48,6 +51,7 @@ class Scope {
  private:
   void chooseFunctions(const Model& model, const Target& target);
 
+  CallGraph calls_;
   std::vector<int> functions_;
   std::vector<BarredFunction> barred_;
   std::vector<Port> outputs_;

@@ -60,7 +60,6 @@ std::string runStage(const PassRun& stage, History& history, Pipeline settings, 
     functions.resize(pass.reach == Pass::Reach::MainGraph ? 1 : history.result().functions.size());
     std::iota(functions.begin(), functions.end(), 0);
   }
-  const CallGraph calls(history.result());
   // A body is of no interest once its caller is inlined or gone.
   std::set<int> called{0};
   for (const int function : functions) {
@@ -69,7 +68,7 @@ std::string runStage(const PassRun& stage, History& history, Pipeline settings, 
     run(context);
     if (followsCalls && functions.size() > 1)
       for (const Node* node : context.graph.nodes())
-        for (const Call& call : calls.callsOf(*node)) called.insert(call.function);
+        for (const Call& call : scope.calls().callsOf(*node)) called.insert(call.function);
   }
   for (const BarredFunction& barred : scope.barred())
     if (pass.reach == Pass::Reach::CalledFunctions)

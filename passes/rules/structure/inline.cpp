@@ -178,7 +178,7 @@ void run(Context& context) {
 }
 
 void inlineCalls(Context& context, const Rule& rule, std::vector<NodeId> round) {
-  const CallGraph calls(context.model);
+  const CallGraph& calls = context.calls();
   while (!round.empty()) {
     context.visit(rule, std::exchange(round, {}), [&](const Node& node) {
       Match<Call> match = matchCall(context, calls, node);
