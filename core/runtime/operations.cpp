@@ -172,6 +172,14 @@ Tensor accumulate(const Tensor& x, int axis, bool adds, bool exclusive, bool rev
   return y;
 }
 
+Tensor hitsOfOneHot(const Invocation& call, const Tensor& indices, Dim newAxis) {
+  const Dims dims = call.outputDims();
+  const int axis = checkedAxis(newAxis, static_cast<int>(dims.size()));
+  Tensor classes(DType::Int64, Shape(Dims(dims.size(), 1)).with(axis, dims[axis]).dims());
+  std::iota(classes.data<Dim>(), classes.data<Dim>() + classes.size(), 0);
+  return cpu::apply("Equal", classes, indices.reshaped(Shape(dims).with(axis, 1).dims()));
+}
+
 Tensor transposeOn(Device device, const Tensor& from, const Dims& permutation) {
   const bool valid = std::ssize(permutation) == from.rank() && isPermutation(permutation);
   const auto batch = valid ? asMatrixBatch(from.dims(), permutation) : std::nullopt;

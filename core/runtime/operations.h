@@ -25,6 +25,8 @@ Tensor gelu(const Tensor& x, bool throughTanh);
 Tensor logSoftmaxOf(const Tensor& logits);
 // Sums or products so far.
 Tensor accumulate(const Tensor& x, int axis, bool adds, bool exclusive, bool reverse);
+// Whether each place along the new axis is the one that the index names.
+Tensor hitsOfOneHot(const Invocation& call, const Tensor& indices, Dim newAxis);
 Tensor transposeOn(Device device, const Tensor& from, const Dims& permutation);
 
 // Kernels of ops that take the same inputs in every format.

@@ -133,6 +133,8 @@ def arrays(case: Recorder) -> None:
     case("Gather", x, ints(-1, 0).reshape(1, 2), axis=1)
     case("GatherElements", floats(2, 3), ints(2, -3, 1, 1).reshape(2, 2), axis=1)
     case("GatherND", x, ints(1, -1, 0, 0).reshape(2, 2))
+    case("NonZero", ints(1, 0, 0, -2, 3, 0).reshape(2, 3))
+    case("OneHot", ints(1, -1, 5, 0).reshape(2, 2), np.int64(3), floats(2), axis=1)
     case("ScatterND", x, ints(1, 2).reshape(1, 2), floats(1, 4))
     case("Trilu", x, np.int64(-1), upper=0)
     case("DepthToSpace", floats(1, 8, 1, 2), blocksize=2, mode="CRD")

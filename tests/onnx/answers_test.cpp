@@ -25,7 +25,12 @@ TEST(OnnxAnswers, KernelsAndShapeRulesGiveWhatOnnxRuntimeDid) {
       const Tensor got = Program(model, {}, {output}).run()[0];
       EXPECT_EQ(got.dtype(), expected.dtype()) << name;
       EXPECT_LE(relativeError(got, expected), 2e-5) << name;
-      EXPECT_EQ(toString(graph.typeOf(output).shape), toString(expected.dims())) << name;
+      // Only the data tells how many elements are not zero.
+      const bool counts = graph.nameOf(output).starts_with("NonZero");
+      EXPECT_EQ(
+          toString(graph.typeOf(output).shape),
+          toString(counts ? Shape(expected.dims()).with(1, kUnknown) : Shape(expected.dims())))
+          << name;
     }
     for (const auto& [op, count] : summarize(graph).nodesByOp) covered.insert(op);
   }
@@ -46,7 +51,7 @@ TEST(OnnxAnswers, AnOpWithNoKernelIsRefusedByName) {
 
 std::string shapeOfOutput(const OnnxNet& net) {
   const Model model = net.finish();
-  return toString(model.graph().typeOf(modelOutputs(model)[0]).shape);
+  return toString(model.graph().typeOf(modelOutputs(model)[0]).presumed().shape);
 }
 
 TEST(OnnxShapes, NamesFollowTheDataThroughLayersAndShapeArithmetic) {

@@ -69,8 +69,11 @@ Tensors power(const Invocation& call) {
 Tensors modulo(const Invocation& call) {
   const Tensor& a = call.inputs[0];
   if (call.node.integer("fmod") == 0) return {apply("FloorMod", a, call.inputs[1])};
-  return {apply("Mul", apply("Sign", a),
-                apply("FloorMod", apply("Abs", a), apply("Abs", call.inputs[1])))};
+  // The lowest integer of a type has no opposite in it.
+  const DType wide = isFloating(a.dtype()) || byteSize(a.dtype()) == 8 ? a.dtype() : DType::Int64;
+  return {apply(
+      "Mul", apply("Sign", a.cast(wide)),
+      apply("FloorMod", apply("Abs", a.cast(wide)), apply("Abs", call.inputs[1].cast(wide))))};
 }
 
 Tensor clamp(const Tensor& x, const Tensor& low, const Tensor& high) {
@@ -183,6 +186,7 @@ Tensors reduceFunction(const Invocation& call) {
     const Tensor shift = cpu::select(apply("IsFinite", top), top, scalarLike(x, 0));
     y = apply("Add", apply("Log", over(Reduction::Sum, apply("Exp", apply("Sub", x, shift)))),
               shift);
+    y = cpu::select(apply("IsFinite", top), y, top);
   } else if (node.is("ReduceLogSum")) {
     y = apply("Log", over(Reduction::Sum, x));
   } else {

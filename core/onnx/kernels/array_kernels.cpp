@@ -158,6 +158,28 @@ Tensors scatterNd(const Invocation& call) {
   return {result.reshaped(call.inputs[0].dims())};
 }
 
+Tensors oneHot(const Invocation& call) {
+  const Tensor values = call.inputs[2].reshaped({2});
+  const Tensor depth = call.inputs[1].cast(DType::Int64).reshaped({});
+  const Tensor given = call.inputs[0].cast(DType::Int64);
+  const Tensor indices = cpu::select(cpu::apply("Less", given, scalarLike(given, 0)),
+                                     cpu::apply("Add", given, depth), given);
+  return {cpu::select(hitsOfOneHot(call, indices, call.node.integer("axis")), take(values, 0, {1}),
+                      take(values, 0, {0}))};
+}
+
+Tensors nonZero(const Invocation& call) {
+  const Tensor hits = call.inputs[0].cast(DType::Bool);
+  if (hits.rank() == 0) fail("engines disagree on its result for a scalar");
+  const Dims strides = cpu::stridesOf(hits.dims());
+  Dims places;
+  for (int axis = 0; axis < hits.rank(); ++axis)
+    for (Dim i = 0; i < hits.size(); ++i)
+      if (hits.data<bool>()[i]) places.push_back(i / strides[axis] % hits.dims()[axis]);
+  return {Constant::ofInts(places, {hits.rank(), std::ssize(places) / hits.rank()}, DType::Int64)
+              ->dense()};
+}
+
 Tensors triangle(const Invocation& call) {
   const Tensor& x = call.inputs[0];
   if (x.rank() < 2) fail("its input is no matrix");
@@ -227,6 +249,8 @@ KernelRows arrayKernels() {
           {"GatherElements", gatherElements},
           {"GatherND", gatherNd},
           {"ScatterND", scatterNd},
+          {"NonZero", nonZero},
+          {"OneHot", oneHot},
           {"Trilu", triangle},
           {"DepthToSpace SpaceToDepth", moveBlocks},
           {"SequenceConstruct", sequence},

@@ -56,13 +56,8 @@ Tensors inferredValues(const Invocation& call) {
 }
 
 Tensors oneHot(const Invocation& call) {
-  const Dims dims = call.outputDims();
-  const int axis = checkedAxis(call.node.integer("axis"), static_cast<int>(dims.size()));
-  Tensor classes(DType::Int64, Shape(Dims(dims.size(), 1)).with(axis, dims[axis]).dims());
-  std::iota(classes.data<Dim>(), classes.data<Dim>() + classes.size(), 0);
-  const Tensor hits =
-      cpu::apply("Equal", classes, call.inputs[0].reshaped(Shape(dims).with(axis, 1).dims()));
-  return {cpu::select(hits, call.inputs[2], call.inputs[3])};
+  return {cpu::select(hitsOfOneHot(call, call.inputs[0], call.node.integer("axis")), call.inputs[2],
+                      call.inputs[3])};
 }
 
 Tensors transposeKernel(const Invocation& call) {
