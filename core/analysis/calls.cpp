@@ -8,6 +8,14 @@ namespace grapnel {
 
 bool isBranch(const Node& node) { return node.is(Kind::If) || node.is(Kind::Case); }
 
+std::optional<int> carriedBy(const Node& loop, const Function& body) {
+  const int carried = loop.inputCount() - 2 - body.captured;
+  const bool fits =
+      loop.is(Kind::Loop) && carried >= 0 && std::ssize(body.arguments) == loop.inputCount() &&
+      std::ssize(body.results) > carried && body.results.size() == loop.outputs.size() + 1;
+  return fits ? std::optional(carried) : std::nullopt;
+}
+
 CallGraph::CallGraph(const Model& model) {
   const int count = static_cast<int>(model.functions.size());
   for (int i = 1; i < count; ++i) indices_.emplace(model.functions[i].name, i);

@@ -1,12 +1,14 @@
 #include "core/analysis/model_inference.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 #include <utility>
 
 #include "core/analysis/calls.h"
 #include "core/analysis/propagation.h"
 #include "core/ops/inference.h"
+#include "core/ops/shapes.h"
 
 namespace grapnel {
 namespace {
@@ -97,8 +99,37 @@ class ModelInference {
     return Types(arguments.size());
   }
 
+  // What holds for the arguments of a Loop's body in every round.
+  Types argumentsOfLoop(const Graph& graph, const Node& node, int body, int carried) {
+    Types arguments{{.dtype = DType::Int64}, {.dtype = DType::Bool}};
+    for (int i = 2; i < node.inputCount(); ++i) arguments.push_back(graph.inputType(node, i));
+    for (int round = 0; round < kMaxBodyRounds; ++round) {
+      const Types results = resultsOf(body, arguments);
+      Types next = arguments;
+      for (int i = 0; i < carried; ++i) next[i + 2] = either(next[i + 2], results[i + 1]);
+      if (next == arguments) return arguments;
+      arguments = std::move(next);
+    }
+    std::fill_n(arguments.begin() + 2, carried, TensorType());
+    return arguments;
+  }
+
+  Types resultsOfLoop(const Graph& graph, const Node& node, int body, int carried) {
+    const Types arguments = argumentsOfLoop(graph, node, body, carried);
+    Types outputs(arguments.begin() + 2, arguments.begin() + 2 + carried);
+    // After no round at all, engines make up the shape of what is stacked.
+    for (const Types results = resultsOf(body, arguments);
+         const TensorType& item : results | std::views::drop(carried + 1))
+      outputs.emplace_back(TensorType{.dtype = item.dtype})
+          .presumeShape(shapes::joined({kUnknown}, item.presumed().shape));
+    return outputs;
+  }
+
   std::optional<Types> callResults(const Graph& graph, const Node& node) {
     const std::vector<Call> calls = calls_.callsOf(node);
+    if (const auto carried =
+            calls.size() == 1 ? carriedBy(node, model_.functions[calls[0].function]) : std::nullopt)
+      return resultsOfLoop(graph, node, calls[0].function, *carried);
     if (calls.empty() || !calls.front().direct) return std::nullopt;
     Types arguments = argumentsOf(graph, node, calls);
     if (node.is(Kind::While)) return arguments;
@@ -129,9 +160,11 @@ class ModelInference {
     return results;
   }
 
-  // Nothing is known of the arguments before those.
-  Types capturedBy(const Graph& graph, const Node& node, const Call& call) const {
+  // But for a Loop, nothing is known of the arguments before those.
+  Types capturedBy(const Graph& graph, const Node& node, const Call& call) {
     const Function& callee = model_.functions[call.function];
+    if (const auto carried = carriedBy(node, callee))
+      return argumentsOfLoop(graph, node, call.function, *carried);
     Types arguments(callee.captured > 0 ? callee.arguments.size() : 0);
     for (int back = 1; back <= callee.captured; ++back)
       arguments.end()[-back] = graph.inputType(node, node.inputCount() - back);

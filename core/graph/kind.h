@@ -54,6 +54,9 @@ enum class Kind : std::uint8_t {
   If,
   Case,
   While,
+  // It takes a count, a condition and what it carries. Its body gets the round in place of the
+  // count, and gives the next condition, what is carried, and then what is stacked over the rounds.
+  Loop,
   // Control flow without functions. A Group only waits, and a Trigger runs even after dead nodes.
   Switch,
   Merge,

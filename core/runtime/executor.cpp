@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <unordered_map>
 
 #include "core/analysis/state.h"
 #include "core/analysis/weights.h"
 #include "core/files/npy.h"
+#include "core/ops/shapes.h"
+#include "core/runtime/operations.h"
 #include "core/runtime/random_inputs.h"
 #include "core/runtime/routine.h"
 #include "kernels/buffers.h"
@@ -178,10 +181,38 @@ class Program::Machine {
     return {isVariable(node) && !node.has(Trait::Reference) ? handleOf(node) : value};
   }
 
+  Tensors loop(Instruction& instruction, Tensors arguments, const Progress& progress,
+               const Observer& observer) {
+    const auto isGiven = [](const Tensor& operand) { return isNumeric(operand.dtype()); };
+    const auto numberIn = [](const Tensor& operand) { return operand.reshaped({}).toDoubles()[0]; };
+    const double count = isGiven(arguments[0]) ? numberIn(arguments[0]) : HUGE_VAL;
+    if (!isGiven(arguments[1])) arguments[1] = Tensor::filled(DType::Bool, {}, 1);
+    const int carried = instruction.carried;
+    std::vector<Tensors> stacks(instruction.node->outputs.size() - carried);
+    for (Dim round = 0; static_cast<double>(round) < count && numberIn(arguments[1]) != 0;
+         ++round) {
+      progress.check();
+      arguments[0] = Tensor::filled(DType::Int64, {}, static_cast<double>(round));
+      const Tensors results = run(instruction.callees[0], arguments, progress, observer);
+      std::copy_n(results.begin(), carried + 1, arguments.begin() + 1);
+      for (auto item = results.begin() + carried + 1; Tensors & stack : stacks) {
+        stack.push_back(item->reshaped(shapes::joined({1}, item->dims()).dims()));
+        ++item;
+      }
+    }
+    Tensors outputs(arguments.begin() + 2, arguments.begin() + 2 + carried);
+    for (const Tensors& stack : stacks) {
+      if (stack.empty()) fail("it runs no round, so the shape of what it stacks is not known");
+      outputs.push_back(join(stack, 0));
+    }
+    return outputs;
+  }
+
   Tensors call(Instruction& instruction, Tensors inputs, const Progress& progress,
                const Observer& observer) {
     const Node& node = *instruction.node;
     std::vector<Routine>& callees = instruction.callees;
+    if (node.is(Kind::Loop)) return loop(instruction, std::move(inputs), progress, observer);
     if (node.is(Kind::While)) {
       if (callees.size() != 2 || callees[0].results.size() != 1 ||
           callees[1].results.size() != inputs.size())

@@ -109,6 +109,11 @@ class Planner {
 
   bool isCall(const Node& node) const {
     const std::vector<Call> calls = calls_.callsOf(node);
+    if (calls.size() == 1 && node.is(Kind::Loop)) {
+      const Function& body = model_.functions[calls[0].function];
+      return carriedBy(node, body) &&
+             body.graph[body.arguments[0]].output().presumed().shape.rank() <= 0;
+    }
     return !calls.empty() && std::ranges::all_of(calls, &Call::direct);
   }
 
@@ -138,6 +143,7 @@ class Planner {
              kMostNestedCalls);
       if (std::ssize(callee.arguments) != node.inputCount() - call.firstInput)
         fail("node {}: its inputs do not fit the arguments of {}", node.name, callee.name);
+      instruction.carried = carriedBy(node, callee).value_or(0);
       std::vector<Port> arguments;
       std::vector<Port> results;
       arguments.reserve(callee.arguments.size());

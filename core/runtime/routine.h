@@ -28,6 +28,8 @@ struct Instruction {
   // The slots that no later instruction reads.
   std::vector<int> released;
   std::vector<Routine> callees;
+  // See `carriedBy`.
+  int carried = 0;
   std::uint32_t seed = 0;
   std::any memo;
 };

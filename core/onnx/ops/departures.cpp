@@ -21,6 +21,16 @@ std::string departureAtSlice(const Graph& graph, const Node& node) {
   return "";
 }
 
+std::string departureAtResize(const Graph& graph, const Node& node) {
+  const std::optional<Stretching> stretching = specifiedStretchingOf(graph, node);
+  const Shape& input = graph.inputType(node, 0).shape;
+  const auto stretches = [](double scale) { return scale != 1 && scale != 0; };
+  if (!stretching || stretching->output != input.dims() ||
+      std::ranges::none_of(stretching->scales, stretches))
+    return "";
+  return "its scales are too near 1 to change a size, and ONNX Runtime then ignores them";
+}
+
 Dim reachOf(const Slide& slide, std::size_t axis) {
   return add(multiply(subtract(slide.size[axis], 1), slide.dilations[axis]), 1);
 }
@@ -57,6 +67,7 @@ std::string departureAtWindow(const Graph& graph, const Node& node) {
 
 std::string departureAt(const Graph& graph, const Node& node) {
   if (node.is("Slice")) return departureAtSlice(graph, node);
+  if (node.is("Resize") || node.is("Upsample")) return departureAtResize(graph, node);
   return padsItself(node) ? departureAtWindow(graph, node) : "";
 }
 

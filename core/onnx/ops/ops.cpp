@@ -45,7 +45,7 @@ constexpr Row kRows[] = {
     {"Gemm", MatrixProduct, gemm},
     {"Einsum", MatrixProduct, einsum},
     {"GRU LSTM RNN", MatrixProduct, recurrent},
-    {"Attention", MatrixProduct, nullptr},
+    {"Attention", MatrixProduct, attention},
 
     {"BatchNormalization", Normalization, batchNorm, kChannelsFirst},
     {"GroupNormalization InstanceNormalization LRN", Normalization, like<0>, kChannelsFirst},
@@ -59,7 +59,7 @@ constexpr Row kRows[] = {
 
     {"Celu Clip Elu Gelu HardSigmoid HardSwish LeakyRelu Mish Relu Selu Shrink Sigmoid Softplus "
      "Softsign Swish Tanh ThresholdedRelu Hardmax LogSoftmax Softmax", Activation, like<0>, kEach},
-    {"PRelu", Activation, like<0>, kBroadcast},
+    {"PRelu", Activation, broadcasting, kBroadcast},
 
     {"Acos Acosh Asin Asinh Atan Atanh BitwiseNot Ceil Cos Cosh Erf Exp Expm1 Floor IsInf IsNaN Log "
      "Log1p Reciprocal Round Sign Sin Sinh Sqrt Tan CumSum CumProd", Arithmetic, like<0>, kEach},
@@ -102,6 +102,7 @@ constexpr Row kRows[] = {
     {"OneHot", Reshaping, oneHot},
     {"OneHotEncoder", Reshaping, encodeCategories},
     {"NonZero", Reshaping, nonZero},
+    {"Compress Unique", Reshaping, selection},
     {"Resize Upsample", Reshaping, resize, kEach},
     {"GridSample", Reshaping, gridSample, kChannelsFirst},
     {"DepthToSpace", Reshaping, depthToSpace, kChannelsFirst},
@@ -116,6 +117,8 @@ constexpr Row kRows[] = {
     {"Dropout", Other, everyOutputLike},
     {"Bernoulli CategoryMapper EyeLike LabelEncoder RandomNormalLike RandomUniformLike", Other,
      like<0>},
+    {"RandomNormal RandomUniform", Other, drawn},
+    {"STFT", Other, spectrogram},
     {"NonMaxSuppression", Other, suppressBoxes},
     {"LinearClassifier SVMClassifier TreeEnsembleClassifier", Other, classify},
     {"LinearRegressor SVMRegressor TreeEnsemble TreeEnsembleRegressor", Other, regress},
@@ -144,7 +147,8 @@ constexpr std::pair<Kind, std::string_view> kKinds[] = {{Kind::Constant, "Consta
                                                         {Kind::Unsqueeze, "Unsqueeze"},
                                                         {Kind::Flatten, "Flatten"},
                                                         {Kind::Concat, "Concat"},
-                                                        {Kind::If, "If"}};
+                                                        {Kind::If, "If"},
+                                                        {Kind::Loop, "Loop"}};
 
 constexpr std::pair<Trait, std::string_view> kTraits[] = {
     {Trait::PassesOn, "Identity"},

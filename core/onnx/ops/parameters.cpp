@@ -284,6 +284,10 @@ std::optional<Slide> specifiedSlideOf(const Graph& graph, const Node& node) {
 }
 
 std::optional<Stretching> stretchingOf(const Graph& graph, const Node& node) {
+  return departureAt(graph, node).empty() ? specifiedStretchingOf(graph, node) : std::nullopt;
+}
+
+std::optional<Stretching> specifiedStretchingOf(const Graph& graph, const Node& node) {
   const Shape& input = graph.inputType(node, 0).shape;
   const std::optional<Dims> axes = axesOf(graph, node, input.rank());
   const std::optional<Dims> sizes = integersOf(graph, node, "sizes");

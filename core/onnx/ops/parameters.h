@@ -66,6 +66,8 @@ struct Stretching {
   std::vector<double> scales;
   Dims output;
 };
+std::optional<Stretching> specifiedStretchingOf(const Graph& graph, const Node& node);
+// The same, where ONNX Runtime agrees.
 std::optional<Stretching> stretchingOf(const Graph& graph, const Node& node);
 
 // For each place along one dimension of its result, the two that it lies between, and the share of

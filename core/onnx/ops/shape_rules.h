@@ -31,6 +31,8 @@ void resize(Inference& inference);
 void depthToSpace(Inference& inference);
 void spaceToDepth(Inference& inference);
 void recurrent(Inference& inference);
+void attention(Inference& inference);
+void spectrogram(Inference& inference);
 void gridSample(Inference& inference);
 void roiAlign(Inference& inference);
 void suppressBoxes(Inference& inference);
@@ -61,6 +63,8 @@ void gather(Inference& inference);
 void gatherNd(Inference& inference);
 void oneHot(Inference& inference);
 void nonZero(Inference& inference);
+void selection(Inference& inference);
+void drawn(Inference& inference);
 void sequence(Inference& inference);
 void concatSequence(Inference& inference);
 

@@ -77,16 +77,20 @@ void filled(Inference& inference) {
 void reshape(Inference& inference) {
   std::optional<Dims> dims = integersOf(inference.graph(), inference.node(), "shape");
   if (!dims) return;
+  const Shape& input = inference.shape(0);
   const bool fillsUp = std::ranges::count(*dims, -1) > 0;
-  for (Dim axis = 0; axis < std::ssize(*dims) && inference.node().integer("allowzero") == 0;
+  Dims proven = *dims;
+  for (int axis = 0; axis < std::ssize(proven) && inference.node().integer("allowzero") == 0;
        ++axis) {
     Dim& size = (*dims)[axis];
-    const Dim given = inference.shape(0)[axis];
-    if (size == 0) size = given;
+    if (size == 0) size = input[axis];
     // An open size that turns out to be 0 copies the input's, and the −1 then makes up for it.
-    if (fillsUp && !isKnown(size) && given > 0) size = kUnknown;
+    proven[axis] = fillsUp && !isKnown(size) && input[axis] > 0 ? kUnknown : size;
   }
-  reshapeTo(inference, reshaped(inference.shape(0), *dims));
+  // Beside a 0, any size would do for the −1, and engines refuse that.
+  const bool isAmbiguous = std::ranges::count(proven, 0) > 0;
+  reshapeTo(inference, isAmbiguous ? Shape(proven) : reshaped(input, proven));
+  if (proven != *dims) inference.output().presumeShape(reshaped(input, *dims));
 }
 
 void flatten(Inference& inference) {
@@ -197,6 +201,15 @@ void oneHot(Inference& inference) {
 void nonZero(Inference& inference) {
   inference.set({inference.shape(0).rank() > 0 ? inference.shape(0).rank() : kUnknown, kUnknown});
 }
+
+void selection(Inference& inference) {
+  const Node& node = inference.node();
+  inference.setAll({kUnknown});
+  if (node.findAttribute("axis"))
+    inference.set(inference.shape(0).with(node.integer("axis"), kUnknown));
+}
+
+void drawn(Inference& inference) { inference.set(inference.node().integers("shape")); }
 
 void sequence(Inference& inference) {
   inference.output().dtype = DType::Variant;

@@ -65,7 +65,8 @@ void layerNorm(Inference& inference) {
 }
 
 void resize(Inference& inference) {
-  const std::optional<Stretching> stretching = stretchingOf(inference.graph(), inference.node());
+  const std::optional<Stretching> stretching =
+      specifiedStretchingOf(inference.graph(), inference.node());
   inference.set(stretching ? stretching->output : Shape::ofRank(inference.shape(0).rank()));
 }
 
@@ -83,6 +84,26 @@ void recurrent(Inference& inference) {
   inference.setAll(batchFirst ? Shape{x[0], directions, hidden} : Shape{directions, x[1], hidden});
   inference.set(batchFirst ? Shape{x[0], x[1], directions, hidden}
                            : Shape{x[0], directions, x[1], hidden});
+}
+
+void attention(Inference& inference) {
+  const Node& node = inference.node();
+  const Shape& queries = inference.shape(0);
+  const Dim width = inference.shape(2)[-1];
+  inference.setAll(Shape::ofRank(4));
+  inference.set(queries.with(-1, queries.rank() == 4
+                                     ? width
+                                     : multiply(floorDivide(width, node.integer("kv_num_heads")),
+                                                node.integer("q_num_heads"))));
+}
+
+void spectrogram(Inference& inference) {
+  const Shape& signal = inference.shape(0);
+  const Dim length = hasInput(inference.graph(), inference.node(), 3) ? inference.scalar(3)
+                                                                      : inference.shape(2)[0];
+  inference.set(
+      {signal[0], add(floorDivide(subtract(signal[1], length), inference.scalar(1)), 1),
+       inference.node().integer("onesided") != 0 ? add(floorDivide(length, 2), 1) : length, 2});
 }
 
 void gridSample(Inference& inference) {
