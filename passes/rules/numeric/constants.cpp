@@ -65,6 +65,19 @@ bool castsOutOfRange(const Node& node, const Tensor& from, const Tensor& to) {
                              [](double given, double cast) { return std::trunc(given) == cast; });
 }
 
+// Formats leave open what a maximum, a pool or a product makes of these, and engines differ.
+bool meetsNonNumbers(const Node& node, const std::vector<Tensor>& inputs, const Tensor& result) {
+  const Category category = node.op->category;
+  if (category != Category::Reduction && category != Category::Pooling &&
+      category != Category::Activation && category != Category::MatrixProduct)
+    return false;
+  const auto holdsNan = [](const Tensor& tensor) {
+    return isFloating(tensor.dtype()) &&
+           std::ranges::any_of(tensor.toDoubles(), [](double value) { return std::isnan(value); });
+  };
+  return std::ranges::any_of(inputs, holdsNan) || holdsNan(result);
+}
+
 bool isGiven(const Graph& graph, Port tensor) {
   return constantBehind(graph, tensor) || graph[tensor.node].is(Kind::Absent);
 }
@@ -180,6 +193,8 @@ struct Folder {
       inputs.reserve(node.inputs.size());
       for (const Port input : node.inputs) inputs.push_back(operand(input));
       folded.values = evaluate(node, inputs);
+      if (meetsNonNumbers(node, inputs, folded.values[0]))
+        return decline("{} reads or gives a NaN, on which engines differ", node);
       if (castsOutOfRange(node, inputs[0], folded.values[0]))
         return decline(
             "{} casts a value that {} cannot hold, with a result that depends on the processor",
