@@ -19,7 +19,7 @@ struct Verdict {
   // As `relativeError` measures it.
   double error = 0;
   double tolerance = 0;
-  // Why it is unchecked.
+  // Why it is unchecked, or at which unusual sizes alone it differs.
   std::string why;
   // All its elements are about the same, so that agreement says little.
   bool flat = false;

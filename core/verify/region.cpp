@@ -4,12 +4,15 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <ranges>
 
 #include "core/analysis/liveness.h"
 #include "core/runtime/executor.h"
+#include "core/verify/stand_in.h"
 #include "kernels/cpu/elementwise.h"
 #include "kernels/error.h"
+#include "kernels/reference/switch.h"
 
 namespace grapnel {
 namespace {
@@ -31,6 +34,15 @@ bool isDataOfLayer(const Graph& graph, NodeId id, const std::set<NodeId>& reader
          });
 }
 
+// An input of which only the sizes are read. No other input can have taken its place.
+bool isOnlyMeasured(const Graph& graph, const Node& node, const std::set<NodeId>& readers) {
+  return node.is(Kind::Input) && isFloating(node.output().dtype) &&
+         std::ranges::all_of(graph.uses(node.id), [&](const Use& use) {
+           const Node& reader = graph[use.consumer];
+           return !readers.contains(reader.id) || reader.output().values.has_value();
+         });
+}
+
 std::string gapAt(const Node& node) {
   if (node.op->category == Category::Input)
     return fmt::format("only one of the two reads the input {}", node.name);
@@ -42,17 +54,13 @@ bool costsNoDepth(const FlatGraph& flat, const Node& node) {
   return flat.dependsOnlyOnConstants(node.id) || isIndex(node.output()) || node.is(Kind::Transpose);
 }
 
-// Both branches run, each marked by a factor that commutes with any change of layout.
-std::vector<Tensor> compute(const Node& node, const std::vector<Tensor>& inputs) {
-  const auto twice = [](const Tensor& x) {
-    return isFloating(x.dtype()) ? cpu::apply("Add", x, x) : x;
-  };
-  if (node.constant()) return {node.constant()->dense()};
-  if (node.is(Kind::Switch)) return {inputs.at(0), twice(inputs[0])};
-  if (!node.is(Kind::Merge)) return evaluate(node, inputs);
-  Tensor sum = inputs.at(0);
-  for (const Tensor& next : inputs | std::views::drop(1)) sum = cpu::apply("Add", twice(sum), next);
-  return {sum, Tensor::filled(DType::Int32, {}, 0)};
+Tensor disturbed(const Tensor& value, double share) {
+  double largest = 0;
+  for (const double element : value.toDoubles()) largest = std::max(largest, std::abs(element));
+  const Tensor noise = Tensor::random(DType::Float64, value.dims(), -1, 1, 0);
+  return cpu::apply("Add", value.cast(DType::Float64),
+                    cpu::apply("Mul", noise, Tensor::filled(DType::Float64, {}, share * largest)))
+      .cast(value.dtype());
 }
 
 }  // namespace
@@ -66,13 +74,27 @@ bool isComputable(const Node& node) {
          std::ranges::all_of(node.outputs.all(), isNumeric, &TensorType::dtype);
 }
 
+// Both branches run, each marked by a factor that commutes with any change of layout.
+std::vector<Tensor> computeAlone(const Node& node, const std::vector<Tensor>& inputs) {
+  const auto twice = [](const Tensor& x) {
+    return isFloating(x.dtype()) ? cpu::apply("Add", x, x) : x;
+  };
+  if (node.constant()) return {node.constant()->dense()};
+  if (node.is(Kind::Switch)) return {inputs.at(0), twice(inputs[0])};
+  if (!node.op->kernel && hasStandIn(node)) return standIn(node, inputs);
+  if (!node.is(Kind::Merge)) return evaluate(node, inputs);
+  Tensor sum = inputs.at(0);
+  for (const Tensor& next : inputs | std::views::drop(1)) sum = cpu::apply("Add", twice(sum), next);
+  return {sum, Tensor::filled(DType::Int32, {}, 0)};
+}
+
 bool isIndex(const TensorType& type) {
   return (type.dtype == DType::Int32 || type.dtype == DType::Int64) && type.shape.rank() <= 2 &&
          type.shape.elements() <= kMaxTrackedValues;
 }
 
-Region::Region(const FlatGraph& flat, std::vector<Claim> claims, int depth, bool opensData)
-    : graph_(flat.graph()), claims_(std::move(claims)) {
+Region::Region(const FlatGraph& flat, std::vector<Claim> claims, const Extent& extent)
+    : flat_(flat), graph_(flat.graph()), claims_(std::move(claims)) {
   // The latest first, so that a node is reached from all its readers before it is looked at.
   std::map<NodeId, Reach, std::greater<>> open;
   std::array<int, (kExpected | kGot) + 1> counts{};
@@ -84,8 +106,8 @@ Region::Region(const FlatGraph& flat, std::vector<Claim> claims, int depth, bool
     ++counts.at(known.sides);
   };
   for (const Claim& claim : claims_) {
-    reach(claim.expected, {kExpected, depth});
-    reach(claim.got, {kGot, depth});
+    reach(claim.expected, {kExpected, extent.depth});
+    reach(claim.got, {kGot, extent.depth});
   }
 
   // What one side alone reads may lead back through the whole model.
@@ -98,13 +120,15 @@ Region::Region(const FlatGraph& flat, std::vector<Claim> claims, int depth, bool
     const bool shared = how.sides == (kExpected | kGot);
     const bool mayMeet = counts.back() + counts.at(how.sides == kGot ? kExpected : kGot) > 0;
     if (!isComputable(node) && (shared || !node.is(Kind::Uniform))) {
-      if (!shared) gap_ = gapAt(node);
-      continue;
+      if (!shared && !isOnlyMeasured(graph_, node, inside_)) gap_ = gapAt(node);
+      if (!extent.standsIn || !hasStandIn(node)) continue;
     }
-    if (opensData && shared && isDataOfLayer(graph_, id, inside_)) continue;
-    const bool isCheap = costsNoDepth(flat, node);
+    if (extent.opensData && shared && isDataOfLayer(graph_, id, inside_)) continue;
+    // A twin on one side alone gets the same stand-in.
+    const bool isCheap = costsNoDepth(flat, node) || (shared && !isComputable(node));
     if (!isCheap && (shared ? how.depth == 0 : !mayMeet && --lonelyNodesLeft < 0)) continue;
     inside_.insert(id);
+    if (how.sides == kGot) onlyGot_.insert(id);
     const int depthLeft = how.depth - static_cast<int>(shared && !isCheap);
     for (const Port input : node.inputs) reach(input, {how.sides, depthLeft});
   }
@@ -149,27 +173,38 @@ double Region::stepOf(DType result) const {
   return step;
 }
 
-std::map<Port, Tensor> Region::run(std::map<Port, Tensor> values) const {
+std::map<Port, Tensor> Region::run(std::map<Port, Tensor> values,
+                                   const std::optional<Disturbance>& disturbance) const {
   std::map<Port, int> readers;
   for (const NodeId id : inside_)
     for (const Port input : graph_[id].inputs) ++readers[input];
   for (const Claim& claim : claims_)
     for (const Port port : {claim.expected, claim.got}) ++readers[port];
 
-  for (const NodeId id : inside_) {
+  std::vector<NodeId> order(inside_.begin(), inside_.end());
+  std::ranges::stable_partition(order, [&](NodeId id) { return !onlyGot_.contains(id); });
+  for (const NodeId id : order) {
     const Node& node = graph_[id];
     try {
+      // A rule has folded it with the tuned kernels, which must not vouch for themselves.
+      std::optional<ReferenceKernels> plain;
+      if (flat_.dependsOnlyOnConstants(id)) plain.emplace();
       std::vector<Tensor> inputs;
       for (const Port input : node.inputs) {
         if (!values.contains(input)) fail("it reads an output that does not exist");
         inputs.push_back(values[input]);
         if (--readers[input] == 0) values.erase(input);
       }
-      for (int port = 0; Tensor & value : compute(node, inputs))
+      for (int port = 0; Tensor & value : computeAlone(node, inputs))
         if (const Port output{id, port++}; readers.contains(output))
-          values[output] = std::move(value);
+          values[output] = disturbance && disturbance->tensor == output
+                               ? disturbed(value, disturbance->share)
+                               : std::move(value);
     } catch (const Error& error) {
-      fail("node {} ({}): {}", node.name, node.op->name, error.what());
+      const std::string why =
+          fmt::format("node {} ({}): {}", node.name, node.op->name, error.what());
+      if (onlyGot_.contains(id) && node.op->category == Category::Reshaping) throw ShapeMisfit(why);
+      fail("{}", why);
     }
   }
   return values;

@@ -5,6 +5,7 @@
 
 #include "core/verify/agreement.h"
 #include "core/verify/flat_graph.h"
+#include "kernels/error.h"
 
 namespace grapnel {
 
@@ -13,13 +14,24 @@ struct Claim {
   Port got;
 };
 
+struct ShapeMisfit : Error {
+  using Error::Error;
+};
+
 // The nodes of a flat graph by which some tensors differ: all between them and what both sides
 // share.
 class Region {
  public:
-  // `depth` takes in that many shared nodes too, in case the claims hold only for what those give.
-  // With `opensData`, a constant that both sides give a layer as its data is a border too.
-  Region(const FlatGraph& flat, std::vector<Claim> claims, int depth, bool opensData = false);
+  struct Extent {
+    // So many shared nodes are taken in too, in case the claims hold only for what those give.
+    int depth = 0;
+    // A constant that both sides give a layer as its data is a border too.
+    bool opensData = false;
+    // An op on one side that cannot be computed has a stand-in, and is no border.
+    bool standsIn = false;
+  };
+
+  Region(const FlatGraph& flat, std::vector<Claim> claims, const Extent& extent);
 
   const Graph& graph() const { return graph_; }
   const std::vector<Claim>& claims() const { return claims_; }
@@ -35,19 +47,30 @@ class Region {
   // Why a difference would prove nothing; empty if it would.
   const std::string& gap() const { return gap_; }
 
-  // Gives the value of each tensor that a claim names. Fails where an op does.
-  std::map<Port, Tensor> run(std::map<Port, Tensor> values) const;
+  // Changes a tensor on its way, by up to this share of its largest value.
+  struct Disturbance {
+    Port tensor;
+    double share = 0;
+  };
+  // Gives the value of each tensor that a claim names. Fails where an op does: with `ShapeMisfit`
+  // if that only moves elements about, on the side that is tested, and the other side runs.
+  std::map<Port, Tensor> run(std::map<Port, Tensor> values,
+                             const std::optional<Disturbance>& disturbance = {}) const;
 
  private:
+  const FlatGraph& flat_;
   const Graph& graph_;
   std::vector<Claim> claims_;
   std::set<NodeId> inside_;
+  std::set<NodeId> onlyGot_;
   std::set<Port> borders_;
   std::string gap_;
 };
 
 // Whether a region can hold the node.
 bool isComputable(const Node& node);
+// For such a node, or one that has a stand-in.
+std::vector<Tensor> computeAlone(const Node& node, const std::vector<Tensor>& inputs);
 // Sizes and axes, which random values could not stand for.
 bool isIndex(const TensorType& type);
 

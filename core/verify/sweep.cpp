@@ -6,92 +6,38 @@
 #include <cmath>
 #include <ranges>
 
-#include "core/analysis/calls.h"
-#include "core/analysis/matching.h"
-#include "core/analysis/reachable.h"
 #include "core/graph/tensor_name.h"
-#include "core/runtime/kernel.h"
+#include "core/verify/counterparts.h"
 #include "core/verify/flatten.h"
+#include "core/verify/stand_in.h"
+#include "core/verify/time_limit.h"
 #include "core/verify/trial.h"
-#include "kernels/cpu/elementwise.h"
 #include "kernels/error.h"
 #include "kernels/transpose.h"
 
 namespace grapnel {
 namespace {
 
-using Renames = std::unordered_map<std::string, std::string>;
-
-// The steps of one history keep names; two files are matched as `diff` matches them.
-Renames renamesBetween(const Model& expected, const Model& got) {
-  Renames renames;
-  if ((expected.source == got.source && expected.source) ||
-      expected.dialect->format() != got.dialect->format())
-    return renames;
-  for (const auto& [inGot, inExpected] : matchNodes(expected.graph(), got.graph()))
-    // Passes put transposes and reshapes in new places, so a match of two says little.
-    if (const Node& node = got.graph()[inGot]; !node.is(Kind::Transpose) &&
-                                               !node.is(Kind::Reshape) &&
-                                               node.op == expected.graph()[inExpected].op &&
-                                               node.name != expected.graph()[inExpected].name)
-      renames[node.name] = expected.graph()[inExpected].name;
-  return renames;
-}
-
-// A conversion may hold the same numbers as int8 that its source holds as uint8.
-Port signedLike(FlatGraph& flat, Port tensor, Port other) {
-  static const Op kShift = [] {
-    Op op = Op::marker("(signed)");
-    op.registered = true;
-    op.category = Category::Arithmetic;
-    op.signature.inputs.resize(1);
-    op.kernel = [](const Invocation& call) {
-      const Tensor wide = call.inputs[0].cast(DType::Int32);
-      return Tensors{cpu::apply("Add", wide, Tensor::filled(DType::Int32, {}, INT8_MIN))};
-    };
-    return op;
-  }();
-  TensorType type = flat.graph().typeOf(tensor);
-  if (const TensorType& like = flat.graph().typeOf(other);
-      type.dtype != DType::UInt8 || like.dtype != DType::Int8 || !like.quantization)
-    return tensor;
-  type.dtype = DType::Int8;
-  return {flat.add({.name = flat.graph().nameOf(tensor),
-                    .op = &kShift,
-                    .inputs = {tensor},
-                    .outputs = std::vector{type}}),
-          0};
-}
-
-// Grappler spells loops and branches as TensorFlow 1's, whose parts answer to none of a function's.
-bool lowersControlFlow(const Model& expected, const Model& got,
-                       const std::vector<std::string>& outputs) {
-  const auto count = [&](const Model& model) {
-    std::pair<int, int> functionalAndSwitches;
-    forEachNodeBefore(model, outputs, [&](int, const Node& node) {
-      functionalAndSwitches.first += node.is(Kind::While) || isBranch(node) ? 1 : 0;
-      functionalAndSwitches.second += node.is(Kind::Switch) ? 1 : 0;
-    });
-    return functionalAndSwitches;
-  };
-  const auto [functional, switches] = count(expected);
-  if (functional == 0) return false;
-  const auto [functionalNow, switchesNow] = count(got);
-  return functionalNow < functional && switchesNow > switches;
-}
+// What cannot be checked may be as part of a larger region. Past this many tries it stays
+// unchecked, or each region would reach back to it.
+constexpr int kMostUnchecked = 24;
 
 class Sweeper : public FlatSink {
  public:
-  Sweeper(FlatGraph& flat, const FlatRecord& expected, Renames renames, const TrialOptions& options)
+  Sweeper(FlatGraph& flat, const FlatRecord& expected, Renames renames, const SweepOptions& options,
+          std::vector<SizedGraph> sizings)
       : flat_(flat),
         expected_(expected),
         renames_(std::move(renames)),
         options_(options),
+        sizings_(std::move(sizings)),
+        partialRun_(flat.graph(), sizings_.front()),
         firstNew_(static_cast<NodeId>(flat.graph().size())) {}
 
   NodeId add(Node node) override {
     if (!mayMakeUpFor(node))
-      for (Port& input : node.inputs) input = settled(input);
+      for (Port& input : node.inputs)
+        if (!isComputable(node) || !mayBeReused(input)) input = settled(input);
     if (node.op->category != Category::Input) node.name = counterpart(node.name);
     if (!flat_.find(node) && !isComputable(node)) alignInputs(node);
     const NodeId id = flat_.add(std::move(node));
@@ -114,17 +60,24 @@ class Sweeper : public FlatSink {
       ports.push_back(port);
     }
     if (claims.empty()) return;
-    const std::vector<ClaimResult> results = attempt(claims, 0, true);
+    const std::vector<ClaimResult> results = attempt(claims, {}, true);
     for (std::size_t i = 0; i < claims.size(); ++i) {
       const std::vector<Doubt*> earlier = doubtsBehind(claims[i].got);
       if (results[i].outcome == Agreement::Same && (earlier.empty() || !results[i].flat)) {
+        uncheckedInARow_ = 0;
         // A flat tensor agrees in any order that fits.
         const Dims likely = results[i].flat ? likelyOrder(claims[i]) : Dims();
         values[ports[i]] =
             flat_.transposed(claims[i].expected, likely.empty() ? results[i].permutation : likely);
-        for (Doubt* doubt : earlier) doubt->answered = true;
+        for (Doubt* doubt : earlier)
+          doubt->answered = doubt->answered || !doubt->mayBeReused || shows(*doubt, claims[i]);
       } else if (results[i].outcome == Agreement::Different) {
-        doubt(claims[i], name, ports[i], earlier);
+        doubt(claims[i], results[i].error, name, ports[i], earlier);
+      } else if (results[i].outcome == Agreement::Unchecked &&
+                 ++uncheckedInARow_ > kMostUnchecked) {
+        values[ports[i]] =
+            flat_.transposed(claims[i].expected, demand(claims[i], claims[i].expected.node, true));
+        uncheckedInARow_ = 0;
       }
     }
   }
@@ -182,16 +135,40 @@ class Sweeper : public FlatSink {
   // A tensor that differs from its namesake, which a later op may still make up for: the layer
   // before a folded batch norm does.
   struct Doubt {
-    Port namesake;
+    Claim claim;
+    double error = 0;
+    std::string name;
     std::string first;
+    bool mayBeReused = false;
     bool answered = false;
   };
 
-  void doubt(const Claim& claim, const std::string& name, std::size_t port,
+  void doubt(const Claim& claim, double error, const std::string& name, std::size_t port,
              const std::vector<Doubt*>& earlier) {
     const std::string own = port == 0 ? name : fmt::format("{}:{}", name, port);
     // A further output that nothing reads may hold anything.
-    doubts_[claim.got] = {claim.expected, earlier.empty() ? own : earlier.front()->first, port > 0};
+    doubts_[claim.got] = {claim,
+                          error,
+                          own,
+                          earlier.empty() ? own : earlier.front()->first,
+                          options_.reused.contains(own),
+                          port > 0};
+  }
+
+  // Only for a few tensors in a row, or a true fault would draw all that follows into its regions.
+  bool mayBeReused(Port tensor) {
+    constexpr std::size_t kMostInARow = 6;
+    const auto doubt = doubts_.find(tensor);
+    if (doubt == doubts_.end() || options_.reused.empty()) return false;
+    const std::vector<Doubt*> behind = doubtsBehind(tensor);
+    return behind.size() <= kMostInARow && std::ranges::any_of(behind, &Doubt::mayBeReused);
+  }
+
+  // Whether the later claim would fail if the tensor in doubt were wrong.
+  bool shows(const Doubt& doubt, const Claim& later) {
+    TrialOptions options = trialOptions(true);
+    options.disturbance = {doubt.claim.got, std::min(doubt.error, 1.0)};
+    return tryRegion(Region(flat_, {later}, {}), options).claims[0].outcome == Agreement::Different;
   }
 
   static void worsen(RegionVerdict& verdict, const RegionVerdict& other) {
@@ -222,7 +199,8 @@ class Sweeper : public FlatSink {
     const Node& got = flat_[claim.got.node];
     const bool isItsTranspose = got.is(Kind::Transpose) && got.inputs[0] == claim.expected;
     return claim.got != claim.expected && !isItsTranspose && isData(claim.expected) &&
-           isData(claim.got) && isComputable(got) && claim.got.node >= firstNew_;
+           isData(claim.got) && (isComputable(got) || hasStandIn(got)) &&
+           claim.got.node >= firstNew_;
   }
 
   // The nearest first.
@@ -242,11 +220,12 @@ class Sweeper : public FlatSink {
   Port settled(Port tensor) {
     const auto doubt = doubts_.find(tensor);
     if (doubt == doubts_.end()) return tensor;
-    const Port namesake = doubt->second.namesake;
+    const Port namesake = doubt->second.claim.expected;
     const auto [known, isNew] = settled_.try_emplace(tensor);
     if (!isNew) return known->second;
     if (const std::optional<Port> later = laterTwin(namesake, tensor))
       return known->second = *later;
+    result_.faulted.insert(doubt->second.name);
     return known->second =
                flat_.transposed(namesake, demand({namesake, tensor}, namesake.node, true));
   }
@@ -264,7 +243,7 @@ class Sweeper : public FlatSink {
       }
     }
     for (const Port later : open | std::views::drop(1) | std::views::reverse) {
-      const ClaimResult result = attempt({{later, tensor}}, 0, true)[0];
+      const ClaimResult result = attempt({{later, tensor}}, {}, true)[0];
       if (result.outcome != Agreement::Same || result.flat) continue;
       for (Doubt* doubt : doubtsBehind(tensor)) doubt->answered = true;
       return flat_.transposed(later, result.permutation);
@@ -290,12 +269,22 @@ class Sweeper : public FlatSink {
     return byName_;
   }
 
-  std::vector<ClaimResult> attempt(const std::vector<Claim>& claims, int depth, bool inAnyLayout) {
-    const TrialOptions options{options_.seed, options_.tolerance, inAnyLayout};
-    RegionTrial trial = tryRegion(Region(flat_, claims, depth), options);
+  TrialOptions trialOptions(bool inAnyLayout) {
+    const std::size_t count = forUnusualSizes_.hasPassed() ? 1 : sizings_.size();
+    return {options_.seed, options_.tolerance, inAnyLayout, std::span(sizings_).first(count),
+            &partialRun_};
+  }
+
+  std::vector<ClaimResult> attempt(const std::vector<Claim>& claims, Region::Extent extent,
+                                   bool inAnyLayout) {
+    const TrialOptions options = trialOptions(inAnyLayout);
+    const Region region(flat_, claims, extent);
+    RegionTrial trial = tryRegion(region, options);
     // On zeros, any two layers agree.
-    if (trial.claims[0].outcome == Agreement::Same && trial.claims[0].flat)
-      trial = tryRegion(Region(flat_, claims, depth, true), options);
+    extent.opensData = trial.claims[0].outcome == Agreement::Same && trial.claims[0].flat;
+    extent.standsIn = trial.claims[0].outcome == Agreement::Unchecked && !region.gap().empty();
+    if (extent.opensData || extent.standsIn)
+      trial = tryRegion(Region(flat_, claims, extent), options);
     if (trial.claims[0].outcome != Agreement::Same) return trial.claims;
     ++result_.regions;
     if (result_.madeUp.empty()) result_.madeUp = std::move(trial.madeUp);
@@ -308,9 +297,9 @@ class Sweeper : public FlatSink {
   // Relu's does.
   std::pair<RegionVerdict, Dims> decide(const Claim& claim, bool inAnyLayout) {
     if (claim.expected == claim.got) return {{{Agreement::Same}}, {}};
-    ClaimResult result = attempt({claim}, 0, inAnyLayout)[0];
+    ClaimResult result = attempt({claim}, {}, inAnyLayout)[0];
     if (result.outcome != Agreement::Same)
-      if (const ClaimResult wider = attempt({claim}, 1, inAnyLayout)[0];
+      if (const ClaimResult wider = attempt({claim}, {.depth = 1}, inAnyLayout)[0];
           wider.outcome == Agreement::Same && !wider.flat)
         result = wider;
     if (result.outcome != Agreement::Same && inAnyLayout) result.permutation = likelyOrder(claim);
@@ -385,7 +374,11 @@ class Sweeper : public FlatSink {
   FlatGraph& flat_;
   const FlatRecord& expected_;
   Renames renames_;
-  TrialOptions options_;
+  const SweepOptions& options_;
+  std::vector<SizedGraph> sizings_;
+  PartialRun partialRun_;
+  int uncheckedInARow_ = 0;
+  Deadline forUnusualSizes_{Seconds(10)};
   // The nodes before this one are the expected model's.
   NodeId firstNew_;
   std::unordered_multimap<std::string, NodeId> byName_;
@@ -403,7 +396,7 @@ class Sweeper : public FlatSink {
 }  // namespace
 
 Sweep sweep(const Model& expected, const Model& got, const std::vector<std::string>& outputs,
-            std::uint32_t seed, std::optional<double> tolerance, const Progress& progress) {
+            const SweepOptions& options, const Progress& progress) {
   const NameIndex expectedNames(expected.graph());
   const NameIndex gotNames(got.graph());
   std::vector<std::string> common;
@@ -429,7 +422,12 @@ Sweep sweep(const Model& expected, const Model& got, const std::vector<std::stri
     FlatGraph flat(*expected.dialect);
     FlatRecord record(flat);
     const Flattened first = flatten(expected, inExpected, feedable, flat, record, progress);
-    Sweeper sweeper(flat, record, renamesBetween(expected, got), {seed, tolerance});
+    std::vector<SizedGraph> sizings;
+    for (const InputShapes& shapes : options.shapes)
+      if (sizings.empty() || !hasAnEmptyOne(shapes) ||
+          expected.dialect->format() == got.dialect->format())
+        sizings.emplace_back(flat.graph(), shapes);
+    Sweeper sweeper(flat, record, renamesBetween(expected, got), options, std::move(sizings));
     const Flattened second = flatten(got, inGot, feedable, flat, sweeper, progress);
     result = sweeper.finish(first, second, common);
   } catch (const Error& error) {

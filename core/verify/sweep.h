@@ -1,10 +1,12 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "core/graph/model.h"
 #include "core/progress.h"
 #include "core/verify/agreement.h"
+#include "core/verify/sized_graph.h"
 
 namespace grapnel {
 
@@ -19,13 +21,25 @@ struct Sweep {
   int sameNodes = 0;
   // The places where they differ, and were seen to give the same numbers.
   int regions = 0;
-  std::map<std::string, Dims> madeUp;
+  InputShapes madeUp;
+  // The tensors that differ from their namesakes, which nothing made up for in time.
+  std::set<std::string> faulted;
+};
+
+struct SweepOptions {
+  std::uint32_t seed = 0;
+  std::optional<double> tolerance;
+  // The usual shapes of the inputs, and then others.
+  std::vector<InputShapes> shapes;
+  // These names may have passed to other values. Such a tensor is let off if a later one agrees,
+  // and would not if this one were wrong by as much as it differs.
+  std::set<std::string> reused;
 };
 
 // Goes through `got` from its inputs on. Each tensor is found in `expected` by its structure, or is
 // held against its namesake there on seeded values; from then on the two count as one. So nothing
 // runs but what has changed, and no difference can die out before it is seen.
 Sweep sweep(const Model& expected, const Model& got, const std::vector<std::string>& outputs,
-            std::uint32_t seed, std::optional<double> tolerance, const Progress& progress);
+            const SweepOptions& options, const Progress& progress);
 
 }  // namespace grapnel

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "core/runtime/random_inputs.h"
 #include "kernels/error.h"
 #include "kernels/transpose.h"
 
@@ -19,6 +20,10 @@ struct Sizes {
   int rank = 4;
   // Whether a large batch that is not open becomes `batch` too, to save time.
   bool shrinks = false;
+  // If set, it tells the sizes in their place.
+  SizedGraph* sized = nullptr;
+  // If set, it gives the very values.
+  PartialRun* partialRun = nullptr;
 };
 
 struct Spread {
@@ -45,7 +50,12 @@ Dims dimsFor(const TensorType& type, const Sizes& sizes) {
   return dims;
 }
 
-std::vector<Sizes> sizesToTry(const Region& region) {
+bool hasOpenBorder(const Region& region) {
+  return std::ranges::any_of(
+      region.borders(), [&](Port port) { return !region.graph().typeOf(port).shape.isComplete(); });
+}
+
+std::vector<Sizes> sizesToTry(const Region& region, std::span<SizedGraph> sizings) {
   constexpr std::size_t kMostTries = 64;
   const auto any = [&](auto holds) {
     return std::ranges::any_of(region.borders(),
@@ -53,8 +63,9 @@ std::vector<Sizes> sizesToTry(const Region& region) {
   };
   std::vector<Sizes> all;
   if (any(isLargeBatch)) all.push_back({.shrinks = true});
+  if (hasOpenBorder(region) && !sizings.empty()) all.push_back({.sized = sizings.data()});
   all.emplace_back();
-  if (!any([](const TensorType& type) { return !type.shape.isComplete(); })) return all;
+  if (!hasOpenBorder(region)) return all;
   std::set<Dim> channels = region.sizesOfWeights();
   channels.insert(1);
   for (const int rank : any([](const TensorType& type) { return !type.shape.hasRank(); })
@@ -96,6 +107,7 @@ Tensor drawBorder(const Graph& graph, Port port, const Dims& dims, Spread spread
     fail("{} gives {} values, which cannot be made up", node.name, toString(dtype));
   seed += 0x9e3779b9U * (port.node * 8 + port.index + 1);
   if (dtype == DType::Bool) return draw(DType::UInt8, dims, {0, 2}, seed).cast(dtype);
+  if (std::optional<Tensor> sizes = fittingSizes(graph, port, dims)) return *sizes;
   if (!isFloating(dtype)) return draw(dtype, dims, {0, byteSize(dtype) == 1 ? 128.0 : 2.0}, seed);
   if (node.is(Kind::Uniform)) return draw(dtype, dims, {0, 1}, seed);
   if (dims.size() < 2 && isLowerBound(graph, node.id)) return draw(dtype, dims, {-1, -0.5}, seed);
@@ -128,6 +140,12 @@ std::vector<Dims> ordersBetween(const Region& region, const Tensor& expected, co
 ClaimResult judgeClaim(const Region& region, const Tensor& got, const Tensor& expected,
                        double tolerance, bool inAnyLayout) {
   const Verdict plain = judge(got, expected, tolerance);
+  // An infinity that no made-up value went into is no overflow, but the answer.
+  const auto isEmpty = [&](Port port) { return region.graph().typeOf(port).shape.elements() == 0; };
+  if (plain.outcome == Agreement::Unchecked && isFloating(expected.dtype()) &&
+      std::ranges::all_of(region.borders(), isEmpty) &&
+      std::ranges::all_of(expected.toDoubles(), [](double value) { return std::isinf(value); }))
+    return {{Agreement::Same}};
   if (plain.outcome == Agreement::Different && inAnyLayout)
     for (const Dims& order : ordersBetween(region, expected, got))
       if (const Verdict verdict = judge(got, transpose(expected, order), tolerance);
@@ -151,19 +169,29 @@ std::map<Port, Tensor> drawBorders(const Region& region, const Sizes& sizes, Spr
   const Graph& graph = region.graph();
   std::map<Port, Tensor> values;
   for (const Port port : region.borders()) {
-    const Dims dims = dimsFor(graph.typeOf(port), sizes);
+    if (sizes.partialRun) {
+      values[port] = sizes.partialRun->valueOf(port, [&](Port source, const TensorType& type) {
+        return drawBorder(graph, source, dimsFor(type, sizes), spread, seed);
+      });
+      continue;
+    }
+    const TensorType& type = sizes.sized ? sizes.sized->typeOf(port) : graph.typeOf(port);
+    const Dims dims = dimsFor(type, sizes);
     if (!graph.typeOf(port).shape.isComplete()) trial.madeUp[graph.nameOf(port)] = dims;
-    values[port] = drawBorder(graph, port, dims, spread, seed);
+    values[port] = type.values && allKnown(*type.values)
+                       ? Constant::ofInts(*type.values, type.shape, type.dtype)->dense()
+                       : drawBorder(graph, port, dims, spread, seed);
   }
   return values;
 }
 
 // Each claim keeps the first answer that says something.
-RegionTrial tryWith(const Region& region, const Sizes& sizes, const TrialOptions& options) {
+RegionTrial tryWith(const Region& region, const Sizes& sizes, const TrialOptions& options,
+                    bool mayBeEmpty = false) {
   RegionTrial trial{std::vector<ClaimResult>(region.claims().size())};
   for (const Spread spread : kSpreads) {
     std::map<Port, Tensor> values =
-        region.run(drawBorders(region, sizes, spread, options.seed, trial));
+        region.run(drawBorders(region, sizes, spread, options.seed, trial), options.disturbance);
     bool settled = true;
     for (std::size_t i = 0; i < trial.claims.size(); ++i) {
       ClaimResult& result = trial.claims[i];
@@ -171,7 +199,8 @@ RegionTrial tryWith(const Region& region, const Sizes& sizes, const TrialOptions
           (result.outcome == Agreement::Different || !result.flat))
         continue;
       const Tensor& expected = values[region.claims()[i].expected];
-      if (i == 0 && expected.size() == 0 && !trial.madeUp.empty())
+      if (i == 0 && expected.size() == 0 && !trial.madeUp.empty() && !mayBeEmpty &&
+          region.graph().typeOf(region.claims()[0].expected).shape.elements() != 0)
         fail("it is empty at the sizes that were tried");
       const ClaimResult now = judgeClaim(region, values[region.claims()[i].got], expected,
                                          options.tolerance.value_or(toleranceOn(region, expected)),
@@ -182,20 +211,51 @@ RegionTrial tryWith(const Region& region, const Sizes& sizes, const TrialOptions
                 (result.outcome == Agreement::Different ||
                  (result.outcome == Agreement::Same && (!result.flat || expected.size() == 0)));
     }
-    if (settled || region.borders().empty()) break;
+    if (settled || region.borders().empty() || sizes.partialRun) break;
   }
   return trial;
+}
+
+// Only sizes that follow from the inputs' count here. Made-up ones might never meet in a run.
+void tryUnusualSizes(const Region& region, const TrialOptions& options, RegionTrial& trial) {
+  std::set<std::vector<Dims>> tried;
+  for (SizedGraph& sized : options.sizings) {
+    const auto isExact = [&](Port port) { return sized.isExact(port); };
+    std::vector<Dims> shapes;
+    for (const Port port : region.borders()) shapes.push_back(sized.typeOf(port).shape.dims());
+    const bool isUsual = tried.empty();
+    if (!tried.insert(shapes).second || isUsual || !std::ranges::all_of(region.borders(), isExact))
+      continue;
+    std::vector<ClaimResult> claims;
+    try {
+      claims = tryWith(region, {.sized = &sized}, options, true).claims;
+    } catch (const ShapeMisfit&) {
+      claims.assign(trial.claims.size(), {{Agreement::Different, HUGE_VAL}});
+    } catch (const Error&) {
+      continue;
+    }
+    for (std::size_t i = 0; i < claims.size(); ++i) {
+      if (claims[i].outcome != Agreement::Different || trial.claims[i].outcome != Agreement::Same)
+        continue;
+      trial.claims[i] = claims[i];
+      trial.claims[i].why = "at the sizes " + toString(sized.shapes());
+    }
+  }
 }
 
 }  // namespace
 
 RegionTrial tryRegion(const Region& region, const TrialOptions& options) {
   std::string failure;
-  for (const Sizes& sizes : sizesToTry(region)) {
+  std::vector<Sizes> all = sizesToTry(region, options.sizings);
+  all.push_back({.partialRun = options.partialRun});
+  for (const Sizes& sizes : all) {
     try {
       RegionTrial trial = tryWith(region, sizes, options);
       // A size that one side has baked in shows as a difference of shapes.
       if (sizes.shrinks && std::isinf(trial.claims[0].error)) continue;
+      if (trial.claims[0].outcome == Agreement::Same && hasOpenBorder(region))
+        tryUnusualSizes(region, options, trial);
       for (ClaimResult& claim : trial.claims)
         if (claim.outcome == Agreement::Different && !region.gap().empty())
           claim = {{.why = region.gap()}};

@@ -1,6 +1,10 @@
 #pragma once
 
+#include <span>
+
+#include "core/verify/partial_run.h"
 #include "core/verify/region.h"
+#include "core/verify/sized_graph.h"
 
 namespace grapnel {
 
@@ -9,6 +13,11 @@ struct TrialOptions {
   std::optional<double> tolerance;
   // Whether what it got may be a transpose of what it expected.
   bool inAnyLayout = false;
+  // The graph at the usual sizes, and then at others. They infer as they are asked.
+  std::span<SizedGraph> sizings;
+  // The last resort for the values at the borders.
+  PartialRun* partialRun = nullptr;
+  std::optional<Region::Disturbance> disturbance;
 };
 
 struct ClaimResult : Verdict {
@@ -19,7 +28,7 @@ struct ClaimResult : Verdict {
 struct RegionTrial {
   std::vector<ClaimResult> claims;
   // The borders whose shapes are open, and those that they were given.
-  std::map<std::string, Dims> madeUp;
+  InputShapes madeUp;
 };
 
 // Runs a region on seeded values at its borders.

@@ -9,6 +9,7 @@
 #include <ranges>
 
 #include "core/analysis/units.h"
+#include "core/files/source_files.h"
 #include "core/graph/dialect.h"
 #include "core/verify/sweep.h"
 #include "core/verify/whole_run.h"
@@ -29,10 +30,9 @@ class Verifier {
   // One that is `exported` is a result of passes, and has no file of its own.
   Verification check(const Model& model, bool exported) const {
     progress_.report("regions", 0);
-    const Sweep regions =
-        sweep(expected_, model, outputs_, options_.seed, options_.tolerance, progress_);
     const Side other{model, options_.otherWitness.get(), exported};
     const std::vector<RunVerdict> runs = whole_.check(other);
+    const Sweep regions = sweepThrough(model, runs);
     const bool anyRan = std::ranges::any_of(runs, &RunVerdict::ran);
     Verification result{.coverage = {regions.sameNodes, regions.regions}};
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
@@ -46,7 +46,8 @@ class Verifier {
         output = {run, outputs_[i]};
       result.outputs.push_back(std::move(output));
     }
-    result.coverage.madeUp = result.coverage.outputsRun > 0 ? whole_.madeUp() : regions.madeUp;
+    result.coverage.madeUp = result.coverage.outputsRun > 0 ? madeUpInputs() : regions.madeUp;
+    result.coverage.otherSizes = static_cast<int>(whole_.shapes().size()) - 1;
     if (options_.isWitnessed()) result.coverage.engines = enginesOf(other);
     if (options_.byTensor || (options_.isWitnessed() && result.outcome() == Agreement::Different))
       result.tensors = whole_.checkTensors(other, runs);
@@ -55,10 +56,37 @@ class Verifier {
         output.firstTensor = originOfDifference(expected_.graph(), result.tensors, output.name);
       if (result.firstTensor.empty()) result.firstTensor = output.firstTensor;
     }
+    checkWeights(expected_);
+    checkWeights(model);
     return result;
   }
 
  private:
+  // Optimizers and quantizers give old names to other values, so a name's fault gets a second look.
+  Sweep sweepThrough(const Model& model, const std::vector<RunVerdict>& runs) const {
+    SweepOptions options{options_.seed, options_.tolerance, whole_.shapes()};
+    Sweep first = sweep(expected_, model, outputs_, options, progress_);
+    const auto differs = [](const Verdict& verdict) {
+      return verdict.outcome == Agreement::Different;
+    };
+    bool showsInRun = false;
+    for (std::size_t i = 0; i < runs.size(); ++i)
+      showsInRun = showsInRun || (differs(runs[i]) && !whole_.isAfterAStep(outputs_[i]));
+    if (showsInRun || first.faulted.empty() || std::ranges::none_of(first.outputs, differs))
+      return first;
+    options.reused = first.faulted;
+    Sweep second = sweep(expected_, model, outputs_, options, progress_);
+    const bool agrees = std::ranges::count(second.outputs, Agreement::Same, &Verdict::outcome) ==
+                        std::ssize(second.outputs);
+    return agrees ? second : first;
+  }
+
+  InputShapes madeUpInputs() const {
+    InputShapes shapes = whole_.shapes().front();
+    std::erase_if(shapes, [&](const auto& entry) { return options_.feeds.contains(entry.first); });
+    return shapes;
+  }
+
   RunVerdict asEvidence(const RunVerdict& run, const Verdict& regions,
                         const std::string& output) const {
     if (run.outcome == Agreement::Same && run.flat)
@@ -107,9 +135,10 @@ std::string describeDifference(const OutputCheck& output) {
   const std::string amount = std::isinf(output.error) ? ""
                                                       : fmt::format(" by {:.1e}, beyond {:.0e}",
                                                                     output.error, output.tolerance);
+  const std::string where = output.why.empty() ? "" : " " + output.why;
   if (output.showsInRun || output.firstTensor == output.name)
-    return fmt::format("{} differs{}.", output.name, amount);
-  return fmt::format("What {} depends on differs{}.", output.name, amount);
+    return fmt::format("{} differs{}{}.", output.name, amount, where);
+  return fmt::format("What {} depends on differs{}{}.", output.name, amount, where);
 }
 
 Verification compare(const Model& expected, const Model& got, bool exported,
@@ -127,7 +156,6 @@ Verification compare(const Model& expected, const Model& got, bool exported,
 }  // namespace
 
 std::string Coverage::describe() const {
-  constexpr std::size_t kMostNamed = 3;
   std::string text = fmt::format("{} matched by structure, and {} on seeded values.",
                                  counted(sameNodes, "node"), counted(regions, "changed region"));
   const std::string where = engines.empty() ? "" : " in " + engines;
@@ -135,12 +163,9 @@ std::string Coverage::describe() const {
     text += fmt::format(" A whole run{} covers {}{}", where, counted(outputsRun, "output"),
                         whyNotRun.empty() ? "." : ", and no more: " + whyNotRun + ".");
   if (outputsRun == 0) text += fmt::format(" No whole run{} adds to that: {}.", where, whyNotRun);
-  std::vector<std::string> sizes;
-  for (const auto& [name, dims] : madeUp | std::views::take(kMostNamed))
-    sizes.push_back(fmt::format("{} for {}", toString(dims), name));
-  return sizes.empty()
-             ? text
-             : fmt::format("{} Open sizes were made up: {}.", text, fmt::join(sizes, ", "));
+  if (madeUp.empty()) return text;
+  return fmt::format("{} Open sizes were made up: {}{}.", text, toString(madeUp),
+                     otherSizes > 0 ? ", and " + counted(otherSizes, "other set") : "");
 }
 
 Agreement Verification::outcome() const {

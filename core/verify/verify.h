@@ -40,6 +40,8 @@ struct Coverage {
   std::string engines;
   // The tensors whose shapes are open, and those that they were given.
   std::map<std::string, Dims> madeUp;
+  // How many other sets of the inputs' sizes fit the model. They are tried as time allows.
+  int otherSizes = 0;
 
   std::string describe() const;
 };

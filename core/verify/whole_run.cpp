@@ -1,15 +1,18 @@
 #include "core/verify/whole_run.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/analysis/reachable.h"
+#include "core/verify/open_sizes.h"
 #include "kernels/error.h"
 
 namespace grapnel {
 namespace {
 
-// More than one, so that a rewrite which mixes the images of a batch is caught.
-constexpr std::pair<Dim, Dim> kBatchesAndExtents[] = {{2, 64}, {1, 64}, {1, 224}, {1, 1}};
+// Regions cover what a run that takes longer would have.
+constexpr Seconds kLongestRun{10};
+constexpr Seconds kForUnusualSizes{3};
 
 double narrowestTolerance(const Model& model, const std::string& output) {
   double tolerance = 0;
@@ -34,77 +37,146 @@ WholeRun::WholeRun(const Model& expected, std::vector<std::string> outputs,
     programFor(expected, {{name, inOriginalLayout(expected.graph()[names.get(name).node], value)}},
                {name}, {});
 
+  OpenSizes sizes(expected, outputs_, options.feeds, progress_);
+  const std::vector<InputShapes> usual = sizes.usual();
   std::vector<std::string> runnable;
   for (const std::string& name : outputs_) {
     try {
       if (runnable.size() == mostOutputs) fail("only the first {} outputs are run", mostOutputs);
       if (const Node& node = expected.graph()[names.get(name).node]; node.outputs.empty())
         fail("a {} gives no tensor", node.op->name);
-      const NamedFeeds feeds = draw({name}, 1, 1);
+      const NamedFeeds feeds = draw({name}, usual.front());
       if (!options.witness) programFor(expected, feeds, {name}, {.inventsVariables = true});
       runnable.push_back(name);
     } catch (const Error& error) {
       untried_[name] = error.what();
     }
   }
-  if (!runnable.empty()) runExpected(runnable);
+  const Deadline quick(kForUnusualSizes);
+  if (!runnable.empty()) runExpected(runnable, usual);
+  const bool isQuick = !quick.hasPassed();
+  shapes_ = {runs_.empty() ? usual.front() : runs_.front().shapes};
+  std::ranges::copy(sizes.unusual(shapes_.front()), std::back_inserter(shapes_));
+  if (!runs_.empty() && isQuick) runAtUnusualSizes(runnable);
 }
 
-NamedFeeds WholeRun::draw(const std::vector<std::string>& outputs, std::int64_t batch,
-                          Dim extent) const {
-  return (options_.witness ? drawAllButText : drawInputs)(expected_.model, outputs, options_.feeds,
-                                                          batch, options_.seed, extent);
+NamedFeeds WholeRun::draw(const std::vector<std::string>& outputs,
+                          const InputShapes& shapes) const {
+  Model sized = expected_.model;
+  Graph& graph = sized.functions[0].graph;
+  for (const Node* node : expected_.model.graph().nodes()) {
+    const auto given =
+        node->is(Kind::Input) ? shapes.find(graph.nameOf({node->id, 0})) : shapes.end();
+    if (given != shapes.end())
+      graph.setOutputs(node->id, {{.dtype = node->output().dtype, .shape = given->second}});
+  }
+  return (options_.witness ? drawAllButText : drawInputs)(sized, outputs, options_.feeds, 1,
+                                                          options_.seed, kUnknown);
 }
 
-void WholeRun::runExpected(const std::vector<std::string>& outputs) {
-  const Graph& graph = expected_.model.graph();
-  const NameIndex names(graph);
-  for (const auto& [batch, extent] : kBatchesAndExtents) {
+std::optional<Answers> WholeRun::answersOf(const Side& side, const NamedFeeds& feeds,
+                                           const std::vector<std::string>& outputs,
+                                           Seconds limit) const {
+  const auto run = [&](const Progress& progress) {
+    return side.run(feeds, outputs, options_.seed, progress);
+  };
+  // Whoever names an engine or gives inputs wants that very run.
+  if (options_.isWitnessed() || !options_.feeds.empty()) return run(progress_);
+  return within(limit, progress_, run);
+}
+
+WholeRun::Run WholeRun::runAt(const std::vector<std::string>& outputs, const InputShapes& shapes,
+                              Seconds limit) const {
+  Run run{shapes, draw(outputs, shapes)};
+  std::optional<Answers> answers = answersOf(expected_, run.feeds, outputs, limit);
+  if (!answers) fail("it would take over {:.0f} s", kLongestRun.count());
+  if (answers->values.empty()) answers->checkWhole();
+  run.answers = std::move(*answers);
+  return run;
+}
+
+void WholeRun::runExpected(const std::vector<std::string>& outputs,
+                           const std::vector<InputShapes>& usual) {
+  const auto isEmpty = [](const auto& entry) { return entry.second.size() == 0; };
+  const Deadline deadline(kLongestRun);
+  std::string failure;
+  for (const InputShapes& shapes : usual) {
     try {
-      feeds_ = draw(outputs, batch, extent);
-      for (const auto& [name, value] : feeds_)
-        if (!options_.feeds.contains(name) && !graph.typeOf(names.get(name)).shape.isComplete())
-          madeUp_[name] = value.dims();
-      Answers answers = expected_.run(feeds_, outputs, options_.seed, progress_);
-      if (answers.values.empty()) answers.checkWhole();
-      const auto isEmpty = [](const auto& entry) { return entry.second.size() == 0; };
-      if (!madeUp_.empty() && std::ranges::all_of(answers.values, isEmpty))
+      if (!failure.empty() && deadline.hasPassed()) break;
+      Run run = runAt(outputs, shapes, deadline.left());
+      if (usual.size() > 1 && std::ranges::all_of(run.answers.values, isEmpty))
         fail("it is empty at the sizes that were tried");
-      answers_ = std::move(answers);
-      return;
+      return runs_.push_back(std::move(run));
     } catch (const Error& error) {
-      for (const std::string& name : outputs) answers_.failures.try_emplace(name, error.what());
-      if (std::exchange(madeUp_, {}).empty()) return;
+      if (failure.empty()) failure = error.what();
+    }
+  }
+  for (const std::string& name : outputs) untried_[name] = failure;
+}
+
+void WholeRun::runAtUnusualSizes(const std::vector<std::string>& outputs) {
+  const Deadline deadline(kForUnusualSizes);
+  for (const InputShapes& shapes : shapes_ | std::views::drop(1)) {
+    if (deadline.hasPassed()) return;
+    try {
+      runs_.push_back(runAt(outputs, shapes, kForUnusualSizes));
+    } catch (const Error&) {
+      // What the expected model cannot do, the other need not.
+      continue;
     }
   }
 }
 
 std::vector<RunVerdict> WholeRun::check(const Side& other) const {
-  const NameIndex names(other.model.graph());
-  std::vector<std::string> wanted;
-  for (const auto& [name, value] : answers_.values)
-    if (names.find(name)) wanted.push_back(name);
-  const Answers got =
-      wanted.empty() ? Answers() : other.run(feeds_, wanted, options_.seed, progress_);
-  std::vector<RunVerdict> verdicts;
-  verdicts.reserve(outputs_.size());
-  for (const std::string& name : outputs_) verdicts.push_back(judgeOutput(name, other, got));
-  if (options_.witness &&
-      std::ranges::count(verdicts, Agreement::Different, &RunVerdict::outcome) > 0)
-    excuseRandomOutputs(verdicts);
+  std::vector<RunVerdict> verdicts = check(other, runs_.empty() ? Run() : runs_.front());
+  const bool converts = other.model.dialect->format() != expected_.model.dialect->format();
+  for (const Run& run : runs_ | std::views::drop(1)) {
+    if (converts && hasAnEmptyOne(run.shapes)) continue;
+    for (auto usual = verdicts.begin(); RunVerdict & verdict : check(other, run)) {
+      const bool isNews = verdict.outcome == Agreement::Different ||
+                          (verdict.refused && other.witness && !usual->refused);
+      if (isNews && usual->outcome != Agreement::Different) {
+        verdict.why +=
+            fmt::format("{}at the sizes {}", verdict.why.empty() ? "" : ", ", toString(run.shapes));
+        *usual = std::move(verdict);
+      }
+      ++usual;
+    }
+  }
   return verdicts;
 }
 
-RunVerdict WholeRun::judgeOutput(const std::string& name, const Side& other,
+std::vector<RunVerdict> WholeRun::check(const Side& other, const Run& run) const {
+  const NameIndex names(other.model.graph());
+  std::vector<std::string> wanted;
+  for (const auto& [name, value] : run.answers.values)
+    if (names.find(name)) wanted.push_back(name);
+  const std::optional<Answers> got =
+      wanted.empty() ? Answers() : answersOf(other, run.feeds, wanted, kLongestRun);
+  if (!got)
+    return std::vector(outputs_.size(),
+                       RunVerdict{{.why = fmt::format("the other model would take over {:.0f} s",
+                                                      kLongestRun.count())}});
+  std::vector<RunVerdict> verdicts;
+  verdicts.reserve(outputs_.size());
+  for (const std::string& name : outputs_)
+    verdicts.push_back(judgeOutput(name, other, run.answers, *got));
+  if (options_.witness &&
+      std::ranges::count(verdicts, Agreement::Different, &RunVerdict::outcome) > 0)
+    excuseRandomOutputs(run, verdicts);
+  return verdicts;
+}
+
+RunVerdict WholeRun::judgeOutput(const std::string& name, const Side& other, const Answers& wanted,
                                  const Answers& got) const {
   if (untried_.contains(name)) return {{.why = untried_.at(name)}};
-  if (!answers_.values.contains(name)) return {{.why = answers_.failures.at(name)}};
+  if (!wanted.values.contains(name)) return {{.why = wanted.failures.at(name)}};
   if (got.failures.contains(name)) {
     const char* lead = options_.isWitnessed() ? "the original runs, and the other does not. " : "";
     return {{.why = lead + got.failures.at(name)}, false, true};
   }
   if (!got.values.contains(name)) return {{.why = "the other model lacks it"}, false, true};
-  const Tensor& value = answers_.values.at(name);
+  const Tensor& value = wanted.values.at(name);
   const double usual = isFloating(value.dtype())
                            ? std::max({narrowestTolerance(expected_.model, name),
                                        narrowestTolerance(other.model, name),
@@ -114,14 +186,14 @@ RunVerdict WholeRun::judgeOutput(const std::string& name, const Side& other,
 }
 
 // An engine's random ops take no seed from here.
-void WholeRun::excuseRandomOutputs(std::vector<RunVerdict>& verdicts) const {
+void WholeRun::excuseRandomOutputs(const Run& run, std::vector<RunVerdict>& verdicts) const {
   std::vector<std::string> wanted;
-  wanted.reserve(answers_.values.size());
-  for (const auto& [name, value] : answers_.values) wanted.push_back(name);
-  const Answers again = expected_.run(feeds_, wanted, options_.seed, progress_);
+  wanted.reserve(run.answers.values.size());
+  for (const auto& [name, value] : run.answers.values) wanted.push_back(name);
+  const Answers again = expected_.run(run.feeds, wanted, options_.seed, progress_);
   for (auto name = outputs_.begin(); RunVerdict & verdict : verdicts) {
     if (verdict.outcome == Agreement::Different && again.values.contains(*name) &&
-        judge(again.values.at(*name), answers_.values.at(*name), verdict.tolerance).outcome ==
+        judge(again.values.at(*name), run.answers.values.at(*name), verdict.tolerance).outcome ==
             Agreement::Different)
       verdict = {{.why = *name + " comes out otherwise in each run"}, true};
     ++name;
@@ -138,7 +210,8 @@ std::vector<TensorCheck> WholeRun::checkTensors(const Side& other,
     tolerance = std::max(tolerance, narrowestTolerance(other.model, outputs_[i]));
     tolerance = std::max(tolerance, narrowestTolerance(expected_.model, outputs_[i]));
   }
-  return grapnel::checkTensors(expected_, other, feeds_, outputs,
+  if (outputs.empty()) return {};
+  return grapnel::checkTensors(expected_, other, runs_.front().feeds, outputs,
                                options_.tolerance.value_or(tolerance), options_.seed, progress_);
 }
 

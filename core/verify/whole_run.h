@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/verify/sized_graph.h"
+#include "core/verify/time_limit.h"
 #include "core/verify/verify.h"
 
 namespace grapnel {
@@ -24,27 +26,41 @@ class WholeRun {
   // Of the outputs that ran.
   std::vector<TensorCheck> checkTensors(const Side& other,
                                         const std::vector<RunVerdict>& runs) const;
-  // The inputs whose shapes are open, and those that they were given.
-  const std::map<std::string, Dims>& madeUp() const { return madeUp_; }
+  // The shapes that the inputs were given, and then others that fit the model too.
+  const std::vector<InputShapes>& shapes() const { return shapes_; }
   // Whether a rounding, a comparison or the like lies before the output, and may blow up an error
   // in the last digit.
   bool isAfterAStep(const std::string& output) const;
 
  private:
-  NamedFeeds draw(const std::vector<std::string>& outputs, std::int64_t batch, Dim extent) const;
-  void runExpected(const std::vector<std::string>& outputs);
-  RunVerdict judgeOutput(const std::string& name, const Side& other, const Answers& got) const;
-  void excuseRandomOutputs(std::vector<RunVerdict>& verdicts) const;
+  struct Run {
+    InputShapes shapes;
+    NamedFeeds feeds;
+    Answers answers;
+  };
+
+  NamedFeeds draw(const std::vector<std::string>& outputs, const InputShapes& shapes) const;
+  // Empty where it takes too long.
+  std::optional<Answers> answersOf(const Side& side, const NamedFeeds& feeds,
+                                   const std::vector<std::string>& outputs, Seconds limit) const;
+  Run runAt(const std::vector<std::string>& outputs, const InputShapes& shapes,
+            Seconds limit) const;
+  void runExpected(const std::vector<std::string>& outputs, const std::vector<InputShapes>& usual);
+  void runAtUnusualSizes(const std::vector<std::string>& outputs);
+  std::vector<RunVerdict> check(const Side& other, const Run& run) const;
+  RunVerdict judgeOutput(const std::string& name, const Side& other, const Answers& wanted,
+                         const Answers& got) const;
+  void excuseRandomOutputs(const Run& run, std::vector<RunVerdict>& verdicts) const;
 
   Side expected_;
   std::vector<std::string> outputs_;
   const VerifyOptions& options_;
   Progress progress_;
-  NamedFeeds feeds_;
-  Answers answers_;
-  // Why it was not even tried, for each output of which that holds.
+  std::vector<InputShapes> shapes_;
+  // The first is at the usual sizes. None if no output could be run.
+  std::vector<Run> runs_;
+  // Why it was not run, for each output of which that holds.
   std::map<std::string, std::string> untried_;
-  std::map<std::string, Dims> madeUp_;
 };
 
 }  // namespace grapnel

@@ -1,0 +1,66 @@
+#include "core/verify/counterparts.h"
+
+#include "core/analysis/calls.h"
+#include "core/analysis/matching.h"
+#include "core/analysis/reachable.h"
+#include "core/runtime/kernel.h"
+#include "kernels/cpu/elementwise.h"
+
+namespace grapnel {
+
+Renames renamesBetween(const Model& expected, const Model& got) {
+  Renames renames;
+  if ((expected.source == got.source && expected.source) ||
+      expected.dialect->format() != got.dialect->format())
+    return renames;
+  for (const auto& [inGot, inExpected] : matchNodes(expected.graph(), got.graph()))
+    // Passes put transposes and reshapes in new places, so a match of two says little.
+    if (const Node& node = got.graph()[inGot]; !node.is(Kind::Transpose) &&
+                                               !node.is(Kind::Reshape) &&
+                                               node.op == expected.graph()[inExpected].op &&
+                                               node.name != expected.graph()[inExpected].name)
+      renames[node.name] = expected.graph()[inExpected].name;
+  return renames;
+}
+
+Port signedLike(FlatGraph& flat, Port tensor, Port other) {
+  static const Op kShift = [] {
+    Op op = Op::marker("(signed)");
+    op.registered = true;
+    op.category = Category::Arithmetic;
+    op.signature.inputs.resize(1);
+    op.kernel = [](const Invocation& call) {
+      const Tensor wide = call.inputs[0].cast(DType::Int32);
+      return Tensors{cpu::apply("Add", wide, Tensor::filled(DType::Int32, {}, INT8_MIN))};
+    };
+    return op;
+  }();
+  TensorType type = flat.graph().typeOf(tensor);
+  if (const TensorType& like = flat.graph().typeOf(other);
+      type.dtype != DType::UInt8 || like.dtype != DType::Int8 || !like.quantization)
+    return tensor;
+  type.dtype = DType::Int8;
+  return {flat.add({.name = flat.graph().nameOf(tensor),
+                    .op = &kShift,
+                    .inputs = {tensor},
+                    .outputs = std::vector{type}}),
+          0};
+}
+
+bool lowersControlFlow(const Model& expected, const Model& got,
+                       const std::vector<std::string>& outputs) {
+  const auto count = [&](const Model& model) {
+    std::pair<int, int> functionalAndSwitches;
+    forEachNodeBefore(model, outputs, [&](int, const Node& node) {
+      functionalAndSwitches.first += node.is(Kind::While) || isBranch(node) ? 1 : 0;
+      functionalAndSwitches.second += node.is(Kind::Switch) ? 1 : 0;
+    });
+    return functionalAndSwitches;
+  };
+  const auto [functional, switches] = count(expected);
+  if (functional == 0) return false;
+  const auto [functionalNow, switchesNow] = count(got);
+  return functionalNow < functional && switchesNow > switches;
+}
+
+}  // namespace grapnel

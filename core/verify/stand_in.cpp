@@ -1,0 +1,79 @@
+#include "core/verify/stand_in.h"
+
+#include <boost/container_hash/hash.hpp>
+
+#include <algorithm>
+
+#include "core/analysis/liveness.h"
+#include "core/ops/ports.h"
+#include "core/verify/sized_graph.h"
+#include "kernels/cpu/elementwise.h"
+#include "kernels/error.h"
+
+namespace grapnel {
+
+namespace {
+
+std::size_t hashOfOperation(const Node& node) {
+  std::size_t hash = std::hash<std::string>()(node.op->name);
+  for (const AttributeDeclaration& declared : node.op->signature.attributes)
+    if (const AttributeValue* value = node.findAttribute(declared.name))
+      boost::hash_combine(hash, toString(*value));
+  return hash;
+}
+
+bool isElementwise(const Node& node) {
+  const LayoutFacts& facts = node.op->layout;
+  const auto namesAnAxis = [](const auto& parameter) { return parameter.name == "axis"; };
+  return facts.role == LayoutRole::Agnostic &&
+         (facts.form == LayoutForm::Plain || facts.form == LayoutForm::Broadcast) &&
+         (node.op->category == Category::Arithmetic || node.op->category == Category::Activation) &&
+         std::ranges::none_of(node.op->signature.attributes, namesAnAxis) &&
+         std::ranges::none_of(node.op->signature.inputs, namesAnAxis);
+}
+
+// It commutes with any change of layout, as the op does.
+Tensor mixed(const Tensors& inputs, std::uint32_t seed) {
+  const auto number = [&] { return Tensor::random(DType::Float64, {}, 1, 2, seed++); };
+  Tensor mix = number();
+  for (const Tensor& input : inputs)
+    mix = cpu::apply(
+        "Sin", cpu::apply("Add", mix, cpu::apply("Mul", input.cast(DType::Float64), number())));
+  return mix;
+}
+
+}  // namespace
+
+bool hasStandIn(const Node& node) {
+  return isPure(node) && node.op->inferShapes && !node.inputs.empty() && hasDeclaredInputs(node) &&
+         std::ranges::all_of(node.outputs.all(), isNumeric, &TensorType::dtype);
+}
+
+Tensors standIn(const Node& node, const Tensors& inputs) {
+  std::size_t hash = hashOfOperation(node);
+  if (isElementwise(node) && node.outputs.size() == 1) {
+    const Tensor mix = mixed(inputs, static_cast<std::uint32_t>(hash));
+    const DType dtype = node.output().dtype;
+    if (isFloating(dtype)) return {mix.cast(dtype)};
+    return {cpu::apply("Greater", mix, Tensor::filled(DType::Float64, {}, 0)).cast(dtype)};
+  }
+  for (const Tensor& input : inputs) {
+    boost::hash_combine(hash, input.dims());
+    if (isNumeric(input.dtype()))
+      boost::hash_combine(hash, std::hash<std::string_view>()({input.data<char>(), input.bytes()}));
+  }
+  std::any memo;
+  Variables none;
+  Tensors results;
+  for (const TensorType& type : Invocation{node, inputs, memo, none}.infer()) {
+    const Shape shape = withSizesMadeUp(type.presumed().shape);
+    if (!shape.hasRank()) fail("the rank of its result is not known");
+    const DType dtype = node.output(static_cast<int>(results.size())).dtype;
+    results.push_back(Tensor::random(isFloating(dtype) ? dtype : DType::UInt8, shape.dims(), 0, 2,
+                                     static_cast<std::uint32_t>(hash++))
+                          .cast(dtype));
+  }
+  return results;
+}
+
+}  // namespace grapnel

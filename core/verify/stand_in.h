@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/runtime/kernel.h"
+
+// What takes the place of an op that Grapnel cannot compute: a made-up function of the op, its
+// attributes and its inputs. Where two sides agree with that, they agree with the true one.
+namespace grapnel {
+
+bool hasStandIn(const Node& node);
+// Fails where the rank of a result is not known.
+Tensors standIn(const Node& node, const Tensors& inputs);
+
+}  // namespace grapnel
