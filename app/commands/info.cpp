@@ -29,7 +29,8 @@ void forEachRankedTensor(const Graph& graph, Visitor visit) {
       if (const Label* label = node->label(port); node->output(port).presumed().shape.hasRank() &&
                                                   !node->isFeedPoint() &&
                                                   (!label || !label->name.empty()))
-        visit(label ? label->name : fmt::format("{}:{}", node->name, port), node->output(port).presumed());
+        visit(label ? label->name : fmt::format("{}:{}", node->name, port),
+              node->output(port).presumed());
 }
 
 SortedJson describe(const Graph& graph, const std::vector<Port>& ports) {

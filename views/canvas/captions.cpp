@@ -110,7 +110,8 @@ std::string opsCaption(const Group& group) {
 
 std::string edgeCaption(const TensorType& type, Layout layout) {
   if (type.presumption)
-    return edgeCaption(type.presumed(), layout == Layout::Unknown ? type.presumed().layout : layout);
+    return edgeCaption(type.presumed(),
+                       layout == Layout::Unknown ? type.presumed().layout : layout);
   if (type.shape.rank() <= 0) return "";
   std::string caption = toString(type.shape);
   if (layout != Layout::Unknown)

@@ -21,8 +21,8 @@ bool mentions(const Node& node, const QString& word) {
            qt(toString(*value)).remove(' ').contains(word.section('=', 1), Qt::CaseInsensitive);
   }
   const bool maybeShape = word.front().isDigit() || word.front() == '?';
-  return maybeShape &&
-         has(toString(node.output().presumed().shape), QString(word).replace('x', u'×').replace(',', u'×'));
+  return maybeShape && has(toString(node.output().presumed().shape),
+                           QString(word).replace('x', u'×').replace(',', u'×'));
 }
 
 enum class Nearness : std::uint8_t { Name, NameInOtherCase, Tensor, Ending, Start, Mention };

@@ -151,7 +151,8 @@ class GraphWriter {
     if (!record || name != record->label) fields.set("name", Bytes(name));
     if (!record && graph_.typeOf(tensor).dtype == DType::Unknown)
       fail("the type of {} is not known", name);
-    setType(fields, graph_.typeOf(declared).presumed(), label && record ? label->stored.shape : Shape());
+    setType(fields, graph_.typeOf(declared).presumed(),
+            label && record ? label->stored.shape : Shape());
     Bytes data = record ? record->data : Bytes();
     if (const Constant* value = graph_[tensor.node].constant())
       data = (value->storedElements() == value->shape.elements() ? *value

@@ -43,8 +43,7 @@ Match<Edit> matchTarget(const Context& context, const Node& node) {
   const Graph& graph = context.graph;
   if (!node.is(Kind::Reshape) || !hasDeclaredInputs(node) || constantBehind(graph, node.inputs[1]))
     return NotACandidate{};
-  const std::optional<Dims> target =
-      targetFor(context, graph.inputType(node, 0).shape, node);
+  const std::optional<Dims> target = targetFor(context, graph.inputType(node, 0).shape, node);
   if (!target)
     return decline("{} gives the shape {}, whose open sizes no constant can spell", node,
                    node.output().shape);
