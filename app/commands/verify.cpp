@@ -41,7 +41,8 @@ void printJson(const Verification& result) {
   const Coverage& coverage = result.coverage;
   json["coverage"] = {{"same_nodes", coverage.sameNodes},   {"regions", coverage.regions},
                       {"outputs_run", coverage.outputsRun}, {"why_not_run", coverage.whyNotRun},
-                      {"made_up_shapes", coverage.madeUp},  {"other_sizes", coverage.otherSizes}};
+                      {"made_up_shapes", coverage.madeUp},  {"other_sizes", coverage.otherSizes},
+                      {"timed_out", coverage.timedOut}};
   if (!coverage.engines.empty()) json["engines"] = coverage.engines;
   for (const TensorCheck& tensor : result.tensors)
     json["tensors"].push_back(

@@ -110,12 +110,13 @@ class Flattener {
 
   // Where tensors have names, those outlast the nodes that make them.
   void name(const Frame& frame, const Node& node, FlatValues& values) {
-    if (!node.labels) return sink_.name(frame.scope + node.name, values);
-    for (int port = 0; port < std::ssize(values); ++port) {
-      FlatValues one{values[port]};
-      sink_.name(frame.scope + frame.graph.nameOf({node.id, port}), one);
-      values[port] = one[0];
-    }
+    std::vector<FlatName> names;
+    names.reserve(values.size());
+    for (int port = 0; port < std::ssize(values); ++port)
+      names.emplace_back(
+          frame.scope + (node.labels ? frame.graph.nameOf({node.id, port}) : node.name),
+          node.labels ? 0 : port);
+    sink_.name(names, values);
   }
 
   std::optional<FlatValues> visit(Frame& frame, const Node& node) {

@@ -9,14 +9,17 @@ namespace grapnel {
 // The outputs of a node in a flat graph. One on a branch that is never taken is empty.
 using FlatValues = std::vector<std::optional<Port>>;
 
+// The name that `inline` would give a tensor and 0, or that of its node and the port.
+using FlatName = std::pair<std::string, int>;
+
 // Takes the nodes of a model as they are flattened, and may put others in their place.
 class FlatSink {
  public:
   virtual ~FlatSink() = default;
 
   virtual NodeId add(Node node) = 0;
-  // After each node of the model, under the name that `inline` would give it.
-  virtual void name(const std::string& name, FlatValues& values) = 0;
+  // After each node of the model, with a name for each output.
+  virtual void name(const std::vector<FlatName>& names, FlatValues& values) = 0;
   // What a loop carries from round to round. The node reads the first value.
   virtual Port carry(Node node) = 0;
   // What else decides a tensor: a loop's next value and its condition, or what fills a table.
@@ -29,13 +32,14 @@ class FlatRecord : public FlatSink {
   explicit FlatRecord(FlatGraph& flat) : flat_(flat) {}
 
   NodeId add(Node node) override { return flat_.add(std::move(node)); }
-  void name(const std::string& name, FlatValues& values) override {
-    names.try_emplace(name, values);
+  void name(const std::vector<FlatName>& given, FlatValues& values) override {
+    for (std::size_t port = 0; port < values.size(); ++port)
+      names.try_emplace(given[port], values[port]);
   }
   Port carry(Node node) override { return carried[node.name] = {flat_.add(node), 0}; }
   void tie(Port tensor, const std::vector<Port>& sources) override { ties[tensor.node] = sources; }
 
-  std::unordered_map<std::string, FlatValues> names;
+  std::map<FlatName, std::optional<Port>> names;
   std::unordered_map<std::string, Port> carried;
   std::map<NodeId, std::vector<Port>> ties;
 

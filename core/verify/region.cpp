@@ -63,6 +63,18 @@ Tensor disturbed(const Tensor& value, double share) {
       .cast(value.dtype());
 }
 
+Tensor changed(const Node& node, Port port, Tensor value, const Region::Changes& changes) {
+  if (changes.disturbance && changes.disturbance->tensor == port)
+    return disturbed(value, changes.disturbance->share);
+  if (!changes.batch || !node.constant() || !isIndex(node.output()) || value.rank() != 1 ||
+      value.size() < 2)
+    return value;
+  Dims sizes = node.output().values.value_or(Dims{0});
+  if (sizes[0] != changes.batch->first) return value;
+  sizes[0] = changes.batch->second;
+  return Constant::ofInts(sizes, value.dims(), value.dtype())->dense();
+}
+
 }  // namespace
 
 bool isComputable(const Node& node) {
@@ -98,12 +110,14 @@ Region::Region(const FlatGraph& flat, std::vector<Claim> claims, const Extent& e
   // The latest first, so that a node is reached from all its readers before it is looked at.
   std::map<NodeId, Reach, std::greater<>> open;
   std::array<int, (kExpected | kGot) + 1> counts{};
+  // Data never leads back to a constant that the other side waits at.
+  const auto weightOf = [&](NodeId id) { return flat.dependsOnlyOnConstants(id) ? 0 : 1; };
   const auto reach = [&](Port port, Reach how) {
     borders_.insert(port);
     Reach& known = open[port.node];
-    --counts.at(known.sides);
+    counts.at(known.sides) -= weightOf(port.node);
     known = {known.sides | how.sides, std::max(known.depth, how.depth)};
-    ++counts.at(known.sides);
+    counts.at(known.sides) += weightOf(port.node);
   };
   for (const Claim& claim : claims_) {
     reach(claim.expected, {kExpected, extent.depth});
@@ -115,7 +129,7 @@ Region::Region(const FlatGraph& flat, std::vector<Claim> claims, const Extent& e
   while (!open.empty()) {
     const auto [id, how] = *open.begin();
     open.erase(open.begin());
-    --counts.at(how.sides);
+    counts.at(how.sides) -= weightOf(id);
     const Node& node = graph_[id];
     const bool shared = how.sides == (kExpected | kGot);
     const bool mayMeet = counts.back() + counts.at(how.sides == kGot ? kExpected : kGot) > 0;
@@ -173,8 +187,7 @@ double Region::stepOf(DType result) const {
   return step;
 }
 
-std::map<Port, Tensor> Region::run(std::map<Port, Tensor> values,
-                                   const std::optional<Disturbance>& disturbance) const {
+std::map<Port, Tensor> Region::run(std::map<Port, Tensor> values, const Changes& changes) const {
   std::map<Port, int> readers;
   for (const NodeId id : inside_)
     for (const Port input : graph_[id].inputs) ++readers[input];
@@ -197,9 +210,7 @@ std::map<Port, Tensor> Region::run(std::map<Port, Tensor> values,
       }
       for (int port = 0; Tensor & value : computeAlone(node, inputs))
         if (const Port output{id, port++}; readers.contains(output))
-          values[output] = disturbance && disturbance->tensor == output
-                               ? disturbed(value, disturbance->share)
-                               : std::move(value);
+          values[output] = changed(node, output, std::move(value), changes);
     } catch (const Error& error) {
       const std::string why =
           fmt::format("node {} ({}): {}", node.name, node.op->name, error.what());

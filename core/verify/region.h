@@ -52,10 +52,14 @@ class Region {
     Port tensor;
     double share = 0;
   };
+  struct Changes {
+    std::optional<Disturbance> disturbance;
+    // A list of sizes that begins with the first of these begins with the second instead.
+    std::optional<std::pair<Dim, Dim>> batch;
+  };
   // Gives the value of each tensor that a claim names. Fails where an op does: with `ShapeMisfit`
   // if that only moves elements about, on the side that is tested, and the other side runs.
-  std::map<Port, Tensor> run(std::map<Port, Tensor> values,
-                             const std::optional<Disturbance>& disturbance = {}) const;
+  std::map<Port, Tensor> run(std::map<Port, Tensor> values, const Changes& changes) const;
 
  private:
   const FlatGraph& flat_;

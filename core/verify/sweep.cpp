@@ -6,11 +6,11 @@
 #include <cmath>
 #include <ranges>
 
+#include "core/analysis/units.h"
 #include "core/graph/tensor_name.h"
 #include "core/verify/counterparts.h"
 #include "core/verify/flatten.h"
 #include "core/verify/stand_in.h"
-#include "core/verify/time_limit.h"
 #include "core/verify/trial.h"
 #include "kernels/error.h"
 #include "kernels/transpose.h"
@@ -45,13 +45,14 @@ class Sweeper : public FlatSink {
     return id;
   }
 
-  void name(const std::string& name, FlatValues& values) override {
-    const auto namesake = expected_.names.find(counterpart(name));
-    if (namesake == expected_.names.end()) return;
+  void name(const std::vector<FlatName>& names, FlatValues& values) override {
     std::vector<Claim> claims;
     std::vector<std::size_t> ports;
-    for (std::size_t port = 0; port < std::min(values.size(), namesake->second.size()); ++port) {
-      const std::optional<Port> wanted = namesake->second[port];
+    for (std::size_t port = 0; port < values.size(); ++port) {
+      const auto namesake =
+          expected_.names.find({counterpart(names[port].first), names[port].second});
+      const std::optional<Port> wanted =
+          namesake == expected_.names.end() ? std::nullopt : namesake->second;
       const std::optional<Port> got = values[port];
       if (!wanted || !got) continue;
       const Claim claim{signedLike(flat_, *wanted, *got), *got};
@@ -72,7 +73,7 @@ class Sweeper : public FlatSink {
         for (Doubt* doubt : earlier)
           doubt->answered = doubt->answered || !doubt->mayBeReused || shows(*doubt, claims[i]);
       } else if (results[i].outcome == Agreement::Different) {
-        doubt(claims[i], results[i].error, name, ports[i], earlier);
+        doubt(claims[i], results[i].error, names[ports[i]], earlier);
       } else if (results[i].outcome == Agreement::Unchecked &&
                  ++uncheckedInARow_ > kMostUnchecked) {
         values[ports[i]] =
@@ -143,8 +144,9 @@ class Sweeper : public FlatSink {
     bool answered = false;
   };
 
-  void doubt(const Claim& claim, double error, const std::string& name, std::size_t port,
+  void doubt(const Claim& claim, double error, const FlatName& tensor,
              const std::vector<Doubt*>& earlier) {
+    const auto& [name, port] = tensor;
     const std::string own = port == 0 ? name : fmt::format("{}:{}", name, port);
     // A further output that nothing reads may hold anything.
     doubts_[claim.got] = {claim,
@@ -277,6 +279,11 @@ class Sweeper : public FlatSink {
 
   std::vector<ClaimResult> attempt(const std::vector<Claim>& claims, Region::Extent extent,
                                    bool inAnyLayout) {
+    result_.timedOut = options_.deadline && options_.deadline->hasPassed();
+    if (result_.timedOut)
+      return std::vector(claims.size(),
+                         ClaimResult{{.why = fmt::format("the time was up after {}",
+                                                         counted(result_.regions, "region"))}});
     const TrialOptions options = trialOptions(inAnyLayout);
     const Region region(flat_, claims, extent);
     RegionTrial trial = tryRegion(region, options);

@@ -7,6 +7,7 @@
 #include "core/progress.h"
 #include "core/verify/agreement.h"
 #include "core/verify/sized_graph.h"
+#include "core/verify/time_limit.h"
 
 namespace grapnel {
 
@@ -21,6 +22,7 @@ struct Sweep {
   int sameNodes = 0;
   // The places where they differ, and were seen to give the same numbers.
   int regions = 0;
+  bool timedOut = false;
   InputShapes madeUp;
   // The tensors that differ from their namesakes, which nothing made up for in time.
   std::set<std::string> faulted;
@@ -34,6 +36,8 @@ struct SweepOptions {
   // These names may have passed to other values. Such a tensor is let off if a later one agrees,
   // and would not if this one were wrong by as much as it differs.
   std::set<std::string> reused;
+  // Past it, no more regions run.
+  std::optional<Deadline> deadline;
 };
 
 // Goes through `got` from its inputs on. Each tensor is found in `expected` by its structure, or is

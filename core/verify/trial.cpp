@@ -18,8 +18,8 @@ struct Sizes {
   Dim extent = 12;
   Dim channels = 3;
   int rank = 4;
-  // Whether a large batch that is not open becomes `batch` too, to save time.
-  bool shrinks = false;
+  // A large batch that is not open, and becomes `batch` too, to save time.
+  std::optional<Dim> shrinks;
   // If set, it tells the sizes in their place.
   SizedGraph* sized = nullptr;
   // If set, it gives the very values.
@@ -36,7 +36,11 @@ constexpr Spread kSpreads[] = {{-1, 1}, {0.5, 1.5}, {-50, 50}};
 
 bool isLargeBatch(const TensorType& type) {
   constexpr Dim kLarge = 1 << 18;
-  return type.layout != Layout::Unknown && type.shape[0] > 2 && type.shape.elements() > kLarge;
+  constexpr Dim kWiderThanAWindow = 12;
+  // Without a layout, it might be a filter.
+  return type.shape.rank() > 2 &&
+         type.shape[0] > (type.layout == Layout::Unknown ? kWiderThanAWindow : 2) &&
+         type.shape.elements() > kLarge;
 }
 
 Dims dimsFor(const TensorType& type, const Sizes& sizes) {
@@ -46,7 +50,7 @@ Dims dimsFor(const TensorType& type, const Sizes& sizes) {
   for (int axis = 0; axis < std::ssize(dims); ++axis)
     if (!isKnown(dims[axis]))
       dims[axis] = axis == 0 ? sizes.batch : (axis == channels ? sizes.channels : sizes.extent);
-  if (sizes.shrinks && isLargeBatch(type)) dims[0] = sizes.batch;
+  if (dims.size() > 2 && dims[0] == sizes.shrinks) dims[0] = sizes.batch;
   return dims;
 }
 
@@ -62,7 +66,9 @@ std::vector<Sizes> sizesToTry(const Region& region, std::span<SizedGraph> sizing
                                [&](Port port) { return holds(region.graph().typeOf(port)); });
   };
   std::vector<Sizes> all;
-  if (any(isLargeBatch)) all.push_back({.shrinks = true});
+  for (const Port port : region.borders())
+    if (const TensorType& type = region.graph().typeOf(port); all.empty() && isLargeBatch(type))
+      all.push_back({.shrinks = type.shape[0]});
   if (hasOpenBorder(region) && !sizings.empty()) all.push_back({.sized = sizings.data()});
   all.emplace_back();
   if (!hasOpenBorder(region)) return all;
@@ -189,9 +195,11 @@ std::map<Port, Tensor> drawBorders(const Region& region, const Sizes& sizes, Spr
 RegionTrial tryWith(const Region& region, const Sizes& sizes, const TrialOptions& options,
                     bool mayBeEmpty = false) {
   RegionTrial trial{std::vector<ClaimResult>(region.claims().size())};
+  Region::Changes changes{options.disturbance};
+  if (sizes.shrinks) changes.batch = {*sizes.shrinks, sizes.batch};
   for (const Spread spread : kSpreads) {
     std::map<Port, Tensor> values =
-        region.run(drawBorders(region, sizes, spread, options.seed, trial), options.disturbance);
+        region.run(drawBorders(region, sizes, spread, options.seed, trial), changes);
     bool settled = true;
     for (std::size_t i = 0; i < trial.claims.size(); ++i) {
       ClaimResult& result = trial.claims[i];
@@ -249,7 +257,9 @@ RegionTrial tryRegion(const Region& region, const TrialOptions& options) {
   std::string failure;
   std::vector<Sizes> all = sizesToTry(region, options.sizings);
   all.push_back({.partialRun = options.partialRun});
+  const Deadline guessing(Seconds(1));
   for (const Sizes& sizes : all) {
+    if (!failure.empty() && guessing.hasPassed() && !sizes.partialRun) continue;
     try {
       RegionTrial trial = tryWith(region, sizes, options);
       // A size that one side has baked in shows as a difference of shapes.

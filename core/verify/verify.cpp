@@ -17,6 +17,9 @@
 namespace grapnel {
 namespace {
 
+// With the runs of the expected model before it, that stays under a minute.
+constexpr Seconds kLongestCheck{38};
+
 class Verifier {
  public:
   Verifier(const Model& expected, std::vector<std::string> outputs, const VerifyOptions& options,
@@ -30,9 +33,10 @@ class Verifier {
   // One that is `exported` is a result of passes, and has no file of its own.
   Verification check(const Model& model, bool exported) const {
     progress_.report("regions", 0);
+    const Deadline deadline(kLongestCheck);
     const Side other{model, options_.otherWitness.get(), exported};
     const std::vector<RunVerdict> runs = whole_.check(other);
-    const Sweep regions = sweepThrough(model, runs);
+    const Sweep regions = sweepThrough(model, runs, deadline);
     const bool anyRan = std::ranges::any_of(runs, &RunVerdict::ran);
     Verification result{.coverage = {regions.sameNodes, regions.regions}};
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
@@ -47,6 +51,7 @@ class Verifier {
       result.outputs.push_back(std::move(output));
     }
     result.coverage.madeUp = result.coverage.outputsRun > 0 ? madeUpInputs() : regions.madeUp;
+    result.coverage.timedOut = regions.timedOut;
     result.coverage.otherSizes = static_cast<int>(whole_.shapes().size()) - 1;
     if (options_.isWitnessed()) result.coverage.engines = enginesOf(other);
     if (options_.byTensor || (options_.isWitnessed() && result.outcome() == Agreement::Different))
@@ -63,8 +68,10 @@ class Verifier {
 
  private:
   // Optimizers and quantizers give old names to other values, so a name's fault gets a second look.
-  Sweep sweepThrough(const Model& model, const std::vector<RunVerdict>& runs) const {
+  Sweep sweepThrough(const Model& model, const std::vector<RunVerdict>& runs,
+                     const Deadline& deadline) const {
     SweepOptions options{options_.seed, options_.tolerance, whole_.shapes()};
+    if (options_.hasTimeLimits() && !options_.runsEveryRegion) options.deadline = deadline;
     Sweep first = sweep(expected_, model, outputs_, options, progress_);
     const auto differs = [](const Verdict& verdict) {
       return verdict.outcome == Agreement::Different;
@@ -158,6 +165,7 @@ Verification compare(const Model& expected, const Model& got, bool exported,
 std::string Coverage::describe() const {
   std::string text = fmt::format("{} matched by structure, and {} on seeded values.",
                                  counted(sameNodes, "node"), counted(regions, "changed region"));
+  if (timedOut) text += " The time was up before the other regions.";
   const std::string where = engines.empty() ? "" : " in " + engines;
   if (outputsRun > 0)
     text += fmt::format(" A whole run{} covers {}{}", where, counted(outputsRun, "output"),

@@ -16,8 +16,12 @@ struct VerifyOptions {
   std::shared_ptr<Witness> otherWitness;
   // Fills `Verification::tensors`, also where nothing differs.
   bool byTensor = false;
+  // However long that takes, as before a file is written.
+  bool runsEveryRegion = false;
 
   bool isWitnessed() const { return witness || otherWitness; }
+  // Whoever names an engine or gives inputs wants that very run.
+  bool hasTimeLimits() const { return !isWitnessed() && feeds.empty(); }
 };
 
 struct OutputCheck : Verdict {
@@ -33,6 +37,7 @@ struct Coverage {
   int sameNodes = 0;
   // The places where they differ, and gave the same numbers on seeded values.
   int regions = 0;
+  bool timedOut = false;
   // The outputs that a whole run of both says something about, and why it does not of the next.
   int outputsRun = 0;
   std::string whyNotRun;

@@ -80,8 +80,7 @@ std::optional<Answers> WholeRun::answersOf(const Side& side, const NamedFeeds& f
   const auto run = [&](const Progress& progress) {
     return side.run(feeds, outputs, options_.seed, progress);
   };
-  // Whoever names an engine or gives inputs wants that very run.
-  if (options_.isWitnessed() || !options_.feeds.empty()) return run(progress_);
+  if (!options_.hasTimeLimits()) return run(progress_);
   return within(limit, progress_, run);
 }
 

@@ -29,12 +29,13 @@ void checkIsWhole(const History& history, const Graph& graph) {
 // What cannot be followed in one leap may be in two: up to the conversion, and through it.
 Verification verdictOn(const History& history, const Model& model,
                        const std::vector<std::string>& outputs) {
-  Verification whole = verify(history.edited(), model, outputs, {});
+  const VerifyOptions options{.runsEveryRegion = true};
+  Verification whole = verify(history.edited(), model, outputs, options);
   if (whole.outcome() != Agreement::Unchecked) return whole;
   const auto begins = std::ranges::find(history.steps(), model.dialect, &Step::dialect);
   const Model simplified = history.at(static_cast<int>(begins - history.steps().begin()));
-  Verification first = verify(history.edited(), simplified, outputs, {});
-  return first.outcome() == Agreement::Same ? verify(simplified, model, outputs, {}) : first;
+  Verification first = verify(history.edited(), simplified, outputs, options);
+  return first.outcome() == Agreement::Same ? verify(simplified, model, outputs, options) : first;
 }
 
 }  // namespace
