@@ -27,7 +27,7 @@ class PartialRun {
   SizedGraph& sized_;
   std::map<NodeId, std::vector<Tensor>> values_;
   Seconds timeLeft_{8};
-  double bytesLeft_ = 2e9;
+  double bytesLeft_ = 1e9;
 };
 
 }  // namespace grapnel

@@ -106,7 +106,7 @@ bool isIndex(const TensorType& type) {
 }
 
 Region::Region(const FlatGraph& flat, std::vector<Claim> claims, const Extent& extent)
-    : flat_(flat), graph_(flat.graph()), claims_(std::move(claims)) {
+    : flat_(flat), graph_(flat.graph()), claims_(std::move(claims)), standsIn_(extent.standsIn) {
   // The latest first, so that a node is reached from all its readers before it is looked at.
   std::map<NodeId, Reach, std::greater<>> open;
   std::array<int, (kExpected | kGot) + 1> counts{};
@@ -146,6 +146,7 @@ Region::Region(const FlatGraph& flat, std::vector<Claim> claims, const Extent& e
     const int depthLeft = how.depth - static_cast<int>(shared && !isCheap);
     for (const Port input : node.inputs) reach(input, {how.sides, depthLeft});
   }
+  if (standsIn_ && gap_.empty()) gap_ = "its ops do not run on made-up values";
   std::erase_if(borders_, [&](Port port) { return inside_.contains(port.node); });
 }
 
@@ -208,7 +209,9 @@ std::map<Port, Tensor> Region::run(std::map<Port, Tensor> values, const Changes&
         inputs.push_back(values[input]);
         if (--readers[input] == 0) values.erase(input);
       }
-      for (int port = 0; Tensor & value : computeAlone(node, inputs))
+      for (int port = 0; Tensor & value : standsIn_ && isSizedByData(node, inputs)
+                                              ? standIn(node, inputs)
+                                              : computeAlone(node, inputs))
         if (const Port output{id, port++}; readers.contains(output))
           values[output] = changed(node, output, std::move(value), changes);
     } catch (const Error& error) {

@@ -27,7 +27,8 @@ class Region {
     int depth = 0;
     // A constant that both sides give a layer as its data is a border too.
     bool opensData = false;
-    // An op on one side that cannot be computed has a stand-in, and is no border.
+    // An op that cannot be computed has a stand-in, and is no border. So has one whose size only
+    // its data tells, which then fits the sizes that were made up for the borders.
     bool standsIn = false;
   };
 
@@ -65,6 +66,7 @@ class Region {
   const FlatGraph& flat_;
   const Graph& graph_;
   std::vector<Claim> claims_;
+  bool standsIn_;
   std::set<NodeId> inside_;
   std::set<NodeId> onlyGot_;
   std::set<Port> borders_;

@@ -42,11 +42,22 @@ Tensor mixed(const Tensors& inputs, std::uint32_t seed) {
   return mix;
 }
 
+std::vector<TensorType> typesFor(const Node& node, const Tensors& inputs) {
+  std::any memo;
+  Variables none;
+  return Invocation{node, inputs, memo, none}.infer();
+}
+
 }  // namespace
 
 bool hasStandIn(const Node& node) {
   return isPure(node) && node.op->inferShapes && !node.inputs.empty() && hasDeclaredInputs(node) &&
          std::ranges::all_of(node.outputs.all(), isNumeric, &TensorType::dtype);
+}
+
+bool isSizedByData(const Node& node, const Tensors& inputs) {
+  return hasStandIn(node) && node.inputCount() == 1 && !node.outputs.empty() &&
+         !typesFor(node, inputs).at(0).presumed().shape.isComplete();
 }
 
 Tensors standIn(const Node& node, const Tensors& inputs) {
@@ -62,10 +73,8 @@ Tensors standIn(const Node& node, const Tensors& inputs) {
     if (isNumeric(input.dtype()))
       boost::hash_combine(hash, std::hash<std::string_view>()({input.data<char>(), input.bytes()}));
   }
-  std::any memo;
-  Variables none;
   Tensors results;
-  for (const TensorType& type : Invocation{node, inputs, memo, none}.infer()) {
+  for (const TensorType& type : typesFor(node, inputs)) {
     const Shape shape = withSizesMadeUp(type.presumed().shape);
     if (!shape.hasRank()) fail("the rank of its result is not known");
     const DType dtype = node.output(static_cast<int>(results.size())).dtype;

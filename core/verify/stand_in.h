@@ -7,6 +7,8 @@
 namespace grapnel {
 
 bool hasStandIn(const Node& node);
+// Whether it has a stand-in, and only the values of these inputs tell the size of its result.
+bool isSizedByData(const Node& node, const Tensors& inputs);
 // Fails where the rank of a result is not known.
 Tensors standIn(const Node& node, const Tensors& inputs);
 

@@ -285,13 +285,14 @@ class Sweeper : public FlatSink {
                          ClaimResult{{.why = fmt::format("the time was up after {}",
                                                          counted(result_.regions, "region"))}});
     const TrialOptions options = trialOptions(inAnyLayout);
-    const Region region(flat_, claims, extent);
-    RegionTrial trial = tryRegion(region, options);
+    RegionTrial trial = tryRegion(Region(flat_, claims, extent), options);
     // On zeros, any two layers agree.
     extent.opensData = trial.claims[0].outcome == Agreement::Same && trial.claims[0].flat;
-    extent.standsIn = trial.claims[0].outcome == Agreement::Unchecked && !region.gap().empty();
+    extent.standsIn = trial.claims[0].outcome == Agreement::Unchecked;
     if (extent.opensData || extent.standsIn)
-      trial = tryRegion(Region(flat_, claims, extent), options);
+      if (RegionTrial again = tryRegion(Region(flat_, claims, extent), options);
+          extent.opensData || again.claims[0].outcome == Agreement::Same)
+        trial = std::move(again);
     if (trial.claims[0].outcome != Agreement::Same) return trial.claims;
     ++result_.regions;
     if (result_.madeUp.empty()) result_.madeUp = std::move(trial.madeUp);

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "core/analysis/summary.h"
 #include "core/verify/time_limit.h"
 #include "tests/support/errors.h"
 #include "tests/support/onnx_net.h"
@@ -107,6 +108,21 @@ TEST(VerifyStandIns, ServeForOpsWithoutAKernel) {
   twins.add("y", "Mul", {"a", "b"});
   const History history = runPipeline(twins.finish(), {});
   EXPECT_EQ(opsOf(history.result()), "Mul TopK");
+  EXPECT_EQ(verify(history, history.size(), {"y"}, {}).outcome(), Agreement::Same);
+}
+
+TEST(VerifySizes, FollowsACountThatOnlyTheDataTells) {
+  OnnxNet net(18);
+  net.add("mask", "Greater", {net.input("x", {"N"}), net.weights({}, 0, 0)});
+  const auto places = [&](const std::string& name, const std::string& mask) {
+    return net.transpose(name, net.add(name + "/all", "NonZero", {mask}), {1, 0});
+  };
+  net.add("taken", "GatherND", {"x", places("first", "mask")});
+  places("second", net.add("same", "Expand", {"mask", net.add("sizes", "Shape", {"x"})}));
+  net.add("y", "Asinh",
+          {net.add("put", "ScatterND", {"x", "second", net.add("sine", "Sinh", {"taken"})})});
+  const History history = runPipeline(net.finish(), {});
+  EXPECT_EQ(summarize(history.result().graph()).nodesByOp.at("NonZero"), 1);
   EXPECT_EQ(verify(history, history.size(), {"y"}, {}).outcome(), Agreement::Same);
 }
 
