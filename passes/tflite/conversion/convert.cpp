@@ -3,6 +3,7 @@
 #include "core/analysis/units.h"
 #include "core/analysis/weights.h"
 #include "core/graph/words.h"
+#include "core/onnx/ops/departures.h"
 #include "core/ops/ports.h"
 #include "core/runtime/executor.h"
 #include "core/tflite/dialect.h"
@@ -97,6 +98,8 @@ Port follow(Lowering& to) {
     if (!isUsualType(dtype)) fail("the conversion does not take {} values", toString(dtype));
   if (const std::string conflict = node.reader().shapeConflict(to.graph, node); !conflict.empty())
     fail("its shapes contradict each other");
+  if (const std::string departure = onnx::departureAt(to.graph, node); !departure.empty())
+    fail("{}", departure);
   const std::optional<Tensor> settled = resultWithoutData(to);
   const Port result = settled ? to.constant(*settled) : row->recipe(to);
   for (const Use& use : to.graph.uses(node.id))
