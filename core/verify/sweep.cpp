@@ -273,8 +273,9 @@ class Sweeper : public FlatSink {
 
   TrialOptions trialOptions(bool inAnyLayout) {
     const std::size_t count = forUnusualSizes_.hasPassed() ? 1 : sizings_.size();
-    return {options_.seed, options_.tolerance, inAnyLayout, std::span(sizings_).first(count),
-            &partialRun_};
+    return {options_.seed, options_.tolerance,
+            inAnyLayout,   std::span(sizings_).first(count),
+            &partialRun_,  &draws_};
   }
 
   std::vector<ClaimResult> attempt(const std::vector<Claim>& claims, Region::Extent extent,
@@ -385,6 +386,7 @@ class Sweeper : public FlatSink {
   const SweepOptions& options_;
   std::vector<SizedGraph> sizings_;
   PartialRun partialRun_;
+  Draws draws_;
   int uncheckedInARow_ = 0;
   Deadline forUnusualSizes_{Seconds(10)};
   // The nodes before this one are the expected model's.

@@ -170,14 +170,27 @@ double toleranceOn(const Region& region, const Tensor& expected) {
   return usual + kSlack * step / largest;
 }
 
+// Many slices of one large tensor are as many regions.
+Tensor drawOrRecall(const Graph& graph, Port port, const Dims& dims, Spread spread,
+                    const TrialOptions& options) {
+  constexpr std::size_t kMostKept = 8;
+  constexpr std::size_t kMostUsualReaders = 64;
+  if (!options.draws || graph.uses(port.node).size() <= kMostUsualReaders)
+    return drawBorder(graph, port, dims, spread, options.seed);
+  const std::tuple key{port, dims, spread.low};
+  if (const auto kept = options.draws->find(key); kept != options.draws->end()) return kept->second;
+  if (options.draws->size() == kMostKept) options.draws->clear();
+  return (*options.draws)[key] = drawBorder(graph, port, dims, spread, options.seed);
+}
+
 std::map<Port, Tensor> drawBorders(const Region& region, const Sizes& sizes, Spread spread,
-                                   std::uint32_t seed, RegionTrial& trial) {
+                                   const TrialOptions& options, RegionTrial& trial) {
   const Graph& graph = region.graph();
   std::map<Port, Tensor> values;
   for (const Port port : region.borders()) {
     if (sizes.partialRun) {
       values[port] = sizes.partialRun->valueOf(port, [&](Port source, const TensorType& type) {
-        return drawBorder(graph, source, dimsFor(type, sizes), spread, seed);
+        return drawBorder(graph, source, dimsFor(type, sizes), spread, options.seed);
       });
       continue;
     }
@@ -186,7 +199,7 @@ std::map<Port, Tensor> drawBorders(const Region& region, const Sizes& sizes, Spr
     if (!graph.typeOf(port).shape.isComplete()) trial.madeUp[graph.nameOf(port)] = dims;
     values[port] = type.values && allKnown(*type.values)
                        ? Constant::ofInts(*type.values, type.shape, type.dtype)->dense()
-                       : drawBorder(graph, port, dims, spread, seed);
+                       : drawOrRecall(graph, port, dims, spread, options);
   }
   return values;
 }
@@ -199,7 +212,7 @@ RegionTrial tryWith(const Region& region, const Sizes& sizes, const TrialOptions
   if (sizes.shrinks) changes.batch = {*sizes.shrinks, sizes.batch};
   for (const Spread spread : kSpreads) {
     std::map<Port, Tensor> values =
-        region.run(drawBorders(region, sizes, spread, options.seed, trial), changes);
+        region.run(drawBorders(region, sizes, spread, options, trial), changes);
     bool settled = true;
     for (std::size_t i = 0; i < trial.claims.size(); ++i) {
       ClaimResult& result = trial.claims[i];

@@ -8,6 +8,9 @@
 
 namespace grapnel {
 
+// The values that were last made up for tensors with many readers, by their sizes and lowest value.
+using Draws = std::map<std::tuple<Port, Dims, double>, Tensor>;
+
 struct TrialOptions {
   std::uint32_t seed = 0;
   std::optional<double> tolerance;
@@ -17,6 +20,7 @@ struct TrialOptions {
   std::span<SizedGraph> sizings;
   // The last resort for the values at the borders.
   PartialRun* partialRun = nullptr;
+  Draws* draws = nullptr;
   std::optional<Region::Disturbance> disturbance;
 };
 
