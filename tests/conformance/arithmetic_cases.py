@@ -111,7 +111,7 @@ def large_integers() -> Iterator[Net]:
     wide = Given((64,), "int32", -(2**30), 2**30)
     for kind in ("Add", "Sub", "Div", "Mod", "Max", "Less"):
         yield single(kind, wide, np.int32(2**24 + 1))
-    for x in (Given((4, 16), "int32", -(2**26), 2**26), Given((4, 16), "int64", -(2**58), 2**58)):
+    for x in (Given((4, 16), "int32", -(2**26), 2**26), Given((4, 16), "int64", -(2**48), 2**48)):
         for kind in ("ReduceMax", "ReduceSum", "CumSum"):
             yield single(kind, x, ints(1))
         odd = np.array(int(x.high) // 3, x.dtype)

@@ -108,7 +108,7 @@ def layer(net: Net, kind: str, x: str, scales: Array, filters: Array | None = No
     return net.op("Conv", x, w, bias, group=4 if kind == "depthwise" else 1)
 
 
-INPUTS = {"Conv": (2, 4, 3, 3), "line": (1, 4, 5), "depthwise": ("N", 4, 3, 3), "Gemm": ("N", 4)}
+INPUTS = {"Conv": (2, 4, 3, 3), "line": (1, 4, 6), "depthwise": ("N", 4, 3, 3), "Gemm": ("N", 4)}
 
 
 def integer_layers() -> Iterator[Net]:
