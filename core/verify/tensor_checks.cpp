@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "core/analysis/frames.h"
 #include "core/analysis/liveness.h"
@@ -69,6 +70,35 @@ std::optional<Verdict> judgeInAnyLayout(const Tensor& got, const Tensor& expecte
   return best;
 }
 
+// A quantizer drops a Relu, and gives its name to the tensor before it. Another op makes that, and
+// the next tensors agree all the same.
+void excuseReusedNames(const Graph& graph, const Graph& other, std::vector<TensorCheck>& checks) {
+  const NameIndex others(other);
+  std::multimap<NodeId, TensorCheck*> byNode;
+  for (TensorCheck& check : checks) byNode.emplace(check.port.node, &check);
+  NodeSet leadsToADifference;
+  for (const std::vector<const Node*> order = topologicalOrder(graph);
+       const Node* node : order | std::views::reverse) {
+    const Uses& uses = graph.uses(node->id);
+    const auto isAtFault = [&](const Use& use) {
+      return leadsToADifference.contains(use.consumer) || graph[use.consumer].is(Kind::Result);
+    };
+    const bool showsLater = uses.empty() || std::ranges::any_of(uses, isAtFault);
+    bool differs = showsLater && !byNode.contains(node->id);
+    for (auto [entry, end] = byNode.equal_range(node->id); entry != end; ++entry) {
+      TensorCheck& check = *entry->second;
+      const Op& maker = *other[others.get(check.name).node].op;
+      if (check.outcome == Agreement::Different && !showsLater &&
+          maker.category != node->op->category)
+        check = {{.why = fmt::format("there a {} gives this name to another value", maker.name)},
+                 check.port,
+                 check.name};
+      differs = differs || check.outcome == Agreement::Different;
+    }
+    if (differs) leadsToADifference.insert(node->id);
+  }
+}
+
 }  // namespace
 
 std::vector<TensorCheck> checkTensors(const Side& expected, const Side& got,
@@ -96,6 +126,7 @@ std::vector<TensorCheck> checkTensors(const Side& expected, const Side& got,
         checks.push_back({std::move(*verdict), *port, name});
     ++port;
   }
+  excuseReusedNames(graph, got.model.graph(), checks);
   return checks;
 }
 

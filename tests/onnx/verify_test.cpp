@@ -89,6 +89,21 @@ TEST(VerifyNames, AReusedOneIsNoFault) {
   EXPECT_EQ(scaledAcrossARelu(0.5, 1e-7).outcome(), Agreement::Different);
 }
 
+TEST(VerifyNames, ARelusThatAQuantizerPassedOnIsNotListedAsAFault) {
+  const auto quantized = [](bool dropsRelu) {
+    OnnxNet net;
+    const std::string step = net.constant(Tensor::filled(DType::Float32, {}, 0.01));
+    net.add(dropsRelu ? "relu" : "sum", "Add", {net.input("x", {"8", "8"}), "x"});
+    if (!dropsRelu) net.add("relu", "Relu", {"sum"});
+    net.add("y", "DequantizeLinear", {net.add("q", "QuantizeLinear", {"relu", step}), step});
+    return net.finish();
+  };
+  const Verification result = verify(quantized(false), quantized(true), {"y"}, {.byTensor = true});
+  EXPECT_EQ(result.outcome(), Agreement::Same);
+  EXPECT_EQ(result.tensors.at(0).name, "relu");
+  EXPECT_EQ(result.tensors[0].outcome, Agreement::Unchecked);
+}
+
 TEST(VerifyStandIns, ServeForOpsWithoutAKernel) {
   const auto moved = [](const char* op) {
     return betweenNets([&](OnnxNet& net, bool other) {
