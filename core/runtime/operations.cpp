@@ -246,11 +246,13 @@ Tensors joinAlongAxis(const Invocation& call) {
 Tensors tile(const Invocation& call) {
   const Dims result = call.outputDims();
   const Dims counts = call.integers(1);
+  if (std::ssize(counts) != call.inputs[0].rank())
+    fail("its {} counts do not fit the shape {}", counts.size(), toString(call.inputs[0].dims()));
   Dims once;
   Dims repeated;
   for (int axis = 0; axis < call.inputs[0].rank(); ++axis) {
     once.insert(once.end(), {1, call.inputs[0].dims()[axis]});
-    repeated.insert(repeated.end(), {counts.at(axis), once.back()});
+    repeated.insert(repeated.end(), {counts[axis], once.back()});
   }
   return {View(call.inputs[0].reshaped(once)).broadcastTo(repeated).copy().reshaped(result)};
 }

@@ -49,6 +49,14 @@ TEST(OnnxAnswers, AnOpWithNoKernelIsRefusedByName) {
               HasSubstr("no kernel for Det"));
 }
 
+TEST(OnnxAnswers, TooFewRepeatsAreAnError) {
+  OnnxNet net;
+  net.add("y", "Tile", {net.weights({2, 2}), net.integers({3})});
+  const Model model = net.finish();
+  EXPECT_THAT(errorFrom([&] { Program(model, {}, modelOutputs(model)).run(); }),
+              HasSubstr("do not fit the shape 2×2"));
+}
+
 std::string shapeOfOutput(const OnnxNet& net) {
   const Model model = net.finish();
   return toString(model.graph().typeOf(modelOutputs(model)[0]).presumed().shape);
