@@ -7,6 +7,9 @@
 namespace grapnel {
 
 const Tensor& PartialRun::valueOf(Port tensor, const Draw& draw) {
+  if (const Node& maker = flat_[tensor.node];
+      !isComputable(maker) && !isNumeric(flat_.typeOf(tensor).dtype))
+    fail("what {} gives cannot be made up", maker.name);
   std::set<NodeId> needed;
   for (std::vector open{tensor.node}; !open.empty();) {
     const Node& node = flat_[open.back()];

@@ -135,19 +135,34 @@ Region::Region(const FlatGraph& flat, std::vector<Claim> claims, const Extent& e
     const bool mayMeet = counts.back() + counts.at(how.sides == kGot ? kExpected : kGot) > 0;
     if (!isComputable(node) && (shared || !node.is(Kind::Uniform))) {
       if (!shared && !isOnlyMeasured(graph_, node, inside_)) gap_ = gapAt(node);
-      if (!extent.standsIn || !hasStandIn(node)) continue;
+      if (!extent.standsIn || !hasStandIn(node)) {
+        if (!shared) oneSided_.insert(id);
+        continue;
+      }
     }
     if (extent.opensData && shared && isDataOfLayer(graph_, id, inside_)) continue;
     // A twin on one side alone gets the same stand-in.
     const bool isCheap = costsNoDepth(flat, node) || (shared && !isComputable(node));
     if (!isCheap && (shared ? how.depth == 0 : !mayMeet && --lonelyNodesLeft < 0)) continue;
     inside_.insert(id);
-    if (how.sides == kGot) onlyGot_.insert(id);
+    sides_[id] = how.sides;
     const int depthLeft = how.depth - static_cast<int>(shared && !isCheap);
     for (const Port input : node.inputs) reach(input, {how.sides, depthLeft});
   }
   if (standsIn_ && gap_.empty()) gap_ = "its ops do not run on made-up values";
   std::erase_if(borders_, [&](Port port) { return inside_.contains(port.node); });
+}
+
+bool Region::hasOneSidedBorder() const {
+  return std::ranges::any_of(oneSided_, [&](NodeId id) { return !graph_[id].is(Kind::Input); });
+}
+
+bool Region::mayAgreeByChance() const {
+  return std::ranges::any_of(borders_, [&](Port port) {
+    const TensorType& type = graph_.typeOf(port);
+    return oneSided_.contains(port.node) && !isFloating(type.dtype) && type.shape.isComplete() &&
+           type.shape.elements() <= kMaxTrackedValues;
+  });
 }
 
 std::set<Dim> Region::sizesOfWeights() const {
@@ -196,7 +211,8 @@ std::map<Port, Tensor> Region::run(std::map<Port, Tensor> values, const Changes&
     for (const Port port : {claim.expected, claim.got}) ++readers[port];
 
   std::vector<NodeId> order(inside_.begin(), inside_.end());
-  std::ranges::stable_partition(order, [&](NodeId id) { return !onlyGot_.contains(id); });
+  std::ranges::stable_partition(order, [&](NodeId id) { return sides_.at(id) != kGot; });
+  std::map<std::size_t, int> sidesOfStandIns;
   for (const NodeId id : order) {
     const Node& node = graph_[id];
     try {
@@ -209,6 +225,8 @@ std::map<Port, Tensor> Region::run(std::map<Port, Tensor> values, const Changes&
         inputs.push_back(values[input]);
         if (--readers[input] == 0) values.erase(input);
       }
+      if (!isComputable(node) && hasStandIn(node))
+        sidesOfStandIns[keyOfStandIn(node, inputs)] |= sides_.at(id);
       for (int port = 0; Tensor & value : standsIn_ && isSizedByData(node, inputs)
                                               ? standIn(node, inputs)
                                               : computeAlone(node, inputs))
@@ -217,10 +235,13 @@ std::map<Port, Tensor> Region::run(std::map<Port, Tensor> values, const Changes&
     } catch (const Error& error) {
       const std::string why =
           fmt::format("node {} ({}): {}", node.name, node.op->name, error.what());
-      if (onlyGot_.contains(id) && node.op->category == Category::Reshaping) throw ShapeMisfit(why);
+      if (sides_.at(id) == kGot && node.op->category == Category::Reshaping) throw ShapeMisfit(why);
       fail("{}", why);
     }
   }
+  // A few made-up truths or indices could agree by chance.
+  for (const auto& [key, sides] : sidesOfStandIns)
+    if (sides != (kExpected | kGot)) fail("{}", gap_);
   return values;
 }
 

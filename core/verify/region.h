@@ -47,6 +47,11 @@ class Region {
   double stepOf(DType result) const;
   // Why a difference would prove nothing; empty if it would.
   const std::string& gap() const { return gap_; }
+  // Whether one side alone reads an op that cannot be computed, and has no stand-in here.
+  bool hasOneSidedBorder() const;
+  // Whether such a border, or an input, is so few integers that made-up ones may match the other
+  // side.
+  bool mayAgreeByChance() const;
 
   // Changes a tensor on its way, by up to this share of its largest value.
   struct Disturbance {
@@ -68,7 +73,9 @@ class Region {
   std::vector<Claim> claims_;
   bool standsIn_;
   std::set<NodeId> inside_;
-  std::set<NodeId> onlyGot_;
+  // For each of those, the sides that read it.
+  std::map<NodeId, int> sides_;
+  std::set<NodeId> oneSided_;
   std::set<Port> borders_;
   std::string gap_;
 };

@@ -15,17 +15,22 @@ namespace grapnel {
 namespace {
 
 std::size_t hashOfOperation(const Node& node) {
-  std::size_t hash = std::hash<std::string>()(node.op->name);
-  for (const AttributeDeclaration& declared : node.op->signature.attributes)
-    if (const AttributeValue* value = node.findAttribute(declared.name))
-      boost::hash_combine(hash, toString(*value));
+  std::size_t hash = boost::hash_value(std::pair(node.op->name, node.op->version));
+  for (const AttributeDeclaration& declared : node.op->signature.attributes) {
+    const AttributeValue* value = node.findAttribute(declared.name);
+    boost::hash_combine(hash, value ? toString(*value) : "");
+    // These are not spelled out in full.
+    if (const auto* constant = std::get_if<ConstantPtr>(value))
+      boost::hash_combine(hash, constant->get());
+    if (value && std::holds_alternative<std::monostate>(*value)) boost::hash_combine(hash, node.id);
+  }
   return hash;
 }
 
 bool isElementwise(const Node& node) {
   const LayoutFacts& facts = node.op->layout;
   const auto namesAnAxis = [](const auto& parameter) { return parameter.name == "axis"; };
-  return facts.role == LayoutRole::Agnostic &&
+  return node.outputs.size() == 1 && facts.role == LayoutRole::Agnostic &&
          (facts.form == LayoutForm::Plain || facts.form == LayoutForm::Broadcast) &&
          (node.op->category == Category::Arithmetic || node.op->category == Category::Activation) &&
          std::ranges::none_of(node.op->signature.attributes, namesAnAxis) &&
@@ -60,18 +65,24 @@ bool isSizedByData(const Node& node, const Tensors& inputs) {
          !typesFor(node, inputs).at(0).presumed().shape.isComplete();
 }
 
-Tensors standIn(const Node& node, const Tensors& inputs) {
+std::size_t keyOfStandIn(const Node& node, const Tensors& inputs) {
   std::size_t hash = hashOfOperation(node);
-  if (isElementwise(node) && node.outputs.size() == 1) {
-    const Tensor mix = mixed(inputs, static_cast<std::uint32_t>(hash));
-    const DType dtype = node.output().dtype;
-    if (isFloating(dtype)) return {mix.cast(dtype)};
-    return {cpu::apply("Greater", mix, Tensor::filled(DType::Float64, {}, 0)).cast(dtype)};
-  }
+  if (isElementwise(node)) return hash;
   for (const Tensor& input : inputs) {
     boost::hash_combine(hash, input.dims());
     if (isNumeric(input.dtype()))
       boost::hash_combine(hash, std::hash<std::string_view>()({input.data<char>(), input.bytes()}));
+  }
+  return hash;
+}
+
+Tensors standIn(const Node& node, const Tensors& inputs) {
+  std::size_t hash = keyOfStandIn(node, inputs);
+  if (isElementwise(node)) {
+    const Tensor mix = mixed(inputs, static_cast<std::uint32_t>(hash));
+    const DType dtype = node.output().dtype;
+    if (isFloating(dtype)) return {mix.cast(dtype)};
+    return {cpu::apply("Greater", mix, Tensor::filled(DType::Float64, {}, 0)).cast(dtype)};
   }
   Tensors results;
   for (const TensorType& type : typesFor(node, inputs)) {

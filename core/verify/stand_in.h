@@ -9,6 +9,8 @@ namespace grapnel {
 bool hasStandIn(const Node& node);
 // Whether it has a stand-in, and only the values of these inputs tell the size of its result.
 bool isSizedByData(const Node& node, const Tensors& inputs);
+// The same for two nodes that are one function of their inputs, or that give the same here.
+std::size_t keyOfStandIn(const Node& node, const Tensors& inputs);
 // Fails where the rank of a result is not known.
 Tensors standIn(const Node& node, const Tensors& inputs);
 

@@ -269,7 +269,7 @@ void tryUnusualSizes(const Region& region, const TrialOptions& options, RegionTr
 RegionTrial tryRegion(const Region& region, const TrialOptions& options) {
   std::string failure;
   std::vector<Sizes> all = sizesToTry(region, options.sizings);
-  all.push_back({.partialRun = options.partialRun});
+  if (!region.hasOneSidedBorder()) all.push_back({.partialRun = options.partialRun});
   const Deadline guessing(Seconds(1));
   for (const Sizes& sizes : all) {
     if (!failure.empty() && guessing.hasPassed() && !sizes.partialRun) continue;
@@ -277,10 +277,14 @@ RegionTrial tryRegion(const Region& region, const TrialOptions& options) {
       RegionTrial trial = tryWith(region, sizes, options);
       // A size that one side has baked in shows as a difference of shapes.
       if (sizes.shrinks && std::isinf(trial.claims[0].error)) continue;
+      // A run has only one set of values, which may hide anything.
+      if (sizes.partialRun && trial.claims[0].outcome == Agreement::Same && trial.claims[0].flat)
+        continue;
       if (trial.claims[0].outcome == Agreement::Same && hasOpenBorder(region))
         tryUnusualSizes(region, options, trial);
       for (ClaimResult& claim : trial.claims)
-        if (claim.outcome == Agreement::Different && !region.gap().empty())
+        if ((claim.outcome == Agreement::Different && !region.gap().empty()) ||
+            region.mayAgreeByChance())
           claim = {{.why = region.gap()}};
       return trial;
     } catch (const Error& error) {

@@ -64,9 +64,9 @@ TEST_F(Shapes, EvaluateAReshapeThatIsComputedFromAShape) {
 TEST_F(Shapes, GoOnPastAnUnknownOp) {
   net.add("blind", "Frobnicate", {"x"});
   EXPECT_EQ(shapeOf(net.conv("a", "blind")), "?×?×?×4");
-  EXPECT_EQ(after("Relu", {net.add("hinted", "Frobnicate", {"x"},
-                                   {{"_output_shapes", std::vector{Shape{3, 7}}}})}),
-            "3×7");
+  net.add("hinted", "Frobnicate", {"x"}, {{"_output_shapes", std::vector{Shape{3, 7}}}});
+  EXPECT_EQ(shapeOf(net.add("relu", "Relu", {"hinted"})), "?");
+  EXPECT_EQ(toString(net.typeOf("relu").presumed().shape), "3×7");
 }
 
 TEST_F(Shapes, FollowAFixedInput) {

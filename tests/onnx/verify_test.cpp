@@ -126,6 +126,17 @@ TEST(VerifyStandIns, ServeForOpsWithoutAKernel) {
   EXPECT_EQ(verify(history, history.size(), {"y"}, {}).outcome(), Agreement::Same);
 }
 
+TEST(VerifyStandIns, NeverAgreeByChance) {
+  for (Dim size = 2; size < 18; ++size) {
+    const Verification result = betweenNets([&](OnnxNet& net, bool other) {
+      net.add("best place", "TopK", {net.input("x", {std::to_string(size)}), net.integers({1})},
+              {{"largest", Dim{other ? 1 : 0}}});
+      net.add("y", "Neg", {"place"});
+    });
+    EXPECT_EQ(result.outcome(), Agreement::Unchecked) << size;
+  }
+}
+
 TEST(VerifySizes, FollowsACountThatOnlyTheDataTells) {
   OnnxNet net(18);
   net.add("mask", "Greater", {net.input("x", {"N"}), net.weights({}, 0, 0)});
