@@ -60,6 +60,13 @@ TEST(Folding, SpellsOutOnlyWhatIsSmallOfAFilledConstant) {
   EXPECT_EQ(added(500), "Add ConstantOfShape Cos Slice Trilu");
 }
 
+TEST(Folding, TakesAnOpWithAnInputLeftOut) {
+  OnnxNet net;
+  net.add("y", "Add",
+          {net.input("x", {"3"}), net.add("c", "Clip", {net.weights({3}), "", net.weights({})})});
+  EXPECT_EQ(leftWithoutGrowth(net), "Add");
+}
+
 TEST(Merging, AChainOfConcatenationsIsOneStep) {
   OnnxNet net;
   std::string last = net.input("x", {"1", "2"});

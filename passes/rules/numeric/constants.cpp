@@ -40,10 +40,10 @@ double resultBytes(const Node& node) {
 
 // Empty where it is not known.
 std::vector<Tensor> compute(const Graph& graph, const Node& node, int& opsLeft) {
+  if (node.is(Kind::Absent)) return evaluate(node, {});
   if (--opsLeft < 0 || !whyNotRunnable(node).empty() || resultBytes(node) > kLargestOperand)
     return {};
   if (node.constant()) return {node.constant()->dense()};
-  if (node.is(Kind::Absent)) return evaluate(node, {});
   if (node.has(Trait::MarksQuantization) || !isComputed(node) || !isPure(node) ||
       !givesNumbers(node))
     return {};
