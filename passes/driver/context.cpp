@@ -83,10 +83,10 @@ Obstacle Context::servesOthers(const std::vector<NodeId>& chain, const Node& las
   return std::nullopt;
 }
 
-Obstacle Context::outgrows(const Node& node, double bytes) const {
-  if (bytes <= scope_.roomToGrow()) return std::nullopt;
+Obstacle Context::outgrows(const Node& node, double bytes, Growth kind) const {
+  if (bytes <= std::max(scope_.mostGrowth(kind) - scope_.grown(), 0.0)) return std::nullopt;
   return decline("Folding {} would add {} to the file, and folding may add only {} in all", node,
-                 formatBytes(bytes), formatBytes(scope_.mostGrowth()));
+                 formatBytes(bytes), formatBytes(scope_.mostGrowth(kind)));
 }
 
 void Context::skip(const Rule& rule, const Node& node, const Declined& declined) {

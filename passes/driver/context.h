@@ -53,7 +53,7 @@ class Context {
   // Whether any of a chain of nodes, each read by the one before, is more than a step to `last`.
   Obstacle servesOthers(const std::vector<NodeId>& chain, const Node& last) const;
   // Whether a rewrite at the node would add more bytes of constants than the file has room for.
-  Obstacle outgrows(const Node& node, double bytes) const;
+  Obstacle outgrows(const Node& node, double bytes, Growth kind = Growth::Copies) const;
   void grow(double bytes) { scope_.grow(bytes); }
   Obstacle isSwitchedOff(const Rule& rule, const Node& node) const {
     return scope_.forbids(rule.name, node);

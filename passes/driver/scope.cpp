@@ -47,7 +47,8 @@ Scope::Scope(const Model& model, const Pipeline& pipeline)
     : calls_(model),
       skipped_(pipeline.skip.begin(), pipeline.skip.end()),
       within_(pipeline.within),
-      mostGrowth_(mostGrowthOf(model)) {
+      mostGrowth_(mostGrowthOf(model)),
+      forTables_(model.dialect->format() == Format::TfLite ? 0 : 60e3) {
   // The first edit has made the kept tensors the model's own outputs.
   if (pipeline.keep.empty() || !pipeline.edits.empty()) {
     outputs_ = modelOutputs(model);

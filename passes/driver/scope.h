@@ -20,6 +20,9 @@ struct BarredFunction {
   std::string why;
 };
 
+// Second copies of weights, or what is spelled out from little, such as a detector's grid.
+enum class Growth : std::uint8_t { Copies, Tables };
+
 // What a pipeline may touch in a model.
 class Scope {
  public:
@@ -40,9 +43,11 @@ class Scope {
 
   // Follows the calls that earlier passes have left, and the next pass's own limit.
   void narrow(const Model& model, const Pipeline& settings);
-  // How many bytes the whole pipeline may add to the model's constants, and how many are left.
-  double mostGrowth() const { return mostGrowth_; }
-  double roomToGrow() const { return std::max(mostGrowth_ - grown_, 0.0); }
+  // How many bytes the whole pipeline may add to the model's constants, and how many it has.
+  double mostGrowth(Growth kind) const {
+    return mostGrowth_ + (kind == Growth::Tables ? forTables_ : 0);
+  }
+  double grown() const { return grown_; }
   void grow(double bytes) { grown_ += bytes; }
 
   // Why the user has ruled this rewrite out, if they have.
@@ -59,6 +64,7 @@ class Scope {
   std::set<std::string, std::less<>> skipped_;
   NamePattern within_;
   double mostGrowth_;
+  double forTables_;
   double grown_ = 0;
 };
 

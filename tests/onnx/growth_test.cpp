@@ -8,14 +8,14 @@
 namespace grapnel::test {
 namespace {
 
-// The ops that the pipeline leaves, which has added no more than a twentieth and a few kilobytes.
+// The ops that the pipeline leaves, which has added no more than a twentieth and 64 kB.
 std::string leftWithoutGrowth(const OnnxNet& net) {
   const Scratch folder;
   const auto size = static_cast<double>(std::filesystem::file_size(net.save(folder)));
   const Model result = optimized(net.finish());
   result.dialect->write(runPipeline(net.finish(), {}).result(), folder.path("out.onnx"));
   EXPECT_LE(static_cast<double>(std::filesystem::file_size(folder.path("out.onnx"))),
-            1.05 * size + 4096);
+            1.05 * size + 64e3);
   return opsOf(result);
 }
 
@@ -57,6 +57,7 @@ TEST(Folding, SpellsOutOnlyWhatIsSmallOfAFilledConstant) {
     return leftWithoutGrowth(net);
   };
   EXPECT_EQ(added(8), "Add");
+  EXPECT_EQ(added(100), "Add");
   EXPECT_EQ(added(500), "Add ConstantOfShape Cos Slice Trilu");
 }
 

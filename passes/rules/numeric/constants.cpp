@@ -102,6 +102,13 @@ double growthByFolding(const Graph& graph, const Node& node) {
   return growth;
 }
 
+Growth kindOfGrowth(const Graph& graph, const Node& node) {
+  const auto isAboutAsLarge = [&](Port input) {
+    return constantBehind(graph, input) && 2 * graph.typeOf(input).bytes() >= resultBytes(node);
+  };
+  return std::ranges::any_of(node.inputs, isAboutAsLarge) ? Growth::Copies : Growth::Tables;
+}
+
 // A converter needs a layer's weights as constants, and has no ops for much that can be folded. But
 // it can repeat a constant for plain arithmetic.
 bool conversionNeedsFolded(const Context& context, const Node& node, double growth) {
@@ -182,7 +189,7 @@ struct Folder {
         folded.growth -= static_cast<double>(value->bytes.size());
     }
     const double growth = growthByFolding(context.graph, node);
-    if (const Obstacle large = context.outgrows(node, growth);
+    if (const Obstacle large = context.outgrows(node, growth, kindOfGrowth(context.graph, node));
         large && !conversionNeedsFolded(context, node, growth)) {
       if (resultBytes(node) <= kLargestPassedOver && !context.isSwitchedOff(rule, node))
         passedOver.insert(node.id);
