@@ -50,7 +50,9 @@ std::string gapAt(const Node& node) {
                      node.op->name);
 }
 
-bool costsNoDepth(const FlatGraph& flat, const Node& node) {
+bool costsNoDepth(const FlatGraph& flat, const Node& node, bool shared) {
+  // A twin on one side alone gets the same stand-in.
+  if (shared && !isComputable(node)) return true;
   return flat.dependsOnlyOnConstants(node.id) || isIndex(node.output()) || node.is(Kind::Transpose);
 }
 
@@ -111,7 +113,9 @@ Region::Region(const FlatGraph& flat, std::vector<Claim> claims, const Extent& e
   std::map<NodeId, Reach, std::greater<>> open;
   std::array<int, (kExpected | kGot) + 1> counts{};
   // Data never leads back to a constant that the other side waits at.
-  const auto weightOf = [&](NodeId id) { return flat.dependsOnlyOnConstants(id) ? 0 : 1; };
+  const auto weightOf = [&](NodeId id) {
+    return static_cast<int>(!flat.dependsOnlyOnConstants(id));
+  };
   const auto reach = [&](Port port, Reach how) {
     borders_.insert(port);
     Reach& known = open[port.node];
@@ -133,16 +137,9 @@ Region::Region(const FlatGraph& flat, std::vector<Claim> claims, const Extent& e
     const Node& node = graph_[id];
     const bool shared = how.sides == (kExpected | kGot);
     const bool mayMeet = counts.back() + counts.at(how.sides == kGot ? kExpected : kGot) > 0;
-    if (!isComputable(node) && (shared || !node.is(Kind::Uniform))) {
-      if (!shared && !isOnlyMeasured(graph_, node, inside_)) gap_ = gapAt(node);
-      if (!extent.standsIn || !hasStandIn(node)) {
-        if (!shared) oneSided_.insert(id);
-        continue;
-      }
-    }
+    if (!admits(node, shared)) continue;
     if (extent.opensData && shared && isDataOfLayer(graph_, id, inside_)) continue;
-    // A twin on one side alone gets the same stand-in.
-    const bool isCheap = costsNoDepth(flat, node) || (shared && !isComputable(node));
+    const bool isCheap = costsNoDepth(flat, node, shared);
     if (!isCheap && (shared ? how.depth == 0 : !mayMeet && --lonelyNodesLeft < 0)) continue;
     inside_.insert(id);
     sides_[id] = how.sides;
@@ -151,6 +148,14 @@ Region::Region(const FlatGraph& flat, std::vector<Claim> claims, const Extent& e
   }
   if (standsIn_ && gap_.empty()) gap_ = "its ops do not run on made-up values";
   std::erase_if(borders_, [&](Port port) { return inside_.contains(port.node); });
+}
+
+bool Region::admits(const Node& node, bool shared) {
+  if (isComputable(node) || (!shared && node.is(Kind::Uniform))) return true;
+  if (!shared && !isOnlyMeasured(graph_, node, inside_)) gap_ = gapAt(node);
+  if (standsIn_ && hasStandIn(node)) return true;
+  if (!shared) oneSided_.insert(node.id);
+  return false;
 }
 
 bool Region::hasOneSidedBorder() const {
@@ -203,6 +208,21 @@ double Region::stepOf(DType result) const {
   return step;
 }
 
+std::vector<Tensor> Region::outputsOf(const Node& node, const std::vector<Tensor>& inputs) const {
+  // A rule has folded it with the tuned kernels, which must not vouch for themselves.
+  std::optional<ReferenceKernels> plain;
+  if (flat_.dependsOnlyOnConstants(node.id)) plain.emplace();
+  try {
+    return standsIn_ && isSizedByData(node, inputs) ? standIn(node, inputs)
+                                                    : computeAlone(node, inputs);
+  } catch (const Error& error) {
+    const std::string why = fmt::format("node {} ({}): {}", node.name, node.op->name, error.what());
+    if (sides_.at(node.id) == kGot && node.op->category == Category::Reshaping)
+      throw ShapeMisfit(why);
+    fail("{}", why);
+  }
+}
+
 std::map<Port, Tensor> Region::run(std::map<Port, Tensor> values, const Changes& changes) const {
   std::map<Port, int> readers;
   for (const NodeId id : inside_)
@@ -215,29 +235,17 @@ std::map<Port, Tensor> Region::run(std::map<Port, Tensor> values, const Changes&
   std::map<std::size_t, int> sidesOfStandIns;
   for (const NodeId id : order) {
     const Node& node = graph_[id];
-    try {
-      // A rule has folded it with the tuned kernels, which must not vouch for themselves.
-      std::optional<ReferenceKernels> plain;
-      if (flat_.dependsOnlyOnConstants(id)) plain.emplace();
-      std::vector<Tensor> inputs;
-      for (const Port input : node.inputs) {
-        if (!values.contains(input)) fail("it reads an output that does not exist");
-        inputs.push_back(values[input]);
-        if (--readers[input] == 0) values.erase(input);
-      }
-      if (!isComputable(node) && hasStandIn(node))
-        sidesOfStandIns[keyOfStandIn(node, inputs)] |= sides_.at(id);
-      for (int port = 0; Tensor & value : standsIn_ && isSizedByData(node, inputs)
-                                              ? standIn(node, inputs)
-                                              : computeAlone(node, inputs))
-        if (const Port output{id, port++}; readers.contains(output))
-          values[output] = changed(node, output, std::move(value), changes);
-    } catch (const Error& error) {
-      const std::string why =
-          fmt::format("node {} ({}): {}", node.name, node.op->name, error.what());
-      if (sides_.at(id) == kGot && node.op->category == Category::Reshaping) throw ShapeMisfit(why);
-      fail("{}", why);
+    std::vector<Tensor> inputs;
+    for (const Port input : node.inputs) {
+      if (!values.contains(input)) fail("{} reads an output that does not exist", node.name);
+      inputs.push_back(values[input]);
+      if (--readers[input] == 0) values.erase(input);
     }
+    if (!isComputable(node) && hasStandIn(node))
+      sidesOfStandIns[keyOfStandIn(node, inputs)] |= sides_.at(id);
+    for (int port = 0; Tensor & value : outputsOf(node, inputs))
+      if (const Port output{id, port++}; readers.contains(output))
+        values[output] = changed(node, output, std::move(value), changes);
   }
   // A few made-up truths or indices could agree by chance.
   for (const auto& [key, sides] : sidesOfStandIns)

@@ -68,6 +68,10 @@ class Region {
   std::map<Port, Tensor> run(std::map<Port, Tensor> values, const Changes& changes) const;
 
  private:
+  // Whether it can hold the node. Notes the gap that one which cannot be computed leaves.
+  bool admits(const Node& node, bool shared);
+  std::vector<Tensor> outputsOf(const Node& node, const std::vector<Tensor>& inputs) const;
+
   const FlatGraph& flat_;
   const Graph& graph_;
   std::vector<Claim> claims_;

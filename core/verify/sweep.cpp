@@ -62,25 +62,8 @@ class Sweeper : public FlatSink {
     }
     if (claims.empty()) return;
     const std::vector<ClaimResult> results = attempt(claims, {}, true);
-    for (std::size_t i = 0; i < claims.size(); ++i) {
-      const std::vector<Doubt*> earlier = doubtsBehind(claims[i].got);
-      if (results[i].outcome == Agreement::Same && (earlier.empty() || !results[i].flat)) {
-        uncheckedInARow_ = 0;
-        // A flat tensor agrees in any order that fits.
-        const Dims likely = results[i].flat ? likelyOrder(claims[i]) : Dims();
-        values[ports[i]] =
-            flat_.transposed(claims[i].expected, likely.empty() ? results[i].permutation : likely);
-        for (Doubt* doubt : earlier)
-          doubt->answered = doubt->answered || !doubt->mayBeReused || shows(*doubt, claims[i]);
-      } else if (results[i].outcome == Agreement::Different) {
-        doubt(claims[i], results[i].error, names[ports[i]], earlier);
-      } else if (results[i].outcome == Agreement::Unchecked &&
-                 ++uncheckedInARow_ > kMostUnchecked) {
-        values[ports[i]] =
-            flat_.transposed(claims[i].expected, demand(claims[i], claims[i].expected.node, true));
-        uncheckedInARow_ = 0;
-      }
-    }
+    for (std::size_t i = 0; i < claims.size(); ++i)
+      values[ports[i]] = concluded(claims[i], results[i], names[ports[i]]);
   }
 
   Port carry(Node node) override {
@@ -143,6 +126,24 @@ class Sweeper : public FlatSink {
     bool mayBeReused = false;
     bool answered = false;
   };
+
+  // The tensor that readers get from now on.
+  Port concluded(const Claim& claim, const ClaimResult& result, const FlatName& name) {
+    const std::vector<Doubt*> earlier = doubtsBehind(claim.got);
+    if (result.outcome == Agreement::Same && (earlier.empty() || !result.flat)) {
+      uncheckedInARow_ = 0;
+      for (Doubt* doubt : earlier)
+        doubt->answered = doubt->answered || !doubt->mayBeReused || shows(*doubt, claim);
+      // A flat tensor agrees in any order that fits.
+      const Dims likely = result.flat ? likelyOrder(claim) : Dims();
+      return flat_.transposed(claim.expected, likely.empty() ? result.permutation : likely);
+    }
+    if (result.outcome == Agreement::Different) doubt(claim, result.error, name, earlier);
+    if (result.outcome != Agreement::Unchecked || ++uncheckedInARow_ <= kMostUnchecked)
+      return claim.got;
+    uncheckedInARow_ = 0;
+    return flat_.transposed(claim.expected, demand(claim, claim.expected.node, true));
+  }
 
   void doubt(const Claim& claim, double error, const FlatName& tensor,
              const std::vector<Doubt*>& earlier) {

@@ -264,6 +264,20 @@ void tryUnusualSizes(const Region& region, const TrialOptions& options, RegionTr
   }
 }
 
+// A size that one side has baked in shows as a difference of shapes once the batch shrinks. A run
+// has only one set of values, which may hide anything.
+bool saysLittle(const ClaimResult& result, const Sizes& sizes) {
+  return (sizes.shrinks && std::isinf(result.error)) ||
+         (sizes.partialRun && result.outcome == Agreement::Same && result.flat);
+}
+
+void discountForGap(const Region& region, RegionTrial& trial) {
+  for (ClaimResult& claim : trial.claims)
+    if ((claim.outcome == Agreement::Different && !region.gap().empty()) ||
+        region.mayAgreeByChance())
+      claim = {{.why = region.gap()}};
+}
+
 }  // namespace
 
 RegionTrial tryRegion(const Region& region, const TrialOptions& options) {
@@ -275,17 +289,10 @@ RegionTrial tryRegion(const Region& region, const TrialOptions& options) {
     if (!failure.empty() && guessing.hasPassed() && !sizes.partialRun) continue;
     try {
       RegionTrial trial = tryWith(region, sizes, options);
-      // A size that one side has baked in shows as a difference of shapes.
-      if (sizes.shrinks && std::isinf(trial.claims[0].error)) continue;
-      // A run has only one set of values, which may hide anything.
-      if (sizes.partialRun && trial.claims[0].outcome == Agreement::Same && trial.claims[0].flat)
-        continue;
+      if (saysLittle(trial.claims[0], sizes)) continue;
       if (trial.claims[0].outcome == Agreement::Same && hasOpenBorder(region))
         tryUnusualSizes(region, options, trial);
-      for (ClaimResult& claim : trial.claims)
-        if ((claim.outcome == Agreement::Different && !region.gap().empty()) ||
-            region.mayAgreeByChance())
-          claim = {{.why = region.gap()}};
+      discountForGap(region, trial);
       return trial;
     } catch (const Error& error) {
       if (failure.empty() && !sizes.shrinks) failure = error.what();

@@ -36,7 +36,7 @@ TEST(Folding, KeepsTiedWeightsOne) {
 
 TEST(Folding, TakesAPackedWeightApart) {
   OnnxNet net;
-  const std::string packed = net.weights({3 * 64, 64});
+  const std::string packed = net.weights({192, 64});
   std::string last = net.input("x", {"1", "64"});
   for (Dim part = 0; part < 3; ++part)
     last = net.add(

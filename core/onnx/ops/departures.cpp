@@ -46,7 +46,8 @@ std::string departureAtWindow(const Graph& graph, const Node& node) {
   const bool pools = node.op->category == Category::Pooling;
   for (std::size_t axis = 0; slide && axis < slide->size.size(); ++axis) {
     if (node.is("ConvTranspose")) {
-      const Dim extra = std::max<Dim>(Shape(node.integers("output_padding"))[Dim(axis)], 0);
+      const Dim extra =
+          std::max<Dim>(Shape(node.integers("output_padding"))[static_cast<Dim>(axis)], 0);
       if (const Dim reach = add(reachOf(*slide, axis), extra);
           node.integers("output_shape").empty() && isKnown(reach) && reach < slide->strides[axis])
         return "its filter is smaller than its stride, where ONNX Runtime gives a smaller result "

@@ -31,7 +31,8 @@ bool isMadeOfSizes(const Graph& graph, Port tensor, int& nodesLeft) {
   const Node& maker = graph[tensor.node];
   const std::optional<Dims>& values = graph.typeOf(tensor).values;
   if (maker.is("SHAPE") || (values && allKnown(*values))) return true;
-  return --nodesLeft > 0 && isTfLite(maker) &&
+  if (--nodesLeft <= 0) return false;
+  return isTfLite(maker) &&
          (onlyMoves(*maker.op) || hasWord("ADD CAST DIV MUL REDUCE_PROD", maker.op->name)) &&
          (!maker.is("GATHER") || graph.producer(maker, 1).constant()) &&
          std::ranges::all_of(maker.inputs,

@@ -119,7 +119,7 @@ std::optional<Port> lowerBroadcast(Lowering& to, Node node) {
 
 std::optional<Port> lowerAlongAxis(Lowering& to, Node node) {
   const Shape& result = node.output().shape;
-  const int axis = *result.resolveAxis(node.is(Kind::Concat) ? node.integer("axis") : -1);
+  const int axis = checkedAxis(node.is(Kind::Concat) ? node.integer("axis") : -1, result.rank());
   Dims kinds(result.rank(), 0);
   kinds[axis] = Runs::kApart;
   const Runs runs(result, kinds);
