@@ -48,7 +48,7 @@ Scope::Scope(const Model& model, const Pipeline& pipeline)
       skipped_(pipeline.skip.begin(), pipeline.skip.end()),
       within_(pipeline.within),
       mostGrowth_(mostGrowthOf(model)),
-      forTables_(model.dialect->format() == Format::TfLite ? 0 : 60e3) {
+      forTables_(model.dialect->format() == Format::TfLite ? 0 : 124e3) {
   // The first edit has made the kept tensors the model's own outputs.
   if (pipeline.keep.empty() || !pipeline.edits.empty()) {
     outputs_ = modelOutputs(model);

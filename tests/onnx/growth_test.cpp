@@ -8,14 +8,14 @@
 namespace grapnel::test {
 namespace {
 
-// The ops that the pipeline leaves, which has added no more than a twentieth and 64 kB.
-std::string leftWithoutGrowth(const OnnxNet& net) {
+// The ops that the pipeline leaves, which has added no more than a twentieth and a few kilobytes.
+std::string leftWithoutGrowth(const OnnxNet& net, double forTables = 0) {
   const Scratch folder;
   const auto size = static_cast<double>(std::filesystem::file_size(net.save(folder)));
   const Model result = optimized(net.finish());
   result.dialect->write(runPipeline(net.finish(), {}).result(), folder.path("out.onnx"));
   EXPECT_LE(static_cast<double>(std::filesystem::file_size(folder.path("out.onnx"))),
-            1.05 * size + 64e3);
+            1.05 * size + 4096 + forTables);
   return opsOf(result);
 }
 
@@ -54,7 +54,7 @@ TEST(Folding, SpellsOutOnlyWhatIsSmallOfAFilledConstant) {
             {net.add("mask", "Trilu", {net.add("ones", "Cos", {"zeros"})}), net.integers({0, 0}),
              net.integers({size, size})});
     net.add("y", "Add", {net.input("x", {"1"}), "corner"});
-    return leftWithoutGrowth(net);
+    return leftWithoutGrowth(net, 124e3);
   };
   EXPECT_EQ(added(8), "Add");
   EXPECT_EQ(added(100), "Add");
