@@ -271,10 +271,21 @@ bool saysLittle(const ClaimResult& result, const Sizes& sizes) {
          (sizes.partialRun && result.outcome == Agreement::Same && result.flat);
 }
 
+// Two made-up truths are equal half of the time, but not in each of so many draws.
+void ruleOutChance(const Region& region, const Sizes& sizes, TrialOptions options,
+                   RegionTrial& trial) {
+  constexpr int kDraws = 32;
+  for (int draw = 0; draw < kDraws; ++draw) {
+    ++options.seed;
+    const RegionTrial again = tryWith(region, sizes, options);
+    for (std::size_t i = 0; i < again.claims.size(); ++i)
+      if (again.claims[i].outcome == Agreement::Different) trial.claims[i] = again.claims[i];
+  }
+}
+
 void discountForGap(const Region& region, RegionTrial& trial) {
   for (ClaimResult& claim : trial.claims)
-    if ((claim.outcome == Agreement::Different && !region.gap().empty()) ||
-        region.mayAgreeByChance())
+    if (claim.outcome == Agreement::Different && !region.gap().empty())
       claim = {{.why = region.gap()}};
 }
 
@@ -292,6 +303,7 @@ RegionTrial tryRegion(const Region& region, const TrialOptions& options) {
       if (saysLittle(trial.claims[0], sizes)) continue;
       if (trial.claims[0].outcome == Agreement::Same && hasOpenBorder(region))
         tryUnusualSizes(region, options, trial);
+      if (region.mayAgreeByChance()) ruleOutChance(region, sizes, options, trial);
       discountForGap(region, trial);
       return trial;
     } catch (const Error& error) {
