@@ -271,6 +271,13 @@ bool saysLittle(const ClaimResult& result, const Sizes& sizes) {
          (sizes.partialRun && result.outcome == Agreement::Same && result.flat);
 }
 
+// Whatever the values are.
+bool isEmptyBySizes(const Region& region, const TrialOptions& options) {
+  const Port tensor = region.claims()[0].expected;
+  return options.sizings[0].isExact(tensor) &&
+         options.sizings[0].typeOf(tensor).shape.elements() == 0;
+}
+
 // Two made-up truths are equal half of the time, but not in each of so many draws.
 void ruleOutChance(const Region& region, const Sizes& sizes, TrialOptions options,
                    RegionTrial& trial) {
@@ -300,7 +307,7 @@ RegionTrial tryRegion(const Region& region, const TrialOptions& options) {
     if (!failure.empty() && guessing.hasPassed() && !sizes.partialRun) continue;
     try {
       RegionTrial trial = tryWith(region, sizes, options);
-      if (saysLittle(trial.claims[0], sizes)) continue;
+      if (saysLittle(trial.claims[0], sizes) && !isEmptyBySizes(region, options)) continue;
       if (trial.claims[0].outcome == Agreement::Same && hasOpenBorder(region))
         tryUnusualSizes(region, options, trial);
       if (region.mayAgreeByChance()) ruleOutChance(region, sizes, options, trial);
