@@ -223,13 +223,17 @@ std::vector<Tensor> Region::outputsOf(const Node& node, const std::vector<Tensor
   }
 }
 
-std::map<Port, Tensor> Region::run(std::map<Port, Tensor> values, const Changes& changes) const {
+std::map<Port, int> Region::countReaders() const {
   std::map<Port, int> readers;
   for (const NodeId id : inside_)
     for (const Port input : graph_[id].inputs) ++readers[input];
   for (const Claim& claim : claims_)
     for (const Port port : {claim.expected, claim.got}) ++readers[port];
+  return readers;
+}
 
+std::map<Port, Tensor> Region::run(std::map<Port, Tensor> values, const Changes& changes) const {
+  std::map<Port, int> readers = countReaders();
   std::vector<NodeId> order(inside_.begin(), inside_.end());
   std::ranges::stable_partition(order, [&](NodeId id) { return sides_.at(id) != kGot; });
   std::map<std::size_t, int> sidesOfStandIns;

@@ -70,6 +70,7 @@ class Region {
  private:
   // Whether it can hold the node. Notes the gap that one which cannot be computed leaves.
   bool admits(const Node& node, bool shared);
+  std::map<Port, int> countReaders() const;
   std::vector<Tensor> outputsOf(const Node& node, const std::vector<Tensor>& inputs) const;
 
   const FlatGraph& flat_;
