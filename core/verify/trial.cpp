@@ -177,7 +177,7 @@ Tensor drawOrRecall(const Graph& graph, Port port, const Dims& dims, Spread spre
   constexpr std::size_t kMostUsualReaders = 64;
   if (!options.draws || graph.uses(port.node).size() <= kMostUsualReaders)
     return drawBorder(graph, port, dims, spread, options.seed);
-  const std::tuple key{port, dims, spread.low};
+  const std::tuple key{port, dims, spread.low, options.seed};
   if (const auto kept = options.draws->find(key); kept != options.draws->end()) return kept->second;
   if (options.draws->size() == kMostKept) options.draws->clear();
   return (*options.draws)[key] = drawBorder(graph, port, dims, spread, options.seed);

@@ -8,8 +8,8 @@
 
 namespace grapnel {
 
-// The values that were last made up for tensors with many readers, by their sizes and lowest value.
-using Draws = std::map<std::tuple<Port, Dims, double>, Tensor>;
+// The values that were last made up for tensors with many readers, by sizes, lowest value and seed.
+using Draws = std::map<std::tuple<Port, Dims, double, std::uint32_t>, Tensor>;
 
 struct TrialOptions {
   std::uint32_t seed = 0;
