@@ -45,6 +45,7 @@ embed_signatures(tensorflow grapnel kOpSignatures)
 compile_schemas(onnx/files/*.proto)
 embed_signatures(onnx grapnel::onnx kSchemas)
 embed_signatures(tflite grapnel::tflite kSchema)
+include(${PROJECT_SOURCE_DIR}/cmake/Names.cmake)
 
 grapnel_layer(grapnel_core UNITS "runtime|verify|engines|kernels" tensorflow onnx tflite)
 grapnel_precompile(grapnel_core)
@@ -52,6 +53,7 @@ target_compile_definitions(grapnel_core PRIVATE QT_NO_KEYWORDS)
 target_include_directories(grapnel_core SYSTEM PRIVATE ${FLATBUFFERS_INCLUDE_DIR})
 # Qt Core reads files, decodes text, matches expressions and starts the engines' worker.
 # No header of core shows it.
+target_include_directories(grapnel_core SYSTEM PUBLIC ${generated})
 target_link_libraries(grapnel_core PUBLIC grapnel_kernels PRIVATE grapnel_generated leveldb::leveldb nlohmann_json::nlohmann_json PkgConfig::Isal Qt6::Core)
 
 file(GLOB worker CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/worker/*.py)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <compare>
 #include <cstdint>
 #include <memory>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "core/graph/attributes.h"
+#include "core/graph/names.h"
 #include "core/graph/op.h"
 #include "core/graph/tensor_type.h"
 
@@ -57,6 +59,9 @@ struct Node {
   const OpReader& reader() const { return *op->reader; }
   // For the code of one dialect, as is all that names an attribute.
   bool is(std::string_view opName) const { return op->name == opName; }
+  bool isAnyOf(OpNames names) const {
+    return std::ranges::count(names, std::string_view(op->name)) > 0;
+  }
   // Stands for an input that the file names but does not hold.
   bool isStandIn() const { return op == &Op::standIn(); }
   // Follows a tensor that a signature lets its callers feed, so that no rule relies on what makes
@@ -79,6 +84,15 @@ struct Node {
     static const T kEmpty{};
     const T* value = std::get_if<T>(findAttribute(key));
     return value ? *value : kEmpty;
+  }
+  // For one that the op may lack.
+  template <class T>
+  T attributeOr(AttributeName key, T otherwise) const {
+    const T* value = std::get_if<T>(findAttribute(key));
+    return value ? *value : otherwise;
+  }
+  std::int64_t integerOr(AttributeName key, std::int64_t otherwise) const {
+    return attributeOr(key, otherwise);
   }
   std::int64_t integer(std::string_view key) const { return attribute<std::int64_t>(key); }
   bool flag(std::string_view key) const { return attribute<bool>(key); }
