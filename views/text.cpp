@@ -1,6 +1,7 @@
 #include "views/text.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -37,5 +38,9 @@ std::string formatShare(double part, double whole) {
 }
 
 QString tooltip(std::string_view text) { return "<qt>" + html(text) + "</qt>"; }
+
+std::string alternatives(std::span<const std::string_view> words) {
+  return fmt::format("{} or {}", fmt::join(words.first(words.size() - 1), ", "), words.back());
+}
 
 }  // namespace grapnel

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QString>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -22,5 +23,8 @@ std::string formatShare(double part, double whole);
 
 // Qt takes a tooltip for markup if it looks like any, so this one always is, and is escaped.
 QString tooltip(std::string_view text);
+
+// "a, b or c", of two words or more.
+std::string alternatives(std::span<const std::string_view> words);
 
 }  // namespace grapnel

@@ -11,6 +11,7 @@
 #include "kernels/error.h"
 #include "passes/pipelines/edits_file.h"
 #include "passes/pipelines/registry.h"
+#include "views/text.h"
 
 namespace grapnel::commands {
 namespace {
@@ -156,7 +157,7 @@ void Arguments::pipeline(Pipeline& pipeline, std::string* editsFile) {
 void Arguments::engine(Engine& engine) {
   app_->add_option_function<std::string>(
           "--engine", [&](const std::string& text) { engine.choose(text); },
-          "Runs in tensorflow, onnxruntime or litert, and after a colon on this provider")
+          "Runs in " + alternatives(engineNames()) + ", and after a colon on this provider")
       ->type_name("NAME[:PROVIDER]");
   const auto setTimeout = [&](int seconds) {
     if (seconds < 1) fail("--timeout must be at least 1, not {}", seconds);

@@ -47,7 +47,7 @@ SortedJson describe(const Graph& graph, const std::vector<Port>& ports) {
 
 void printInfoAsJson(const Model& model, const Summary& summary, bool shapes) {
   const Graph& graph = model.graph();
-  SortedJson json{{"format", kindOfFile(model)},
+  SortedJson json{{"format", fileTypeOf(model).name},
                   {"nodes", summary.nodes},
                   {"functions", model.functions.size() - 1},
                   {"inputs", describe(graph, modelInputs(model))},
@@ -105,7 +105,7 @@ void printCounts(const char* title, const std::map<Key, int>& counts) {
 
 void printInfo(const Model& model, const Summary& summary, bool shapes) {
   const Graph& graph = model.graph();
-  fmt::print("{} with {} and {}\n", kindOfFile(model), counted(summary.nodes, "node"),
+  fmt::print("{} with {} and {}\n", fileTypeOf(model).name, counted(summary.nodes, "node"),
              counted(model.functions.size() - 1, "function"));
   fmt::print("{} parameters ({}), {} multiply-adds and {} transposed in each run\n",
              formatCount(summary.parameters), formatBytes(summary.parameterBytes),

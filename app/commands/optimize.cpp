@@ -1,9 +1,12 @@
+#include <fmt/ranges.h>
+
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
 #include "core/files/output_file.h"
 #include "core/files/paths.h"
 #include "core/formats/model_file.h"
 #include "core/graph/dialect.h"
+#include "passes/pipelines/registry.h"
 #include "passes/pipelines/trace.h"
 #include "passes/tools/export.h"
 
@@ -33,8 +36,8 @@ void checkOutputs(const OptimizeFlags& options, const Model& model) {
 void run(OptimizeFlags options) {
   Model model = loadWithNotes(options.model);
   checkOutputs(options, model);
-  if (model.dialect->format() == Format::Onnx && formatNamedBy(options.output) == Format::TfLite)
-    options.pipeline.target = {Target::Kind::TfLite};
+  if (const auto target = conversionFor(model.dialect->format(), options.output))
+    options.pipeline.target = *target;
   const Optimization& result = keptToTheEnd(about(options.model, [&] {
     return optimize(std::move(model), options.pipeline, TerminalProgress());
   }));
@@ -66,7 +69,8 @@ void addOptimize(Arguments& program) {
       "grapnel optimize model.pb -o fast.pb --target gpu:7.5 --trace steps.json");
   command.model(options->model);
   command.option("-o,--output", options->output,
-                 "The file to write: .onnx, .tflite, .pb, .pbtxt, .meta, or a SavedModel folder",
+                 fmt::format("The file to write: {}, or a SavedModel folder",
+                             fmt::join(modelExtensions(), ", ")),
                  true);
   command.pipeline(options->pipeline, &options->editsFile);
   command.option("--trace", options->trace,

@@ -88,8 +88,8 @@ VerifyOptions settingsOf(const VerifyFlags& options) {
 }
 
 // Each engine that is named must read one of the two files. The other gets its own format's.
-void checkEngines(const VerifyFlags& options, Format first, Format second) {
-  if (options.against.empty() && options.engine && options.engine.kind->format == second) return;
+void checkEngines(const VerifyFlags& options, const Format& first, const Format& second) {
+  if (options.against.empty() && options.engine.kind == &second.engine) return;
   options.engine.checkReads(first);
   Engine other;
   if (!options.against.empty()) other.choose(options.against);
@@ -105,7 +105,7 @@ Verification check(const VerifyFlags& options) {
       options.other.empty() ? model : loadWithNotes(requestForOther(options.model, options.other));
   const VerifyOptions settings = settingsOf(options);
   return about(options.model, [&] {
-    const Format format = model.dialect->format();
+    const Format& format = model.dialect->format();
     const TerminalProgress progress;
     if (!options.other.empty() || (!options.against.empty() && !hasPipeline)) {
       checkEngines(options, format, other.dialect->format());

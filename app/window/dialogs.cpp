@@ -1,5 +1,7 @@
 #include "app/window/dialogs.h"
 
+#include <fmt/ranges.h>
+
 #include <QBoxLayout>
 #include <QClipboard>
 #include <QFileDialog>
@@ -7,7 +9,9 @@
 #include <QMessageBox>
 #include <QPushButton>
 
+#include "core/formats/formats.h"
 #include "views/panels/page.h"
+#include "views/text.h"
 
 namespace grapnel {
 
@@ -95,7 +99,8 @@ Sheet& showSheet(QWidget& window, const QString& title, const QString& markup) {
 }
 
 QStringList modelFilters() {
-  return {"Models, workspaces and lessons (*.onnx *.tflite *.pb *.pbtxt *.meta *.grapnel *.lesson)",
+  return {qt(fmt::format("Models, workspaces and lessons (*{} *.grapnel *.lesson)",
+                         fmt::join(modelExtensions(), " *"))),
           "All files (*)"};
 }
 

@@ -3,6 +3,7 @@
 #include "core/files/source_files.h"
 #include "core/graph/dialect.h"
 #include "kernels/error.h"
+#include "passes/pipelines/registry.h"
 
 namespace grapnel {
 
@@ -39,11 +40,10 @@ void Document::open(const ModelRequest& request, const Pipeline& pipeline, const
         pipeline_ = pipeline;
         std::tie(optimization_, comparison_) = std::move(read);
         input_ = optimization_->history.input();
-        pipeline_.format = input_.dialect->format();
+        pipeline_.format = &passesOf(format());
         hasResult_ = false;
         timings_.reset();
-        if (engine_ && engine_.kind->format != pipeline_.format)
-          engine_ = {.python = engine_.python};
+        if (engine_ && engine_.kind != &format().engine) engine_ = {.python = engine_.python};
         if (!pipeline.python.empty() && pipeline.python != kUsualPython)
           engine_.python = pipeline.python;
         emit opened();
@@ -84,7 +84,7 @@ void Document::runPasses(std::function<Model()> input, const ModelRequest& reque
         std::tie(input_, optimization_) = std::move(outcome);
         request_ = request;
         pipeline_ = pipeline;
-        pipeline_.format = input_.dialect->format();
+        pipeline_.format = &passesOf(format());
         hasResult_ = true;
         emit optimized(sameInput);
         emit pipelineChanged();

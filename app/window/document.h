@@ -3,6 +3,7 @@
 #include "app/model_request.h"
 #include "app/window/job.h"
 #include "core/engines/engine.h"
+#include "core/graph/dialect.h"
 #include "core/runtime/bench.h"
 #include "passes/pipelines/driver.h"
 
@@ -36,6 +37,7 @@ class Document : public QObject {
   const Engine& engine() const { return engine_; }
   // With its assumptions, and before the pipeline has named its outputs.
   const Model& input() const { return input_; }
+  const Format& format() const { return input_.dialect->format(); }
   // Null until a model is open. While the first passes run, it has none.
   const std::shared_ptr<const Optimization>& optimization() const { return optimization_; }
   const std::shared_ptr<const BenchReport>& timings() const { return timings_; }

@@ -33,7 +33,7 @@ EngineController::EngineController(QWidget& window, JobScheduler& jobs, Document
 }
 
 void EngineController::choose() {
-  auto* dialog = new EngineDialog(window_, document_.pipeline().format, document_.engine());
+  auto* dialog = new EngineDialog(window_, document_.format(), document_.engine());
   connect(dialog, &EngineDialog::pythonRequested, this, [this, dialog] { choosePython(*dialog); });
   connect(dialog, &EngineDialog::finished, &job_, &Job::cancel);
   connect(dialog, &EngineDialog::picked, this, [this](const QString& choice) {

@@ -11,7 +11,7 @@
 
 namespace grapnel {
 
-EngineDialog::EngineDialog(QWidget& window, Format format, Engine chosen)
+EngineDialog::EngineDialog(QWidget& window, const Format& format, Engine chosen)
     : QDialog(&window),
       format_(format),
       chosen_(std::move(chosen)),
@@ -69,14 +69,14 @@ void EngineDialog::showEngines(const std::vector<InstalledEngine>& engines) {
   list_->clear();
   addRow({"Grapnel", "Its own runtime, which needs nothing installed"}, Engine().spelling(), true);
   for (const InstalledEngine& engine : engines) {
-    const EngineKind& kind = *engine.kind;
+    const EngineKind& kind = engine.format->engine;
     const QString title = qt(kind.title) + " " + oneLine(engine.version);
     if (!engine.whyMissing.empty()) {
       addRow({title, oneLine(engine.whyMissing)}, "", false);
       continue;
     }
-    const bool reads = kind.format == format_;
-    addRow({title, reads ? "Its usual one" : "For " + qt(toString(kind.format)) + " models"},
+    const bool reads = *engine.format == format_;
+    addRow({title, reads ? "Its usual one" : "For " + qt(engine.format->name) + " models"},
            Engine{&kind}.spelling(), reads);
     if (!reads) continue;
     for (const std::string& provider : engine.providers)

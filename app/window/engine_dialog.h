@@ -15,7 +15,7 @@ class EngineDialog : public QDialog {
 
  public:
   // Only an engine for `format` can be picked.
-  EngineDialog(QWidget& window, Format format, Engine chosen);
+  EngineDialog(QWidget& window, const Format& format, Engine chosen);
 
   void showPython(const QString& python);
   void showEngines(const std::vector<InstalledEngine>& engines);
@@ -28,7 +28,7 @@ class EngineDialog : public QDialog {
  private:
   void addRow(const QStringList& texts, const std::string& choice, bool usable);
 
-  const Format format_;
+  const Format& format_;
   const Engine chosen_;
   QLabel* python_;
   QTreeWidget* list_;

@@ -14,6 +14,7 @@
 #include "core/formats/model_file.h"
 #include "core/graph/dialect.h"
 #include "passes/pipelines/edits_file.h"
+#include "passes/pipelines/registry.h"
 #include "passes/pipelines/trace.h"
 #include "passes/tools/export.h"
 #include "passes/tools/findings/findings.h"
@@ -26,11 +27,11 @@
 namespace grapnel {
 namespace {
 
-QStringList graphFilters(Format format) {
-  if (format == Format::Onnx) return {"ONNX model (*.onnx)"};
-  if (format == Format::TfLite) return {"TFLite model (*.tflite)"};
-  return {"GraphDef (*.pb)", "GraphDef as text (*.pbtxt)", "MetaGraphDef (*.meta)",
-          "SavedModel folder (*)"};
+QStringList graphFilters(const Format& format) {
+  QStringList filters;
+  for (const FileType& type : format.fileTypes)
+    filters << qt(fmt::format("{} (*{})", type.title, type.extension));
+  return filters;
 }
 
 QString describeModelAt(int position, int last) {
@@ -106,14 +107,14 @@ void Exports::ask(const QString& what, const QString& suffix, const QStringList&
       written);
 }
 
-Format Exports::formatAt(int position) const {
+const Format& Exports::formatAt(int position) const {
   return document_.optimization()->history.at(position).dialect->format();
 }
 
 QWidget* Exports::makeCheckOffer(int position) {
   auto* box =
       new QCheckBox(QString("Then run the original and this file in %1, and compare their numbers")
-                        .arg(qt(engineKindFor(formatAt(position)).title)));
+                        .arg(qt(formatAt(position).engine.title)));
   box->setObjectName("checkFile");
   checksFile_ = static_cast<bool>(document_.engine());
   box->setChecked(checksFile_);
@@ -132,17 +133,21 @@ void Exports::result() {
 
 void Exports::graph(int position) {
   const int last = document_.optimization()->history.size();
-  const bool converts = formatAt(position) == Format::Onnx && position == last;
+  QStringList filters = graphFilters(formatAt(position));
+  // Only a finished graph is converted.
+  if (position == last)
+    for (const FormatPasses* other : conversionsFrom(formatAt(position)))
+      filters += graphFilters(*other->format);
   askForAny(
       describeModelAt(position, last),
-      position == last ? "optimized" : QString("step%1").arg(position),
-      graphFilters(formatAt(position)) + (converts ? graphFilters(Format::TfLite) : QStringList()),
-      [optimization = document_.optimization(), pipeline = document_.pipeline(), position,
-       converts](const std::string& path, const Progress& progress) {
-        if (!converts || formatNamedBy(path) != Format::TfLite)
+      position == last ? "optimized" : QString("step%1").arg(position), filters,
+      [optimization = document_.optimization(), pipeline = document_.pipeline(), position, last,
+       format = &formatAt(position)](const std::string& path, const Progress& progress) {
+        const std::optional<Target> target = conversionFor(*format, path);
+        if (!target || position != last)
           return exportModel(optimization->history, position, pipeline, path);
         Pipeline converting = pipeline;
-        converting.target = {Target::Kind::TfLite};
+        converting.target = *target;
         const History history = runPipeline(optimization->history.input(), converting, progress);
         return exportModel(history, history.size(), converting, path);
       },

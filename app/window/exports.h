@@ -52,7 +52,7 @@ class Exports : public QObject {
   void checkRequested(const QString& path);
 
  private:
-  Format formatAt(int position) const;
+  const Format& formatAt(int position) const;
   QDir folder() const;
   QWidget* makeCheckOffer(int position);
   void announce(const QString& what, const QString& path, const Document::Remarks& remarks);

@@ -12,7 +12,10 @@ namespace grapnel {
 PipelineController::PipelineController(Document& document, Navigator& navigator, PipelineBar& bar,
                                        Notices& notices)
     : document_(document), navigator_(navigator), notices_(notices) {
-  connect(&document, &Document::opened, this, [&] { bar.setEnabled(!document.isComparison()); });
+  connect(&document, &Document::opened, this, [&] {
+    bar.setEnabled(!document.isComparison());
+    bar.setPipeline(document.pipeline());
+  });
   connect(&document, &Document::pipelineChanged, this,
           [&] { bar.setPipeline(document.pipeline()); });
   connect(&bar, &PipelineBar::pipelineRequested, this, [&](Pipeline pipeline) {

@@ -106,7 +106,7 @@ void Verifier::runOnFile(const QString& path) {
                          "<b>Not checked.</b> The file has taken the place of the original.");
   const bool skipsFixes = changesNumbers(document_.pipeline());
   Engine engine = document_.engine();
-  if (!engine) engine.kind = &engineKindFor(document_.pipeline().format);
+  if (!engine) engine.kind = &document_.format().engine;
   job_.start(
       "Checking the file",
       [original = history.at(skipsFixes ? document_.endOfFixes() : history.edits()),

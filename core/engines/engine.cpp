@@ -1,37 +1,37 @@
 #include "core/engines/engine.h"
 
+#include <fmt/ranges.h>
+
 #include <QFileInfo>
 #include <QSettings>
 #include <QStandardPaths>
 #include <algorithm>
 
 #include "core/engines/worker.h"
+#include "core/formats/formats.h"
 #include "kernels/error.h"
 
 namespace grapnel {
 namespace {
 
-constexpr EngineKind kKinds[] = {{"tensorflow", "TensorFlow", "tensorflow", Format::TensorFlow},
-                                 {"onnxruntime", "ONNX Runtime", "onnxruntime", Format::Onnx},
-                                 {"litert", "LiteRT", "ai-edge-litert", Format::TfLite}};
-
 QSettings settings() { return QSettings("Grapnel", "grapnel"); }
 
 }  // namespace
 
-std::span<const EngineKind> engineKinds() { return kKinds; }
-
-const EngineKind& engineKindFor(Format format) {
-  return *std::ranges::find(kKinds, format, &EngineKind::format);
+std::vector<std::string_view> engineNames() {
+  std::vector<std::string_view> names;
+  for (const Format* format : allFormats()) names.push_back(format->engine.name);
+  return names;
 }
 
 void Engine::choose(std::string_view text) {
   const std::string_view name = text.substr(0, text.find(':'));
-  const auto* found = std::ranges::find(kKinds, name, &EngineKind::name);
-  kind = found == std::end(kKinds) ? nullptr : found;
+  kind = nullptr;
+  for (const Format* format : allFormats())
+    if (format->engine.name == name) kind = &format->engine;
   provider = text.substr(std::min(name.size() + 1, text.size()));
   if (!kind && text != "grapnel")
-    fail("{} is no engine: use tensorflow, onnxruntime, litert or grapnel", text);
+    fail("{} is no engine: use {} or grapnel", text, fmt::join(engineNames(), ", "));
 }
 
 std::string Engine::spelling() const {
@@ -39,15 +39,15 @@ std::string Engine::spelling() const {
   return std::string(kind->name) + (provider.empty() ? "" : ":" + provider);
 }
 
-Engine Engine::forFormat(Format format) const {
-  if (!kind || kind->format == format) return *this;
-  return {&engineKindFor(format), "", python, timeoutSeconds};
+Engine Engine::forFormat(const Format& format) const {
+  if (!kind || kind == &format.engine) return *this;
+  return {&format.engine, "", python, timeoutSeconds};
 }
 
-void Engine::checkReads(Format format) const {
-  if (kind && kind->format != format)
-    fail("{} does not run {} models: use --engine {}", kind->title, toString(format),
-         engineKindFor(format).name);
+void Engine::checkReads(const Format& format) const {
+  if (kind && kind != &format.engine)
+    fail("{} does not run {} models: use --engine {}", kind->title, format.name,
+         format.engine.name);
 }
 
 std::string pythonOfSettings() { return settings().value("python").toString().toStdString(); }
@@ -71,10 +71,11 @@ std::string findPython(std::string_view python) {
 
 std::vector<InstalledEngine> listEngines(const std::string& python, const Progress& progress) {
   std::vector<InstalledEngine> engines;
-  for (const EngineKind& kind : kKinds) {
-    InstalledEngine& engine = engines.emplace_back(&kind);
+  for (const Format* format : allFormats()) {
+    InstalledEngine& engine = engines.emplace_back(format);
     try {
-      const Json facts = Worker::borrow({&kind, "", python})->ask({{"do", "describe"}}, progress);
+      const Json facts =
+          Worker::borrow({&format->engine, "", python})->ask({{"do", "describe"}}, progress);
       engine.version = facts["version"];
       engine.providers = facts["providers"];
     } catch (const std::runtime_error& error) {

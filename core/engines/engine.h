@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -10,17 +9,8 @@
 
 namespace grapnel {
 
-struct EngineKind {
-  // As --engine takes it.
-  std::string_view name;
-  std::string_view title;
-  // As pip knows it.
-  std::string_view package;
-  Format format;
-};
-
-std::span<const EngineKind> engineKinds();
-const EngineKind& engineKindFor(Format format);
+// "tensorflow", "onnxruntime" and so on.
+std::vector<std::string_view> engineNames();
 
 // Stands for the Python of the user's settings, or else that of the active environment.
 constexpr std::string_view kUsualPython = "default";
@@ -39,9 +29,9 @@ struct Engine {
   void choose(std::string_view text);
   std::string spelling() const;
   // This one, if it reads the format, and else the one that does.
-  Engine forFormat(Format format) const;
+  Engine forFormat(const Format& format) const;
   // Fails unless it reads the format.
-  void checkReads(Format format) const;
+  void checkReads(const Format& format) const;
 
   explicit operator bool() const { return kind != nullptr; }
   bool operator==(const Engine&) const = default;
@@ -59,14 +49,14 @@ std::string pythonOfSettings();
 void storePythonInSettings(const std::string& path);
 
 struct InstalledEngine {
-  const EngineKind* kind = nullptr;
+  const Format* format = nullptr;
   std::string version;
   std::vector<std::string> providers;
   // Empty if it starts.
   std::string whyMissing;
 };
 
-// One for each kind. It starts them all.
+// One for each format. It starts them all.
 std::vector<InstalledEngine> listEngines(const std::string& python, const Progress& progress = {});
 
 }  // namespace grapnel

@@ -56,11 +56,10 @@ void nameAllNodes(Model& model) {
 
 Handover handOver(Model model, const EngineFeeds& feeds, const EngineOptions& options,
                   const fs::path& folder) {
-  const Format format = model.dialect->format();
-  // Only TensorFlow lets any tensor be fed.
-  if (format != Format::TensorFlow)
+  const Format& format = model.dialect->format();
+  if (!format.feedsAnyTensor)
     for (const auto& [name, feed] : feeds) cutAt(model, name);
-  const bool names = options.optimized && format == Format::Onnx;
+  const bool names = options.optimized && format.engine.profilesByNodeName;
   if (names) nameAllNodes(model);
   return {model, options.exported || names, folder};
 }
@@ -191,7 +190,7 @@ std::vector<EngineTime> EngineProgram::profile(const Progress& progress) const {
   std::map<std::string, std::string> numbered;
   const Graph& graph = state_->handover.model().graph();
   for (const Node* node : graph.nodes())
-    if (state_->model.dialect->format() == Format::TfLite && node->isOperation() && node->label(0))
+    if (state_->model.dialect->format().engine.numberOf && node->isOperation() && node->label(0))
       numbered[state_->handover.nameInEngine({node->id, 0})] = node->label(0)->name;
   std::vector<EngineTime> times;
   for (const Json& entry : state_->ask("profile", Json::object(), progress)) {

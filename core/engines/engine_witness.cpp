@@ -25,12 +25,12 @@ class EngineWitness : public Witness {
 
  private:
   const Connection& connectionFor(const Model& model, const Progress& progress) {
-    const Format format = model.dialect->format();
-    return connections_.try_emplace(format, engine_.forFormat(format), progress).first->second;
+    const Format& format = model.dialect->format();
+    return connections_.try_emplace(&format, engine_.forFormat(format), progress).first->second;
   }
 
   Engine engine_;
-  std::map<Format, Connection> connections_;
+  std::map<const Format*, Connection> connections_;
 };
 
 }  // namespace

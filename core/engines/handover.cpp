@@ -1,5 +1,7 @@
 #include "core/engines/handover.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "core/files/paths.h"
@@ -9,7 +11,6 @@
 #include "core/graph/dialect.h"
 #include "core/tensorflow/files/model_paths.h"
 #include "core/tensorflow/files/source.h"
-#include "core/tflite/files/records.h"
 
 namespace grapnel {
 
@@ -18,8 +19,8 @@ namespace fs = std::filesystem;
 namespace {
 
 // Whether feeding the old node does what the new one does.
-bool canStandIn(const Node& old, const Node& node, Format format) {
-  const bool takesFeeds = old.is(Kind::Input) || format == Format::TensorFlow;
+bool canStandIn(const Node& old, const Node& node, const Format& format) {
+  const bool takesFeeds = old.is(Kind::Input) || format.feedsAnyTensor;
   return takesFeeds && (node.is(Kind::Input) || node.constant()) && old.outputs.size() == 1 &&
          old.name == node.name && old.output().dtype == node.output().dtype &&
          compatible(old.output().shape, node.output().shape);
@@ -49,13 +50,6 @@ std::vector<std::string> tagsOf(const Model& model) {
   return sets.empty() ? std::vector<std::string>() : sets[recordOf(model)->metaGraph];
 }
 
-// Of the kind that it came from, which has a place for all that it needs.
-std::string fileNameFor(const Model& model) {
-  if (containerOf(model) == Container::SavedModel) return "model";
-  if (containerOf(model) == Container::MetaGraph) return "model.meta";
-  return "model" + std::string(extensionOf(model.dialect->format()));
-}
-
 }  // namespace
 
 Handover::Handover(const Model& model, bool exported, const fs::path& folder) {
@@ -63,7 +57,8 @@ Handover::Handover(const Model& model, bool exported, const fs::path& folder) {
     model_ = asRead(model);
     assumed_ = std::move(*feeds);
   } else {
-    const fs::path path = folder / fileNameFor(model);
+    // The type of file that it came from has a place for all that it needs.
+    const fs::path path = folder / fmt::format("model{}", fileTypeOf(model).extension);
     writeModel(model, path);
     model_ = readModel(path, {tagsOf(model)});
   }
@@ -79,12 +74,13 @@ Handover::Handover(const Model& model, bool exported, const fs::path& folder) {
 }
 
 Json Handover::describe() const {
-  const bool hasCustomOps = model_.dialect->format() == Format::TfLite &&
-                            std::ranges::any_of(model_.graph().nodes(), [](const Node* node) {
-                              return node->isOperation() && tflite::isCustom(*node->op);
-                            });
+  const auto isCustom = model_.dialect->format().isCustom;
+  const bool hasCustomOps =
+      isCustom && std::ranges::any_of(model_.graph().nodes(), [&](const Node* node) {
+        return node->isOperation() && isCustom(*node);
+      });
   return {{"path", fileOf(model_)},
-          {"container", kindOfFile(model_)},
+          {"container", fileTypeOf(model_).name},
           {"tags", tagsOf(model_)},
           {"checkpoint", checkpoint_},
           {"has_custom_ops", hasCustomOps}};
@@ -92,8 +88,8 @@ Json Handover::describe() const {
 
 std::string Handover::nameInEngine(Port tensor) const {
   const Node& node = model_.graph()[tensor.node];
-  if (model_.dialect->format() == Format::TfLite)
-    return std::to_string(tflite::recordOf(node)->tensors.at(tensor.index).index);
+  if (const auto numberOf = model_.dialect->format().engine.numberOf)
+    return std::to_string(numberOf(node, tensor.index));
   return model_.graph().nameOf(node.isFeedPoint() ? node.inputs[0] : tensor);
 }
 

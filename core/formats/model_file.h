@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "core/graph/format.h"
+#include "core/formats/formats.h"
 #include "core/graph/model.h"
 #include "core/tensorflow/files/files.h"
 
@@ -16,12 +16,8 @@ Model readModel(const std::filesystem::path& path, const ModelChoice& choice = {
 std::filesystem::path fileOf(const Model& model);
 // That, with its external data, its checkpoint and its assets.
 std::vector<std::filesystem::path> filesOf(const Model& model);
-// "GraphDef", "SavedModel", "ONNX", "TFLite".
-std::string_view kindOfFile(const Model& model);
+const FileType& fileTypeOf(const Model& model);
 
-// By its extension. TensorFlow has all the others.
-Format formatNamedBy(const std::filesystem::path& path);
-std::string_view extensionOf(Format format);
 // Fails where a file of this name cannot hold the model.
 void checkExtension(const Model& model, const std::filesystem::path& path);
 // Whether a model that is written to `output` may need the name `file`, for itself or its data.

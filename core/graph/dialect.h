@@ -14,7 +14,7 @@ class Dialect {
  public:
   virtual ~Dialect() = default;
 
-  virtual Format format() const = 0;
+  virtual const Format& format() const = 0;
   // A sentence on why it cannot build nodes at this version; empty if it can.
   virtual std::string whyNotRewritten() const { return ""; }
   // For the code of this dialect.

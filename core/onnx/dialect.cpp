@@ -20,7 +20,7 @@ class Onnx : public Dialect {
   explicit Onnx(int opset) : opset_(opset) {}
 
   int opset() const { return opset_; }
-  Format format() const override { return Format::Onnx; }
+  const Format& format() const override { return kFormat; }
   std::string whyNotRewritten() const override {
     if (opset_ >= kOldestOpset && opset_ <= kLatestOpset) return "";
     return fmt::format("The model has opset {}, and Grapnel rewrites those from {} to {}.", opset_,

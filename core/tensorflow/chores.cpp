@@ -9,6 +9,7 @@
 #include "core/graph/dialect.h"
 #include "core/graph/order.h"
 #include "core/graph/words.h"
+#include "core/tensorflow/files/files.h"
 
 namespace grapnel {
 namespace {
@@ -156,8 +157,8 @@ class ChoreFinder {
 }  // namespace
 
 Chores findChores(const Model& model, int function) {
-  return model.dialect->format() == Format::TensorFlow ? ChoreFinder(model, function).find()
-                                                       : Chores();
+  return model.dialect->format() == kTensorFlowFormat ? ChoreFinder(model, function).find()
+                                                      : Chores();
 }
 
 }  // namespace grapnel

@@ -22,7 +22,7 @@ Operand integers(int input, std::string_view name, const Dims& values) {
 
 class TensorFlow : public Dialect {
  public:
-  Format format() const override { return Format::TensorFlow; }
+  const Format& format() const override { return kTensorFlowFormat; }
   const Op& op(std::string_view name) const override { return tensorflowOp(name); }
 
   Node input(const TensorType& type) const override {

@@ -13,7 +13,7 @@ namespace {
 
 class TfLite : public Dialect {
  public:
-  Format format() const override { return Format::TfLite; }
+  const Format& format() const override { return kFormat; }
   const Op& op(std::string_view name) const override { return builtinOp(name); }
 
   Node input(const TensorType& type) const override {

@@ -423,9 +423,8 @@ Sweep sweep(const Model& expected, const Model& got, const std::vector<std::stri
 
   Sweep result;
   try {
-    // The other formats both go by the names of their tensors.
-    if ((expected.dialect->format() == Format::TensorFlow) !=
-        (got.dialect->format() == Format::TensorFlow))
+    // Outputs can be paired between formats only if both name their tensors, and not their nodes.
+    if (expected.dialect->format().feedsAnyTensor != got.dialect->format().feedsAnyTensor)
       fail("the two models are of different formats");
     if (lowersControlFlow(expected, got, common))
       fail("the other model spells a loop or a branch as TensorFlow 1 does");

@@ -8,43 +8,18 @@
 #include "core/graph/words.h"
 #include "kernels/error.h"
 #include "passes/driver/finding_kinds.h"
+#include "passes/driver/format_passes.h"
 
 namespace grapnel {
 
-namespace {
-
-// For the formats that name their tensors.
-std::vector<std::string> recommendedByName(const Pipeline& pipeline) {
-  std::vector<std::string> names;
-  const auto add = [&](std::string_view words) {
-    forEachWord(words, [&](std::string_view name) { names.emplace_back(name); });
-  };
-  const bool isOnnx = pipeline.format == Format::Onnx;
-  if (isOnnx) {
-    add("tidy-declarations inline prune raise-batch-norm fold-constants simplify inline "
-        "join-groups fold-batch-norm fold-layers fold-transposes simplify prune");
-    add(pipeline.target.isTfLite() ? "convert" : "share-weights tidy-declarations");
-    if (!pipeline.target.isTfLite()) return names;
-  } else {
-    add("prune");
-  }
-  if (pipeline.freeBorders) add("free-io");
-  add(isOnnx ? "simplify" : "simplify join-groups");
-  add("fold-transposes simplify fold-layers");
-  if (isOnnx) add("integer-ops simplify");
-  return names;
-}
-
-}  // namespace
+bool Pipeline::converts() const { return format && format->canBeConverted && target.isTfLite(); }
 
 std::vector<std::string> Pipeline::passNames() const {
   if (passes) return *passes;
-  if (format != Format::TensorFlow) return recommendedByName(*this);
-  std::vector<std::string> names{"place",       "inline",           "freeze",
-                                 "prune",       "raise-batch-norm", "fold-constants",
-                                 "join-groups", "fold-batch-norm",  "layout-minimal"};
-  if (target.kind != Target::Kind::Portable) names.emplace_back("fuse");
-  names.emplace_back("share-weights");
+  std::vector<std::string> names;
+  if (format && format->recommended)
+    forEachWord(format->recommended(*this),
+                [&](std::string_view name) { names.emplace_back(name); });
   return names;
 }
 
@@ -69,9 +44,8 @@ std::vector<PassRun> Pipeline::stages() const {
   }
   for (const std::string& name : passNames()) all.push_back({name});
   for (const std::string& stage : then) all.push_back(PassRun::parse(stage));
-  if (format == Format::Onnx && target.isTfLite() &&
-      std::ranges::count(all, "convert", &PassRun::pass) == 0)
-    all.push_back({"convert"});
+  if (converts() && std::ranges::count(all, kConvertPass, &PassRun::pass) == 0)
+    all.push_back({std::string(kConvertPass)});
   return all;
 }
 

@@ -4,12 +4,15 @@
 #include <string>
 #include <vector>
 
-#include "core/graph/format.h"
 #include "kernels/layout.h"
 #include "passes/driver/hand_edit.h"
 #include "passes/driver/target.h"
 
 namespace grapnel {
+
+struct FormatPasses;
+
+constexpr std::string_view kConvertPass = "convert";
 
 // One run of a pass. It is written PASS, with :LAYOUT and @REGEX where it has settings of its own.
 struct PassRun {
@@ -48,9 +51,11 @@ struct Pipeline {
   std::string python;
 
   // Of the model that it runs on, which decides what is recommended. It is no setting: the driver
-  // takes the model's own.
-  Format format = Format::TensorFlow;
+  // takes the model's own. Without one, nothing is recommended.
+  const FormatPasses* format = nullptr;
 
+  // Whether the target asks for a model of another format.
+  bool converts() const;
   std::vector<std::string> passNames() const;
   std::vector<PassRun> stages() const;
   // Whether nothing has been chosen that says what to do.

@@ -37,8 +37,8 @@ double mostGrowthOf(const Model& model) {
     for (const Node* node : function.graph.nodes())
       if (const Constant* value = node->stored ? node->stored.get() : node->constant())
         bytes += static_cast<double>(value->bytes.size());
-  // A TFLite file is as it goes to a phone. The bytes on top are for sizes and axes.
-  return model.dialect->format() == Format::TfLite ? bytes / 100 + 256 : bytes / 20 + 4096;
+  // The bytes on top are for sizes and axes.
+  return model.dialect->format().isKeptSmall ? bytes / 100 + 256 : bytes / 20 + 4096;
 }
 
 }  // namespace
@@ -48,7 +48,7 @@ Scope::Scope(const Model& model, const Pipeline& pipeline)
       skipped_(pipeline.skip.begin(), pipeline.skip.end()),
       within_(pipeline.within),
       mostGrowth_(mostGrowthOf(model)),
-      forTables_(model.dialect->format() == Format::TfLite ? 0 : 124e3) {
+      forTables_(model.dialect->format().isKeptSmall ? 0 : 124e3) {
   // The first edit has made the kept tensors the model's own outputs.
   if (pipeline.keep.empty() || !pipeline.edits.empty()) {
     outputs_ = modelOutputs(model);

@@ -14,7 +14,8 @@ namespace {
 struct Optimizer {
   std::string_view pass;
   std::string_view title;
-  Format format;
+  // The name of the engine that has it.
+  std::string_view engine;
   // What the worker needs besides the model.
   Json request;
   Worker::Environment environment;
@@ -22,9 +23,9 @@ struct Optimizer {
 
 std::string replay(const Optimizer& optimizer, History& history, const Pipeline& pipeline,
                    const Progress& progress) {
-  const Format format = history.result().dialect->format();
-  if (format != optimizer.format) return fmt::format("It is not for {} models.", toString(format));
-  const EngineKind& kind = engineKindFor(format);
+  const Format& format = history.result().dialect->format();
+  const EngineKind& kind = format.engine;
+  if (kind.name != optimizer.engine) return fmt::format("It is not for {} models.", format.name);
   if (pipeline.python.empty())
     return fmt::format("It runs in {}, which opening a file never starts.", kind.title);
   if (!pipeline.within.empty()) fail("the pass {} cannot be limited to some nodes", optimizer.pass);
@@ -59,7 +60,7 @@ std::string replay(const Optimizer& optimizer, History& history, const Pipeline&
 
 std::string onnxRuntime(History& history, const Pipeline& pipeline, const Scope&,
                         const Progress& progress) {
-  return replay({"onnxruntime", "ONNX Runtime", Format::Onnx, Json::object()}, history, pipeline,
+  return replay({"onnxruntime", "ONNX Runtime", "onnxruntime", Json::object()}, history, pipeline,
                 progress);
 }
 
@@ -80,7 +81,7 @@ std::string grappler(History& history, const Pipeline& pipeline, const Scope& sc
     if (graph[input.node].isInFile()) request["fed"].push_back(graph.nameOf(input));
   return replay({"grappler",
                  "Grappler",
-                 Format::TensorFlow,
+                 "tensorflow",
                  request,
                  {{"TF_ENABLE_ONEDNN_OPTS", target.isOneDnn() ? "1" : "0"}}},
                 history, pipeline, progress);

@@ -6,9 +6,7 @@
 #include "core/analysis/calls.h"
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
-#include "core/tflite/ops/checker.h"
 #include "kernels/error.h"
-#include "passes/onnx/declarations.h"
 #include "passes/pipelines/edits.h"
 #include "passes/pipelines/registry.h"
 
@@ -33,10 +31,9 @@ void checkNames(const Pipeline& pipeline) {
 
 // A sentence; empty if passes may run.
 std::string whyNotRewritten(const Model& model) {
-  if (model.dialect->format() == Format::TfLite &&
-      !tflite::whatIsNotConverted(model.graph()).empty())
-    return "Some nodes could not be converted.";
-  return model.dialect->whyNotRewritten();
+  const auto ofFormat = passesOf(model.dialect->format()).whyNotRewritten;
+  const std::string why = ofFormat ? ofFormat(model) : "";
+  return why.empty() ? model.dialect->whyNotRewritten() : why;
 }
 
 // Returns what decided the pass's settings.
@@ -49,10 +46,11 @@ std::string runStage(const PassRun& stage, History& history, Pipeline settings, 
     std::erase_if(settings.skip, isOwnRule);
     return pass.replay(history, settings, scope, progress);
   }
-  const auto run = pass.runFor(history.result().dialect->format());
+  const Format& format = history.result().dialect->format();
+  const auto run = pass.runFor(format);
   if (!run || !whyNotRewritten(history.result()).empty()) return "";
   const bool followsCalls =
-      pass.reach == Pass::Reach::CalledFunctions || settings.format != Format::TensorFlow;
+      pass.reach == Pass::Reach::CalledFunctions || !format.hasFunctionLibrary;
   scope.narrow(history.result(), settings);
   std::string note = pass.chooseLayout ? pass.chooseLayout(history.result(), scope, settings) : "";
   std::vector<int> functions = scope.functions();
@@ -123,7 +121,7 @@ std::optional<Suggestion> suggest(const Model& model, const PassRun& stage,
                                   const Pipeline& pipeline, const Scope& scope,
                                   const Progress& progress) {
   const bool converts = findPass(stage.pass).chooseLayout != nullptr;
-  if (!findPass(stage.pass).runFor(pipeline.format) ||
+  if (!findPass(stage.pass).runFor(model.dialect->format()) ||
       (!converts && stage.pass != "fuse" && stage.pass != "onednn") ||
       stage.layout != Layout::Unknown)
     return std::nullopt;
@@ -139,7 +137,7 @@ std::optional<Suggestion> suggest(const Model& model, const PassRun& stage,
 std::string whyIdle(const Pass& pass, const Model& model, std::span<const Rewrite> skipped) {
   const Dialect& dialect = *model.dialect;
   if (!pass.runFor(dialect.format()))
-    return fmt::format("It is not for {} models.", toString(dialect.format()));
+    return fmt::format("It is not for {} models.", dialect.format().name);
   if (std::string why = whyNotRewritten(model); !why.empty()) return why;
   if (skipped.empty()) return std::string(pass.nothingToDo);
   return fmt::format("It passed over {}. {}", counted(skipped.size(), "candidate"),
@@ -164,14 +162,10 @@ std::string whyMoreIsTransposed(const History& history, const PassReport& report
 
 // Fits the two to each other.
 Pipeline prepare(Model& model, Pipeline pipeline) {
-  pipeline.format = model.dialect->format();
+  pipeline.format = &passesOf(model.dialect->format());
   checkNames(pipeline);
-  if (pipeline.target.isTfLite() && pipeline.format == Format::TensorFlow)
-    fail(
-        "Grapnel converts only ONNX to TFLite. For TensorFlow's own converter, use --target "
-        "portable");
   if (!pipeline.keep.empty()) model.dialect->declareOutputs(model, pipeline.keep);
-  if (pipeline.format == Format::Onnx) onnx::shieldOverridableWeights(model, pipeline);
+  if (pipeline.format->prepare) pipeline.format->prepare(model, pipeline);
   return pipeline;
 }
 

@@ -7,6 +7,7 @@
 #include "core/analysis/units.h"
 #include "core/analysis/weights.h"
 #include "core/graph/tensor_name.h"
+#include "core/tensorflow/files/files.h"
 #include "core/tensorflow/files/variables.h"
 #include "kernels/error.h"
 #include "passes/tensorflow/freeze.h"
@@ -193,8 +194,9 @@ class StateCheck {
 }  // namespace
 
 std::vector<std::string> checkState(const History& history, int position, const Pipeline& pipeline,
-                                    const std::vector<std::string>& outputs, Container container) {
-  return StateCheck(history, position, pipeline, outputs, container).run();
+                                    const std::vector<std::string>& outputs,
+                                    const std::filesystem::path& path) {
+  return StateCheck(history, position, pipeline, outputs, containerFor(path)).run();
 }
 
 std::vector<std::string> notesOnPrivateOps(const Model& model) {

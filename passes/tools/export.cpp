@@ -15,8 +15,7 @@
 #include "passes/driver/scope.h"
 #include "passes/pipelines/driver.h"
 #include "passes/pipelines/edits.h"
-#include "passes/tensorflow/exporting.h"
-#include "passes/tflite/conversion/exporting.h"
+#include "passes/pipelines/registry.h"
 #include "passes/tools/findings/findings.h"
 #include "passes/tools/lab/specimen.h"
 
@@ -83,10 +82,10 @@ void checkEdits(const History& history, int position, const Model& model) {
       fail("The edits leave a defect: {} Mend that with another edit, or take one back", message);
 }
 
-// An ONNX body or function that nothing calls any more is not written, so it need not fit.
+// A function that will not be written need not fit.
 std::vector<Validator::Defect> defectsToWrite(const History& history, const Model& model) {
   std::vector<Validator::Defect> defects = Validator(model).defects();
-  if (defects.empty() || history.input().dialect->format() != Format::Onnx) return defects;
+  if (defects.empty() || !history.input().dialect->format().dropsUncalledFunctions) return defects;
   const std::set<int> called = calledFunctions(model);
   std::erase_if(defects,
                 [&](const Validator::Defect& defect) { return !called.contains(defect.function); });
@@ -99,7 +98,7 @@ void checkNodes(const History& history, int position, const Model& model,
   const NodeSet heirs = heirsOfDefects(history, position);
   for (const Validator::Defect& defect : defects)
     if (!heirs.contains(defect.node->id))
-      fail("{} would refuse it: {} {}", toString(model.dialect->format()), defect.message,
+      fail("{} would refuse it: {} {}", model.dialect->format().name, defect.message,
            remedyFor(history, position, defect.node->id));
 }
 
@@ -110,19 +109,23 @@ std::vector<std::string> exportModel(const History& history, int position, const
   const Model model = history.at(position);
   checkExtension(model, path);
   checkWeights(model);
-  const bool isTensorFlow = model.dialect->format() == Format::TensorFlow;
+  const FormatPasses& format = passesOf(model.dialect->format());
   const std::vector<Validator::Defect> defects = defectsToWrite(history, model);
   std::vector<std::string> notes;
+  const auto note = [&](std::vector<std::string> more) {
+    std::ranges::move(more, std::back_inserter(notes));
+  };
   try {
     Pipeline settings = pipeline;
+    settings.format = &passesOf(history.input().dialect->format());
     settings.edits.resize(std::min(position, history.edits()));
     const std::vector<std::string> outputs =
         keptOutputs(history.at(static_cast<int>(settings.edits.size())), settings);
     checkEdits(history, position, model);
-    if (model.dialect->format() != history.input().dialect->format())
-      notes = tflite::checkConversion(history, position, outputs);
+    if (format.conversion && &format != settings.format)
+      note(format.conversion->check(history, position, outputs));
     checkNodes(history, position, model, defects);
-    if (isTensorFlow) notes = checkState(history, position, pipeline, outputs, containerFor(path));
+    if (format.checkExport) note(format.checkExport(history, position, settings, outputs, path));
   } catch (const Error& error) {
     fail("{}: not written. {}", path.string(), error.what());
   }
@@ -131,8 +134,8 @@ std::vector<std::string> exportModel(const History& history, int position, const
     notes.push_back(fmt::format("The result still has the error {} at {}. {}", group.kind->code,
                                 counted(group.findings.size(), "node"),
                                 group.findings.front().message));
-  if (isTensorFlow) std::ranges::move(notesOnPrivateOps(model), std::back_inserter(notes));
-  std::ranges::move(writeModel(model, path), std::back_inserter(notes));
+  if (format.notesOnExport) note(format.notesOnExport(model));
+  note(writeModel(model, path));
   return notes;
 }
 
@@ -151,9 +154,9 @@ std::vector<std::string> exportSelection(const Model& model, int function,
           path.string(), whole.nameOf(port));
   }
 
-  // The file's signatures, saver and metadata describe the whole model. ONNX needs its opsets.
+  // The file's signatures, saver and metadata describe the whole model.
   const CallGraph calls(part);
-  if (part.dialect->format() != Format::Onnx &&
+  if (!part.dialect->format().needsSourceToWrite &&
       std::ranges::all_of(part.graph().nodes(),
                           [&](const Node* node) { return calls.callsOf(*node).empty(); })) {
     part.source = nullptr;

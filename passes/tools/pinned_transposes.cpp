@@ -8,6 +8,7 @@
 #include "core/ops/ports.h"
 #include "kernels/error.h"
 #include "passes/pipelines/edits.h"
+#include "passes/pipelines/registry.h"
 #include "passes/rules/transposes/pins.h"
 
 namespace grapnel {
@@ -90,8 +91,10 @@ std::vector<Remedy> remediesFor(const History& history, const Pipeline& pipeline
         });
   offer("--then fold-transposes", "", [](Pipeline& p) { p.then.emplace_back("fold-transposes"); });
 
-  const Format format = history.result().dialect->format();
-  if (format == Format::TensorFlow) {
+  const auto canRun = [&](std::string_view pass) {
+    return findPass(pass).runFor(history.result().dialect->format()) != nullptr;
+  };
+  if (canRun("layout-minimal")) {
     offer("--then layout-minimal", "", [](Pipeline& p) { p.then.emplace_back("layout-minimal"); });
     for (const Layout layout : {Layout::ChannelsLast, Layout::ChannelsFirst})
       if (pipeline.target.runsChannelsFirst())
@@ -102,7 +105,7 @@ std::vector<Remedy> remediesFor(const History& history, const Pipeline& pipeline
   constexpr char kCallers[] =
       "The model's inputs or outputs then have their dimensions in another order, so its callers "
       "must change.";
-  if (format != Format::Onnx) {
+  if (canRun("layout-minimal") || canRun("free-io")) {
     offer("--free-io", kCallers, [](Pipeline& p) { p.freeBorders = true; });
     return all;
   }

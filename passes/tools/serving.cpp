@@ -13,6 +13,7 @@
 #include "core/graph/tensor_name.h"
 #include "kernels/error.h"
 #include "passes/driver/match.h"
+#include "passes/pipelines/registry.h"
 #include "passes/tensorflow/dropout.h"
 #include "passes/tensorflow/queues.h"
 #include "passes/tools/serving/predictions.h"
@@ -102,7 +103,7 @@ class Planner {
     chooseRates();
     progress_.report("batch", 0.8);
     chooseBatch();
-    if (model_.dialect->format() == Format::TensorFlow &&
+    if (findPass("use-moving-statistics").runFor(model_.dialect->format()) &&
         callsNormInTraining(model_, needed(model_)))
       plan_.fixes.emplace_back("training-batch-norm");
     return std::move(plan_);

@@ -57,7 +57,7 @@ void run(const std::string& path, const QElapsedTimer& sinceStart) {
   reportMemory("when open");
 
   // The other formats have no layout pass, and keep the steps of their recommended pipeline.
-  if (parts.document.optimization()->history.input().dialect->format() == Format::TensorFlow)
+  if (parts.document.optimization()->history.input().dialect->format().name == "TensorFlow")
     parts.document.setPipeline({.passes = {{"layout", "fuse"}},
                                 .target = Target::parse("gpu:7.5"),
                                 .layout = Layout::ChannelsFirst});

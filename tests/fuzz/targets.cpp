@@ -9,6 +9,7 @@
 #include "core/tensorflow/files/checkpoint.h"
 #include "kernels/error.h"
 #include "passes/pipelines/driver.h"
+#include "passes/pipelines/registry.h"
 #include "passes/tools/findings/findings.h"
 #include "tests/support/data.h"
 #include "tests/support/scratch.h"
@@ -67,7 +68,7 @@ bool feedModel(std::string_view bytes) {
       writeModel(runPipeline(model, pipeline).result(),
                  kFolder.path("out" + std::string(extensionOf(model.dialect->format()))));
     lint(model, {});
-    if (model.dialect->format() == Format::Onnx)
+    if (passesOf(model.dialect->format()).canBeConverted)
       runPipeline(model, {.target = Target::parse("tflite")});
   });
 }

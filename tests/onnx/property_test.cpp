@@ -96,7 +96,7 @@ TEST(AnyOnnxGraph, KeepsItsNumbersAsTfLite) {
     SCOPED_TRACE(seed);
     const Model result =
         optimized(RandomNet(seed, 5).finish(), {.target = Target::parse("tflite")});
-    EXPECT_EQ(result.dialect->format(), Format::TfLite);
+    EXPECT_EQ(result.dialect->format().name, "TFLite");
   }
 }
 

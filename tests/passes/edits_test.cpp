@@ -46,7 +46,7 @@ Names inputsOf(const Model& model) { return namesOf(model, modelInputs(model)); 
 Names outputsOf(const Model& model) { return namesOf(model, modelOutputs(model)); }
 
 // y = relu(x · w) + b, with w = [1, -1, 2] and b = 10.
-class EditsInEachFormat : public testing::TestWithParam<Format> {
+class EditsInEachFormat : public testing::TestWithParam<const Format*> {
  protected:
   EditsInEachFormat() : model(build()) {}
 
@@ -54,7 +54,7 @@ class EditsInEachFormat : public testing::TestWithParam<Format> {
     const Tensor w = floats({3}, {1, -1, 2});
     const Tensor b = floats({3}, {10, 10, 10});
     const Scratch folder;
-    if (GetParam() == Format::TensorFlow) {
+    if (GetParam()->name == "TensorFlow") {
       Net net;
       net.add("product", "Mul", {net.input("x", {1, 3}), net.constant("w", w)});
       net.add("y", "AddV2", {net.add("relu", "Relu", {"product"}), net.constant("b", b)});
@@ -64,7 +64,7 @@ class EditsInEachFormat : public testing::TestWithParam<Format> {
     OnnxNet net;
     net.add("product", "Mul", {net.input("x", {"1", "3"}), net.constant(w)});
     net.add("y", "Add", {net.add("relu", "Relu", {"product"}), net.constant(b)});
-    if (GetParam() == Format::Onnx) return net.finish();
+    if (GetParam()->name == "ONNX") return net.finish();
     const Pipeline converting{.passes = Names{"convert"}, .target = Target::parse("tflite")};
     writeModel(runPipeline(net.finish(), converting).result(), folder.path("in.tflite"));
     return readModel(folder.path("in.tflite"));
@@ -95,8 +95,8 @@ class EditsInEachFormat : public testing::TestWithParam<Format> {
 };
 
 INSTANTIATE_TEST_SUITE_P(, EditsInEachFormat,
-                         testing::Values(Format::TensorFlow, Format::Onnx, Format::TfLite),
-                         [](const auto& info) { return std::string(toString(info.param)); });
+                         testing::ValuesIn(allFormats().begin(), allFormats().end()),
+                         [](const auto& info) { return std::string(info.param->name); });
 
 TEST_P(EditsInEachFormat, MakeAnInput) {
   const Model result = exported(model, {{MakeInput, "product"}});
@@ -106,7 +106,7 @@ TEST_P(EditsInEachFormat, MakeAnInput) {
 
 TEST_P(EditsInEachFormat, MakeAnOutputThatNoPassFusesAway) {
   const Model result = exported(model, {{MakeOutput, "product"}}, {},
-                                GetParam() == Format::TensorFlow ? "saved" : "");
+                                GetParam()->name == "TensorFlow" ? "saved" : "");
   EXPECT_THAT(outputsOf(result), testing::UnorderedElementsAre("y", "product"));
   EXPECT_THAT(valuesOf(result, "product", {{"x", floats({1, 3}, {1, 2, 3})}}),
               ElementsAre(1, -2, 6));
@@ -184,7 +184,7 @@ TEST_P(EditsInEachFormat, ShowADefectAtOnceAndAreNotExportedWithIt) {
   const History history = runPipeline(model, pipeline);
   EXPECT_THAT(history.step(1).why, HasSubstr("leaves a defect"));
   const Scratch folder;
-  const std::string name = "out" + std::string(extensionOf(GetParam()));
+  const std::string name = "out" + std::string(extensionOf(*GetParam()));
   EXPECT_THAT(errorFrom([&] { exportModel(history, history.size(), pipeline, folder.path(name)); }),
               AllOf(HasSubstr("not written"), HasSubstr("product")));
   EXPECT_FALSE(folder.has(name));
@@ -214,7 +214,7 @@ TEST_P(EditsInEachFormat, AreOfferedOnlyWhereTheyCanBeMade) {
 
 TEST_P(EditsInEachFormat, ExtractASelection) {
   const Scratch folder;
-  const std::string path = folder.path("part" + std::string(extensionOf(GetParam())));
+  const std::string path = folder.path("part" + std::string(extensionOf(*GetParam())));
   exportSelection(model, 0, {at("relu").node, at("y").node}, path);
   EXPECT_THAT(inputsOf(readModel(path)), ElementsAre("product"));
   EXPECT_THAT(answerOf(readModel(path)), ElementsAre(11, 12, 13));

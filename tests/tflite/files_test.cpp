@@ -50,8 +50,7 @@ TEST_F(TfLiteFiles, ComeBackFieldForFieldWithNoPass) {
 }
 
 TEST_F(TfLiteFiles, AreRecognisedByTheirFirstBytes) {
-  EXPECT_EQ(readModel(folder.write("model.bin", bytesOf("half"))).dialect->format(),
-            Format::TfLite);
+  EXPECT_EQ(readModel(folder.write("model.bin", bytesOf("half"))).dialect->format().name, "TFLite");
 }
 
 TEST_F(TfLiteFiles, KeepTheirSignatureAndMetadataAndAlignTheirWeights) {

@@ -53,7 +53,7 @@ QString modelPage(const History& history, int function, int position, const QStr
   const Summary before = summaryOf(input);
   const Summary now = summaryOf(history.at(position));
   Page page;
-  page.title(function == 0 ? html(kindOfFile(input)) : "Function",
+  page.title(function == 0 ? html(fileTypeOf(input).name) : "Function",
              function == 0 ? (input.functions.size() > 1
                                   ? "with " + qt(counted(input.functions.size() - 1, "function"))
                                   : "")

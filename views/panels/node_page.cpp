@@ -242,7 +242,7 @@ QString nodePage(const History& history, const Scene& scene, const Overlay& over
   if (node.isStandIn())
     page.paragraph("Other nodes name it as an input, but the file does not hold it.");
   if (!node.op->registered && node.isOperation() && calls.empty())
-    page.paragraph(qt(toString(history.input().dialect->format())) +
+    page.paragraph(qt(history.input().dialect->format().name) +
                    " has no op of this name, so passes leave it alone.");
   for (const Call& call : calls)
     page.paragraph("Runs " + Page::link(Request::ShowFunction, QString::number(call.function),

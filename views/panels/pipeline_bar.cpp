@@ -80,6 +80,7 @@ void PipelineBar::setPipeline(const Pipeline& pipeline) {
   QStringList names;
   for (const PassRun& run : pipeline.stages()) names << qt(run.pass);
   QString text = names.isEmpty() ? "none" : names.join(", ");
+  if (!pipeline.format) text = "recommended";
   passes_->setToolTip(text);
   if (fontMetrics().horizontalAdvance(text) > kWidest)
     text = names.size() == std::ssize(pipeline.passNames()) && !pipeline.passes

@@ -5,8 +5,10 @@
 #include <QPushButton>
 #include <QToolButton>
 
+#include "core/formats/formats.h"
 #include "views/command.h"
 #include "views/icons.h"
+#include "views/text.h"
 #include "views/theme.h"
 
 namespace grapnel {
@@ -48,8 +50,9 @@ StartPage::StartPage(QWidget* parent)
   }
   buttons->addStretch();
   column->addLayout(buttons);
-  addLabel("or drop an .onnx, .tflite, .pb, .pbtxt or .meta file or a SavedModel folder here",
-           uiFont(13), true);
+  addLabel(
+      qt("or drop an " + alternatives(modelExtensions()) + " file or a SavedModel folder here"),
+      uiFont(13), true);
   column->addSpacing(20);
   recent_->setSpacing(0);
   column->addLayout(recent_);

@@ -6,11 +6,7 @@
 
 namespace grapnel::onnx {
 
-// By its name, or else by its first bytes.
-bool isModelFile(const std::filesystem::path& path);
-
-// Weights in external files stay on disk until they are needed. Fails with the place and the cause.
-Model readModel(const std::filesystem::path& path);
+extern const Format kFormat;
 
 // With external data, where the source had some or the model passes 2 GB: in PATH.data, or in
 // PATH.2.data and so on where other data has that name.

@@ -7,6 +7,7 @@
 #include "core/files/input_file.h"
 #include "core/files/paths.h"
 #include "core/files/source_files.h"
+#include "core/graph/dialect.h"
 #include "core/onnx/files/files.h"
 #include "core/onnx/files/graph_reader.h"
 #include "kernels/error.h"
@@ -34,8 +35,6 @@ void parse(const std::filesystem::path& path, pb::Model& message) {
     fail("this ONNX model is truncated or damaged after {} nodes", message.graph().node_size());
 }
 
-}  // namespace
-
 bool isModelFile(const std::filesystem::path& path) {
   if (isFile(path) && endingOf(path) == ".onnx") return true;
   // ONNX opens with a version, as a SavedModel does, but a SavedModel's version is always 1.
@@ -45,7 +44,8 @@ bool isModelFile(const std::filesystem::path& path) {
          kNextTags.find(head[2]) != std::string_view::npos;
 }
 
-Model readModel(const std::filesystem::path& path) {
+// Weights in external files stay on disk until they are needed.
+Model readModel(const std::filesystem::path& path, const ModelChoice&) {
   auto record = std::make_shared<FileRecord>();
   record->path = std::filesystem::absolute(path);
   const auto files = std::make_shared<SourceFiles>();
@@ -59,5 +59,27 @@ Model readModel(const std::filesystem::path& path) {
   model.source = std::move(record);
   return model;
 }
+
+void checkOutputName(const Model& model, const std::filesystem::path& path) {
+  if (endingOf(path) == ".tflite")
+    fail("{}: the model is still ONNX, since the pass convert has not run on it. {}", path.string(),
+         model.dialect->whyNotRewritten());
+}
+
+constexpr FileType kFileTypes[] = {{"ONNX", "ONNX model", ".onnx"}};
+
+}  // namespace
+
+constexpr Format kFormat{
+    .name = "ONNX",
+    .aModel = "an ONNX model",
+    .fileTypes = kFileTypes,
+    .engine = {"onnxruntime", "ONNX Runtime", "onnxruntime", /*profilesByNodeName=*/true},
+    .recognizes = isModelFile,
+    .read = readModel,
+    .checkOutputName = checkOutputName,
+    .writesAlongside = mayHoldDataOf,
+    .dropsUncalledFunctions = true,
+    .needsSourceToWrite = true};
 
 }  // namespace grapnel::onnx

@@ -8,17 +8,9 @@ namespace grapnel {
 
 enum class Container : std::uint8_t { GraphDef, MetaGraph, SavedModel };
 
+extern const Format kTensorFlowFormat;
+
 std::string_view toString(Container container);
-
-// Which part of a SavedModel to read. Empty fields choose the one for serving.
-struct ModelChoice {
-  std::vector<std::string> tags;
-  std::string signature;
-  // A bare graph names no checkpoint. Whether it takes one that lies beside it.
-  bool borrowsCheckpoint = true;
-
-  bool operator==(const ModelChoice&) const = default;
-};
 
 // Reads a GraphDef, MetaGraphDef or SavedModel, binary or text, whatever its name, with its
 // checkpoint, and infers its shapes. Fails with the place and the cause.

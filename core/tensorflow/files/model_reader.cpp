@@ -68,11 +68,6 @@ void readCheckpoint(const ModelChoice& choice, FileRecord& source, SourceFiles& 
 
 }  // namespace
 
-std::string_view toString(Container container) {
-  if (container == Container::GraphDef) return "GraphDef";
-  return container == Container::MetaGraph ? "MetaGraphDef" : "SavedModel";
-}
-
 Container containerOf(const Model& model) {
   return recordOf(model) ? recordOf(model)->container : Container::GraphDef;
 }

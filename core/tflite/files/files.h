@@ -8,10 +8,8 @@
 
 namespace grapnel::tflite {
 
-// By its name, or else by its first bytes.
-bool isModelFile(const std::filesystem::path& path);
-// Fails with the place and the cause.
-Model readModel(const std::filesystem::path& path);
+extern const Format kFormat;
+
 // Weights go after the FlatBuffer where the source had them there, or the model passes 2 GB.
 std::vector<std::string> writeModel(const Model& model, const std::filesystem::path& path);
 

@@ -62,11 +62,13 @@ Bytes FileRecord::customOptionsOf(const Record& operation) const {
                  operation.integer("large_custom_options_size"));
 }
 
+namespace {
+
 bool isModelFile(const std::filesystem::path& path) {
   return (isFile(path) && endingOf(path) == ".tflite") || hasIdentifier(headOf(path, kHeadBytes));
 }
 
-Model readModel(const std::filesystem::path& path) {
+Model readModel(const std::filesystem::path& path, const ModelChoice&) {
   constexpr std::size_t kForeignHead = 4096;
   auto record = std::make_shared<FileRecord>();
   record->path = std::filesystem::absolute(path);
@@ -94,5 +96,25 @@ Model readModel(const std::filesystem::path& path) {
   model.source = std::move(record);
   return model;
 }
+
+int numberInFile(const Node& node, int output) { return recordOf(node)->tensors.at(output).index; }
+
+constexpr FileType kFileTypes[] = {{"TFLite", "TFLite model", ".tflite"}};
+
+}  // namespace
+
+constexpr Format kFormat{
+    .name = "TFLite",
+    .aModel = "a TFLite model",
+    .fileTypes = kFileTypes,
+    .engine = {.name = "litert",
+               .title = "LiteRT",
+               .package = "ai-edge-litert",
+               .numberOf = numberInFile},
+    .recognizes = isModelFile,
+    .read = readModel,
+    .isCustom = [](const Node& node) { return isTfLite(node) && isCustom(*node.op); },
+    .typesAreBuiltIn = true,
+    .isKeptSmall = true};
 
 }  // namespace grapnel::tflite

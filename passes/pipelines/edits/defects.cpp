@@ -47,9 +47,8 @@ bool isTouched(const Version& now, const Version& old) {
   return bare.attributes != oldBare.attributes;
 }
 
-// TFLite's ops have the types and the scales of their tensors built in.
 std::string retypedInput(const Version& now, const Version& old) {
-  if (now.model->dialect->format() != Format::TfLite || !old.node || now.node->op != old.node->op ||
+  if (!now.model->dialect->format().typesAreBuiltIn || !old.node || now.node->op != old.node->op ||
       now.node->is(Kind::Cast) || (now.node->is(Kind::Result) && now.function == 0))
     return "";
   const auto spell = [](const TensorType& type) {

@@ -43,7 +43,7 @@ NameSet namesIn(const Graph& graph) {
 
 }  // namespace
 
-bool hasResultNodes(const Model& model) { return model.dialect->format() != Format::TensorFlow; }
+bool hasResultNodes(const Model& model) { return !model.dialect->format().feedsAnyTensor; }
 
 bool isOutput(const Model& model, Port tensor) {
   const Graph& graph = model.graph();

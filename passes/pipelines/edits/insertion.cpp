@@ -9,11 +9,9 @@
 #include "core/graph/order.h"
 #include "kernels/error.h"
 #include "passes/driver/match.h"
-#include "passes/onnx/insertable.h"
 #include "passes/pipelines/edits.h"
 #include "passes/pipelines/edits/actions.h"
-#include "passes/tensorflow/insertable.h"
-#include "passes/tflite/insertable.h"
+#include "passes/pipelines/registry.h"
 
 namespace grapnel {
 namespace editing {
@@ -22,10 +20,9 @@ namespace {
 // One node of each op, without its inputs.
 std::vector<Node> offeredAt(const Site& site) {
   const Dialect& dialect = *site.model.dialect;
-  std::vector<Node> nodes = dialect.format() == Format::TensorFlow ? insertableInTensorFlow()
-                            : dialect.format() == Format::TfLite
-                                ? tflite::insertable()
-                                : onnx::insertable(dialect, site.type().shape.rank());
+  std::vector<Node> nodes;
+  if (const auto insertable = passesOf(dialect.format()).insertable)
+    nodes = insertable(dialect, site.type().shape.rank());
   const DType any = DType::Float32;
   nodes.insert(nodes.begin(), {dialect.transpose({}, {0}, any).node,
                                dialect.reshape({}, {1}, any).node, dialect.cast({}, any).node});

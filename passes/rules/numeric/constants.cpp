@@ -12,6 +12,7 @@
 #include "core/runtime/executor.h"
 #include "kernels/error.h"
 #include "passes/driver/draft.h"
+#include "passes/driver/format_passes.h"
 
 namespace grapnel::constants {
 
@@ -113,9 +114,10 @@ Growth kindOfGrowth(const Graph& graph, const Node& node) {
 // it can repeat a constant for plain arithmetic.
 bool conversionNeedsFolded(const Context& context, const Node& node, double growth) {
   constexpr double kMostGrowth = 100e6;
-  if (!context.target.isTfLite() || context.dialect.format() == Format::TfLite ||
-      growth > kMostGrowth)
-    return false;
+  const Pipeline& pipeline = context.pipeline;
+  const bool awaitsConversion =
+      pipeline.converts() && context.dialect.format() == *pipeline.format->format;
+  if (!awaitsConversion || growth > kMostGrowth) return false;
   double operands = 0;
   for (const Port input : node.inputs) operands += context.graph.typeOf(input).bytes();
   const auto takesAnyOperand = [&](const Use& use) {

@@ -18,6 +18,7 @@ inline constexpr Rule kRules[] = {kFold, kDropout, kReshape};
 // this one feed each other.
 void fold(Context& context, const Rule& rule,
           const std::function<void(const Node&)>& otherwise = nullptr);
+inline void run(Context& context) { fold(context, kFold); }
 void removeIdleReshapes(Context& context);
 
 // The value of a tensor that a few ops compute from constants alone.

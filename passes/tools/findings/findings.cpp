@@ -9,15 +9,10 @@
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
 #include "core/analysis/validate.h"
-#include "core/tflite/ops/ops.h"
 #include "passes/driver/scope.h"
-#include "passes/onnx/findings.h"
-#include "passes/onnx/groups.h"
 #include "passes/pipelines/driver.h"
+#include "passes/pipelines/registry.h"
 #include "passes/rules/numeric/norms.h"
-#include "passes/tensorflow/groups.h"
-#include "passes/tflite/findings.h"
-#include "passes/tflite/groups.h"
 
 namespace grapnel {
 
@@ -120,8 +115,9 @@ class Linter {
   void checkSoundness(int function, const Node& node) {
     const Graph& graph = model_.graph(function);
     const bool calls = !calls_.callsOf(node).empty();
+    const auto isCustom = model_.dialect->format().isCustom;
     if (!node.op->registered && !calls && node.op->category == Category::Unknown &&
-        !(tflite::isTfLite(node) && tflite::isCustom(*node.op)))
+        !(isCustom && isCustom(node)))
       add("unknown-op", function, node, fmt::format("{} is a {}.", node, node.op->name));
     if (const auto conflict = layoutConflictAt(graph, node)) {
       const Node& source = *decideLayout(graph, node.inputs[conflict->input]).decider;
@@ -165,19 +161,15 @@ class Linter {
     const Pipeline pipeline{.target = target_};
     Scope scope(model_, pipeline);
     History unchanged(model_);
-    const Format format = model_.dialect->format();
+    const FormatPasses& format = passesOf(model_.dialect->format());
     const auto addAll = [&](int function, std::vector<Remark> remarks) {
       for (Remark& remark : remarks)
         add(remark.code, function, *remark.node, std::move(remark.message), remark.bytes,
             remark.fixable);
     };
-    const grouping::Ops& groupOps =
-        format == Format::TensorFlow
-            ? groupOpsOfTensorFlow()
-            : (format == Format::Onnx ? onnx::groupOps() : tflite::groupOps());
     for (const int function : scope.functions()) {
       Context context(unchanged, function, pipeline, scope, progress_);
-      addAll(function, grouping::remarksOn(context, groupOps));
+      if (format.remarksOnGroups) addAll(function, format.remarksOnGroups(context));
       context.visit(norms::kFold, context.graph.ids(), [&](const Node& node) {
         if (norms::canFold(context, node))
           add("foldable-batch-norm", function, node,
@@ -185,10 +177,10 @@ class Linter {
               node.output().bytes(), true);
       });
     }
-    if (format == Format::TensorFlow) return;
+    if (!format.remarksOn) return;
     for (const int function : functionsThatRun()) {
       const Context context(unchanged, function, pipeline, scope, progress_);
-      addAll(function, (format == Format::Onnx ? onnx::remarksOn : tflite::remarksOn)(context));
+      addAll(function, format.remarksOn(context));
     }
   }
 

@@ -14,6 +14,7 @@
 #include "kernels/cuda/session.h"
 #include "kernels/error.h"
 #include "passes/pipelines/driver.h"
+#include "passes/pipelines/registry.h"
 #include "passes/tools/findings/findings.h"
 #include "passes/tools/lab/engine_experiment.h"
 #include "passes/tools/lab/verdict.h"
@@ -188,7 +189,7 @@ std::vector<Variant> forEngine(std::vector<Variant> variants, const Model& model
     return variant.dtype != DType::Unknown || variant.device != Device::Cpu;
   });
   const Pipeline recommended{.target = target.isTfLite() ? Target() : target,
-                             .format = model.dialect->format()};
+                             .format = &passesOf(model.dialect->format())};
   variants.push_back({"recommended", recommended.passNames()});
   return variants;
 }

@@ -222,8 +222,9 @@ class WindowTest : public QObject {
     user.run(Command::Open);
     user.saveAs(file.path);
     QCOMPARE(user.tabs(), 2);
-    QVERIFY(user.parts().document.pipeline() ==
-            (Pipeline{.target = Target::parse("gpu:7.5"), .layout = Layout::ChannelsFirst}));
+    QVERIFY(user.parts().document.pipeline() == (Pipeline{.target = Target::parse("gpu:7.5"),
+                                                          .layout = Layout::ChannelsFirst,
+                                                          .format = &kTensorFlowPasses}));
     user.press(Qt::Key_Right, 2);
     QCOMPARE(user.parts().navigator.range().to, 2);
     user.press(Qt::CTRL | Qt::Key_PageUp);
@@ -452,4 +453,5 @@ std::unique_ptr<QObject> windowSuite() { return std::make_unique<WindowTest>(); 
 
 }  // namespace grapnel::test
 
+#include "passes/tensorflow/format.h"
 #include "window_test.moc"

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "passes/driver/context.h"
+#include "passes/driver/remark.h"
+
+namespace grapnel {
+
+// All that `passes` knows of a file format. There is one value for each, listed in
+// passes/pipelines/registry.cpp. Any part may be left out, and a format then goes without it.
+struct FormatPasses {
+  // Rewrites one graph.
+  using Run = void (*)(Context&);
+  struct Implementation {
+    std::string_view pass;
+    Run run;
+  };
+  using Notes = std::vector<std::string>;
+
+  // How models of other formats become this one.
+  struct Conversion {
+    // The target that asks for it.
+    Target target;
+    // Fails unless the model at that position is whole, and agrees with its source at the outputs.
+    Notes (*check)(const History&, int position, const std::vector<std::string>& outputs);
+  };
+
+  const Format* format = nullptr;
+  std::span<const Implementation> passes;
+  // The names of the passes that run unless the user chooses, separated by spaces.
+  std::string (*recommended)(const Pipeline&) = nullptr;
+  // Fits the model to the pipeline before its history starts, or fails.
+  void (*prepare)(Model&, const Pipeline&) = nullptr;
+  // A sentence on why no pass may run on the model; empty if they may.
+  std::string (*whyNotRewritten)(const Model&) = nullptr;
+  // Whether the pass `convert` can read its nodes.
+  bool canBeConverted = false;
+  std::optional<Conversion> conversion;
+
+  // The ops that a user may insert by hand after a tensor of that rank, without their inputs.
+  std::vector<Node> (*insertable)(const Dialect&, int rank) = nullptr;
+  // Findings: on the graphs that passes may rewrite, and on all that run.
+  std::vector<Remark> (*remarksOnGroups)(const Context&) = nullptr;
+  std::vector<Remark> (*remarksOn)(const Context&) = nullptr;
+
+  // Fails where the file cannot hold what the outputs need of the model at that position.
+  Notes (*checkExport)(const History&, int position, const Pipeline&,
+                       const std::vector<std::string>& outputs,
+                       const std::filesystem::path&) = nullptr;
+  // What a user should know before shipping the model.
+  Notes (*notesOnExport)(const Model&) = nullptr;
+};
+
+}  // namespace grapnel

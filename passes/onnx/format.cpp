@@ -1,0 +1,67 @@
+#include "passes/onnx/format.h"
+
+#include "core/onnx/dialect.h"
+#include "core/onnx/files/files.h"
+#include "names/onnx.h"
+#include "passes/onnx/declarations.h"
+#include "passes/onnx/findings.h"
+#include "passes/onnx/groups.h"
+#include "passes/onnx/layers.h"
+#include "passes/onnx/simplify.h"
+#include "passes/rules/numeric/constants.h"
+#include "passes/rules/numeric/norms.h"
+#include "passes/rules/numeric/share.h"
+#include "passes/rules/structure/inline.h"
+#include "passes/rules/structure/prune.h"
+#include "passes/rules/transposes/transposes.h"
+
+namespace grapnel::onnx {
+namespace {
+
+constexpr FormatPasses::Implementation kImplementations[] = {
+    {"inline", inlining::run},
+    {"prune", prune::run},
+    {"raise-batch-norm", norms::raise},
+    {"fold-constants", constants::run},
+    {"simplify", simplify},
+    {"join-groups", [](Context& context) { grouping::join(context, groupOps()); }},
+    {"fold-batch-norm", norms::fold},
+    {"fold-layers", foldLayers},
+    {"fold-transposes", transposes::foldThroughReshapes},
+    {"share-weights", sharing::run},
+    {"tidy-declarations", tidyDeclarations},
+    {"open-batch", openBatch}};
+
+std::string recommendedPasses(const Pipeline& pipeline) {
+  const std::string start =
+      "tidy-declarations inline prune raise-batch-norm fold-constants simplify inline "
+      "join-groups fold-batch-norm fold-layers fold-transposes simplify prune";
+  if (!pipeline.converts()) return start + " share-weights tidy-declarations";
+  return fmt::format(
+      "{} convert {}simplify fold-transposes simplify fold-layers integer-ops simplify", start,
+      pipeline.freeBorders ? "free-io " : "");
+}
+
+std::vector<Node> insertableOps(const Dialect& dialect, int rank) {
+  std::vector<Node> nodes;
+  for (const OpName name : {op::Add, op::Sub, op::Mul, op::Div, op::Relu, op::Sigmoid, op::Tanh})
+    nodes.push_back(make(dialect, name, {}).node);
+  // Before opset 13, it would work on all dimensions but the first.
+  nodes.push_back(make(dialect, op::Softmax, {}, {{"axis", Dim{std::max(rank, 0) - 1}}}).node);
+  return nodes;
+}
+
+}  // namespace
+
+constexpr FormatPasses kPasses{
+    .format = &kFormat,
+    .passes = kImplementations,
+    .recommended = recommendedPasses,
+    .prepare = shieldOverridableWeights,
+    .canBeConverted = true,
+    .insertable = insertableOps,
+    .remarksOnGroups =
+        [](const Context& context) { return grouping::remarksOn(context, groupOps()); },
+    .remarksOn = remarksOn};
+
+}  // namespace grapnel::onnx
