@@ -2,10 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include <QFile>
 #include <QTextStream>
 
-#include "core/files/input_file.h"
+#include "core/files/open_qfile.h"
 #include "core/files/paths.h"
 #include "kernels/error.h"
 

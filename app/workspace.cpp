@@ -1,12 +1,10 @@
 #include "app/workspace.h"
 
-#include <nlohmann/json.hpp>
-
 #include <QCryptographicHash>
-#include <QFile>
 
 #include "app/stored.h"
-#include "core/files/input_file.h"
+#include "core/files/json.h"
+#include "core/files/open_qfile.h"
 #include "core/files/paths.h"
 #include "core/tensorflow/files/grappler_dumps.h"
 #include "core/tensorflow/files/model_paths.h"
@@ -80,7 +78,7 @@ std::string toJson(const Workspace& workspace, const fs::path& folder) {
     file["groups"].push_back({{"function", function},
                               {"mode", kFoldingModes.at(static_cast<std::size_t>(folding.mode))},
                               {"open", folding.open}});
-  return file.dump(1, ' ', false, json::error_handler_t::replace) + "\n";
+  return toDocument(file);
 }
 
 std::string hashOf(const ModelRequest& model) {

@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 
@@ -8,12 +7,12 @@
 #include "app/commands/terminal.h"
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
+#include "core/formats/description.h"
 #include "core/formats/model_file.h"
 
 namespace grapnel::commands {
 namespace {
 
-using SortedJson = nlohmann::json;
 using Table = std::vector<std::vector<std::string>>;
 
 struct InfoFlags {
@@ -21,58 +20,6 @@ struct InfoFlags {
   bool shapes = false;
   bool json = false;
 };
-
-template <class Visitor>
-void forEachRankedTensor(const Graph& graph, Visitor visit) {
-  for (const Node* node : graph.nodes())
-    for (int port = 0; port < std::ssize(node->outputs); ++port)
-      if (const Label* label = node->label(port); node->output(port).presumed().shape.hasRank() &&
-                                                  !node->isFeedPoint() &&
-                                                  (!label || !label->name.empty()))
-        visit(label ? label->name : fmt::format("{}:{}", node->name, port),
-              node->output(port).presumed());
-}
-
-SortedJson describe(const Graph& graph, const std::vector<Port>& ports) {
-  SortedJson list = SortedJson::array();
-  for (const Port port : ports) {
-    const TensorType& type = graph.typeOf(port).presumed();
-    list.push_back(
-        {{"name", graph.nameOf(port)},
-         {"dtype", toString(type.dtype)},
-         {"shape", type.shape.hasRank() ? SortedJson(withMinusOne(type.shape)) : SortedJson()}});
-  }
-  return list;
-}
-
-void printInfoAsJson(const Model& model, const Summary& summary, bool shapes) {
-  const Graph& graph = model.graph();
-  SortedJson json{{"format", fileTypeOf(model).name},
-                  {"nodes", summary.nodes},
-                  {"functions", model.functions.size() - 1},
-                  {"inputs", describe(graph, modelInputs(model))},
-                  {"outputs", describe(graph, modelOutputs(model))},
-                  {"ops", summary.nodesByOp},
-                  {"categories", SortedJson::object()},
-                  {"layouts", summary.nodesByLayout},
-                  {"parameters", summary.parameters},
-                  {"parameter_bytes", summary.parameterBytes},
-                  {"multiply_adds", summary.multiplyAdds},
-                  {"bytes_transposed", summary.bytesTransposed},
-                  {"open_sizes", summary.multiplyAddsAreOpen || summary.bytesTransposedAreOpen}};
-  json["signatures"] = model.signatureNames;
-  json["tag_sets"] = tagSetsOf(model);
-  json["notes"] = model.notes;
-  for (const auto& [category, count] : summary.nodesByCategory)
-    json["categories"][std::string(toString(category))] = count;
-  if (shapes) {
-    SortedJson& all = json["shapes"] = SortedJson::object();
-    forEachRankedTensor(graph, [&](const std::string& name, const TensorType& type) {
-      all[name] = withMinusOne(type.shape);
-    });
-  }
-  fmt::print("{}\n", json.dump(-1, ' ', false, SortedJson::error_handler_t::replace));
-}
 
 void printSection(const char* title, const Table& table, std::size_t firstNumber) {
   if (table.empty()) return;
@@ -120,9 +67,7 @@ void printInfo(const Model& model, const Summary& summary, bool shapes) {
   printCounts("Ops", summary.nodesByOp);
   Table table;
   if (shapes)
-    forEachRankedTensor(graph, [&](const std::string& name, const TensorType& type) {
-      table.push_back({name, toString(type)});
-    });
+    for (const auto& [name, type] : rankedTensors(graph)) table.push_back({name, toString(*type)});
   printSection("Shapes", table, 2);
 }
 
@@ -138,7 +83,8 @@ void addInfo(Arguments& program) {
   command.flag("--json", options->json, "Prints one JSON document");
   command.onRun([options] {
     const Model& model = keptToTheEnd(loadWithNotes(options->model));
-    (options->json ? printInfoAsJson : printInfo)(model, summarize(model), options->shapes);
+    if (options->json) return fmt::print("{}", describeAsJson(model, options->shapes));
+    printInfo(model, summarize(model), options->shapes);
   });
 }
 

@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
@@ -16,21 +15,6 @@ struct LintFlags {
   bool all = false;
   bool json = false;
 };
-
-void printJson(const Model& model, const std::vector<Finding>& findings) {
-  using Json = nlohmann::ordered_json;
-  Json list = Json::array();
-  for (const Finding& finding : findings) {
-    Json& json = list.emplace_back(Json{{"code", finding.kind->code},
-                                        {"severity", toString(finding.kind->severity)},
-                                        {"node", finding.node->name},
-                                        {"message", finding.message},
-                                        {"bytes", finding.bytes},
-                                        {"fixable", finding.fixable}});
-    if (finding.function != 0) json["function"] = model.functions[finding.function].name;
-  }
-  fmt::print("{}\n", Json{{"findings", list}}.dump(1, ' ', false, Json::error_handler_t::replace));
-}
 
 void printGroup(const FindingGroup& group, bool all) {
   constexpr std::size_t kMostListed = 5;
@@ -54,7 +38,7 @@ void run(const LintFlags& options) {
   const Model model = loadWithNotes(options.model);
   const std::vector<Finding> findings = lint(model, options.target, TerminalProgress());
   if (options.json) {
-    printJson(model, findings);
+    fmt::print("{}", toJson(model, findings));
   } else {
     for (const FindingGroup& group : groupByKind(findings)) printGroup(group, options.all);
     fmt::print("{} for {}.\n",

@@ -1,7 +1,5 @@
 #include "core/verify/verify.h"
 
-#include <nlohmann/json.hpp>
-
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
 #include "core/engines/engine_witness.h"
@@ -25,34 +23,6 @@ struct VerifyFlags {
   bool tensors = false;
   bool json = false;
 };
-
-void printJson(const Verification& result) {
-  using Json = nlohmann::ordered_json;
-  Json json{{"outcome", toString(result.outcome())},
-            {"summary", result.summary()},
-            {"outputs", Json::array()}};
-  for (const OutputCheck& output : result.outputs)
-    json["outputs"].push_back(
-        {{"name", output.name},
-         {"outcome", toString(output.outcome)},
-         {"error", output.outcome == Agreement::Unchecked ? Json() : Json(output.error)},
-         {"tolerance", output.tolerance},
-         {"why", output.why}});
-  const Coverage& coverage = result.coverage;
-  json["coverage"] = {{"same_nodes", coverage.sameNodes},   {"regions", coverage.regions},
-                      {"outputs_run", coverage.outputsRun}, {"why_not_run", coverage.whyNotRun},
-                      {"made_up_shapes", coverage.madeUp},  {"other_sizes", coverage.otherSizes},
-                      {"timed_out", coverage.timedOut}};
-  if (!coverage.engines.empty()) json["engines"] = coverage.engines;
-  for (const TensorCheck& tensor : result.tensors)
-    json["tensors"].push_back(
-        {{"name", tensor.name}, {"outcome", toString(tensor.outcome)}, {"error", tensor.error}});
-  if (result.outcome() == Agreement::Different) json["first_tensor"] = result.firstTensor;
-  if (result.wrongStep > 0)
-    json.update(
-        {{"first_wrong_step", result.wrongStep}, {"unchecked_steps", result.uncheckedSteps}});
-  fmt::print("{}\n", json.dump(1, ' ', false, Json::error_handler_t::replace));
-}
 
 template <class Check>
 void printChecks(const std::vector<Check>& checks) {
@@ -123,7 +93,7 @@ Verification check(const VerifyFlags& options) {
 void run(const VerifyFlags& options) {
   const Verification result = check(options);
   if (options.json) {
-    printJson(result);
+    fmt::print("{}", toJson(result));
   } else {
     printText(result, options.tensors || !options.against.empty());
   }

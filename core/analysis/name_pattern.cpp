@@ -8,13 +8,12 @@ namespace grapnel {
 
 NamePattern::NamePattern(const std::string& pattern) {
   if (pattern.empty()) return;
-  expression_ = std::make_shared<const QRegularExpression>(QString::fromStdString(pattern));
-  if (!expression_->isValid())
-    fail("{} is no regular expression: {}", pattern, expression_->errorString().toStdString());
-}
-
-bool NamePattern::matches(const std::string& name) const {
-  return !expression_ || expression_->match(QString::fromStdString(name)).hasMatch();
+  const QRegularExpression expression(QString::fromStdString(pattern));
+  if (!expression.isValid())
+    fail("{} is no regular expression: {}", pattern, expression.errorString().toStdString());
+  matches_ = [expression](const std::string& name) {
+    return expression.match(QString::fromStdString(name)).hasMatch();
+  };
 }
 
 }  // namespace grapnel

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <memory>
+#include <functional>
 #include <string>
-
-class QRegularExpression;
 
 namespace grapnel {
 
@@ -13,10 +11,10 @@ class NamePattern {
   // Fails on a malformed expression.
   explicit NamePattern(const std::string& pattern);
 
-  bool matches(const std::string& name) const;
+  bool matches(const std::string& name) const { return !matches_ || matches_(name); }
 
  private:
-  std::shared_ptr<const QRegularExpression> expression_;
+  std::function<bool(const std::string&)> matches_;
 };
 
 }  // namespace grapnel

@@ -1,9 +1,9 @@
 #include "core/engines/profile.h"
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
 #include "core/files/csv.h"
+#include "core/files/json.h"
 #include "core/graph/dialect.h"
 
 namespace grapnel {
@@ -35,10 +35,10 @@ EngineProfile profileInEngine(const Model& model, const std::vector<std::string>
 }
 
 std::string toJson(const EngineProfile& profile) {
-  using Json = nlohmann::ordered_json;
   const Timing& timing = profile.timing;
-  Json json{{"engine", profile.engine}, {"median_ms", timing.medianMs}, {"low_ms", timing.lowMs},
-            {"high_ms", timing.highMs}, {"trusted", timing.trusted()},  {"results", Json::array()}};
+  OrderedJson json{{"engine", profile.engine},    {"median_ms", timing.medianMs},
+                   {"low_ms", timing.lowMs},      {"high_ms", timing.highMs},
+                   {"trusted", timing.trusted()}, {"results", OrderedJson::array()}};
   for (const EngineTime& time : profile.nodes)
     json["results"].push_back({{"node", time.node},
                                {"op", time.op},
@@ -46,7 +46,7 @@ std::string toJson(const EngineProfile& profile) {
                                {"median_ms", time.milliseconds},
                                {"inserted", time.inserted},
                                {"name_in_engine", time.name}});
-  return json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
+  return toDocument(json);
 }
 
 std::string toCsv(const EngineProfile& profile) {

@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 
-#include <QFile>
 #include <fstream>
 
+#include "core/files/open_qfile.h"
 #include "core/files/paths.h"
 #include "kernels/error.h"
 

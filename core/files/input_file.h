@@ -3,12 +3,9 @@
 #include <filesystem>
 #include <string>
 
-class QFile;
-
 namespace grapnel {
 
-// These fail with the cause alone, for the caller to say which file it is.
-void openToRead(QFile& file, const std::filesystem::path& path);
+// Fails with the cause alone, for the caller to say which file it is.
 std::string readFile(const std::filesystem::path& path);
 
 // Up to so many of its first bytes; none where it is no file that can be read.

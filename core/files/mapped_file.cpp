@@ -3,13 +3,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <QFile>
 #include <atomic>
 #include <csignal>
 #include <mutex>
 
 #include "core/files/file_stamp.h"
-#include "core/files/input_file.h"
+#include "core/files/open_qfile.h"
 #include "kernels/error.h"
 
 namespace grapnel {

@@ -3,14 +3,13 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <QFile>
 #include <QRegularExpression>
 #include <QtEndian>
 #include <algorithm>
 #include <numeric>
 #include <utility>
 
-#include "core/files/input_file.h"
+#include "core/files/open_qfile.h"
 #include "core/files/output_file.h"
 #include "core/graph/shape.h"
 #include "kernels/error.h"

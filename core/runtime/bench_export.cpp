@@ -1,14 +1,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <nlohmann/json.hpp>
 
 #include "core/files/csv.h"
+#include "core/files/json.h"
 #include "core/runtime/bench.h"
 
 namespace grapnel {
 namespace {
-
-using OrderedJson = nlohmann::ordered_json;
 
 OrderedJson describe(const BenchRow& row) {
   const Trial& trial = row.trial;
@@ -48,7 +46,7 @@ std::string toJson(const BenchReport& report) {
                    {"cold", report.options.cold}, {"results", OrderedJson::array()},
                    {"untimed", report.untimed},   {"warning", warningOn(report)}};
   for (const BenchRow& row : report.rows) json["results"].push_back(describe(row));
-  return json.dump(1, ' ', false, OrderedJson::error_handler_t::replace) + "\n";
+  return toDocument(json);
 }
 
 std::string toCsv(const BenchReport& report) {

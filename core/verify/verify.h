@@ -67,6 +67,9 @@ struct Verification {
   std::string summary() const;
 };
 
+// What `verify --json` prints.
+std::string toJson(const Verification& result);
+
 // Checks what has changed region by region, and runs both whole where they run.
 Verification verify(const Model& expected, const Model& got,
                     const std::vector<std::string>& outputs, const VerifyOptions& options,

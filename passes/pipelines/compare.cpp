@@ -6,9 +6,9 @@
 #include <ranges>
 #include <set>
 
-#include "core/analysis/differences.h"
 #include "core/analysis/matching.h"
 #include "core/analysis/units.h"
+#include "core/files/json.h"
 #include "core/files/source_files.h"
 #include "core/graph/order.h"
 #include "core/history/intern.h"
@@ -170,6 +170,40 @@ Optimization compare(Model first, const std::vector<Version>& later, const Compa
     result.passes.push_back(std::move(report));
   }
   return result;
+}
+
+std::vector<NodeChange> changesOf(const History& comparison, int step) {
+  const Step& made = comparison.step(step);
+  const Graph before = comparison.at(step - 1).graph(made.function);
+  const Graph after = comparison.at(step).graph(made.function);
+  std::vector<NodeChange> all;
+  for (const Change& change : made.changes) {
+    if (!change.redefines()) continue;
+    all.push_back({change});
+    if (change.changed())
+      all.back().differences = differences(before, *change.before, after, *change.after);
+    if (made.rule == kRenameRule) all.back().differences.resize(1);
+  }
+  return all;
+}
+
+std::string changesToJson(const History& comparison) {
+  OrderedJson json;
+  for (const char* kind : {"added", "removed", "changed", "renamed"})
+    json[kind] = OrderedJson::array();
+  for (int number = 1; number <= comparison.size(); ++number) {
+    const Step& step = comparison.step(number);
+    for (const auto& [change, differences] : changesOf(comparison, number)) {
+      const char* kind = change.added() ? "added" : (change.removed() ? "removed" : "changed");
+      OrderedJson& item =
+          json[step.rule == kRenameRule ? "renamed" : kind].emplace_back(OrderedJson{
+              {"node", change.node().name}, {"op", change.node().op->name}, {"pass", step.pass}});
+      if (step.function != 0) item["function"] = comparison.input().functions[step.function].name;
+      for (const auto& [what, before, after] : differences)
+        item["differences"].push_back({{"what", what}, {"before", before}, {"after", after}});
+    }
+  }
+  return toDocument(json);
 }
 
 }  // namespace grapnel

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/analysis/differences.h"
 #include "passes/pipelines/driver.h"
 
 namespace grapnel {
@@ -29,5 +30,14 @@ constexpr std::string_view kChangeRule = "change";
 // one makes the other changes. Only the nodes follow: the result is for showing, not for running.
 Optimization compare(Model first, const std::vector<Version>& later, const CompareOptions& options,
                      const Progress& progress = {});
+
+// A node that a step of a comparison redefines.
+struct NodeChange {
+  const Change& change;
+  std::vector<Difference> differences;
+};
+std::vector<NodeChange> changesOf(const History& comparison, int step);
+// What `diff --json` prints.
+std::string changesToJson(const History& comparison);
 
 }  // namespace grapnel

@@ -1,9 +1,8 @@
 #include "passes/pipelines/edits_file.h"
 
-#include <nlohmann/json.hpp>
-
 #include <fstream>
 
+#include "core/files/json.h"
 #include "kernels/error.h"
 #include "passes/pipelines/edits.h"
 
@@ -11,8 +10,6 @@ namespace grapnel {
 namespace {
 
 namespace fs = std::filesystem;
-using Json = nlohmann::ordered_json;
-
 constexpr int kVersion = 1;
 constexpr std::pair<const char*, std::string HandEdit::*> kTexts[] = {
     {"function", &HandEdit::function},
@@ -20,11 +17,11 @@ constexpr std::pair<const char*, std::string HandEdit::*> kTexts[] = {
     {"key", &HandEdit::key},
     {"value", &HandEdit::value}};
 
-HandEdit editFrom(const Json& json, const fs::path& folder) {
+HandEdit editFrom(const OrderedJson& json, const fs::path& folder) {
   if (!json.is_object() || !json.contains("action")) fail("it has no action");
   HandEdit edit;
   for (const auto& item : json.items()) {
-    const Json& value = item.value();
+    const OrderedJson& value = item.value();
     const auto* text =
         std::ranges::find(kTexts, item.key(), [](auto field) { return field.first; });
     if (item.key() == "input") {
@@ -46,7 +43,7 @@ HandEdit editFrom(const Json& json, const fs::path& folder) {
   return edit;
 }
 
-std::vector<HandEdit> editsFrom(const Json& json, const fs::path& folder) {
+std::vector<HandEdit> editsFrom(const OrderedJson& json, const fs::path& folder) {
   if (!json.is_object() || !json.contains("edits") || !json["edits"].is_array())
     fail("it holds no edits");
   if (!json.contains("version") || !json["version"].is_number_unsigned())
@@ -55,7 +52,7 @@ std::vector<HandEdit> editsFrom(const Json& json, const fs::path& folder) {
     fail("its edits are of version {}, and this Grapnel reads version {}", json["version"].dump(),
          kVersion);
   std::vector<HandEdit> edits;
-  for (const Json& item : json["edits"]) {
+  for (const OrderedJson& item : json["edits"]) {
     try {
       edits.push_back(editFrom(item, folder));
     } catch (const Error& error) {
@@ -66,10 +63,10 @@ std::vector<HandEdit> editsFrom(const Json& json, const fs::path& folder) {
 }
 
 template <class Source>
-Json parse(Source&& source) {
+OrderedJson parse(Source&& source) {
   try {
-    return Json::parse(std::forward<Source>(source));
-  } catch (const Json::exception& error) {
+    return OrderedJson::parse(std::forward<Source>(source));
+  } catch (const OrderedJson::exception& error) {
     const std::string_view cause = error.what();
     fail("it is no JSON: {}", cause.substr(cause.find("] ") + 2));
   }
@@ -78,18 +75,16 @@ Json parse(Source&& source) {
 }  // namespace
 
 std::string editsToJson(const std::vector<HandEdit>& edits, const fs::path& folder) {
-  Json list = Json::array();
+  OrderedJson list = OrderedJson::array();
   for (HandEdit edit : edits) {
     if (edit.action == HandEdit::Action::ReplaceWeight)
       edit.value = fs::proximate(edit.value, folder.empty() ? "." : folder);
-    Json& json = list.emplace_back(Json{{"action", nameOf(edit.action)}});
+    OrderedJson& json = list.emplace_back(OrderedJson{{"action", nameOf(edit.action)}});
     for (const auto& [key, text] : kTexts)
       if (!(edit.*text).empty()) json[key] = edit.*text;
     if (edit.input != 0) json["input"] = edit.input;
   }
-  return Json{{"grapnel", "edits"}, {"version", kVersion}, {"edits", list}}.dump(
-             1, ' ', false, Json::error_handler_t::replace) +
-         "\n";
+  return toDocument(OrderedJson{{"grapnel", "edits"}, {"version", kVersion}, {"edits", list}});
 }
 
 std::vector<HandEdit> editsFromJson(std::string_view text, const fs::path& folder) {
@@ -101,7 +96,7 @@ std::vector<HandEdit> readEdits(const fs::path& path) {
     std::ifstream file(path);
     if (std::error_code ignored; !file || fs::is_directory(path, ignored))
       fail("it cannot be read");
-    const Json json = parse(file);
+    const OrderedJson json = parse(file);
     const bool isWorkspace =
         json.is_object() && json.contains("edits") && json["edits"].is_object();
     return editsFrom(isWorkspace ? json["edits"] : json, fs::absolute(path).parent_path());

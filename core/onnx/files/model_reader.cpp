@@ -1,10 +1,9 @@
 #include <google/protobuf/io/zero_copy_stream_impl.h>
 
-#include <QFile>
-
 #include "core/analysis/model_inference.h"
 #include "core/files/foreign.h"
 #include "core/files/input_file.h"
+#include "core/files/open_qfile.h"
 #include "core/files/paths.h"
 #include "core/files/source_files.h"
 #include "core/graph/dialect.h"

@@ -2,11 +2,10 @@
 
 #include <google/protobuf/io/coded_stream.h>
 
-#include <QFile>
 #include <numeric>
 
-#include "core/files/input_file.h"
 #include "core/files/messages.h"
+#include "core/files/open_qfile.h"
 #include "core/tensorflow/files/attribute_codec.h"
 #include "core/tensorflow/files/checksum.h"
 #include "core/tensorflow/files/proto/checkpoint.pb.h"

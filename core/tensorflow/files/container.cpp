@@ -4,7 +4,6 @@
 #include <google/protobuf/io/zero_copy_stream_impl.h>
 #include <google/protobuf/text_format.h>
 
-#include <QFile>
 #include <QStringConverter>
 #include <QTextStream>
 #include <algorithm>
@@ -12,9 +11,9 @@
 #include <climits>
 
 #include "core/files/foreign.h"
-#include "core/files/input_file.h"
 #include "core/files/mapped_file.h"
 #include "core/files/messages.h"
+#include "core/files/open_qfile.h"
 #include "core/tensorflow/files/event_file.h"
 #include "kernels/error.h"
 

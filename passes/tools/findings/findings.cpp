@@ -9,6 +9,7 @@
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
 #include "core/analysis/validate.h"
+#include "core/files/json.h"
 #include "passes/driver/scope.h"
 #include "passes/pipelines/driver.h"
 #include "passes/pipelines/registry.h"
@@ -238,6 +239,21 @@ std::vector<FindingGroup> groupByKind(std::span<const Finding> findings) {
     group.fixable = group.fixable || finding.fixable;
   }
   return groups;
+}
+
+std::string toJson(const Model& model, std::span<const Finding> findings) {
+  OrderedJson list = OrderedJson::array();
+  for (const Finding& finding : findings) {
+    OrderedJson& json =
+        list.emplace_back(OrderedJson{{"code", finding.kind->code},
+                                      {"severity", toString(finding.kind->severity)},
+                                      {"node", finding.node->name},
+                                      {"message", finding.message},
+                                      {"bytes", finding.bytes},
+                                      {"fixable", finding.fixable}});
+    if (finding.function != 0) json["function"] = model.functions[finding.function].name;
+  }
+  return toDocument(OrderedJson{{"findings", list}});
 }
 
 }  // namespace grapnel

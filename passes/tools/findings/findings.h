@@ -28,6 +28,9 @@ std::vector<Finding> lint(const Model& model, const Target& target, const Progre
 std::vector<Finding> findErrors(const Model& model, const Target& target,
                                 std::span<const Validator::Defect> defects);
 
+// What `lint --json` prints.
+std::string toJson(const Model& model, std::span<const Finding> findings);
+
 struct FindingGroup {
   const FindingKind* kind = nullptr;
   std::span<const Finding> findings;

@@ -1,18 +1,16 @@
 #include "passes/tools/lab/report.h"
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 
 #include "core/analysis/units.h"
 #include "core/files/csv.h"
+#include "core/files/json.h"
 
 namespace grapnel {
 
 namespace {
-
-using OrderedJson = nlohmann::ordered_json;
 
 OrderedJson describe(const VariantResult& result) {
   OrderedJson json{{"variant", result.variant.name},
@@ -79,8 +77,7 @@ std::string toJson(std::span<const LabReport> reports) {
         {"batch", report.batch}, {"verdict", report.verdict}, {"variants", OrderedJson::array()}});
     for (const VariantResult& result : report.results) run["variants"].push_back(describe(result));
   }
-  return OrderedJson{{"runs", runs}}.dump(1, ' ', false, OrderedJson::error_handler_t::replace) +
-         "\n";
+  return toDocument(OrderedJson{{"runs", runs}});
 }
 
 std::vector<LabReport> labReportsFromJson(std::string_view text) {
