@@ -39,6 +39,9 @@ set(signatures ${PROJECT_SOURCE_DIR}/resources/ops)
 file(READ ${signatures}/tensorflow.txt text)
 find_all(ops "\n${text}" "\nname: \"([^\"]+)\"")
 find_all(attributes "${text}" " attr { name: \"([^\"]+)\"")
+# Hints, which any node may carry and no signature declares.
+list(APPEND attributes _XlaMustCompile _class _handle_dtypes _handle_shapes _input_shapes _kernel
+  _output_shapes _read_only_resource_inputs)
 write_names(tensorflow grapnel "${ops}" "${attributes}")
 
 # Inputs count too: what one opset has as an attribute, the next may take as an input.

@@ -4,6 +4,7 @@
 #include "app/gallery/onnx_network.h"
 #include "app/gallery/resnet.h"
 #include "core/tensorflow/net.h"
+#include "names/tensorflow.h"
 
 namespace grapnel {
 
@@ -18,25 +19,25 @@ std::string vector(Net& net, const std::string& name, bool positive) {
 }
 
 std::string fusedNorm(Net& net, const std::string& name, const std::string& x) {
-  return net.add(name, "FusedBatchNormV3",
+  return net.add(name, op::FusedBatchNormV3,
                  {x, vector(net, name + "/scale", true), vector(net, name + "/offset", false),
                   vector(net, name + "/mean", false), vector(net, name + "/variance", true)},
-                 {{"is_training", false}, {"epsilon", kEpsilon}, net.format()});
+                 {{attr::is_training, false}, {attr::epsilon, kEpsilon}, net.format()});
 }
 
 std::string arithmeticNorm(Net& net, const std::string& name, const std::string& x) {
-  const auto step = [&](const char* part, const char* op, const Names& inputs) {
+  const auto step = [&](const char* part, OpName op, const Names& inputs) {
     return net.add(name + part, op, inputs);
   };
   const std::string epsilon =
       net.constant(name + "/epsilon", Tensor::filled(DType::Float32, {}, kEpsilon));
   const std::string root =
-      step("/root", "Rsqrt",
-           {step("/padded", "AddV2", {vector(net, name + "/variance", true), epsilon})});
-  const std::string slope = step("/slope", "Mul", {root, vector(net, name + "/scale", true)});
-  const std::string center = step("/center", "Mul", {vector(net, name + "/mean", false), slope});
-  const std::string shift = step("/shift", "Sub", {vector(net, name + "/offset", false), center});
-  return step("/shifted", "AddV2", {step("/scaled", "Mul", {x, slope}), shift});
+      step("/root", op::Rsqrt,
+           {step("/padded", op::AddV2, {vector(net, name + "/variance", true), epsilon})});
+  const std::string slope = step("/slope", op::Mul, {root, vector(net, name + "/scale", true)});
+  const std::string center = step("/center", op::Mul, {vector(net, name + "/mean", false), slope});
+  const std::string shift = step("/shift", op::Sub, {vector(net, name + "/offset", false), center});
+  return step("/shifted", op::AddV2, {step("/scaled", op::Mul, {x, slope}), shift});
 }
 
 Model residual(Layout layout, const std::string& device, decltype(fusedNorm)* normalize) {
@@ -45,19 +46,21 @@ Model residual(Layout layout, const std::string& device, decltype(fusedNorm)* no
   net.placeOn(device);
   const auto layer = [&](const std::string& scope, const std::string& x, Dim stride) {
     const std::string filter = net.weights(scope + "/filter", {3, 3, net.channelsOf(x), kChannels});
-    const Attributes window{
-        {"strides", net.arranged({1, stride, stride, 1})}, {"padding", "SAME"}, net.format()};
-    return normalize(net, scope + "/norm", net.add(scope + "/conv", "Conv2D", {x, filter}, window));
+    const Attributes window{{attr::strides, net.arranged({1, stride, stride, 1})},
+                            {attr::padding, "SAME"},
+                            net.format()};
+    return normalize(net, scope + "/norm",
+                     net.add(scope + "/conv", op::Conv2D, {x, filter}, window));
   };
-  const std::string stem = net.add("stem/relu", "Relu", {layer("stem", image, 2)});
+  const std::string stem = net.add("stem/relu", op::Relu, {layer("stem", image, 2)});
   const std::string block = net.add(
-      "block/relu", "Relu", {net.add("block/add", "AddV2", {layer("block", stem, 1), stem})});
+      "block/relu", op::Relu, {net.add("block/add", op::AddV2, {layer("block", stem, 1), stem})});
   const Dims space = layout == Layout::ChannelsLast ? Dims{1, 2} : Dims{2, 3};
   const std::string pooled =
-      net.add("head/pool", "Mean", {block, net.integers("head/axes", space)});
-  const std::string logits =
-      net.add("head/dense", "MatMul", {pooled, net.weights("head/weights", {kChannels, kClasses})});
-  net.add("probabilities", "Softmax", {logits});
+      net.add("head/pool", op::Mean, {block, net.integers("head/axes", space)});
+  const std::string logits = net.add("head/dense", op::MatMul,
+                                     {pooled, net.weights("head/weights", {kChannels, kClasses})});
+  net.add("probabilities", op::Softmax, {logits});
   return net.finish();
 }
 
@@ -65,15 +68,16 @@ Model residual(Layout layout, const std::string& device, decltype(fusedNorm)* no
 Model converted() {
   Net net;
   const auto transposed = [&](const std::string& name, const std::string& x, Layout into) {
-    return net.add(name, "Transpose", {x, net.integers(name + "/order", permutationInto(into, 4))});
+    return net.add(name, op::Transpose,
+                   {x, net.integers(name + "/order", permutationInto(into, 4))});
   };
   std::string x = net.input("image", {8, kChannels, 48, 48});
   for (int layer = 1; layer <= 3; ++layer) {
     const std::string scope = fmt::format("layer{}", layer);
     x = net.conv(scope + "/conv", transposed(scope + "/in", x, Layout::ChannelsLast));
-    x = net.add(scope + "/relu", "Relu", {transposed(scope + "/out", x, Layout::ChannelsFirst)});
+    x = net.add(scope + "/relu", op::Relu, {transposed(scope + "/out", x, Layout::ChannelsFirst)});
   }
-  net.add("features", "Mean", {x, net.integers("axes", {2, 3})});
+  net.add("features", op::Mean, {x, net.integers("axes", {2, 3})});
   return net.finish();
 }
 

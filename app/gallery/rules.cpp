@@ -2,6 +2,7 @@
 
 #include "app/gallery/gallery.h"
 #include "core/tensorflow/net.h"
+#include "names/tensorflow.h"
 
 namespace grapnel {
 
@@ -19,7 +20,7 @@ class Collection {
   }
 
   // `twin` says how the twin differs.
-  void add(const std::string& name, const char* title, std::string_view rule, const char* twin,
+  void add(const std::string& name, std::string_view title, std::string_view rule, const char* twin,
            const Recipe& recipe) {
     for (const bool declines : {false, true}) {
       const auto build = [recipe, declines, dtype = dtype] {
@@ -32,12 +33,12 @@ class Collection {
         return model;
       };
       examples.push_back({declines ? name + std::string(kTwinSuffix) : name, section_,
-                          declines ? twin : title, pipeline, build, rule, declines});
+                          std::string(declines ? twin : title), pipeline, build, rule, declines});
     }
   }
 
   // For an op whose twin is merely on the wrong device.
-  void addOp(const std::string& name, const char* title, std::string_view rule,
+  void addOp(const std::string& name, std::string_view title, std::string_view rule,
              const std::function<std::string(Net&)>& recipe) {
     const bool extends = rule == "extend";
     add(name, title, rule, "the node is pinned to the CPU", [=](Net& net, bool twin) {
@@ -48,7 +49,7 @@ class Collection {
   }
 
   // For an op that follows a convolution.
-  void addFollower(const std::string& name, const char* title, const char* twin,
+  void addFollower(const std::string& name, std::string_view title, const char* twin,
                    const Recipe& recipe) {
     add(name, title, "extend", twin, [=](Net& net, bool declines) {
       net.conv("conv", "x");
@@ -65,7 +66,7 @@ class Collection {
   std::string_view section_;
 };
 
-Attributes sameWindow() { return {{"strides", Dims{1, 1, 1, 1}}, {"padding", "SAME"}}; }
+Attributes sameWindow() { return {{attr::strides, Dims{1, 1, 1, 1}}, {attr::padding, "SAME"}}; }
 std::string axis(Net& net, Dim value) { return net.integers("axis", {value}, Shape::scalar()); }
 std::string paddings(Net& net) {
   return net.integers("paddings", {0, 0, 1, 1, 2, 2, 0, 0}, {4, 2});
@@ -73,46 +74,46 @@ std::string paddings(Net& net) {
 
 void addSensitiveOps(Collection& all) {
   all.begin("Wrap: ops that name a layout", "layout", "gpu");
-  const auto op = [&](const char* name, const char* title,
+  const auto op = [&](const char* name, std::string_view title,
                       const std::function<std::string(Net&)>& recipe) {
     all.addOp(name, title, "wrap", recipe);
   };
-  op("conv", "Conv2D", [](Net& net) { return net.conv("conv", "x"); });
-  op("conv-3d", "Conv3D",
+  op("conv", op::Conv2D, [](Net& net) { return net.conv("conv", "x"); });
+  op("conv-3d", op::Conv3D,
      [](Net& net) { return net.conv("conv", net.image("volume", {2, 4, 6, 8, 4})); });
-  op("conv-input-gradient", "Conv2DBackpropInput", [](Net& net) {
-    return net.add("dx", "Conv2DBackpropInput",
+  op("conv-input-gradient", op::Conv2DBackpropInput, [](Net& net) {
+    return net.add("dx", op::Conv2DBackpropInput,
                    {net.integers("sizes", {2, 6, 8, 4}), net.weights("filter", {3, 3, 4, 4}), "x"},
                    sameWindow());
   });
-  op("conv-filter-gradient", "Conv2DBackpropFilter", [](Net& net) {
-    return net.add("dFilter", "Conv2DBackpropFilter",
+  op("conv-filter-gradient", op::Conv2DBackpropFilter, [](Net& net) {
+    return net.add("dFilter", op::Conv2DBackpropFilter,
                    {"x", net.integers("sizes", {3, 3, 4, 4}), net.image("dy")}, sameWindow());
   });
-  op("pool", "MaxPool", [](Net& net) { return net.pool("pool", "MaxPool", {"x"}); });
-  op("pool-v2", "MaxPoolV2", [](Net& net) {
+  op("pool", op::MaxPool, [](Net& net) { return net.pool("pool", op::MaxPool, {"x"}); });
+  op("pool-v2", op::MaxPoolV2, [](Net& net) {
     const std::string window = net.integers("window", {1, 2, 2, 1});
-    return net.add("pool", "MaxPoolV2", {"x", window, window}, {{"padding", "VALID"}});
+    return net.add("pool", op::MaxPoolV2, {"x", window, window}, {{attr::padding, "VALID"}});
   });
-  op("max-pool-gradient", "MaxPoolGrad", [](Net& net) {
-    return net.pool("dx", "MaxPoolGrad",
-                    {"x", net.pool("pool", "MaxPool", {"x"}), net.image("dy", {2, 3, 4, 4})});
+  op("max-pool-gradient", op::MaxPoolGrad, [](Net& net) {
+    return net.pool("dx", op::MaxPoolGrad,
+                    {"x", net.pool("pool", op::MaxPool, {"x"}), net.image("dy", {2, 3, 4, 4})});
   });
-  op("average-pool-gradient", "AvgPoolGrad", [](Net& net) {
-    return net.pool("dx", "AvgPoolGrad", {net.integers("sizes", {2, 12, 16, 4}), "x"});
+  op("average-pool-gradient", op::AvgPoolGrad, [](Net& net) {
+    return net.pool("dx", op::AvgPoolGrad, {net.integers("sizes", {2, 12, 16, 4}), "x"});
   });
-  op("bias", "BiasAdd", [](Net& net) { return net.bias("bias", "x"); });
-  op("bias-gradient", "BiasAddGrad",
-     [](Net& net) { return net.add("dBias", "BiasAddGrad", {"x"}); });
-  op("norm", "FusedBatchNorm", [](Net& net) { return net.norm("norm", "x"); });
-  op("norm-gradient", "FusedBatchNormGrad", [](Net& net) {
+  op("bias", op::BiasAdd, [](Net& net) { return net.bias("bias", "x"); });
+  op("bias-gradient", op::BiasAddGrad,
+     [](Net& net) { return net.add("dBias", op::BiasAddGrad, {"x"}); });
+  op("norm", op::FusedBatchNorm, [](Net& net) { return net.norm("norm", "x"); });
+  op("norm-gradient", op::FusedBatchNormGrad, [](Net& net) {
     return net.normGradient("dx", net.image("dy"), "x", net.norm("norm", "x", true));
   });
 }
 
 void addAgnosticOps(Collection& all) {
   all.begin("Extend: ops that work in any layout", "layout", "gpu");
-  const auto op = [&](const char* name, const char* type, const std::function<Names(Net&)>& inputs,
+  const auto op = [&](const char* name, OpName type, const std::function<Names(Net&)>& inputs,
                       const Attributes& attributes = {}) {
     all.addOp(name, type, "extend",
               [=](Net& net) { return net.add(name, type, inputs(net), attributes); });
@@ -120,56 +121,59 @@ void addAgnosticOps(Collection& all) {
   const auto conv = [](Net&) { return Names{"conv"}; };
   const auto withX = [](Net&) { return Names{"conv", "x"}; };
   const auto ones = [](Net& net) { return net.integers("ones", {1, 1, 2, 1}); };
-  const Attributes halves{{"num_split", std::int64_t{2}}};
-  all.addFollower(
-      "unary", "Relu", "it is a Softmax, which needs its layout",
-      [](Net& net, bool twin) { return net.add("unary", twin ? "Softmax" : "Relu", {"conv"}); });
+  const Attributes halves{{attr::num_split, std::int64_t{2}}};
+  all.addFollower("unary", op::Relu, "it is a Softmax, which needs its layout",
+                  [](Net& net, bool twin) {
+                    return net.add("unary", twin ? op::Softmax : op::Relu, {"conv"});
+                  });
   all.addFollower("binary", "Mul by a vector", "the factor is a matrix", [](Net& net, bool twin) {
-    return net.add("binary", "Mul", {"conv", net.weights("factor", twin ? Dims{8, 4} : Dims{4})});
+    return net.add("binary", op::Mul, {"conv", net.weights("factor", twin ? Dims{8, 4} : Dims{4})});
   });
-  op("unary-gradient", "ReluGrad", withX);
-  op("ternary", "Betainc", [](Net&) { return Names{"x", "x", "conv"}; });
-  op("add-n", "AddN", withX);
-  op("concat", "ConcatV2", [](Net& net) { return Names{"conv", "x", axis(net, 3)}; });
-  op("fill", "Fill",
-     [](Net& net) { return Names{net.add("shape", "Shape", {"conv"}), net.weights("value", {})}; });
-  op("identity-n", "IdentityN", withX);
-  all.addFollower("merge", "Merge", "one input is not converted", [](Net& net, bool twin) {
-    return net.add("merge", "Merge", {"conv", twin ? "x" : net.conv("other", "x")});
+  op("unary-gradient", op::ReluGrad, withX);
+  op("ternary", op::Betainc, [](Net&) { return Names{"x", "x", "conv"}; });
+  op("add-n", op::AddN, withX);
+  op("concat", op::ConcatV2, [](Net& net) { return Names{"conv", "x", axis(net, 3)}; });
+  op("fill", op::Fill, [](Net& net) {
+    return Names{net.add("shape", op::Shape, {"conv"}), net.weights("value", {})};
   });
-  op("switch", "Switch",
+  op("identity-n", op::IdentityN, withX);
+  all.addFollower("merge", op::Merge, "one input is not converted", [](Net& net, bool twin) {
+    return net.add("merge", op::Merge, {"conv", twin ? "x" : net.conv("other", "x")});
+  });
+  op("switch", op::Switch,
      [](Net& net) { return Names{"conv", net.input("flag", Shape::scalar(), DType::Bool)}; });
-  op("pad", "Pad", [](Net& net) { return Names{"conv", paddings(net)}; });
-  all.addFollower("reduce", "Mean", "it averages the height alone", [](Net& net, bool twin) {
-    return net.add("reduce", "Mean", {"conv", net.integers("axes", twin ? Dims{1} : Dims{1, 2})});
+  op("pad", op::Pad, [](Net& net) { return Names{"conv", paddings(net)}; });
+  all.addFollower("reduce", op::Mean, "it averages the height alone", [](Net& net, bool twin) {
+    return net.add("reduce", op::Mean, {"conv", net.integers("axes", twin ? Dims{1} : Dims{1, 2})});
   });
-  op("reverse", "ReverseV2", [](Net& net) { return Names{"conv", net.integers("axes", {2})}; });
-  op("select", "Select",
+  op("reverse", op::ReverseV2, [](Net& net) { return Names{"conv", net.integers("axes", {2})}; });
+  op("select", op::Select,
      [](Net& net) { return Names{net.image("mask", {2, 6, 8, 4}, DType::Bool), "conv", "x"}; });
-  op("shape", "Shape", conv);
-  op("shape-n", "ShapeN", withX);
-  op("slice", "Slice", [=](Net& net) { return Names{"conv", ones(net), "ones"}; });
-  op("split", "Split", [](Net& net) { return Names{axis(net, 3), "conv"}; }, halves);
+  op("shape", op::Shape, conv);
+  op("shape-n", op::ShapeN, withX);
+  op("slice", op::Slice, [=](Net& net) { return Names{"conv", ones(net), "ones"}; });
+  op("split", op::Split, [](Net& net) { return Names{axis(net, 3), "conv"}; }, halves);
   op(
-      "split-v", "SplitV",
+      "split-v", op::SplitV,
       [](Net& net) { return Names{"conv", net.integers("sizes", {1, 3}), axis(net, 3)}; }, halves);
-  all.add("squeeze", "Squeeze", "extend", "it drops the height alone", [](Net& net, bool twin) {
-    return net.add("squeeze", "Squeeze", {net.conv("conv", net.image("pixel", {2, 1, 1, 4}))},
-                   {{"squeeze_dims", twin ? Dims{1} : Dims{1, 2}}});
+  all.add("squeeze", op::Squeeze, "extend", "it drops the height alone", [](Net& net, bool twin) {
+    return net.add("squeeze", op::Squeeze, {net.conv("conv", net.image("pixel", {2, 1, 1, 4}))},
+                   {{attr::squeeze_dims, twin ? Dims{1} : Dims{1, 2}}});
   });
-  all.addFollower("strided-slice", "StridedSlice", "it has an ellipsis", [=](Net& net, bool twin) {
-    return net.add(
-        "slice", "StridedSlice",
-        {"conv", net.integers("begin", {0, 1, 2, 0}), net.integers("end", {1, 4, 6, 3}), ones(net)},
-        {{"ellipsis_mask", std::int64_t{twin ? 2 : 0}}});
-  });
-  op("tile", "Tile", [=](Net& net) { return Names{"conv", ones(net)}; });
+  all.addFollower("strided-slice", op::StridedSlice, "it has an ellipsis",
+                  [=](Net& net, bool twin) {
+                    return net.add("slice", op::StridedSlice,
+                                   {"conv", net.integers("begin", {0, 1, 2, 0}),
+                                    net.integers("end", {1, 4, 6, 3}), ones(net)},
+                                   {{attr::ellipsis_mask, std::int64_t{twin ? 2 : 0}}});
+                  });
+  op("tile", op::Tile, [=](Net& net) { return Names{"conv", ones(net)}; });
 }
 
 void addCancellations(Collection& all) {
   all.begin("Cancel", "layout", "gpu");
   const auto given = [](Net& net) {
-    return net.add("given", "Transpose",
+    return net.add("given", op::Transpose,
                    {net.input("planes", {2, 4, 6, 8}), net.integers("order", {0, 2, 3, 1})});
   };
   all.add("cancel", "An inverse pair", "cancel", "one was in the graph before",
@@ -179,14 +183,14 @@ void addCancellations(Collection& all) {
   all.add("cancel-around-pad", "Around a Pad", "cancel-around-pad", "the paddings are fed",
           [=](Net& net, bool twin) {
             return net.conv("conv",
-                            net.add("pad", "Pad",
+                            net.add("pad", op::Pad,
                                     {given(net), twin ? net.input("paddings", {4, 2}, DType::Int32)
                                                       : paddings(net)}));
           });
 }
 
 void addFusions(Collection& all) {
-  const auto relu = [](Net& net, const std::string& x) { return net.add("relu", "Relu", {x}); };
+  const auto relu = [](Net& net, const std::string& x) { return net.add("relu", op::Relu, {x}); };
   // Another reader keeps a value from vanishing into a fused op.
   const auto watched = [](Net& net, const std::string& x, bool twin) {
     if (twin) net.output(x, "watcher");
@@ -201,8 +205,8 @@ void addFusions(Collection& all) {
   all.add("conv-squeeze-bias", "Conv + Squeeze + bias", "conv-squeeze-bias",
           "the Squeeze has another reader", [=](Net& net, bool twin) {
             const std::string flat =
-                net.add("squeeze", "Squeeze", {net.conv("conv", net.image("row", {2, 1, 8, 4}))},
-                        {{"squeeze_dims", Dims{1}}});
+                net.add("squeeze", op::Squeeze, {net.conv("conv", net.image("row", {2, 1, 8, 4}))},
+                        {{attr::squeeze_dims, Dims{1}}});
             return net.bias("bias", watched(net, flat, twin));
           });
   const auto convNorm = [=](Net& net, bool twin) {
@@ -216,7 +220,7 @@ void addFusions(Collection& all) {
   all.begin(kSection, "fuse", "onednn");
   all.add("conv-bias-add", "Conv + bias + add", "conv-bias-add", "the bias has another reader",
           [=](Net& net, bool twin) {
-            return net.add("add", "AddV2",
+            return net.add("add", op::AddV2,
                            {watched(net, net.bias("bias", net.conv("conv", "x")), twin), "x"});
           });
   all.begin(kSection, "fuse", "gpu");
@@ -226,7 +230,7 @@ void addFusions(Collection& all) {
   all.add("norm-add-relu", "Batch norm + add + Relu", "norm-add-relu", "the side input broadcasts",
           [=](Net& net, bool twin) {
             return relu(net,
-                        net.add("add", "AddV2",
+                        net.add("add", op::AddV2,
                                 {net.norm("norm", "x"), twin ? net.weights("row", {4}) : "x"}));
           });
   all.pipeline.fuseTraining = true;
@@ -236,7 +240,7 @@ void addFusions(Collection& all) {
             const std::string y = relu(net, watched(net, net.norm("norm", "x", true), twin));
             return net.normGradient(
                 "dNorm",
-                net.add("dRelu", "ReluGrad", {net.image("dy", {2, 6, 8, 4}, DType::Float16), y}),
+                net.add("dRelu", op::ReluGrad, {net.image("dy", {2, 6, 8, 4}, DType::Float16), y}),
                 "x", "norm");
           });
 }

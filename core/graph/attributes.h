@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/graph/constant.h"
+#include "core/graph/names.h"
 #include "core/graph/shape.h"
 
 namespace grapnel {
@@ -25,10 +26,15 @@ using AttributeValue =
                  std::vector<DType>, std::vector<Shape>, std::vector<FunctionName>>;
 
 struct Attribute {
+  Attribute() = default;
+  Attribute(AttributeName name, AttributeValue value,
+            std::shared_ptr<const std::string> spelling = nullptr)
+      : name(name), value(std::move(value)), spelling(std::move(spelling)) {}
+
   std::string name;
   AttributeValue value;
   // How the file spelled the value, where `value` alone would not give the same message back.
-  std::shared_ptr<const std::string> spelling = nullptr;
+  std::shared_ptr<const std::string> spelling;
 };
 
 bool sameValue(const AttributeValue& a, const AttributeValue& b);

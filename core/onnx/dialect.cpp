@@ -10,6 +10,7 @@
 #include "core/onnx/ops/checker.h"
 #include "core/onnx/ops/ops.h"
 #include "core/onnx/ops/parameters.h"
+#include "names/onnx.h"
 
 namespace grapnel::onnx {
 
@@ -30,21 +31,21 @@ class Onnx : public Dialect {
 
   Node input(const TensorType& type) const override {
     return {.op = &inputOp(),
-            .attributes = {{"type", type.dtype}, {"shape", withoutSymbols(type.shape)}}};
+            .attributes = {{attr::type, type.dtype}, {attr::shape, withoutSymbols(type.shape)}}};
   }
 
   Node constant(const ConstantPtr& value) const override {
-    return {.op = &initializerOp(), .attributes = {{"value", value}}};
+    return {.op = &initializerOp(), .attributes = {{attr::value, value}}};
   }
 
-  Node identity(Port x, DType) const override { return make(*this, "Identity", {x}).node; }
+  Node identity(Port x, DType) const override { return make(*this, op::Identity, {x}).node; }
 
   Blueprint transpose(Port x, const Dims& permutation, DType) const override {
-    return make(*this, "Transpose", {x}, {{"perm", permutation}});
+    return make(*this, op::Transpose, {x}, {{attr::perm, permutation}});
   }
 
   Blueprint reshape(Port x, const Dims& dims, DType) const override {
-    Blueprint reshape = make(*this, "Reshape", {x});
+    Blueprint reshape = make(*this, op::Reshape, {x});
     setIntegers(reshape, "shape", dims);
     return reshape;
   }
@@ -52,13 +53,13 @@ class Onnx : public Dialect {
   bool reshapeCopiesSizes() const override { return true; }
 
   Blueprint cast(Port x, DType to) const override {
-    return make(*this, "Cast", {x}, {{"to", std::int64_t{numberOf(to)}}});
+    return make(*this, op::Cast, {x}, {{attr::to, std::int64_t{numberOf(to)}}});
   }
 
   Blueprint bias(Port x, int rank, int axis, const Tensor& vector) const override {
     Dims dims(std::max(rank - axis, 1), 1);
     dims[0] = vector.size();
-    return {make(*this, "Add", {x}).node, {{1, "bias", Constant::of(vector.reshaped(dims))}}};
+    return {make(*this, op::Add, {x}).node, {{1, "bias", Constant::of(vector.reshaped(dims))}}};
   }
 
   std::string whyNoNormOp(const Node& last, const Norm& norm, const TensorType& x) const override {

@@ -8,8 +8,8 @@
 #include "core/analysis/summary.h"
 #include "core/graph/dialect.h"
 #include "core/graph/order.h"
-#include "core/graph/words.h"
 #include "core/tensorflow/files/files.h"
+#include "names/tensorflow.h"
 
 namespace grapnel {
 namespace {
@@ -92,11 +92,11 @@ class ChoreFinder {
   }
 
   Chore byItself(const Node& node) const {
-    const std::string& op = node.op->name;
-    if (op.find("Summary") != std::string::npos) return Summaries;
+    if (node.op->name.find("Summary") != std::string::npos) return Summaries;
     if (node.has(Trait::Trains) || isInGradientScope(node.name)) return Gradients;
     if (!isMain_) return None;
-    if (hasWord("MergeV2Checkpoints Restore RestoreSlice RestoreV2 Save SaveSlices SaveV2", op))
+    if (node.isAnyOf({op::MergeV2Checkpoints, op::Restore, op::RestoreSlice, op::RestoreV2,
+                      op::Save, op::SaveSlices, op::SaveV2}))
       return Savers;
     // TensorFlow 2 reads each variable once more as it saves, for nobody.
     if (node.is(Kind::ReadVariable) && !served_.empty() && graph_.uses(node.id).empty())

@@ -6,6 +6,7 @@
 #include "core/tensorflow/endpoints.h"
 #include "core/tensorflow/files/files.h"
 #include "core/tensorflow/ops/checker.h"
+#include "names/tensorflow.h"
 
 namespace grapnel {
 
@@ -26,34 +27,39 @@ class TensorFlow : public Dialect {
   const Op& op(std::string_view name) const override { return tensorflowOp(name); }
 
   Node input(const TensorType& type) const override {
-    return make("Placeholder", {}, {{"dtype", type.dtype}, {"shape", withoutSymbols(type.shape)}});
+    return make(op::Placeholder, {},
+                {{attr::dtype, type.dtype}, {attr::shape, withoutSymbols(type.shape)}});
   }
 
   Node constant(const ConstantPtr& value) const override { return constantNode(value); }
 
   Node identity(Port x, DType dtype) const override {
-    return make("Identity", {x}, {{"T", dtype}});
+    return make(op::Identity, {x}, {{attr::T, dtype}});
   }
 
   std::optional<Node> relay(const std::vector<Port>& tensors,
                             const std::vector<DType>& dtypes) const override {
     if (tensors.size() == 1) return identity(tensors[0], dtypes[0]);
-    return tensors.empty() ? make("NoOp", {}, {}) : make("IdentityN", tensors, {{"T", dtypes}});
+    return tensors.empty() ? make(op::NoOp, {}, {})
+                           : make(op::IdentityN, tensors, {{attr::T, dtypes}});
   }
 
   Blueprint transpose(Port x, const Dims& permutation, DType dtype) const override {
-    return {make("Transpose", {x}, {{"T", dtype}}), {integers(1, "perm", permutation)}};
+    return {make(op::Transpose, {x}, {{attr::T, dtype}}), {integers(1, "perm", permutation)}};
   }
 
   Blueprint reshape(Port x, const Dims& dims, DType dtype) const override {
-    return {make("Reshape", {x}, {{"T", dtype}}), {integers(1, "shape", dims)}};
+    return {make(op::Reshape, {x}, {{attr::T, dtype}}), {integers(1, "shape", dims)}};
   }
 
-  Blueprint cast(Port x, DType to) const override { return {make("Cast", {x}, {{"DstT", to}})}; }
+  Blueprint cast(Port x, DType to) const override {
+    return {make(op::Cast, {x}, {{attr::DstT, to}})};
+  }
 
   Blueprint bias(Port x, int rank, int axis, const Tensor& vector) const override {
     const std::string format(toString(layoutWithChannelsAt(axis, rank)));
-    return {make("BiasAdd", {x}, {{"data_format", format}}), {{1, "bias", Constant::of(vector)}}};
+    return {make(op::BiasAdd, {x}, {{attr::data_format, format}}),
+            {{1, "bias", Constant::of(vector)}}};
   }
 
   std::string whyNoNormOp(const Node& last, const Norm& norm, const TensorType& x) const override {
@@ -74,7 +80,7 @@ class TensorFlow : public Dialect {
   // These two ops take any four or five letters, in any two orders.
   std::variant<Port, Blueprint> permutedWhenRun(const Graph& graph, Port indices, PortRole role,
                                                 const Dims& permutation) const override {
-    const char* op = role == PortRole::Axes ? "DataFormatDimMap" : "DataFormatVecPermute";
+    const OpName op = role == PortRole::Axes ? op::DataFormatDimMap : op::DataFormatVecPermute;
     const auto reordered = [&](const std::string& letters) {
       std::string moved;
       for (const Dim axis : permutation) moved += letters[axis];
@@ -82,11 +88,12 @@ class TensorFlow : public Dialect {
     };
     const std::string from(toString(Layout::ChannelsLast, static_cast<int>(permutation.size())));
     if (const Node& producer = graph[indices.node];
-        producer.is(op) && producer.text("src_format") == from &&
-        producer.text("dst_format").size() == from.size() && producer.inputCount() == 1 &&
-        producer.controls.empty() && reordered(producer.text("dst_format")) == from)
+        producer.is(op) && producer.text(attr::src_format) == from &&
+        producer.text(attr::dst_format).size() == from.size() && producer.inputCount() == 1 &&
+        producer.controls.empty() && reordered(producer.text(attr::dst_format)) == from)
       return producer.inputs[0];
-    return Blueprint{make(op, {indices}, {{"src_format", from}, {"dst_format", reordered(from)}})};
+    return Blueprint{
+        make(op, {indices}, {{attr::src_format, from}, {attr::dst_format, reordered(from)}})};
   }
 
   int highestRank() const override { return 5; }
@@ -111,7 +118,7 @@ const Dialect& tensorflowDialect() {
 }
 
 Node constantNode(const ConstantPtr& value) {
-  return make("Const", {}, {{"dtype", value->dtype}, {"value", value}});
+  return make(op::Const, {}, {{attr::dtype, value->dtype}, {attr::value, value}});
 }
 
 }  // namespace grapnel

@@ -4,6 +4,7 @@
 
 #include "core/analysis/model_inference.h"
 #include "core/tensorflow/dialect.h"
+#include "names/tensorflow.h"
 
 namespace grapnel {
 
@@ -21,9 +22,9 @@ std::vector<std::string> callEndpoints(Model& model) {
     return Port{id, 0};
   };
   for (const Node* node : graph.nodes())
-    if (node->is("VarHandleOp") && isNumeric(node->dtype("dtype")))
-      outputs.push_back(graph.nameOf(add(node->name + ".value", "ReadVariableOp", {{node->id, 0}},
-                                         {{"dtype", node->dtype("dtype")}})));
+    if (node->is(op::VarHandleOp) && isNumeric(node->dtype(attr::dtype)))
+      outputs.push_back(graph.nameOf(add(node->name + ".value", op::ReadVariableOp, {{node->id, 0}},
+                                         {{attr::dtype, node->dtype(attr::dtype)}})));
 
   for (const Function& function : model.functions) {
     if (!function.exported) continue;
@@ -36,14 +37,15 @@ std::vector<std::string> callEndpoints(Model& model) {
     for (const NodeId id : function.arguments) {
       const Node& argument = function.graph[id];
       given.push_back(argument.dtype());
-      inputs.push_back(
-          add(fmt::format("{}.{}", name, argument.name), "Placeholder", {},
-              {{"dtype", argument.dtype()}, {"shape", withoutSymbols(argument.output().shape)}}));
+      inputs.push_back(add(fmt::format("{}.{}", name, argument.name), op::Placeholder, {},
+                           {{attr::dtype, argument.dtype()},
+                            {attr::shape, withoutSymbols(argument.output().shape)}}));
     }
     results.reserve(function.results.size());
     for (const NodeId id : function.results) results.push_back(function.graph[id].dtype());
-    const Port call = add(name, "StatefulPartitionedCall", inputs,
-                          {{"f", FunctionName{function.name}}, {"Tin", given}, {"Tout", results}});
+    const Port call =
+        add(name, op::StatefulPartitionedCall, inputs,
+            {{attr::f, FunctionName{function.name}}, {attr::Tin, given}, {attr::Tout, results}});
     for (int port = 0; port < std::max<int>(std::ssize(results), 1); ++port)
       outputs.push_back(graph.nameOf({call.node, port}));
   }

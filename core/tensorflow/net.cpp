@@ -1,5 +1,7 @@
 #include "core/tensorflow/net.h"
 
+#include "names/tensorflow.h"
+
 namespace grapnel {
 
 Dims Net::arranged(const Dims& dims) const {
@@ -22,43 +24,43 @@ std::string Net::conv(const std::string& name, const std::string& x, Attributes 
   Dims filter(rank - 2, 3);
   filter.insert(filter.end(), {channels, channels});
   for (const Attribute& usual :
-       {Attribute{"strides", Dims(rank, 1)}, Attribute{"padding", "SAME"}, format(rank)})
+       {Attribute{attr::strides, Dims(rank, 1)}, Attribute{attr::padding, "SAME"}, format(rank)})
     if (!attributes.find(usual.name)) attributes.set(usual.name, usual.value);
   const DType dtype = typeOf(x).dtype == DType::Unknown ? DType::Float32 : typeOf(x).dtype;
-  return add(name, rank == 5 ? "Conv3D" : "Conv2D",
+  return add(name, rank == 5 ? op::Conv3D : op::Conv2D,
              {x, weights(name + "/filter", filter, -0.2, 0.2, dtype)}, std::move(attributes));
 }
 
 std::string Net::bias(const std::string& name, const std::string& x) {
-  return add(name, "BiasAdd", {x, weights(name + "/bias", {channelsOf(x)}, -1, 1, typeOf(x).dtype)},
-             {format()});
+  return add(name, op::BiasAdd,
+             {x, weights(name + "/bias", {channelsOf(x)}, -1, 1, typeOf(x).dtype)}, {format()});
 }
 
 std::string Net::norm(const std::string& name, const std::string& x, bool training) {
   Names inputs{x};
   for (const char* vector : {"/scale", "/offset", "/mean", "/variance"})
     inputs.push_back(weights(name + vector, {channelsOf(x)}, 0.5, 1.5));
-  return add(name, "FusedBatchNormV3", inputs,
-             {{"is_training", training}, format(typeOf(x).shape.rank())});
+  return add(name, op::FusedBatchNormV3, inputs,
+             {{attr::is_training, training}, format(typeOf(x).shape.rank())});
 }
 
 std::string Net::normGradient(const std::string& name, const std::string& dy, const std::string& x,
                               const std::string& forward, bool training) {
-  return add(name, "FusedBatchNormGradV3",
+  return add(name, op::FusedBatchNormGradV3,
              {dy, x, forward + "/scale", forward + ":3", forward + ":4", forward + ":5"},
-             {{"is_training", training}, format()});
+             {{attr::is_training, training}, format()});
 }
 
 std::string Net::pool(const std::string& name, std::string_view op, const Names& inputs) {
   return add(name, op, inputs,
-             {{"ksize", arranged({1, 2, 2, 1})},
-              {"strides", arranged({1, 2, 2, 1})},
-              {"padding", "VALID"},
+             {{attr::ksize, arranged({1, 2, 2, 1})},
+              {attr::strides, arranged({1, 2, 2, 1})},
+              {attr::padding, "VALID"},
               format()});
 }
 
 std::string Net::output(const std::string& x, const std::string& name) {
-  return add(name, "Identity", {x});
+  return add(name, op::Identity, {x});
 }
 
 }  // namespace grapnel

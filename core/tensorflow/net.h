@@ -2,6 +2,7 @@
 
 #include "core/analysis/builder.h"
 #include "core/tensorflow/dialect.h"
+#include "names/tensorflow.h"
 
 namespace grapnel {
 
@@ -29,7 +30,7 @@ class Net : public GraphBuilder {
   Dims arranged(const Dims& dims) const;
   Dim channelsOf(const std::string& x) const;
   Attribute format(int rank = 4) const {
-    return {"data_format", std::string(toString(layout_, rank))};
+    return {attr::data_format, std::string(toString(layout_, rank))};
   }
 
  private:

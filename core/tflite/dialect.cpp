@@ -6,6 +6,7 @@
 #include "core/tflite/files/files.h"
 #include "core/tflite/ops/checker.h"
 #include "core/tflite/ops/ops.h"
+#include "names/tflite.h"
 
 namespace grapnel::tflite {
 
@@ -17,7 +18,7 @@ class TfLite : public Dialect {
   const Op& op(std::string_view name) const override { return builtinOp(name); }
 
   Node input(const TensorType& type) const override {
-    Node node{.op = &inputOp(), .attributes = {{"shape", withoutSymbols(type.shape)}}};
+    Node node{.op = &inputOp(), .attributes = {{attr::shape, withoutSymbols(type.shape)}}};
     setOutputType(node, type.dtype, type.quantization);
     return node;
   }
@@ -29,15 +30,15 @@ class TfLite : public Dialect {
   Node identity(Port x, DType) const override { return {.op = &identityOp(), .inputs = {x}}; }
 
   Blueprint transpose(Port x, const Dims& permutation, DType) const override {
-    return {make("TRANSPOSE", {x}).node, {integers(1, "perm", permutation)}};
+    return {make(op::TRANSPOSE, {x}).node, {integers(1, "perm", permutation)}};
   }
 
   Blueprint reshape(Port x, const Dims& dims, DType) const override {
-    return {make("RESHAPE", {x}).node, {integers(1, "shape", dims)}};
+    return {make(op::RESHAPE, {x}).node, {integers(1, "shape", dims)}};
   }
 
   Blueprint cast(Port x, DType to) const override {
-    Blueprint cast = make("CAST", {x});
+    Blueprint cast = make(op::CAST, {x});
     setOutputType(cast.node, to);
     return cast;
   }
@@ -45,7 +46,7 @@ class TfLite : public Dialect {
   Blueprint bias(Port x, int rank, int axis, const Tensor& vector) const override {
     Dims dims(std::max(rank - axis, 1), 1);
     dims[0] = vector.size();
-    return {make("ADD", {x}).node, {{1, "bias", Constant::of(vector.reshaped(dims))}}};
+    return {make(op::ADD, {x}).node, {{1, "bias", Constant::of(vector.reshaped(dims))}}};
   }
 
   std::string whyNoNormOp(const Node& last, const Norm&, const TensorType&) const override {

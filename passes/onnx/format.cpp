@@ -47,7 +47,7 @@ std::vector<Node> insertableOps(const Dialect& dialect, int rank) {
   for (const OpName name : {op::Add, op::Sub, op::Mul, op::Div, op::Relu, op::Sigmoid, op::Tanh})
     nodes.push_back(make(dialect, name, {}).node);
   // Before opset 13, it would work on all dimensions but the first.
-  nodes.push_back(make(dialect, op::Softmax, {}, {{"axis", Dim{std::max(rank, 0) - 1}}}).node);
+  nodes.push_back(make(dialect, op::Softmax, {}, {{attr::axis, Dim{std::max(rank, 0) - 1}}}).node);
   return nodes;
 }
 

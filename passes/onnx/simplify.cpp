@@ -1,5 +1,6 @@
 #include "passes/onnx/simplify.h"
 
+#include "names/onnx.h"
 #include "passes/rules/structure/duplicates.h"
 #include "passes/rules/structure/no_ops.h"
 #include "passes/rules/structure/simplify.h"
@@ -10,7 +11,7 @@ namespace {
 
 // Two dropouts draw apart, and engines want each quantized op to have its own pair.
 bool mayMerge(const Node& node) {
-  return !node.is("Dropout") && !node.has(Trait::MarksQuantization);
+  return !node.is(op::Dropout) && !node.has(Trait::MarksQuantization);
 }
 
 }  // namespace

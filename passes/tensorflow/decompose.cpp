@@ -2,6 +2,7 @@
 #include <array>
 
 #include "core/analysis/norms.h"
+#include "names/tensorflow.h"
 #include "passes/driver/draft.h"
 #include "passes/rules/numeric/norms.h"
 
@@ -18,18 +19,18 @@ class Lowering {
       : context_(context),
         node_(node),
         draft_(context, node),
-        rank_(node.text("data_format").size() == 5 ? 5 : 4),
+        rank_(node.text(attr::data_format).size() == 5 ? 5 : 4),
         axis_(channelAxis(node.dataFormat(), rank_)) {}
 
   void forward(const Norm& norm) {
     const Port x = widen(norm.x);
-    const Port mean = norm.training ? reduce("mean", "Mean", x) : widen(norm.mean);
-    const Port centered = op("centered", "Sub", x, spread(mean));
+    const Port mean = norm.training ? reduce("mean", op::Mean, x) : widen(norm.mean);
+    const Port centered = op("centered", op::Sub, x, spread(mean));
     const Port variance = norm.training ? varianceOf(centered) : widen(norm.variance);
     Port factor = inverseDeviation(variance, norm.epsilon);
-    if (norm.scale) factor = op("factor", "Mul", factor, widen(*norm.scale));
-    Port y = op("scaled", "Mul", centered, spread(factor));
-    if (norm.offset) y = op("shifted", "AddV2", y, spread(widen(*norm.offset)));
+    if (norm.scale) factor = op("factor", op::Mul, factor, widen(*norm.scale));
+    Port y = op("scaled", op::Mul, centered, spread(factor));
+    if (norm.offset) y = op("shifted", op::AddV2, y, spread(widen(*norm.offset)));
     finish({narrow(y), norm.training ? running("mean", norm.mean, mean) : mean,
             norm.training ? running("variance", norm.variance, corrected(variance, x)) : variance,
             mean, variance},
@@ -40,29 +41,30 @@ class Lowering {
 
   // The reserve spaces differ by device, so the batch's statistics are computed anew.
   void gradient() {
-    const bool training = node_.flag("is_training");
+    const bool training = node_.flag(attr::is_training);
     const Port dy = widen(node_.inputs[0]);
     const Port x = widen(node_.inputs[1]);
-    const Port centered =
-        op("centered", "Sub", x, spread(training ? reduce("mean", "Mean", x) : node_.inputs[3]));
+    const Port centered = op("centered", op::Sub, x,
+                             spread(training ? reduce("mean", op::Mean, x) : node_.inputs[3]));
     const Port inverse = inverseDeviation(training ? varianceOf(centered) : node_.inputs[4],
-                                          node_.attribute<float>("epsilon"));
-    const Port normalized = op("normalized", "Mul", centered, spread(inverse));
-    const Port weighted = op("weighted", "Mul", dy, normalized);
+                                          node_.attribute<float>(attr::epsilon));
+    const Port normalized = op("normalized", op::Mul, centered, spread(inverse));
+    const Port weighted = op("weighted", op::Mul, dy, normalized);
     Port rest = dy;
     if (training) {
-      rest = op("less_mean", "Sub", rest, spread(reduce("mean_gradient", "Mean", dy)));
-      rest = op("less_trend", "Sub", rest,
-                op("trend", "Mul", normalized, spread(reduce("slope", "Mean", weighted))));
+      rest = op("less_mean", op::Sub, rest, spread(reduce("mean_gradient", op::Mean, dy)));
+      rest = op("less_trend", op::Sub, rest,
+                op("trend", op::Mul, normalized, spread(reduce("slope", op::Mean, weighted))));
     }
-    const Port dx = op("dx", "Mul", rest, spread(op("factor", "Mul", inverse, node_.inputs[2])));
-    finish({narrow(dx), reduce("dscale", "Sum", weighted), reduce("doffset", "Sum", dy)},
+    const Port dx =
+        op("dx", op::Mul, rest, spread(op("factor", op::Mul, inverse, node_.inputs[2])));
+    finish({narrow(dx), reduce("dscale", op::Sum, weighted), reduce("doffset", op::Sum, dy)},
            kLowerGradient, "the sums over the batch and the products that define it");
   }
 
  private:
-  Port op(const std::string& name, const char* op, Port a, Port b) {
-    return draft_.add(name, op, {a, b}, {{"T", DType::Float32}});
+  Port op(const std::string& name, OpName op, Port a, Port b) {
+    return draft_.add(name, op, {a, b}, {{attr::T, DType::Float32}});
   }
   Port number(const std::string& name, double value) {
     return draft_.constant(name, Constant::of(Tensor::filled(DType::Float32, {}, value)));
@@ -71,7 +73,7 @@ class Lowering {
     const DType from = draft_.graph().typeOf(port).dtype;
     return from == to || from == DType::Unknown
                ? port
-               : draft_.add("cast", "Cast", {port}, {{"DstT", to}});
+               : draft_.add("cast", op::Cast, {port}, {{attr::DstT, to}});
   }
   Port widen(Port port) { return cast(port, DType::Float32); }
   Port narrow(Port port) { return cast(port, node_.output().dtype); }
@@ -80,10 +82,10 @@ class Lowering {
     if (axis_ == rank_ - 1) return vector;
     Dims dims(rank_, 1);
     dims[axis_] = -1;
-    return op("channels", "Reshape", vector, draft_.integers("channel_shape", dims));
+    return op("channels", op::Reshape, vector, draft_.integers("channel_shape", dims));
   }
 
-  Port reduce(const std::string& name, const char* reduction, Port data) {
+  Port reduce(const std::string& name, OpName reduction, Port data) {
     Dims axes;
     for (int axis = 0; axis < rank_; ++axis)
       if (axis != axis_) axes.push_back(axis);
@@ -91,31 +93,31 @@ class Lowering {
   }
 
   Port varianceOf(Port centered) {
-    return reduce("variance", "Mean", draft_.add("squares", "Square", {centered}));
+    return reduce("variance", op::Mean, draft_.add("squares", op::Square, {centered}));
   }
 
   Port inverseDeviation(Port variance, double epsilon) {
-    return draft_.add("inverse", "Rsqrt",
-                      {op("padded", "AddV2", variance, number("epsilon", epsilon))});
+    return draft_.add("inverse", op::Rsqrt,
+                      {op("padded", op::AddV2, variance, number("epsilon", epsilon))});
   }
 
   // Bessel's correction.
   Port corrected(Port variance, Port x) {
     const auto sizeOf = [&](Port port) {
-      return widen(draft_.add("size", "Size", {port}, {{"out_type", DType::Int64}}));
+      return widen(draft_.add("size", op::Size, {port}, {{attr::out_type, DType::Int64}}));
     };
-    const Port count = op("count", "RealDiv", sizeOf(x), sizeOf(variance));
+    const Port count = op("count", op::RealDiv, sizeOf(x), sizeOf(variance));
     const Port one = number("one", 1);
-    const Port freedom = op("freedom", "Maximum", op("count_less_one", "Sub", count, one), one);
-    return op("corrected", "Mul", variance, op("correction", "RealDiv", count, freedom));
+    const Port freedom = op("freedom", op::Maximum, op("count_less_one", op::Sub, count, one), one);
+    return op("corrected", op::Mul, variance, op("correction", op::RealDiv, count, freedom));
   }
 
   Port running(const std::string& name, Port old, Port batch) {
-    const double share = node_.attribute<float>("exponential_avg_factor");
+    const double share = node_.attribute<float>(attr::exponential_avg_factor);
     if (share == 1) return batch;
-    return op("running_" + name, "AddV2",
-              op("old_" + name, "Mul", old, number("momentum", 1 - share)),
-              op("new_" + name, "Mul", batch, number("share", share)));
+    return op("running_" + name, op::AddV2,
+              op("old_" + name, op::Mul, old, number("momentum", 1 - share)),
+              op("new_" + name, op::Mul, batch, number("share", share)));
   }
 
   // Outputs that nothing reads are swept away again.
@@ -128,7 +130,7 @@ class Lowering {
       draft_.redirect({node_.id, port}, results[port]);
     const Node last = draft_.graph()[results[0].node];
     if (context_.keeps(node_, 1)) {
-      draft_.become(node_.id, "IdentityN", results);
+      draft_.become(node_.id, op::IdentityN, results);
     } else {
       draft_.become(node_.id, last.op->name, last.inputs, last.attributes);
     }

@@ -3,8 +3,8 @@
 #include "core/analysis/liveness.h"
 #include "core/analysis/norms.h"
 #include "core/analysis/weights.h"
-#include "core/graph/words.h"
 #include "core/ops/ports.h"
+#include "names/tensorflow.h"
 #include "passes/driver/draft.h"
 #include "passes/rules/numeric/constants.h"
 
@@ -22,8 +22,8 @@ std::optional<double> scalarAt(const Graph& graph, const Node& node, int input) 
 Port withoutIdleArithmetic(const Graph& graph, Port tensor) {
   for (;;) {
     const Node& node = graph[tensor.node];
-    const bool commutes = node.is(Kind::Add) || node.is("Mul");
-    if ((!commutes && !node.is("RealDiv")) || node.inputCount() != 2 || !node.controls.empty())
+    const bool commutes = node.is(Kind::Add) || node.is(op::Mul);
+    if ((!commutes && !node.is(op::RealDiv)) || node.inputCount() != 2 || !node.controls.empty())
       return tensor;
     const double neutral = node.is(Kind::Add) ? 0 : 1;
     const int side = scalarAt(graph, node, 1) == neutral ? 0 : 1;
@@ -35,8 +35,8 @@ Port withoutIdleArithmetic(const Graph& graph, Port tensor) {
 // The op that gives this tensor its draws from [0, 1); null for any other tensor.
 const Node* drawBehind(const Graph& graph, Port tensor) {
   const Node& node = graph[withoutIdleArithmetic(graph, tensor).node];
-  return node.is("RandomUniform") || node.is("StatelessRandomUniform") ||
-                 node.is("StatelessRandomUniformV2")
+  return node.is(op::RandomUniform) || node.is(op::StatelessRandomUniform) ||
+                 node.is(op::StatelessRandomUniformV2)
              ? &node
              : nullptr;
 }
@@ -44,26 +44,26 @@ const Node* drawBehind(const Graph& graph, Port tensor) {
 // A mask is `draw ≥ rate`, or up to TensorFlow 1.13 `floor(keep + draw)`.
 const Node* drawOfFullMask(const Graph& graph, Port mask) {
   const Node* node = &graph[mask.node];
-  if (node->is("Cast")) node = &graph.producer(*node, 0);
-  if (node->is("GreaterEqual") && scalarAt(graph, *node, 1) == 0)
+  if (node->is(op::Cast)) node = &graph.producer(*node, 0);
+  if (node->is(op::GreaterEqual) && scalarAt(graph, *node, 1) == 0)
     return drawBehind(graph, node->inputs[0]);
   const Node& sum = graph.producer(*node, 0);
-  if (!node->is("Floor") || !sum.is(Kind::Add) || sum.inputCount() != 2) return nullptr;
+  if (!node->is(op::Floor) || !sum.is(Kind::Add) || sum.inputCount() != 2) return nullptr;
   for (const int side : {0, 1})
     if (scalarAt(graph, sum, side) == 1) return drawBehind(graph, sum.inputs[1 - side]);
   return nullptr;
 }
 
 Match<Port> matchDropout(const Graph& graph, const Node& node) {
-  const bool selects = node.is("SelectV2") || node.is("Select");
-  if ((!selects && !node.is("Mul")) || node.inputCount() != (selects ? 3 : 2))
+  const bool selects = node.is(op::SelectV2) || node.is(op::Select);
+  if ((!selects && !node.is(op::Mul)) || node.inputCount() != (selects ? 3 : 2))
     return NotACandidate{};
   for (int side = 0; side < (selects ? 1 : 2); ++side) {
     const Node* draw = drawOfFullMask(graph, node.inputs[side]);
     if (!draw) continue;
     const Port x = withoutIdleArithmetic(graph, node.inputs[1 - side]);
     const Node& size = graph.producer(*draw, 0);
-    const bool sizedByX = size.is("Shape") && size.inputs == std::vector{x} &&
+    const bool sizedByX = size.is(op::Shape) && size.inputs == std::vector{x} &&
                           (!selects || graph.inputType(node, 2).shape.rank() == 0);
     if (!sizedByX && !provablyEqual(graph.typeOf(x).shape, node.output().shape))
       return decline("The mask of {} keeps everything, but may broadcast {}", node, graph[x.node]);
@@ -94,15 +94,15 @@ namespace {
 using constants::scalarAt;
 
 // The first reader of the tensor that has one of these ops, past casts and arithmetic by scalars.
-Slot readerAmong(const Graph& graph, NodeId id, std::string_view ops) {
+Slot readerAmong(const Graph& graph, NodeId id, OpNames ops) {
   constexpr int kFurthest = 4;
   for (int edges = 0; edges < kFurthest; ++edges) {
     const NodeId from = id;
     for (const Use& use : graph.uses(from)) {
       if (use.isControl()) continue;
       const Node& reader = graph[use.consumer];
-      if (hasWord(ops, reader.op->name) && hasDeclaredInputs(reader)) return {reader.id, use.input};
-      if (id == from && hasWord("Add AddV2 Cast Mul", reader.op->name)) id = reader.id;
+      if (reader.isAnyOf(ops) && hasDeclaredInputs(reader)) return {reader.id, use.input};
+      if (id == from && reader.isAnyOf({op::Add, op::AddV2, op::Cast, op::Mul})) id = reader.id;
     }
   }
   return {id, -1};
@@ -124,14 +124,14 @@ DropoutSetting settingFor(const Graph& graph, Port tensor, bool one) {
 }  // namespace
 
 std::vector<DropoutSetting> settingsThatStopDropout(const Graph& graph, const Node& draw) {
-  if (!hasWord("RandomUniform StatelessRandomUniform StatelessRandomUniformV2", draw.op->name))
+  if (!draw.isAnyOf({op::RandomUniform, op::StatelessRandomUniform, op::StatelessRandomUniformV2}))
     return {};
-  const Slot test = readerAmong(graph, draw.id, "Floor GreaterEqual");
+  const Slot test = readerAmong(graph, draw.id, {op::Floor, op::GreaterEqual});
   if (test.input != 0 || constants::drawOfFullMask(graph, {test.node, 0})) return {};
-  const Slot use = readerAmong(graph, test.node, "Mul Select SelectV2");
+  const Slot use = readerAmong(graph, test.node, {op::Mul, op::Select, op::SelectV2});
   const Node& mask = graph[test.node];
   const Node& sum = graph.producer(mask, 0);
-  const bool floors = mask.is("Floor");
+  const bool floors = mask.is(op::Floor);
   if (use.input < 0 || (floors && (!sum.is(Kind::Add) || !hasDeclaredInputs(sum)))) return {};
   const Port threshold = floors ? sum.inputs[constants::drawBehind(graph, sum.inputs[0]) ||
                                                      graph.inputType(sum, 0).shape.rank() > 0
@@ -142,7 +142,7 @@ std::vector<DropoutSetting> settingsThatStopDropout(const Graph& graph, const No
 
   // What is kept is scaled up, which tells dropout from other uses of chance.
   const Node& scaled = graph.producer(graph[use.node], use.input == 0 ? 1 : 0);
-  if (!hasWord("Div Mul RealDiv", scaled.op->name) || !hasDeclaredInputs(scaled) ||
+  if (!scaled.isAnyOf({op::Div, op::Mul, op::RealDiv}) || !hasDeclaredInputs(scaled) ||
       graph.inputType(scaled, 1).shape.rank() > 0)
     return {};
   std::vector settings{settingFor(graph, threshold, floors)};
@@ -150,7 +150,7 @@ std::vector<DropoutSetting> settingsThatStopDropout(const Graph& graph, const No
     settings.push_back(settingFor(graph, scaled.inputs[1], true));
   // The mask may have the batch size built in. One element that is broadcast fits any.
   if (const Node& size = graph.producer(draw, 0);
-      size.constant() && graph.uses(size.id).size() == 1 && !graph[use.node].is("Select"))
+      size.constant() && graph.uses(size.id).size() == 1 && !graph[use.node].is(op::Select))
     settings.push_back({draw.inputs[0], "1"});
   return settings;
 }

@@ -10,6 +10,7 @@
 #include "core/tensorflow/files/files.h"
 #include "core/tensorflow/files/variables.h"
 #include "kernels/error.h"
+#include "names/tensorflow.h"
 #include "passes/tensorflow/freeze.h"
 
 namespace grapnel {
@@ -168,7 +169,7 @@ class StateCheck {
           node->output().shape.rank() < 1)
         ways.push_back(fmt::format("fix the flag with --set {}=false", *node));
     const auto trains = [&](NodeId id) {
-      return normOp(graph_[id]) && graph_[id].flag("is_training");
+      return normOp(graph_[id]) && graph_[id].flag(attr::is_training);
     };
     if (ways.empty() && std::ranges::any_of(needed, trains))
       ways.emplace_back("use --fix training-batch-norm");

@@ -4,6 +4,7 @@
 #include "core/analysis/weights.h"
 #include "core/graph/order.h"
 #include "core/tensorflow/dialect.h"
+#include "names/tensorflow.h"
 #include "passes/tensorflow/flags.h"
 #include "passes/tensorflow/value_arguments.h"
 
@@ -127,14 +128,14 @@ class Freezer {
       Node relay = *use.reader;
       relay.name += "/value";
       if (relay.op->name.starts_with("Ref")) relay.op = &tensorflowOp(relay.op->name.substr(3));
-      if (relay.is("IdentityN"))
+      if (relay.is(op::IdentityN))
         relay = {.name = relay.name,
-                 .op = &tensorflowOp("Identity"),
+                 .op = &tensorflowOp(op::Identity),
                  .inputs = {value},
                  .controls = relay.controls};
       relay.inputs[0] = value;
-      relay.attributes.set("T", variable.stored->dtype);
-      relay.attributes.erase("_output_shapes");
+      relay.attributes.set(attr::T, variable.stored->dtype);
+      relay.attributes.erase(attr::_output_shapes);
       relay.source = nullptr;
       copies[{use.reader->id, use.input}] = draft.add(std::move(relay)).node;
     }

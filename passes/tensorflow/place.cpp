@@ -4,6 +4,7 @@
 
 #include "core/analysis/units.h"
 #include "core/graph/tensor_name.h"
+#include "names/tensorflow.h"
 #include "passes/driver/draft.h"
 
 namespace grapnel::place {
@@ -22,7 +23,7 @@ void clearDevices(Context& context) {
     for (const Node* node : nodes) {
       Node& cleared = draft.edit(node->id);
       cleared.device.clear();
-      cleared.attributes.erase("_class");
+      cleared.attributes.erase(attr::_class);
     }
     draft.commit(
         kDevice,
@@ -37,7 +38,7 @@ void clearColocations(Context& context) {
   const Graph before = context.graph;
   std::optional<NameIndex> names;
   for (const Node* node : before.nodes()) {
-    Strings groups = node->attribute<Strings>("_class");
+    Strings groups = node->attribute<Strings>(attr::_class);
     if (groups.empty()) continue;
     if (!names) names.emplace(before);
     const auto isAbsent = [&](const std::string& group) {
@@ -46,8 +47,8 @@ void clearColocations(Context& context) {
     if (std::erase_if(groups, isAbsent) == 0 || !context.permits(kColocation, *node)) continue;
     Draft draft(context, *node);
     Attributes& attributes = draft.edit(node->id).attributes;
-    attributes.erase("_class");
-    if (!groups.empty()) attributes.set("_class", std::move(groups));
+    attributes.erase(attr::_class);
+    if (!groups.empty()) attributes.set(attr::_class, std::move(groups));
     draft.commit(
         kColocation,
         fmt::format("{} asked to be placed with a node that the graph does not have.", *node),

@@ -1,17 +1,17 @@
 #include "passes/tensorflow/queues.h"
 
-#include "core/graph/words.h"
+#include "names/tensorflow.h"
 
 namespace grapnel {
 
 Shape shapeOfQueued(const Graph& graph, Port taken) {
   const Node& taker = graph[taken.node];
-  if (!hasWord("QueueDequeue QueueDequeueV2", taker.op->name) || taker.inputs.empty()) return {};
+  if (!taker.isAnyOf({op::QueueDequeue, op::QueueDequeueV2}) || taker.inputs.empty()) return {};
   std::optional<Shape> shape;
   for (const Use& use : graph.uses(taker.inputs[0].node)) {
     const Node& filler = graph[use.consumer];
     if (!filler.op->name.starts_with("QueueEnqueue")) continue;
-    if (!hasWord("QueueEnqueue QueueEnqueueV2", filler.op->name) ||
+    if (!filler.isAnyOf({op::QueueEnqueue, op::QueueEnqueueV2}) ||
         taken.index + 1 >= filler.inputCount())
       return {};
     const Shape own = withoutSymbols(graph.inputType(filler, taken.index + 1).shape);

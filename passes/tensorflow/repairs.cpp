@@ -7,6 +7,7 @@
 #include "core/analysis/norms.h"
 #include "core/graph/order.h"
 #include "core/tensorflow/dialect.h"
+#include "names/tensorflow.h"
 #include "passes/rules/transposes/permutation.h"
 
 namespace grapnel::repairs {
@@ -52,12 +53,12 @@ std::optional<Statistic> statisticOf(const Graph& graph, const Node& last, const
   const Port given = which == 0 ? norm.mean : norm.variance;
   const bool isOp = normOp(last).has_value();
   Port own = isOp ? Port{last.id, 1 + which} : given;
-  while (!isOp && !graph[own.node].is("Mean")) own = graph[own.node].inputs[0];
+  while (!isOp && !graph[own.node].is(op::Mean)) own = graph[own.node].inputs[0];
   Statistic statistic{own, given, updatesFrom(graph, own)};
   if (isOp && graph.typeOf(given).shape.elements() > 0) return statistic;
   for (const Use& use : graph.uses(own.node)) {
     const Node& reader = graph[use.consumer];
-    if (use.output != own.index || use.input != 1 || !reader.is("Sub") || !isOp) continue;
+    if (use.output != own.index || use.input != 1 || !reader.is(op::Sub) || !isOp) continue;
     statistic.moving = reader.inputs[0];
     return statistic;
   }
@@ -86,14 +87,14 @@ Port readMoving(Draft& draft, const Statistic& statistic, const std::string& nam
   const TensorType wanted = draft.graph().typeOf(statistic.own);
   Port value = statistic.moving;
   if (const TensorType& held = draft.graph().typeOf(value); held.dtype == DType::Resource)
-    value = draft.add(
-        name, "ReadVariableOp", {value},
-        {{"dtype", held.contents.empty() ? draft.graph()[statistic.updates[0]].dtype("dtype")
+    value = draft.add(name, op::ReadVariableOp, {value},
+                      {{attr::dtype, held.contents.empty()
+                                         ? draft.graph()[statistic.updates[0]].dtype(attr::dtype)
                                          : held.contents[0].dtype}});
   if (draft.graph().typeOf(value).dtype != wanted.dtype)
-    value = draft.add(name + "/cast", "Cast", {value}, {{"DstT", wanted.dtype}});
+    value = draft.add(name + "/cast", op::Cast, {value}, {{attr::DstT, wanted.dtype}});
   if (wanted.shape.rank() <= 1) return value;
-  return draft.add(name + "/reshape", "Reshape",
+  return draft.add(name + "/reshape", op::Reshape,
                    {value, draft.integers(name + "/shape", withMinusOne(wanted.shape))});
 }
 
@@ -102,11 +103,11 @@ void disarm(Draft& draft, NodeId update) {
   const Node old = draft.graph()[update];
   Node idle{.id = old.id,
             .name = old.name,
-            .op = &tensorflowOp(old.outputs.empty() ? "NoOp" : "Identity"),
+            .op = &tensorflowOp(old.outputs.empty() ? op::NoOp : op::Identity),
             .device = old.device};
   if (!old.outputs.empty()) {
     idle.inputs = {old.inputs[0]};
-    idle.attributes = {{"T", old.dtype()}};
+    idle.attributes = {{attr::T, old.dtype()}};
   }
   draft.put(std::move(idle));
 }
@@ -114,10 +115,10 @@ void disarm(Draft& draft, NodeId update) {
 Match<LayoutConflict> matchConflict(const Context& context, const Node& node) {
   const std::optional<LayoutConflict> conflict = layoutConflictAt(context.graph, node);
   if (!conflict) return NotACandidate{};
-  if (node.is("Reshape")) return *conflict;
+  if (node.is(op::Reshape)) return *conflict;
   const Shape& shape = context.graph.inputType(node, conflict->input).shape;
   const bool takesWeights =
-      node.op->category == Category::Convolution || normOp(node) || node.is("BiasAdd");
+      node.op->category == Category::Convolution || normOp(node) || node.is(op::BiasAdd);
   const Dim expected =
       context.graph.inputType(node, 1).shape[node.op->category == Category::Convolution ? -2 : 0];
   if (node.op->layout.role == LayoutRole::Agnostic ||
@@ -145,7 +146,7 @@ void useMovingStatistics(Context& context) {
     if (normOp(node)) {
       Node changed = node;
       std::ranges::copy(moving, changed.inputs.begin() + 3);
-      changed.attributes.set("is_training", false);
+      changed.attributes.set(attr::is_training, false);
       draft.put(std::move(changed));
     } else {
       for (int which = 0; which < 2; ++which)
@@ -166,8 +167,8 @@ void mendLayouts(Context& context) {
     const TensorType type = context.graph.typeOf(source);
     const Dims permutation = permutationInto(opposite(conflict->given), type.shape.rank());
     Draft draft(context, node);
-    if (node.is("Reshape")) {
-      draft.become(node.id, "Transpose", {source, draft.integers("perm", permutation)});
+    if (node.is(op::Reshape)) {
+      draft.become(node.id, op::Transpose, {source, draft.integers("perm", permutation)});
     } else {
       draft.connect(node.id, conflict->input, transposed(draft, source, permutation, type.dtype));
     }

@@ -2,6 +2,7 @@
 
 #include "core/analysis/units.h"
 #include "core/tensorflow/dialect.h"
+#include "names/tensorflow.h"
 #include "passes/tensorflow/freeze.h"
 
 namespace grapnel::freeze {
@@ -17,11 +18,12 @@ void setItem(Node& node, std::string_view key, int index, T item) {
 
 // Of an argument, a relay or a loop, which gives out what it takes in at this place.
 void retype(Node& node, int port, const Constant& value) {
-  if (std::get_if<DType>(node.findAttribute("T"))) node.attributes.set("T", value.dtype);
+  if (std::get_if<DType>(node.findAttribute(attr::T))) node.attributes.set(attr::T, value.dtype);
   setItem(node, "T", port, value.dtype);
   setItem(node, "output_shapes", port, value.shape);
-  setItem(node, "_output_shapes", port, value.shape);
-  for (const char* key : {"_handle_dtypes", "_handle_shapes"}) node.attributes.erase(key);
+  setItem(node, attr::_output_shapes, port, value.shape);
+  for (const AttributeName key : {attr::_handle_dtypes, attr::_handle_shapes})
+    node.attributes.erase(key);
   std::vector<TensorType> outputs = node.outputs.all();
   if (port < std::ssize(outputs)) outputs[port] = {.dtype = value.dtype, .shape = value.shape};
   node.outputs = std::move(outputs);
@@ -31,12 +33,13 @@ void retype(Node& node, int port, const Constant& value) {
 
 void readFromValue(Draft& draft, const VariableUse& use, Port value) {
   const Node& reader = *use.reader;
-  if (reader.is("ReadVariableOp")) return draft.become(reader.id, "Identity", {value});
-  if (reader.is("VariableShape"))
-    return draft.become(reader.id, "Shape", {value}, {{"out_type", reader.dtype("out_type")}});
-  if (reader.is("VarIsInitializedOp") || reader.is("IsVariableInitialized")) {
+  if (reader.is(op::ReadVariableOp)) return draft.become(reader.id, op::Identity, {value});
+  if (reader.is(op::VariableShape))
+    return draft.become(reader.id, op::Shape, {value},
+                        {{attr::out_type, reader.dtype(attr::out_type)}});
+  if (reader.is(op::VarIsInitializedOp) || reader.is(op::IsVariableInitialized)) {
     Node answer = constantNode(Constant::of(Tensor::filled(DType::Bool, {}, 1)));
-    draft.become(reader.id, "Const", {}, answer.attributes);
+    draft.become(reader.id, op::Const, {}, answer.attributes);
     answer = draft.graph()[reader.id];
     answer.controls.push_back(value.node);
     return draft.put(std::move(answer));
@@ -45,13 +48,14 @@ void readFromValue(Draft& draft, const VariableUse& use, Port value) {
     return draft.connect(reader.id, use.input, value);
 
   const Port indices = draft.graph()[reader.id].inputs[1];
-  if (reader.is("ResourceGatherNd")) return draft.become(reader.id, "GatherNd", {value, indices});
-  const std::int64_t batchDims = reader.integer("batch_dims");
+  if (reader.is(op::ResourceGatherNd))
+    return draft.become(reader.id, op::GatherNd, {value, indices});
+  const std::int64_t batchDims = reader.integer(attr::batch_dims);
   Node axis = constantNode(Constant::ofInts({batchDims}, Shape::scalar()));
   axis.name = reader.name + "/axis";
   if (!draft.graph()[value.node].inputs.empty()) axis.controls = {indices.node};
-  draft.become(reader.id, "GatherV2", {value, indices, draft.add(std::move(axis))},
-               {{"batch_dims", batchDims}});
+  draft.become(reader.id, op::GatherV2, {value, indices, draft.add(std::move(axis))},
+               {{attr::batch_dims, batchDims}});
 }
 
 Node ValueArguments::callerFor(Context& context, Node caller, const Values& values) {
@@ -68,7 +72,7 @@ Node ValueArguments::callerFor(Context& context, Node caller, const Values& valu
     caller.attributes.set(attribute.name, attribute.value);
   }
 
-  constexpr std::string_view kReadOnly = "_read_only_resource_inputs";
+  constexpr AttributeName kReadOnly = attr::_read_only_resource_inputs;
   if (Dims readOnly = caller.integers(kReadOnly); std::erase_if(readOnly, [&](Dim input) {
                                                     return values.contains(static_cast<int>(input));
                                                   }) > 0)

@@ -42,7 +42,7 @@ std::vector<Node> insertableOps(const Dialect&, int) {
   for (const OpName name :
        {op::ADD, op::SUB, op::MUL, op::DIV, op::RELU, op::RELU6, op::LOGISTIC, op::TANH})
     nodes.push_back(make(name, {}).node);
-  nodes.push_back(make(op::SOFTMAX, {}, {{"beta", 1.0F}}).node);
+  nodes.push_back(make(op::SOFTMAX, {}, {{attr::beta, 1.0F}}).node);
   return nodes;
 }
 

@@ -9,6 +9,7 @@
 #include "core/onnx/files/functions.h"
 #include "core/onnx/ops/ops.h"
 #include "kernels/error.h"
+#include "names/onnx.h"
 
 namespace grapnel::onnx {
 
@@ -155,7 +156,7 @@ class GraphReader {
     Node& node = add(isMain() ? inputOp() : argumentOp(), info.name(), {info.name()}).node;
     if (!isMain()) return function_.arguments.push_back(node.id);
     const TensorType type = decodeType(info.type(), static_cast<int>(node.id % kMaxPorts));
-    node.attributes = {{"type", type.dtype}, {"shape", type.shape}};
+    node.attributes = {{attr::type, type.dtype}, {attr::shape, type.shape}};
     library_.model.signatures[0].inputs.push_back({info.name(), {node.id, 0}});
   }
 

@@ -14,6 +14,7 @@
 #include "core/onnx/files/codec.h"
 #include "core/onnx/ops/ops.h"
 #include "kernels/error.h"
+#include "names/onnx.h"
 
 namespace grapnel::onnx {
 
@@ -179,7 +180,7 @@ class GraphWriter {
       if (const std::string& source = names_.at(sourceOf(outputs_[i]));
           source != name && copied.insert(name).second) {
         pb::Node& copy = *message_.add_node();
-        copy.set_op_type("Identity");
+        copy.set_op_type(std::string(op::Identity));
         copy.add_input(source);
         copy.add_output(name);
       }
@@ -218,7 +219,7 @@ class GraphWriter {
     if (record) {
       parseInto(out, record->otherFields);
     } else {
-      out.set_op_type(node.isOperation() ? node.op->name : "Constant");
+      out.set_op_type(node.isOperation() ? node.op->name : std::string(op::Constant));
       if (!node.op->domain.empty()) out.set_domain(node.op->domain);
       if (node.attributes.find(kOverload)) out.set_overload(node.text(kOverload));
     }

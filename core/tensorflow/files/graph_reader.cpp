@@ -10,6 +10,7 @@
 #include "core/tensorflow/files/graph_codec.h"
 #include "core/tensorflow/files/source.h"
 #include "kernels/error.h"
+#include "names/tensorflow.h"
 
 namespace grapnel {
 namespace {
@@ -45,16 +46,16 @@ class Reader {
   }
 
   NodeId addArgument(const tf::Op::Argument& argument, Attributes attributes) {
-    Draft& draft = addDraft(argument.name(), opNamed("_Arg"));
+    Draft& draft = addDraft(argument.name(), opNamed(op::_Arg));
     draft.node->attributes = std::move(attributes);
-    draft.node->attributes.set("T", static_cast<DType>(argument.type()));
+    draft.node->attributes.set(attr::T, static_cast<DType>(argument.type()));
     arguments_.emplace(draft.node->name, &draft);
     return draft.node->id;
   }
 
   NodeId addResult(const tf::Op::Argument& result, const std::string& input) {
-    Draft& draft = addDraft(result.name() + "_RetVal", opNamed("_Retval"));
-    draft.node->attributes.set("T", static_cast<DType>(result.type()));
+    Draft& draft = addDraft(result.name() + "_RetVal", opNamed(op::_Retval));
+    draft.node->attributes.set(attr::T, static_cast<DType>(result.type()));
     draft.inputs = {input};
     return draft.node->id;
   }
@@ -84,9 +85,9 @@ class Reader {
     }
   };
 
-  static const Op& opNamed(const std::string& name) {
+  static const Op& opNamed(OpName name) {
     thread_local std::unordered_map<std::string, const Op*> ops;
-    const Op*& op = ops[name];
+    const Op*& op = ops[std::string(name)];
     if (!op) op = &tensorflowOp(name);
     return *op;
   }
@@ -110,7 +111,8 @@ class Reader {
     Node& node = *draft.node;
     node.device = message.device();
     node.attributes = std::move(attributes);
-    if (node.is("Placeholder") && producer_ <= kLastProducerWithoutScalars) forgetScalarShape(node);
+    if (node.is(op::Placeholder) && producer_ <= kLastProducerWithoutScalars)
+      forgetScalarShape(node);
     auto& inputs = *message.mutable_input();
     draft.inputs.assign(std::move_iterator(inputs.begin()), std::move_iterator(inputs.end()));
 
@@ -186,7 +188,7 @@ class Reader {
   void link(Draft& draft) {
     Node& node = *draft.node;
     const auto isControl = [&](const std::string& input) {
-      return input.starts_with('^') && !node.is("_Retval");
+      return input.starts_with('^') && !node.is(op::_Retval);
     };
     // Empty while the file spells the inputs as we would.
     std::vector<std::string> usual;

@@ -12,6 +12,7 @@
 #include "core/tensorflow/files/graph_codec.h"
 #include "core/tensorflow/files/source.h"
 #include "kernels/error.h"
+#include "names/tensorflow.h"
 
 namespace grapnel {
 namespace {
@@ -71,7 +72,7 @@ void describeCopy(const Function& copy, tf::Function& out) {
   }
   // Grappler would swap it for a namesake of the old signature, and Python pair it with one.
   eraseIf(*out.mutable_attr(), [](const tf::Attribute& attribute) {
-    return attribute.key() == "_input_shapes" || attribute.key().starts_with("api_") ||
+    return attribute.key() == attr::_input_shapes || attribute.key().starts_with("api_") ||
            attribute.key().ends_with("ward_function_name");
   });
 }
@@ -82,16 +83,17 @@ void forgetStaleShapes(const Function& function, tf::Function& out) {
     const NodePtr argument = entry.key() < function.arguments.size()
                                  ? function.graph.find(function.arguments[entry.key()])
                                  : nullptr;
-    if (!argument || !entry.has_value() || argument->attributes.find("_output_shapes")) continue;
+    if (!argument || !entry.has_value() || argument->attributes.find(attr::_output_shapes))
+      continue;
     stale = eraseIf(*entry.mutable_value()->mutable_attr(),
                     [](const tf::Attribute& attribute) {
-                      return attribute.key() == "_output_shapes";
+                      return attribute.key() == attr::_output_shapes;
                     }) > 0 ||
             stale;
   }
   if (stale)
     eraseIf(*out.mutable_attr(),
-            [](const tf::Attribute& attribute) { return attribute.key() == "_input_shapes"; });
+            [](const tf::Attribute& attribute) { return attribute.key() == attr::_input_shapes; });
 }
 
 void forgetRemovedEffects(const Function& function, tf::Function& out) {
@@ -125,7 +127,7 @@ void encodeFunction(const Function& function, tf::Function& out) {
 
 std::string spellPort(const Node& producer, int index, bool inFunction) {
   if (!inFunction) return index == 0 ? producer.name : fmt::format("{}:{}", producer.name, index);
-  if (producer.isStandIn() || producer.is("_Arg")) return producer.name;
+  if (producer.isStandIn() || producer.is(op::_Arg)) return producer.name;
   int offset = index;
   for (const Argument& argument : producer.op->signature.outputs) {
     const int length = producer.lengthOf(argument);

@@ -5,6 +5,7 @@
 #include "core/graph/order.h"
 #include "core/runtime/executor.h"
 #include "kernels/error.h"
+#include "names/tensorflow.h"
 
 namespace grapnel {
 namespace {
@@ -17,7 +18,7 @@ NodeSet settledAmong(const Graph& graph, const NodeSet& nodes, const Writes& wri
   const auto isSettled = [&](NodeId id) { return settled.contains(id); };
   for (const Node* node : topologicalOrder(graph)) {
     const bool steady = isVariable(*node) ? node->stored && !writes.contains(storageOf(*node))
-                                          : isPure(*node) || node->is("ReadVariableOp");
+                                          : isPure(*node) || node->is(op::ReadVariableOp);
     if (nodes.contains(node->id) && steady && whyNotRunnable(*node).empty() &&
         std::ranges::all_of(node->inputs, isSettled, &Port::node) &&
         std::ranges::all_of(node->controls, isSettled))
@@ -35,7 +36,7 @@ std::map<std::string, ConstantPtr> valuesLeftBy(const Model& model, const NodeSe
   for (const auto& [storage, uses] : writes) {
     if (uses.size() != 1) continue;
     const Node& writer = *uses[0].reader;
-    if ((writer.is("Assign") || writer.is("AssignVariableOp")) && writer.inputCount() == 2 &&
+    if ((writer.is(op::Assign) || writer.is(op::AssignVariableOp)) && writer.inputCount() == 2 &&
         writer.controls.empty() && isVariable(graph.producer(writer, 0)) &&
         settled.contains(writer.inputs[1].node)) {
       storages.push_back(storage);

@@ -11,6 +11,7 @@
 #include "core/ops/inference.h"
 #include "core/tensorflow/files/attribute_codec.h"
 #include "core/tensorflow/files/source.h"
+#include "names/tensorflow.h"
 
 namespace grapnel {
 namespace {
@@ -83,13 +84,14 @@ Shape shapeFed(const tf::MetaGraph& meta, const Graph& graph, Port fed) {
 void addFeedPoint(const tf::MetaGraph& meta, Model& model, Port fed) {
   Graph& graph = model.functions[0].graph;
   const Uses uses = graph.uses(fed.node);
-  auto point = std::make_shared<Node>(Node{
-      .id = model.nextId++,
-      .name = fmt::format("{} (fed)", graph.nameOf(fed)),
-      .op = &feedPointOp(),
-      .inputs = {fed},
-      .attributes = {{"dtype", graph.typeOf(fed).dtype}, {"shape", shapeFed(meta, graph, fed)}},
-      .source = std::make_shared<NodeRecord>(NodeRecord{{}, {}, {}, {}, {}, fed})});
+  auto point = std::make_shared<Node>(
+      Node{.id = model.nextId++,
+           .name = fmt::format("{} (fed)", graph.nameOf(fed)),
+           .op = &feedPointOp(),
+           .inputs = {fed},
+           .attributes = {{attr::dtype, graph.typeOf(fed).dtype},
+                          {attr::shape, shapeFed(meta, graph, fed)}},
+           .source = std::make_shared<NodeRecord>(NodeRecord{{}, {}, {}, {}, {}, fed})});
   point->outputs = inferOutputs(graph, *point);
   graph.put(point->id, point);
   for (const Use& use : uses) {
@@ -144,7 +146,7 @@ void announceInitializers(const Model& model, bool asSavedModel, tf::MetaGraph& 
   const Graph& graph = model.graph();
   const std::vector<NodeId> initializers = initializersOf(model);
   if (std::ranges::all_of(upstreamOf(graph, initializers),
-                          [&](NodeId id) { return graph[id].is("NoOp"); }))
+                          [&](NodeId id) { return graph[id].is(op::NoOp); }))
     return;
   if (asSavedModel && !mainOpOf(meta).empty()) return;
 
@@ -153,7 +155,7 @@ void announceInitializers(const Model& model, bool asSavedModel, tf::MetaGraph& 
   while (graph.findByName(name)) name += "_1";
   tf::Node& group = *meta.mutable_graph_def()->add_node();
   group.set_name(name);
-  group.set_op("NoOp");
+  group.set_op(std::string(op::NoOp));
   for (const NodeId id : initializers) group.add_input("^" + graph[id].name);
   if (!asSavedModel) return;
   auto& entry = *meta.add_collection_def();

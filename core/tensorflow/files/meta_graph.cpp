@@ -12,6 +12,7 @@
 #include "core/tensorflow/files/attribute_codec.h"
 #include "core/tensorflow/files/loading.h"
 #include "kernels/error.h"
+#include "names/tensorflow.h"
 
 namespace grapnel {
 namespace {
@@ -126,7 +127,8 @@ class Updater {
     const Node& node = current_[port.node];
     const NodePtr& before = original_.find(node.id);
     return node.findAttribute(kBorderPermutation) ||
-           (before && before->attribute<Shape>("shape") != node.attribute<Shape>("shape")) ||
+           (before &&
+            before->attribute<Shape>(attr::shape) != node.attribute<Shape>(attr::shape)) ||
            (before &&
             !compatible(decodeShape(info.tensor_shape()), node.output(port.index).shape) &&
             compatible(decodeShape(info.tensor_shape()), before->output(port.index).shape));

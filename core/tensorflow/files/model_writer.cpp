@@ -18,6 +18,7 @@
 #include "core/tensorflow/files/saved_model_folder.h"
 #include "core/tensorflow/files/source.h"
 #include "kernels/error.h"
+#include "names/tensorflow.h"
 
 namespace grapnel {
 namespace {
@@ -78,7 +79,7 @@ bool changesWhatIsServed(const Model& model) {
   return std::ranges::any_of(upstreamOf(original, roots), [&](NodeId id) {
     const NodePtr& now = model.graph().find(id);
     return !now || now->op != original[id].op || now->inputs != original[id].inputs ||
-           now->attribute<Shape>("shape") != original[id].attribute<Shape>("shape");
+           now->attribute<Shape>(attr::shape) != original[id].attribute<Shape>(attr::shape);
   });
 }
 

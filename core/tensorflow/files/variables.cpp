@@ -13,6 +13,7 @@
 #include "core/tensorflow/files/checkpoint.h"
 #include "kernels/cpu/strided_copy.h"
 #include "kernels/error.h"
+#include "names/tensorflow.h"
 
 namespace grapnel {
 namespace {
@@ -26,7 +27,7 @@ struct Address {
 using Addresses = std::map<NodeId, Address>;
 
 Port behindIdentities(const Graph& graph, Port port) {
-  while (graph[port.node].is("Identity") && graph[port.node].inputCount() == 1)
+  while (graph[port.node].is(op::Identity) && graph[port.node].inputCount() == 1)
     port = graph[port.node].inputs[0];
   return port;
 }
@@ -51,9 +52,9 @@ class Restores {
       const auto target = [&](int input) {
         return behindIdentities(graph, node.inputs[input]).node;
       };
-      if ((node.is("Assign") || node.is("AssignVariableOp")) && node.inputCount() == 2) {
+      if ((node.is(op::Assign) || node.is(op::AssignVariableOp)) && node.inputCount() == 2) {
         const Port value = behindIdentities(graph, node.inputs[1]);
-        if (const Node& restore = graph[value.node]; restore.is("RestoreV2"))
+        if (const Node& restore = graph[value.node]; restore.is(op::RestoreV2))
           addresses.try_emplace(target(0), Address{stringInput(graph, restore, 1, value.index),
                                                    stringInput(graph, restore, 2, value.index)});
       }
@@ -95,7 +96,7 @@ std::map<std::string, Address> addressesByStorage(const Model& model,
   const auto keys = checkpoint.keysByVariable();
   for (const Node* node : variables) {
     const std::string& name =
-        node->text("shared_name").empty() ? node->name : node->text("shared_name");
+        node->text(attr::shared_name).empty() ? node->name : node->text(attr::shared_name);
     if (!model.loading.restore && checkpoint.index().contains(name))
       addresses[storageOf(*node)] = {name};
     if (keys.contains(name)) addresses.try_emplace(storageOf(*node), Address{keys.at(name)});
@@ -142,8 +143,8 @@ std::size_t bindValues(Model& model, const std::vector<const Node*>& variables,
     ConstantPtr& whole = read[address.key];
     if (!whole && !address.key.empty()) whole = checkpoint.read(address.key);
     const ConstantPtr value = whole && !address.part.empty() ? cutOut(*whole, address.part) : whole;
-    const auto& declared = node->attribute<Shape>("shape");
-    if (!value || value->dtype != node->dtype("dtype") ||
+    const auto& declared = node->attribute<Shape>(attr::shape);
+    if (!value || value->dtype != node->dtype(attr::dtype) ||
         (declared.rank() > 0 && !compatible(declared, value->shape))) {
       if (!initialized.contains(storageOf(*node))) missing += needed.count(node->id);
       continue;
@@ -168,7 +169,7 @@ Storages savedState(const Model& model) {
   const Graph& graph = model.graph();
   std::vector<NodeId> reading;
   for (const Node* node : graph.nodes())
-    if (node->is("RestoreV2")) reading.push_back(node->id);
+    if (node->is(op::RestoreV2)) reading.push_back(node->id);
   Storages saved;
   while (!reading.empty()) {
     const Uses& uses = graph.uses(reading.back());
@@ -176,7 +177,7 @@ Storages savedState(const Model& model) {
     for (const Use& use : uses) {
       if (use.isControl()) continue;
       const Node& reader = graph[use.consumer];
-      if (reader.is("Identity")) reading.push_back(reader.id);
+      if (reader.is(op::Identity)) reading.push_back(reader.id);
       if (const Node& target = graph.producer(reader, 0); use.input > 0 && holdsState(target))
         saved.insert(storageOf(target));
     }

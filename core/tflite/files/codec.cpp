@@ -7,6 +7,7 @@
 #include <map>
 
 #include "kernels/error.h"
+#include "names/tflite.h"
 
 namespace grapnel::tflite {
 
@@ -164,7 +165,7 @@ class Encoder {
     if (field.form == Form::String)
       return known->second = builder_.CreateString(bytes.data(), bytes.size()).o;
     const std::size_t size = byteSize(field.scalar);
-    builder_.ForceVectorAlignment(bytes.size(), 1, field.name == "data" ? kAlignment : size);
+    builder_.ForceVectorAlignment(bytes.size(), 1, field.name == attr::data ? kAlignment : size);
     known->second =
         builder_.CreateVector(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()).o;
     // Its length counts items, not bytes.

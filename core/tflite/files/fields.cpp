@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "kernels/error.h"
+#include "names/tflite.h"
 
 namespace grapnel::tflite {
 
@@ -13,11 +14,11 @@ namespace {
 using Form = Field::Form;
 
 QuantizationPtr quantizationOf(const Record& tensor) {
-  const Record* stored = tensor.child("quantization");
-  const DType dtype = typeNumbered(tensor.integer("type"));
+  const Record* stored = tensor.child(attr::quantization);
+  const DType dtype = typeNumbered(tensor.integer(attr::type));
   if (!stored || isFloating(dtype) || dtype == DType::Bool) return {};
-  Quantization quantization{stored->reals("scale"), stored->integers("zero_point"),
-                            static_cast<int>(stored->integer("quantized_dimension"))};
+  Quantization quantization{stored->reals(attr::scale), stored->integers(attr::zero_point),
+                            static_cast<int>(stored->integer(attr::quantized_dimension))};
   if (quantization.scales.empty() || quantization.scales == std::vector{0.0F}) return {};
   quantization.zeroPoints.resize(quantization.scales.size(),
                                  quantization.zeroPoints.empty() ? 0 : quantization.zeroPoints[0]);
@@ -75,35 +76,35 @@ struct FieldSetter {
 }  // namespace
 
 TensorType typeOf(const Record& tensor, bool isComputed) {
-  const Dims usual = tensor.integers("shape");
-  const Dims open = tensor.integers("shape_signature");
+  const Dims usual = tensor.integers(attr::shape);
+  const Dims open = tensor.integers(attr::shape_signature);
   if (std::ssize(usual) > kMaxRank)
-    fail("the tensor {} has over {} dimensions", tensor.text("name"), kMaxRank);
-  const bool hasRank = !usual.empty() || !isComputed || tensor.integer("has_rank") != 0;
-  return {.dtype = typeNumbered(tensor.integer("type")),
+    fail("the tensor {} has over {} dimensions", tensor.text(attr::name), kMaxRank);
+  const bool hasRank = !usual.empty() || !isComputed || tensor.integer(attr::has_rank) != 0;
+  return {.dtype = typeNumbered(tensor.integer(attr::type)),
           .shape = hasRank ? Shape(open.size() == usual.size() ? open : usual) : Shape(),
           .quantization = quantizationOf(tensor)};
 }
 
 void setType(Record& tensor, const TensorType& type, const Shape& stored) {
-  if (type.dtype != DType::Unknown && type.dtype != typeNumbered(tensor.integer("type")))
-    tensor.set("quantization", {});
-  if (type.dtype != DType::Unknown) tensor.set("type", std::int64_t{numberOf(type.dtype)});
+  if (type.dtype != DType::Unknown && type.dtype != typeNumbered(tensor.integer(attr::type)))
+    tensor.set(attr::quantization, {});
+  if (type.dtype != DType::Unknown) tensor.set(attr::type, std::int64_t{numberOf(type.dtype)});
   if (type.quantization && type.quantization != quantizationOf(tensor)) {
     Record parameters("QuantizationParameters");
-    parameters.setReals("scale", type.quantization->scales)
-        .setIntegers("zero_point", type.quantization->zeroPoints)
-        .set("quantized_dimension", std::int64_t{type.quantization->axis});
-    tensor.setChild("quantization", std::move(parameters));
+    parameters.setReals(attr::scale, type.quantization->scales)
+        .setIntegers(attr::zero_point, type.quantization->zeroPoints)
+        .set(attr::quantized_dimension, std::int64_t{type.quantization->axis});
+    tensor.setChild(attr::quantization, std::move(parameters));
   }
   const bool isAsStored = stored.hasRank() && stored == typeOf(tensor, false).shape;
   if (!type.shape.hasRank() || (isAsStored && compatible(stored, type.shape))) return;
   // An open size is 1 until the caller resizes the inputs.
   Dims dims = withMinusOne(type.shape);
-  tensor.set("shape_signature", {}).set("has_rank", std::int64_t{1});
-  if (!type.shape.isComplete()) tensor.setIntegers("shape_signature", dims);
+  tensor.set(attr::shape_signature, {}).set(attr::has_rank, std::int64_t{1});
+  if (!type.shape.isComplete()) tensor.setIntegers(attr::shape_signature, dims);
   std::ranges::replace(dims, -1, 1);
-  tensor.setIntegers("shape", dims);
+  tensor.setIntegers(attr::shape, dims);
 }
 
 std::vector<Attribute> attributesOf(const Record& options,

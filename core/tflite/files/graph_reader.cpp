@@ -9,6 +9,7 @@
 #include "core/tflite/files/fields.h"
 #include "core/tflite/ops/ops.h"
 #include "kernels/error.h"
+#include "names/tflite.h"
 
 namespace grapnel::tflite {
 
@@ -18,9 +19,9 @@ constexpr Dim kLeftOut = -1;
 
 const Op& opNamedBy(const Record& code) {
   const std::int64_t number =
-      std::max(code.integer("builtin_code"), code.integer("deprecated_builtin_code"));
+      std::max(code.integer(attr::builtin_code), code.integer(attr::deprecated_builtin_code));
   const std::string_view name = itemOf("BuiltinOperator", number);
-  if (name == "CUSTOM") return customOp(code.text("custom_code"));
+  if (name == op::CUSTOM) return customOp(code.text(attr::custom_code));
   return name.empty() ? laterOp(number) : builtinOp(name);
 }
 
@@ -32,15 +33,15 @@ class GraphReader {
         functions_(functions),
         model_(model),
         function_(model.functions[index]),
-        subgraph_(file.decoded.root.children("subgraphs")[index]),
+        subgraph_(file.decoded.root.children(attr::subgraphs)[index]),
         isMain_(index == 0),
-        ports_(subgraph_.children("tensors").size()) {}
+        ports_(subgraph_.children(attr::tensors).size()) {}
 
   void run() {
     nameTensors();
-    for (const Dim index : subgraph_.integers("inputs")) addInput(index);
-    for (const Record& operation : subgraph_.children("operators")) addOperation(operation);
-    for (const Dim index : subgraph_.integers("outputs")) addResult(index);
+    for (const Dim index : subgraph_.integers(attr::inputs)) addInput(index);
+    for (const Record& operation : subgraph_.children(attr::operators)) addOperation(operation);
+    for (const Dim index : subgraph_.integers(attr::outputs)) addResult(index);
     function_.pinned = lastOnState_;
   }
 
@@ -50,28 +51,28 @@ class GraphReader {
     NameSet taken;
     labels_.resize(ports_.size());
     const auto name = [&](Dim index) {
-      const std::string own = fieldsAt(index).text("name");
+      const std::string own = fieldsAt(index).text(attr::name);
       if (labels_[index].empty())
         labels_[index] = taken.claim(own.empty() ? fmt::format("tensor_{}", index) : own);
     };
-    std::ranges::for_each(subgraph_.integers("inputs"), name);
-    std::ranges::for_each(subgraph_.integers("outputs"), name);
+    std::ranges::for_each(subgraph_.integers(attr::inputs), name);
+    std::ranges::for_each(subgraph_.integers(attr::outputs), name);
     for (Dim index = 0; index < std::ssize(labels_); ++index) name(index);
   }
 
   const Record& fieldsAt(Dim index) const {
     if (index < 0 || index >= std::ssize(ports_))
       fail("it refers to tensor {}, and has {}", index, ports_.size());
-    return subgraph_.children("tensors")[index];
+    return subgraph_.children(attr::tensors)[index];
   }
 
   TensorRecord tensorAt(Dim index) {
     const Record& fields = fieldsAt(index);
     // These refer to other tensors by number.
-    if (const Record* quantization = fields.child("quantization");
-        quantization && quantization->integer("details_type") > 1)
+    if (const Record* quantization = fields.child(attr::quantization);
+        quantization && quantization->integer(attr::details_type) > 1)
       model_.dialect = &frozenDialect();
-    return {fields, file_.bufferAt(fields.integer("buffer")), static_cast<int>(index),
+    return {fields, file_.bufferAt(fields.integer(attr::buffer)), static_cast<int>(index),
             labels_[index]};
   }
 
@@ -117,10 +118,10 @@ class GraphReader {
 
   static Node weightFor(const TensorRecord& tensor) {
     const TensorType type = typeOf(tensor.fields, false);
-    const Shape shape = tensor.fields.integers("shape");
+    const Shape shape = tensor.fields.integers(attr::shape);
     const Dim bytes = multiply(shape.elements(), static_cast<Dim>(byteSize(type.dtype)));
-    if (tensor.fields.integer("is_variable") != 0) return {.op = &variableOp()};
-    if (!isNumeric(type.dtype) || tensor.fields.child("sparsity") ||
+    if (tensor.fields.integer(attr::is_variable) != 0) return {.op = &variableOp()};
+    if (!isNumeric(type.dtype) || tensor.fields.child(attr::sparsity) ||
         (tensor.data.empty() && bytes != 0))
       return {.op = &opaqueWeightOp()};
     if (!isKnown(bytes) || std::cmp_less(tensor.data.size(), bytes))
@@ -145,8 +146,8 @@ class GraphReader {
   }
 
   Attributes attributesFor(const Record& operation, const Op& op) const {
-    const Record* options = operation.child("builtin_options");
-    if (!options) options = operation.child("builtin_options2");
+    const Record* options = operation.child(attr::builtin_options);
+    if (!options) options = operation.child(attr::builtin_options2);
     const std::string_view expected = optionsTableOf(op);
     // LiteRT ignores options of another op's type.
     if (options && !expected.empty() && options->table().name != expected) options = nullptr;
@@ -162,8 +163,8 @@ class GraphReader {
   // Older files have the sizes among the options.
   void giveSizesAsInput(Node& reshape, const std::string& name) {
     const TensorType& given = function_.graph.inputType(reshape, 1);
-    Dims sizes = reshape.integers("new_shape");
-    reshape.attributes.erase("new_shape");
+    Dims sizes = reshape.integers(attr::new_shape);
+    reshape.attributes.erase(attr::new_shape);
     if (given.dtype == DType::Int32 && (!given.shape.hasRank() || given.shape.rank() == 1)) return;
     if (sizes == Dims{0}) sizes.clear();
     reshape.inputs.resize(2, reshape.inputs[0]);
@@ -185,22 +186,23 @@ class GraphReader {
   }
 
   void addOperation(const Record& operation) {
-    const std::vector<Record>& codes = file_.decoded.root.children("operator_codes");
-    const std::int64_t code = operation.integer("opcode_index");
+    const std::vector<Record>& codes = file_.decoded.root.children(attr::operator_codes);
+    const std::int64_t code = operation.integer(attr::opcode_index);
     if (code >= std::ssize(codes)) fail("it refers to op code {}, and has {}", code, codes.size());
     Node node{.op = &opNamedBy(codes[code])};
     node.attributes = attributesFor(operation, *node.op);
-    NodeRecord record{.operation = operation, .version = codes[code].integer("version")};
-    const Dims inputs = operation.integers("inputs");
-    const Dims outputs = operation.integers("outputs");
+    NodeRecord record{.operation = operation, .version = codes[code].integer(attr::version)};
+    const Dims inputs = operation.integers(attr::inputs);
+    const Dims outputs = operation.integers(attr::outputs);
     if (std::max(inputs.size(), outputs.size()) > kMaxPorts)
       fail("a {} has over {} inputs or outputs", node.op->name, kMaxPorts);
     for (const Dim index : inputs) node.inputs.push_back(portOf(index));
     for (const Dim index : outputs) {
       record.tensors.push_back(tensorAt(index));
-      if (fieldsAt(index).integer("is_variable") != 0) node.attributes.set(kGivesVariable, true);
+      if (fieldsAt(index).integer(attr::is_variable) != 0)
+        node.attributes.set(kGivesVariable, true);
     }
-    for (const Dim index : operation.integers("intermediates"))
+    for (const Dim index : operation.integers(attr::intermediates))
       record.intermediates.push_back(tensorAt(index));
     if (node.is(Kind::Reshape) && !inputs.empty() && !outputs.empty())
       giveSizesAsInput(node, labels_[outputs[0]]);
@@ -259,9 +261,9 @@ Model decodeModel(const FileRecord& file) {
   const Record& root = file.decoded.root;
   std::vector<std::string> functions;
   NameSet taken;
-  for (const Record& subgraph : root.children("subgraphs"))
+  for (const Record& subgraph : root.children(attr::subgraphs))
     functions.push_back(
-        taken.claim(subgraph.bytes("name").empty() ? "subgraph" : subgraph.text("name")));
+        taken.claim(subgraph.bytes(attr::name).empty() ? "subgraph" : subgraph.text(attr::name)));
   if (functions.empty()) fail("this TFLite model has no subgraph");
   Model model{.signatures = std::vector<ModelSignature>(1), .dialect = &dialect()};
   model.functions.resize(functions.size());
@@ -273,17 +275,17 @@ Model decodeModel(const FileRecord& file) {
     }
     if (index > 0) model.functions[index].name = functions[index];
   }
-  for (const Record& signature : root.children("signature_defs")) {
-    const std::int64_t index = signature.integer("subgraph_index");
+  for (const Record& signature : root.children(attr::signature_defs)) {
+    const std::int64_t index = signature.integer(attr::subgraph_index);
     if (index >= std::ssize(functions))
       fail("the signature {} names subgraph {}, which is not there",
-           signature.text("signature_key"), index);
+           signature.text(attr::signature_key), index);
     model.functions[index].exported = index > 0;
-    model.signatureNames.push_back(signature.text("signature_key"));
+    model.signatureNames.push_back(signature.text(attr::signature_key));
   }
-  for (const Record& entry : root.children("metadata"))
-    if (const Bytes value = file.bufferAt(entry.integer("buffer"));
-        entry.text("name") == kBorderMetadata)
+  for (const Record& entry : root.children(attr::metadata))
+    if (const Bytes value = file.bufferAt(entry.integer(attr::buffer));
+        entry.text(attr::name) == kBorderMetadata)
       markBorders(model, value);
   return model;
 }

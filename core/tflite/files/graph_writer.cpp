@@ -18,6 +18,7 @@
 #include "core/tflite/ops/limits.h"
 #include "core/tflite/ops/ops.h"
 #include "kernels/error.h"
+#include "names/tflite.h"
 
 namespace grapnel::tflite {
 
@@ -33,7 +34,7 @@ class Tables {
   std::int64_t bufferFor(const Bytes& data) {
     if (data.empty()) return 0;
     const auto [known, isNew] = buffersByData_.try_emplace(data.view(), std::ssize(buffers));
-    if (isNew) buffers.emplace_back("Buffer").set("data", data);
+    if (isNew) buffers.emplace_back("Buffer").set(attr::data, data);
     return known->second;
   }
 
@@ -43,10 +44,10 @@ class Tables {
         codesByOp_.try_emplace({codeOf(op), op.name, version}, std::ssize(codes));
     if (!isNew) return known->second;
     Record& code = codes.emplace_back("OperatorCode");
-    code.set("builtin_code", codeOf(op))
-        .set("deprecated_builtin_code", std::min(codeOf(op), kLastNarrow))
-        .set("version", version);
-    if (isCustom(op)) code.set("custom_code", Bytes(op.name));
+    code.set(attr::builtin_code, codeOf(op))
+        .set(attr::deprecated_builtin_code, std::min(codeOf(op), kLastNarrow))
+        .set(attr::version, version);
+    if (isCustom(op)) code.set(attr::custom_code, Bytes(op.name));
     return known->second;
   }
 
@@ -95,33 +96,34 @@ class GraphWriter {
       }
       operations.push_back(operationOf(safe));
     }
-    subgraph.setIntegers("inputs", inputs)
-        .setIntegers("outputs", outputs)
-        .set("operators", std::move(operations))
-        .set("tensors", std::move(tensors_));
+    subgraph.setIntegers(attr::inputs, inputs)
+        .setIntegers(attr::outputs, outputs)
+        .set(attr::operators, std::move(operations))
+        .set(attr::tensors, std::move(tensors_));
   }
 
   // Those that the signature had keep their keys; new and renamed ones go by their names.
   void listBorders(Record& signature) const {
-    for (const auto& [field, borders] : {std::pair{"inputs", &inputs_}, {"outputs", &results_}}) {
+    for (const auto& [field, borders] :
+         {std::pair{attr::inputs, &inputs_}, {attr::outputs, &results_}}) {
       std::vector<Record> entries;
       const auto list = [&](Record entry, NodeId id) {
-        entries.push_back(entry.set("tensor_index", indices_.at({id, 0})));
+        entries.push_back(entry.set(attr::tensor_index, indices_.at({id, 0})));
       };
       for (const Record& entry : signature.children(field)) {
         const auto same =
-            std::ranges::find(*borders, entry.integer("tensor_index"), [&](NodeId id) {
+            std::ranges::find(*borders, entry.integer(attr::tensor_index), [&](NodeId id) {
               const TensorRecord* tensor = tensorRecordOf(graph_[id], 0);
               return tensor ? tensor->index : -1;
             });
         if (same == borders->end()) continue;
         const std::string name = graph_.nameOf({*same, 0});
         const bool isRenamed = name != tensorRecordOf(graph_[*same], 0)->label;
-        list(isRenamed ? Record(entry).set("name", Bytes(name)) : entry, *same);
+        list(isRenamed ? Record(entry).set(attr::name, Bytes(name)) : entry, *same);
       }
       for (const NodeId id : *borders)
         if (!tensorRecordOf(graph_[id], 0))
-          list(Record("TensorMap").set("name", Bytes(graph_.nameOf({id, 0}))), id);
+          list(Record("TensorMap").set(attr::name, Bytes(graph_.nameOf({id, 0}))), id);
       signature.set(field, std::move(entries));
     }
   }
@@ -137,7 +139,7 @@ class GraphWriter {
 
  private:
   Dim append(Record fields, const Bytes& data) {
-    tensors_.push_back(std::move(fields.set("buffer", tables_.bufferFor(data))));
+    tensors_.push_back(std::move(fields.set(attr::buffer, tables_.bufferFor(data))));
     return std::ssize(tensors_) - 1;
   }
 
@@ -148,7 +150,7 @@ class GraphWriter {
     const Label* label = node.label(declared.index);
     Record fields = record ? record->fields : Record("Tensor");
     const std::string name = names_.claim(graph_.nameOf(declared));
-    if (!record || name != record->label) fields.set("name", Bytes(name));
+    if (!record || name != record->label) fields.set(attr::name, Bytes(name));
     if (!record && graph_.typeOf(tensor).dtype == DType::Unknown)
       fail("the type of {} is not known", name);
     setType(fields, graph_.typeOf(declared).presumed(),
@@ -173,7 +175,7 @@ class GraphWriter {
   Port copyOf(Port tensor) {
     const TensorType& type = graph_.typeOf(tensor);
     if (type.shape.rank() > 0 && !type.shape.isComplete())
-      return addForCopy(tensor, make("CONCATENATION", {tensor}).node);
+      return addForCopy(tensor, make(op::CONCATENATION, {tensor}).node);
     return addForCopy(tensor, assemble(dialect().reshape(tensor, type.shape.dims(), type.dtype),
                                        [&](const Operand& sizes) {
                                          return addForCopy(tensor, dialect().constant(sizes.value));
@@ -182,9 +184,9 @@ class GraphWriter {
 
   // The delegates take a MAXIMUM, and no concatenation of one tensor.
   Port copyInNewMemory(Port tensor) {
-    const bool fits = takesType(builtinOp("MAXIMUM"), graph_.typeOf(tensor).dtype);
-    return addForCopy(tensor, fits ? make("MAXIMUM", {tensor, tensor}).node
-                                   : make("CONCATENATION", {tensor}).node);
+    const bool fits = takesType(builtinOp(op::MAXIMUM), graph_.typeOf(tensor).dtype);
+    return addForCopy(tensor, fits ? make(op::MAXIMUM, {tensor, tensor}).node
+                                   : make(op::CONCATENATION, {tensor}).node);
   }
 
   Dim declareResult(NodeId id) {
@@ -211,12 +213,12 @@ class GraphWriter {
     const std::string_view own = optionsTableOf(*node.op);
     if (const std::string_view table = own.empty() ? node.text(kOptionsTable) : own; !table.empty())
       operation.setChild(
-          numberOf("BuiltinOptions", table) < 0 ? "builtin_options2" : "builtin_options",
+          numberOf("BuiltinOptions", table) < 0 ? attr::builtin_options2 : attr::builtin_options,
           optionsOf(node, tableNamed(table), tables_.functions));
     const auto& custom = node.attribute<ConstantPtr>(kCustomOptions);
-    operation.set("custom_options", custom ? Record::Value(custom->bytes) : Record::Value())
-        .set("large_custom_options_offset", {})
-        .set("large_custom_options_size", {});
+    operation.set(attr::custom_options, custom ? Record::Value(custom->bytes) : Record::Value())
+        .set(attr::large_custom_options_offset, {})
+        .set(attr::large_custom_options_size, {});
   }
 
   Record operationOf(const Node& node) {
@@ -231,16 +233,16 @@ class GraphWriter {
       Dims intermediates;
       for (const TensorRecord& tensor : record->intermediates)
         intermediates.push_back(append(tensor.fields, tensor.data));
-      operation.setIntegers("intermediates", intermediates);
+      operation.setIntegers(attr::intermediates, intermediates);
     }
     writeOptions(node, operation);
     const std::int64_t version = record ? record->version : lowestVersion(graph_, node);
     if (!record)
       tables_.oldestRuntime = std::max(tables_.oldestRuntime,
                                        oldestRuntimeFor(graph_, node, static_cast<int>(version)));
-    return operation.set("opcode_index", tables_.codeFor(*node.op, version))
-        .setIntegers("inputs", inputs)
-        .setIntegers("outputs", outputs);
+    return operation.set(attr::opcode_index, tables_.codeFor(*node.op, version))
+        .setIntegers(attr::inputs, inputs)
+        .setIntegers(attr::outputs, outputs);
   }
 
   Graph graph_;
@@ -257,19 +259,19 @@ class GraphWriter {
 Record newFile() {
   constexpr std::int64_t kSchemaVersion = 3;
   Record root("Model");
-  root.set("version", kSchemaVersion).set("description", Bytes("Written by Grapnel."));
-  root.editChildren("subgraphs").emplace_back("SubGraph").set("name", Bytes("main"));
-  root.editChildren("signature_defs")
+  root.set(attr::version, kSchemaVersion).set(attr::description, Bytes("Written by Grapnel."));
+  root.editChildren(attr::subgraphs).emplace_back("SubGraph").set(attr::name, Bytes("main"));
+  root.editChildren(attr::signature_defs)
       .emplace_back("SignatureDef")
-      .set("signature_key", Bytes("serving_default"));
+      .set(attr::signature_key, Bytes("serving_default"));
   return root;
 }
 
 void carryMetadata(const FileRecord& source, Tables& tables, Record& root,
                    std::vector<std::string>& notes) {
-  std::vector<Record>& entries = root.editChildren("metadata");
+  std::vector<Record>& entries = root.editChildren(attr::metadata);
   std::erase_if(entries, [&](const Record& entry) {
-    const std::string name = entry.text("name");
+    const std::string name = entry.text(attr::name);
     const bool isStale = name == "model_control_dependencies" || name == "OfflineMemoryAllocation";
     if (isStale)
       notes.push_back(fmt::format(
@@ -277,10 +279,10 @@ void carryMetadata(const FileRecord& source, Tables& tables, Record& root,
     return isStale || name == kBorderMetadata;
   });
   for (Record& entry : entries)
-    entry.set("buffer", tables.bufferFor(source.bufferAt(entry.integer("buffer"))));
-  Dims buffers = root.integers("metadata_buffer");
+    entry.set(attr::buffer, tables.bufferFor(source.bufferAt(entry.integer(attr::buffer))));
+  Dims buffers = root.integers(attr::metadata_buffer);
   for (Dim& buffer : buffers) buffer = tables.bufferFor(source.bufferAt(buffer));
-  if (!buffers.empty()) root.setIntegers("metadata_buffer", buffers);
+  if (!buffers.empty()) root.setIntegers(attr::metadata_buffer, buffers);
 }
 
 // A source that names no release may have ops that need any.
@@ -288,17 +290,18 @@ void stateOldestRuntime(bool isNewFile, Tables& tables, Record& root,
                         std::vector<std::string>& notes) {
   constexpr std::string_view kName = "min_runtime_version";
   constexpr std::size_t kLength = 16;
-  std::vector<Record>& entries = root.editChildren("metadata");
-  if (isNewFile) entries.emplace_back("Metadata").set("name", Bytes(std::string(kName)));
+  std::vector<Record>& entries = root.editChildren(attr::metadata);
+  if (isNewFile) entries.emplace_back("Metadata").set(attr::name, Bytes(std::string(kName)));
   for (Record& entry : entries) {
-    if (entry.text("name") != kName ||
-        tables.oldestRuntime <= Release(tables.buffers[entry.integer("buffer")].text("data")))
+    if (entry.text(attr::name) != kName ||
+        tables.oldestRuntime <=
+            Release(tables.buffers[entry.integer(attr::buffer)].text(attr::data)))
       continue;
     std::string text = tables.oldestRuntime.text();
     notes.push_back(
         fmt::format("It needs the runtime of TensorFlow Lite {}, or a later one.", text));
     text.resize(kLength);
-    entry.set("buffer", tables.bufferFor(Bytes(text)));
+    entry.set(attr::buffer, tables.bufferFor(Bytes(text)));
   }
 }
 
@@ -309,20 +312,21 @@ Record encodeModel(const Model& model, std::vector<std::string>& notes) {
   Record root = source ? source->decoded.root : newFile();
   Tables tables(model);
   if (source) carryMetadata(*source, tables, root, notes);
-  std::vector<Record>& subgraphs = root.editChildren("subgraphs");
+  std::vector<Record>& subgraphs = root.editChildren(attr::subgraphs);
   for (int index = 0; index < std::ssize(subgraphs); ++index) {
     GraphWriter writer(model, index, tables);
     writer.write(subgraphs[index]);
-    for (Record& signature : root.editChildren("signature_defs"))
-      if (signature.integer("subgraph_index") == index) writer.listBorders(signature);
+    for (Record& signature : root.editChildren(attr::signature_defs))
+      if (signature.integer(attr::subgraph_index) == index) writer.listBorders(signature);
     if (const std::string orders = writer.permutations(); !orders.empty())
-      root.editChildren("metadata")
+      root.editChildren(attr::metadata)
           .emplace_back("Metadata")
-          .set("name", Bytes(std::string(kBorderMetadata)))
-          .set("buffer", tables.bufferFor(Bytes(orders)));
+          .set(attr::name, Bytes(std::string(kBorderMetadata)))
+          .set(attr::buffer, tables.bufferFor(Bytes(orders)));
   }
   stateOldestRuntime(source == nullptr, tables, root, notes);
-  root.set("buffers", std::move(tables.buffers)).set("operator_codes", std::move(tables.codes));
+  root.set(attr::buffers, std::move(tables.buffers))
+      .set(attr::operator_codes, std::move(tables.codes));
   return root;
 }
 

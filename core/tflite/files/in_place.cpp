@@ -3,18 +3,19 @@
 #include <algorithm>
 #include <map>
 
-#include "core/graph/words.h"
+#include "names/tflite.h"
 
 namespace grapnel::tflite {
 
 namespace {
 
 bool sharesMemory(const Node& node) {
-  return hasWord("BITCAST EXPAND_DIMS RESHAPE SQUEEZE", node.op->name) && !node.inputs.empty();
+  return node.isAnyOf({op::BITCAST, op::EXPAND_DIMS, op::RESHAPE, op::SQUEEZE}) &&
+         !node.inputs.empty();
 }
 
 bool writesInPlace(const Node& node) {
-  return hasWord("ADD DIV DYNAMIC_UPDATE_SLICE MUL SOFTMAX SUB", node.op->name);
+  return node.isAnyOf({op::ADD, op::DIV, op::DYNAMIC_UPDATE_SLICE, op::MUL, op::SOFTMAX, op::SUB});
 }
 
 class Memory {

@@ -8,6 +8,7 @@
 #include "core/tflite/files/files.h"
 #include "core/tflite/files/graph_reader.h"
 #include "kernels/error.h"
+#include "names/tflite.h"
 
 namespace grapnel::tflite {
 
@@ -37,10 +38,10 @@ std::size_t extentOf(const FileRecord& record) {
                         static_cast<std::size_t>(bytes.data() - record.file.data()) + bytes.size());
   };
   const Record& root = record.decoded.root;
-  for (std::int64_t index = 0; index < std::ssize(root.children("buffers")); ++index)
+  for (std::int64_t index = 0; index < std::ssize(root.children(attr::buffers)); ++index)
     reach(record.bufferAt(index));
-  for (const Record& subgraph : root.children("subgraphs"))
-    for (const Record& operation : subgraph.children("operators"))
+  for (const Record& subgraph : root.children(attr::subgraphs))
+    for (const Record& operation : subgraph.children(attr::operators))
       reach(record.customOptionsOf(operation));
   return extent;
 }
@@ -48,18 +49,19 @@ std::size_t extentOf(const FileRecord& record) {
 }  // namespace
 
 Bytes FileRecord::bufferAt(std::int64_t index) const {
-  const std::vector<Record>& buffers = decoded.root.children("buffers");
+  const std::vector<Record>& buffers = decoded.root.children(attr::buffers);
   if (index == 0 && buffers.empty()) return {};
   if (index < 0 || index >= std::ssize(buffers))
     fail("it refers to buffer {}, and has {}", index, buffers.size());
   const Record& buffer = buffers[index];
-  return bytesOf(file, buffer.bytes("data"), buffer.integer("offset"), buffer.integer("size"));
+  return bytesOf(file, buffer.bytes(attr::data), buffer.integer(attr::offset),
+                 buffer.integer(attr::size));
 }
 
 Bytes FileRecord::customOptionsOf(const Record& operation) const {
-  return bytesOf(file, operation.bytes("custom_options"),
-                 operation.integer("large_custom_options_offset"),
-                 operation.integer("large_custom_options_size"));
+  return bytesOf(file, operation.bytes(attr::custom_options),
+                 operation.integer(attr::large_custom_options_offset),
+                 operation.integer(attr::large_custom_options_size));
 }
 
 namespace {

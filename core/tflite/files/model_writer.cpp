@@ -9,6 +9,7 @@
 #include "core/tflite/files/graph_writer.h"
 #include "core/tflite/ops/checker.h"
 #include "kernels/error.h"
+#include "names/tflite.h"
 
 namespace grapnel::tflite {
 
@@ -23,44 +24,44 @@ bool isAsRead(const Model& model, const FileRecord& source) {
 // The source's own tree, with what lay after it brought inside.
 Record treeOf(const FileRecord& source) {
   Record root = source.decoded.root;
-  for (std::int64_t index = 0; Record & buffer : root.editChildren("buffers"))
-    if (const Bytes data = source.bufferAt(index++); buffer.integer("offset") > 1)
-      buffer = Record("Buffer").set("data", data);
-  for (Record& subgraph : root.editChildren("subgraphs"))
-    for (Record& operation : subgraph.editChildren("operators"))
-      if (operation.integer("large_custom_options_offset") > 1)
-        operation.set("custom_options", source.customOptionsOf(operation))
-            .set("large_custom_options_offset", {})
-            .set("large_custom_options_size", {});
+  for (std::int64_t index = 0; Record & buffer : root.editChildren(attr::buffers))
+    if (const Bytes data = source.bufferAt(index++); buffer.integer(attr::offset) > 1)
+      buffer = Record("Buffer").set(attr::data, data);
+  for (Record& subgraph : root.editChildren(attr::subgraphs))
+    for (Record& operation : subgraph.editChildren(attr::operators))
+      if (operation.integer(attr::large_custom_options_offset) > 1)
+        operation.set(attr::custom_options, source.customOptionsOf(operation))
+            .set(attr::large_custom_options_offset, {})
+            .set(attr::large_custom_options_size, {});
   return root;
 }
 
 bool needsWeightsOutside(const Record& root, const FileRecord* source) {
   constexpr double kMostInside = 2e9;
   double bytes = 0;
-  for (const Record& buffer : root.children("buffers"))
-    bytes += static_cast<double>(buffer.bytes("data").size());
+  for (const Record& buffer : root.children(attr::buffers))
+    bytes += static_cast<double>(buffer.bytes(attr::data).size());
   return bytes > kMostInside ||
-         (source &&
-          std::ranges::any_of(source->decoded.root.children("buffers"),
-                              [](const Record& buffer) { return buffer.integer("offset") > 1; }));
+         (source && std::ranges::any_of(
+                        source->decoded.root.children(attr::buffers),
+                        [](const Record& buffer) { return buffer.integer(attr::offset) > 1; }));
 }
 
 std::vector<Bytes> withWeightsOutside(Record root) {
   std::vector<std::pair<Record*, Bytes>> weights;
-  for (Record& buffer : root.editChildren("buffers")) {
-    if (buffer.bytes("data").empty()) continue;
-    const Bytes& data = weights.emplace_back(&buffer, buffer.bytes("data")).second;
-    buffer.set("data", {})
-        .set("offset", std::int64_t{1})
-        .set("size", static_cast<std::int64_t>(data.size()));
+  for (Record& buffer : root.editChildren(attr::buffers)) {
+    if (buffer.bytes(attr::data).empty()) continue;
+    const Bytes& data = weights.emplace_back(&buffer, buffer.bytes(attr::data)).second;
+    buffer.set(attr::data, {})
+        .set(attr::offset, std::int64_t{1})
+        .set(attr::size, static_cast<std::int64_t>(data.size()));
   }
   // The real offsets take the same room.
   std::size_t end = encode(root).size();
   std::vector<Bytes> parts(1);
   for (const auto& [buffer, data] : weights) {
     end += parts.emplace_back(std::string(-end % kAlignment, 0)).size();
-    buffer->set("offset", static_cast<std::int64_t>(end));
+    buffer->set(attr::offset, static_cast<std::int64_t>(end));
     end += parts.emplace_back(data).size();
   }
   parts[0] = encode(root);

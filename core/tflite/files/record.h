@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/graph/bytes.h"
+#include "core/graph/names.h"
 #include "core/tflite/schema.h"
 #include "kernels/tensor.h"
 
@@ -24,23 +25,23 @@ class Record {
   const Value& slot(int index) const { return values_[index]; }
 
   // A field that is left out has its default, or is empty.
-  std::int64_t integer(std::string_view field) const;
-  const Bytes& bytes(std::string_view field) const;
-  std::string text(std::string_view field) const { return std::string(bytes(field).view()); }
-  Dims integers(std::string_view field) const;
-  std::vector<float> reals(std::string_view field) const;
-  const std::vector<Record>& children(std::string_view field) const;
-  const Record* child(std::string_view field) const;
+  std::int64_t integer(AttributeName field) const;
+  const Bytes& bytes(AttributeName field) const;
+  std::string text(AttributeName field) const { return std::string(bytes(field).view()); }
+  Dims integers(AttributeName field) const;
+  std::vector<float> reals(AttributeName field) const;
+  const std::vector<Record>& children(AttributeName field) const;
+  const Record* child(AttributeName field) const;
 
-  Record& set(std::string_view field, Value value);
+  Record& set(AttributeName field, Value value);
   // Fails on a value that the field cannot hold.
-  Record& setIntegers(std::string_view field, const Dims& values);
-  Record& setReals(std::string_view field, const std::vector<float>& values);
-  Record& setChild(std::string_view field, Record child);
-  std::vector<Record>& editChildren(std::string_view field);
+  Record& setIntegers(AttributeName field, const Dims& values);
+  Record& setReals(AttributeName field, const std::vector<float>& values);
+  Record& setChild(AttributeName field, Record child);
+  std::vector<Record>& editChildren(AttributeName field);
 
  private:
-  const Value& find(std::string_view field) const { return values_[table_->slotOf(field)]; }
+  const Value& find(AttributeName field) const { return values_[table_->slotOf(field)]; }
 
   const Table* table_;
   std::vector<Value> values_;

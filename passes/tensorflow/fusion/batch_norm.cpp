@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "names/tensorflow.h"
 #include "passes/tensorflow/fusion/fusion.h"
 
 namespace grapnel::fusion {
@@ -37,10 +38,10 @@ Obstacle checkKernel(const Context& context, const Node& norm) {
   if (norm.dtype() != DType::Float32 && norm.dtype() != narrow)
     return decline("{} works on {}, and the fused kernel of {} takes float32 and {}", norm,
                    norm.dtype(), context.target, narrow);
-  if (norm.text("data_format").size() != 4)
+  if (norm.text(attr::data_format).size() != 4)
     return decline("{} is in {}, and the fused kernel takes only 4 dimensions", norm,
-                   norm.text("data_format"));
-  if (const Obstacle obstacle = context.target.isGpu() && norm.flag("is_training")
+                   norm.text(attr::data_format));
+  if (const Obstacle obstacle = context.target.isGpu() && norm.flag(attr::is_training)
                                     ? checkGpuTraining(context, norm)
                                     : std::nullopt)
     return obstacle;
@@ -59,7 +60,7 @@ Obstacle checkKernel(const Context& context, const Node& norm) {
 Obstacle checkReaders(const Context& context, const Node& norm, const Node& reader) {
   const auto readsValues = [&](const Use& use) {
     const Node& other = context.graph[use.consumer];
-    return use.output == 0 && !other.is("Shape") && !other.is("Rank");
+    return use.output == 0 && !other.is(op::Shape) && !other.is(op::Rank);
   };
   const bool shared = std::ranges::count_if(context.graph.uses(norm.id), readsValues) > 1;
   return shared ? context.hasOtherReader(norm, reader) : std::nullopt;
@@ -72,14 +73,14 @@ Obstacle checkNorm(const Context& context, const Node& norm, const Node& reader,
 
 void becomeFused(Node& fused, std::string_view op, const Node& plain, bool hasSide) {
   become(fused, op, plain);
-  fused.attributes.set("U", DType::Float32);
-  fused.attributes.set("activation_mode", std::string("Relu"));
-  fused.attributes.set("num_side_inputs", std::int64_t{hasSide ? 1 : 0});
+  fused.attributes.set(attr::U, DType::Float32);
+  fused.attributes.set(attr::activation_mode, std::string(op::Relu));
+  fused.attributes.set(attr::num_side_inputs, std::int64_t{hasSide ? 1 : 0});
 }
 
 // It stays, so that its readers and its name need no change.
 void becomeIdentity(Node& node, Port source, const Node& fused) {
-  become(node, "Identity", fused);
+  become(node, op::Identity, fused);
   node.inputs = {source};
 }
 
@@ -93,7 +94,7 @@ Fusion forwardFusion(const Node& norm, const Node* add, int sideInput, const Nod
       norm, add ? ", adds the side input" : "", relu);
   fusion.edit = [&norm, &relu, add, sideInput](Draft& draft) {
     Node& fused = draft.edit(norm.id);
-    becomeFused(fused, "_FusedBatchNormEx", norm, add != nullptr);
+    becomeFused(fused, op::_FusedBatchNormEx, norm, add != nullptr);
     becomeIdentity(draft.edit(relu.id), {norm.id, 0}, norm);
     if (!add) return;
     fused.inputs.push_back(add->inputs[sideInput]);
@@ -128,7 +129,7 @@ Match<Fusion> matchNormRelu(const Context& context, const Dependencies&, const N
   const Node& norm = mainProducer(context.graph, relu, 0);
   if (!isBatchNorm(norm) || relu.op->category != Category::Activation || relu.inputCount() != 1)
     return NotACandidate{};
-  if (!relu.is("Relu"))
+  if (!relu.is(op::Relu))
     return decline("{} is a {}, and a batch norm takes in only a Relu", relu, relu.op->name);
   if (auto obstacle = checkNorm(context, norm, relu, relu)) return *obstacle;
   return forwardFusion(norm, nullptr, 0, relu);
@@ -136,7 +137,7 @@ Match<Fusion> matchNormRelu(const Context& context, const Dependencies&, const N
 
 Match<Fusion> matchNormAddRelu(const Context& context, const Dependencies& dependencies,
                                const Node& relu) {
-  if (!relu.is("Relu") || !mainProducer(context.graph, relu, 0).is(Kind::Add))
+  if (!relu.is(op::Relu) || !mainProducer(context.graph, relu, 0).is(Kind::Add))
     return NotACandidate{};
   Match<Fusion> first = matchSide(context, dependencies, relu, 0);
   if (first) return first;
@@ -149,11 +150,11 @@ Match<Fusion> matchNormGradient(const Context& context, const Dependencies& depe
                                 const Node& gradient) {
   const Graph& graph = context.graph;
   const Node& reluGradient = mainProducer(graph, gradient, 0);
-  if (!gradient.op->name.starts_with("FusedBatchNormGrad") || !reluGradient.is("ReluGrad"))
+  if (!gradient.op->name.starts_with("FusedBatchNormGrad") || !reluGradient.is(op::ReluGrad))
     return NotACandidate{};
   if (!context.target.isGpu())
     return decline("{} keeps its ReluGrad apart: only a GPU fuses the two", gradient);
-  if (!gradient.is("FusedBatchNormGradV3") || !gradient.flag("is_training"))
+  if (!gradient.is(op::FusedBatchNormGradV3) || !gradient.flag(attr::is_training))
     return decline("{} is not a FusedBatchNormGradV3 in training mode, the one form that fuses",
                    gradient);
   if (auto obstacle = firstOf(cannotJoin(context, gradient), cannotJoin(context, reluGradient),
@@ -162,14 +163,14 @@ Match<Fusion> matchNormGradient(const Context& context, const Dependencies& depe
 
   const Node& forward = graph.producer(gradient, kReserveInput);
   const Node& result = mainProducer(graph, reluGradient, 1);
-  const bool fusedThisRelu = forward.is("_FusedBatchNormEx") &&
-                             forward.text("activation_mode") == "Relu" && result.is("Identity") &&
-                             &mainProducer(graph, result, 0) == &forward;
+  const bool fusedThisRelu = forward.is(op::_FusedBatchNormEx) &&
+                             forward.text(attr::activation_mode) == op::Relu &&
+                             result.is(op::Identity) && &mainProducer(graph, result, 0) == &forward;
   if (!fusedThisRelu || context.isMalformed(forward))
     return decline("{} is the gradient of {}, which did not take in this Relu", gradient, forward);
 
   // The gradient of a side input is the ReluGrad's result, so that one more node reads it.
-  const bool hasSide = forward.integer("num_side_inputs") > 0;
+  const bool hasSide = forward.integer(attr::num_side_inputs) > 0;
   const Uses& readers = graph.uses(reluGradient.id);
   if (readers.size() != (hasSide ? 2 : 1))
     return decline("{} has {} readers, and the fused gradient serves {}", reluGradient,
@@ -186,7 +187,7 @@ Match<Fusion> matchNormGradient(const Context& context, const Dependencies& depe
       forward, hasSide ? ", and also gives the gradient of the side input" : "");
   fusion.edit = [&gradient, &reluGradient, &forward, hasSide](Draft& draft) {
     Node& fused = draft.edit(gradient.id);
-    becomeFused(fused, "_FusedBatchNormGradEx", gradient, hasSide);
+    becomeFused(fused, op::_FusedBatchNormGradEx, gradient, hasSide);
     fused.inputs[0] = reluGradient.inputs[0];
     fused.inputs.insert(fused.inputs.end(), {forward.inputs[kOffsetInput], reluGradient.inputs[1]});
     if (hasSide) {

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "names/tensorflow.h"
 #include "passes/tensorflow/fusion/fusion.h"
 
 namespace grapnel::fusion {
@@ -35,8 +36,8 @@ struct Chain {
 };
 
 bool isContraction(const Node& node) {
-  return node.is("Conv2D") || node.is("DepthwiseConv2dNative") || node.is("MatMul") ||
-         node.is("Conv3D");
+  return node.is(op::Conv2D) || node.is(op::DepthwiseConv2dNative) || node.is(op::MatMul) ||
+         node.is(op::Conv3D);
 }
 
 bool isActivation(const Node& node) {
@@ -65,7 +66,7 @@ bool findBias(const Graph& graph, const Node& node, Chain& chain) {
   chain.biasInput = node.is(Kind::Add) && !isContraction(mainProducer(graph, node, 0)) ? 0 : 1;
   chain.contraction = &mainProducer(graph, node, 1 - chain.biasInput);
   return isContraction(*chain.contraction) &&
-         (node.is("BiasAdd") || node.is("BiasAddV1") ||
+         (node.is(op::BiasAdd) || node.is(op::BiasAddV1) ||
           (node.is(Kind::Add) && addsLikeBias(graph, node, chain.biasInput)));
 }
 
@@ -76,11 +77,11 @@ Obstacle checkBias(const Context& context, const Chain& chain) {
     return decline("{} is an {} and not a BiasAdd, and only oneDNN takes that for a bias", bias,
                    bias.op->name);
   if (const Shape& shape = context.graph.inputType(bias, chain.biasInput).shape;
-      contraction.is("MatMul") && shape.rank() > 1)
+      contraction.is(op::MatMul) && shape.rank() > 1)
     return decline("{} adds the shape {}, and the fused MatMul takes only a vector{}", bias, shape,
                    kFailsLater);
   const Layout layout = bias.is(Kind::Add) ? Layout::ChannelsLast : bias.dataFormat();
-  if (!contraction.is("MatMul") && layout != contraction.dataFormat())
+  if (!contraction.is(op::MatMul) && layout != contraction.dataFormat())
     return decline(
         "{} is in {} and {} in {}, so they do not mean the same channels. TensorFlow differs here",
         contraction, contraction.dataFormat(), bias, layout);
@@ -89,7 +90,7 @@ Obstacle checkBias(const Context& context, const Chain& chain) {
 
 Obstacle checkNorm(const Context& context, const Chain& chain) {
   const Node& norm = *chain.norm;
-  if (norm.flag("is_training"))
+  if (norm.flag(attr::is_training))
     return decline("{} is in training mode, so it needs the whole result of {} first", norm,
                    *chain.contraction);
   if (norm.dtype() != DType::Float32)
@@ -108,14 +109,14 @@ Obstacle checkNorm(const Context& context, const Chain& chain) {
 Obstacle checkActivation(const Context& context, const Chain& chain) {
   const Node& activation = *chain.activation;
   const Node& contraction = *chain.contraction;
-  const bool product = contraction.is("MatMul");
-  bool supported = activation.is("Relu") || activation.is("Relu6") || activation.is("Elu");
-  const bool remapperFuses = chain.norm ? context.target.isOneDnn() && activation.is("Tanh")
+  const bool product = contraction.is(op::MatMul);
+  bool supported = activation.is(op::Relu) || activation.is(op::Relu6) || activation.is(op::Elu);
+  const bool remapperFuses = chain.norm ? context.target.isOneDnn() && activation.is(op::Tanh)
                                         : supported && product && chain.add;
-  if (activation.is("LeakyRelu")) supported = !contraction.is("DepthwiseConv2dNative");
-  if (activation.is("Tanh") || activation.is("Sigmoid"))
+  if (activation.is(op::LeakyRelu)) supported = !contraction.is(op::DepthwiseConv2dNative);
+  if (activation.is(op::Tanh) || activation.is(op::Sigmoid))
     supported = context.target.isOneDnn() && product;
-  if (context.target.isGpu()) supported = activation.is("Relu");
+  if (context.target.isGpu()) supported = activation.is(op::Relu);
   if (supported && !(product && chain.add)) return std::nullopt;
   return decline("{} is a {}, which the fused {} of {} cannot apply{}{}", activation,
                  activation.op->name, contraction.op->name, context.target,
@@ -127,7 +128,7 @@ Obstacle checkGpuKernel(const Context& context, const Chain& chain) {
   if (chain.norm)
     return decline("A GPU has no kernel that applies the batch norm {} inside {}", *chain.norm,
                    conv);
-  if (!conv.is("Conv2D"))
+  if (!conv.is(op::Conv2D))
     return decline("{} is a {}, and on a GPU TensorFlow fuses only a Conv2D by default", conv,
                    conv.op->name);
   if (!chain.activation)
@@ -144,8 +145,8 @@ Obstacle checkGpuKernel(const Context& context, const Chain& chain) {
 }
 
 Obstacle checkStockKernel(const Context& context, const Node& contraction) {
-  const bool conv = contraction.is("Conv2D");
-  if (!conv && !contraction.is("MatMul"))
+  const bool conv = contraction.is(op::Conv2D);
+  if (!conv && !contraction.is(op::MatMul))
     return decline("{} is a {}, which only oneDNN has a fused kernel for", contraction,
                    contraction.op->name);
   if (contraction.dtype() != DType::Float32 && (!conv || contraction.dtype() != DType::Float64))
@@ -169,12 +170,13 @@ Obstacle checkStockKernel(const Context& context, const Node& contraction) {
 
 Obstacle checkOneDnnKernel(const Chain& chain) {
   const Node& contraction = *chain.contraction;
-  const bool narrow = contraction.dtype() == DType::BFloat16 && !contraction.flag("transpose_a");
+  const bool narrow =
+      contraction.dtype() == DType::BFloat16 && !contraction.flag(attr::transpose_a);
   if (contraction.dtype() != DType::Float32 && !narrow)
     return decline("{} works on {}, which oneDNN's fused kernel does not take", contraction,
                    contraction.dtype());
-  if (contraction.is("DepthwiseConv2dNative") &&
-      (chain.add || contraction.text("padding") == "EXPLICIT"))
+  if (contraction.is(op::DepthwiseConv2dNative) &&
+      (chain.add || contraction.text(attr::padding) == "EXPLICIT"))
     return decline(
         "{} is depthwise, and that fused kernel has neither a side input nor explicit padding{}",
         contraction, kFailsLater);
@@ -206,26 +208,27 @@ Obstacle check(const Context& context, const Chain& chain) {
 void becomeFused(Node& fused, const Chain& chain) {
   const Node& contraction = *chain.contraction;
   std::vector<Port> inputs = contraction.inputs;
-  std::vector<std::string> ops{chain.norm ? "FusedBatchNorm" : "BiasAdd"};
+  std::vector<std::string> ops{std::string(chain.norm ? op::FusedBatchNorm : op::BiasAdd)};
   if (chain.norm)
     inputs.insert(inputs.end(), chain.norm->inputs.begin() + 1, chain.norm->inputs.end());
   if (chain.bias) inputs.push_back(chain.bias->inputs[chain.biasInput]);
   if (chain.add) {
     inputs.push_back(chain.add->inputs[chain.sideInput]);
-    ops.emplace_back("Add");
+    ops.emplace_back(op::Add);
   }
   if (chain.activation) ops.push_back(chain.activation->op->name);
 
   become(fused, "_Fused" + contraction.op->name, contraction);
   const std::int64_t arguments = std::ssize(inputs) - 2;
   fused.inputs = std::move(inputs);
-  fused.attributes.set("fused_ops", std::move(ops));
-  fused.attributes.set("num_args", arguments);
-  fused.attributes.set("epsilon", chain.norm ? chain.norm->attribute<float>("epsilon") : 0.0F);
-  if (contraction.is("Conv2D"))
-    fused.attributes.set("TArgs", std::vector(arguments, contraction.dtype()));
-  if (chain.activation && chain.activation->is("LeakyRelu"))
-    fused.attributes.set("leakyrelu_alpha", chain.activation->attribute<float>("alpha"));
+  fused.attributes.set(attr::fused_ops, std::move(ops));
+  fused.attributes.set(attr::num_args, arguments);
+  fused.attributes.set(attr::epsilon,
+                       chain.norm ? chain.norm->attribute<float>(attr::epsilon) : 0.0F);
+  if (contraction.is(op::Conv2D))
+    fused.attributes.set(attr::TArgs, std::vector(arguments, contraction.dtype()));
+  if (chain.activation && chain.activation->is(op::LeakyRelu))
+    fused.attributes.set(attr::leakyrelu_alpha, chain.activation->attribute<float>(attr::alpha));
 }
 
 // The last node lends the fused op its name, so that its readers need no change.
@@ -241,7 +244,7 @@ void fuseChain(Draft& draft, const Chain& chain) {
 void fusePastSqueeze(Draft& draft, const Chain& chain) {
   becomeFused(draft.edit(chain.contraction->id), chain);
   Node& squeeze = draft.edit(chain.bias->id);
-  become(squeeze, "Squeeze", *chain.squeeze);
+  become(squeeze, op::Squeeze, *chain.squeeze);
   squeeze.inputs = chain.squeeze->inputs;
   draft.remove(chain.squeeze->id, squeeze.id);
 }
@@ -276,7 +279,7 @@ Match<Fusion> matchBias(const Context& context, const Dependencies&, const Node&
 Match<Fusion> matchBiasAdd(const Context& context, const Dependencies&, const Node& last) {
   Chain chain;
   const Node& add = skipActivation(context.graph, last, chain);
-  if ((!add.is(Kind::Add) && !add.is("AddN")) || add.inputCount() != 2) return NotACandidate{};
+  if ((!add.is(Kind::Add) && !add.is(op::AddN)) || add.inputCount() != 2) return NotACandidate{};
   chain.add = &add;
   Match<Fusion> match = NotACandidate{};
   for (const int input : {0, 1}) {
@@ -290,11 +293,12 @@ Match<Fusion> matchBiasAdd(const Context& context, const Dependencies&, const No
 Match<Fusion> matchSqueezeBias(const Context& context, const Dependencies&, const Node& last) {
   const Node& squeeze = mainProducer(context.graph, last, 0);
   const Node& conv = mainProducer(context.graph, squeeze, 0);
-  if (!last.is("BiasAdd") || !squeeze.is("Squeeze") || !(conv.is("Conv2D") || conv.is("Conv3D")))
+  if (!last.is(op::BiasAdd) || !squeeze.is(op::Squeeze) ||
+      !(conv.is(op::Conv2D) || conv.is(op::Conv3D)))
     return NotACandidate{};
   // The bias must still meet the channels: they stay last, or stay second.
   const Shape& shape = conv.output().shape;
-  const Dims& named = squeeze.integers("squeeze_dims");
+  const Dims& named = squeeze.integers(attr::squeeze_dims);
   for (const Dim axis :
        conv.dataFormat() == Layout::ChannelsFirst ? Dims{0, 1} : Dims{shape.rank() - 1}) {
     const auto isAxis = [&](Dim other) { return shape.resolveAxis(other) == axis; };
@@ -310,7 +314,7 @@ Match<Fusion> matchConvNorm(const Context& context, const Dependencies&, const N
   chain.norm = &skipActivation(context.graph, last, chain);
   chain.contraction = &mainProducer(context.graph, *chain.norm, 0);
   if (!isBatchNorm(*chain.norm) || !isContraction(*chain.contraction)) return NotACandidate{};
-  if (!chain.contraction->is("Conv2D"))
+  if (!chain.contraction->is(op::Conv2D))
     return decline("{} is a {}, and only a Conv2D takes in a batch norm", *chain.contraction,
                    chain.contraction->op->name);
   return fusionOf(context, chain);

@@ -5,6 +5,7 @@
 
 #include "core/graph/order.h"
 #include "core/tensorflow/dialect.h"
+#include "names/tensorflow.h"
 
 namespace grapnel::fusion {
 
@@ -33,7 +34,8 @@ bool Dependencies::needs(const Node& later, const Node& earlier) const {
 }
 
 bool isBatchNorm(const Node& node) {
-  return node.is("FusedBatchNormV3") || node.is("FusedBatchNormV2") || node.is("FusedBatchNorm");
+  return node.is(op::FusedBatchNormV3) || node.is(op::FusedBatchNormV2) ||
+         node.is(op::FusedBatchNorm);
 }
 
 const Node& mainProducer(const Graph& graph, const Node& node, int input) {

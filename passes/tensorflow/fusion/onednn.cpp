@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/tensorflow/dialect.h"
+#include "names/tensorflow.h"
 #include "passes/tensorflow/fusion/fusion.h"
 
 namespace grapnel::onednn {
@@ -15,14 +16,14 @@ Obstacle checkKernel(const Node& node, const Op& native) {
   if (native.signature.inputs.size() != node.op->signature.inputs.size())
     return decline("oneDNN's form of {} needs a workspace that the graph does not pass to it",
                    node);
-  if (node.integer("num_side_inputs") > 0)
+  if (node.integer(attr::num_side_inputs) > 0)
     return decline("{} has a side input, which oneDNN does not take", node);
-  if (node.flag("transpose_a"))
+  if (node.flag(attr::transpose_a))
     return decline("{} transposes its first operand, which oneDNN does not", node);
-  const bool forwardConvolution = node.is("Conv2D") || node.is("_FusedConv2D");
-  if (node.text("padding") == "EXPLICIT" && !forwardConvolution)
+  const bool forwardConvolution = node.is(op::Conv2D) || node.is(op::_FusedConv2D);
+  if (node.text(attr::padding) == "EXPLICIT" && !forwardConvolution)
     return decline("{} has explicit padding, which oneDNN's form does not take", node);
-  for (const char* window : {"ksize", "strides"}) {
+  for (const AttributeName window : {attr::ksize, attr::strides}) {
     const Shape sizes = node.integers(window);
     if (sizes[0] > 1 || sizes[channelAxis(node.dataFormat(), sizes.rank())] > 1)
       return decline("{} slides along the batch or the channels, which oneDNN does not", node);
@@ -32,7 +33,7 @@ Obstacle checkKernel(const Node& node, const Op& native) {
 
 Match<const Op*> matchNative(const Context& context, const Node& node) {
   const std::string& name = node.op->name;
-  if (node.op->layout.role != LayoutRole::Sensitive && !node.is("_FusedMatMul"))
+  if (node.op->layout.role != LayoutRole::Sensitive && !node.is(op::_FusedMatMul))
     return NotACandidate{};
   const Op& native = tensorflowOp("_MklNative" + name.substr(name.starts_with('_') ? 1 : 0));
   if (!native.registered) return NotACandidate{};
@@ -55,10 +56,10 @@ void run(Context& context) {
     Node& renamed = draft.edit(node.id);
     fusion::become(renamed, native.name, node);
     // TensorFlow finds these kernels only under this label.
-    renamed.attributes.set("_kernel", std::string("MklNameChangeOp"));
+    renamed.attributes.set(attr::_kernel, std::string("MklNameChangeOp"));
     const bool cachesFilter = native.signature.defaults.find("is_filter_const") &&
                               context.graph.producer(node, 1).constant();
-    if (cachesFilter) renamed.attributes.set("is_filter_const", true);
+    if (cachesFilter) renamed.attributes.set(attr::is_filter_const, true);
     draft.commit(
         kRename,
         fmt::format(

@@ -5,6 +5,7 @@
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
 #include "core/tensorflow/dialect.h"
+#include "names/tensorflow.h"
 #include "passes/tensorflow/layout/conversion.h"
 #include "passes/tensorflow/layout/layout.h"
 
@@ -13,7 +14,7 @@ namespace {
 
 // Null unless the node is a Transpose by a constant int32 permutation.
 const Dims* permutationOf(const Graph& graph, const Node& node) {
-  if (!node.is("Transpose") || node.inputCount() != 2) return nullptr;
+  if (!node.is(op::Transpose) || node.inputCount() != 2) return nullptr;
   const TensorType& type = graph.inputType(node, 1);
   const bool constant =
       graph.producer(node, 1).constant() && type.dtype == DType::Int32 && type.values;
@@ -22,9 +23,9 @@ const Dims* permutationOf(const Graph& graph, const Node& node) {
 
 bool undoEachOther(const Graph& graph, const Node& first, const Node& second) {
   if (first.op != second.op) return false;
-  if (!first.is("Transpose"))
-    return first.text("src_format") == second.text("dst_format") &&
-           first.text("dst_format") == second.text("src_format");
+  if (!first.is(op::Transpose))
+    return first.text(attr::src_format) == second.text(attr::dst_format) &&
+           first.text(attr::dst_format) == second.text(attr::src_format);
   const Dims* there = permutationOf(graph, first);
   const Dims* back = permutationOf(graph, second);
   return there && back && there->size() == back->size() &&
@@ -53,10 +54,10 @@ struct AroundPad {
 
 // x → Transpose → Pad → Transpose⁻¹   becomes   x → Identity → Pad' → Identity
 Match<AroundPad> matchAroundPad(const Context& context, const Node& pad) {
-  if (!pad.is("Pad") && !pad.is("PadV2")) return NotACandidate{};
+  if (!pad.is(op::Pad) && !pad.is(op::PadV2)) return NotACandidate{};
   const Graph& graph = context.graph;
   const Node& before = graph.producer(pad, 0);
-  if (!before.is("Transpose")) return NotACandidate{};
+  if (!before.is(op::Transpose)) return NotACandidate{};
   std::vector<const Node*> after;
   const Node* other = nullptr;
   for (const Use& use : graph.uses(pad.id)) {
@@ -102,7 +103,7 @@ void cancelPair(Context& context, const Node& second, NodeId firstAdded) {
       kCancel,
       fmt::format(
           "The two {} after {} undo each other, so both go{}.",
-          first.is("Transpose") ? "transposes" : "permutations", source,
+          first.is(op::Transpose) ? "transposes" : "permutations", source,
           bytes > 0 ? fmt::format(": {} less to move in each run", formatBytes(bytes)) : ""),
       Unread::Stays);
 }
@@ -113,15 +114,15 @@ void cancelAroundPad(Context& context, const Node& pad) {
   Draft draft(context, pad);
   const Node& paddings = context.graph.producer(pad, 1);
   draft.edit(paddings.id)
-      .attributes.set("value", Constant::ofInts(match->paddings, paddings.output().shape));
-  draft.edit(pad.id).attributes.erase("_output_shapes");
+      .attributes.set(attr::value, Constant::ofInts(match->paddings, paddings.output().shape));
+  draft.edit(pad.id).attributes.erase(attr::_output_shapes);
   match->after.push_back(match->before);
   for (const Node* transpose : match->after) {
     Node& identity = draft.edit(transpose->id);
-    identity.op = &tensorflowOp("Identity");
+    identity.op = &tensorflowOp(op::Identity);
     identity.inputs.resize(1);
-    identity.attributes.erase("Tperm");
-    identity.attributes.erase("_output_shapes");
+    identity.attributes.erase(attr::Tperm);
+    identity.attributes.erase(attr::_output_shapes);
   }
   draft.commit(kCancelAroundPad,
                fmt::format("The transposes before and after {} undo each other. With its paddings "

@@ -7,21 +7,22 @@
 #include "core/analysis/frames.h"
 #include "core/ops/inference.h"
 #include "core/tensorflow/dialect.h"
+#include "names/tensorflow.h"
 
 namespace grapnel::layout {
 namespace {
 
 const Op& opOf(AdapterKind kind) {
-  static const Op* const kOps[] = {&tensorflowOp("Transpose"),
-                                   &tensorflowOp("DataFormatVecPermute"),
-                                   &tensorflowOp("DataFormatDimMap"), &tensorflowOp("Reshape")};
+  static const Op* const kOps[] = {&tensorflowOp(op::Transpose),
+                                   &tensorflowOp(op::DataFormatVecPermute),
+                                   &tensorflowOp(op::DataFormatDimMap), &tensorflowOp(op::Reshape)};
   return *kOps[static_cast<int>(kind)];
 }
 
 Node integerVector(const Dims& values) {
-  Node node{.op = &tensorflowOp("Const"),
-            .attributes = {{"dtype", DType::Int32},
-                           {"value", Constant::ofInts(values, {std::ssize(values)})}}};
+  Node node{.op = &tensorflowOp(op::Const),
+            .attributes = {{attr::dtype, DType::Int32},
+                           {attr::value, Constant::ofInts(values, {std::ssize(values)})}}};
   node.outputs = inferOutputs(Graph(), node);
   return node;
 }
@@ -53,7 +54,7 @@ void Converter::apply(Draft& draft, const Conversion& conversion, std::optional<
   Node& converted = draft.edit(node.id);
   for (const Attribute& attribute : conversion.attributes)
     converted.attributes.set(attribute.name, attribute.value);
-  converted.attributes.erase("_output_shapes");
+  converted.attributes.erase(attr::_output_shapes);
 
   for (const Adapter& adapter : conversion.inputs) {
     const Port source = node.inputs[adapter.port];
@@ -87,16 +88,17 @@ Port Converter::addAdapter(Draft& draft, const Node& owner, const Adapter& adapt
     node.inputs.push_back(
         addConstant(draft, owner, source, named("PermConst"), permutation(into, adapter.rank)));
     Attributes& shared = transposeAttributes_[adapter.dtype];
-    if (shared.items().empty()) shared = {{"T", adapter.dtype}, {"Tperm", DType::Int32}};
+    if (shared.items().empty()) shared = {{attr::T, adapter.dtype}, {attr::Tperm, DType::Int32}};
     node.attributes = shared;
   } else if (adapter.kind == AdapterKind::ReshapeVector) {
     const Dims dims = broadcastShape(graph_.typeOf(source).shape, into, adapter.rank);
     node.inputs.push_back(addConstant(draft, owner, source, prefix + "ReshapeConst-LayoutOptimizer",
                                       integerVector(dims)));
-    node.attributes = {{"T", adapter.dtype}, {"Tshape", DType::Int32}};
+    node.attributes = {{attr::T, adapter.dtype}, {attr::Tshape, DType::Int32}};
   } else {
-    node.attributes = {
-        {"T", adapter.dtype}, {"src_format", std::string(from)}, {"dst_format", std::string(to)}};
+    node.attributes = {{attr::T, adapter.dtype},
+                       {attr::src_format, std::string(from)},
+                       {attr::dst_format, std::string(to)}};
   }
   return draft.add(std::move(node), owner.id);
 }
@@ -123,8 +125,9 @@ void removeAdapter(Draft& draft, const Node& adapter) {
 
 bool convertsInto(const Graph& graph, const Node& node, Layout layout, int rank) {
   if (node.op->category != Category::Transpose) return false;
-  if (node.is("Transpose")) return graph.inputType(node, 1).values == permutationInto(layout, rank);
-  return node.text("dst_format") == toString(layout, rank);
+  if (node.is(op::Transpose))
+    return graph.inputType(node, 1).values == permutationInto(layout, rank);
+  return node.text(attr::dst_format) == toString(layout, rank);
 }
 
 }  // namespace grapnel::layout

@@ -4,6 +4,7 @@
 
 #include "core/graph/order.h"
 #include "core/ops/ports.h"
+#include "names/tensorflow.h"
 #include "passes/tensorflow/layout/cancel.h"
 #include "passes/tensorflow/layout/reach.h"
 #include "passes/tensorflow/layout/transposers.h"
@@ -75,8 +76,8 @@ class Phases {
   bool joinToForwardPool(Draft& draft, const Node& gradient, Conversion& conversion) {
     constexpr int kForwardResult = 1;
     const Node& back = graph_.producer(gradient, kForwardResult);
-    if (!gradient.is("MaxPoolGrad") || !reach_.convertsBack(back, 4) ||
-        !graph_.producer(back, 0).is("MaxPool"))
+    if (!gradient.is(op::MaxPoolGrad) || !reach_.convertsBack(back, 4) ||
+        !graph_.producer(back, 0).is(op::MaxPool))
       return false;
     std::erase_if(conversion.inputs,
                   [](const Adapter& adapter) { return adapter.port == kForwardResult; });
@@ -105,7 +106,7 @@ class Phases {
   Match<Conversion> matchParallel(const Node& node) {
     std::vector<int> inputs;
     for (int i = 0; i < node.inputCount(); ++i) {
-      const int rank = graph_.inputType(node, node.is("ShapeN") ? 0 : i).shape.rank();
+      const int rank = graph_.inputType(node, node.is(op::ShapeN) ? 0 : i).shape.rank();
       if (isImageRank(rank) && reach_.reachesInput(node, i, rank)) inputs.push_back(i);
     }
     if (inputs.empty()) return NotACandidate{};
@@ -131,7 +132,7 @@ class Phases {
   bool readsTranspose(const Node& node) const {
     return std::ranges::any_of(node.inputs, [&](Port input) {
       const Node& producer = graph_[input.node];
-      return producer.is("Transpose") &&
+      return producer.is(op::Transpose) &&
              (reach_.convertsBack(producer, 4) || reach_.convertsBack(producer, 5));
     });
   }
@@ -139,7 +140,7 @@ class Phases {
   // Says why a transpose stays in front of an op that cannot follow.
   void explainBorder(const Node& node) {
     const LayoutRole role = node.op->layout.role;
-    if (role == LayoutRole::Sensitive || node.is("_Retval") || !readsTranspose(node)) return;
+    if (role == LayoutRole::Sensitive || node.is(op::_Retval) || !readsTranspose(node)) return;
     context_.skip(kExtend, node,
                   role == LayoutRole::Fixed
                       ? decline("{} is a {}, which exists only in NHWC", node, node.op->name)

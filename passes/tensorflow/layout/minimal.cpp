@@ -5,6 +5,7 @@
 #include "core/analysis/norms.h"
 #include "core/analysis/summary.h"
 #include "core/ops/ports.h"
+#include "names/tensorflow.h"
 #include "passes/rules/transposes/permutation.h"
 #include "passes/rules/transposes/pins.h"
 #include "passes/rules/transposes/tidy.h"
@@ -39,11 +40,11 @@ void freeInput(Context& context, const Node& input, const Dims& permutation) {
   Draft draft(context, input);
   const std::vector<Use> readers = draft.usesOf({input.id, 0});
   const TensorType& type = input.output();
-  draft.become(input.id, "Placeholder", {},
-               {{"dtype", type.dtype},
-                {"shape", Shape(permuted(withMinusOne(type.shape), permutation))},
+  draft.become(input.id, op::Placeholder, {},
+               {{attr::dtype, type.dtype},
+                {attr::shape, Shape(permuted(withMinusOne(type.shape), permutation))},
                 {std::string(kBorderPermutation), permutation}});
-  const Port back = draft.add("back", "Transpose",
+  const Port back = draft.add("back", op::Transpose,
                               {{input.id, 0}, draft.integers("back/perm", inverseOf(permutation))});
   for (const Use& use : readers) draft.connect(use.consumer, use.input, back);
   draft.commit(kBorder, fmt::format("The input {} is now {}: its callers must change.", input,
@@ -57,7 +58,7 @@ void freeOutput(Context& context, const Node& output, const Dims& permutation) {
   const Port value = draft.add(std::move(moved));
   for (int port = 0; port < std::ssize(output.outputs); ++port)
     draft.redirect({output.id, port}, {value.node, port});
-  draft.become(output.id, "Identity",
+  draft.become(output.id, op::Identity,
                {transposed(draft, value, permutation, output.output().dtype)},
                {{std::string(kBorderPermutation), permutation}});
   draft.commit(kBorder, fmt::format("The output {} is now {}: its callers must change.", output,
@@ -73,7 +74,7 @@ void freeBorders(Context& context) {
         layoutOf(context.graph, port) != opposite(context.pipeline.layout) ||
         !context.permits(kBorder, *node))
       continue;
-    (node->is("Placeholder") ? freeInput : freeOutput)(
+    (node->is(op::Placeholder) ? freeInput : freeOutput)(
         context, *node, permutationInto(context.pipeline.layout, node->output().shape.rank()));
   }
 }

@@ -4,6 +4,7 @@
 
 #include "core/ops/ports.h"
 #include "core/tensorflow/ops/reader.h"
+#include "names/tensorflow.h"
 
 namespace grapnel::layout {
 namespace {
@@ -62,7 +63,7 @@ struct Planner {
     if (shape.rank() > 1)
       return decline("{} broadcasts {} of shape {}, and Grappler adapts only scalars and vectors",
                      node, context.graph.producer(node, input), shape);
-    if (node.inputCount() == 3 && (input > 0 || shape.rank() == 1 || !node.is("SelectV2")))
+    if (node.inputCount() == 3 && (input > 0 || shape.rank() == 1 || !node.is(op::SelectV2)))
       plan.difference = "it would treat the operand of lower rank as if it had every dimension";
     if (shape.rank() == 0) return std::nullopt;
     if (into() == Layout::ChannelsLast && shape[0] != 1)
@@ -110,7 +111,8 @@ struct Planner {
       }
       if (obstacle) return obstacle;
     }
-    if (node.op->layout.form == LayoutForm::Reduce && !node.flag("keep_dims")) return std::nullopt;
+    if (node.op->layout.form == LayoutForm::Reduce && !node.flag(attr::keep_dims))
+      return std::nullopt;
     for (int output = 0; const PortRole role : outputRoles(node)) {
       if (role != PortRole::Unaffected)
         if (auto obstacle = adaptOutput(output, role)) return obstacle;
@@ -132,7 +134,7 @@ struct Planner {
 
   // The result needs no transpose where the dimensions that remain keep their order.
   Obstacle checkReduction() const {
-    if (node.flag("keep_dims")) return std::nullopt;
+    if (node.flag(attr::keep_dims)) return std::nullopt;
     const TensorType& axes = context.graph.inputType(node, 1);
     if (!context.graph.producer(node, 1).constant() || !axes.values || axes.shape.rank() != 1)
       return decline("{} drops dimensions, and its axes are not a constant list", node);
@@ -148,7 +150,7 @@ struct Planner {
   }
 
   Obstacle checkSqueeze() const {
-    const Dims& axes = node.integers("squeeze_dims");
+    const Dims& axes = node.integers(attr::squeeze_dims);
     const int remaining = node.output().shape.rank();
     const int height = from() == Layout::ChannelsLast ? 1 : 2;
     const bool flat = inputShape(0)[height] == 1 && inputShape(0)[height + 1] == 1;
@@ -171,7 +173,7 @@ struct Planner {
     if (!reordering.whyNot.empty()) return Declined{reordering.whyNot};
     plan.attributes = std::move(reordering.attributes);
     if (form == LayoutForm::Quantize && !plan.attributes.empty() &&
-        !sameValue(plan.attributes[0].value, node.integer("axis")))
+        !sameValue(plan.attributes[0].value, node.integer(attr::axis)))
       plan.difference = "it would leave the quantized axis where it was";
     return std::nullopt;
   }
@@ -192,7 +194,7 @@ Obstacle checkKernel(const Node& node, int rank) {
   if (node.op->category == Category::Convolution && dtype != DType::Unknown && !isFloating(dtype))
     return decline("{} convolves {} values, and only floating-point convolutions are converted",
                    node, dtype);
-  if (node.op->name.starts_with("FusedBatchNormGrad") && !node.flag("is_training"))
+  if (node.op->name.starts_with("FusedBatchNormGrad") && !node.flag(attr::is_training))
     return decline(
         "{} uses frozen statistics, and Grappler converts this gradient only in training", node);
   return std::nullopt;
