@@ -22,16 +22,8 @@ bool readsOtherOutputs(const Graph& graph, Port port) {
   });
 }
 
-void redirect(Graph& graph, Port from, Port to) {
-  for (const Use use : Uses(graph.uses(from.node))) {
-    if (use.output != from.index) continue;
-    auto reader = std::make_shared<Node>(graph[use.consumer]);
-    reader->inputs[use.input] = to;
-    graph.put(reader->id, reader);
-  }
-}
-
-// The first output's stand-in takes its node's name, unless the node must stay for another output.
+// Puts `source` in the tensor's place. It takes the name of the old node, unless that must stay for
+// another of its outputs.
 Port replace(Model& model, Port port, Node source) {
   Graph& graph = model.functions[0].graph;
   const Node old = graph[port.node];
@@ -43,12 +35,12 @@ Port replace(Model& model, Port port, Node source) {
     source.id = model.nextId++;
     source.name = fmt::format("{}_{}", old.name, port.index);
     while (graph.findByName(source.name)) source.name += "_input";
-    redirect(graph, port, {source.id, 0});
+    redirectReaders(graph, port, {source.id, 0});
   }
   graph.put(source.id, std::make_shared<Node>(source));
   for (const Use use : Uses(graph.uses(source.id))) {
     if (!graph[use.consumer].isFeedPoint()) continue;
-    redirect(graph, {use.consumer, 0}, {source.id, 0});
+    redirectReaders(graph, {use.consumer, 0}, {source.id, 0});
     graph.put(use.consumer, nullptr);
   }
   dropUnread(model.functions[0], source.id == old.id ? old.inputs : std::vector{port});
@@ -104,8 +96,8 @@ bool setsConstant(const Model& model, const std::string& assignment) {
 
 }  // namespace
 
-// A constant may hold sizes that a new shape must get past, and a value that fills an input needs
-// that shape.
+// Constants are set before the shapes, since they may hold sizes that must fit the new ones. Inputs
+// are set afterwards, since a value that fills one takes its new shape.
 void assume(Model& model, const std::vector<std::string>& inputs,
             const std::vector<std::string>& shapes, const std::vector<std::string>& values) {
   for (const std::string& tensor : inputs) cutAt(model, tensor);

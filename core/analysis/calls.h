@@ -11,7 +11,7 @@ namespace grapnel {
 // A node's reference to a library function.
 struct Call {
   int function = 0;
-  // As in Callee.
+  // These three are those of `Callee`.
   bool direct = false;
   int firstInput = 0;
   bool compiled = false;

@@ -5,7 +5,7 @@
 namespace grapnel {
 namespace {
 
-// From a tensor of any type, it gives a few integers that follow from the shape.
+// Whether it reads only the shape of its input, as Shape and Size do.
 bool measures(const Node& node) {
   return node.op->category == Category::Reshaping && !node.has(Trait::PassesOn) &&
          node.output().shape.rank() <= 1 &&
@@ -22,17 +22,9 @@ bool isSourceOfData(const Node& node) {
 }
 
 NodeSet dependentsOf(const Graph& graph, std::vector<Port> tensors) {
-  constexpr int kEveryOutput = -1;
-  NodeSet found;
-  while (!tensors.empty()) {
-    const Port tensor = tensors.back();
-    tensors.pop_back();
-    for (const Use& use : graph.uses(tensor.node))
-      if (!use.isControl() && (tensor.index == kEveryOutput || use.output == tensor.index) &&
-          !measures(graph[use.consumer]) && found.insert(use.consumer).second)
-        tensors.push_back({use.consumer, kEveryOutput});
-  }
-  return found;
+  return downstreamOf(graph, std::move(tensors), [&](const Use& use, const NodeSet&) {
+    return !use.isControl() && !measures(graph[use.consumer]);
+  });
 }
 
 NodeSet carriersOfData(const Graph& graph) {

@@ -7,16 +7,15 @@
 
 namespace grapnel {
 
-std::unordered_set<NodeId> nodesInLoops(const Graph& graph) {
+NodeSet nodesInLoops(const Graph& graph) {
   const auto enters = [](const Node* node) { return node->is(Kind::Enter); };
-  std::unordered_set<NodeId> inside;
+  NodeSet inside;
   if (std::ranges::none_of(graph.nodes(), enters)) return inside;
 
   std::unordered_map<NodeId, int> depthAfter;
   for (const Node* node : topologicalOrder(graph)) {
     int depth = 0;
-    for (const Port input : node->inputs) depth = std::max(depth, depthAfter[input.node]);
-    for (const NodeId control : node->controls) depth = std::max(depth, depthAfter[control]);
+    for (const NodeId source : sourcesOf(*node)) depth = std::max(depth, depthAfter[source]);
     if (enters(node)) ++depth;
     if (depth > 0) inside.insert(node->id);
     depthAfter[node->id] = node->is(Kind::Exit) ? depth - 1 : depth;

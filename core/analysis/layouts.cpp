@@ -18,7 +18,7 @@ Layout expectedByTranspose(const Graph& graph, const Node& node, int rank) {
   return reached == Layout::Unknown ? reached : opposite(reached);
 }
 
-LayoutDecision expectedDownstream(const Graph& graph, Port tensor, bool throughTransposes) {
+LayoutDecision expectedDownstream(const Graph& graph, Port tensor, bool throughTransposes = true) {
   constexpr int kMostEdges = 128;
   const int rank = graph.typeOf(tensor).shape.rank();
   std::vector<Port> open{tensor};
@@ -68,7 +68,7 @@ bool reshapesForTranspose(const Graph& graph, const Node& node) {
   const Dim perImage = product({moved.begin() + 1, moved.end()});
   // With one channel or one pixel, the two layouts are the same in memory.
   return isKnown(perImage) && channels != 1 && perImage != channels && compatible(moved, output) &&
-         expectedDownstream(graph, {node.id, 0}, false).layout == other;
+         expectedDownstream(graph, {node.id, 0}, /*throughTransposes=*/false).layout == other;
 }
 
 }  // namespace
@@ -77,13 +77,13 @@ Layout layoutOf(const Graph& graph, Port tensor) {
   const TensorType& type = graph.typeOf(tensor);
   return type.layout != Layout::Unknown || !isImage(type.shape)
              ? type.layout
-             : expectedDownstream(graph, tensor, true).layout;
+             : expectedDownstream(graph, tensor).layout;
 }
 
 LayoutDecision decideLayout(const Graph& graph, Port tensor) {
   const TensorType& type = graph.typeOf(tensor);
   if (type.layout != Layout::Unknown) return {type.layout, deciderUpstream(graph, tensor)};
-  return isImage(type.shape) ? expectedDownstream(graph, tensor, true) : LayoutDecision();
+  return isImage(type.shape) ? expectedDownstream(graph, tensor) : LayoutDecision();
 }
 
 std::optional<LayoutConflict> layoutConflictAt(const Graph& graph, const Node& node) {

@@ -3,15 +3,14 @@
 #include <algorithm>
 #include <set>
 
-#include "core/analysis/weights.h"
 #include "core/graph/order.h"
 
 namespace grapnel {
 
-std::vector<NodeId> nodesOf(const std::vector<Port>& ports) {
-  std::vector<NodeId> nodes(ports.size());
-  std::ranges::transform(ports, nodes.begin(), &Port::node);
-  return nodes;
+std::vector<NodeId> sourcesOf(const Node& node) {
+  std::vector<NodeId> sources = nodesOf(node.inputs);
+  sources.insert(sources.end(), node.controls.begin(), node.controls.end());
+  return sources;
 }
 
 std::optional<bool> constantFlag(const Graph& graph, Port predicate) {
@@ -37,26 +36,31 @@ std::optional<Port> untakenOutput(const Graph& graph, const Node& node) {
   return Port{node.id, *flag ? 0 : 1};
 }
 
-NodeSet deadAfter(const Graph& graph, std::vector<Port> untaken) {
-  constexpr int kWholeNode = -1;
-  const std::set<Port> deadPorts(untaken.begin(), untaken.end());
-  NodeSet dead;
-  const auto givesNothing = [&](Port input) {
-    return dead.contains(input.node) || deadPorts.contains(input) || closesLoop(graph[input.node]);
-  };
-  while (!untaken.empty()) {
-    const Port port = untaken.back();
-    untaken.pop_back();
-    for (const Use& use : graph.uses(port.node)) {
-      const Node& reader = graph[use.consumer];
-      const bool merges = reader.is(Kind::Merge);
-      if ((port.index != kWholeNode && use.output != port.index) || reader.is(Kind::Trigger) ||
-          (merges && !std::ranges::all_of(reader.inputs, givesNothing)))
-        continue;
-      if (dead.insert(reader.id).second) untaken.push_back({reader.id, kWholeNode});
-    }
+NodeSet downstreamOf(const Graph& graph, std::vector<Port> tensors,
+                     const std::function<bool(const Use&, const NodeSet& found)>& follows) {
+  NodeSet found;
+  while (!tensors.empty()) {
+    const Port tensor = tensors.back();
+    tensors.pop_back();
+    for (const Use& use : graph.uses(tensor.node))
+      if ((tensor.index == kWholeNode || use.output == tensor.index) && follows(use, found) &&
+          found.insert(use.consumer).second)
+        tensors.push_back({use.consumer, kWholeNode});
   }
-  return dead;
+  return found;
+}
+
+NodeSet deadAfter(const Graph& graph, std::vector<Port> untaken) {
+  const std::set<Port> deadPorts(untaken.begin(), untaken.end());
+  return downstreamOf(graph, std::move(untaken), [&](const Use& use, const NodeSet& dead) {
+    const auto givesNothing = [&](Port input) {
+      return dead.contains(input.node) || deadPorts.contains(input) ||
+             closesLoop(graph[input.node]);
+    };
+    const Node& reader = graph[use.consumer];
+    return !reader.is(Kind::Trigger) &&
+           (!reader.is(Kind::Merge) || std::ranges::all_of(reader.inputs, givesNothing));
+  });
 }
 
 NodeSet upstreamOf(const Graph& graph, std::vector<NodeId> roots, const NodeSet& excluded) {
@@ -89,9 +93,7 @@ NodeSet unconditionalNodes(const Graph& graph) {
   NodeSet found;
   const auto isFound = [&](NodeId id) { return found.contains(id); };
   for (const Node* node : topologicalOrder(graph))
-    if (isPure(*node) && std::ranges::all_of(node->inputs, isFound, &Port::node) &&
-        std::ranges::all_of(node->controls, isFound))
-      found.insert(node->id);
+    if (isPure(*node) && std::ranges::all_of(sourcesOf(*node), isFound)) found.insert(node->id);
   return found;
 }
 

@@ -1,3 +1,9 @@
+// Pairs the nodes of two graphs in three steps:
+//
+//   a:  x → conv → relu            1. By name: x and conv.
+//   b:  x → conv → Relu_7          2. By a hash of the op and all that lies upstream: the relus.
+//
+// 3. The inputs of two paired nodes pair up where their ops agree, as weights with new names do.
 #include "core/analysis/matching.h"
 
 #include <boost/container_hash/hash.hpp>
@@ -14,7 +20,7 @@ namespace {
 using Pairs = std::unordered_map<NodeId, NodeId>;
 using Hashes = std::unordered_map<NodeId, std::size_t>;
 
-// Of all that lies upstream of each node, as far as the nodes that are matched already.
+// The hash of a node covers all that lies upstream, back to the nodes that have a hash already.
 void hashUpstream(const std::vector<const Node*>& order, Hashes& hashes) {
   for (const Node* node : order) {
     if (hashes.contains(node->id)) continue;

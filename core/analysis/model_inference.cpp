@@ -1,3 +1,6 @@
+// Infers types across functions. A call gets the types that its function gives for its own
+// arguments. The body itself keeps what holds for all its calls: with arguments of 2×8 and 4×8,
+// ?×8. What a loop carries is widened in the same way, round after round, until it settles.
 #include "core/analysis/model_inference.h"
 
 #include <algorithm>

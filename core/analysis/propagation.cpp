@@ -11,7 +11,7 @@
 namespace grapnel {
 namespace {
 
-// A loop's shapes only lose facts, a few at a time. One that keeps changing is given up.
+// A loop's types get less precise with each round. Those that have not settled by now are dropped.
 constexpr int kMaxLoopRounds = 64;
 
 class Propagation {
@@ -24,7 +24,7 @@ class Propagation {
     order.reserve(nodes.size());
     for (const Node* node : topologicalOrder(nodes)) {
       order.push_back(node->id);
-      // What came round a loop before must not colour the first way round it now.
+      // A loop is inferred from its first round again, without the types of an earlier inference.
       if (closesLoop(*node)) store(node->id, {});
     }
     const bool whole = order.size() == graph_.size();

@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "core/analysis/calls.h"
-#include "core/analysis/liveness.h"
 #include "core/graph/tensor_name.h"
 
 namespace grapnel {
@@ -28,38 +26,33 @@ std::set<NodeId> reachableFrom(const Graph& graph, std::set<NodeId> nodes, Direc
   return nodes;
 }
 
-std::set<int> calledFunctions(const Model& model) {
-  const CallGraph calls(model);
-  std::set<int> called{0};
-  for (std::vector open{0}; !open.empty();) {
-    const Graph& caller = model.graph(open.back());
-    open.pop_back();
-    for (const Node* node : caller.nodes())
-      for (const Call& call : calls.callsOf(*node))
-        if (called.insert(call.function).second) open.push_back(call.function);
-  }
-  return called;
-}
-
-void forEachNodeBefore(const Model& model, const std::vector<std::string>& outputs,
-                       const std::function<void(int function, const Node&)>& visit) {
-  const CallGraph calls(model);
-  const NameIndex names(model.graph());
-  std::vector<Port> tensors;
-  tensors.reserve(outputs.size());
-  for (const std::string& name : outputs) tensors.push_back(names.get(name));
-  std::vector<std::pair<int, NodeId>> open;
-  for (const NodeId id : neededFor(model.graph(), tensors)) open.emplace_back(0, id);
-  for (std::set<int> seen; !open.empty();) {
+std::set<int> forEachNodeFrom(const Model& model, const CallGraph& calls, const NodeSet& nodes,
+                              const NodeVisitor& visit) {
+  std::set<int> reached{0};
+  auto open = transformed(nodes, [](NodeId id) { return std::pair(0, id); });
+  while (!open.empty()) {
     const auto [function, id] = open.back();
     open.pop_back();
     const Node& node = model.graph(function)[id];
     visit(function, node);
     for (const Call& call : calls.callsOf(node))
-      if (seen.insert(call.function).second)
+      if (reached.insert(call.function).second)
         for (const NodeId inner : model.graph(call.function).ids())
           open.emplace_back(call.function, inner);
   }
+  return reached;
+}
+
+std::set<int> calledFunctions(const Model& model) {
+  const std::vector<NodeId> all = model.graph().ids();
+  return forEachNodeFrom(model, CallGraph(model), {all.begin(), all.end()},
+                         [](int, const Node&) {});
+}
+
+void forEachNodeBefore(const Model& model, const std::vector<std::string>& outputs,
+                       const NodeVisitor& visit) {
+  const NodeSet needed = neededFor(model.graph(), NameIndex(model.graph()).getAll(outputs));
+  forEachNodeFrom(model, CallGraph(model), needed, visit);
 }
 
 }  // namespace grapnel

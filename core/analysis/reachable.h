@@ -4,7 +4,8 @@
 #include <functional>
 #include <set>
 
-#include "core/graph/model.h"
+#include "core/analysis/calls.h"
+#include "core/analysis/liveness.h"
 
 namespace grapnel {
 
@@ -14,12 +15,18 @@ enum class Direction : std::uint8_t { Upstream, Downstream };
 std::set<NodeId> reachableFrom(const Graph& graph, std::set<NodeId> nodes, Direction direction,
                                int edges = INT_MAX);
 
+using NodeVisitor = std::function<void(int function, const Node&)>;
+
+// Visits these nodes of the main graph, and those of each function that they lead to. Gives those
+// functions, and the main graph.
+std::set<int> forEachNodeFrom(const Model& model, const CallGraph& calls, const NodeSet& nodes,
+                              const NodeVisitor& visit);
 // The main graph, and the functions that it leads to.
 std::set<int> calledFunctions(const Model& model);
 
 // Visits the nodes that these tensors of the main graph need, and those of the functions that they
 // call.
 void forEachNodeBefore(const Model& model, const std::vector<std::string>& outputs,
-                       const std::function<void(int function, const Node&)>& visit);
+                       const NodeVisitor& visit);
 
 }  // namespace grapnel

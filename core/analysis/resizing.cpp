@@ -148,6 +148,15 @@ void followNewShape(Model& model, const Model& before, NodeId input) {
   }
 }
 
+void redirectReaders(Graph& graph, Port from, Port to) {
+  for (const Use use : Uses(graph.uses(from.node))) {
+    if (use.output != from.index || use.consumer == to.node) continue;
+    auto reader = std::make_shared<Node>(graph[use.consumer]);
+    reader->inputs[use.input] = to;
+    graph.put(reader->id, reader);
+  }
+}
+
 void dropUnread(Function& function, std::vector<Port> candidates) {
   while (!candidates.empty()) {
     const NodePtr node = function.graph.find(candidates.back().node);

@@ -12,6 +12,8 @@ void followNewShape(Model& model, const Model& before, NodeId input);
 // file stores wherever they may no longer hold, and infers the types again.
 void forgetStaleShapes(Model& model, const Model& before);
 
+// Makes the readers of `from`, but for the node of `to`, read `to`. Their types stay as they were.
+void redirectReaders(Graph& graph, Port from, Port to);
 // Removes those of these nodes that nothing reads, and then what only they read.
 void dropUnread(Function& function, std::vector<Port> candidates);
 

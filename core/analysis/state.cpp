@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/analysis/reachable.h"
 #include "core/analysis/weights.h"
 #include "core/graph/op_reader.h"
 
@@ -86,22 +87,10 @@ Storages StateAnalysis::storagesOf(const NodeSet& nodes) const {
 }
 
 Storages StateAnalysis::storagesOfCallees(const NodeSet& nodes) const {
-  std::set<int> seen;
-  std::vector<int> open;
-  const auto follow = [&](const Node& node) {
-    for (const Call& call : calls_.callsOf(node))
-      if (seen.insert(call.function).second) open.push_back(call.function);
-  };
-  for (const NodeId id : nodes) follow(model_.graph()[id]);
   Storages storages;
-  while (!open.empty()) {
-    const Graph& body = model_.graph(open.back());
-    open.pop_back();
-    for (const Node* node : body.nodes()) {
-      follow(*node);
-      if (holdsState(*node)) storages.insert(storageOf(*node));
-    }
-  }
+  forEachNodeFrom(model_, calls_, nodes, [&](int function, const Node& node) {
+    if (function != 0 && holdsState(node)) storages.insert(storageOf(node));
+  });
   return storages;
 }
 
@@ -120,7 +109,7 @@ bool StateAnalysis::mayWrite(const VariableUse& use) const {
 
 const StateAnalysis::ArgumentFate& StateAnalysis::fateOf(int function, int argument) const {
   constexpr int kDeepest = 64;
-  // While it is being worked out, a recursion finds the worst.
+  // A recursive call finds this first entry, and so takes the variable for written.
   const auto [known, isNew] = fates_.try_emplace({function, argument}, ArgumentFate{true});
   const Function& callee = model_.functions[function];
   if (!isNew || argument < 0 || argument >= std::ssize(callee.arguments) || depth_ == kDeepest)

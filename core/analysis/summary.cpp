@@ -63,9 +63,7 @@ void addCost(Summary& summary, const Graph& graph, const Node& node, double runs
 }
 
 std::vector<Port> portsOf(const std::vector<ModelSignature::Tensor>& tensors) {
-  std::vector<Port> ports(tensors.size());
-  std::ranges::transform(tensors, ports.begin(), &ModelSignature::Tensor::port);
-  return ports;
+  return transformed(tensors, &ModelSignature::Tensor::port);
 }
 
 }  // namespace

@@ -120,9 +120,7 @@ std::vector<Validator::Defect> Validator::defects() const {
 }
 
 std::string absenceAt(const Graph& graph, const CallGraph& calls, const Node& node) {
-  std::vector<NodeId> sources = nodesOf(node.inputs);
-  sources.insert(sources.end(), node.controls.begin(), node.controls.end());
-  for (const NodeId id : sources)
+  for (const NodeId id : sourcesOf(node))
     if (graph[id].isStandIn())
       return fmt::format("{} reads {}, which is not in the file.", node.name, graph[id].name);
   if (node.op->category != Category::Control) return "";

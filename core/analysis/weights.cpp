@@ -38,6 +38,11 @@ ConstantPtr weightBehind(const Graph& graph, Port tensor) {
   return stored ? stored : constantBehind(graph, tensor);
 }
 
+ConstantPtr inferredValue(const TensorType& type) {
+  if (!type.values || !allKnown(*type.values) || !type.shape.isComplete()) return nullptr;
+  return Constant::ofInts(*type.values, type.shape, type.dtype);
+}
+
 bool isVariable(const Node& node) { return node.is(Kind::Variable); }
 
 const TensorType& heldBy(const Node& node) {

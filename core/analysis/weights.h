@@ -18,6 +18,8 @@ const TensorType& heldBy(const Node& node);
 ConstantPtr constantBehind(const Graph& graph, Port tensor);
 // The same, or else the stored value of the variable that it reads.
 ConstantPtr weightBehind(const Graph& graph, Port tensor);
+// The value of a small tensor of which inference knows each element; null for any other.
+ConstantPtr inferredValue(const TensorType& type);
 
 struct WeightStatistics {
   // Of the finite elements.

@@ -52,9 +52,8 @@ void attribute(std::vector<EngineTime>& times, const Model& model,
     places[node.name] = {function, &node};
     if (const Label* label = node.label(0)) places.try_emplace(label->name, Place{function, &node});
   });
-  std::vector<Place> found;
-  found.reserve(times.size());
-  for (const EngineTime& time : times) found.push_back(placeOf(time.name, places));
+  const std::vector<Place> found =
+      transformed(times, [&](const EngineTime& time) { return placeOf(time.name, places); });
   if (const auto first = std::ranges::find_if(found, &Place::node); first != found.end())
     last = *first;
   for (std::size_t i = 0; i < times.size(); ++i) {

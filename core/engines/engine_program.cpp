@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/analysis/assumptions.h"
-#include "core/analysis/liveness.h"
 #include "core/engines/attribution.h"
 #include "core/engines/handover.h"
 #include "core/files/npy.h"
@@ -30,16 +29,9 @@ EngineFeeds withOwnNames(const Graph& graph, const EngineFeeds& feeds) {
 
 void checkFed(const Graph& graph, const EngineFeeds& feeds, const std::vector<std::string>& outputs,
               bool inventsText) {
-  const NameIndex names(graph);
-  NodeSet fed;
-  for (const auto& [name, feed] : feeds) fed.insert(names.get(name).node);
-  std::vector<NodeId> roots;
-  roots.reserve(outputs.size());
-  for (const std::string& name : outputs) roots.push_back(names.get(name).node);
-  for (const NodeId id : upstreamOf(graph, roots, fed))
-    if (graph[id].is(Kind::Input) && !fed.contains(id) &&
-        (!inventsText || graph[id].output().dtype != DType::String))
-      fail("the input {0} has no value: give it with --feed {0}=FILE.npy", graph.nameOf({id, 0}));
+  for (const Port input : unfedInputs(graph, outputs, keysOf(feeds)))
+    if (!inventsText || graph.typeOf(input).dtype != DType::String)
+      fail("the input {0} has no value: give it with --feed {0}=FILE.npy", graph.nameOf(input));
 }
 
 // ONNX Runtime's profile knows a node by its name, which a file may leave out. The writer names
@@ -170,12 +162,13 @@ EngineProgram::EngineProgram(const Connection& connection, const Model& model,
 }
 
 std::vector<EngineProgram::Output> EngineProgram::run(const Progress& progress) const {
-  return state_->run(false, progress);
+  return state_->run(/*asNumbers=*/false, progress);
 }
 
 Answers EngineProgram::answers(const Progress& progress) const {
   Answers answers;
-  for (auto name = state_->outputs.begin(); const Output& output : state_->run(true, progress)) {
+  for (auto name = state_->outputs.begin();
+       const Output& output : state_->run(/*asNumbers=*/true, progress)) {
     if (output.file.empty()) {
       answers.failures[*name++] = output.failure;
     } else {

@@ -8,9 +8,9 @@ namespace grapnel {
 // A model as a file that an engine can load.
 class Handover {
  public:
-  // Unless it is to be `exported`, the model's own file serves, where feeds can make up for what
-  // has been assumed of it. The engine's loader then owes nothing to Grapnel's. Any other model is
-  // written into the folder.
+  // The engine gets the model's own file where the model differs from that only by values that can
+  // be fed, so that no fault of Grapnel's reader or writer can touch the run. Otherwise, or if it
+  // is to be `exported`, the model is written into the folder.
   Handover(const Model& model, bool exported, const std::filesystem::path& folder);
 
   // What the file holds.

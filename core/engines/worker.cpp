@@ -52,7 +52,9 @@ class Worker::Process {
 
   void send(const Json& request) {
     if (process_.state() != QProcess::Running) return;
-    process_.write((request.dump(-1, ' ', true, Json::error_handler_t::replace) + "\n").c_str());
+    process_.write(
+        (request.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n")
+            .c_str());
     process_.waitForBytesWritten(0);
   }
 
@@ -67,7 +69,8 @@ class Worker::Process {
       progress.check();
       process_.waitForReadyRead(kPollMs);
     }
-    const Json reply = Json::parse(process_.readLine().toStdString(), nullptr, false);
+    const Json reply =
+        Json::parse(process_.readLine().toStdString(), nullptr, /*allow_exceptions=*/false);
     // Such as a greeting from a script that wraps Python.
     if (!reply.is_object()) return receive(timeoutSeconds, progress);
     if (reply.contains("missing")) {

@@ -18,7 +18,7 @@ class Worker : public std::enable_shared_from_this<Worker> {
   // Variables that an engine reads as it starts.
   using Environment = std::map<std::string, std::string>;
 
-  // A warm one, if one is idle. With its last copy, it is idle again.
+  // Takes an idle process if there is one. The process is idle again once no copy of this is left.
   static std::shared_ptr<Worker> borrow(const Engine& engine, const Environment& environment = {});
 
   const Engine& engine() const { return engine_; }
@@ -27,7 +27,7 @@ class Worker : public std::enable_shared_from_this<Worker> {
 
   // Fails with the engine's words where it refuses. A stop kills the process.
   Json ask(const Json& request, const Progress& progress);
-  // For the files of one model. With its last copy, they go, and so does that model in the engine.
+  // For the files of one model. Once no copy is left, they go, and the engine drops the model.
   std::shared_ptr<const std::filesystem::path> makeFolder();
 
   ~Worker();

@@ -18,8 +18,8 @@ class FileStamp {
     const auto isSame = [](timespec a, timespec b) {
       return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
     };
-    // A writer can put the first time back. The second also moves when the file gains or loses a
-    // name, which leaves its bytes alone.
+    // A writer can set the time of modification back, but not the time of change. That one also
+    // moves when the file gains or loses a name, which leaves its bytes alone.
     return facts_.st_ino == then.st_ino && facts_.st_size == then.st_size &&
            isSame(facts_.st_mtim, then.st_mtim) &&
            (isSame(facts_.st_ctim, then.st_ctim) || facts_.st_nlink != then.st_nlink);

@@ -79,7 +79,8 @@ MappedFile::MappedFile(const std::filesystem::path& path) : state_(std::make_uni
     if (!first) fail("{}", file.errorString().toStdString());
     state_->mapping = &watchMapping(first, size);
   }
-  // A model may have a file for each of thousands of weights. The later ones go by their names.
+  // A model may have a file for each of thousands of weights. Once handles run short, a file is
+  // closed, and checked for changes by its path.
   if (file.handle() > sysconf(_SC_OPEN_MAX) / 2) file.close();
 }
 

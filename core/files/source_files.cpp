@@ -23,12 +23,7 @@ Bytes SourceFiles::map(const fs::path& path) {
   return {file->bytes(), file};
 }
 
-std::vector<fs::path> SourceFiles::paths() const {
-  std::vector<fs::path> all;
-  all.reserve(stamps_.size());
-  for (const auto& [path, stamp] : stamps_) all.push_back(path);
-  return all;
-}
+std::vector<fs::path> SourceFiles::paths() const { return keysOf(stamps_); }
 
 bool SourceFiles::areUnchanged() const {
   return std::ranges::all_of(

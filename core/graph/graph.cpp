@@ -36,12 +36,7 @@ std::vector<const Node*> Graph::nodes() const {
   return all;
 }
 
-std::vector<NodeId> Graph::ids() const {
-  std::vector<NodeId> all;
-  all.reserve(size_);
-  for (const Node* node : nodes()) all.push_back(node->id);
-  return all;
-}
+std::vector<NodeId> Graph::ids() const { return transformed(nodes(), &Node::id); }
 
 const Node* Graph::findByName(std::string_view name) const {
   const auto all = nodes();

@@ -6,6 +6,7 @@
 
 #include "core/graph/node.h"
 #include "core/graph/shared_array.h"
+#include "core/graph/transformed.h"
 #include "core/graph/uses.h"
 
 namespace grapnel {

@@ -82,10 +82,7 @@ std::vector<const Node*> topologicalOrder(std::span<const Node* const> nodes) {
 }
 
 std::vector<NodeId> topologicalIds(const Graph& graph) {
-  std::vector<NodeId> ids;
-  ids.reserve(graph.size());
-  for (const Node* node : topologicalOrder(graph)) ids.push_back(node->id);
-  return ids;
+  return transformed(topologicalOrder(graph), &Node::id);
 }
 
 }  // namespace grapnel

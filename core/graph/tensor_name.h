@@ -25,6 +25,9 @@ class NameIndex {
   std::optional<Port> find(std::string_view tensorName) const;
   // Fails where there is no such node.
   Port get(std::string_view tensorName) const;
+  std::vector<Port> getAll(const std::vector<std::string>& tensorNames) const {
+    return transformed(tensorNames, [&](const std::string& name) { return get(name); });
+  }
 
  private:
   HashTable<const Node*> nodes_;

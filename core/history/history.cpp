@@ -10,7 +10,7 @@ int stepsPerCheckpoint(const Model& model) {
   return std::max(64, static_cast<int>(model.functions.size()) / 4);
 }
 
-// The input of an earlier history has the places of the functions that its steps made.
+// An earlier history's input has an empty function for each one that its steps went on to make.
 Model withoutUnfilledFunctions(Model model) {
   while (isUnfilled(model.functions.back())) model.functions.pop_back();
   return model;

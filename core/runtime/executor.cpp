@@ -135,7 +135,7 @@ class Program::Machine {
     }
   }
 
-  // Variables of one shared name are one.
+  // Nodes with the same shared name stand for one variable.
   NodeId slotOf(const Node& variable) {
     return storages_.try_emplace(storageOf(variable), variable.id).first->second;
   }

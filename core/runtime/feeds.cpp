@@ -15,23 +15,28 @@ bool permutes(const Dims& order, const Tensor& value) {
 
 }  // namespace
 
+std::vector<Port> unfedInputs(const Graph& graph, const std::vector<std::string>& outputs,
+                              const std::vector<std::string>& fed) {
+  const NameIndex names(graph);
+  const std::vector<NodeId> given = nodesOf(names.getAll(fed));
+  std::vector<Port> inputs;
+  for (const NodeId id :
+       upstreamOf(graph, nodesOf(names.getAll(outputs)), {given.begin(), given.end()}))
+    if (graph[id].is(Kind::Input)) inputs.push_back({id, 0});
+  return inputs;
+}
+
 NamedFeeds drawInputs(const Model& model, const std::vector<std::string>& outputs, NamedFeeds given,
                       std::int64_t batch, std::uint32_t seed, Dim extent) {
   const Graph& graph = model.graph();
   const NameIndex names(graph);
-  NodeSet fed;
   for (const auto& [name, value] : given) {
     const Node& node = graph[names.get(name).node];
-    fed.insert(node.id);
     if (node.output().shape.rank() > 0 && !isKnown(node.output().shape[0]) && value.rank() > 0)
       batch = value.dims()[0];
   }
-  std::vector<NodeId> roots;
-  roots.reserve(outputs.size());
-  for (const std::string& name : outputs) roots.push_back(names.get(name).node);
-  for (const NodeId id : upstreamOf(graph, roots, fed))
-    if (const Node& node = graph[id]; !fed.contains(id) && node.is(Kind::Input))
-      given[graph.nameOf({id, 0})] = randomInput(graph, {id, 0}, batch, seed, extent);
+  for (const Port input : unfedInputs(graph, outputs, keysOf(given)))
+    given[graph.nameOf(input)] = randomInput(graph, input, batch, seed, extent);
   for (auto& [name, value] : given) value = inOriginalLayout(graph[names.get(name).node], value);
   return given;
 }
@@ -50,11 +55,8 @@ Feeds placeFeeds(const Graph& graph, const NamedFeeds& feeds) {
 
 Program programFor(const Model& model, const NamedFeeds& feeds,
                    const std::vector<std::string>& outputs, const RunOptions& options) {
-  const NameIndex names(model.graph());
-  std::vector<Port> fetches;
-  fetches.reserve(outputs.size());
-  for (const std::string& name : outputs) fetches.push_back(names.get(name));
-  return {model, placeFeeds(model.graph(), feeds), fetches, options};
+  return {model, placeFeeds(model.graph(), feeds), NameIndex(model.graph()).getAll(outputs),
+          options};
 }
 
 Tensor inOriginalLayout(const Node& border, const Tensor& value) {

@@ -11,6 +11,10 @@ namespace grapnel {
 // By tensor name, so that they serve a model before and after its rewrites.
 using NamedFeeds = std::map<std::string, Tensor>;
 
+// The inputs that the outputs need, apart from those that lie behind the tensors that are fed.
+std::vector<Port> unfedInputs(const Graph& graph, const std::vector<std::string>& outputs,
+                              const std::vector<std::string>& fed);
+
 // `given`, and seeded random values for each other Placeholder that the outputs need.
 NamedFeeds drawInputs(const Model& model, const std::vector<std::string>& outputs, NamedFeeds given,
                       std::int64_t batch, std::uint32_t seed, Dim extent = kUnknown);

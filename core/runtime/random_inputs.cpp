@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/analysis/weights.h"
 #include "core/graph/words.h"
 #include "kernels/error.h"
 
@@ -60,8 +61,7 @@ Tensor randomInput(const Graph& graph, Port tensor, std::int64_t batch, std::uin
   const std::string name = graph.nameOf(tensor);
   if (!isNumeric(type.dtype))
     fail("{} takes {} values, which cannot be made up", name, toString(type.dtype));
-  if (type.values && allKnown(*type.values))
-    return Constant::ofInts(*type.values, type.shape, type.dtype)->dense();
+  if (const ConstantPtr value = inferredValue(type)) return value->dense();
   // A flag such as is_training is often declared with no shape.
   if (type.dtype == DType::Bool && !type.shape.hasRank()) return Tensor::filled(type.dtype, {}, 0);
   const Shape shape = madeUpShape(type.shape, batch, extent);

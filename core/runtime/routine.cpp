@@ -144,12 +144,9 @@ class Planner {
       if (std::ssize(callee.arguments) != node.inputCount() - call.firstInput)
         fail("node {}: its inputs do not fit the arguments of {}", node.name, callee.name);
       instruction.carried = carriedBy(node, callee).value_or(0);
-      std::vector<Port> arguments;
-      std::vector<Port> results;
-      arguments.reserve(callee.arguments.size());
-      results.reserve(callee.results.size());
-      for (const NodeId id : callee.arguments) arguments.push_back({id, 0});
-      for (const NodeId id : callee.results) results.push_back(callee.graph[id].inputs.at(0));
+      const auto arguments = transformed(callee.arguments, [](NodeId id) { return Port{id, 0}; });
+      const auto results =
+          transformed(callee.results, [&](NodeId id) { return callee.graph[id].inputs.at(0); });
       instruction.callees.push_back(plan(callee.graph, arguments, results, callee.effects(),
                                          scope + node.name + "/", depth + 1));
     }

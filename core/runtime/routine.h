@@ -28,7 +28,7 @@ struct Instruction {
   // The slots that no later instruction reads.
   std::vector<int> released;
   std::vector<Routine> callees;
-  // See `carriedBy`.
+  // For a Loop, how many tensors it carries from round to round.
   int carried = 0;
   std::uint32_t seed = 0;
   std::any memo;

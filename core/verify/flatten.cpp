@@ -1,3 +1,10 @@
+// Brings a model into a form in which equal computations look equal, whatever the passes did to its
+// control flow and its state:
+//
+//   x → Identity → Call(f) → y,  with f(a) = a · Read(v)     becomes     x → Mul(constant v) → y
+//
+// A loop's body stands once, on markers for what it carries. What the next round gets is tied to
+// each marker. Two loops are then equal by induction, if their first and next values are.
 #include "core/verify/flatten.h"
 
 #include <algorithm>
@@ -5,7 +12,7 @@
 #include "core/analysis/state.h"
 #include "core/analysis/weights.h"
 #include "core/graph/order.h"
-#include "core/runtime/conditions.h"
+#include "core/runtime/constant_values.h"
 #include "kernels/error.h"
 #include "kernels/transpose.h"
 
@@ -37,7 +44,7 @@ FlatValues portsOf(NodeId id, std::size_t count) {
   return values;
 }
 
-// A node that no op stands for, and that goes by its name.
+// A node that is no op. It equals another only if that has the same name.
 Node marker(std::string_view what, std::string name, std::vector<Port> inputs,
             const TensorType& type) {
   return {.name = std::move(name),
@@ -108,7 +115,7 @@ class Flattener {
       if (const std::optional<Port> value = frame.at(next)) sink_.tie(carried, {*value});
   }
 
-  // Where tensors have names, those outlast the nodes that make them.
+  // Where a format names its tensors, rewrites keep those names more often than those of nodes.
   void name(const Frame& frame, const Node& node, FlatValues& values) {
     std::vector<FlatName> names;
     names.reserve(values.size());
@@ -160,8 +167,8 @@ class Flattener {
     if (isIdleReshape(flat_.graph(), added)) return {added.inputs[0]};
     FlatValues values = portsOf(id, ports);
     for (int port = 0; port < std::ssize(values) && !added.inputs.empty() && isPure(added); ++port)
-      if (const TensorType& type = added.output(port); type.values && allKnown(*type.values))
-        values[port] = flat_.constant(Constant::ofInts(*type.values, type.shape, type.dtype));
+      if (const ConstantPtr known = inferredValue(added.output(port)))
+        values[port] = flat_.constant(known);
     return values;
   }
 
@@ -185,7 +192,7 @@ class Flattener {
         order && isPermutation(*order))
       return FlatValues{flat_.transposed(node.inputs[0], *order)};
     if (node.is(Kind::Switch) && node.inputCount() == 2) {
-      if (const std::optional<bool> flag = computedFlag(flat_.graph(), node.inputs[1]))
+      if (const std::optional<bool> flag = constants::computedFlag(flat_.graph(), node.inputs[1]))
         return *flag ? FlatValues{std::nullopt, node.inputs[0]}
                      : FlatValues{node.inputs[0], std::nullopt};
       if (!isReference(source))
@@ -199,7 +206,7 @@ class Flattener {
     return getsValue ? readOfValue(node) : std::nullopt;
   }
 
-  // They are of no account where the sizes are all spelled out.
+  // A Reshape to constant sizes gives the same, whatever reshapes lie before it.
   void skipEarlierReshapes(Node& node) const {
     const std::optional<Dims>& sizes = flat_.graph().inputType(node, 1).values;
     if (!node.is(Kind::Reshape) || !sizes || !allKnown(*sizes) || std::ranges::count(*sizes, 0) > 0)
@@ -289,7 +296,7 @@ class Flattener {
     const std::span<const Port> arguments =
         std::span(node.inputs).subspan(std::min(calls[0].firstInput, node.inputCount()));
     const std::optional<bool> flag = node.is(Kind::If) && calls.size() == 2 && !node.inputs.empty()
-                                         ? computedFlag(flat_.graph(), node.inputs[0])
+                                         ? constants::computedFlag(flat_.graph(), node.inputs[0])
                                          : std::nullopt;
     if (flag || (calls[0].direct && !isBranch(node))) {
       const std::vector<Port> results =

@@ -55,8 +55,7 @@ Scope::Scope(const Model& model, const Pipeline& pipeline)
     for (const ModelSignature& signature : model.signatures | std::views::drop(1))
       for (const auto& output : signature.outputs) outputs_.push_back(output.port);
   } else {
-    const NameIndex names(model.graph());
-    for (const std::string& name : pipeline.keep) outputs_.push_back(names.get(name));
+    outputs_ = NameIndex(model.graph()).getAll(pipeline.keep);
   }
   kept_.insert(outputs_.begin(), outputs_.end());
   for (const Function& function : model.functions) pin(function);

@@ -56,8 +56,8 @@ std::string describe(const Region& region, const Node& lead) {
 }
 
 // The member that says most about the change.
-const Member& leadOf(const Region& region) {
-  return *std::ranges::max_element(region, {}, [](const Member& member) {
+const ChangedNode& leadOf(const Region& region) {
+  return *std::ranges::max_element(region, {}, [](const ChangedNode& member) {
     const bool replaced = !member.before || !member.after || member.before->op != member.after->op;
     return std::tuple(computes(member.before) || computes(member.after), replaced,
                       member.before && member.after, member.before != nullptr);
@@ -66,20 +66,20 @@ const Member& leadOf(const Region& region) {
 
 // Gives the node that the step is about.
 NodePtr rewrite(const Region& region, Comparison& comparison, Rewriter& rewriter) {
-  const Member& lead = leadOf(region);
+  const ChangedNode& lead = leadOf(region);
   const auto origin = lead.before ? std::optional(lead.before->id) : std::nullopt;
-  for (const Member& member : region)
+  for (const ChangedNode& member : region)
     if (!member.before) comparison.pair(member.after->id, rewriter.add({}, origin));
-  const auto survivor =
-      std::ranges::find_if(region, [](const Member& member) { return computes(member.after); });
+  const auto survivor = std::ranges::find_if(
+      region, [](const ChangedNode& member) { return computes(member.after); });
   const Node* heir = lead.after || survivor == region.end() ? lead.after : survivor->after;
   const auto heirId = heir ? std::optional(comparison.translate(*heir).id) : std::nullopt;
-  for (const Member& member : region) {
+  for (const ChangedNode& member : region) {
     if (!member.after) continue;
     const Node node = comparison.translate(*member.after);
     rewriter.edit(node.id) = node;
   }
-  for (const Member& member : region)
+  for (const ChangedNode& member : region)
     if (!member.after) rewriter.remove(member.before->id, heirId);
   return std::make_shared<Node>(lead.before ? *lead.before : comparison.translate(*lead.after));
 }

@@ -1,3 +1,10 @@
+// Splits the difference between two snapshots of an engine's optimizer into steps. Nodes pair up by
+// the names of their tensors, and changed nodes that read each other form a region:
+//
+//   before:  x → Conv → Relu (a) → Add → Identity → Mul (b)
+//   after:   x → FusedConv (a) ──→ Add ───────────→ Mul (b)
+//
+// That gives two regions: Conv with the maker of a, and Identity with the maker of b.
 #include "passes/engines/regions.h"
 
 #include <boost/pending/disjoint_sets.hpp>
@@ -6,6 +13,7 @@
 #include <set>
 
 #include "core/analysis/differences.h"
+#include "core/analysis/liveness.h"
 #include "core/graph/order.h"
 
 namespace grapnel::replay {
@@ -13,56 +21,49 @@ namespace {
 
 bool mayBeAlike(const Node& a, const Node& b) {
   return std::ranges::equal(a.outputs.all(), b.outputs.all(), [](const auto& x, const auto& y) {
-    return compatible(withoutSymbols(x.shape), withoutSymbols(y.shape)) &&
+    return compatible(x.shape, y.shape) &&
            (x.dtype == y.dtype || x.dtype == DType::Unknown || y.dtype == DType::Unknown);
   });
 }
 
-// Without its name, its edges and its hints, which say nothing about what it computes.
-Node essenceOf(const Node& node) {
-  Node essence{.op = node.op, .device = node.device, .attributes = node.attributes};
+// What is left says what the node computes.
+Node withoutEdgesAndHints(const Node& node) {
+  Node bare{.op = node.op, .device = node.device, .attributes = node.attributes};
   for (const Attribute& attribute : node.attributes.items())
     if (attribute.name == "_output_shapes" || attribute.name == "_class" ||
         attribute.name.starts_with("_grappler"))
-      essence.attributes.erase(attribute.name);
-  return essence;
-}
-
-std::vector<NodeId> sourcesOf(const Node& node) {
-  std::vector<NodeId> sources = node.controls;
-  for (const Port input : node.inputs) sources.push_back(input.node);
-  return sources;
+      bare.attributes.erase(attribute.name);
+  return bare;
 }
 
 // The members, and where each node is among them.
 struct Index {
-  explicit Index(std::vector<Member> all) : members(std::move(all)) {
+  explicit Index(std::vector<ChangedNode> all) : members(std::move(all)) {
     for (std::size_t i = 0; i < members.size(); ++i) {
       if (members[i].before) inBefore[members[i].before->id] = i;
       if (members[i].after) inAfter[members[i].after->id] = i;
     }
   }
 
-  // A node that takes over the work of those before it still gives the tensor of its name. Any
-  // other may now give something else, for readers that change with it.
-  bool keepsMeaning(const Member& member) const {
+  // A node that takes over the work of removed ones before it still gives the same tensor, so a
+  // region can end there. Any other may now give something else, and its readers change with it.
+  bool keepsMeaning(const ChangedNode& member) const {
     return member.before && member.after && !member.before->outputs.empty() &&
            !member.after->outputs.empty() &&
-           compatible(withoutSymbols(member.before->output().shape),
-                      withoutSymbols(member.after->output().shape)) &&
+           compatible(member.before->output().shape, member.after->output().shape) &&
            std::ranges::any_of(member.before->inputs, [&](Port input) {
              const auto source = inBefore.find(input.node);
              return source != inBefore.end() && !members[source->second].after;
            });
   }
 
-  std::vector<Member> members;
+  std::vector<ChangedNode> members;
   std::unordered_map<NodeId, std::size_t> inBefore;
   std::unordered_map<NodeId, std::size_t> inAfter;
 };
 
 bool isOnlyWeights(const Region& region) {
-  return std::ranges::all_of(region, [](const Member& member) {
+  return std::ranges::all_of(region, [](const ChangedNode& member) {
     return (!member.before || member.before->constant()) &&
            (!member.after || member.after->constant());
   });
@@ -128,11 +129,12 @@ bool Comparison::isRedefined(const Node& old, const Node& node) const {
                              [&](Port a, Port b) { return a == translate(b); }) ||
          (old.labels && node.labels && old.labels->size() != node.labels->size()) ||
          (!old.is(Kind::Input) &&
-          !differences(before_, essenceOf(old), after_, essenceOf(node)).empty());
+          !differences(before_, withoutEdgesAndHints(old), after_, withoutEdgesAndHints(node))
+               .empty());
 }
 
-std::vector<Member> Comparison::members() const {
-  std::vector<Member> members;
+std::vector<ChangedNode> Comparison::members() const {
+  std::vector<ChangedNode> members;
   std::set<NodeId> paired;
   for (const Node* node : topologicalOrder(after_)) {
     const auto id = ids_.find(node->id);
@@ -150,9 +152,8 @@ std::vector<Member> Comparison::members() const {
 std::vector<Region> Comparison::regions() const {
   const Index index(members());
   const std::size_t count = index.members.size();
-  std::vector<bool> isBorder;
-  isBorder.reserve(count);
-  for (const Member& member : index.members) isBorder.push_back(index.keepsMeaning(member));
+  const std::vector<bool> isBorder = transformed(
+      index.members, [&](const ChangedNode& member) { return index.keepsMeaning(member); });
   boost::disjoint_sets_with_storage<> sets(count);
   const auto joinSources = [&](std::size_t member, const Node* node, const auto& places) {
     for (const NodeId id : node ? sourcesOf(*node) : std::vector<NodeId>())
@@ -181,7 +182,7 @@ std::vector<Region> Comparison::regions() const {
     }
   }
   std::erase_if(regions, [](const Region& region) {
-    return std::ranges::none_of(region, &Member::redefined);
+    return std::ranges::none_of(region, &ChangedNode::redefined);
   });
   return regions;
 }

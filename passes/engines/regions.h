@@ -13,7 +13,7 @@ namespace grapnel::replay {
 std::string keyOf(const Graph& graph, const Node& node);
 
 // One node that differs. `before` is null for an added one, and `after` for a removed one.
-struct Member {
+struct ChangedNode {
   const Node* before = nullptr;
   const Node* after = nullptr;
   // False where only its types differ.
@@ -21,7 +21,7 @@ struct Member {
 };
 
 // Nodes that must change together for the graph to compute the same.
-using Region = std::vector<Member>;
+using Region = std::vector<ChangedNode>;
 
 // How a graph differs from what an engine made of it. Both must outlive it.
 class Comparison {
@@ -38,7 +38,7 @@ class Comparison {
  private:
   std::optional<Port> translate(Port port) const;
   bool isRedefined(const Node& old, const Node& node) const;
-  std::vector<Member> members() const;
+  std::vector<ChangedNode> members() const;
 
   const Graph& before_;
   const Graph& after_;

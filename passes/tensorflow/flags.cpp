@@ -5,7 +5,7 @@
 #include "core/analysis/liveness.h"
 #include "core/analysis/weights.h"
 #include "core/graph/order.h"
-#include "core/runtime/conditions.h"
+#include "core/runtime/constant_values.h"
 #include "core/tensorflow/dialect.h"
 #include "passes/driver/draft.h"
 #include "passes/rules/structure/inline.h"
@@ -52,7 +52,7 @@ void settleCondition(Context& context, const Node& branch) {
   while (graph[computed.node].is(Kind::Identity) || graph[computed.node].is(Kind::Switch))
     computed = graph[computed.node].inputs.at(0);
   const Node& maker = graph[computed.node];
-  const std::optional<bool> flag = computedFlag(graph, computed);
+  const std::optional<bool> flag = constants::computedFlag(graph, computed);
   if (!flag || !context.permits(kFlag, maker)) return;
   Draft draft(context, maker);
   Node value = constantNode(

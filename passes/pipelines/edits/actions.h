@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "core/analysis/assumptions.h"
 #include "passes/driver/hand_edit.h"
 #include "passes/pipelines/edits/editor.h"
 
@@ -53,5 +54,12 @@ std::string whyNoTensor(const Site& site);
 std::string spellWeight(const Site& site);
 // Fails on a name that no type has.
 DType parseType(const std::string& name);
+
+template <class Number>
+std::vector<Number> parseNumbers(const std::string& text, DType dtype) {
+  const Constant values = parseValues(text, dtype);
+  const auto* first = reinterpret_cast<const Number*>(values.bytes.data());
+  return {first, first + values.storedElements()};
+}
 
 }  // namespace grapnel::editing

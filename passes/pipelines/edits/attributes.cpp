@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/analysis/assumptions.h"
 #include "core/analysis/state.h"
 #include "core/analysis/validate.h"
 #include "core/graph/words.h"
@@ -21,13 +20,6 @@ constexpr std::string_view kTypeOfInput = "type";
 constexpr DType kTypesOfInputs[] = {DType::Float32, DType::Float16, DType::Float64,
                                     DType::Int8,    DType::UInt8,   DType::Int16,
                                     DType::Int32,   DType::Int64,   DType::Bool};
-
-template <class Number>
-std::vector<Number> parseNumbers(const std::string& text, DType dtype) {
-  const Constant values = parseValues(text, dtype);
-  const auto* first = reinterpret_cast<const Number*>(values.bytes.data());
-  return {first, first + values.storedElements()};
-}
 
 template <class Number>
 Number parseNumber(const std::string& text, DType dtype) {

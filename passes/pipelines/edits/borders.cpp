@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "core/analysis/assumptions.h"
 #include "core/analysis/frames.h"
 #include "core/analysis/state.h"
 #include "core/analysis/summary.h"
@@ -50,7 +49,7 @@ void relabel(Editor& editor, NodeId id, const std::string& name) {
   editor.put(std::move(node));
 }
 
-// Gives whether the tensor that now has this name is in any.
+// Gives whether any signature lists the tensor that now has this name.
 bool renameInSignatures(Model& model, const std::string& name) {
   bool found = false;
   for (ModelSignature& signature : model.signatures) {

@@ -1,3 +1,5 @@
+// Finds what hand edits have broken. Each node whose definition or input types have changed is
+// validated, and then run on sample values. A fault that the node had before is not reported.
 #include <algorithm>
 
 #include "core/analysis/weights.h"
@@ -12,7 +14,7 @@
 namespace grapnel {
 namespace {
 
-// A larger tensor says more about this machine than about the node.
+// A node is not tried on a larger tensor, where it might fail only for want of memory.
 constexpr double kMostTriedBytes = 1 << 28;
 
 // A node in one version of its graph.
@@ -40,7 +42,7 @@ bool isTouched(const Version& now, const Version& old) {
     return true;
   for (int input = 0; input < now.node->inputCount(); ++input)
     if (!isAlike(now.input(input), old.input(input))) return true;
-  // Stored shapes come and go.
+  // An edit elsewhere may have dropped its stored shapes, which is no change to the node.
   Node bare = *now.node;
   Node oldBare = *old.node;
   for (Node* node : {&bare, &oldBare}) node->reader().forgetStoredShapes(*node);
@@ -72,7 +74,7 @@ std::optional<Tensor> sampleOf(const Graph& graph, Port port) {
   if (!(type.shape.rank() > 1 ? type.shape.with(0, 1) : type.shape).isComplete())
     return std::nullopt;
   // A short vector may be sizes or scales, which cannot be made up.
-  if (type.shape.rank() <= 1 && !(type.values && allKnown(*type.values)))
+  if (type.shape.rank() <= 1 && !inferredValue(type))
     if (auto value = constants::valueOf(graph, port); value || !isFloating(type.dtype))
       return value;
   return randomInput(graph, port, 1, 0);

@@ -21,9 +21,7 @@ bool lists(const Borders& tensors, Port port) {
 }
 
 std::vector<NodeId> nodesOf(const Borders& tensors) {
-  std::vector<NodeId> nodes;
-  for (const ModelSignature::Tensor& tensor : tensors) nodes.push_back(tensor.port.node);
-  return nodes;
+  return transformed(tensors, [](const auto& tensor) { return tensor.port.node; });
 }
 
 void list(Borders& tensors, const Graph& graph, Port port) {
@@ -76,16 +74,12 @@ Editor::Editor(const Model& before, int function, const std::vector<std::string>
           otherPins_.erase(pin);
 
   if (!keep.empty()) {
-    const NameIndex names(model.graph());
-    std::vector<Port> outputs;
-    outputs.reserve(keep.size());
-    for (const std::string& name : keep) outputs.push_back(names.get(name));
-    declare(outputs);
+    declare(NameIndex(model.graph()).getAll(keep));
   } else if (const std::vector<Port> unread = modelOutputs(model);
              model.signatures.empty() && !unread.empty()) {
     declare(unread);
   }
-  pinBorders(false);
+  pinBorders();
 }
 
 void Editor::declare(const std::vector<Port>& outputs) {
@@ -133,21 +127,12 @@ void Editor::put(Node node) {
   graph.put(id, std::make_shared<Node>(std::move(node)));
 }
 
-void Editor::redirectReaders(Port from, Port to) {
-  for (const Use use : Uses(graph.uses(from.node))) {
-    if (use.output != from.index || use.consumer == to.node) continue;
-    Node reader = graph[use.consumer];
-    reader.inputs[use.input] = to;
-    put(std::move(reader));
-  }
-}
-
 void Editor::redirectOutputs(Port from, Port to) {
   if (function != 0) return;
   for (ModelSignature& signature : model.signatures)
     for (ModelSignature::Tensor& output : signature.outputs)
       if (output.port == from) output.port = to;
-  pinBorders(false);
+  pinBorders();
 }
 
 void Editor::addOutput(Port tensor, std::size_t signature) {
@@ -155,7 +140,7 @@ void Editor::addOutput(Port tensor, std::size_t signature) {
   Borders& outputs = model.signatures[signature].outputs;
   if (!hasResultNodes(model)) {
     if (!lists(outputs, tensor)) list(outputs, graph, tensor);
-    return pinBorders(false);
+    return pinBorders();
   }
   settleInputs(model.signatures[0]);
   std::vector<std::string> names;
@@ -169,7 +154,7 @@ void Editor::addOutput(Port tensor, std::size_t signature) {
 }
 
 void Editor::dropUnread(std::vector<Port> candidates) {
-  pinBorders(false);
+  pinBorders();
   grapnel::dropUnread(model.functions[function], std::move(candidates));
 }
 
@@ -231,7 +216,7 @@ void Editor::retypeResults() {
 Model Editor::finish() {
   std::erase_if(model.signatures, [](const auto& signature) { return signature.outputs.empty(); });
   for (ModelSignature& signature : model.signatures) settleInputs(signature);
-  pinBorders(true);
+  pinBorders(/*inputsToo=*/true);
   // Python's objects would go on running the graph as it was.
   if (model.loading.hasObjects && !model.signatures.empty()) {
     model.loading.hasObjects = false;

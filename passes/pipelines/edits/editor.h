@@ -46,8 +46,6 @@ class Editor {
   // These leave the types as they were, but for that of the node itself.
   Port add(Node node, const std::string& name, NodeId origin);
   void put(Node node);
-  // Makes the readers of `from`, but for the node of `to`, read `to`.
-  void redirectReaders(Port from, Port to);
   void redirectOutputs(Port from, Port to);
   void addOutput(Port tensor, std::size_t signature = 0);
   // Removes those of these nodes that nothing reads and no output is, and then what only they read.
@@ -66,7 +64,7 @@ class Editor {
 
  private:
   void declare(const std::vector<Port>& outputs);
-  void pinBorders(bool inputsToo);
+  void pinBorders(bool inputsToo = false);
   void settleInputs(ModelSignature& signature);
   void freeNamesOfResults();
   void retypeResults();

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/analysis/assumptions.h"
 #include "core/analysis/layouts.h"
+#include "core/analysis/resizing.h"
 #include "core/analysis/state.h"
 #include "core/graph/order.h"
 #include "kernels/error.h"
@@ -69,12 +69,6 @@ InsertableOp offer(const Site& site, const Node& node) {
   return op;
 }
 
-Dims parseIntegers(const std::string& text) {
-  const Constant values = parseValues(text, DType::Int64);
-  const auto* first = reinterpret_cast<const Dim*>(values.bytes.data());
-  return {first, first + values.storedElements()};
-}
-
 // A list runs along the channels, or else along the last dimension.
 ConstantPtr operandFor(const Site& site, const std::string& text) {
   const Shape& shape = site.type().shape;
@@ -95,7 +89,7 @@ Blueprint build(const Site& site, Node node, const std::string& parameter) {
   const TensorType& type = site.type();
   if (node.is(Kind::Cast)) return dialect.cast(site.at, parseType(parameter));
   if (node.is(Kind::Transpose)) {
-    const Dims order = parseIntegers(parameter);
+    const Dims order = parseNumbers<Dim>(parameter, DType::Int64);
     if (!isPermutation(order) || (type.shape.hasRank() && std::ssize(order) != type.shape.rank()))
       fail("{} has the shape {}: list each of its dimensions once, counting from 0.", site.tensor(),
            type.shape);
@@ -136,9 +130,7 @@ std::string whyNoInsertion(const Site& site) {
 
 std::string insert(Editor& editor, const Site& site, const HandEdit& edit) {
   const std::vector<Node> nodes = offeredAt(site);
-  std::vector<std::string> names;
-  names.reserve(nodes.size());
-  for (const Node& node : nodes) names.push_back(offer(site, node).op);
+  const auto names = transformed(nodes, [](const Node& node) { return node.op->name; });
   const std::size_t index = std::ranges::find(names, edit.key) - names.begin();
   if (index == names.size())
     fail("{} cannot be inserted: choose from {}.", edit.key, fmt::join(names, ", "));
@@ -153,7 +145,7 @@ std::string insert(Editor& editor, const Site& site, const HandEdit& edit) {
     return editor.add(std::move(constant), fmt::format("{}/{}", name, operand.name), site.node.id);
   });
   const Port added = editor.add(built, name, site.node.id);
-  editor.redirectReaders(site.at, added);
+  redirectReaders(editor.graph, site.at, added);
   editor.redirectOutputs(site.at, added);
   if (!takesName)
     return fmt::format("The new node {} follows {}, whose readers now read its result.", name,

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/analysis/assumptions.h"
 #include "core/analysis/state.h"
 #include "core/files/npy.h"
 #include "kernels/error.h"

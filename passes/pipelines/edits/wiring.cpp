@@ -4,6 +4,7 @@
 
 #include "core/analysis/calls.h"
 #include "core/analysis/data_flow.h"
+#include "core/analysis/resizing.h"
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
 #include "kernels/error.h"
@@ -13,19 +14,14 @@
 namespace grapnel::editing {
 namespace {
 
-// A group, or an output, can do without one of those that it waits for.
+// A group or an output that only waits for one of them can do without it, and is left out.
 std::set<NodeId> withDependents(const Graph& graph, NodeId first) {
-  std::set<NodeId> found{first};
-  for (std::vector open{first}; !open.empty();) {
-    const NodeId id = open.back();
-    open.pop_back();
-    for (const Use& use : graph.uses(id)) {
-      const Node& reader = graph[use.consumer];
-      const bool copes = use.isControl() && (reader.is(Kind::Group) || reader.is(Kind::Result));
-      if (!copes && found.insert(reader.id).second) open.push_back(reader.id);
-    }
-  }
-  return found;
+  NodeSet found = downstreamOf(graph, {{first, kWholeNode}}, [&](const Use& use, const NodeSet&) {
+    const Node& reader = graph[use.consumer];
+    return !use.isControl() || (!reader.is(Kind::Group) && !reader.is(Kind::Result));
+  });
+  found.insert(first);
+  return {found.begin(), found.end()};
 }
 
 void remove(Editor& editor, const Graph& before, const std::set<NodeId>& nodes) {
@@ -46,8 +42,8 @@ void remove(Editor& editor, const Graph& before, const std::set<NodeId>& nodes) 
                   [&](const auto& output) { return nodes.contains(output.port.node); });
 }
 
-// Adds to `gone` the weights and sizes that only those nodes read, and gives the data that they
-// did.
+// Adds to `gone` the weights and sizes that only those nodes read. Gives the tensors of data that
+// are left with no reader.
 std::set<Port> looseEnds(const Function& function, std::set<NodeId>& gone) {
   const Graph& graph = function.graph;
   const NodeSet pinned(function.pinned.begin(), function.pinned.end());
@@ -177,7 +173,7 @@ std::string bypass(Editor& editor, const Site& site, const HandEdit& edit) {
     relay.controls = node.controls;
     editor.put(std::move(relay));
   } else {
-    editor.redirectReaders(own, source);
+    redirectReaders(editor.graph, own, source);
     remove(editor, site.graph, {node.id});
   }
   editor.dropUnread(node.inputs);

@@ -18,7 +18,6 @@ namespace grapnel::constants {
 
 namespace {
 
-constexpr double kLargestOperand = 1e9;
 constexpr double kLargestPassedOver = 100e6;
 // About what a file saves with each node that goes.
 constexpr double kBytesOfANode = 64;
@@ -26,35 +25,6 @@ constexpr double kBytesOfANode = 64;
 bool isComputed(const Node& node) {
   return !node.inputs.empty() && node.op->category != Category::Input &&
          node.op->category != Category::Control;
-}
-
-bool givesNumbers(const Node& node) {
-  return std::ranges::all_of(node.outputs.all(), isNumeric, &TensorType::dtype);
-}
-
-double resultBytes(const Node& node) {
-  double bytes = 0;
-  for (const TensorType& type : node.outputs.all())
-    bytes += type.shape.isComplete() ? type.bytes() : HUGE_VAL;
-  return bytes;
-}
-
-// Empty where it is not known.
-std::vector<Tensor> compute(const Graph& graph, const Node& node, int& opsLeft) {
-  if (node.is(Kind::Absent)) return evaluate(node, {});
-  if (--opsLeft < 0 || !whyNotRunnable(node).empty() || resultBytes(node) > kLargestOperand)
-    return {};
-  if (node.constant()) return {node.constant()->dense()};
-  if (node.has(Trait::MarksQuantization) || !isComputed(node) || !isPure(node) ||
-      !givesNumbers(node))
-    return {};
-  std::vector<Tensor> inputs;
-  for (const Port input : node.inputs) {
-    std::vector<Tensor> values = compute(graph, graph[input.node], opsLeft);
-    if (input.index >= std::ssize(values)) return {};
-    inputs.push_back(std::move(values[input.index]));
-  }
-  return evaluate(node, inputs);
 }
 
 // C++ leaves such a conversion undefined, so TensorFlow's answer depends on the processor.
@@ -88,19 +58,11 @@ bool readsOnlyConstants(const Graph& graph, const Node& node) {
          std::ranges::all_of(node.inputs, [&](Port input) { return isGiven(graph, input); });
 }
 
-// Where all the readers of a constant can be folded, each is credited with its share of it.
-double growthByFolding(const Graph& graph, const Node& node) {
+bool haveOnlyConstantInputs(const Graph& graph, const Uses& readers) {
   constexpr std::size_t kMostAsked = 64;
-  const auto folds = [&](const Use& use) { return readsOnlyConstants(graph, graph[use.consumer]); };
-  double growth = resultBytes(node) - kBytesOfANode;
-  for (const Port input : node.inputs) {
-    const ConstantPtr value = constantBehind(graph, input);
-    const Uses& uses = graph.uses(input.node);
-    if (value &&
-        (uses.size() == 1 || std::ranges::all_of(uses | std::views::take(kMostAsked), folds)))
-      growth -= static_cast<double>(value->bytes.size()) / static_cast<double>(uses.size());
-  }
-  return growth;
+  return std::ranges::all_of(readers | std::views::take(kMostAsked), [&](const Use& use) {
+    return readsOnlyConstants(graph, graph[use.consumer]);
+  });
 }
 
 Growth kindOfGrowth(const Graph& graph, const Node& node) {
@@ -159,12 +121,10 @@ struct Folder {
       return isGiven(context.graph, input) || passedOver.contains(input.node);
     };
     if (std::ranges::all_of(node.inputs, isConstant)) return matchOnConstants(node);
-    const TensorType& type = node.output();
-    if (node.outputs.size() != 1 || !type.values || !allKnown(*type.values) ||
-        !unconditional.contains(node.id))
+    const ConstantPtr value = inferredValue(node.output());
+    if (node.outputs.size() != 1 || !value || !unconditional.contains(node.id))
       return NotACandidate{};
-    return Folded{
-        {Constant::ofInts(*type.values, type.shape, type.dtype)->dense()}, type.bytes(), true};
+    return Folded{.values = {value->dense()}, .growth = node.output().bytes(), .fromShapes = true};
   }
 
   Match<Folded> matchOnConstants(const Node& node) {
@@ -179,7 +139,13 @@ struct Folder {
     if (node.has(Trait::MarksQuantization))
       return decline("{} tells converters how to quantize its input", node);
     if (const Obstacle kept = context.isKept(node); kept && node.outputs.size() > 1) return *kept;
+    return matchWithinBudget(node);
+  }
+
+  Match<Folded> matchWithinBudget(const Node& node) {
     Folded folded{.growth = resultBytes(node)};
+    // A shared constant goes once all its readers are folded, so each is credited with a share.
+    double credit = kBytesOfANode;
     if (std::isinf(folded.growth)) return decline("The size of {} is not known", node);
     for (const Port input : node.inputs) {
       const ConstantPtr value = constantBehind(context.graph, input);
@@ -187,10 +153,13 @@ struct Folder {
       if (!isNumeric(value->dtype) || context.graph.typeOf(input).bytes() > kLargestOperand)
         return decline("{} reads a constant that holds no numbers, or over {} of them", node,
                        formatBytes(kLargestOperand));
-      if (context.graph.uses(input.node).size() == 1)
-        folded.growth -= static_cast<double>(value->bytes.size());
+      const Uses& uses = context.graph.uses(input.node);
+      const double share =
+          static_cast<double>(value->bytes.size()) / static_cast<double>(uses.size());
+      if (uses.size() == 1) folded.growth -= share;
+      if (uses.size() > 1 && haveOnlyConstantInputs(context.graph, uses)) credit += share;
     }
-    const double growth = growthByFolding(context.graph, node);
+    const double growth = folded.growth - credit;
     if (const Obstacle large = context.outgrows(node, growth, kindOfGrowth(context.graph, node));
         large && !conversionNeedsFolded(context, node, growth)) {
       if (resultBytes(node) <= kLargestPassedOver && !context.isSwitchedOff(rule, node))
@@ -198,9 +167,8 @@ struct Folder {
       return *large;
     }
     try {
-      std::vector<Tensor> inputs;
-      inputs.reserve(node.inputs.size());
-      for (const Port input : node.inputs) inputs.push_back(operand(input));
+      const std::vector<Tensor> inputs =
+          transformed(node.inputs, [&](Port input) { return operand(input); });
       folded.values = evaluate(node, inputs);
       if (meetsNonNumbers(node, inputs, folded.values[0]))
         return decline("{} reads or gives a NaN, on which engines differ", node);
@@ -255,20 +223,6 @@ void removeIdleReshape(Context& context, const Node& node) {
 }
 
 }  // namespace
-
-std::vector<Tensor> valuesOf(const Graph& graph, const Node& node) {
-  int opsLeft = 48;
-  try {
-    return compute(graph, node, opsLeft);
-  } catch (const Error&) {
-    return {};
-  }
-}
-
-std::optional<Tensor> valueOf(const Graph& graph, Port tensor) {
-  const std::vector<Tensor> values = valuesOf(graph, graph[tensor.node]);
-  return tensor.index < std::ssize(values) ? std::optional(values[tensor.index]) : std::nullopt;
-}
 
 void fold(Context& context, const Rule& rule, const std::function<void(const Node&)>& otherwise) {
   Folder folder{context, rule};

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <optional>
-
+#include "core/runtime/constant_values.h"
 #include "passes/driver/context.h"
 
 namespace grapnel::constants {
@@ -20,10 +19,5 @@ void fold(Context& context, const Rule& rule,
           const std::function<void(const Node&)>& otherwise = nullptr);
 inline void run(Context& context) { fold(context, kFold); }
 void removeIdleReshapes(Context& context);
-
-// The value of a tensor that a few ops compute from constants alone.
-std::optional<Tensor> valueOf(const Graph& graph, Port tensor);
-// The same for all of a node's outputs; empty where they are not known.
-std::vector<Tensor> valuesOf(const Graph& graph, const Node& node);
 
 }  // namespace grapnel::constants

@@ -106,14 +106,10 @@ void removeUnused(Context& context) {
     if ((!context.graph.uses(node.id).empty() && !closesLoop(node)) ||
         !context.permits(kUnused, node))
       return;
-    NodeSet going{node.id};
     // A loop goes as a whole.
-    for (std::vector<NodeId> open{node.id}; !open.empty();) {
-      const NodeId id = open.back();
-      open.pop_back();
-      for (const Use& use : context.graph.uses(id))
-        if (going.insert(use.consumer).second) open.push_back(use.consumer);
-    }
+    NodeSet going = downstreamOf(context.graph, {{node.id, kWholeNode}},
+                                 [](const Use&, const NodeSet&) { return true; });
+    going.insert(node.id);
     std::unordered_map<NodeId, std::size_t> lostUses;
     std::vector<NodeId> all(going.begin(), going.end());
     const auto release = [&](NodeId id) {
@@ -125,8 +121,7 @@ void removeUnused(Context& context) {
     for (std::size_t next = 0; next < all.size();) {
       const Node& gone = context.graph[all[next++]];
       draft.remove(gone.id);
-      for (const Port input : gone.inputs) release(input.node);
-      std::ranges::for_each(gone.controls, release);
+      std::ranges::for_each(sourcesOf(gone), release);
     }
     draft.commit(kUnused,
                  fmt::format("No kept output needs {}{}.", node,

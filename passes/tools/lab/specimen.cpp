@@ -18,9 +18,7 @@ namespace {
 
 ConstantPtr knownValue(const Graph& graph, Port port) {
   if (ConstantPtr weight = weightBehind(graph, port)) return weight;
-  const TensorType& type = graph.typeOf(port);
-  if (type.values && allKnown(*type.values) && type.shape.isComplete())
-    return Constant::ofInts(*type.values, type.shape, type.dtype);
+  if (ConstantPtr inferred = inferredValue(graph.typeOf(port))) return inferred;
   const std::optional<Tensor> value = constants::valueOf(graph, port);
   return value ? Constant::of(*value) : nullptr;
 }
