@@ -39,8 +39,9 @@ Verdict judge(const Tensor& got, const Tensor& expected, double tolerance) {
   return {.outcome = agrees ? Agreement::Same : Agreement::Different,
           .error = error,
           .tolerance = tolerance,
-          .flat = (expected.size() != 1 || most == 0) &&
-                  most - least <= kMargin * tolerance * std::max(std::abs(least), std::abs(most))};
+          .nearlyConstant =
+              (expected.size() != 1 || most == 0) &&
+              most - least <= kMargin * tolerance * std::max(std::abs(least), std::abs(most))};
 }
 
 }  // namespace grapnel

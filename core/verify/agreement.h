@@ -22,7 +22,7 @@ struct Verdict {
   // Why it is unchecked, or at which unusual sizes alone it differs.
   std::string why;
   // All its elements are about the same, so that agreement says little.
-  bool flat = false;
+  bool nearlyConstant = false;
 };
 
 double toleranceFor(DType dtype);

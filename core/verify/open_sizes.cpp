@@ -1,3 +1,8 @@
+// A search for sizes at which a model runs. It starts from a guess, and infers shapes until a node
+// does not fit. Then it tries the sizes that meet at that node, and some common ones, for each
+// group of open dimensions, and keeps the change that gets farthest:
+//
+//   x: ?×? → MatMul with 784×10       2×64 fails at the MatMul, where 784 is met, and 2×784 fits.
 #include "core/verify/open_sizes.h"
 
 #include <algorithm>
@@ -56,13 +61,10 @@ OpenSizes::OpenSizes(const Model& model, const std::vector<std::string>& outputs
   std::ranges::copy(byName | std::views::values, std::back_inserter(groups_));
   if (groups_.empty()) return;
 
-  const NameIndex names(graph);
-  std::vector<Port> ports;
-  ports.reserve(outputs.size());
-  for (const std::string& name : outputs) ports.push_back(names.get(name));
+  const std::vector<Port> ports = NameIndex(graph).getAll(outputs);
   try {
     FlatRecord record(flat_);
-    flatten(model, ports, false, flat_, record, progress);
+    flatten(model, ports, /*keepsFeedPoints=*/false, flat_, record, progress);
   } catch (const Error&) {
     // The part that was flattened still has to fit, and the sweep reports the error.
     return;
@@ -76,7 +78,7 @@ std::vector<InputShapes> OpenSizes::usual() {
     InputShapes shapes = fed_;
     for (const auto& [input, shape] : open_)
       shapes[input] = madeUpShape(shape, batch, extent).dims();
-    addIfNew(all, mended(std::move(shapes)));
+    addIfNew(all, fitted(std::move(shapes)));
   }
   std::ranges::stable_partition(all, [&](const InputShapes& shapes) { return fits(shapes); });
   return all;
@@ -96,12 +98,12 @@ std::vector<InputShapes> OpenSizes::unusual(const InputShapes& base) {
        const Group& group : groups_ | std::views::take(kMostGroupsVaried)) {
     const Dim steps = ++ofSize[sizeOf(group[0])];
     const InputShapes larger =
-        mended(with(unequal, group, sizeOf(group[0]) + steps * stepOf(group[0])), &group);
+        fitted(with(unequal, group, sizeOf(group[0]) + steps * stepOf(group[0])), &group);
     if (!isTooLarge(larger) && fits(larger)) unequal = larger;
   }
   offer(unequal);
   for (const Group& group : groups_ | std::views::take(kMostGroupsVaried)) {
-    offer(mended(with(base, group, 0), &group));
+    offer(fitted(with(base, group, 0), &group));
     if (group.size() == 1) continue;
     for (const Axis& alone : {group.front(), group.back()})
       offer(with(base, {alone}, sizeOf(alone) + stepOf(alone)));
@@ -128,7 +130,7 @@ std::pair<std::size_t, std::set<Dim>> OpenSizes::reach(const InputShapes& shapes
   return {count, sizes};
 }
 
-InputShapes OpenSizes::mended(InputShapes shapes, const Group* kept) {
+InputShapes OpenSizes::fitted(InputShapes shapes, const Group* kept) {
   for (std::size_t round = 0; round <= groups_.size(); ++round) {
     auto [farthest, sizes] = reach(shapes);
     std::vector<Dim> candidates(sizes.rbegin(), sizes.rend());

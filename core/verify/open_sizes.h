@@ -36,14 +36,14 @@ class OpenSizes {
   std::pair<std::size_t, std::set<Dim>> reach(const InputShapes& shapes);
   bool fits(const InputShapes& shapes) { return reach(shapes).first == flat_.graph().size(); }
   // Changes one group at a time, but not `kept`, for as long as more of the model fits.
-  InputShapes mended(InputShapes shapes, const Group* kept = nullptr);
+  InputShapes fitted(InputShapes shapes, const Group* kept = nullptr);
 
   const Progress& progress_;
   FlatGraph flat_;
   std::map<std::string, Shape> open_;
   InputShapes fed_;
   std::vector<Group> groups_;
-  // Of the nodes that may still be inferred.
+  // How many more nodes may be inferred.
   std::int64_t budget_ = 1'000'000;
 };
 

@@ -25,7 +25,7 @@ struct Reach {
   int depth = 0;
 };
 
-bool isDataOfLayer(const Graph& graph, NodeId id, const std::set<NodeId>& readers) {
+bool isDataOfLayer(const Graph& graph, NodeId id, const std::map<NodeId, int>& readers) {
   return isFloating(graph[id].output().dtype) &&
          std::ranges::any_of(graph.uses(id), [&](const Use& use) {
            const Category category = graph[use.consumer].op->category;
@@ -34,8 +34,8 @@ bool isDataOfLayer(const Graph& graph, NodeId id, const std::set<NodeId>& reader
          });
 }
 
-// An input of which only the sizes are read. No other input can have taken its place.
-bool isOnlyMeasured(const Graph& graph, const Node& node, const std::set<NodeId>& readers) {
+// An input whose shape alone is read. If only one side reads it, a difference still counts.
+bool isOnlyMeasured(const Graph& graph, const Node& node, const std::map<NodeId, int>& readers) {
   return node.is(Kind::Input) && isFloating(node.output().dtype) &&
          std::ranges::all_of(graph.uses(node.id), [&](const Use& use) {
            const Node& reader = graph[use.consumer];
@@ -51,7 +51,7 @@ std::string gapAt(const Node& node) {
 }
 
 bool costsNoDepth(const FlatGraph& flat, const Node& node, bool shared) {
-  // A twin on one side alone gets the same stand-in.
+  // It is taken in, so that a copy of it which only one side reads gets the same stand-in.
   if (shared && !isComputable(node)) return true;
   return flat.dependsOnlyOnConstants(node.id) || isIndex(node.output()) || node.is(Kind::Transpose);
 }
@@ -88,7 +88,7 @@ bool isComputable(const Node& node) {
          std::ranges::all_of(node.outputs.all(), isNumeric, &TensorType::dtype);
 }
 
-// Both branches run, each marked by a factor that commutes with any change of layout.
+// Both branches of a Switch run. One is doubled, so that swapping them shows in any layout.
 std::vector<Tensor> computeAlone(const Node& node, const std::vector<Tensor>& inputs) {
   const auto twice = [](const Tensor& x) {
     return isFloating(x.dtype()) ? cpu::apply("Add", x, x) : x;
@@ -107,12 +107,12 @@ bool isIndex(const TensorType& type) {
          type.shape.elements() <= kMaxTrackedValues;
 }
 
-Region::Region(const FlatGraph& flat, std::vector<Claim> claims, const Extent& extent)
-    : flat_(flat), graph_(flat.graph()), claims_(std::move(claims)), standsIn_(extent.standsIn) {
+Region::Region(const FlatGraph& flat, std::vector<TensorPair> pairs, const Extent& extent)
+    : flat_(flat), pairs_(std::move(pairs)), standsIn_(extent.standsIn) {
   // The latest first, so that a node is reached from all its readers before it is looked at.
   std::map<NodeId, Reach, std::greater<>> open;
   std::array<int, (kExpected | kGot) + 1> counts{};
-  // Data never leads back to a constant that the other side waits at.
+  // `counts` has the open nodes of each side. Constants are left out: the sides do not meet there.
   const auto weightOf = [&](NodeId id) {
     return static_cast<int>(!flat.dependsOnlyOnConstants(id));
   };
@@ -123,48 +123,47 @@ Region::Region(const FlatGraph& flat, std::vector<Claim> claims, const Extent& e
     known = {known.sides | how.sides, std::max(known.depth, how.depth)};
     counts.at(known.sides) += weightOf(port.node);
   };
-  for (const Claim& claim : claims_) {
-    reach(claim.expected, {kExpected, extent.depth});
-    reach(claim.got, {kGot, extent.depth});
+  for (const TensorPair& pair : pairs_) {
+    reach(pair.expected, {kExpected, extent.depth});
+    reach(pair.got, {kGot, extent.depth});
   }
 
-  // What one side alone reads may lead back through the whole model.
-  int lonelyNodesLeft = 16;
+  // Once the sides can no longer meet, one of them could lead back through the whole model.
+  int oneSidedNodesLeft = 16;
   while (!open.empty()) {
     const auto [id, how] = *open.begin();
     open.erase(open.begin());
     counts.at(how.sides) -= weightOf(id);
-    const Node& node = graph_[id];
+    const Node& node = graph()[id];
     const bool shared = how.sides == (kExpected | kGot);
     const bool mayMeet = counts.back() + counts.at(how.sides == kGot ? kExpected : kGot) > 0;
     if (!admits(node, shared)) continue;
-    if (extent.opensData && shared && isDataOfLayer(graph_, id, inside_)) continue;
+    if (extent.opensData && shared && isDataOfLayer(graph(), id, sides_)) continue;
     const bool isCheap = costsNoDepth(flat, node, shared);
-    if (!isCheap && (shared ? how.depth == 0 : !mayMeet && --lonelyNodesLeft < 0)) continue;
-    inside_.insert(id);
+    if (!isCheap && (shared ? how.depth == 0 : !mayMeet && --oneSidedNodesLeft < 0)) continue;
     sides_[id] = how.sides;
     const int depthLeft = how.depth - static_cast<int>(shared && !isCheap);
     for (const Port input : node.inputs) reach(input, {how.sides, depthLeft});
   }
   if (standsIn_ && gap_.empty()) gap_ = "its ops do not run on made-up values";
-  std::erase_if(borders_, [&](Port port) { return inside_.contains(port.node); });
+  std::erase_if(borders_, [&](Port port) { return sides_.contains(port.node); });
 }
 
 bool Region::admits(const Node& node, bool shared) {
   if (isComputable(node) || (!shared && node.is(Kind::Uniform))) return true;
-  if (!shared && !isOnlyMeasured(graph_, node, inside_)) gap_ = gapAt(node);
+  if (!shared && !isOnlyMeasured(graph(), node, sides_)) gap_ = gapAt(node);
   if (standsIn_ && hasStandIn(node)) return true;
   if (!shared) oneSided_.insert(node.id);
   return false;
 }
 
 bool Region::hasOneSidedBorder() const {
-  return std::ranges::any_of(oneSided_, [&](NodeId id) { return !graph_[id].is(Kind::Input); });
+  return std::ranges::any_of(oneSided_, [&](NodeId id) { return !graph()[id].is(Kind::Input); });
 }
 
 bool Region::mayAgreeByChance() const {
   return std::ranges::any_of(borders_, [&](Port port) {
-    const TensorType& type = graph_.typeOf(port);
+    const TensorType& type = graph().typeOf(port);
     return oneSided_.contains(port.node) && !isFloating(type.dtype) && type.shape.isComplete() &&
            type.shape.elements() <= kMaxTrackedValues;
   });
@@ -177,16 +176,16 @@ std::set<Dim> Region::sizesOfWeights() const {
       if (isFloating(type.dtype) && type.shape.isComplete() && type.shape[axis] > 0)
         sizes.insert(type.shape[axis]);
   };
-  for (const Port port : borders_) note(graph_.typeOf(port));
-  for (const NodeId id : inside_)
-    if (graph_[id].constant()) note(graph_[id].output());
+  for (const Port port : borders_) note(graph().typeOf(port));
+  for (const auto& [id, sides] : sides_)
+    if (graph()[id].constant()) note(graph()[id].output());
   return sizes;
 }
 
 std::set<Dims> Region::permutations() const {
   std::set<Dims> all;
-  for (const NodeId id : inside_)
-    if (const Dims* order = graph_[id].reader().permutation(graph_, graph_[id]);
+  for (const auto& [id, sides] : sides_)
+    if (const Dims* order = graph()[id].reader().permutation(graph(), graph()[id]);
         order && isPermutation(*order))
       all.insert({*order, inverseOf(*order)});
   return all;
@@ -194,16 +193,16 @@ std::set<Dims> Region::permutations() const {
 
 double Region::tolerance() const {
   double tolerance = 0;
-  for (const NodeId id : inside_)
-    tolerance = std::max(tolerance, toleranceFor(graph_[id].output().dtype));
+  for (const auto& [id, sides] : sides_)
+    tolerance = std::max(tolerance, toleranceFor(graph()[id].output().dtype));
   return tolerance;
 }
 
 double Region::stepOf(DType result) const {
   double step = 0;
-  for (const NodeId id : inside_)
-    if (const QuantizationPtr& quantization = graph_[id].output().quantization;
-        quantization && graph_[id].has(Trait::Jumps))
+  for (const auto& [id, sides] : sides_)
+    if (const QuantizationPtr& quantization = graph()[id].output().quantization;
+        quantization && graph()[id].has(Trait::Jumps))
       step = std::max(step, isFloating(result) ? std::ranges::max(quantization->scales) : 1.0);
   return step;
 }
@@ -225,20 +224,20 @@ std::vector<Tensor> Region::outputsOf(const Node& node, const std::vector<Tensor
 
 std::map<Port, int> Region::countReaders() const {
   std::map<Port, int> readers;
-  for (const NodeId id : inside_)
-    for (const Port input : graph_[id].inputs) ++readers[input];
-  for (const Claim& claim : claims_)
-    for (const Port port : {claim.expected, claim.got}) ++readers[port];
+  for (const auto& [id, sides] : sides_)
+    for (const Port input : graph()[id].inputs) ++readers[input];
+  for (const TensorPair& pair : pairs_)
+    for (const Port port : {pair.expected, pair.got}) ++readers[port];
   return readers;
 }
 
 std::map<Port, Tensor> Region::run(std::map<Port, Tensor> values, const Changes& changes) const {
   std::map<Port, int> readers = countReaders();
-  std::vector<NodeId> order(inside_.begin(), inside_.end());
+  std::vector<NodeId> order = keysOf(sides_);
   std::ranges::stable_partition(order, [&](NodeId id) { return sides_.at(id) != kGot; });
   std::map<std::size_t, int> sidesOfStandIns;
   for (const NodeId id : order) {
-    const Node& node = graph_[id];
+    const Node& node = graph()[id];
     std::vector<Tensor> inputs;
     for (const Port input : node.inputs) {
       if (!values.contains(input)) fail("{} reads an output that does not exist", node.name);

@@ -9,7 +9,8 @@
 
 namespace grapnel {
 
-struct Claim {
+// A tensor of each model, which should be equal.
+struct TensorPair {
   Port expected;
   Port got;
 };
@@ -18,24 +19,27 @@ struct ShapeMisfit : Error {
   using Error::Error;
 };
 
-// The nodes of a flat graph by which some tensors differ: all between them and what both sides
-// share.
+// The nodes of a flat graph by which pairs of tensors differ: all between them and what both sides
+// share. The tensors that enter it are its borders.
+//
+//   x → relu ┬→ mul → add     expected       The region is mul, add and scale,
+//            └→ scale         got            and its border is the result of relu.
 class Region {
  public:
   struct Extent {
-    // So many shared nodes are taken in too, in case the claims hold only for what those give.
+    // So many shared nodes are taken in too, in case the pairs hold only for what those give.
     int depth = 0;
-    // A constant that both sides give a layer as its data is a border too.
+    // A shared constant that is the data of a layer becomes a border, and so gets random values.
     bool opensData = false;
-    // An op that cannot be computed has a stand-in, and is no border. So has one whose size only
-    // its data tells, which then fits the sizes that were made up for the borders.
+    // An op that cannot be computed is taken in, with a stand-in. So is one such as NonZero, whose
+    // true size would not fit the sizes that were made up for the borders.
     bool standsIn = false;
   };
 
-  Region(const FlatGraph& flat, std::vector<Claim> claims, const Extent& extent);
+  Region(const FlatGraph& flat, std::vector<TensorPair> pairs, const Extent& extent);
 
-  const Graph& graph() const { return graph_; }
-  const std::vector<Claim>& claims() const { return claims_; }
+  const Graph& graph() const { return flat_.graph(); }
+  const std::vector<TensorPair>& pairs() const { return pairs_; }
   const std::set<Port>& borders() const { return borders_; }
   // Sizes that weights in it have, which an open size may have to match.
   std::set<Dim> sizesOfWeights() const;
@@ -63,7 +67,7 @@ class Region {
     // A list of sizes that begins with the first of these begins with the second instead.
     std::optional<std::pair<Dim, Dim>> batch;
   };
-  // Gives the value of each tensor that a claim names. Fails where an op does: with `ShapeMisfit`
+  // Gives the value of each tensor that a pair names. Fails where an op does: with `ShapeMisfit`
   // if that only moves elements about, on the side that is tested, and the other side runs.
   std::map<Port, Tensor> run(std::map<Port, Tensor> values, const Changes& changes) const;
 
@@ -74,11 +78,9 @@ class Region {
   std::vector<Tensor> outputsOf(const Node& node, const std::vector<Tensor>& inputs) const;
 
   const FlatGraph& flat_;
-  const Graph& graph_;
-  std::vector<Claim> claims_;
+  std::vector<TensorPair> pairs_;
   bool standsIn_;
-  std::set<NodeId> inside_;
-  // For each of those, the sides that read it.
+  // Its nodes, each with the sides that read it.
   std::map<NodeId, int> sides_;
   std::set<NodeId> oneSided_;
   std::set<Port> borders_;

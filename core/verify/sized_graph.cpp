@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "core/analysis/liveness.h"
+#include "core/analysis/weights.h"
 #include "core/graph/op_reader.h"
 #include "core/ops/inference.h"
 #include "core/runtime/executor.h"
@@ -76,8 +77,8 @@ void SizedGraph::computeIfSmall(const Node& node, std::vector<TensorType>& types
       types[0].shape.elements() > kMaxTrackedValues)
     return;
   TensorType& type = types[0];
-  if (type.values && allKnown(*type.values)) {
-    small_[{node.id, 0}] = Constant::ofInts(*type.values, type.shape, type.dtype)->dense();
+  if (const ConstantPtr known = inferredValue(type)) {
+    small_[{node.id, 0}] = known->dense();
     return;
   }
   if (!isPure(node) || !isNumeric(type.dtype) || !whyNotRunnable(node).empty()) return;

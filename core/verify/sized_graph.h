@@ -38,7 +38,7 @@ class SizedGraph {
   InputShapes shapes_;
   Graph sized_;
   std::vector<bool> exact_;
-  // Exporters compute sizes in floats too, which inference does not follow.
+  // The values of small tensors. Sizes may be computed in floats, which inference cannot follow.
   std::map<Port, Tensor> small_;
   std::optional<NodeId> misfit_;
 };

@@ -1,3 +1,18 @@
+// Shows two models equal piece by piece, as equivalence checkers "sweep" two circuits.
+//
+//   expected:  x → conv  → bn → relu → y
+//   got:       x → conv' ─────→ relu → y       bn is folded into conv', which keeps the name conv
+//
+// 1. `expected` is flattened into a graph that holds each computation once.
+// 2. `got` is flattened into the same graph, node by node. A node with the op and the inputs of one
+//    that is there already becomes that one, and needs no test.
+// 3. A new tensor is paired with its namesake, here conv' with conv, and the region between the two
+//    and what they share runs on random values. If they agree, later readers get the expected
+//    tensor, and so match by structure again.
+// 4. If they differ, that is only a mismatch so far, since a later op may undo it. It is resolved
+//    when an op reads it that cannot, here relu: either a later expected tensor is equal to it, as
+//    bn is to conv', or it is a fault.
+// 5. Each output gets the gravest of the faults that lie before it.
 #include "core/verify/sweep.h"
 
 #include <fmt/format.h>
@@ -18,8 +33,8 @@
 namespace grapnel {
 namespace {
 
-// What cannot be checked may be as part of a larger region. Past this many tries it stays
-// unchecked, or each region would reach back to it.
+// A tensor that cannot be checked by itself stays inside the next region, which may succeed. After
+// so many failures in a row it is given up as unchecked, or the regions would grow without end.
 constexpr int kMostUnchecked = 24;
 
 class Sweeper : public FlatSink {
@@ -35,9 +50,9 @@ class Sweeper : public FlatSink {
         firstNew_(static_cast<NodeId>(flat.graph().size())) {}
 
   NodeId add(Node node) override {
-    if (!mayMakeUpFor(node))
+    if (!mayUndoMismatch(node))
       for (Port& input : node.inputs)
-        if (!isComputable(node) || !mayBeReused(input)) input = settled(input);
+        if (!isComputable(node) || !mayBeReused(input)) input = resolved(input);
     if (node.op->category != Category::Input) node.name = counterpart(node.name);
     if (!flat_.find(node) && !isComputable(node)) alignInputs(node);
     const NodeId id = flat_.add(std::move(node));
@@ -46,7 +61,7 @@ class Sweeper : public FlatSink {
   }
 
   void name(const std::vector<FlatName>& names, FlatValues& values) override {
-    std::vector<Claim> claims;
+    std::vector<TensorPair> pairs;
     std::vector<std::size_t> ports;
     for (std::size_t port = 0; port < values.size(); ++port) {
       const auto namesake =
@@ -55,22 +70,22 @@ class Sweeper : public FlatSink {
           namesake == expected_.names.end() ? std::nullopt : namesake->second;
       const std::optional<Port> got = values[port];
       if (!wanted || !got) continue;
-      const Claim claim{signedLike(flat_, *wanted, *got), *got};
-      if (!isWorthATrial(claim)) continue;
-      claims.push_back(claim);
+      const TensorPair pair{signedLike(flat_, *wanted, *got), *got};
+      if (!isWorthATrial(pair)) continue;
+      pairs.push_back(pair);
       ports.push_back(port);
     }
-    if (claims.empty()) return;
-    const std::vector<ClaimResult> results = attempt(claims, {}, true);
-    for (std::size_t i = 0; i < claims.size(); ++i)
-      values[ports[i]] = concluded(claims[i], results[i], names[ports[i]]);
+    if (pairs.empty()) return;
+    const std::vector<PairVerdict> results = attempt(pairs, {}, Order::Any);
+    for (std::size_t i = 0; i < pairs.size(); ++i)
+      values[ports[i]] = replacementFor(pairs[i], results[i], names[ports[i]]);
   }
 
   Port carry(Node node) override {
     const auto namesake = expected_.carried.find(counterpart(node.name));
     if (namesake == expected_.carried.end()) return {flat_.add(std::move(node)), 0};
     const NodeId id = namesake->second.node;
-    orders_[id] = demand({flat_[id].inputs[0], node.inputs[0]}, id, true);
+    orders_[id] = require({flat_[id].inputs[0], node.inputs[0]}, id, Order::Any);
     return flat_.transposed({id, 0}, orders_[id]);
   }
 
@@ -81,23 +96,22 @@ class Sweeper : public FlatSink {
     if (wanted == expected_.ties.end() || wanted->second.size() != sources.size()) return;
     tied_.insert(id);
     for (std::size_t i = 0; i < sources.size(); ++i)
-      demand({flat_.transposed(wanted->second[i], i == 0 ? orders_[id] : Dims()), sources[i]}, id,
-             false);
+      require({flat_.transposed(wanted->second[i], i == 0 ? orders_[id] : Dims()), sources[i]}, id,
+              Order::Same);
   }
 
   Sweep finish(const Flattened& expected, const Flattened& got,
                const std::vector<std::string>& names) {
     for (const auto& [id, sources] : expected_.ties)
       if (!tied_.contains(id)) record(id, {{Agreement::Different, HUGE_VAL}, flat_[id].name});
-    std::vector<RegionVerdict> own;
-    own.reserve(names.size());
+    std::vector<RegionVerdict> own(names.size());
     for (std::size_t i = 0; i < names.size(); ++i)
-      own.push_back(verdictOn(expected.outputs[i], got.outputs[i], names[i]));
-    for (const auto& [tensor, doubt] : doubts_)
+      own[i] = verdictOn(expected.outputs[i], got.outputs[i], names[i]);
+    for (const auto& [tensor, mismatch] : mismatches_)
       // A transpose that merged into the next one is judged through that.
-      if (!doubt.answered &&
+      if (!mismatch.isResolved &&
           !(flat_[tensor.node].is(Kind::Transpose) && flat_.graph().uses(tensor.node).empty()))
-        settled(tensor);
+        resolved(tensor);
     spreadFaults();
     const RegionVerdict state = verdictOnState(expected.writers, got.writers);
     for (std::size_t i = 0; i < names.size(); ++i) {
@@ -108,7 +122,8 @@ class Sweeper : public FlatSink {
       worsen(verdict, state);
       result_.outputs.push_back(verdict);
     }
-    // What is wrong then runs only for a control edge, and which output waits for it is not known.
+    // A fault that reaches no output by data may still be waited for through a control edge. The
+    // flat graph has none of those, so all outputs get the blame.
     if (std::ranges::count(result_.outputs, Agreement::Same, &RegionVerdict::outcome) ==
         std::ssize(names))
       for (RegionVerdict& verdict : result_.outputs) worsen(verdict, gravest_);
@@ -116,62 +131,64 @@ class Sweeper : public FlatSink {
   }
 
  private:
-  // A tensor that differs from its namesake, which a later op may still make up for: the layer
-  // before a folded batch norm does.
-  struct Doubt {
-    Claim claim;
+  // A tensor that differs from its namesake, which is not yet known to be a fault.
+  struct Mismatch {
+    TensorPair pair;
     double error = 0;
     std::string name;
+    // The name of the earliest mismatch that it derives from, or else its own.
     std::string first;
     bool mayBeReused = false;
-    bool answered = false;
+    bool isResolved = false;
   };
 
   // The tensor that readers get from now on.
-  Port concluded(const Claim& claim, const ClaimResult& result, const FlatName& name) {
-    const std::vector<Doubt*> earlier = doubtsBehind(claim.got);
-    if (result.outcome == Agreement::Same && (earlier.empty() || !result.flat)) {
+  Port replacementFor(const TensorPair& pair, const PairVerdict& result, const FlatName& name) {
+    const std::vector<Mismatch*> earlier = mismatchesBehind(pair.got);
+    if (result.outcome == Agreement::Same && (earlier.empty() || !result.nearlyConstant)) {
       uncheckedInARow_ = 0;
-      for (Doubt* doubt : earlier)
-        doubt->answered = doubt->answered || !doubt->mayBeReused || shows(*doubt, claim);
-      // A flat tensor agrees in any order that fits.
-      const Dims likely = result.flat ? likelyOrder(claim) : Dims();
-      return flat_.transposed(claim.expected, likely.empty() ? result.permutation : likely);
+      for (Mismatch* mismatch : earlier)
+        mismatch->isResolved =
+            mismatch->isResolved || !mismatch->mayBeReused || wouldReveal(*mismatch, pair);
+      // A nearly constant tensor agrees in any order that fits, so the numbers cannot tell which.
+      const Dims likely = result.nearlyConstant ? likelyOrder(pair) : Dims();
+      return flat_.transposed(pair.expected, likely.empty() ? result.permutation : likely);
     }
-    if (result.outcome == Agreement::Different) doubt(claim, result.error, name, earlier);
+    if (result.outcome == Agreement::Different) noteMismatch(pair, result.error, name, earlier);
     if (result.outcome != Agreement::Unchecked || ++uncheckedInARow_ <= kMostUnchecked)
-      return claim.got;
+      return pair.got;
     uncheckedInARow_ = 0;
-    return flat_.transposed(claim.expected, demand(claim, claim.expected.node, true));
+    return flat_.transposed(pair.expected, require(pair, pair.expected.node, Order::Any));
   }
 
-  void doubt(const Claim& claim, double error, const FlatName& tensor,
-             const std::vector<Doubt*>& earlier) {
+  void noteMismatch(const TensorPair& pair, double error, const FlatName& tensor,
+                    const std::vector<Mismatch*>& earlier) {
     const auto& [name, port] = tensor;
     const std::string own = port == 0 ? name : fmt::format("{}:{}", name, port);
-    // A further output that nothing reads may hold anything.
-    doubts_[claim.got] = {claim,
-                          error,
-                          own,
-                          earlier.empty() ? own : earlier.front()->first,
-                          options_.reused.contains(own),
-                          port > 0};
+    // Outputs after the first may hold anything, as long as nothing reads them.
+    mismatches_[pair.got] = {.pair = pair,
+                             .error = error,
+                             .name = own,
+                             .first = earlier.empty() ? own : earlier.front()->first,
+                             .mayBeReused = options_.reused.contains(own),
+                             .isResolved = port > 0};
   }
 
-  // Only for a few tensors in a row, or a true fault would draw all that follows into its regions.
+  // Whether the mismatch may come from a name that now stands for another value. It then stays
+  // open, but only for a few tensors, or a true fault would draw all that follows into one region.
   bool mayBeReused(Port tensor) {
     constexpr std::size_t kMostInARow = 6;
-    const auto doubt = doubts_.find(tensor);
-    if (doubt == doubts_.end() || options_.reused.empty()) return false;
-    const std::vector<Doubt*> behind = doubtsBehind(tensor);
-    return behind.size() <= kMostInARow && std::ranges::any_of(behind, &Doubt::mayBeReused);
+    const auto mismatch = mismatches_.find(tensor);
+    if (mismatch == mismatches_.end() || options_.reused.empty()) return false;
+    const std::vector<Mismatch*> behind = mismatchesBehind(tensor);
+    return behind.size() <= kMostInARow && std::ranges::any_of(behind, &Mismatch::mayBeReused);
   }
 
-  // Whether the later claim would fail if the tensor in doubt were wrong.
-  bool shows(const Doubt& doubt, const Claim& later) {
-    TrialOptions options = trialOptions(true);
-    options.disturbance = {doubt.claim.got, std::min(doubt.error, 1.0)};
-    return tryRegion(Region(flat_, {later}, {}), options).claims[0].outcome == Agreement::Different;
+  // Whether the later pair would differ if the tensor had an error as large as its mismatch.
+  bool wouldReveal(const Mismatch& mismatch, const TensorPair& later) {
+    TrialOptions options = trialOptions(Order::Any);
+    options.disturbance = {mismatch.pair.got, std::min(mismatch.error, 1.0)};
+    return tryRegion(Region(flat_, {later}, {}), options).pairs[0].outcome == Agreement::Different;
   }
 
   static void worsen(RegionVerdict& verdict, const RegionVerdict& other) {
@@ -183,8 +200,9 @@ class Sweeper : public FlatSink {
     return renamed == renames_.end() ? name : renamed->second;
   }
 
-  // Past a layer, or a sum with other data, a difference might only seem to be gone.
-  bool mayMakeUpFor(const Node& node) const {
+  // A scale, a shift or a change of layout can truly undo a mismatch. A layer, an activation or a
+  // sum with other data might only hide it.
+  bool mayUndoMismatch(const Node& node) const {
     const Category category = node.op->category;
     if (category == Category::Convolution || category == Category::MatrixProduct ||
         category == Category::Activation || !isComputable(node))
@@ -198,57 +216,57 @@ class Sweeper : public FlatSink {
   }
 
   // Weights and sizes may rightly change, and are judged by what reads them.
-  bool isWorthATrial(const Claim& claim) const {
-    const Node& got = flat_[claim.got.node];
-    const bool isItsTranspose = got.is(Kind::Transpose) && got.inputs[0] == claim.expected;
-    return claim.got != claim.expected && !isItsTranspose && isData(claim.expected) &&
-           isData(claim.got) && (isComputable(got) || hasStandIn(got)) &&
-           claim.got.node >= firstNew_;
+  bool isWorthATrial(const TensorPair& pair) const {
+    const Node& got = flat_[pair.got.node];
+    const bool isItsTranspose = got.is(Kind::Transpose) && got.inputs[0] == pair.expected;
+    return pair.got != pair.expected && !isItsTranspose && isData(pair.expected) &&
+           isData(pair.got) && (isComputable(got) || hasStandIn(got)) && pair.got.node >= firstNew_;
   }
 
   // The nearest first.
-  std::vector<Doubt*> doubtsBehind(Port tensor) {
+  std::vector<Mismatch*> mismatchesBehind(Port tensor) {
     constexpr std::size_t kFarthest = 256;
-    std::vector<Doubt*> found;
+    std::vector<Mismatch*> found;
     std::vector<Port> open{tensor};
     for (std::size_t next = 0; next < std::min(open.size(), kFarthest); ++next) {
-      if (const auto doubt = doubts_.find(open[next]); doubt != doubts_.end())
-        found.push_back(&doubt->second);
+      if (const auto mismatch = mismatches_.find(open[next]); mismatch != mismatches_.end())
+        found.push_back(&mismatch->second);
       for (const Port input : flat_[open[next].node].inputs)
         if (input.node >= firstNew_ && isData(input)) open.push_back(input);
     }
     return found;
   }
 
-  Port settled(Port tensor) {
-    const auto doubt = doubts_.find(tensor);
-    if (doubt == doubts_.end()) return tensor;
-    const Port namesake = doubt->second.claim.expected;
-    const auto [known, isNew] = settled_.try_emplace(tensor);
+  // What a reader gets in place of a tensor. A mismatch is decided here, once.
+  Port resolved(Port tensor) {
+    const auto mismatch = mismatches_.find(tensor);
+    if (mismatch == mismatches_.end()) return tensor;
+    const Port namesake = mismatch->second.pair.expected;
+    const auto [known, isNew] = resolved_.try_emplace(tensor);
     if (!isNew) return known->second;
-    if (const std::optional<Port> later = laterTwin(namesake, tensor))
+    if (const std::optional<Port> later = laterEqual(namesake, tensor))
       return known->second = *later;
-    result_.faulted.insert(doubt->second.name);
+    result_.faulted.insert(mismatch->second.name);
     return known->second =
-               flat_.transposed(namesake, demand({namesake, tensor}, namesake.node, true));
+               flat_.transposed(namesake, require({namesake, tensor}, namesake.node, Order::Any));
   }
 
-  // Where a batch norm is folded away, the node before it gives what the batch norm gave.
-  std::optional<Port> laterTwin(Port namesake, Port tensor) {
+  // A tensor shortly after the namesake that is equal to this one, as a folded batch norm is.
+  std::optional<Port> laterEqual(Port namesake, Port tensor) {
     constexpr std::size_t kFarthest = 12;
     std::vector<Port> open{namesake};
     for (std::size_t next = 0; next < open.size(); ++next) {
       for (const Use& use : flat_.graph().uses(open[next].node)) {
         const Port later{use.consumer, 0};
         if (use.output == open[next].index && later.node < firstNew_ && open.size() <= kFarthest &&
-            isData(later) && mayMakeUpFor(flat_[later.node]))
+            isData(later) && mayUndoMismatch(flat_[later.node]))
           open.push_back(later);
       }
     }
     for (const Port later : open | std::views::drop(1) | std::views::reverse) {
-      const ClaimResult result = attempt({{later, tensor}}, {}, true)[0];
-      if (result.outcome != Agreement::Same || result.flat) continue;
-      for (Doubt* doubt : doubtsBehind(tensor)) doubt->answered = true;
+      const PairVerdict result = attempt({{later, tensor}}, {}, Order::Any)[0];
+      if (result.outcome != Agreement::Same || result.nearlyConstant) continue;
+      for (Mismatch* mismatch : mismatchesBehind(tensor)) mismatch->isResolved = true;
       return flat_.transposed(later, result.permutation);
     }
     return std::nullopt;
@@ -260,7 +278,7 @@ class Sweeper : public FlatSink {
     for (const auto& [name, id] : std::ranges::subrange(first, last)) {
       if (!sameOperation(flat_[id], node)) continue;
       for (int i = 0; i < node.inputCount(); ++i)
-        demand({flat_[id].inputs[i], node.inputs[i]}, id, false);
+        require({flat_[id].inputs[i], node.inputs[i]}, id, Order::Same);
       node.inputs = flat_[id].inputs;
       return;
     }
@@ -272,72 +290,75 @@ class Sweeper : public FlatSink {
     return byName_;
   }
 
-  TrialOptions trialOptions(bool inAnyLayout) {
+  TrialOptions trialOptions(Order order) {
     const std::size_t count = forUnusualSizes_.hasPassed() ? 1 : sizings_.size();
     return {options_.seed, options_.tolerance,
-            inAnyLayout,   std::span(sizings_).first(count),
+            order,         std::span(sizings_).first(count),
             &partialRun_,  &draws_};
   }
 
-  std::vector<ClaimResult> attempt(const std::vector<Claim>& claims, Region::Extent extent,
-                                   bool inAnyLayout) {
+  std::vector<PairVerdict> attempt(const std::vector<TensorPair>& pairs, Region::Extent extent,
+                                   Order order) {
     result_.timedOut = options_.deadline && options_.deadline->hasPassed();
     if (result_.timedOut)
-      return std::vector(claims.size(),
-                         ClaimResult{{.why = fmt::format("the time was up after {}",
+      return std::vector(pairs.size(),
+                         PairVerdict{{.why = fmt::format("the time was up after {}",
                                                          counted(result_.regions, "region"))}});
-    const TrialOptions options = trialOptions(inAnyLayout);
-    RegionTrial trial = tryRegion(Region(flat_, claims, extent), options);
-    // On zeros, any two layers agree.
-    extent.opensData = trial.claims[0].outcome == Agreement::Same && trial.claims[0].flat;
-    extent.standsIn = trial.claims[0].outcome == Agreement::Unchecked;
+    const TrialOptions options = trialOptions(order);
+    RegionTrial trial = tryRegion(Region(flat_, pairs, extent), options);
+    // On a constant input such as zeros, any two layers agree, so they get random data instead. And
+    // ops that cannot run get stand-ins.
+    extent.opensData = trial.pairs[0].outcome == Agreement::Same && trial.pairs[0].nearlyConstant;
+    extent.standsIn = trial.pairs[0].outcome == Agreement::Unchecked;
     if (extent.opensData || extent.standsIn)
-      if (RegionTrial again = tryRegion(Region(flat_, claims, extent), options);
-          extent.opensData || again.claims[0].outcome == Agreement::Same)
+      if (RegionTrial again = tryRegion(Region(flat_, pairs, extent), options);
+          extent.opensData || again.pairs[0].outcome == Agreement::Same)
         trial = std::move(again);
-    if (trial.claims[0].outcome != Agreement::Same) return trial.claims;
+    if (trial.pairs[0].outcome != Agreement::Same) return trial.pairs;
     ++result_.regions;
     if (result_.madeUp.empty()) result_.madeUp = std::move(trial.madeUp);
-    if (trial.claims[0].error * worst_.tolerance >= worst_.error * trial.claims[0].tolerance)
-      worst_ = {trial.claims[0]};
-    return trial.claims;
+    if (trial.pairs[0].error * worst_.tolerance >= worst_.error * trial.pairs[0].tolerance)
+      worst_ = {trial.pairs[0]};
+    return trial.pairs;
   }
 
-  // The last word on a claim. It may hold only for what the ops before it can give, as a second
-  // Relu's does.
-  std::pair<RegionVerdict, Dims> decide(const Claim& claim, bool inAnyLayout) {
-    if (claim.expected == claim.got) return {{{Agreement::Same}}, {}};
-    ClaimResult result = attempt({claim}, {}, inAnyLayout)[0];
+  // The final verdict on a pair. If it fails on random values, the region takes in one more shared
+  // op: Relu(x) and x differ, but not where x is itself the result of a Relu.
+  std::pair<RegionVerdict, Dims> decide(const TensorPair& pair, Order order) {
+    if (pair.expected == pair.got) return {{{Agreement::Same}}, {}};
+    PairVerdict result = attempt({pair}, {}, order)[0];
     if (result.outcome != Agreement::Same)
-      if (const ClaimResult wider = attempt({claim}, {.depth = 1}, inAnyLayout)[0];
-          wider.outcome == Agreement::Same && !wider.flat)
+      if (const PairVerdict wider = attempt({pair}, {.depth = 1}, order)[0];
+          wider.outcome == Agreement::Same && !wider.nearlyConstant)
         result = wider;
-    if (result.outcome != Agreement::Same && inAnyLayout) result.permutation = likelyOrder(claim);
-    const std::vector<Doubt*> doubts = doubtsBehind(claim.got);
-    for (Doubt* doubt : doubts) doubt->answered = true;
-    const Port named = flat_[claim.got.node].name.empty() ? claim.expected : claim.got;
+    if (result.outcome != Agreement::Same && order == Order::Any)
+      result.permutation = likelyOrder(pair);
+    const std::vector<Mismatch*> mismatches = mismatchesBehind(pair.got);
+    for (Mismatch* mismatch : mismatches) mismatch->isResolved = true;
+    const Port named = flat_[pair.got.node].name.empty() ? pair.expected : pair.got;
     const RegionVerdict verdict{
-        result, doubts.empty() ? flat_.graph().nameOf(named) : doubts.front()->first};
+        result, mismatches.empty() ? flat_.graph().nameOf(named) : mismatches.front()->first};
     worsen(gravest_, verdict);
     return {verdict, result.permutation};
   }
 
   // By the inferred layouts, where the numbers cannot tell.
-  Dims likelyOrder(const Claim& claim) const {
-    const TensorType& from = flat_.graph().typeOf(claim.expected);
-    const Layout into = flat_.graph().typeOf(claim.got).layout;
+  Dims likelyOrder(const TensorPair& pair) const {
+    const TensorType& from = flat_.graph().typeOf(pair.expected);
+    const Layout into = flat_.graph().typeOf(pair.got).layout;
     return into != Layout::Unknown && from.layout == opposite(into)
                ? permutationInto(into, from.shape.rank())
                : Dims();
   }
 
-  Dims demand(const Claim& claim, NodeId dependent, bool inAnyLayout) {
-    auto [verdict, order] = decide(claim, inAnyLayout);
+  // Unless the pair agrees, `dependent` is at fault. Gives the permutation between the two.
+  Dims require(const TensorPair& pair, NodeId dependent, Order order) {
+    auto [verdict, permutation] = decide(pair, order);
     record(dependent, verdict);
-    return order;
+    return permutation;
   }
 
-  // The earlier of two faults of the same gravity stays. Says whether this one is news.
+  // Of two faults that are equally grave, the earlier stays. False if this one changes nothing.
   bool record(NodeId id, const RegionVerdict& verdict) {
     if (verdict.outcome == Agreement::Same) return false;
     const auto [known, isNew] = faults_.try_emplace(id, verdict);
@@ -346,7 +367,7 @@ class Sweeper : public FlatSink {
     return true;
   }
 
-  // The earliest fault goes first, and so is the one that its dependents name.
+  // Hands each fault on to all that depends on it. The earliest goes first, so it is the one named.
   void spreadFaults() {
     std::multimap<NodeId, NodeId> tiedTo;
     for (const auto& [id, sources] : expected_.ties)
@@ -365,7 +386,7 @@ class Sweeper : public FlatSink {
 
   RegionVerdict verdictOn(std::optional<Port> expected, std::optional<Port> got,
                           const std::string& name) {
-    if (expected && got) return decide({*expected, *got}, false).first;
+    if (expected && got) return decide({*expected, *got}, Order::Same).first;
     if (expected || got) return {{Agreement::Different, HUGE_VAL}, name};
     return {{Agreement::Same}};
   }
@@ -393,8 +414,8 @@ class Sweeper : public FlatSink {
   // The nodes before this one are the expected model's.
   NodeId firstNew_;
   std::unordered_multimap<std::string, NodeId> byName_;
-  std::map<Port, Doubt> doubts_;
-  std::map<Port, Port> settled_;
+  std::map<Port, Mismatch> mismatches_;
+  std::map<Port, Port> resolved_;
   std::map<NodeId, Dims> orders_;
   std::set<NodeId> tied_;
   std::map<NodeId, RegionVerdict> faults_;
@@ -410,16 +431,10 @@ Sweep sweep(const Model& expected, const Model& got, const std::vector<std::stri
             const SweepOptions& options, const Progress& progress) {
   const NameIndex expectedNames(expected.graph());
   const NameIndex gotNames(got.graph());
-  std::vector<std::string> common;
-  std::vector<Port> inExpected;
-  std::vector<Port> inGot;
-  for (const std::string& name : outputs) {
-    const Port port = expectedNames.get(name);
-    if (!gotNames.find(name)) continue;
-    common.push_back(name);
-    inExpected.push_back(port);
-    inGot.push_back(gotNames.get(name));
-  }
+  std::vector<std::string> common = outputs;
+  // It fails on a name that the expected model lacks.
+  expectedNames.getAll(outputs);
+  std::erase_if(common, [&](const std::string& name) { return !gotNames.find(name); });
 
   Sweep result;
   try {
@@ -431,14 +446,16 @@ Sweep sweep(const Model& expected, const Model& got, const std::vector<std::stri
     const bool feedable = !expected.signatures.empty() && !got.signatures.empty();
     FlatGraph flat(*expected.dialect);
     FlatRecord record(flat);
-    const Flattened first = flatten(expected, inExpected, feedable, flat, record, progress);
+    const Flattened first =
+        flatten(expected, expectedNames.getAll(common), feedable, flat, record, progress);
     std::vector<SizedGraph> sizings;
     for (const InputShapes& shapes : options.shapes)
       if (sizings.empty() || !hasAnEmptyOne(shapes) ||
           expected.dialect->format() == got.dialect->format())
         sizings.emplace_back(flat.graph(), shapes);
     Sweeper sweeper(flat, record, renamesBetween(expected, got), options, std::move(sizings));
-    const Flattened second = flatten(got, inGot, feedable, flat, sweeper, progress);
+    const Flattened second =
+        flatten(got, gotNames.getAll(common), feedable, flat, sweeper, progress);
     result = sweeper.finish(first, second, common);
   } catch (const Error& error) {
     result.outputs.assign(common.size(), {{.why = error.what()}});

@@ -24,7 +24,7 @@ struct Sweep {
   int regions = 0;
   bool timedOut = false;
   InputShapes madeUp;
-  // The tensors that differ from their namesakes, which nothing made up for in time.
+  // The tensors that differ from their namesakes, where no later op undid that.
   std::set<std::string> faulted;
 };
 
@@ -33,8 +33,8 @@ struct SweepOptions {
   std::optional<double> tolerance;
   // The usual shapes of the inputs, and then others.
   std::vector<InputShapes> shapes;
-  // These names may have passed to other values. Such a tensor is let off if a later one agrees,
-  // and would not if this one were wrong by as much as it differs.
+  // An optimizer may have given these names to other values. Such a tensor is excused if a later
+  // one agrees, and that one would reveal an error as large as the difference.
   std::set<std::string> reused;
   // Past it, no more regions run.
   std::optional<Deadline> deadline;

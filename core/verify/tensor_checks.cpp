@@ -14,11 +14,7 @@ namespace {
 
 // Those that depend on an input, and that every run computes once.
 std::vector<Port> activationsBefore(const Graph& graph, const std::vector<std::string>& outputs) {
-  const NameIndex names(graph);
-  std::vector<NodeId> roots;
-  roots.reserve(outputs.size());
-  for (const std::string& name : outputs) roots.push_back(names.get(name).node);
-  const NodeSet needed = upstreamOf(graph, roots);
+  const NodeSet needed = upstreamOf(graph, nodesOf(NameIndex(graph).getAll(outputs)));
   const NodeSet looping = nodesInLoops(graph);
   NodeSet varying;
   NodeSet conditional;
@@ -70,8 +66,8 @@ std::optional<Verdict> judgeInAnyLayout(const Tensor& got, const Tensor& expecte
   return best;
 }
 
-// A quantizer drops a Relu, and gives its name to the tensor before it. Another op makes that, and
-// the next tensors agree all the same.
+// A quantizer may drop a Relu, and give its name to the tensor before it. So a tensor that differs
+// is excused if another kind of op now makes it, and all the tensors after it agree.
 void excuseReusedNames(const Graph& graph, const Graph& other, std::vector<TensorCheck>& checks) {
   const NameIndex others(other);
   std::multimap<NodeId, TensorCheck*> byNode;
@@ -113,9 +109,7 @@ std::vector<TensorCheck> checkTensors(const Side& expected, const Side& got,
   std::erase_if(shared, [&](Port port) { return !others.contains(graph.nameOf(port)); });
   shared = sampleOf(shared, graph);
   if (shared.empty()) return {};
-  std::vector<std::string> names;
-  names.reserve(shared.size());
-  for (const Port port : shared) names.push_back(graph.nameOf(port));
+  const auto names = transformed(shared, [&](Port port) { return graph.nameOf(port); });
 
   const Answers wanted = expected.run(feeds, names, seed, progress);
   const Answers given = got.run(feeds, names, seed, progress);

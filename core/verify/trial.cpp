@@ -1,3 +1,11 @@
+// Runs one region on made-up values, and judges its pairs. The hard part is to find inputs on which
+// it runs, and on which agreement means something. It takes the first of these that works:
+//
+// 1. The borders' own sizes, with a smaller batch if that is large.
+// 2. Where sizes are open, those that follow from the model's inputs, and then guesses.
+// 3. The very values, from a run of the model up to the borders. An index then fits its tensor.
+//
+// Values are drawn again from other ranges while a result is not finite or nearly constant.
 #include "core/verify/trial.h"
 
 #include <algorithm>
@@ -5,6 +13,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "core/analysis/weights.h"
 #include "core/runtime/random_inputs.h"
 #include "kernels/error.h"
 #include "kernels/transpose.h"
@@ -18,7 +27,7 @@ struct Sizes {
   Dim extent = 12;
   Dim channels = 3;
   int rank = 4;
-  // A large batch that is not open, and becomes `batch` too, to save time.
+  // A large fixed batch size, which is replaced by `batch` to save time.
   std::optional<Dim> shrinks;
   // If set, it tells the sizes in their place.
   SizedGraph* sized = nullptr;
@@ -26,13 +35,13 @@ struct Sizes {
   PartialRun* partialRun = nullptr;
 };
 
-struct Spread {
+struct ValueRange {
   double low;
   double high;
 };
 
 // Later ones are for results that are not finite, or that hardly follow their inputs.
-constexpr Spread kSpreads[] = {{-1, 1}, {0.5, 1.5}, {-50, 50}};
+constexpr ValueRange kValueRanges[] = {{-1, 1}, {0.5, 1.5}, {-50, 50}};
 
 bool isLargeBatch(const TensorType& type) {
   constexpr Dim kLarge = 1 << 18;
@@ -85,18 +94,18 @@ std::vector<Sizes> sizesToTry(const Region& region, std::span<SizedGraph> sizing
   return all;
 }
 
-// A large tensor repeats its values, with a period that no size shares.
-Tensor draw(DType dtype, const Dims& dims, Spread spread, std::uint32_t seed) {
+// To save time, a large tensor repeats its values. The period is a prime, so that rows differ.
+Tensor draw(DType dtype, const Dims& dims, ValueRange range, std::uint32_t seed) {
   constexpr Dim kPeriod = 10'007;
   Tensor values(dtype, dims);
   const Tensor first =
-      Tensor::random(dtype, {std::min(values.size(), kPeriod)}, spread.low, spread.high, seed);
+      Tensor::random(dtype, {std::min(values.size(), kPeriod)}, range.low, range.high, seed);
   for (std::size_t done = 0; done < values.bytes(); done += first.bytes())
     std::memcpy(values.data() + done, first.data(), std::min(first.bytes(), values.bytes() - done));
   return values;
 }
 
-// A range whose ends are the wrong way round would make all values the same.
+// A Clip whose minimum lies above its maximum would make all values the same.
 bool isLowerBound(const Graph& graph, NodeId id, int lookahead = 2) {
   return std::ranges::any_of(graph.uses(id), [&](const Use& use) {
     const Node& reader = graph[use.consumer];
@@ -105,7 +114,7 @@ bool isLowerBound(const Graph& graph, NodeId id, int lookahead = 2) {
   });
 }
 
-Tensor drawBorder(const Graph& graph, Port port, const Dims& dims, Spread spread,
+Tensor drawBorder(const Graph& graph, Port port, const Dims& dims, ValueRange range,
                   std::uint32_t seed) {
   const Node& node = graph[port.node];
   const DType dtype = graph.typeOf(port).dtype;
@@ -118,7 +127,7 @@ Tensor drawBorder(const Graph& graph, Port port, const Dims& dims, Spread spread
   if (node.is(Kind::Uniform)) return draw(dtype, dims, {0, 1}, seed);
   if (dims.size() < 2 && isLowerBound(graph, node.id)) return draw(dtype, dims, {-1, -0.5}, seed);
   // A vector may be a variance.
-  return draw(dtype, dims, dims.size() < 2 ? Spread{0.5, 1} : spread, seed);
+  return draw(dtype, dims, dims.size() < 2 ? ValueRange{0.5, 1} : range, seed);
 }
 
 // The two changes of layout come first, and then the region's own orders. A large tensor is tried
@@ -143,16 +152,16 @@ std::vector<Dims> ordersBetween(const Region& region, const Tensor& expected, co
   return orders;
 }
 
-ClaimResult judgeClaim(const Region& region, const Tensor& got, const Tensor& expected,
-                       double tolerance, bool inAnyLayout) {
+PairVerdict judgePair(const Region& region, const Tensor& got, const Tensor& expected,
+                      double tolerance, Order allowed) {
   const Verdict plain = judge(got, expected, tolerance);
-  // An infinity that no made-up value went into is no overflow, but the answer.
+  // Where no made-up value went in, an infinity is the true answer, as for the maximum of nothing.
   const auto isEmpty = [&](Port port) { return region.graph().typeOf(port).shape.elements() == 0; };
   if (plain.outcome == Agreement::Unchecked && isFloating(expected.dtype()) &&
       std::ranges::all_of(region.borders(), isEmpty) &&
       std::ranges::all_of(expected.toDoubles(), [](double value) { return std::isinf(value); }))
     return {{Agreement::Same}};
-  if (plain.outcome == Agreement::Different && inAnyLayout)
+  if (plain.outcome == Agreement::Different && allowed == Order::Any)
     for (const Dims& order : ordersBetween(region, expected, got))
       if (const Verdict verdict = judge(got, transpose(expected, order), tolerance);
           verdict.outcome == Agreement::Same)
@@ -170,67 +179,64 @@ double toleranceOn(const Region& region, const Tensor& expected) {
   return usual + kSlack * step / largest;
 }
 
-// Many slices of one large tensor are as many regions.
-Tensor drawOrRecall(const Graph& graph, Port port, const Dims& dims, Spread spread,
+// Each of a thousand slices of one tensor is a region, which would draw that tensor again.
+Tensor drawOrRecall(const Graph& graph, Port port, const Dims& dims, ValueRange range,
                     const TrialOptions& options) {
   constexpr std::size_t kMostKept = 8;
   constexpr std::size_t kMostUsualReaders = 64;
   if (!options.draws || graph.uses(port.node).size() <= kMostUsualReaders)
-    return drawBorder(graph, port, dims, spread, options.seed);
-  const std::tuple key{port, dims, spread.low, options.seed};
+    return drawBorder(graph, port, dims, range, options.seed);
+  const std::tuple key{port, dims, range.low, options.seed};
   if (const auto kept = options.draws->find(key); kept != options.draws->end()) return kept->second;
   if (options.draws->size() == kMostKept) options.draws->clear();
-  return (*options.draws)[key] = drawBorder(graph, port, dims, spread, options.seed);
+  return (*options.draws)[key] = drawBorder(graph, port, dims, range, options.seed);
 }
 
-std::map<Port, Tensor> drawBorders(const Region& region, const Sizes& sizes, Spread spread,
+std::map<Port, Tensor> drawBorders(const Region& region, const Sizes& sizes, ValueRange range,
                                    const TrialOptions& options, RegionTrial& trial) {
   const Graph& graph = region.graph();
   std::map<Port, Tensor> values;
   for (const Port port : region.borders()) {
     if (sizes.partialRun) {
       values[port] = sizes.partialRun->valueOf(port, [&](Port source, const TensorType& type) {
-        return drawBorder(graph, source, dimsFor(type, sizes), spread, options.seed);
+        return drawBorder(graph, source, dimsFor(type, sizes), range, options.seed);
       });
       continue;
     }
     const TensorType& type = sizes.sized ? sizes.sized->typeOf(port) : graph.typeOf(port);
     const Dims dims = dimsFor(type, sizes);
     if (!graph.typeOf(port).shape.isComplete()) trial.madeUp[graph.nameOf(port)] = dims;
-    values[port] = type.values && allKnown(*type.values)
-                       ? Constant::ofInts(*type.values, type.shape, type.dtype)->dense()
-                       : drawOrRecall(graph, port, dims, spread, options);
+    const ConstantPtr known = inferredValue(type);
+    values[port] = known ? known->dense() : drawOrRecall(graph, port, dims, range, options);
   }
   return values;
 }
 
-// Each claim keeps the first answer that says something.
-RegionTrial tryWith(const Region& region, const Sizes& sizes, const TrialOptions& options,
-                    bool mayBeEmpty = false) {
-  RegionTrial trial{std::vector<ClaimResult>(region.claims().size())};
+// Each pair keeps the first answer that says something.
+RegionTrial tryWith(const Region& region, const Sizes& sizes, const TrialOptions& options) {
+  RegionTrial trial{std::vector<PairVerdict>(region.pairs().size())};
   Region::Changes changes{options.disturbance};
   if (sizes.shrinks) changes.batch = {*sizes.shrinks, sizes.batch};
-  for (const Spread spread : kSpreads) {
+  for (const ValueRange range : kValueRanges) {
     std::map<Port, Tensor> values =
-        region.run(drawBorders(region, sizes, spread, options, trial), changes);
+        region.run(drawBorders(region, sizes, range, options, trial), changes);
     bool settled = true;
-    for (std::size_t i = 0; i < trial.claims.size(); ++i) {
-      ClaimResult& result = trial.claims[i];
+    for (std::size_t i = 0; i < trial.pairs.size(); ++i) {
+      PairVerdict& result = trial.pairs[i];
       if (result.outcome != Agreement::Unchecked &&
-          (result.outcome == Agreement::Different || !result.flat))
+          (result.outcome == Agreement::Different || !result.nearlyConstant))
         continue;
-      const Tensor& expected = values[region.claims()[i].expected];
-      if (i == 0 && expected.size() == 0 && !trial.madeUp.empty() && !mayBeEmpty &&
-          region.graph().typeOf(region.claims()[0].expected).shape.elements() != 0)
-        fail("it is empty at the sizes that were tried");
-      const ClaimResult now = judgeClaim(region, values[region.claims()[i].got], expected,
-                                         options.tolerance.value_or(toleranceOn(region, expected)),
-                                         options.inAnyLayout);
+      const Tensor& expected = values[region.pairs()[i].expected];
+      if (i == 0) trial.isEmpty = expected.size() == 0;
+      const PairVerdict now =
+          judgePair(region, values[region.pairs()[i].got], expected,
+                    options.tolerance.value_or(toleranceOn(region, expected)), options.order);
       if (now.outcome != Agreement::Unchecked || result.outcome == Agreement::Unchecked)
         result = now;
-      settled = settled &&
-                (result.outcome == Agreement::Different ||
-                 (result.outcome == Agreement::Same && (!result.flat || expected.size() == 0)));
+      settled =
+          settled &&
+          (result.outcome == Agreement::Different ||
+           (result.outcome == Agreement::Same && (!result.nearlyConstant || expected.size() == 0)));
     }
     if (settled || region.borders().empty() || sizes.partialRun) break;
   }
@@ -242,40 +248,46 @@ void tryUnusualSizes(const Region& region, const TrialOptions& options, RegionTr
   std::set<std::vector<Dims>> tried;
   for (SizedGraph& sized : options.sizings) {
     const auto isExact = [&](Port port) { return sized.isExact(port); };
-    std::vector<Dims> shapes;
-    for (const Port port : region.borders()) shapes.push_back(sized.typeOf(port).shape.dims());
+    const auto shapes =
+        transformed(region.borders(), [&](Port port) { return sized.typeOf(port).shape.dims(); });
     const bool isUsual = tried.empty();
     if (!tried.insert(shapes).second || isUsual || !std::ranges::all_of(region.borders(), isExact))
       continue;
-    std::vector<ClaimResult> claims;
+    std::vector<PairVerdict> pairs;
     try {
-      claims = tryWith(region, {.sized = &sized}, options, true).claims;
+      pairs = tryWith(region, {.sized = &sized}, options).pairs;
     } catch (const ShapeMisfit&) {
-      claims.assign(trial.claims.size(), {{Agreement::Different, HUGE_VAL}});
+      pairs.assign(trial.pairs.size(), {{Agreement::Different, HUGE_VAL}});
     } catch (const Error&) {
       continue;
     }
-    for (std::size_t i = 0; i < claims.size(); ++i) {
-      if (claims[i].outcome != Agreement::Different || trial.claims[i].outcome != Agreement::Same)
+    for (std::size_t i = 0; i < pairs.size(); ++i) {
+      if (pairs[i].outcome != Agreement::Different || trial.pairs[i].outcome != Agreement::Same)
         continue;
-      trial.claims[i] = claims[i];
-      trial.claims[i].why = "at the sizes " + toString(sized.shapes());
+      trial.pairs[i] = pairs[i];
+      trial.pairs[i].why = "at the sizes " + toString(sized.shapes());
     }
   }
 }
 
-// A size that one side has baked in shows as a difference of shapes once the batch shrinks. A run
-// has only one set of values, which may hide anything.
-bool saysLittle(const ClaimResult& result, const Sizes& sizes) {
-  return (sizes.shrinks && std::isinf(result.error)) ||
-         (sizes.partialRun && result.outcome == Agreement::Same && result.flat);
+// Two empty tensors agree whatever the ops do. That counts only where no choice of sizes or values
+// could have filled them.
+bool isEmptyByChance(const Region& region, const Sizes& sizes, const RegionTrial& trial,
+                     SizedGraph& usual) {
+  const Port tensor = region.pairs()[0].expected;
+  if (!trial.isEmpty || region.graph().typeOf(tensor).shape.elements() == 0) return false;
+  if (!sizes.partialRun) return !trial.madeUp.empty();
+  return trial.pairs[0].nearlyConstant &&
+         !(usual.isExact(tensor) && usual.typeOf(tensor).shape.elements() == 0);
 }
 
-// Whatever the values are.
-bool isEmptyBySizes(const Region& region, const TrialOptions& options) {
-  const Port tensor = region.claims()[0].expected;
-  return options.sizings[0].isExact(tensor) &&
-         options.sizings[0].typeOf(tensor).shape.elements() == 0;
+// With a smaller batch, shapes differ wherever one side has the batch size baked in. And a partial
+// run has only one set of values, so a constant result may hide anything.
+bool saysLittle(const RegionTrial& trial, const Sizes& sizes) {
+  const PairVerdict& first = trial.pairs[0];
+  return (sizes.shrinks && std::isinf(first.error)) ||
+         (sizes.partialRun && first.outcome == Agreement::Same && first.nearlyConstant &&
+          !trial.isEmpty);
 }
 
 // Two made-up truths are equal half of the time, but not in each of so many draws.
@@ -285,15 +297,15 @@ void ruleOutChance(const Region& region, const Sizes& sizes, TrialOptions option
   for (int draw = 0; draw < kDraws; ++draw) {
     ++options.seed;
     const RegionTrial again = tryWith(region, sizes, options);
-    for (std::size_t i = 0; i < again.claims.size(); ++i)
-      if (again.claims[i].outcome == Agreement::Different) trial.claims[i] = again.claims[i];
+    for (std::size_t i = 0; i < again.pairs.size(); ++i)
+      if (again.pairs[i].outcome == Agreement::Different) trial.pairs[i] = again.pairs[i];
   }
 }
 
 void discountForGap(const Region& region, RegionTrial& trial) {
-  for (ClaimResult& claim : trial.claims)
-    if (claim.outcome == Agreement::Different && !region.gap().empty())
-      claim = {{.why = region.gap()}};
+  for (PairVerdict& pair : trial.pairs)
+    if (pair.outcome == Agreement::Different && !region.gap().empty())
+      pair = {{.why = region.gap()}};
 }
 
 }  // namespace
@@ -307,8 +319,10 @@ RegionTrial tryRegion(const Region& region, const TrialOptions& options) {
     if (!failure.empty() && guessing.hasPassed() && !sizes.partialRun) continue;
     try {
       RegionTrial trial = tryWith(region, sizes, options);
-      if (saysLittle(trial.claims[0], sizes) && !isEmptyBySizes(region, options)) continue;
-      if (trial.claims[0].outcome == Agreement::Same && hasOpenBorder(region))
+      if (isEmptyByChance(region, sizes, trial, options.sizings[0]))
+        fail("it is empty at the sizes that were tried");
+      if (saysLittle(trial, sizes)) continue;
+      if (trial.pairs[0].outcome == Agreement::Same && hasOpenBorder(region))
         tryUnusualSizes(region, options, trial);
       if (region.mayAgreeByChance()) ruleOutChance(region, sizes, options, trial);
       discountForGap(region, trial);
@@ -317,8 +331,8 @@ RegionTrial tryRegion(const Region& region, const TrialOptions& options) {
       if (failure.empty() && !sizes.shrinks) failure = error.what();
     }
   }
-  return {std::vector(region.claims().size(),
-                      ClaimResult{{.why = region.gap().empty() ? failure : region.gap()}})};
+  return {std::vector(region.pairs().size(),
+                      PairVerdict{{.why = region.gap().empty() ? failure : region.gap()}})};
 }
 
 }  // namespace grapnel

@@ -11,11 +11,13 @@ namespace grapnel {
 // The values that were last made up for tensors with many readers, by sizes, lowest value and seed.
 using Draws = std::map<std::tuple<Port, Dims, double, std::uint32_t>, Tensor>;
 
+// Whether two tensors also agree if one is a transpose of the other.
+enum class Order : bool { Same, Any };
+
 struct TrialOptions {
   std::uint32_t seed = 0;
   std::optional<double> tolerance;
-  // Whether what it got may be a transpose of what it expected.
-  bool inAnyLayout = false;
+  Order order = Order::Same;
   // The graph at the usual sizes, and then at others. They infer as they are asked.
   std::span<SizedGraph> sizings;
   // The last resort for the values at the borders.
@@ -24,15 +26,17 @@ struct TrialOptions {
   std::optional<Region::Disturbance> disturbance;
 };
 
-struct ClaimResult : Verdict {
+struct PairVerdict : Verdict {
   // What turns the expected tensor into the other.
   Dims permutation;
 };
 
 struct RegionTrial {
-  std::vector<ClaimResult> claims;
+  std::vector<PairVerdict> pairs;
   // The borders whose shapes are open, and those that they were given.
   InputShapes madeUp;
+  // Whether the first expected tensor had no elements.
+  bool isEmpty = false;
 };
 
 // Runs a region on seeded values at its borders.

@@ -1,3 +1,7 @@
+// Two independent checks make one verdict. The sweep (sweep.cpp) tests each changed region by
+// itself, and so sees a fault that later layers would drown. The whole run (whole_run.cpp) runs
+// both models from their inputs, in Grapnel's runtime or in an engine, and so sees what regions
+// cannot run. A difference in either counts. So does agreement, where the other cannot tell.
 #include "core/verify/verify.h"
 
 #include <fmt/format.h>
@@ -67,7 +71,8 @@ class Verifier {
   }
 
  private:
-  // Optimizers and quantizers give old names to other values, so a name's fault gets a second look.
+  // Optimizers and quantizers give old names to other values. So where tensors differ from their
+  // namesakes and the whole run does not, a second sweep allows for that.
   Sweep sweepThrough(const Model& model, const std::vector<RunVerdict>& runs,
                      const Deadline& deadline) const {
     SweepOptions options{options_.seed, options_.tolerance, whole_.shapes()};
@@ -78,7 +83,7 @@ class Verifier {
     };
     bool showsInRun = false;
     for (std::size_t i = 0; i < runs.size(); ++i)
-      showsInRun = showsInRun || (differs(runs[i]) && !whole_.isAfterAStep(outputs_[i]));
+      showsInRun = showsInRun || (differs(runs[i]) && !whole_.followsAJump(outputs_[i]));
     if (showsInRun || first.faulted.empty() || std::ranges::none_of(first.outputs, differs))
       return first;
     options.reused = first.faulted;
@@ -96,10 +101,11 @@ class Verifier {
 
   RunVerdict asEvidence(const RunVerdict& run, const Verdict& regions,
                         const std::string& output) const {
-    if (run.outcome == Agreement::Same && run.flat)
-      return {{.why = fmt::format("all the elements of {} come out the same", output)}, true};
+    if (run.outcome == Agreement::Same && run.nearlyConstant)
+      return {{.why = fmt::format("all the elements of {} come out the same", output)},
+              /*ran=*/true};
     if (run.outcome != Agreement::Different || regions.outcome != Agreement::Same ||
-        !whole_.isAfterAStep(output))
+        !whole_.followsAJump(output))
       return run;
     if (!options_.isWitnessed())
       return {{.why = fmt::format("a rounding or a comparison before {} magnifies the last digits",
@@ -108,8 +114,8 @@ class Verifier {
         {.why = fmt::format("it differs by {:.1e}, but a rounding or a comparison before it may "
                             "have magnified the last digits",
                             run.error)},
-        true,
-        true};
+        /*ran=*/true,
+        /*refused=*/true};
   }
 
   std::string enginesOf(const Side& other) const {
@@ -122,7 +128,7 @@ class Verifier {
                              const Verdict& run) {
     const bool inRegions = regions.outcome == Agreement::Different;
     if (run.outcome == Agreement::Different)
-      return {run, name, inRegions ? regions.tensor : name, true};
+      return {run, name, inRegions ? regions.tensor : name, /*showsInRun=*/true};
     if (inRegions) return {regions, name, regions.tensor};
     return {run.outcome == Agreement::Same ? run : Verdict(regions), name};
   }
@@ -208,14 +214,15 @@ std::string Verification::summary() const {
 Verification verify(const Model& expected, const Model& got,
                     const std::vector<std::string>& outputs, const VerifyOptions& options,
                     const Progress& progress) {
-  return compare(expected, got, false, outputs, options, progress);
+  return compare(expected, got, /*exported=*/false, outputs, options, progress);
 }
 
 Verification verify(const History& history, int position, const std::vector<std::string>& outputs,
                     const VerifyOptions& options, const Progress& progress) {
   int good = std::min(history.edits(), position);
   const Model source = history.at(good);
-  Verification result = compare(source, history.at(position), true, outputs, options, progress);
+  Verification result =
+      compare(source, history.at(position), /*exported=*/true, outputs, options, progress);
   if (result.outcome() != Agreement::Different || outputs.empty()) return result;
 
   const Verifier bisector(source, {firstWith(result, Agreement::Different).name}, options,
@@ -225,7 +232,7 @@ Verification verify(const History& history, int position, const std::vector<std:
   std::iota(untried.begin(), untried.end(), good + 1);
   while (!untried.empty()) {
     const int middle = untried[untried.size() / 2];
-    const Verification there = bisector.check(history.at(middle), true);
+    const Verification there = bisector.check(history.at(middle), /*exported=*/true);
     if (there.outcome() != Agreement::Unchecked)
       (there.outcome() == Agreement::Same ? good : bad) = middle;
     if (bad == middle) result.firstTensor = there.firstTensor;

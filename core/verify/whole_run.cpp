@@ -70,8 +70,8 @@ NamedFeeds WholeRun::draw(const std::vector<std::string>& outputs,
     if (given != shapes.end())
       graph.setOutputs(node->id, {{.dtype = node->output().dtype, .shape = given->second}});
   }
-  return (options_.witness ? drawAllButText : drawInputs)(sized, outputs, options_.feeds, 1,
-                                                          options_.seed, kUnknown);
+  if (options_.witness) return drawAllButText(sized, outputs, options_.feeds, 1, options_.seed);
+  return drawInputs(sized, outputs, options_.feeds, 1, options_.seed);
 }
 
 std::optional<Answers> WholeRun::answersOf(const Side& side, const NamedFeeds& feeds,
@@ -156,10 +156,9 @@ std::vector<RunVerdict> WholeRun::check(const Side& other, const Run& run) const
     return std::vector(outputs_.size(),
                        RunVerdict{{.why = fmt::format("the other model would take over {:.0f} s",
                                                       kLongestRun.count())}});
-  std::vector<RunVerdict> verdicts;
-  verdicts.reserve(outputs_.size());
-  for (const std::string& name : outputs_)
-    verdicts.push_back(judgeOutput(name, other, run.answers, *got));
+  std::vector<RunVerdict> verdicts = transformed(outputs_, [&](const std::string& name) {
+    return judgeOutput(name, other, run.answers, *got);
+  });
   if (options_.witness &&
       std::ranges::count(verdicts, Agreement::Different, &RunVerdict::outcome) > 0)
     excuseRandomOutputs(run, verdicts);
@@ -170,31 +169,31 @@ RunVerdict WholeRun::judgeOutput(const std::string& name, const Side& other, con
                                  const Answers& got) const {
   if (untried_.contains(name)) return {{.why = untried_.at(name)}};
   if (!wanted.values.contains(name)) return {{.why = wanted.failures.at(name)}};
-  if (got.failures.contains(name)) {
+  if (!got.values.contains(name)) {
     const char* lead = options_.isWitnessed() ? "the original runs, and the other does not. " : "";
-    return {{.why = lead + got.failures.at(name)}, false, true};
+    return {{.why = got.failures.contains(name) ? lead + got.failures.at(name)
+                                                : "the other model lacks it"},
+            /*ran=*/false,
+            /*refused=*/true};
   }
-  if (!got.values.contains(name)) return {{.why = "the other model lacks it"}, false, true};
   const Tensor& value = wanted.values.at(name);
   const double usual = isFloating(value.dtype())
                            ? std::max({narrowestTolerance(expected_.model, name),
                                        narrowestTolerance(other.model, name),
                                        options_.isWitnessed() ? toleranceFor(value.dtype()) : 0})
                            : 0;
-  return {judge(got.values.at(name), value, options_.tolerance.value_or(usual)), true};
+  return {judge(got.values.at(name), value, options_.tolerance.value_or(usual)), /*ran=*/true};
 }
 
 // An engine's random ops take no seed from here.
 void WholeRun::excuseRandomOutputs(const Run& run, std::vector<RunVerdict>& verdicts) const {
-  std::vector<std::string> wanted;
-  wanted.reserve(run.answers.values.size());
-  for (const auto& [name, value] : run.answers.values) wanted.push_back(name);
-  const Answers again = expected_.run(run.feeds, wanted, options_.seed, progress_);
+  const Answers again =
+      expected_.run(run.feeds, keysOf(run.answers.values), options_.seed, progress_);
   for (auto name = outputs_.begin(); RunVerdict & verdict : verdicts) {
     if (verdict.outcome == Agreement::Different && again.values.contains(*name) &&
         judge(again.values.at(*name), run.answers.values.at(*name), verdict.tolerance).outcome ==
             Agreement::Different)
-      verdict = {{.why = *name + " comes out otherwise in each run"}, true};
+      verdict = {{.why = *name + " comes out otherwise in each run"}, /*ran=*/true};
     ++name;
   }
 }
@@ -214,7 +213,7 @@ std::vector<TensorCheck> WholeRun::checkTensors(const Side& other,
                                options_.tolerance.value_or(tolerance), options_.seed, progress_);
 }
 
-bool WholeRun::isAfterAStep(const std::string& output) const {
+bool WholeRun::followsAJump(const std::string& output) const {
   bool found = false;
   forEachNodeBefore(expected_.model, {output}, [&](int function, const Node& node) {
     const bool truncates = node.is(Kind::Cast) && !isFloating(node.output().dtype);

@@ -30,7 +30,7 @@ class WholeRun {
   const std::vector<InputShapes>& shapes() const { return shapes_; }
   // Whether a rounding, a comparison or the like lies before the output, and may blow up an error
   // in the last digit.
-  bool isAfterAStep(const std::string& output) const;
+  bool followsAJump(const std::string& output) const;
 
  private:
   struct Run {

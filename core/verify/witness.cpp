@@ -34,7 +34,7 @@ Answers Side::run(const NamedFeeds& feeds, const std::vector<std::string>& outpu
 }
 
 NamedFeeds drawAllButText(const Model& model, const std::vector<std::string>& outputs,
-                          NamedFeeds given, std::int64_t batch, std::uint32_t seed, Dim extent) {
+                          NamedFeeds given, std::int64_t batch, std::uint32_t seed) {
   std::vector<std::string> texts;
   for (const Node* node : model.graph().nodes()) {
     const std::string name = model.graph().nameOf({node->id, 0});
@@ -42,7 +42,7 @@ NamedFeeds drawAllButText(const Model& model, const std::vector<std::string>& ou
         given.try_emplace(name, Tensor::filled(DType::Bool, {}, 0)).second)
       texts.push_back(name);
   }
-  NamedFeeds feeds = drawInputs(model, outputs, std::move(given), batch, seed, extent);
+  NamedFeeds feeds = drawInputs(model, outputs, std::move(given), batch, seed);
   for (const std::string& name : texts) feeds.erase(name);
   return feeds;
 }

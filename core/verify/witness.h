@@ -41,8 +41,7 @@ struct Side {
 
 // As `drawInputs`, but it leaves the inputs that hold text for an engine to make up.
 NamedFeeds drawAllButText(const Model& model, const std::vector<std::string>& outputs,
-                          NamedFeeds given, std::int64_t batch, std::uint32_t seed,
-                          Dim extent = kUnknown);
+                          NamedFeeds given, std::int64_t batch, std::uint32_t seed);
 
 // Unlike `NameIndex::find`, it never takes the name of a node for that of its output.
 std::optional<Port> findTensor(const Graph& graph, const NameIndex& names, const std::string& name);
