@@ -18,11 +18,10 @@ Factors inOneRow(const Grouping& dims) {
   return all;
 }
 
-// The order in which these dimensions spell the row, if each of them stands in it whole.
+// The permutation of `dims` that lists their factors as `row` does; empty if there is none.
 std::optional<Dims> orderWithin(const Grouping& dims, const Factors& row) {
   Dims order;
-  // One of size 1 stays in front if it is there, as a batch is, and else goes with the one after
-  // it.
+  // Dimensions of size 1 at the front stay there, as a batch should. Others move with the next one.
   while (order.size() < dims.size() && dims[order.size()].empty())
     order.push_back(std::ssize(order));
   const auto front = dims.begin() + std::ssize(order);

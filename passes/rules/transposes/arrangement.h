@@ -14,7 +14,11 @@ struct Rearrangement {
 };
 
 // Where the elements of a tensor lie after some reshapes and transposes. It splits the dimensions
-// into factors that are never split further, and follows their order.
+// into factors, and follows the order of those:
+//
+//   6×4 → Reshape 2×3×4 → Transpose 4×2×3 → Reshape 4×6     is     (a b)(c) → (c)(a b)
+//
+// The factors a and b stay together, so one Transpose does the same.
 class Arrangement {
  public:
   // The shape has a rank, and no size of 0.

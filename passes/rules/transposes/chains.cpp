@@ -18,7 +18,7 @@ bool moves(const Graph& graph, const Node& node) {
   return plainPermutation(graph, node) || changesOnlyShape(graph, node);
 }
 
-// Up to this node, each read by the next alone.
+// The reshapes and transposes that end at this node, of which each is read only by the next.
 Chain chainEndingAt(const Context& context, const Node& last) {
   Chain chain;
   for (const Node* node = &last;
@@ -78,7 +78,7 @@ Match<Edit> matchChain(const Context& context, const Node& last) {
     const auto transposes =
         std::ranges::count_if(chain, [](const Node* node) { return node->is(Kind::Transpose); });
     const std::optional<Rearrangement> plan =
-        transposes > 0 ? simplest(context, chain, true) : std::nullopt;
+        transposes > 0 ? simplest(context, chain, /*transposeLast=*/true) : std::nullopt;
     if (plan && std::pair(plan->permutation.empty() ? 0 : 1, plan->nodes()) <
                     std::pair<int, int>(transposes, chain.size()))
       return replacing(

@@ -1,3 +1,19 @@
+// Chooses which nodes to flip, so that the fewest bytes are transposed. To flip a node is to make
+// it work on transposed data.
+//
+//   x → Transpose → Relu → MaxPool → Transpose back → y
+//
+// Flipping Relu alone only moves the first transpose. Flipping both removes the two. Such choices
+// depend on each other, but each has two values and costs arise only where neighbours disagree. So
+// a minimum cut finds the best set:
+//
+// 1. From each Transpose and each op that names its layout, spread its permutation over the tensors
+//    around it, through all nodes that could flip. Each such node is a candidate.
+// 2. Each candidate is a vertex of the cut. Its label tells in which of the two orders it works.
+//    A node that cannot flip has a fixed label.
+// 3. A tensor costs its bytes unless its maker and its readers have one label. Existing transposes
+//    are looked through, so above, x and Relu disagree until Relu flips.
+// 4. The candidates whose labels the cut has changed are the flips.
 #include "passes/rules/transposes/choice.h"
 
 #include <algorithm>
@@ -16,26 +32,28 @@ namespace grapnel {
 
 namespace {
 
-// A tensor can be held as it is, or transposed by `permutation`. `label` is the one that stands for
-// "as it is": the two ends of a Transpose have opposite ones.
-struct Side {
+// A tensor can be held as it is, or transposed by `permutation`. In the cut, `label` stands for "as
+// it is". The two ends of a Transpose have opposite labels.
+struct Orientation {
   Dims permutation;
   bool label = false;
 
-  Side across() const { return {inverseOf(permutation), !label}; }
-  bool operator==(const Side&) const = default;
+  Orientation reversed() const { return {inverseOf(permutation), !label}; }
+  bool operator==(const Orientation&) const = default;
 };
 
-// A lane of a node that may flip.
-struct Unit {
+// A node that may flip, or one group of its ports.
+struct Candidate {
   Flip flip;
-  Side side;
+  Orientation orientation;
   int item = 0;
 
   // Empty for an output that it leaves as it is.
-  std::optional<Side> sideOfOutput(int index) const {
-    if (index == 0 && !flip.residue.empty()) return Side{flip.residue, side.label};
-    return std::ranges::count(flip.dataOutputs, index) > 0 ? std::optional(side) : std::nullopt;
+  std::optional<Orientation> ofOutput(int index) const {
+    if (index == 0 && !flip.resultPermutation.empty())
+      return Orientation{flip.resultPermutation, orientation.label};
+    return std::ranges::count(flip.dataOutputs, index) > 0 ? std::optional(orientation)
+                                                           : std::nullopt;
   }
 };
 
@@ -43,14 +61,14 @@ std::uint64_t keyOf(NodeId node, int index) {
   return std::uint64_t{node} << 32 | static_cast<std::uint32_t>(index);
 }
 
-// Bytes count before all else; then come reshapes, and last the number of flips.
-TwoLabels::Cost costOf(TensorType type, const Dims& permutation) {
+// Any byte outweighs all reshapes, and a reshape outweighs a flip, which costs 1.
+MinimumCut::Cost costOf(TensorType type, const Dims& permutation) {
   constexpr int kReshape = 4;
   constexpr double kMostBytes = 1e18;
   if (type.shape.hasRank())
     type.shape = paddedShape(type.shape, static_cast<int>(permutation.size()));
   if (isReshape(type.shape, permutation)) return kReshape;
-  return static_cast<TwoLabels::Cost>(std::clamp(type.bytes(), 1.0, kMostBytes)) << 32;
+  return static_cast<MinimumCut::Cost>(std::clamp(type.bytes(), 1.0, kMostBytes)) << 32;
 }
 
 class Chooser {
@@ -68,18 +86,19 @@ class Chooser {
       if (node->op->layout.role == LayoutRole::Sensitive) seedSensitive(*node);
     for (const Node* node : order)
       if (const Dims* permutation = movable(*node);
-          permutation && !sides_.contains(keyOf(node->id, 0))) {
+          permutation && !orientations_.contains(keyOf(node->id, 0))) {
         mark(node->inputs[0], {*permutation});
         spread();
       }
-    for (const Port tensor : tensors_) tieReaders(tensor);
-    for (const Unit& unit : units_) tieStrangers(unit);
+    for (const Port tensor : tensors_) chargeSharedTranspose(tensor);
+    for (const Candidate& candidate : candidates_) chargeOwnTransposes(candidate);
     const std::vector<bool> labels = cut_.solve();
     std::vector<Flip> flips;
     for (const Node* node : order)
-      for (int lane = 0; lane <= laneOf(*node, node->inputCount() - 1); ++lane)
-        if (Unit* unit = unitAt(*node, lane); unit && labels[unit->item] != unit->side.label)
-          flips.push_back(std::move(unit->flip));
+      for (int portGroup = 0; portGroup <= portGroupOf(*node, node->inputCount() - 1); ++portGroup)
+        if (Candidate* candidate = candidateAt(*node, portGroup);
+            candidate && labels[candidate->item] != candidate->orientation.label)
+          flips.push_back(std::move(candidate->flip));
     return flips;
   }
 
@@ -99,57 +118,60 @@ class Chooser {
 
   void seedSensitive(const Node& node) {
     if (const Dims permutation = ownPermutation(graph_, node); !permutation.empty()) {
-      join(node, 0, {permutation});
+      addCandidate(node, 0, {permutation});
       spread();
     }
   }
 
-  Unit* unitAt(const Node& node, int port) {
-    const auto found = unitsByLane_.find(keyOf(node.id, laneOf(node, port)));
-    return found == unitsByLane_.end() ? nullptr : found->second;
+  Candidate* candidateAt(const Node& node, int port) {
+    const auto found = byPortGroup_.find(keyOf(node.id, portGroupOf(node, port)));
+    return found == byPortGroup_.end() ? nullptr : found->second;
   }
 
-  void join(const Node& node, int port, const Side& side) {
+  void addCandidate(const Node& node, int port, const Orientation& orientation) {
     const LayoutRole role = node.op->layout.role;
     if (role == LayoutRole::None ||
-        (role == LayoutRole::Sensitive && ownPermutation(graph_, node) != side.permutation))
+        (role == LayoutRole::Sensitive && ownPermutation(graph_, node) != orientation.permutation))
       return;
-    const int lane = laneOf(node, port);
-    const auto [entry, isNew] = unitsByLane_.try_emplace(keyOf(node.id, lane), nullptr);
+    const int portGroup = portGroupOf(node, port);
+    const auto [entry, isNew] = byPortGroup_.try_emplace(keyOf(node.id, portGroup), nullptr);
     const Freedom freedom = isNew ? freedomOf_(node) : Freedom::Stays;
     if (freedom == Freedom::Stays) return;
-    Match<Flip> flip = planFlip(context_, node, lane, side.permutation);
+    Match<Flip> flip = planFlip(context_, node, portGroup, orientation.permutation);
     if (flip.declined() && freedom == Freedom::MustFlip)
       context_.skip(rule_, node, *flip.declined());
     if (!flip) return;
-    const int item = freedom == Freedom::MustFlip ? TwoLabels::fixed(!side.label) : cut_.addItem();
-    const Unit& unit = *(entry->second = &units_.emplace_back(Unit{std::move(*flip), side, item}));
-    cut_.tie({item, TwoLabels::fixed(side.label)}, 1);
-    for (const Slot slot : unit.flip.data) {
-      readers_[keyOf(slot.node, slot.input)] = &unit;
-      mark(graph_[slot.node].inputs[slot.input], side);
+    const int item =
+        freedom == Freedom::MustFlip ? MinimumCut::fixed(!orientation.label) : cut_.addItem();
+    const Candidate& candidate = *(
+        entry->second = &candidates_.emplace_back(Candidate{std::move(*flip), orientation, item}));
+    cut_.chargeUnlessEqual({item, MinimumCut::fixed(orientation.label)}, 1);
+    for (const Slot slot : candidate.flip.data) {
+      readers_[keyOf(slot.node, slot.input)] = &candidate;
+      mark(graph_[slot.node].inputs[slot.input], orientation);
     }
-    for (const int output : unit.flip.dataOutputs) mark({node.id, output}, side);
+    for (const int output : candidate.flip.dataOutputs) mark({node.id, output}, orientation);
   }
 
-  void joinReshape(const Node& node, const Side& side, bool atInput) {
-    const auto [entry, isNew] = unitsByLane_.try_emplace(keyOf(node.id, 0), nullptr);
+  void addReshape(const Node& node, const Orientation& orientation, bool atInput) {
+    const auto [entry, isNew] = byPortGroup_.try_emplace(keyOf(node.id, 0), nullptr);
     if (!isNew || freedomOf_(node) == Freedom::Stays) return;
-    Match<Flip> flip = planReshape(context_, node, side.permutation, atInput);
+    Match<Flip> flip = planReshape(context_, node, orientation.permutation, atInput);
     if (!flip) return;
-    const Side before{flip->permutation, side.label};
-    const Unit& unit =
-        *(entry->second = &units_.emplace_back(Unit{std::move(*flip), before, cut_.addItem()}));
-    // One transpose is worth more than several that move hardly less.
+    const Orientation before{flip->permutation, orientation.label};
+    const Candidate& candidate = *(entry->second = &candidates_.emplace_back(
+                                       Candidate{std::move(*flip), before, cut_.addItem()}));
+    // A reshape flips only if that saves a sixteenth of its bytes. Otherwise one transpose could
+    // turn into several that move hardly less.
     constexpr int kLeastGain = 16;
     const Port given = atInput ? node.inputs[0] : Port{node.id, 0};
-    cut_.tie({unit.item, TwoLabels::fixed(side.label)},
-             1 + costOf(graph_.typeOf(given), side.permutation) / kLeastGain);
-    if (!unit.flip.data.empty()) {
-      readers_[keyOf(node.id, 0)] = &unit;
+    cut_.chargeUnlessEqual({candidate.item, MinimumCut::fixed(orientation.label)},
+                           1 + costOf(graph_.typeOf(given), orientation.permutation) / kLeastGain);
+    if (!candidate.flip.data.empty()) {
+      readers_[keyOf(node.id, 0)] = &candidate;
       mark(node.inputs[0], before);
     }
-    if (const std::optional<Side> after = unit.sideOfOutput(0)) mark({node.id, 0}, *after);
+    if (const std::optional<Orientation> after = candidate.ofOutput(0)) mark({node.id, 0}, *after);
   }
 
   bool reshapes(const Node& node) const {
@@ -157,15 +179,16 @@ class Chooser {
            changesOnlyShape(graph_, node);
   }
 
-  // A constant is permuted for nothing, so it ties no one.
+  // A constant is permuted once, now, so either order costs nothing.
   bool isFree(Port tensor) const {
     const ConstantPtr value = constantBehind(graph_, tensor);
     return value && isNumeric(value->dtype) &&
            (value->storedElements() <= 1 || value->storedElements() == value->shape.elements());
   }
 
-  void mark(Port tensor, const Side& side) {
-    if (!isFree(tensor) && sides_.try_emplace(keyOf(tensor.node, tensor.index), side).second)
+  void mark(Port tensor, const Orientation& orientation) {
+    if (!isFree(tensor) &&
+        orientations_.try_emplace(keyOf(tensor.node, tensor.index), orientation).second)
       tensors_.push_back(tensor);
   }
 
@@ -173,92 +196,99 @@ class Chooser {
   void spread() {
     for (; spreadTo_ < tensors_.size(); ++spreadTo_) {
       const Port tensor = tensors_[spreadTo_];
-      const Side side = sideOf(tensor);
+      const Orientation orientation = orientationOf(tensor);
       const Node& producer = graph_[tensor.node];
       if (const Dims* permutation = movable(producer);
-          permutation && *permutation == inverseOf(side.permutation))
-        mark(producer.inputs[0], side.across());
+          permutation && *permutation == inverseOf(orientation.permutation))
+        mark(producer.inputs[0], orientation.reversed());
       if (std::ranges::count(outputsWithRole(producer, PortRole::Data), tensor.index) > 0 &&
           (producer.op->layout.form != LayoutForm::Reduce ||
            producer.reader().axes(graph_, producer).keepsDims))
-        join(producer, tensor.index, side);
-      if (reshapes(producer)) joinReshape(producer, side, false);
+        addCandidate(producer, tensor.index, orientation);
+      if (reshapes(producer)) addReshape(producer, orientation, /*atInput=*/false);
       for (const Use& use : graph_.uses(tensor.node))
-        if (use.output == tensor.index) spreadToReader(use, side);
+        if (use.output == tensor.index) spreadToReader(use, orientation);
     }
   }
 
-  void spreadToReader(const Use& use, const Side& side) {
+  void spreadToReader(const Use& use, const Orientation& orientation) {
     const Node& reader = graph_[use.consumer];
     if (const Dims* permutation = use.input == 0 ? movable(reader) : nullptr) {
-      if (*permutation == side.permutation) mark({reader.id, 0}, side.across());
+      if (*permutation == orientation.permutation) mark({reader.id, 0}, orientation.reversed());
     } else if (closesLoop(reader)) {
-      for (const Use& next : graph_.uses(reader.id)) join(graph_[next.consumer], 0, side);
+      for (const Use& next : graph_.uses(reader.id))
+        addCandidate(graph_[next.consumer], 0, orientation);
     } else if (inputRoles(reader)[use.input] == PortRole::Data &&
                (reader.op->layout.form != LayoutForm::Broadcast ||
-                reader.output().shape.rank() == std::ssize(side.permutation))) {
-      join(reader, use.input, side);
+                reader.output().shape.rank() == std::ssize(orientation.permutation))) {
+      addCandidate(reader, use.input, orientation);
     }
-    if (use.input == 0 && reshapes(reader)) joinReshape(reader, side, true);
+    if (use.input == 0 && reshapes(reader)) addReshape(reader, orientation, /*atInput=*/true);
   }
 
-  const Side& sideOf(Port tensor) const { return sides_.at(keyOf(tensor.node, tensor.index)); }
+  const Orientation& orientationOf(Port tensor) const {
+    return orientations_.at(keyOf(tensor.node, tensor.index));
+  }
 
-  // Whether the node is a Transpose between a tensor's two sides.
-  bool joinsSides(const Node& node) const {
+  // Whether the node is a Transpose between the two orders of one tensor.
+  bool linksOrientations(const Node& node) const {
     const Dims* permutation = movable(node);
     if (!permutation) return false;
-    const auto before = sides_.find(keyOf(node.inputs[0].node, node.inputs[0].index));
-    const auto after = sides_.find(keyOf(node.id, 0));
-    return before != sides_.end() && after != sides_.end() &&
-           before->second.permutation == *permutation && after->second == before->second.across();
+    const auto before = orientations_.find(keyOf(node.inputs[0].node, node.inputs[0].index));
+    const auto after = orientations_.find(keyOf(node.id, 0));
+    return before != orientations_.end() && after != orientations_.end() &&
+           before->second.permutation == *permutation && after->second == before->second.reversed();
   }
 
-  // A tensor and its transposes pay once, unless its maker and all of its readers agree.
-  void tieReaders(Port root) {
+  // One transpose serves all readers that want the other order, so a tensor is charged once.
+  void chargeSharedTranspose(Port root) {
     const Node& producer = graph_[root.node];
-    if (joinsSides(producer)) return;
-    const auto itemOf = [&](const Unit* unit, const Side& side) {
-      return unit && unit->side == side ? unit->item : TwoLabels::fixed(side.label);
+    if (linksOrientations(producer)) return;
+    const auto itemOf = [&](const Candidate* candidate, const Orientation& orientation) {
+      return candidate && candidate->orientation == orientation
+                 ? candidate->item
+                 : MinimumCut::fixed(orientation.label);
     };
-    const Unit* maker = unitAt(producer, root.index);
-    const bool follows = maker && maker->sideOfOutput(root.index) == sideOf(root);
-    std::vector<int> items{follows ? maker->item : TwoLabels::fixed(sideOf(root).label)};
+    const Candidate* maker = candidateAt(producer, root.index);
+    const bool follows = maker && maker->ofOutput(root.index) == orientationOf(root);
+    std::vector<int> items{follows ? maker->item : MinimumCut::fixed(orientationOf(root).label)};
     for (std::vector<Port> open{root}; !open.empty();) {
       const Port tensor = open.back();
       open.pop_back();
-      if (context_.keeps(tensor)) items.push_back(TwoLabels::fixed(sideOf(tensor).label));
+      if (context_.keeps(tensor)) items.push_back(MinimumCut::fixed(orientationOf(tensor).label));
       for (const Use& use : graph_.uses(tensor.node)) {
         if (use.output != tensor.index) continue;
         const auto reader = readers_.find(keyOf(use.consumer, use.input));
-        if (use.input == 0 && joinsSides(graph_[use.consumer])) {
+        if (use.input == 0 && linksOrientations(graph_[use.consumer])) {
           open.push_back({use.consumer, 0});
         } else {
           items.push_back(
-              itemOf(reader == readers_.end() ? nullptr : reader->second, sideOf(tensor)));
+              itemOf(reader == readers_.end() ? nullptr : reader->second, orientationOf(tensor)));
         }
       }
     }
-    cut_.tie(std::move(items), costOf(graph_.typeOf(root), sideOf(root).permutation));
+    cut_.chargeUnlessEqual(std::move(items),
+                           costOf(graph_.typeOf(root), orientationOf(root).permutation));
   }
 
-  // Operands of lower rank, and tensors that belong to another side, cost a transpose of their own.
-  void tieStrangers(const Unit& unit) {
-    const auto pay = [&](Port tensor, const Side& side) {
+  // If the candidate flips, some tensors need a transpose for it alone: an operand of lower rank,
+  // and a tensor that another permutation has reached first.
+  void chargeOwnTransposes(const Candidate& candidate) {
+    const auto pay = [&](Port tensor, const Orientation& orientation) {
       if (!isFree(tensor))
-        cut_.tie({unit.item, TwoLabels::fixed(unit.side.label)},
-                 costOf(graph_.typeOf(tensor), side.permutation));
+        cut_.chargeUnlessEqual({candidate.item, MinimumCut::fixed(candidate.orientation.label)},
+                               costOf(graph_.typeOf(tensor), orientation.permutation));
     };
-    const auto payIfStrange = [&](Port tensor, const Side& side) {
-      if (!isFree(tensor) && sideOf(tensor) != side) pay(tensor, side);
+    const auto payIfOtherOrder = [&](Port tensor, const Orientation& orientation) {
+      if (!isFree(tensor) && orientationOf(tensor) != orientation) pay(tensor, orientation);
     };
-    for (const int input : unit.flip.broadcast)
-      pay(graph_[unit.flip.node].inputs[input], unit.side);
-    for (const Slot slot : unit.flip.data)
-      payIfStrange(graph_[slot.node].inputs[slot.input], unit.side);
-    for (int output = 0; output < std::ssize(graph_[unit.flip.node].outputs); ++output)
-      if (const std::optional<Side> side = unit.sideOfOutput(output))
-        payIfStrange({unit.flip.node, output}, *side);
+    for (const int input : candidate.flip.broadcast)
+      pay(graph_[candidate.flip.node].inputs[input], candidate.orientation);
+    for (const Slot slot : candidate.flip.data)
+      payIfOtherOrder(graph_[slot.node].inputs[slot.input], candidate.orientation);
+    for (int output = 0; output < std::ssize(graph_[candidate.flip.node].outputs); ++output)
+      if (const std::optional<Orientation> orientation = candidate.ofOutput(output))
+        payIfOtherOrder({candidate.flip.node, output}, *orientation);
   }
 
   Context& context_;
@@ -266,12 +296,12 @@ class Chooser {
   const Rule& rule_;
   const FreedomOf& freedomOf_;
   Reshapes reshapes_;
-  TwoLabels cut_;
-  std::deque<Unit> units_;
-  // Null for a lane that stays.
-  std::unordered_map<std::uint64_t, Unit*> unitsByLane_;
-  std::unordered_map<std::uint64_t, const Unit*> readers_;
-  std::unordered_map<std::uint64_t, Side> sides_;
+  MinimumCut cut_;
+  std::deque<Candidate> candidates_;
+  // Null for a group that stays.
+  std::unordered_map<std::uint64_t, Candidate*> byPortGroup_;
+  std::unordered_map<std::uint64_t, const Candidate*> readers_;
+  std::unordered_map<std::uint64_t, Orientation> orientations_;
   std::vector<Port> tensors_;
   std::size_t spreadTo_ = 0;
 };

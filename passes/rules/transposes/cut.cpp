@@ -6,9 +6,11 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/graph/transformed.h"
+
 namespace grapnel {
 
-void TwoLabels::tie(std::vector<int> items, Cost cost) {
+void MinimumCut::chargeUnlessEqual(std::vector<int> items, Cost cost) {
   std::ranges::sort(items);
   items.erase(std::ranges::unique(items).begin(), items.end());
   if (items.size() < 2) return;
@@ -23,7 +25,7 @@ void TwoLabels::tie(std::vector<int> items, Cost cost) {
   }
 }
 
-std::vector<bool> TwoLabels::solve() const {
+std::vector<bool> MinimumCut::solve() const {
   using Network = boost::compressed_sparse_row_graph<>;
   using Edge = Network::edge_descriptor;
   std::vector<std::size_t> next(items_ + 1);
@@ -54,10 +56,7 @@ std::vector<bool> TwoLabels::solve() const {
   boost::boykov_kolmogorov_max_flow(network, byEdge(capacities), byEdge(residuals),
                                     byEdge(reverses), colors.data(),
                                     get(boost::vertex_index, network), kFalse, kTrue);
-  std::vector<bool> labels;
-  labels.reserve(colors.size());
-  for (const auto color : colors) labels.push_back(color != boost::black_color);
-  return labels;
+  return transformed(colors, [](auto color) { return color != boost::black_color; });
 }
 
 }  // namespace grapnel

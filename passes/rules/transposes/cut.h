@@ -6,7 +6,7 @@
 namespace grapnel {
 
 // Gives each item one of two labels, at the least total cost, by a minimum cut.
-class TwoLabels {
+class MinimumCut {
  public:
   __extension__ using Cost = __int128;
 
@@ -17,7 +17,7 @@ class TwoLabels {
 
   int addItem() { return items_++; }
   // The cost is paid once, unless all of the items get the same label.
-  void tie(std::vector<int> items, Cost cost);
+  void chargeUnlessEqual(std::vector<int> items, Cost cost);
   std::vector<bool> solve() const;
 
  private:

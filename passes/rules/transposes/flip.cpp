@@ -32,7 +32,7 @@ struct Planner {
   const Context& context;
   const Node& node;
   Flip flip;
-  bool allowsResidue;
+  bool mayPermuteResult;
   const int rank = static_cast<int>(flip.permutation.size());
   const LayoutForm form = node.op->layout.form;
 
@@ -94,18 +94,19 @@ struct Planner {
     if (keepsOrder(flip.permutation, dropped)) return std::nullopt;
     for (const Dim axis : flip.permutation)
       if (!dropped[axis])
-        flip.residue.push_back(std::count(dropped.begin(), dropped.begin() + axis, false));
-    if (allowsResidue) return std::nullopt;
+        flip.resultPermutation.push_back(
+            std::count(dropped.begin(), dropped.begin() + axis, false));
+    if (mayPermuteResult) return std::nullopt;
     return decline("{} drops dimensions, and the order of the others would change", node);
   }
 
-  Obstacle planOutputs(int lane) {
+  Obstacle planOutputs(int portGroup) {
     if (form == LayoutForm::Squeeze || form == LayoutForm::Reduce)
       if (const Axes axes = node.reader().axes(context.graph, node); !axes.keepsDims)
         return planDropped(axes.values);
     const std::vector<PortRole> roles = outputRoles(node);
     for (int port = 0; port < std::ssize(roles); ++port) {
-      if (roles[port] == PortRole::Unaffected || laneOf(node, port) != lane) continue;
+      if (roles[port] == PortRole::Unaffected || portGroupOf(node, port) != portGroup) continue;
       const TensorType& type = node.output(port);
       if (type.dtype == DType::Unknown) return decline("The data type of {} is not known", node);
       if (roles[port] == PortRole::Data
@@ -123,15 +124,15 @@ struct Planner {
     return std::nullopt;
   }
 
-  Obstacle planPorts(int lane) {
+  Obstacle planPorts(int portGroup) {
     const std::vector<PortRole> roles = inputRoles(node);
     for (int input = 0; input < std::ssize(roles); ++input) {
-      if (roles[input] == PortRole::Unaffected || laneOf(node, input) != lane) continue;
+      if (roles[input] == PortRole::Unaffected || portGroupOf(node, input) != portGroup) continue;
       if (auto obstacle =
               roles[input] == PortRole::Data ? planData(input) : planIndices(input, roles[input]))
         return obstacle;
     }
-    return planOutputs(lane);
+    return planOutputs(portGroup);
   }
 };
 
@@ -141,6 +142,7 @@ DType typeAt(const Graph& graph, Slot slot) {
                                  : dtype;
 }
 
+// For indices that are not constant.
 Port permuteWhenRun(Draft& draft, Port indices, PortRole role, const Dims& permutation) {
   const auto permuted = draft.dialect.permutedWhenRun(draft.graph(), indices, role, permutation);
   const Port* known = std::get_if<Port>(&permuted);
@@ -197,21 +199,21 @@ NodeId moveAside(Draft& draft, const Node& node, const Dims& permutation) {
 
 }  // namespace
 
-int laneOf(const Node& node, int port) {
+int portGroupOf(const Node& node, int port) {
   return node.op->layout.form == LayoutForm::Parallel ? port : 0;
 }
 
-Match<Flip> planFlip(const Context& context, const Node& node, int lane, const Dims& permutation,
-                     bool allowsResidue) {
+Match<Flip> planFlip(const Context& context, const Node& node, int portGroup,
+                     const Dims& permutation, bool mayPermuteResult) {
   const LayoutRole role = node.op->layout.role;
   if (role == LayoutRole::Fixed) return decline("{} exists only in {}", node, node.dataFormat());
   if (role == LayoutRole::None || closesLoop(node) ||
       std::ssize(permutation) > context.dialect.highestRank())
     return NotACandidate{};
-  Planner planner{context, node, {node.id, permutation}, allowsResidue};
+  Planner planner{context, node, {node.id, permutation}, mayPermuteResult};
   if (auto obstacle = firstOf(context.isElsewhere(node), context.isMalformed(node)))
     return *obstacle;
-  if (auto obstacle = planner.planPorts(lane)) return *obstacle;
+  if (auto obstacle = planner.planPorts(portGroup)) return *obstacle;
   if (std::ranges::any_of(planner.flip.data,
                           [&](Slot slot) { return typeAt(context.graph, slot) == DType::Unknown; }))
     return decline("The data type of {} is not known", node);
@@ -232,15 +234,16 @@ Match<Flip> planReshape(const Context& context, const Node& node, const Dims& pe
   Arrangement arrangement(permuted(given.dims(), permutation));
   arrangement.transpose(inverseOf(permutation));
   if (!arrangement.reshape(ofInput ? result : input)) return NotACandidate{};
-  const Rearrangement plan = arrangement.simplest(true);
+  const Rearrangement plan = arrangement.simplest(/*transposeLast=*/true);
   if (!plan.permutation.empty() && plan.after) return NotACandidate{};
   const Dims other = inverseOf(plan.permutation);
   Flip flip{.node = node.id,
             .permutation = ofInput ? permutation : other,
-            .residue = ofInput ? other : permutation};
+            .resultPermutation = ofInput ? other : permutation};
   if (!flip.permutation.empty()) flip.data = {{node.id, 0}};
-  flip.sizes =
-      flip.residue.empty() ? withMinusOne(result) : permuted(withMinusOne(result), flip.residue);
+  flip.sizes = flip.resultPermutation.empty()
+                   ? withMinusOne(result)
+                   : permuted(withMinusOne(result), flip.resultPermutation);
   if (std::ranges::count(*flip.sizes, -1) > 1) return NotACandidate{};
   return flip;
 }
@@ -252,7 +255,7 @@ void applyFlip(const Context& context, Draft& draft, const Flip& flip) {
   const NodeId id = renamed ? moveAside(draft, original, permutation) : flip.node;
   // The readers come first, while the node still gives the shapes that they were planned for.
   for (const int port : flip.dataOutputs) flipReaders(draft, {id, port}, permutation);
-  if (!flip.residue.empty()) flipReaders(draft, {id, 0}, flip.residue);
+  if (!flip.resultPermutation.empty()) flipReaders(draft, {id, 0}, flip.resultPermutation);
   for (const int port : flip.vectorOutputs)
     draft.redirect({id, port},
                    permuteWhenRun(draft, {id, port}, PortRole::Vector, inverseOf(permutation)));

@@ -9,26 +9,27 @@ namespace grapnel {
 struct Flip {
   NodeId node = 0;
   Dims permutation;
-  // Of the permutation's rank. A Merge's includes what closes its loop.
+  // The inputs of the permutation's rank. For a Merge, these include the edge that closes its loop.
   std::vector<Slot> data;
-  // Of a lower rank.
+  // The inputs of a lower rank.
   std::vector<int> broadcast;
   // Axes, paddings and values for each dimension.
   std::vector<std::pair<int, PortRole>> indices;
   std::vector<int> dataOutputs;
   std::vector<int> vectorOutputs;
   // Where it drops, splits or joins dimensions: how its result is then transposed.
-  Dims residue;
+  Dims resultPermutation;
   Reordering parameters;
   // Of a reshape, the sizes that it then gives.
   std::optional<Dims> sizes;
 };
 
-// An op with an output for each input flips them one by one; any other has one lane.
-int laneOf(const Node& node, int port);
+// An op with an output for each input, as IdentityN is, flips each pair of ports by itself. All
+// ports of any other op are in group 0.
+int portGroupOf(const Node& node, int port);
 
-Match<Flip> planFlip(const Context& context, const Node& node, int lane, const Dims& permutation,
-                     bool allowsResidue = false);
+Match<Flip> planFlip(const Context& context, const Node& node, int portGroup,
+                     const Dims& permutation, bool mayPermuteResult = false);
 
 // For a node that only splits or joins dimensions, given the new order of its input, or else of its
 // result. Either order may turn out to be the old one.

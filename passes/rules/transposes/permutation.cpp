@@ -36,8 +36,7 @@ bool keepsOrder(const Dims& permutation, const std::vector<bool>& dropped) {
 
 bool isReshape(const Shape& shape, const Dims& permutation) {
   if (shape.rank() != std::ssize(permutation)) return false;
-  std::vector<bool> units;
-  for (const Dim size : shape.dims()) units.push_back(size == 1);
+  const std::vector<bool> units = transformed(shape.dims(), [](Dim size) { return size == 1; });
   return keepsOrder(permutation, units) && std::ranges::count(withMinusOne(shape), -1) <= 1 &&
          std::ranges::count(shape.dims(), 0) == 0;
 }

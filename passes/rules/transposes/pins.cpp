@@ -15,7 +15,7 @@ std::string_view whereChannelsAre(const Node& node) {
   return node.dataFormat() == Layout::ChannelsFirst ? "first" : "last";
 }
 
-// Empty for a node that follows its neighbours. `order` is what it would have to take on.
+// Why the node cannot work on data that is permuted by `order`; empty if it can.
 std::string pinAt(const Context& context, const Node& node, const Dims& order) {
   const LayoutRole role = node.op->layout.role;
   const bool isMain = context.function == 0;
@@ -42,7 +42,7 @@ std::string pinAt(const Context& context, const Node& node, const Dims& order) {
              : "";
 }
 
-// What the nodes on that side would have to take on. Empty where it is not known.
+// The permutation with which the nodes on that side would have to work; empty if it is not known.
 Dims orderToGetPast(const Graph& graph, const Node& transpose, Direction side) {
   const Dims* own = transpose.reader().permutation(graph, transpose);
   if (!own || !isPermutation(*own)) return {};

@@ -17,8 +17,7 @@ namespace {
 constexpr int kFarthest = 5;
 constexpr std::size_t kMostReaders = 4;
 
-// What lets the reader take its data as it was before this permutation. Its other data must be
-// constant.
+// The flip with which the reader can take its data untransposed. Its other data must be constant.
 Match<Flip> planPassage(const Context& context, const Use& use, const Dims& permutation) {
   const Node& reader = context.graph[use.consumer];
   if (use.isControl() || reader.op->layout.role != LayoutRole::Agnostic) return NotACandidate{};
@@ -27,7 +26,8 @@ Match<Flip> planPassage(const Context& context, const Use& use, const Dims& perm
   };
   if (isWide(reader) && !std::ranges::all_of(std::views::iota(0, reader.inputCount()), isSettled))
     return NotACandidate{};
-  Match<Flip> flip = planFlip(context, reader, 0, inverseOf(permutation), true);
+  Match<Flip> flip =
+      planFlip(context, reader, 0, inverseOf(permutation), /*mayPermuteResult=*/true);
   if (!flip || !std::ranges::all_of(flip->data, isSettled, &Slot::input) ||
       std::ranges::count(flip->data, use.input, &Slot::input) == 0 ||
       !std::ranges::all_of(flip->broadcast, isSettled))
@@ -35,8 +35,7 @@ Match<Flip> planPassage(const Context& context, const Use& use, const Dims& perm
   return flip;
 }
 
-// The least bytes that are transposed further on, if the tensor is left as it was before this
-// permutation.
+// The fewest bytes that must be transposed further on, if this tensor is left untransposed.
 double bytesBelow(const Context& context, Port tensor, const Dims& permutation, int depth) {
   const Graph& graph = context.graph;
   if (depth == 0 || graph.uses(tensor.node).size() > kMostReaders || context.keeps(tensor))
@@ -51,7 +50,8 @@ double bytesBelow(const Context& context, Port tensor, const Dims& permutation, 
     Match<Flip> flip = planPassage(context, use, permutation);
     if (!flip) return HUGE_VAL;
     for (const int port : flip->dataOutputs) pay({use.consumer, port}, permutation);
-    if (!flip->residue.empty()) pay({use.consumer, 0}, inverseOf(flip->residue));
+    if (!flip->resultPermutation.empty())
+      pay({use.consumer, 0}, inverseOf(flip->resultPermutation));
   }
   return total;
 }

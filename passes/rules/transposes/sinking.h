@@ -5,8 +5,8 @@
 namespace grapnel {
 
 // Transpose → Gather → Transpose   becomes   Gather → Transpose
-// The cut keeps one permutation on its way. This follows one that changes, or that merges with
-// another, and moves it where less is transposed in the end.
+// The minimum cut can only move a permutation as it is. This rule also moves one that changes on
+// its way, or that merges with another, wherever fewer bytes are transposed in the end.
 void sinkTransposes(Context& context, const Rule& rule);
 
 }  // namespace grapnel

@@ -30,11 +30,8 @@ void rewriteTransposes(Context& context, const Rule& rule, Matcher matcher) {
 Match<Edit> matchMerge(const Context& context, const Node& node, const Dims& permutation) {
   const Graph& graph = context.graph;
   const Port source = node.inputs[0];
-  const auto replaceBy = [&](Port other) {
-    return [&node, other](Draft& draft) { draft.bypass(node.id, other); };
-  };
   if (std::ranges::is_sorted(permutation))
-    return Edit{fmt::format("{} moves nothing.", node), replaceBy(source)};
+    return bypassing(node, source, fmt::format("{} moves nothing.", node));
   if (const ConstantPtr value = permutedConstant(graph, source, permutation)) {
     const double growth =
         graph.uses(source.node).size() > 1 ? static_cast<double>(value->bytes.size()) : 0;
@@ -50,18 +47,18 @@ Match<Edit> matchMerge(const Context& context, const Node& node, const Dims& per
       first && first->size() == permutation.size()) {
     const Dims both = permuted(*first, permutation);
     if (std::ranges::is_sorted(both))
-      return Edit{fmt::format("{} undoes {}, so its readers can do without either.", node, before),
-                  replaceBy(before.inputs[0])};
+      return bypassing(
+          node, before.inputs[0],
+          fmt::format("{} undoes {}, so its readers can do without either.", node, before));
     if (!context.hasOtherReader(before, node) && !context.keeps(before))
-      return Edit{
-          fmt::format("{} follows {}, and one transpose does the work of both.", node, before),
-          [&node, start = before.inputs[0], both](Draft& draft) {
-            draft.become(node.id, draft.dialect.transpose(start, both, node.output().dtype));
-          }};
+      return becoming(
+          node, context.dialect.transpose(before.inputs[0], both, node.output().dtype),
+          fmt::format("{} follows {}, and one transpose does the work of both.", node, before));
   }
   if (const Node* twin = findTranspose(graph, source, permutation, &node))
-    return Edit{fmt::format("{} does the same as {}, so their readers can share one.", node, *twin),
-                replaceBy({twin->id, 0})};
+    return bypassing(
+        node, {twin->id, 0},
+        fmt::format("{} does the same as {}, so their readers can share one.", node, *twin));
   return NotACandidate{};
 }
 
@@ -91,13 +88,12 @@ Match<Edit> matchAbsorb(const Context& context, const Node& node, const Dims& pe
         }};
   const Shape& shape = graph.typeOf(source).shape;
   if (!isReshape(shape, permutation)) return NotACandidate{};
-  return Edit{
+  const Dims sizes = permuted(withMinusOne(shape), permutation);
+  return becoming(
+      node, context.dialect.reshape(source, sizes, node.output().dtype),
       fmt::format(
           "{} moves only dimensions of size 1, so a Reshape does the same and copies nothing.",
-          node),
-      [&node, source, dims = permuted(withMinusOne(shape), permutation)](Draft& draft) {
-        draft.become(node.id, draft.dialect.reshape(source, dims, node.output().dtype));
-      }};
+          node));
 }
 
 }  // namespace

@@ -22,13 +22,11 @@ void flipAll(Context& context, const Rule& sensitive, const Rule& agnostic,
                                                                                  : Freedom::Stays;
       },
       reshapes);
-  std::vector<NodeId> nodes(flips.size());
-  std::ranges::transform(flips, nodes.begin(), &Flip::node);
   auto flip = flips.begin();
-  context.visit(sensitive, nodes, [&](const Node& node) {
+  context.visit(sensitive, transformed(flips, &Flip::node), [&](const Node& node) {
     while (flip->node != node.id) ++flip;
     const std::string order =
-        describeOrder(flip->permutation.empty() ? flip->residue : flip->permutation);
+        describeOrder(flip->permutation.empty() ? flip->resultPermutation : flip->permutation);
     Draft draft(context, node);
     applyFlip(context, draft, *flip++);
     draft.commit(
@@ -62,7 +60,8 @@ void foldThroughReshapes(Context& context) {
     sinkTransposes(context, kSink);
     if (round == 0) steps = -1;
   }
-  // Only now, since the cut weighs just the first order that reaches a tensor.
+  // Reshapes join the cut last. It weighs only the first permutation that reaches a tensor, and
+  // one that came through a reshape could displace a better one.
   fold(context, anyMayFlip, Reshapes::MayFlip);
   shortenChains(context, kChain);
   explainTransposes(context, kAbsorb);
