@@ -4,7 +4,7 @@
 #include "core/analysis/norms.h"
 #include "names/tensorflow.h"
 #include "passes/driver/draft.h"
-#include "passes/rules/numeric/norms.h"
+#include "passes/tensorflow/passes.h"
 
 namespace grapnel::norms {
 

@@ -7,6 +7,7 @@
 #include "names/tensorflow.h"
 #include "passes/driver/draft.h"
 #include "passes/rules/numeric/constants.h"
+#include "passes/tensorflow/passes.h"
 
 namespace grapnel::constants {
 namespace {

@@ -1,12 +1,6 @@
 #pragma once
 
-#include "passes/driver/context.h"
-
-namespace grapnel::constants {
-
-void removeIdleDropout(Context& context);
-
-}  // namespace grapnel::constants
+#include "core/graph/graph.h"
 
 namespace grapnel {
 

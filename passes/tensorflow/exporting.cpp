@@ -1,4 +1,3 @@
-#include "passes/tensorflow/exporting.h"
 
 #include <fmt/ranges.h>
 
@@ -11,7 +10,7 @@
 #include "core/tensorflow/files/variables.h"
 #include "kernels/error.h"
 #include "names/tensorflow.h"
-#include "passes/tensorflow/freeze.h"
+#include "passes/tensorflow/passes.h"
 
 namespace grapnel {
 

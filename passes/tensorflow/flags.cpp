@@ -9,7 +9,7 @@
 #include "core/tensorflow/dialect.h"
 #include "passes/driver/draft.h"
 #include "passes/rules/structure/inline.h"
-#include "passes/tensorflow/freeze.h"
+#include "passes/tensorflow/passes.h"
 
 namespace grapnel::freeze {
 namespace {

@@ -1,11 +1,10 @@
-#include "passes/tensorflow/freeze.h"
-
 #include "core/analysis/units.h"
 #include "core/analysis/weights.h"
 #include "core/graph/order.h"
 #include "core/tensorflow/dialect.h"
 #include "names/tensorflow.h"
 #include "passes/tensorflow/flags.h"
+#include "passes/tensorflow/passes.h"
 #include "passes/tensorflow/value_arguments.h"
 
 namespace grapnel::freeze {

@@ -1,11 +1,10 @@
-#include "passes/tensorflow/place.h"
-
 #include <map>
 
 #include "core/analysis/units.h"
 #include "core/graph/tensor_name.h"
 #include "names/tensorflow.h"
 #include "passes/driver/draft.h"
+#include "passes/tensorflow/passes.h"
 
 namespace grapnel::place {
 

@@ -1,5 +1,3 @@
-#include "passes/tensorflow/repairs.h"
-
 #include <array>
 
 #include "core/analysis/layouts.h"
@@ -9,6 +7,7 @@
 #include "core/tensorflow/dialect.h"
 #include "names/tensorflow.h"
 #include "passes/rules/transposes/permutation.h"
+#include "passes/tensorflow/passes.h"
 
 namespace grapnel::repairs {
 

@@ -3,7 +3,7 @@
 #include "core/analysis/units.h"
 #include "core/tensorflow/dialect.h"
 #include "names/tensorflow.h"
-#include "passes/tensorflow/freeze.h"
+#include "passes/tensorflow/passes.h"
 
 namespace grapnel::freeze {
 namespace {

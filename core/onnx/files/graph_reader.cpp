@@ -1,5 +1,3 @@
-#include "core/onnx/files/graph_reader.h"
-
 #include <algorithm>
 #include <unordered_map>
 
@@ -7,6 +5,7 @@
 #include "core/onnx/dialect.h"
 #include "core/onnx/files/codec.h"
 #include "core/onnx/files/functions.h"
+#include "core/onnx/files/graph_codec.h"
 #include "core/onnx/ops/ops.h"
 #include "kernels/error.h"
 #include "names/onnx.h"

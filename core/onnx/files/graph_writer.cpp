@@ -1,5 +1,3 @@
-#include "core/onnx/files/graph_writer.h"
-
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
@@ -12,6 +10,7 @@
 #include "core/graph/name_set.h"
 #include "core/graph/order.h"
 #include "core/onnx/files/codec.h"
+#include "core/onnx/files/graph_codec.h"
 #include "core/onnx/ops/ops.h"
 #include "kernels/error.h"
 #include "names/onnx.h"

@@ -8,7 +8,7 @@
 #include "core/files/source_files.h"
 #include "core/graph/dialect.h"
 #include "core/onnx/files/files.h"
-#include "core/onnx/files/graph_reader.h"
+#include "core/onnx/files/graph_codec.h"
 #include "kernels/error.h"
 
 namespace grapnel::onnx {

@@ -8,7 +8,7 @@
 #include "core/onnx/dialect.h"
 #include "core/onnx/files/external_data.h"
 #include "core/onnx/files/files.h"
-#include "core/onnx/files/graph_writer.h"
+#include "core/onnx/files/graph_codec.h"
 #include "kernels/error.h"
 
 namespace grapnel::onnx {

@@ -1,5 +1,3 @@
-#include "core/tflite/files/graph_reader.h"
-
 #include <algorithm>
 #include <sstream>
 
@@ -7,6 +5,7 @@
 #include "core/ops/inference.h"
 #include "core/tflite/dialect.h"
 #include "core/tflite/files/fields.h"
+#include "core/tflite/files/graph_codec.h"
 #include "core/tflite/ops/ops.h"
 #include "kernels/error.h"
 #include "names/tflite.h"

@@ -1,5 +1,3 @@
-#include "core/tflite/files/graph_writer.h"
-
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -13,6 +11,7 @@
 #include "core/ops/inference.h"
 #include "core/tflite/dialect.h"
 #include "core/tflite/files/fields.h"
+#include "core/tflite/files/graph_codec.h"
 #include "core/tflite/files/in_place.h"
 #include "core/tflite/files/versions.h"
 #include "core/tflite/ops/limits.h"

@@ -6,7 +6,7 @@
 #include "core/graph/dialect.h"
 #include "core/tflite/files/attachments.h"
 #include "core/tflite/files/files.h"
-#include "core/tflite/files/graph_reader.h"
+#include "core/tflite/files/graph_codec.h"
 #include "kernels/error.h"
 #include "names/tflite.h"
 

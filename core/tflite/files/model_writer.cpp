@@ -6,7 +6,7 @@
 #include "core/tflite/dialect.h"
 #include "core/tflite/files/attachments.h"
 #include "core/tflite/files/files.h"
-#include "core/tflite/files/graph_writer.h"
+#include "core/tflite/files/graph_codec.h"
 #include "core/tflite/ops/checker.h"
 #include "kernels/error.h"
 #include "names/tflite.h"

@@ -15,12 +15,6 @@ void foldIntoLayer(Context& context, const Rule& rule, const Node& last, const A
 // Whether it would fold the batch norm that ends at this node. It keeps no new weights.
 bool canFold(const Context& context, const Node& last);
 
-// BatchNorm   becomes   Sub → Mul → AddV2, and its gradient the sums and products that define it.
-constexpr Rule kLowerGradient{"decompose-batch-norm", "gradients", "decompose-gradient"};
-constexpr Rule kLower{"decompose-batch-norm", "batch norms", "decompose-norm"};
-inline constexpr Rule kDecomposeRules[] = {kLowerGradient, kLower};
-void decompose(Context& context);
-
 // Rsqrt, Mul, Sub, AddV2   become   FusedBatchNormV3
 constexpr Rule kRaise{"raise-batch-norm", "raise", "raise-norm"};
 inline constexpr Rule kRaiseRules[] = {kRaise};

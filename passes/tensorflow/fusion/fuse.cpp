@@ -1,9 +1,8 @@
-#include "passes/tensorflow/fusion/fuse.h"
-
 #include <algorithm>
 #include <unordered_set>
 
 #include "passes/tensorflow/fusion/fusion.h"
+#include "passes/tensorflow/passes.h"
 
 namespace grapnel::fusion {
 namespace {

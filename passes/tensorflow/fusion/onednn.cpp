@@ -1,10 +1,9 @@
-#include "passes/tensorflow/fusion/onednn.h"
-
 #include <algorithm>
 
 #include "core/tensorflow/dialect.h"
 #include "names/tensorflow.h"
 #include "passes/tensorflow/fusion/fusion.h"
+#include "passes/tensorflow/passes.h"
 
 namespace grapnel::onednn {
 namespace {

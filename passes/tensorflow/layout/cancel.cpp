@@ -7,7 +7,7 @@
 #include "core/tensorflow/dialect.h"
 #include "names/tensorflow.h"
 #include "passes/tensorflow/layout/conversion.h"
-#include "passes/tensorflow/layout/layout.h"
+#include "passes/tensorflow/passes.h"
 
 namespace grapnel::layout {
 namespace {

@@ -1,8 +1,7 @@
-#include "passes/tensorflow/layout/choice.h"
-
 #include <map>
 
 #include "names/tensorflow.h"
+#include "passes/tensorflow/passes.h"
 
 namespace grapnel::layout {
 namespace {

@@ -1,5 +1,3 @@
-#include "passes/tensorflow/layout/layout.h"
-
 #include <algorithm>
 
 #include "core/graph/order.h"
@@ -8,6 +6,7 @@
 #include "passes/tensorflow/layout/cancel.h"
 #include "passes/tensorflow/layout/reach.h"
 #include "passes/tensorflow/layout/transposers.h"
+#include "passes/tensorflow/passes.h"
 
 namespace grapnel::layout {
 namespace {

@@ -1,5 +1,3 @@
-#include "passes/tensorflow/layout/minimal.h"
-
 #include "core/analysis/layouts.h"
 #include "core/analysis/liveness.h"
 #include "core/analysis/norms.h"
@@ -11,6 +9,7 @@
 #include "passes/rules/transposes/tidy.h"
 #include "passes/rules/transposes/transposes.h"
 #include "passes/tensorflow/layout/transposers.h"
+#include "passes/tensorflow/passes.h"
 
 namespace grapnel::transposes {
 

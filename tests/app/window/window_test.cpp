@@ -453,5 +453,5 @@ std::unique_ptr<QObject> windowSuite() { return std::make_unique<WindowTest>(); 
 
 }  // namespace grapnel::test
 
-#include "passes/tensorflow/format.h"
+#include "passes/tensorflow/passes.h"
 #include "window_test.moc"

@@ -4,6 +4,9 @@
 
 namespace grapnel::onnx {
 
+// Takes the nodes and the initializers out of the record's shell.
+Model decodeModel(FileRecord& record, SourceFiles& files);
+
 // A tensor of the message whose bytes are yet to be put into it, or beside it.
 struct PendingTensor {
   pb::Tensor* message;

@@ -1,4 +1,4 @@
-#include "passes/tensorflow/format.h"
+#include "passes/tensorflow/passes.h"
 
 #include "core/tensorflow/files/files.h"
 #include "kernels/error.h"
@@ -9,16 +9,7 @@
 #include "passes/rules/structure/inline.h"
 #include "passes/rules/structure/prune.h"
 #include "passes/rules/transposes/transposes.h"
-#include "passes/tensorflow/dropout.h"
-#include "passes/tensorflow/exporting.h"
-#include "passes/tensorflow/freeze.h"
-#include "passes/tensorflow/fusion/fuse.h"
-#include "passes/tensorflow/fusion/onednn.h"
 #include "passes/tensorflow/groups.h"
-#include "passes/tensorflow/layout/layout.h"
-#include "passes/tensorflow/layout/minimal.h"
-#include "passes/tensorflow/place.h"
-#include "passes/tensorflow/repairs.h"
 
 namespace grapnel {
 namespace {
