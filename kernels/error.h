@@ -21,6 +21,16 @@ template <class... Args>
 [[noreturn]] void fail(fmt::format_string<Args...> text, Args&&... args) {
   throw Error(fmt::format(text, std::forward<Args>(args)...));
 }
+
+// Does the work, and says "SUBJECT: " before any Error in it.
+template <class Work>
+auto about(std::string_view subject, Work work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    fail("{}: {}", subject, error.what());
+  }
+}
 #endif
 
 }  // namespace grapnel

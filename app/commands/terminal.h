@@ -58,11 +58,7 @@ const T& keptToTheEnd(T value) {
 // Names the model in the errors of work on it.
 template <class Work>
 auto about(const ModelRequest& model, Work work) {
-  try {
-    return work();
-  } catch (const Error& error) {
-    fail("{}: {}", model.example + model.path, error.what());
-  }
+  return grapnel::about(model.example + model.path, work);
 }
 
 }  // namespace grapnel::commands

@@ -93,11 +93,7 @@ DType npyType(DType dtype) {
 }
 
 Tensor readNpy(const std::filesystem::path& path) {
-  try {
-    return read(path);
-  } catch (const Error& error) {
-    fail("{}: {}", path.string(), error.what());
-  }
+  return about(path.string(), [&] { return read(path); });
 }
 
 void writeNpy(const Tensor& tensor, const std::filesystem::path& path) {

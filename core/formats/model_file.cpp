@@ -29,15 +29,13 @@ void checkSparesSource(const Model& model, const fs::path& path) {
 }  // namespace
 
 Model readModel(const fs::path& path, const ModelChoice& choice) {
-  try {
+  return about(path.string(), [&] {
     const auto recognizes = [&](const Format* format) { return format->recognizes(path); };
     const auto formats = allFormats() | std::views::reverse;
     Model model = (*std::ranges::find_if(formats, recognizes))->read(path, choice);
     sourceFilesOf(model).checkUnchanged();
     return model;
-  } catch (const Error& error) {
-    fail("{}: {}", path.string(), error.what());
-  }
+  });
 }
 
 fs::path fileOf(const Model& model) { return model.source ? model.source->path : fs::path(); }

@@ -38,6 +38,13 @@ std::vector<const Node*> Graph::nodes() const {
 
 std::vector<NodeId> Graph::ids() const { return transformed(nodes(), &Node::id); }
 
+std::vector<NodeId> Graph::idsWhere(const std::function<bool(const Node&)>& test) const {
+  std::vector<NodeId> found;
+  for (const Node* node : nodes())
+    if (test(*node)) found.push_back(node->id);
+  return found;
+}
+
 const Node* Graph::findByName(std::string_view name) const {
   const auto all = nodes();
   const auto found = std::ranges::find(all, name, &Node::name);
@@ -76,6 +83,18 @@ void Graph::put(NodeId id, NodePtr node) {
                  [this](NodeId from, Use use) { makeUnique(slots_.edit(from).uses).erase(use); });
   forEdgesOnlyIn(added, removed.get(),
                  [this](NodeId from, Use use) { makeUnique(slots_.edit(from).uses).insert(use); });
+}
+
+Port Graph::put(Node node) {
+  const NodeId id = node.id;
+  put(id, std::make_shared<Node>(std::move(node)));
+  return {id, 0};
+}
+
+void Graph::change(NodeId id, const std::function<void(Node&)>& edit) {
+  Node node = (*this)[id];
+  edit(node);
+  put(std::move(node));
 }
 
 void Graph::setOutputs(NodeId id, std::vector<TensorType> outputs) {

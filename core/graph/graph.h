@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -21,6 +22,7 @@ class Graph {
   // In the order of their ids, which for loaded nodes is the order of the file.
   std::vector<const Node*> nodes() const;
   std::vector<NodeId> ids() const;
+  std::vector<NodeId> idsWhere(const std::function<bool(const Node&)>& test) const;
   // Looks at every node; index the names yourself to find many.
   const Node* findByName(std::string_view name) const;
 
@@ -35,7 +37,10 @@ class Graph {
 
   // Adds, replaces or (with null) removes a node. It checks nothing: rules go through Draft.
   void put(NodeId id, NodePtr node);
-
+  // The same, under the id that the node has. Gives its first output.
+  Port put(Node node);
+  // Replaces the node by a copy that `edit` has changed.
+  void change(NodeId id, const std::function<void(Node&)>& edit);
   // Replaces the node with one of these types, or changes it in place if nothing else holds it.
   void setOutputs(NodeId id, std::vector<TensorType> outputs);
 

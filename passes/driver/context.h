@@ -50,7 +50,8 @@ class Context {
   Obstacle hasControlEdge(const Node& node) const;
   // Whether anything reads the node's first output or one it lacks, but for one input of `reader`.
   Obstacle hasOtherReader(const Node& node, const Node& reader) const;
-  // Whether any of a chain of nodes, each read by the one before, is more than a step to `last`.
+  // `chain` leads upstream from `last`. Whether one of its nodes cannot vanish into a rewrite of
+  // `last`, as when something else reads it.
   Obstacle servesOthers(const std::vector<NodeId>& chain, const Node& last) const;
   // Whether a rewrite at the node would add more bytes of constants than the file has room for.
   Obstacle outgrows(const Node& node, double bytes, Growth kind = Growth::Copies) const;

@@ -11,7 +11,7 @@ namespace grapnel {
 
 namespace {
 
-// The values of a constant do not say what they stand for.
+// A constant's integers do not tell their scale and zero point, so its label carries those over.
 void keepQuantization(Node& constant, const Node& from) {
   if (!from.output().quantization) return;
   Label label{constant.label(0) ? constant.label(0)->name : constant.name};

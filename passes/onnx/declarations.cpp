@@ -68,15 +68,10 @@ void shieldOverridableWeights(Model& model, const Pipeline& pipeline) {
       std::ranges::none_of(pipeline.skip, isUnlisting))
     return;
   Graph& graph = model.functions[0].graph;
-  bool any = false;
-  for (const NodeId id : graph.ids()) {
-    if (graph[id].op != &initializerOp() || !isListedAsInput(graph[id])) continue;
-    auto shielded = std::make_shared<Node>(graph[id]);
-    shielded->op = &overridableOp();
-    graph.put(id, std::move(shielded));
-    any = true;
-  }
-  if (any) inferModel(model);
+  const std::vector<NodeId> listed = graph.idsWhere(
+      [](const Node& node) { return node.op == &initializerOp() && isListedAsInput(node); });
+  for (const NodeId id : listed) graph.change(id, [](Node& node) { node.op = &overridableOp(); });
+  if (!listed.empty()) inferModel(model);
 }
 
 void tidyDeclarations(Context& context) {

@@ -52,13 +52,9 @@ std::vector<HandEdit> editsFrom(const OrderedJson& json, const fs::path& folder)
     fail("its edits are of version {}, and this Grapnel reads version {}", json["version"].dump(),
          kVersion);
   std::vector<HandEdit> edits;
-  for (const OrderedJson& item : json["edits"]) {
-    try {
-      edits.push_back(editFrom(item, folder));
-    } catch (const Error& error) {
-      fail("edit {} is damaged: {}", edits.size() + 1, error.what());
-    }
-  }
+  for (const OrderedJson& item : json["edits"])
+    about(fmt::format("edit {} is damaged", edits.size() + 1),
+          [&] { edits.push_back(editFrom(item, folder)); });
   return edits;
 }
 
@@ -92,7 +88,7 @@ std::vector<HandEdit> editsFromJson(std::string_view text, const fs::path& folde
 }
 
 std::vector<HandEdit> readEdits(const fs::path& path) {
-  try {
+  return about(path.string(), [&] {
     std::ifstream file(path);
     if (std::error_code ignored; !file || fs::is_directory(path, ignored))
       fail("it cannot be read");
@@ -100,9 +96,7 @@ std::vector<HandEdit> readEdits(const fs::path& path) {
     const bool isWorkspace =
         json.is_object() && json.contains("edits") && json["edits"].is_object();
     return editsFrom(isWorkspace ? json["edits"] : json, fs::absolute(path).parent_path());
-  } catch (const Error& error) {
-    fail("{}: {}", path.string(), error.what());
-  }
+  });
 }
 
 }  // namespace grapnel

@@ -10,8 +10,6 @@ namespace grapnel::norms {
 
 namespace {
 
-bool isGradient(const Node& node) { return node.op->name.starts_with("FusedBatchNormGrad"); }
-
 // Writes arithmetic in float32, as the fused kernels compute.
 class Lowering {
  public:
@@ -162,7 +160,7 @@ Match<bool> matchLowerable(const Context& context, const Node& node) {
 void decompose(Context& context) {
   const std::vector<NodeId> nodes = context.graph.ids();
   context.visit(kLowerGradient, nodes, [&](const Node& node) {
-    if (isGradient(node) && context.accept(kLowerGradient, node, matchLowerable(context, node)))
+    if (isNormGradient(node) && context.accept(kLowerGradient, node, matchLowerable(context, node)))
       Lowering(context, node).gradient();
   });
   context.visit(kLower, nodes, [&](const Node& node) {

@@ -5,7 +5,7 @@
 #include "core/analysis/weights.h"
 #include "core/ops/ports.h"
 #include "names/tensorflow.h"
-#include "passes/driver/draft.h"
+#include "passes/driver/edit.h"
 #include "passes/rules/numeric/constants.h"
 #include "passes/tensorflow/passes.h"
 
@@ -33,13 +33,15 @@ Port withoutIdleArithmetic(const Graph& graph, Port tensor) {
   }
 }
 
+bool isDraw(const Node& node) {
+  return node.isAnyOf(
+      {op::RandomUniform, op::StatelessRandomUniform, op::StatelessRandomUniformV2});
+}
+
 // The op that gives this tensor its draws from [0, 1); null for any other tensor.
 const Node* drawBehind(const Graph& graph, Port tensor) {
   const Node& node = graph[withoutIdleArithmetic(graph, tensor).node];
-  return node.is(op::RandomUniform) || node.is(op::StatelessRandomUniform) ||
-                 node.is(op::StatelessRandomUniformV2)
-             ? &node
-             : nullptr;
+  return isDraw(node) ? &node : nullptr;
 }
 
 // A mask is `draw ≥ rate`, or up to TensorFlow 1.13 `floor(keep + draw)`.
@@ -55,8 +57,9 @@ const Node* drawOfFullMask(const Graph& graph, Port mask) {
   return nullptr;
 }
 
-Match<Port> matchDropout(const Graph& graph, const Node& node) {
-  const bool selects = node.is(op::SelectV2) || node.is(op::Select);
+Match<Edit> matchDropout(const Context& context, const Node& node) {
+  const Graph& graph = context.graph;
+  const bool selects = node.isAnyOf({op::SelectV2, op::Select});
   if ((!selects && !node.is(op::Mul)) || node.inputCount() != (selects ? 3 : 2))
     return NotACandidate{};
   for (int side = 0; side < (selects ? 1 : 2); ++side) {
@@ -68,7 +71,9 @@ Match<Port> matchDropout(const Graph& graph, const Node& node) {
                           (!selects || graph.inputType(node, 2).shape.rank() == 0);
     if (!sizedByX && !provablyEqual(graph.typeOf(x).shape, node.output().shape))
       return decline("The mask of {} keeps everything, but may broadcast {}", node, graph[x.node]);
-    return x;
+    return bypassing(
+        node, x,
+        fmt::format("The dropout at {} keeps every element, so it and its random draws go.", node));
   }
   return NotACandidate{};
 }
@@ -77,13 +82,7 @@ Match<Port> matchDropout(const Graph& graph, const Node& node) {
 
 void removeIdleDropout(Context& context) {
   context.visit(kDropout, context.graph.ids(), [&](const Node& node) {
-    Match<Port> x = matchDropout(context.graph, node);
-    if (!context.accept(kDropout, node, x)) return;
-    Draft draft(context, node);
-    draft.bypass(node.id, *x);
-    draft.commit(
-        kDropout,
-        fmt::format("The dropout at {} keeps every element, so it and its random draws go.", node));
+    carryOut(context, kDropout, node, matchDropout(context, node));
   });
 }
 
@@ -109,7 +108,8 @@ Slot readerAmong(const Graph& graph, NodeId id, OpNames ops) {
   return {id, -1};
 }
 
-// Goes back to where the user's program gives the number.
+// The setting that makes the tensor 1, or else 0. It is made where the user's program gives the
+// number, which may be before relays and before a `1 − rate`.
 DropoutSetting settingFor(const Graph& graph, Port tensor, bool one) {
   for (;;) {
     const Node& node = graph[tensor.node];
@@ -125,8 +125,7 @@ DropoutSetting settingFor(const Graph& graph, Port tensor, bool one) {
 }  // namespace
 
 std::vector<DropoutSetting> settingsThatStopDropout(const Graph& graph, const Node& draw) {
-  if (!draw.isAnyOf({op::RandomUniform, op::StatelessRandomUniform, op::StatelessRandomUniformV2}))
-    return {};
+  if (!constants::isDraw(draw)) return {};
   const Slot test = readerAmong(graph, draw.id, {op::Floor, op::GreaterEqual});
   if (test.input != 0 || constants::drawOfFullMask(graph, {test.node, 0})) return {};
   const Slot use = readerAmong(graph, test.node, {op::Mul, op::Select, op::SelectV2});
@@ -148,7 +147,7 @@ std::vector<DropoutSetting> settingsThatStopDropout(const Graph& graph, const No
     return {};
   std::vector settings{settingFor(graph, threshold, floors)};
   if (!upstreamOf(graph, {scaled.inputs[1].node}).contains(settings[0].tensor.node))
-    settings.push_back(settingFor(graph, scaled.inputs[1], true));
+    settings.push_back(settingFor(graph, scaled.inputs[1], /*one=*/true));
   // The mask may have the batch size built in. One element that is broadcast fits any.
   if (const Node& size = graph.producer(draw, 0);
       size.constant() && graph.uses(size.id).size() == 1 && !graph[use.node].is(op::Select))

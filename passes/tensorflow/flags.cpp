@@ -69,8 +69,7 @@ void settleCondition(Context& context, const Node& branch) {
 
 Flags findFlags(const Context& context) {
   const Graph& graph = context.graph;
-  Flags flags{.branches = graph.ids()};
-  std::erase_if(flags.branches, [&](NodeId id) { return !hasCondition(graph[id]); });
+  Flags flags{.branches = graph.idsWhere(hasCondition)};
   if (flags.branches.empty()) return flags;
   const NodeSet needed = neededFor(graph, context.outputs());
   NodeSet unvisited = followingFromVariables(graph);

@@ -31,11 +31,9 @@ NodeSet fillingNodes(const Model& model) {
 
 // What the tensors that callers feed in any size are computed from.
 NodeSet beforeOpenFeeds(const Graph& graph) {
-  std::vector<NodeId> feeds = graph.ids();
-  std::erase_if(feeds, [&](NodeId id) {
-    return !graph[id].isFeedPoint() || graph[id].output().shape.isComplete();
-  });
-  return upstreamOf(graph, feeds);
+  return upstreamOf(graph, graph.idsWhere([](const Node& node) {
+    return node.isFeedPoint() && !node.output().shape.isComplete();
+  }));
 }
 
 class Freezer {
@@ -51,7 +49,8 @@ class Freezer {
   }
 
   void freeze(const Node& variable) {
-    // Where an initializer sets it, another may read it before or after.
+    // If an initializer writes it, other initializers may read the old or the new value, so their
+    // reads are left alone.
     const NodeSet& readers = initialized_.contains(storageOf(variable)) ? needed_ : readers_;
     if (!readers.contains(variable.id)) return;
     const std::vector<VariableUse> uses =
@@ -161,9 +160,9 @@ class Freezer {
   Context& context_;
   const StateAnalysis state_;
   const NodeSet needed_;
-  // Those, and what fills tables.
+  // The needed nodes, and those that fill tables on loading.
   NodeSet readers_;
-  // Their readers outlive the steps, which keep the nodes that they replace.
+  // By storage. They point to nodes as they were, which the history keeps alive.
   const std::map<std::string, std::vector<VariableUse>> writes_;
   const std::map<std::string, std::vector<VariableUse>> initialized_;
   const NodeSet beforeOpenFeeds_ = beforeOpenFeeds(context_.graph);
@@ -186,8 +185,7 @@ bool freezeFlags(Context& context) {
 }  // namespace
 
 void run(Context& context) {
-  std::vector<NodeId> variables = context.graph.ids();
-  std::erase_if(variables, [&](NodeId id) { return !isVariable(context.graph[id]); });
+  const std::vector<NodeId> variables = context.graph.idsWhere(isVariable);
   if (variables.empty()) return;
   for (bool changed = true; changed;) changed = freezeFlags(context);
   Freezer freezer(context);

@@ -1,11 +1,16 @@
 // The passes that only TensorFlow has, with their rules.
 #pragma once
 
+#include "names/tensorflow.h"
 #include "passes/driver/format_passes.h"
 
 namespace grapnel {
 
 extern const FormatPasses kTensorFlowPasses;
+
+inline bool isNormGradient(const Node& node) {
+  return node.isAnyOf({op::FusedBatchNormGrad, op::FusedBatchNormGradV2, op::FusedBatchNormGradV3});
+}
 
 namespace place {
 // Conv2D on /device:GPU:0   becomes   Conv2D on no device, for a target with no GPU.

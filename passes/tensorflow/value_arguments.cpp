@@ -37,7 +37,7 @@ void readFromValue(Draft& draft, const VariableUse& use, Port value) {
   if (reader.is(op::VariableShape))
     return draft.become(reader.id, op::Shape, {value},
                         {{attr::out_type, reader.dtype(attr::out_type)}});
-  if (reader.is(op::VarIsInitializedOp) || reader.is(op::IsVariableInitialized)) {
+  if (reader.isAnyOf({op::VarIsInitializedOp, op::IsVariableInitialized})) {
     Node answer = constantNode(Constant::of(Tensor::filled(DType::Bool, {}, 1)));
     draft.become(reader.id, op::Const, {}, answer.attributes);
     answer = draft.graph()[reader.id];

@@ -163,8 +163,7 @@ std::vector<std::string> exportSelection(const Model& model, int function,
     part.functions.resize(1);
   }
   Pipeline pipeline{.passes = std::vector<std::string>(), .keep = specimen.outputs};
-  if (std::ranges::any_of(part.graph().nodes(), [](const Node* node) { return isVariable(*node); }))
-    pipeline.passes = {"inline", "freeze", "prune"};
+  if (!part.graph().idsWhere(isVariable).empty()) pipeline.passes = {"inline", "freeze", "prune"};
   const History history = runPipeline(std::move(part), pipeline);
   return exportModel(history, history.size(), pipeline, path);
 }

@@ -124,11 +124,10 @@ class Rehearsal {
                           (type.values && allKnown(*type.values));
     const std::optional<Tensor> value = isNew && mayBeAny ? madeUp(graph, tensor) : std::nullopt;
     if (!value) return known->second;
-    auto constant = std::make_shared<Node>(model.dialect->constant(Constant::of(*value)));
-    constant->id = model.nextId++;
-    constant->outputs = inferOutputs(graph, *constant);
-    graph.put(constant->id, constant);
-    return known->second = Port{constant->id, 0};
+    Node constant = model.dialect->constant(Constant::of(*value));
+    constant.id = model.nextId++;
+    constant.outputs = inferOutputs(graph, constant);
+    return known->second = graph.put(std::move(constant));
   }
 
   void mend(int function, const NodeSet& needed) {
@@ -148,7 +147,7 @@ class Rehearsal {
       }
       std::erase_if(node.controls, [&](NodeId control) { return dead_.contains(control); });
       if (runs) {
-        body.graph.put(id, std::make_shared<Node>(std::move(node)));
+        body.graph.put(std::move(node));
         continue;
       }
       leaveOut(node, fault);

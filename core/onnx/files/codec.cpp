@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/files/fields.h"
 #include "core/files/messages.h"
 #include "core/onnx/ops/ops.h"
 #include "kernels/error.h"
@@ -9,17 +10,6 @@
 namespace grapnel::onnx {
 
 namespace {
-
-// The format widens small elements; a little-endian value's first bytes are the element.
-template <class Values>
-std::string packed(const Values& values, std::size_t elementSize) {
-  const std::size_t size =
-      std::min(sizeof values[0], elementSize > 0 ? elementSize : sizeof values[0]);
-  std::string bytes;
-  bytes.reserve(values.size() * size);
-  for (const auto& value : values) bytes.append(reinterpret_cast<const char*>(&value), size);
-  return bytes;
-}
 
 ConstantPtr decodeTensor(pb::Tensor& tensor, DataFiles& files) {
   Constant constant{typeNumbered(tensor.data_type()),
@@ -35,9 +25,10 @@ ConstantPtr decodeTensor(pb::Tensor& tensor, DataFiles& files) {
   } else if (tensor.has_raw_data()) {
     constant.bytes = std::exchange(*tensor.mutable_raw_data(), {});
   } else {
-    constant.bytes = packed(tensor.float_data(), size) + packed(tensor.int32_data(), size) +
-                     packed(tensor.int64_data(), size) + packed(tensor.double_data(), size) +
-                     packed(tensor.uint64_data(), size);
+    constant.bytes =
+        packElements(tensor.float_data(), size) + packElements(tensor.int32_data(), size) +
+        packElements(tensor.int64_data(), size) + packElements(tensor.double_data(), size) +
+        packElements(tensor.uint64_data(), size);
     constant.strings.assign(tensor.string_data().begin(), tensor.string_data().end());
   }
   if (size > 0 && std::ssize(constant.bytes.view()) != needed)
@@ -146,7 +137,7 @@ Attribute asTensor(Attribute attribute) {
               std::make_shared<Constant>(Constant{DType::String, Shape::scalar(), {}, {value}});
         if constexpr (std::is_same_v<T, std::vector<float>>)
           attribute.value = std::make_shared<Constant>(
-              Constant{DType::Float32, {std::ssize(value)}, packed(value, sizeof(float))});
+              Constant{DType::Float32, {std::ssize(value)}, packElements(value, sizeof(float))});
         if constexpr (std::is_same_v<T, std::vector<std::string>>)
           attribute.value =
               std::make_shared<Constant>(Constant{DType::String, {std::ssize(value)}, {}, value});

@@ -36,11 +36,8 @@ Bytes DataFiles::map(const std::string& location) {
       (!liesIn(path, folder) && !liesIn(path, fs::weakly_canonical(model_, error).parent_path())))
     fail("its external data {} lies outside the model's folder", location);
   if (!isFile(path)) fail("its external data {} is not beside the model", location);
-  try {
-    return files_.map(path);
-  } catch (const Error& cause) {
-    fail("its external data {} cannot be read: {}", location, cause.what());
-  }
+  return about("its external data " + location + " cannot be read",
+               [&] { return files_.map(path); });
 }
 
 Bytes DataFiles::bytesOf(const pb::Tensor& tensor) {

@@ -65,7 +65,9 @@ class GraphReader {
     for (const std::string& name : captured)
       function_.arguments.push_back(add(argumentOp(), name, {}).node.id);
     function_.captured = static_cast<int>(captured.size());
-    // A body's own tensor hides one that its sibling captures.
+    // All bodies of a node take the same captured tensors. Where this one defines a tensor of such
+    // a
+    // name itself, its own comes first.
     const std::vector<NodeId> outer(function_.arguments.end() - function_.captured,
                                     function_.arguments.end());
     for (pb::Node& node : *graph.mutable_node()) readNode(node);
@@ -104,15 +106,6 @@ class GraphReader {
     if (op.kind != Kind::Argument || !labels.empty())
       draft.node.labels = std::make_shared<const std::vector<Label>>(std::move(labels));
     return draft;
-  }
-
-  template <class Work>
-  static auto about(const std::string& name, Work work) {
-    try {
-      return work();
-    } catch (const Error& error) {
-      fail("{}: {}", name, error.what());
-    }
   }
 
   void readSources(pb::Graph& graph) {
@@ -282,10 +275,7 @@ class GraphReader {
                          : tensors_[name]);
       }
     }
-    for (Draft& draft : drafts_) {
-      const NodeId id = draft.node.id;
-      function_.graph.put(id, std::make_shared<Node>(std::move(draft.node)));
-    }
+    for (Draft& draft : drafts_) function_.graph.put(std::move(draft.node));
   }
 
   Library& library_;

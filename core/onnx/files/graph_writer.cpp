@@ -209,7 +209,7 @@ class GraphWriter {
     pb::Tensor& tensor = *message_.add_initializer();
     tensor.Swap(holder.mutable_t());
     if (tensor.name() != name) tensor.set_name(name);
-    awaitBytes(tensor, value.value, true);
+    awaitBytes(tensor, value.value, /*isInitializer=*/true);
   }
 
   void writeNode(const Node& node) {
@@ -248,7 +248,7 @@ class GraphWriter {
                      pb::Attribute& out) {
     encodeAttribute(attribute, out);
     if (out.has_t() && std::holds_alternative<ConstantPtr>(attribute.value))
-      awaitBytes(*out.mutable_t(), attribute.value, false);
+      awaitBytes(*out.mutable_t(), attribute.value, /*isInitializer=*/false);
     int captured = 0;
     const auto writeBody = [&](const FunctionName& name, pb::Graph& body) {
       const Function& function = *file_.functions.at(name.name);

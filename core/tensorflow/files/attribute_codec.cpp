@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/files/fields.h"
 #include "core/files/messages.h"
 #include "kernels/error.h"
 
@@ -19,17 +20,9 @@ std::vector<Item> decodeAll(const Field& field, Decode decode) {
   return items;
 }
 
-// The format widens small elements to 32 bits; a little-endian value's first bytes are the element.
-template <class Field>
-std::string packElements(const Field& field, std::size_t elementSize) {
-  std::string bytes;
-  for (const auto& value : field)
-    bytes.append(reinterpret_cast<const char*>(&value), std::min(sizeof value, elementSize));
-  return bytes;
-}
-
 std::string listedElements(const tf::Tensor& tensor, DType dtype) {
   const std::size_t size = byteSize(dtype);
+  if (size == 0) return "";
   switch (dtype) {
     using enum DType;
     case Float32: return packElements(tensor.float_val(), size);

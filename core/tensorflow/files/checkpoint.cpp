@@ -50,7 +50,7 @@ tf::BundleEntry parseEntry(const std::string& bytes) {
 
 Checkpoint::Checkpoint(std::filesystem::path prefix) : prefix_(std::move(prefix)) {
   const std::string path = prefix_.string() + ".index";
-  try {
+  about("the checkpoint index " + path + " cannot be read", [&] {
     index_ = readCheckpointIndex(path);
     tf::BundleHeader header;
     if (!header.ParseFromString(index_[""]) || header.shards() < 1 || header.shards() > kMostShards)
@@ -58,9 +58,7 @@ Checkpoint::Checkpoint(std::filesystem::path prefix) : prefix_(std::move(prefix)
     if (header.big_endian()) fail("it was written on a big-endian machine");
     shards_ = header.shards();
     index_.erase("");
-  } catch (const Error& error) {
-    fail("the checkpoint index {} cannot be read: {}", path, error.what());
-  }
+  });
 }
 
 std::filesystem::path Checkpoint::shard(int number) const {
@@ -77,11 +75,7 @@ Constant Checkpoint::readStored(const tf::BundleEntry& entry) const {
   Constant tensor{static_cast<DType>(entry.dtype()), decodeShape(entry.shape())};
   QFile file;
   const std::string name = shard(entry.shard()).filename();
-  try {
-    openToRead(file, shard(entry.shard()));
-  } catch (const Error& error) {
-    fail("{}: {}", name, error.what());
-  }
+  about(name, [&] { openToRead(file, shard(entry.shard())); });
   if (entry.offset() < 0 || entry.size() < 0 || entry.size() > file.size() - entry.offset())
     fail("{} is truncated, or is only a pointer to the data", name);
   std::string bytes(entry.size(), 0);

@@ -255,16 +255,15 @@ Model decodeGraph(const NodeRun& run, tf::Graph& message) {
   const int producer = message.versions().producer();
 
   Model model;
-  Reader main(model.nextId, library, producer, false);
+  Reader main(model.nextId, library, producer, /*inFunction=*/false);
   main.addNodes(run, *message.mutable_node());
   model.functions[0].graph = main.finish();
   for (int i = 0; i < message.library().function_size(); ++i) {
     tf::Function& function = *message.mutable_library()->mutable_function(i);
-    try {
-      model.functions.push_back(readFunction(function, {model.nextId, library, producer, true}));
-    } catch (const Error& error) {
-      fail("function {}: {}", function.signature().name(), error.what());
-    }
+    about("function " + function.signature().name(), [&] {
+      model.functions.push_back(
+          readFunction(function, {model.nextId, library, producer, /*inFunction=*/true}));
+    });
   }
   return model;
 }

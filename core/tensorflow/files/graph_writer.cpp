@@ -70,7 +70,9 @@ void describeCopy(const Function& copy, tf::Function& out) {
     eraseIf(*out.mutable_arg_attr(), isAbout);
     eraseIf(*out.mutable_resource_arg_unique_id(), isAbout);
   }
-  // Grappler would swap it for a namesake of the old signature, and Python pair it with one.
+  // By these attributes, Grappler would swap the copy for another function of the old signature,
+  // and
+  // Python would pair it with the gradient of the original.
   eraseIf(*out.mutable_attr(), [](const tf::Attribute& attribute) {
     return attribute.key() == attr::_input_shapes || attribute.key().starts_with("api_") ||
            attribute.key().ends_with("ward_function_name");
@@ -114,10 +116,11 @@ void encodeFunction(const Function& function, tf::Function& out) {
   for (const Node* node : graph.nodes()) {
     const bool border = std::ranges::binary_search(function.arguments, node->id) ||
                         std::ranges::binary_search(function.results, node->id);
-    if (!border && !node->isStandIn()) encodeNode(graph, *node, true, *out.add_node_def());
+    if (!border && !node->isStandIn())
+      encodeNode(graph, *node, /*inFunction=*/true, *out.add_node_def());
   }
   for (int i = 0; i < std::ssize(function.results); ++i) {
-    const auto inputs = spellInputs(graph, graph[function.results[i]], true);
+    const auto inputs = spellInputs(graph, graph[function.results[i]], /*inFunction=*/true);
     for (tf::TextEntry& entry : *out.mutable_ret())
       if (entry.key() == out.signature().output_arg(i).name()) entry.set_value(inputs.front());
   }
@@ -142,7 +145,8 @@ std::string spellPort(const Node& producer, int index, bool inFunction) {
 
 void encodeNodes(const Model& model, tf::Graph& message) {
   for (const Node* node : model.graph().nodes())
-    if (node->isInFile()) encodeNode(model.graph(), *node, false, *message.add_node());
+    if (node->isInFile())
+      encodeNode(model.graph(), *node, /*inFunction=*/false, *message.add_node());
 }
 
 void streamNodes(const Model& model, const std::function<void(std::string_view)>& append) {
@@ -152,7 +156,7 @@ void streamNodes(const Model& model, const std::function<void(std::string_view)>
   for (const Node* node : model.graph().nodes()) {
     if (!node->isInFile()) continue;
     one.Clear();
-    encodeNode(model.graph(), *node, false, *one.add_node());
+    encodeNode(model.graph(), *node, /*inFunction=*/false, *one.add_node());
     if (!one.AppendToString(&part))
       fail("{} is over the 2 GB that a protocol buffer can hold", node->name);
     if (part.size() < kPartBytes) continue;

@@ -36,7 +36,7 @@ std::map<std::string, ConstantPtr> valuesLeftBy(const Model& model, const NodeSe
   for (const auto& [storage, uses] : writes) {
     if (uses.size() != 1) continue;
     const Node& writer = *uses[0].reader;
-    if ((writer.is(op::Assign) || writer.is(op::AssignVariableOp)) && writer.inputCount() == 2 &&
+    if (writer.isAnyOf({op::Assign, op::AssignVariableOp}) && writer.inputCount() == 2 &&
         writer.controls.empty() && isVariable(graph.producer(writer, 0)) &&
         settled.contains(writer.inputs[1].node)) {
       storages.push_back(storage);
@@ -62,12 +62,9 @@ bool runInitializers(Model& model) {
   if (writes.empty()) return false;
   auto values = valuesLeftBy(model, nodes, writes);
   Graph& graph = model.functions[0].graph;
-  for (const NodeId id : graph.ids()) {
-    if (!isVariable(graph[id]) || !writes.contains(storageOf(graph[id]))) continue;
-    auto variable = std::make_shared<Node>(graph[id]);
-    variable->stored = values[storageOf(*variable)];
-    graph.put(id, std::move(variable));
-  }
+  for (const NodeId id : graph.idsWhere(isVariable))
+    if (writes.contains(storageOf(graph[id])))
+      graph.change(id, [&](Node& variable) { variable.stored = values[storageOf(variable)]; });
   return true;
 }
 

@@ -15,6 +15,7 @@
 #include "core/tensorflow/files/graph_codec.h"
 #include "core/tensorflow/files/loading.h"
 #include "core/tensorflow/files/meta_graph.h"
+#include "core/tensorflow/files/model_paths.h"
 #include "core/tensorflow/files/saved_model_folder.h"
 #include "core/tensorflow/files/source.h"
 #include "kernels/error.h"
@@ -95,9 +96,7 @@ std::string dropObjects(const Model& model, tf::MetaGraph& meta) {
     if (object.has_function() || object.has_bare_concrete_function())
       lost.push_back("." + child.local_name());
   }
-  if (std::error_code ignored;
-      fs::exists(model.source->path.parent_path() / "keras_metadata.pb", ignored))
-    lost.emplace_back("keras_metadata.pb");
+  if (isFile(model.source->path.parent_path() / kKerasMetadata)) lost.emplace_back(kKerasMetadata);
   meta.clear_object_graph_def();
   return fmt::format(
       "The result is called through its signatures only. Its Python objects would run the old "
@@ -140,8 +139,7 @@ FolderSources sourcesOf(const Model& model, const tf::MetaGraph& meta, bool othe
                         .unchanged = isUnchanged(model),
                         .keepsObjects = meta.has_object_graph_def()};
   if (source.container == Container::SavedModel) sources.folder = source.path.parent_path();
-  const bool hasVariables = std::ranges::any_of(model.graph().nodes(),
-                                                [](const Node* node) { return isVariable(*node); });
+  const bool hasVariables = !model.graph().idsWhere(isVariable).empty();
   if (!hasVariables && !meta.has_saver_def() && !meta.has_object_graph_def() && !otherGraphs &&
       !sources.unchanged)
     return sources;
@@ -190,11 +188,12 @@ Contents serialize(const Model& model, Container container, bool asPlainText) {
       (!model.loading.hasObjects || lostFunctions || changesWhatIsServed(model))) {
     notes.push_back(dropObjects(model, meta));
     withdrawInitSignature(meta);
-    announceInitializers(model, true, meta);
+    announceInitializers(model, /*asSavedModel=*/true, meta);
   }
   if (container == Container::MetaGraph) {
     const bool restores = meta.has_saver_def() && hasCheckpoint(model);
-    return {asBinary(meta), restores ? sourcesOf(model, meta, false) : FolderSources()};
+    return {asBinary(meta),
+            restores ? sourcesOf(model, meta, /*otherGraphs=*/false) : FolderSources()};
   }
   if (!wasSavedModel) message.set_saved_model_schema_version(1);
   if (!wasSavedModel || !model.signatures.empty()) prepareForServing(model, meta);
@@ -220,7 +219,7 @@ Container containerFor(const fs::path& path) {
   const std::string extension = endingOf(path);
   if (extension == ".pb" || extension == ".pbtxt") return Container::GraphDef;
   if (extension == ".meta") return Container::MetaGraph;
-  if (std::error_code ignored; !extension.empty() && !fs::is_directory(path, ignored))
+  if (!extension.empty() && !isFolder(path))
     fail(
         "{}: the name must end in .pb, .pbtxt or .meta, or have no extension for a SavedModel "
         "folder",
@@ -232,13 +231,11 @@ std::vector<std::string> writeTensorFlow(const Model& model, const fs::path& pat
   const Container container = containerFor(path);
   const bool asPlainText = endingOf(path) == ".pbtxt";
   Contents contents;
-  try {
+  about(path.string(), [&] {
     contents = serialize(model, container, asPlainText);
     if (container == Container::SavedModel)
       writeSavedModelFolder(path, contents.bytes, contents.sources);
-  } catch (const Error& error) {
-    fail("{}: {}", path.string(), error.what());
-  }
+  });
   if (asPlainText) writeFile(path, {contents.bytes});
   if (container == Container::GraphDef && !asPlainText)
     writeBinaryGraph(path, model, contents.bytes);

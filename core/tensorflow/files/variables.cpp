@@ -10,6 +10,7 @@
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
 #include "core/analysis/weights.h"
+#include "core/files/paths.h"
 #include "core/tensorflow/files/checkpoint.h"
 #include "kernels/cpu/strided_copy.h"
 #include "kernels/error.h"
@@ -52,7 +53,7 @@ class Restores {
       const auto target = [&](int input) {
         return behindIdentities(graph, node.inputs[input]).node;
       };
-      if ((node.is(op::Assign) || node.is(op::AssignVariableOp)) && node.inputCount() == 2) {
+      if (node.isAnyOf({op::Assign, op::AssignVariableOp}) && node.inputCount() == 2) {
         const Port value = behindIdentities(graph, node.inputs[1]);
         if (const Node& restore = graph[value.node]; restore.is(op::RestoreV2))
           addresses.try_emplace(target(0), Address{stringInput(graph, restore, 1, value.index),
@@ -149,9 +150,7 @@ std::size_t bindValues(Model& model, const std::vector<const Node*>& variables,
       if (!initialized.contains(storageOf(*node))) missing += needed.count(node->id);
       continue;
     }
-    auto bound = std::make_shared<Node>(*node);
-    bound->stored = value;
-    model.functions[0].graph.put(bound->id, bound);
+    model.functions[0].graph.change(node->id, [&](Node& variable) { variable.stored = value; });
   }
   return missing;
 }
@@ -159,17 +158,14 @@ std::size_t bindValues(Model& model, const std::vector<const Node*>& variables,
 }  // namespace
 
 bool needsCheckpoint(const Model& model) {
-  return std::ranges::any_of(model.graph().nodes(),
-                             [](const Node* node) { return isVariable(*node); }) ||
-         !savedState(model).empty();
+  return !model.graph().idsWhere(isVariable).empty() || !savedState(model).empty();
 }
 
 Storages savedState(const Model& model) {
   if (model.loading.restore) return StateAnalysis(model).storagesOf(restoringNodes(model));
   const Graph& graph = model.graph();
-  std::vector<NodeId> reading;
-  for (const Node* node : graph.nodes())
-    if (node->is(op::RestoreV2)) reading.push_back(node->id);
+  std::vector<NodeId> reading =
+      graph.idsWhere([](const Node& node) { return node.is(op::RestoreV2); });
   Storages saved;
   while (!reading.empty()) {
     const Uses& uses = graph.uses(reading.back());
@@ -195,8 +191,7 @@ bool loadVariables(Model& model, const std::filesystem::path& prefix) {
     return false;
   };
   const auto exists = [](const std::filesystem::path& path) {
-    std::error_code ignored;
-    return std::filesystem::exists(path, ignored);
+    return isFile(path) || isFolder(path);
   };
   if (prefix.empty()) return noteAbsence("no checkpoint lies beside the graph");
   if (!exists(prefix.string() + ".index"))

@@ -97,7 +97,7 @@ void setType(Record& tensor, const TensorType& type, const Shape& stored) {
         .set(attr::quantized_dimension, std::int64_t{type.quantization->axis});
     tensor.setChild(attr::quantization, std::move(parameters));
   }
-  const bool isAsStored = stored.hasRank() && stored == typeOf(tensor, false).shape;
+  const bool isAsStored = stored.hasRank() && stored == typeOf(tensor, /*isComputed=*/false).shape;
   if (!type.shape.hasRank() || (isAsStored && compatible(stored, type.shape))) return;
   // An open size is 1 until the caller resizes the inputs.
   Dims dims = withMinusOne(type.shape);

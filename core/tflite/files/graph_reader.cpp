@@ -88,17 +88,14 @@ class GraphReader {
     node.source = std::make_shared<NodeRecord>(std::move(record));
     node.reader().complete(function_.graph, node);
     node.outputs = inferOutputs(function_.graph, node);
-    const NodeId id = node.id;
-    function_.graph.put(id, std::make_shared<Node>(std::move(node)));
-    return id;
+    return function_.graph.put(std::move(node)).node;
   }
 
   Port addUnlisted(Node node, std::string name) {
     node.name = names_.claim(std::move(name));
-    const NodeId id = node.id = model_.nextId++;
+    node.id = model_.nextId++;
     node.outputs = inferOutputs(function_.graph, node);
-    function_.graph.put(id, std::make_shared<Node>(std::move(node)));
-    return {id, 0};
+    return function_.graph.put(std::move(node));
   }
 
   void define(Dim index, Port port) {
@@ -107,7 +104,7 @@ class GraphReader {
 
   void addInput(Dim index) {
     NodeRecord record{.tensors = {tensorAt(index)}};
-    const TensorType type = typeOf(record.tensors[0].fields, false);
+    const TensorType type = typeOf(record.tensors[0].fields, /*isComputed=*/false);
     const NodeId id =
         add(isMain_ ? dialect().input(type) : Node{.op = &argumentOp()}, std::move(record));
     define(index, {id, 0});
@@ -116,7 +113,7 @@ class GraphReader {
   }
 
   static Node weightFor(const TensorRecord& tensor) {
-    const TensorType type = typeOf(tensor.fields, false);
+    const TensorType type = typeOf(tensor.fields, /*isComputed=*/false);
     const Shape shape = tensor.fields.integers(attr::shape);
     const Dim bytes = multiply(shape.elements(), static_cast<Dim>(byteSize(type.dtype)));
     if (tensor.fields.integer(attr::is_variable) != 0) return {.op = &variableOp()};
@@ -247,9 +244,8 @@ void markBorders(Model& model, const Bytes& orders) {
       std::istringstream words(line);
       const Dims order(std::istream_iterator<Dim>(words), {});
       if (order.empty() || !isPermutation(order)) continue;
-      auto node = std::make_shared<Node>(graph[border.port.node]);
-      node->attributes.set(kBorderPermutation, order);
-      graph.put(border.port.node, std::move(node));
+      graph.change(border.port.node,
+                   [&](Node& node) { node.attributes.set(kBorderPermutation, order); });
     }
   }
 }
@@ -267,11 +263,8 @@ Model decodeModel(const FileRecord& file) {
   Model model{.signatures = std::vector<ModelSignature>(1), .dialect = &dialect()};
   model.functions.resize(functions.size());
   for (int index = 0; index < std::ssize(functions); ++index) {
-    try {
-      GraphReader(file, functions, model, index).run();
-    } catch (const Error& error) {
-      fail("subgraph {}: {}", index, error.what());
-    }
+    about(fmt::format("subgraph {}", index),
+          [&] { GraphReader(file, functions, model, index).run(); });
     if (index > 0) model.functions[index].name = functions[index];
   }
   for (const Record& signature : root.children(attr::signature_defs)) {

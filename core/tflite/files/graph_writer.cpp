@@ -163,11 +163,10 @@ class GraphWriter {
   }
 
   Port addForCopy(Port tensor, Node node) {
-    const NodeId id = node.id = nextId_++;
+    node.id = nextId_++;
     node.name = graph_.nameOf(tensor) + "/copy";
     node.outputs = inferOutputs(graph_, node);
-    graph_.put(id, std::make_shared<Node>(std::move(node)));
-    return {id, 0};
+    return graph_.put(std::move(node));
   }
 
   // A tensor has one name, so a second one takes a copy.

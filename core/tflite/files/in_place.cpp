@@ -18,6 +18,11 @@ bool writesInPlace(const Node& node) {
   return node.isAnyOf({op::ADD, op::DIV, op::DYNAMIC_UPDATE_SLICE, op::MUL, op::SOFTMAX, op::SUB});
 }
 
+// Follows which tensors share memory. Here the RESHAPE and the second ADD both read a. The first
+// ADD has written a over x, so LiteRT looks at x and b, sees one reader of each, and lets the MUL
+// write over b, which is a, before the second ADD has read it:
+//
+//   a = ADD(x, 1)   b = RESHAPE(a)   c = MUL(b, 2)   d = ADD(a, 3)
 class Memory {
  public:
   Memory(const Graph& graph, std::span<const Node* const> order) : graph_(graph) {

@@ -92,12 +92,8 @@ std::vector<Bytes> partsOf(const Model& model, std::vector<std::string>& notes) 
 
 std::vector<std::string> writeModel(const Model& model, const std::filesystem::path& path) {
   std::vector<std::string> notes;
-  std::vector<Bytes> parts;
-  try {
-    parts = partsOf(model, notes);
-  } catch (const Error& error) {
-    fail("{}: not written: {}", path.string(), error.what());
-  }
+  const std::vector<Bytes> parts =
+      about(path.string() + ": not written", [&] { return partsOf(model, notes); });
   OutputFile file{path};
   std::ranges::transform(parts, std::back_inserter(file.parts), &Bytes::view);
   writeWithCompanions(file, {}, [&] { checkWeights(model); });

@@ -101,7 +101,10 @@ bool isTied(const Graph& graph, Port weights) {
   return readers > 1 || (!maker.inputs.empty() && isTied(graph, maker.inputs[0]));
 }
 
-// Carries a scale and a shift upstream, on every path, as far as a layer.
+// Carries a scale and a shift upstream, on every path, as far as a layer. A bias on the way joins
+// the shift, and a concatenation deals out the channels:
+//
+//   Concat(Conv₁, Conv₂ + b) · s + t   becomes   Concat(Conv₁ · s₁ + t₁, Conv₂ · s₂ + b · s₂ + t₂)
 class Walk {
  public:
   Walk(const Context& context, const Node& last) : context_(context), last_(last) {}

@@ -12,8 +12,8 @@ namespace grapnel {
 
 namespace {
 
-// Each reader may have its own copy of a constant. Its shape stands for it, so that no weight is
-// read in vain.
+// Two equal nodes may each read their own copy of a constant, so a constant is hashed by its value.
+// A large one is hashed by its shape alone, which spares reading it from disk.
 std::size_t hashOf(const Graph& graph, const Node& node) {
   constexpr std::size_t kHashedBytes = 64;
   std::size_t hash = boost::hash_value(node.op);

@@ -1,3 +1,10 @@
+// Keeping a node may use a variable or a table, a "storage". Each saver and initializer that sets
+// that storage is then a duty, and is kept too, which may use further storages, until none is left:
+//
+//   y = lookup(table, x)   keeps   init_table   keeps   the constant with its keys,
+//
+// but not the initializer of an optimizer's momentum, which y does not use.
+
 #include "passes/rules/structure/essentials.h"
 
 #include <algorithm>

@@ -172,9 +172,8 @@ void run(Context& context) {
       context.function == 0
           ? neededFor(context.graph, context.outputs())
           : upstreamOf(context.graph, context.model.functions[context.function].results);
-  std::vector<NodeId> round = context.graph.ids();
-  std::erase_if(round, [&](NodeId id) { return !needed.contains(id); });
-  inlineCalls(context, kCall, std::move(round));
+  inlineCalls(context, kCall,
+              context.graph.idsWhere([&](const Node& node) { return needed.contains(node.id); }));
 }
 
 void inlineCalls(Context& context, const Rule& rule, std::vector<NodeId> round) {

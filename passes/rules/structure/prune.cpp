@@ -161,7 +161,8 @@ bool isIdleIdentity(const Context& context, const Node& node) {
       std::ranges::any_of(
           uses, [&](const Use& use) { return use.isControl() || use.output >= node.inputCount(); }))
     return false;
-  // It takes a variable's snapshot, moves a tensor to its device, or ends a loop's round.
+  // An Identity is not idle if it takes a variable's snapshot, moves a tensor to another device, or
+  // ends a loop's round.
   return std::ranges::none_of(node.inputs, [&](Port input) {
     const Node& source = context.graph[input.node];
     return (!isPure(source) && source.output(input.index).dtype != DType::Resource &&

@@ -7,7 +7,7 @@ namespace grapnel {
 
 namespace {
 
-// The open sizes that a Reshape is told beside a −1. It cannot run where one of them is 0.
+// A Reshape to [n, −1] cannot run where n is 0, so its other target sizes may be taken as nonzero.
 Dims sizesNeverZero(const Graph& graph, const Node& node) {
   const std::optional<Dims>& target = graph.inputType(node, 1).values;
   if (!node.is(Kind::Reshape) || !target || std::ranges::count(*target, -1) == 0) return {};

@@ -4,6 +4,7 @@
 
 #include "names/tensorflow.h"
 #include "passes/tensorflow/fusion/fusion.h"
+#include "passes/tensorflow/passes.h"
 
 namespace grapnel::fusion {
 namespace {
@@ -150,8 +151,7 @@ Match<Fusion> matchNormGradient(const Context& context, const Dependencies& depe
                                 const Node& gradient) {
   const Graph& graph = context.graph;
   const Node& reluGradient = mainProducer(graph, gradient, 0);
-  if (!gradient.op->name.starts_with("FusedBatchNormGrad") || !reluGradient.is(op::ReluGrad))
-    return NotACandidate{};
+  if (!isNormGradient(gradient) || !reluGradient.is(op::ReluGrad)) return NotACandidate{};
   if (!context.target.isGpu())
     return decline("{} keeps its ReluGrad apart: only a GPU fuses the two", gradient);
   if (!gradient.is(op::FusedBatchNormGradV3) || !gradient.flag(attr::is_training))

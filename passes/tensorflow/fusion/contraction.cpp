@@ -36,8 +36,7 @@ struct Chain {
 };
 
 bool isContraction(const Node& node) {
-  return node.is(op::Conv2D) || node.is(op::DepthwiseConv2dNative) || node.is(op::MatMul) ||
-         node.is(op::Conv3D);
+  return node.isAnyOf({op::Conv2D, op::DepthwiseConv2dNative, op::MatMul, op::Conv3D});
 }
 
 bool isActivation(const Node& node) {
@@ -66,7 +65,7 @@ bool findBias(const Graph& graph, const Node& node, Chain& chain) {
   chain.biasInput = node.is(Kind::Add) && !isContraction(mainProducer(graph, node, 0)) ? 0 : 1;
   chain.contraction = &mainProducer(graph, node, 1 - chain.biasInput);
   return isContraction(*chain.contraction) &&
-         (node.is(op::BiasAdd) || node.is(op::BiasAddV1) ||
+         (node.isAnyOf({op::BiasAdd, op::BiasAddV1}) ||
           (node.is(Kind::Add) && addsLikeBias(graph, node, chain.biasInput)));
 }
 
@@ -110,12 +109,11 @@ Obstacle checkActivation(const Context& context, const Chain& chain) {
   const Node& activation = *chain.activation;
   const Node& contraction = *chain.contraction;
   const bool product = contraction.is(op::MatMul);
-  bool supported = activation.is(op::Relu) || activation.is(op::Relu6) || activation.is(op::Elu);
+  bool supported = activation.isAnyOf({op::Relu, op::Relu6, op::Elu});
   const bool remapperFuses = chain.norm ? context.target.isOneDnn() && activation.is(op::Tanh)
                                         : supported && product && chain.add;
   if (activation.is(op::LeakyRelu)) supported = !contraction.is(op::DepthwiseConv2dNative);
-  if (activation.is(op::Tanh) || activation.is(op::Sigmoid))
-    supported = context.target.isOneDnn() && product;
+  if (activation.isAnyOf({op::Tanh, op::Sigmoid})) supported = context.target.isOneDnn() && product;
   if (context.target.isGpu()) supported = activation.is(op::Relu);
   if (supported && !(product && chain.add)) return std::nullopt;
   return decline("{} is a {}, which the fused {} of {} cannot apply{}{}", activation,
@@ -293,8 +291,7 @@ Match<Fusion> matchBiasAdd(const Context& context, const Dependencies&, const No
 Match<Fusion> matchSqueezeBias(const Context& context, const Dependencies&, const Node& last) {
   const Node& squeeze = mainProducer(context.graph, last, 0);
   const Node& conv = mainProducer(context.graph, squeeze, 0);
-  if (!last.is(op::BiasAdd) || !squeeze.is(op::Squeeze) ||
-      !(conv.is(op::Conv2D) || conv.is(op::Conv3D)))
+  if (!last.is(op::BiasAdd) || !squeeze.is(op::Squeeze) || !conv.isAnyOf({op::Conv2D, op::Conv3D}))
     return NotACandidate{};
   // The bias must still meet the channels: they stay last, or stay second.
   const Shape& shape = conv.output().shape;

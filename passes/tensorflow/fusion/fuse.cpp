@@ -74,10 +74,7 @@ void fuseAll(Context& context, std::span<const Pattern> patterns) {
 void run(Context& context) {
   fuseAll(context, kForward);
   // A gradient fuses only where its forward op has.
-  const auto isGradient = [](const Node* node) {
-    return node->op->name.starts_with("FusedBatchNormGrad");
-  };
-  if (std::ranges::any_of(context.graph.nodes(), isGradient)) fuseAll(context, kBackward);
+  if (!context.graph.idsWhere(isNormGradient).empty()) fuseAll(context, kBackward);
 }
 
 }  // namespace grapnel::fusion

@@ -34,8 +34,7 @@ bool Dependencies::needs(const Node& later, const Node& earlier) const {
 }
 
 bool isBatchNorm(const Node& node) {
-  return node.is(op::FusedBatchNormV3) || node.is(op::FusedBatchNormV2) ||
-         node.is(op::FusedBatchNorm);
+  return node.isAnyOf({op::FusedBatchNormV3, op::FusedBatchNormV2, op::FusedBatchNorm});
 }
 
 const Node& mainProducer(const Graph& graph, const Node& node, int input) {

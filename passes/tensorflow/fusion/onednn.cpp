@@ -19,7 +19,7 @@ Obstacle checkKernel(const Node& node, const Op& native) {
     return decline("{} has a side input, which oneDNN does not take", node);
   if (node.flag(attr::transpose_a))
     return decline("{} transposes its first operand, which oneDNN does not", node);
-  const bool forwardConvolution = node.is(op::Conv2D) || node.is(op::_FusedConv2D);
+  const bool forwardConvolution = node.isAnyOf({op::Conv2D, op::_FusedConv2D});
   if (node.text(attr::padding) == "EXPLICIT" && !forwardConvolution)
     return decline("{} has explicit padding, which oneDNN's form does not take", node);
   for (const AttributeName window : {attr::ksize, attr::strides}) {

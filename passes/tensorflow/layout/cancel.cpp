@@ -32,18 +32,15 @@ bool undoEachOther(const Graph& graph, const Node& first, const Node& second) {
          std::ranges::is_sorted(permuted(*there, *back));
 }
 
-struct Pair {
-  const Node* first;
-};
-
-Match<Pair> matchPair(const Graph& graph, const Node& second, NodeId firstAdded) {
+// Gives the adapter that `second` undoes.
+Match<const Node*> matchPair(const Graph& graph, const Node& second, NodeId firstAdded) {
   if (second.id < firstAdded || second.op->category != Category::Transpose) return NotACandidate{};
   const Node& first = graph.producer(second, 0);
   if (!undoEachOther(graph, first, second)) return NotACandidate{};
   if (first.id < firstAdded)
     return decline("{} undoes {}, but Grappler cancels only the transposes that it added itself",
                    second, first);
-  return Pair{&first};
+  return &first;
 }
 
 struct AroundPad {
@@ -90,9 +87,9 @@ Match<AroundPad> matchAroundPad(const Context& context, const Node& pad) {
 }  // namespace
 
 void cancelPair(Context& context, const Node& second, NodeId firstAdded) {
-  Match<Pair> match = matchPair(context.graph, second, firstAdded);
+  Match<const Node*> match = matchPair(context.graph, second, firstAdded);
   if (!context.accept(kCancel, second, match)) return;
-  const Node& first = *match->first;
+  const Node& first = **match;
   Draft draft(context, second);
   draft.redirect({second.id, 0}, first.inputs[0]);
   removeAdapter(draft, first);

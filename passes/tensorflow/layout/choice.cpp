@@ -21,7 +21,7 @@ Convolutions survey(const Model& model, const Scope& scope, const Target& target
   for (const int function : scope.functions()) {
     for (const Node* node : model.graph(function).nodes()) {
       if (node->op->category != Category::Convolution || !target.hosts(node->device)) continue;
-      if (node->is(op::Conv2D) || node->is(op::Conv3D)) {
+      if (node->isAnyOf({op::Conv2D, op::Conv3D})) {
         ++found.countByType[node->dtype()];
         ++found.count;
       } else if (node->op->name.starts_with("Conv") && node->dtype() == DType::Float32) {

@@ -20,9 +20,7 @@ const Op& opOf(AdapterKind kind) {
 }
 
 Node integerVector(const Dims& values) {
-  Node node{.op = &tensorflowOp(op::Const),
-            .attributes = {{attr::dtype, DType::Int32},
-                           {attr::value, Constant::ofInts(values, {std::ssize(values)})}}};
+  Node node = constantNode(Constant::ofInts(values, {std::ssize(values)}));
   node.outputs = inferOutputs(Graph(), node);
   return node;
 }

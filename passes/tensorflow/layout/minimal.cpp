@@ -26,9 +26,8 @@ Obstacle lacksKernelIn(Layout layout, const Graph& graph, const Node& node) {
 // The sensitive ops of the main graph that nothing kept needs.
 NodeSet neverRun(const Context& context) {
   if (context.function != 0) return {};
-  std::vector<NodeId> kept = context.graph.ids();
-  std::erase_if(kept, [&](NodeId id) { return !context.keeps(context.graph[id]); });
-  const NodeSet needed = upstreamOf(context.graph, std::move(kept));
+  const auto isKept = [&](const Node& node) { return context.keeps(node); };
+  const NodeSet needed = upstreamOf(context.graph, context.graph.idsWhere(isKept));
   NodeSet idle;
   for (const Node* node : context.graph.nodes())
     if (isSensitive(*node) && !needed.contains(node->id)) idle.insert(node->id);
@@ -42,7 +41,7 @@ void freeInput(Context& context, const Node& input, const Dims& permutation) {
   draft.become(input.id, op::Placeholder, {},
                {{attr::dtype, type.dtype},
                 {attr::shape, Shape(permuted(withMinusOne(type.shape), permutation))},
-                {std::string(kBorderPermutation), permutation}});
+                {kBorderPermutation, permutation}});
   const Port back = draft.add("back", op::Transpose,
                               {{input.id, 0}, draft.integers("back/perm", inverseOf(permutation))});
   for (const Use& use : readers) draft.connect(use.consumer, use.input, back);
@@ -59,7 +58,7 @@ void freeOutput(Context& context, const Node& output, const Dims& permutation) {
     draft.redirect({output.id, port}, {value.node, port});
   draft.become(output.id, op::Identity,
                {transposed(draft, value, permutation, output.output().dtype)},
-               {{std::string(kBorderPermutation), permutation}});
+               {{kBorderPermutation, permutation}});
   draft.commit(kBorder, fmt::format("The output {} is now {}: its callers must change.", output,
                                     describeOrder(permutation)));
 }

@@ -1,3 +1,7 @@
+// Grappler converts a layout-agnostic op only if a converted op reaches it through other agnostic
+// ones: in Conv' → T⁻¹ → Relu → Add, both Relu and Add. This searches upstream, breadth first, and
+// remembers its answers, so that a long chain is not walked again for each of its nodes.
+
 #include "passes/tensorflow/layout/reach.h"
 
 #include <unordered_set>

@@ -5,6 +5,7 @@
 #include "core/ops/ports.h"
 #include "core/tensorflow/ops/reader.h"
 #include "names/tensorflow.h"
+#include "passes/tensorflow/passes.h"
 
 namespace grapnel::layout {
 namespace {
@@ -194,7 +195,7 @@ Obstacle checkKernel(const Node& node, int rank) {
   if (node.op->category == Category::Convolution && dtype != DType::Unknown && !isFloating(dtype))
     return decline("{} convolves {} values, and only floating-point convolutions are converted",
                    node, dtype);
-  if (node.op->name.starts_with("FusedBatchNormGrad") && !node.flag(attr::is_training))
+  if (isNormGradient(node) && !node.flag(attr::is_training))
     return decline(
         "{} uses frozen statistics, and Grappler converts this gradient only in training", node);
   return std::nullopt;

@@ -54,10 +54,7 @@ class Extractor {
            node.op->category == Category::Weight || weightBehind(whole_, {node.id, 0});
   }
 
-  void put(Node node) {
-    const NodeId id = node.id;
-    specimen_.model.functions[0].graph.put(id, std::make_shared<Node>(std::move(node)));
-  }
+  Port put(Node node) { return specimen_.model.functions[0].graph.put(std::move(node)); }
 
   Node copyOf(Node node) {
     node.device.clear();
@@ -88,9 +85,7 @@ class Extractor {
     node.name = names_.claim(port.index == 0 ? producer.name
                                              : fmt::format("{}_{}", producer.name, port.index));
     if (isEdge) specimen_.entries[node.name] = port;
-    const Port inner = entered_[port] = {node.id, 0};
-    put(std::move(node));
-    return inner;
+    return entered_[port] = put(std::move(node));
   }
 
   void listOutputs(const Node& node) {
@@ -128,9 +123,9 @@ void setBatch(Specimen& specimen, std::int64_t batch, bool onlyIfOpen) {
     const Shape& shape = graph[id].output().shape;
     if (!graph[id].is(Kind::Input) || shape.rank() < 2 || (onlyIfOpen && isKnown(shape[0])))
       continue;
-    auto input = std::make_shared<Node>(graph[id]);
-    input->reader().setShape(*input, withoutSymbols(shape.with(0, batch)));
-    graph.put(id, std::move(input));
+    graph.change(id, [&](Node& input) {
+      input.reader().setShape(input, withoutSymbols(shape.with(0, batch)));
+    });
   }
   inferModel(specimen.model);
 }

@@ -22,6 +22,11 @@ struct Tower {
   NodeSet nodes;
 };
 
+// Finds the outputs of a training graph that names none. The last layers are those that no other
+// layer reads. Of several copies of the network, the one that acts least as in training is chosen.
+// Its end is the last op after those layers that does not depend on the labels:
+//
+//   x → Conv → MatMul → BiasAdd → Softmax → CrossEntropy(labels)   ends at the Softmax.
 class PredictionFinder {
  public:
   explicit PredictionFinder(const Model& model)
@@ -196,7 +201,9 @@ class PredictionFinder {
             byWeight);
   }
 
-  // Losses reshape, cast and shift their operands too, so those alone do not move the end.
+  // Whether the node is part of the prediction. A loss also reshapes, casts and shifts its
+  // operands,
+  // so those ops count only if a more telling one follows.
   bool addsToAnswer(const Node& node) const {
     if (node.op->category == Category::Arithmetic)
       return !node.is(Kind::Cast) && std::ranges::none_of(node.inputs, [&](Port input) {
