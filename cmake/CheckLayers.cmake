@@ -12,12 +12,11 @@ set(layers
   core/history
   core/runtime
   core/verify
-  "core/tensorflow core/onnx"
-  core/tflite
+  "core/tensorflow core/onnx core/tflite"
   core/formats
   core/engines
   passes/driver
-  passes/rules
+  "passes/rules passes/conversion"
   "passes/tensorflow passes/onnx passes/tflite passes/engines"
   passes/pipelines
   passes/tools

@@ -9,7 +9,7 @@ grapnel_layer(grapnel_kernels EXCLUDE cuda/absent.cpp UNITS onednn)
 # Highway includes each of these again for each instruction set.
 set_source_files_properties(cpu/sweeps.cpp cpu/transpose.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Joined with their neighbours, these would bring oneDNN into the programs for a GPU.
-set_source_files_properties(contest.cpp reference/layers.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(contest.cpp products.cpp reference/layers.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(grapnel_kernels PUBLIC fmt::fmt PRIVATE Eigen3::Eigen hwy::hwy OpenMP::OpenMP_CXX DNNL::dnnl)
 if(dnnl_VERSION VERSION_GREATER_EQUAL 3)
   # conda-forge's build brings a newer libstdc++, which the linker does not see and the loader does.

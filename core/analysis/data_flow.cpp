@@ -9,8 +9,7 @@ namespace {
 bool measures(const Node& node) {
   return node.op->category == Category::Reshaping && !node.has(Trait::PassesOn) &&
          node.output().shape.rank() <= 1 &&
-         (node.output().values ||
-          node.op->layout.outputs.starts_with(static_cast<char>(PortRole::Vector)));
+         (node.output().values || node.op->layout.outputs[0] == PortRole::Vector);
 }
 
 }  // namespace

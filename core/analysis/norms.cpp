@@ -5,6 +5,7 @@
 #include "core/analysis/weights.h"
 #include "core/graph/op_reader.h"
 #include "core/ops/ports.h"
+#include "core/ops/queries.h"
 
 namespace grapnel {
 
@@ -136,7 +137,7 @@ class Recognizer {
     const Node* mean = made(port, Kind::Mean);
     if (!mean) return std::nullopt;
     const Shape& shape = graph_.typeOf(norm_.x).shape;
-    const std::optional<Dims> axes = mean->reader().axes(graph_, *mean).values;
+    const std::optional<Dims> axes = axesOf(graph_, *mean).values;
     const auto isReduced = [&](Dim axis) {
       return shape.resolveAxis(axis).value_or(norm_.axis) != norm_.axis;
     };

@@ -73,9 +73,8 @@ bool openBatch(Model& model, int function, const Graph& before) {
   bool changed = false;
   for (const NodeId id : topologicalIds(graph)) {
     const bool reshapes = graph[id].is(Kind::Reshape);
-    const bool transposed =
-        graph[id].op->category == Category::Convolution &&
-        graph[id].op->layout.inputs.starts_with(static_cast<char>(PortRole::Vector));
+    const bool transposed = graph[id].op->category == Category::Convolution &&
+                            graph[id].op->layout.inputs[0] == PortRole::Vector;
     const int input = reshapes ? 1 : 0;
     if (const auto sizes = reshapes || transposed
                                ? sizesForNewBatch(graph, before, graph[id], input, reshapes ? 0 : 2)

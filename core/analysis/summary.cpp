@@ -9,6 +9,7 @@
 #include "core/analysis/weights.h"
 #include "core/graph/op_reader.h"
 #include "core/ops/inference.h"
+#include "core/ops/queries.h"
 
 namespace grapnel {
 namespace {
@@ -42,10 +43,10 @@ Summary countNodes(const Graph& graph) {
 
 double presumedMultiplyAdds(const Graph& graph, const Node& node) {
   const std::optional<Graph> presuming = presumingInputs(graph, node);
-  if (!presuming && !node.output().presumption) return node.reader().multiplyAdds(graph, node);
+  if (!presuming && !node.output().presumption) return grapnel::multiplyAdds(graph, node);
   Node likely = node;
   likely.outputs = std::vector{node.output().presumed()};
-  return node.reader().multiplyAdds(presuming.value_or(graph), likely);
+  return grapnel::multiplyAdds(presuming.value_or(graph), likely);
 }
 
 void addCost(Summary& summary, const Graph& graph, const Node& node, double runs) {

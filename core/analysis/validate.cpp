@@ -9,6 +9,7 @@
 #include "core/analysis/liveness.h"
 #include "core/analysis/units.h"
 #include "core/ops/ports.h"
+#include "core/ops/queries.h"
 
 namespace grapnel {
 namespace {
@@ -112,7 +113,7 @@ std::vector<Validator::Defect> Validator::defects() const {
     for (const Node* node : graph.nodes()) {
       std::string message = absenceAt(graph, calls_, *node);
       if (message.empty()) message = breachAt(function, *node);
-      if (message.empty()) message = node->reader().shapeConflict(graph, *node);
+      if (message.empty()) message = shapeConflictAt(graph, *node);
       if (!message.empty()) all.push_back({function, graph.find(node->id), std::move(message)});
     }
   }

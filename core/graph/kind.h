@@ -98,6 +98,9 @@ enum class Trait : std::uint16_t {
   // Its condition is one element of any rank, where TensorFlow asks of all but a scalar whether it
   // is empty.
   TestsElement = 1 << 13,
+  // A layer that is linear in its weights, which are its second input, and one that can add a bias.
+  Weighted = 1 << 14,
+  TakesBias = 1 << 15,
 };
 
 }  // namespace grapnel

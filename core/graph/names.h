@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <initializer_list>
 #include <string>
 #include <string_view>
@@ -20,5 +21,9 @@ struct Name : std::string_view {
 using OpName = Name<struct OfOp>;
 using AttributeName = Name<struct OfAttribute>;
 using OpNames = std::initializer_list<OpName>;
+
+inline bool isAmong(std::string_view name, OpNames names) {
+  return std::ranges::count(names, name) > 0;
+}
 
 }  // namespace grapnel

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <compare>
 #include <cstdint>
 #include <memory>
@@ -59,9 +58,7 @@ struct Node {
   const OpReader& reader() const { return *op->reader; }
   // For the code of one dialect, as is all that names an attribute.
   bool is(std::string_view opName) const { return op->name == opName; }
-  bool isAnyOf(OpNames names) const {
-    return std::ranges::count(names, std::string_view(op->name)) > 0;
-  }
+  bool isAnyOf(OpNames names) const { return isAmong(op->name, names); }
   // Stands for an input that the file names but does not hold.
   bool isStandIn() const { return op == &Op::standIn(); }
   // Follows a tensor that a signature lets its callers feed, so that no rule relies on what makes

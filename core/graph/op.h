@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -9,6 +10,7 @@
 #include "core/graph/attributes.h"
 #include "core/graph/kind.h"
 #include "kernels/layout.h"
+#include "kernels/pointwise.h"
 
 namespace grapnel {
 
@@ -100,28 +102,35 @@ enum class LayoutForm : std::uint8_t {
 };
 
 // How one argument follows a change of layout.
-enum class PortRole : char {
-  Unaffected = '-',
-  Data = 'd',
+enum class PortRole : std::uint8_t {
+  Unaffected,
+  Data,
   // One value per dimension, such as a shape or strides.
-  Vector = 'v',
+  Vector,
   // Two values per dimension.
-  Paddings = 'p',
-  Axes = 'a',
+  Paddings,
+  Axes,
 };
+// One for each argument of a signature. Those that a list leaves out are Unaffected.
+using PortRoles = std::array<PortRole, 8>;
+
+// The ranks at which Grappler has a transposer for an op.
+enum class GrapplerRanks : std::uint8_t { None, Four, Five, FourAndFive };
 
 struct LayoutFacts {
   LayoutRole role = LayoutRole::None;
-  // One PortRole letter for each argument of the signature; missing letters are Unaffected.
-  std::string_view inputs;
-  std::string_view outputs;
-  // The ranks at which Grappler has a transposer for the op, as digits.
-  std::string_view grapplerRanks;
+  PortRoles inputs = {};
+  PortRoles outputs = {};
   LayoutForm form = LayoutForm::Plain;
   Layout fixed = Layout::Unknown;
+  GrapplerRanks grapplerRanks = GrapplerRanks::None;
   // The attribute that names the layout.
   std::string_view attribute;
 };
+
+struct Meaning;
+struct Reading;
+using MeaningReader = Meaning (*)(const Reading&);
 
 class Inference;
 using ShapeRule = void (*)(Inference&);
@@ -145,6 +154,10 @@ struct Op {
   Category category = Category::Unknown;
   Kind kind = Kind::Other;
   std::uint32_t traits = 0;
+  // Null for an op that only one format has.
+  MeaningReader read = nullptr;
+  // Of one that works element by element.
+  std::optional<Pointwise> function;
   ShapeRule inferShapes = nullptr;
   // Null where the runtime cannot run it.
   Kernel kernel = nullptr;

@@ -5,7 +5,9 @@
 
 namespace grapnel {
 
-// How shared code reads the nodes of one format. By default, nothing is known.
+class Reorderer;
+
+// What a format tells of its nodes beyond their meanings. By default, that is nothing.
 class OpReader {
  public:
   virtual ~OpReader() = default;
@@ -16,26 +18,21 @@ class OpReader {
   }
   // For data whose maker does not tell.
   virtual DType declaredDataType(const Node&) const { return DType::Unknown; }
-  // A sentence on how its shapes contradict each other; empty if they do not.
+  // A sentence on how its shapes break a rule of this format alone; empty if they break none.
   virtual std::string shapeConflict(const Graph&, const Node&) const { return ""; }
 
-  // Of a transpose; null where only a run tells. Items may be unknown.
-  virtual const Dims* permutation(const Graph&, const Node&) const { return nullptr; }
-  virtual Axes axes(const Graph&, const Node&) const { return {}; }
-  // Of an Einsum.
-  virtual std::string equation(const Node&) const { return ""; }
-  virtual Stencil stencil(const Graph&, const Node&) const { return {}; }
-  virtual std::optional<WeightedLayer> layer(const Graph&, const Node&) const {
-    return std::nullopt;
+  // Of a transpose, without a copy; null where only a run tells. Items may be unknown.
+  virtual const Dims* permutation(const Graph& graph, const Node& node) const {
+    const std::optional<Dims>& order = graph.inputType(node, 1).values;
+    return node.is(Kind::Transpose) && order ? &*order : nullptr;
   }
+  // Why engines do not do just what its meaning says, as the end of a sentence; empty if they do.
+  virtual std::string caveat(const Graph&, const Node&) const { return ""; }
+  // What it applies to the result of its meaning.
+  virtual Interval activation(const Node&) const { return {}; }
   virtual std::optional<Norm> norm(const Node&) const { return std::nullopt; }
   virtual std::optional<NormWork> normWork(const Node&) const { return std::nullopt; }
-  // Empty unless the channels stay along `axis`, each to itself.
-  virtual std::optional<ChannelEffect> effectOnChannels(const Graph&, const Node&,
-                                                        int /*axis*/) const {
-    return std::nullopt;
-  }
-  // An unknown dimension counts as 1.
+  // Of a convolution or a matrix product that has no meaning.
   virtual double multiplyAdds(const Graph&, const Node&) const { return 0; }
   // For a loop, the condition comes first, then the body; for an If, `then` and `else`.
   virtual std::vector<Callee> callees(const Node&) const { return {}; }
@@ -47,10 +44,10 @@ class OpReader {
   virtual std::string remark(const Node&) const { return ""; }
   virtual bool isOpName(std::string_view) const { return false; }
 
+  // Adapts to transposed data what the node's meaning does not say where to find.
+  virtual void reorder(Reorderer&) const {}
+
   // These give the node as it would be under other circumstances.
-  virtual Reordering reordered(const Graph&, const Node&, const Dims& /*permutation*/) const {
-    return {};
-  }
   // Empty unless it can swap the last two dimensions of this input as it reads them.
   virtual std::optional<Node> transposing(const Graph&, const Node&, int /*input*/) const {
     return std::nullopt;

@@ -21,6 +21,8 @@ struct Norm {
   bool training = false;
   // Of the spelled-out form: the nodes as large as x, from the last but one upwards.
   std::vector<NodeId> inner;
+  // In training, the share that the running statistics keep.
+  double momentum = 0;
 };
 
 // What a kernel does for any form of batch norm or of its gradient.
@@ -36,12 +38,6 @@ struct Axes {
   // Unset, or with unknown items, where only a run tells.
   std::optional<Dims> values;
   bool keepsDims = false;
-};
-
-// Of a convolution or a pool, with one value for each spatial dimension.
-struct Stencil {
-  Shape size;
-  Dims strides;
 };
 
 // A convolution or a matrix product: linear in its weights, which are its second input.

@@ -46,7 +46,7 @@ class Onnx : public Dialect {
 
   Blueprint reshape(Port x, const Dims& dims, DType) const override {
     Blueprint reshape = make(*this, op::Reshape, {x});
-    setIntegers(reshape, "shape", dims);
+    setIntegers(reshape, attr::shape, dims);
     return reshape;
   }
 

@@ -21,13 +21,15 @@ bool spellOut(std::string& letters, std::size_t count) {
 
 }  // namespace
 
-std::optional<Equation> Equation::parse(std::string text, const std::vector<Shape>& shapes) {
+std::optional<Equation> Equation::of(const meaning::Einsum& einsum, const Graph& graph) {
+  std::string text = einsum.equation;
   std::erase(text, ' ');
   const std::size_t arrow = text.find("->");
   Equation equation;
   std::size_t unnamed = 0;
   std::istringstream terms(text.substr(0, arrow) + ",");
-  for (const Shape& shape : shapes) {
+  for (const Port operand : einsum.operands) {
+    const Shape& shape = graph.typeOf(operand).shape;
     std::string& letters = equation.operands.emplace_back();
     if (!shape.hasRank() || !std::getline(terms, letters, ',')) return std::nullopt;
     const std::size_t count = letters.find(kEllipsis) == std::string::npos
@@ -48,7 +50,7 @@ std::optional<Equation> Equation::parse(std::string text, const std::vector<Shap
   const auto isSound = [&](char letter) {
     return equation.sizes.contains(letter) && std::ranges::count(equation.result, letter) == 1;
   };
-  if (shapes.empty() || terms.peek() != EOF || !spellOut(equation.result, unnamed) ||
+  if (terms.peek() != EOF || !spellOut(equation.result, unnamed) ||
       !std::ranges::all_of(equation.result, isSound))
     return std::nullopt;
   return equation;

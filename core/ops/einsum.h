@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "core/graph/shape.h"
+#include "core/ops/meaning.h"
 
 namespace grapnel {
 
@@ -13,7 +13,7 @@ struct Equation {
   std::map<char, Dim> sizes;
 
   // Empty where it is malformed, or does not fit the shapes.
-  static std::optional<Equation> parse(std::string text, const std::vector<Shape>& shapes);
+  static std::optional<Equation> of(const meaning::Einsum& einsum, const Graph& graph);
   Dims sizesOf(std::string_view letters) const;
 };
 

@@ -70,8 +70,7 @@ Shape withSymbols(Shape shape, NodeId node, std::size_t port) {
 
 }  // namespace
 
-std::optional<Dims> Inference::values(int index) const {
-  const TensorType& type = input(index);
+std::optional<Dims> valuesOf(const TensorType& type) {
   if (type.values) return type.values;
   const Dim count = type.shape.elements();
   if (!isKnown(count) || count > kMaxTrackedValues) return std::nullopt;

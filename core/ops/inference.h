@@ -6,6 +6,9 @@
 
 namespace grapnel {
 
+// The elements of a small tensor of integers, where at least their number is known.
+std::optional<Dims> valuesOf(const TensorType& type);
+
 // What a shape rule sees: one node, the types of its inputs, and the outputs to fill in.
 // Graphs may be malformed, so a port that does not exist reads as unknown and ignores writes.
 class Inference {
@@ -21,9 +24,10 @@ class Inference {
 
   const TensorType& input(int index) const { return graph_.inputType(node_, index); }
   const Shape& shape(int index) const { return input(index).shape; }
-  // The elements of an integer input, where at least their number is known.
-  std::optional<Dims> values(int index) const;
-  // As above, where each of them is known.
+  const TensorType& type(Port tensor) const { return graph_.typeOf(tensor); }
+  const Shape& shape(Port tensor) const { return type(tensor).shape; }
+  std::optional<Dims> values(int index) const { return valuesOf(input(index)); }
+  // Unset unless each of them is known.
   std::optional<Dims> knownValues(int index) const;
   Dim scalar(int index) const;
   // The shape that an input spells out.

@@ -4,12 +4,12 @@ namespace grapnel {
 namespace {
 
 std::vector<PortRole> expand(const Node& node, const std::vector<Argument>& arguments,
-                             std::string_view letters) {
+                             const PortRoles& declared) {
   std::vector<PortRole> roles;
   roles.reserve(arguments.size());
   for (std::size_t i = 0; i < arguments.size(); ++i)
     roles.insert(roles.end(), node.lengthOf(arguments[i]),
-                 i < letters.size() ? static_cast<PortRole>(letters[i]) : PortRole::Unaffected);
+                 i < declared.size() ? declared[i] : PortRole::Unaffected);
   return roles;
 }
 
@@ -50,7 +50,7 @@ int layoutRank(const Graph& graph, const Node& node) {
   const LayoutFacts& facts = node.op->layout;
   if (facts.role == LayoutRole::Sensitive && facts.form != LayoutForm::Bias)
     return static_cast<int>(node.formatName().size());
-  const bool byOutput = facts.outputs.starts_with('d') && facts.form != LayoutForm::Reduce;
+  const bool byOutput = facts.outputs[0] == PortRole::Data && facts.form != LayoutForm::Reduce;
   return (byOutput ? node.output() : graph.inputType(node, 0)).shape.rank();
 }
 

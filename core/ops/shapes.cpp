@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <functional>
+#include <numeric>
 
-#include "core/graph/op_reader.h"
-#include "core/ops/einsum.h"
+#include "kernels/arrays.h"
 
 namespace grapnel::shapes {
 
@@ -31,6 +31,48 @@ Dim quotient(Dims a, const Dims& b) {
   return isKnown(divisor) && product(a) == divisor ? product(symbols) : kUnknown;
 }
 
+// A symbol stands for a size, which is never negative.
+bool isSize(Dim value) { return value != kUnknown && !isKnown(value); }
+
+Dim equal(Dim a, Dim b) {
+  if (isKnown(a) && isKnown(b)) return a == b ? 1 : 0;
+  if (isSize(a) && a == b) return 1;
+  return (isSize(a) && isKnown(b) && b < 0) || (isSize(b) && isKnown(a) && a < 0) ? 0 : kUnknown;
+}
+
+Dim less(Dim a, Dim b) { return isKnown(a) && isKnown(b) ? Dim{a < b} : kUnknown; }
+Dim larger(Dim a, Dim b) { return isKnown(a) && isKnown(b) ? std::max(a, b) : kUnknown; }
+Dim smaller(Dim a, Dim b) { return isKnown(a) && isKnown(b) ? std::min(a, b) : kUnknown; }
+
+// A function of one operand does not read the second.
+using Calculation = Dim (*)(Dim, Dim);
+
+Calculation calculationOf(Pointwise function) {
+  using enum Pointwise;
+  switch (function) {
+    case Add: return add;
+    case Sub: return subtract;
+    case Mul: return multiply;
+    case FloorDiv: return floorDivide;
+    case FloorMod: return [](Dim a, Dim b) { return subtract(a, multiply(floorDivide(a, b), b)); };
+    case Div:
+      return
+          [](Dim a, Dim b) { return b == 1 || (a >= 0 && b > 0) ? floorDivide(a, b) : kUnknown; };
+    case Remainder: return [](Dim a, Dim b) { return a >= 0 && b > 0 ? a % b : kUnknown; };
+    case Maximum:
+    case Or: return larger;
+    case Minimum:
+    case And: return smaller;
+    case Equal: return equal;
+    case Less: return less;
+    case Greater: return [](Dim a, Dim b) { return less(b, a); };
+    case Not: return [](Dim a, Dim) { return subtract(1, a); };
+    case Neg: return [](Dim a, Dim) { return subtract(0, a); };
+    case Abs: return [](Dim a, Dim) { return isKnown(a) && a < 0 ? subtract(0, a) : a; };
+    default: return nullptr;
+  }
+}
+
 }  // namespace
 
 Shape joined(const Shape& front, const Shape& back) {
@@ -47,6 +89,13 @@ Shape part(const Shape& shape, Dim first, Dim last) {
            std::clamp<Dim>(axis < 0 ? axis + shape.rank() : axis, 0, shape.rank());
   };
   return Dims(position(first), std::max(position(first), position(last)));
+}
+
+Shape inserted(const Shape& shape, Dim axis, Dim size) {
+  const Shape wider = joined(shape, {1});
+  const auto place = wider.resolveAxis(axis);
+  return place ? joined(joined(part(shape, 0, *place), {size}), part(shape, *place))
+               : Shape::ofRank(wider.rank());
 }
 
 Shape reshaped(const Shape& input, Dims dims) {
@@ -69,36 +118,29 @@ Shape gathered(const Shape& values, const Shape& indices, Dim axis, Dim batchDim
                 part(values, *index + 1));
 }
 
-Dim floorModulo(Dim a, Dim b) { return subtract(a, multiply(floorDivide(a, b), b)); }
+bool canCalculate(Pointwise function) { return calculationOf(function) != nullptr; }
 
-Dim larger(Dim a, Dim b) { return isKnown(a) && isKnown(b) ? std::max(a, b) : kUnknown; }
-
-Dim smaller(Dim a, Dim b) { return isKnown(a) && isKnown(b) ? std::min(a, b) : kUnknown; }
-
-void combineValues(Inference& inference, Calculation calculate) {
-  const auto a = inference.values(0);
-  const auto b = inference.values(1);
-  if (!calculate || !a || !b || a->empty() || b->empty()) return;
-  if (inference.shape(0) != inference.shape(1) && a->size() != 1 && b->size() != 1) return;
-  Dims result(std::max(a->size(), b->size()));
-  for (std::size_t i = 0; i < result.size(); ++i)
-    result[i] = calculate((*a)[i % a->size()], (*b)[i % b->size()]);
-  inference.setValues(std::move(result));
+Dim calculate(Pointwise function, const Dims& operands) {
+  const Calculation calculation = calculationOf(function);
+  if (isUnary(function)) return calculation(operands[0], 0);
+  return std::accumulate(operands.begin() + 1, operands.end(), operands[0], calculation);
 }
 
-void reduceValues(Inference& inference, Calculation calculate) {
-  const auto& values = inference.input(0).values;
-  if (!calculate || !values || values->empty()) return;
-  Dim result = values->front();
-  for (std::size_t i = 1; i < values->size(); ++i) result = calculate(result, (*values)[i]);
-  inference.setValues(Dims{result});
+std::optional<Dims> integersIn(const Constant& constant) {
+  const Dim count = constant.shape.elements();
+  if ((constant.dtype != DType::Int32 && constant.dtype != DType::Int64) || count < 0 ||
+      count > kMaxTrackedValues)
+    return std::nullopt;
+  Dims values = grapnel::integersIn(constant.dense());
+  std::ranges::replace_if(values, std::not_fn(isKnown), kUnknown);
+  return values;
 }
 
-std::optional<Dims> chainedValues(const Inference& inference, int first, int count) {
-  if (count > kMaxTrackedValues) return std::nullopt;
+std::optional<Dims> chainedValues(const Inference& inference, std::span<const Port> parts) {
+  if (std::ssize(parts) > kMaxTrackedValues) return std::nullopt;
   Dims all;
-  for (int i = first; i < first + count; ++i) {
-    const auto values = inference.values(i);
+  for (const Port part : parts) {
+    const auto values = valuesOf(inference.type(part));
     if (!values) return std::nullopt;
     all.insert(all.end(), values->begin(), values->end());
   }
@@ -107,17 +149,6 @@ std::optional<Dims> chainedValues(const Inference& inference, int first, int cou
 
 Dim valueAt(const Dims& values, Dim index) {
   return index >= 0 && index < std::ssize(values) ? values[index] : kUnknown;
-}
-
-void takeValues(Inference& inference, const SliceRange& range) {
-  const auto& values = inference.input(0).values;
-  if (!values || inference.shape(0).rank() != 1 || range.count < 0 ||
-      range.count > kMaxTrackedValues)
-    return;
-  Dims taken(range.count);
-  for (Dim i = 0; i < range.count; ++i)
-    taken[i] = valueAt(*values, add(range.start, multiply(i, range.stride)));
-  inference.setValues(std::move(taken));
 }
 
 void scalars(Inference& inference) { inference.setAll(Shape::scalar()); }
@@ -130,9 +161,10 @@ void sameAsAll(Inference& inference) {
   inference.set(shape);
 }
 
-void sizeOf(Inference& inference) {
-  scalars(inference);
-  inference.setValues(Dims{inference.shape(0).elements()});
+void broadcasting(Inference& inference) {
+  Shape shape = inference.shape(0);
+  for (int i = 1; i < inference.inputCount(); ++i) shape = broadcast(shape, inference.shape(i));
+  inference.set(shape);
 }
 
 void constant(Inference& inference) {
@@ -140,13 +172,7 @@ void constant(Inference& inference) {
   if (!value) return;
   inference.set(value->shape);
   inference.output().dtype = value->dtype;
-  const Dim count = value->shape.elements();
-  const bool integral = value->dtype == DType::Int32 || value->dtype == DType::Int64;
-  if (!integral || count < 0 || count > kMaxTrackedValues) return;
-  const Tensor elements = value->dense().cast(DType::Int64);
-  Dims values(elements.data<Dim>(), elements.data<Dim>() + count);
-  std::ranges::replace_if(values, std::not_fn(isKnown), kUnknown);
-  inference.setValues(std::move(values));
+  inference.setValues(integersIn(*value));
 }
 
 Shape reduced(const Shape& input, const std::optional<Dims>& axes, bool keepsDims) {
@@ -159,39 +185,6 @@ Shape reduced(const Shape& input, const std::optional<Dims>& axes, bool keepsDim
     if (!goes || keepsDims) dims.push_back(goes ? 1 : input[axis]);
   }
   return dims;
-}
-
-void concatenate(Inference& inference, int first, int count, Dim axis) {
-  Shape shape;
-  Dim length = 0;
-  for (int i = first; i < first + count; ++i) {
-    shape = unify(shape, inference.shape(i).with(axis, kUnknown));
-    length = add(length, inference.shape(i)[axis]);
-  }
-  inference.set(shape.with(axis, length));
-  if (shape.resolveAxis(axis) == 0) inference.setValues(chainedValues(inference, first, count));
-}
-
-void einsum(Inference& inference) {
-  std::vector<Shape> operands;
-  operands.reserve(inference.inputCount());
-  for (int i = 0; i < inference.inputCount(); ++i) operands.push_back(inference.shape(i));
-  if (const auto equation =
-          Equation::parse(inference.node().reader().equation(inference.node()), operands))
-    inference.set(equation->sizesOf(equation->result));
-}
-
-void range(Inference& inference) {
-  const Dim start = inference.scalar(0);
-  const Dim step = inference.scalar(2);
-  const Dim span = subtract(inference.scalar(1), start);
-  Dim count = step > 0 ? ceilDivide(span, step) : ceilDivide(subtract(0, span), subtract(0, step));
-  if (isKnown(count)) count = std::max<Dim>(count, 0);
-  inference.set({count});
-  if (count < 0 || count > kMaxTrackedValues) return;
-  Dims values(count);
-  for (Dim i = 0; i < count; ++i) values[i] = add(start, multiply(i, step));
-  inference.setValues(std::move(values));
 }
 
 }  // namespace grapnel::shapes

@@ -1,16 +1,15 @@
-// The shape rules, and parts of rules, that serve every format.
+// The pieces of which shape rules are made.
 #pragma once
 
+#include <span>
+
 #include "core/ops/inference.h"
+#include "kernels/pointwise.h"
 
 namespace grapnel {
 
-// The elements that a slice takes along one dimension of its input.
-struct SliceRange {
-  Dim start = 0;
-  Dim stride = 1;
-  Dim count = kUnknown;
-};
+// Whether they are known to.
+constexpr bool differ(Dim a, Dim b) { return isKnown(a) && isKnown(b) && a != b; }
 
 namespace shapes {
 
@@ -22,29 +21,26 @@ void like(Inference& inference) {
 void scalars(Inference& inference);
 void unchanged(Inference& inference);
 void sameAsAll(Inference& inference);
-void sizeOf(Inference& inference);
-void einsum(Inference& inference);
-void range(Inference& inference);
+void broadcasting(Inference& inference);
 void constant(Inference& inference);
-void concatenate(Inference& inference, int first, int count, Dim axis);
 
 Shape joined(const Shape& front, const Shape& back);
 // The dimensions from `first` up to `last`, where negative ones count from the end.
 Shape part(const Shape& shape, Dim first, Dim last = kMaxRank);
+// With a new dimension, which is the result's `axis`.
+Shape inserted(const Shape& shape, Dim axis, Dim size);
 // Works out the -1 among `dims`.
 Shape reshaped(const Shape& input, Dims dims);
 Shape gathered(const Shape& values, const Shape& indices, Dim axis, Dim batchDims);
 Shape reduced(const Shape& input, const std::optional<Dims>& axes, bool keepsDims);
 
-// These follow the small tensors with which graphs compute shapes. The calculation may be null.
-using Calculation = Dim (*)(Dim, Dim);
-Dim floorModulo(Dim a, Dim b);
-Dim larger(Dim a, Dim b);
-Dim smaller(Dim a, Dim b);
-void combineValues(Inference& inference, Calculation calculate);
-void reduceValues(Inference& inference, Calculation calculate);
-void takeValues(Inference& inference, const SliceRange& range);
-std::optional<Dims> chainedValues(const Inference& inference, int first, int count);
+// These follow the small tensors with which graphs compute shapes.
+bool canCalculate(Pointwise function);
+// Of one operand, or of several in turn.
+Dim calculate(Pointwise function, const Dims& operands);
+// Unset for any but a small constant of integers.
+std::optional<Dims> integersIn(const Constant& constant);
+std::optional<Dims> chainedValues(const Inference& inference, std::span<const Port> parts);
 Dim valueAt(const Dims& values, Dim index);
 
 }  // namespace shapes

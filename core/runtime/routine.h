@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "core/analysis/calls.h"
+#include "core/ops/invocation.h"
 #include "core/runtime/executor.h"
-#include "core/runtime/kernel.h"
 
 namespace grapnel {
 

@@ -3,7 +3,7 @@
 #include "core/analysis/calls.h"
 #include "core/analysis/matching.h"
 #include "core/analysis/reachable.h"
-#include "core/runtime/kernel.h"
+#include "core/ops/invocation.h"
 #include "kernels/cpu/elementwise.h"
 
 namespace grapnel {
@@ -31,7 +31,7 @@ Port signedLike(FlatGraph& flat, Port tensor, Port other) {
     op.signature.inputs.resize(1);
     op.kernel = [](const Invocation& call) {
       const Tensor wide = call.inputs[0].cast(DType::Int32);
-      return Tensors{cpu::apply("Add", wide, Tensor::filled(DType::Int32, {}, INT8_MIN))};
+      return Tensors{wide + INT8_MIN};
     };
     return op;
   }();

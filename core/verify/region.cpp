@@ -60,9 +60,7 @@ Tensor disturbed(const Tensor& value, double share) {
   double largest = 0;
   for (const double element : value.toDoubles()) largest = std::max(largest, std::abs(element));
   const Tensor noise = Tensor::random(DType::Float64, value.dims(), -1, 1, 0);
-  return cpu::apply("Add", value.cast(DType::Float64),
-                    cpu::apply("Mul", noise, Tensor::filled(DType::Float64, {}, share * largest)))
-      .cast(value.dtype());
+  return (value.cast(DType::Float64) + noise * (share * largest)).cast(value.dtype());
 }
 
 Tensor changed(const Node& node, Port port, Tensor value, const Region::Changes& changes) {
@@ -90,15 +88,13 @@ bool isComputable(const Node& node) {
 
 // Both branches of a Switch run. One is doubled, so that swapping them shows in any layout.
 std::vector<Tensor> computeAlone(const Node& node, const std::vector<Tensor>& inputs) {
-  const auto twice = [](const Tensor& x) {
-    return isFloating(x.dtype()) ? cpu::apply("Add", x, x) : x;
-  };
+  const auto twice = [](const Tensor& x) { return isFloating(x.dtype()) ? x + x : x; };
   if (node.constant()) return {node.constant()->dense()};
   if (node.is(Kind::Switch)) return {inputs.at(0), twice(inputs[0])};
   if (!node.op->kernel && hasStandIn(node)) return standIn(node, inputs);
   if (!node.is(Kind::Merge)) return evaluate(node, inputs);
   Tensor sum = inputs.at(0);
-  for (const Tensor& next : inputs | std::views::drop(1)) sum = cpu::apply("Add", twice(sum), next);
+  for (const Tensor& next : inputs | std::views::drop(1)) sum = twice(sum) + next;
   return {sum, Tensor::filled(DType::Int32, {}, 0)};
 }
 

@@ -9,6 +9,7 @@
 #include "core/analysis/weights.h"
 #include "core/graph/op_reader.h"
 #include "core/ops/inference.h"
+#include "core/ops/queries.h"
 #include "core/runtime/executor.h"
 #include "core/runtime/random_inputs.h"
 #include "core/verify/region.h"
@@ -120,8 +121,7 @@ void SizedGraph::inferNext() {
   }
   computeIfSmall(open, types);
   node->outputs = types;
-  if (exact && !misfit_ &&
-      (lacksAShape(sized_, *node) || !open.reader().shapeConflict(sized_, *node).empty()))
+  if (exact && !misfit_ && (lacksAShape(sized_, *node) || !shapeConflictAt(sized_, *node).empty()))
     misfit_ = id;
   for (int port = 0; port < std::ssize(types); ++port) {
     Shape& shape = types[port].shape;

@@ -42,8 +42,7 @@ Tensor mixed(const Tensors& inputs, std::uint32_t seed) {
   const auto number = [&] { return Tensor::random(DType::Float64, {}, 1, 2, seed++); };
   Tensor mix = number();
   for (const Tensor& input : inputs)
-    mix = cpu::apply(
-        "Sin", cpu::apply("Add", mix, cpu::apply("Mul", input.cast(DType::Float64), number())));
+    mix = cpu::apply(Pointwise::Sin, mix + input.cast(DType::Float64) * number());
   return mix;
 }
 
@@ -82,7 +81,7 @@ Tensors standIn(const Node& node, const Tensors& inputs) {
     const Tensor mix = mixed(inputs, static_cast<std::uint32_t>(hash));
     const DType dtype = node.output().dtype;
     if (isFloating(dtype)) return {mix.cast(dtype)};
-    return {cpu::apply("Greater", mix, Tensor::filled(DType::Float64, {}, 0)).cast(dtype)};
+    return {cpu::apply(Pointwise::Greater, mix, Tensor::filled(DType::Float64, {}, 0)).cast(dtype)};
   }
   Tensors results;
   for (const TensorType& type : typesFor(node, inputs)) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/runtime/kernel.h"
+#include "core/ops/invocation.h"
 
 // What takes the place of an op that Grapnel cannot compute: a made-up function of the op, its
 // attributes and its inputs. Where two sides agree with that, they agree with the true one.

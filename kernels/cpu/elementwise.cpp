@@ -38,7 +38,7 @@ std::vector<Axis> axesOf(const Dims& dims, const Tensor& a, const Tensor& b) {
 
 template <class T>
 void sweep(void (*function)(const Row<T>&), DType working, const Tensor& a, const Tensor& b,
-           double alpha, Tensor& y) {
+           AlphaBeta coefficients, Tensor& y) {
   std::vector<Axis> outer = axesOf(y.dims(), a, b);
   const Axis inner = outer.back();
   outer.pop_back();
@@ -67,45 +67,42 @@ void sweep(void (*function)(const Row<T>&), DType working, const Tensor& a, cons
     const T* right = &a == &b ? left : read(b, bFirst, inner.bStride == 0 ? 1 : count, scratch[1]);
     const bool direct = y.dtype() == working;
     function({left, right, direct ? y.data<T>() + first : scratch[2], count, inner.aStride == 0,
-              inner.bStride == 0, static_cast<T>(alpha)});
+              inner.bStride == 0, static_cast<T>(coefficients.alpha),
+              static_cast<T>(coefficients.beta)});
     if (!direct)
       convert(scratch[2], working, y.data() + first * byteSize(y.dtype()), y.dtype(), count);
   }
 }
 
-bool takes(std::string_view name, int operands) {
-  const RowFunction* function = findRowFunction(name);
-  return function && function->operands == operands;
+bool divides(Pointwise function) {
+  using enum Pointwise;
+  return function == Div || function == FloorDiv || function == FloorMod || function == Remainder;
 }
 
 }  // namespace
 
-bool isUnary(std::string_view function) { return takes(function, 1); }
-bool isBinary(std::string_view function) { return takes(function, 2); }
-
-Tensor apply(std::string_view function, const Tensor& x, double alpha) {
-  return apply(function, x, x, alpha);
+Tensor apply(Pointwise function, const Tensor& x, AlphaBeta coefficients) {
+  return apply(function, x, x, coefficients);
 }
 
-Tensor apply(std::string_view function, const Tensor& a, const Tensor& b, double alpha) {
-  const RowFunction* row = findRowFunction(function);
+Tensor apply(Pointwise function, const Tensor& a, const Tensor& b, AlphaBeta coefficients) {
+  const RowFunction& row = rowFunctions().at(function);
   const bool integers = !isFloating(a.dtype());
-  if (!row || !isNumeric(a.dtype()) || !isNumeric(b.dtype()) ||
-      (integers && (!row->onIntegers || a.dtype() == DType::UInt64)))
-    fail("there is no {} of {} tensors", function, toString(a.dtype()));
-  if (integers && (function.ends_with("Div") || function.ends_with("Mod")) &&
-      std::ranges::count(b.cast(DType::Int64).toDoubles(), 0) > 0)
+  if (!isNumeric(a.dtype()) || !isNumeric(b.dtype()) ||
+      (integers && (!row.onIntegers || a.dtype() == DType::UInt64)))
+    fail("its kernel does not take {}", toString(a.dtype()));
+  if (integers && divides(function) && std::ranges::count(b.cast(DType::Int64).toDoubles(), 0) > 0)
     fail("an integer is divided by zero");
-  const DType result = row->isTest ? DType::Bool : a.dtype();
-  if (ReferenceKernels::inUse()) return reference::apply(function, a, b, alpha, result);
+  const DType result = isTest(function) ? DType::Bool : a.dtype();
+  if (ReferenceKernels::inUse()) return reference::apply(function, a, b, coefficients, result);
   Tensor y(result, broadcastDims(a.dims(), b.dims()));
   if (y.size() == 0) return y;
   if (integers) {
-    sweep(row->onIntegers, DType::Int64, a, b, alpha, y);
+    sweep(row.onIntegers, DType::Int64, a, b, coefficients, y);
   } else if (a.dtype() == DType::Float64) {
-    sweep(row->onDoubles, DType::Float64, a, b, alpha, y);
+    sweep(row.onDoubles, DType::Float64, a, b, coefficients, y);
   } else {
-    sweep(row->onFloats, DType::Float32, a, b, alpha, y);
+    sweep(row.onFloats, DType::Float32, a, b, coefficients, y);
   }
   return y;
 }

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
 #include <unordered_map>
+
+#include "kernels/pointwise.h"
 
 namespace grapnel::cpu {
 
@@ -16,19 +17,16 @@ struct Row {
   bool aRepeats;
   bool bRepeats;
   T alpha;
+  T beta;
 };
 
 struct RowFunction {
-  int operands;
   void (*onFloats)(const Row<float>&);
   void (*onDoubles)(const Row<double>&);
   // Null where it is defined on floats only.
   void (*onIntegers)(const Row<std::int64_t>&) = nullptr;
-  bool isTest = false;
 };
 
-const std::unordered_map<std::string_view, RowFunction>& rowFunctions();
-// Null where there is none of that name.
-const RowFunction* findRowFunction(std::string_view name);
+const std::unordered_map<Pointwise, RowFunction>& rowFunctions();
 
 }  // namespace grapnel::cpu

@@ -19,8 +19,7 @@ constexpr auto kDirect = dnnl::algorithm::convolution_direct;
 constexpr auto kFloat = DType::Float32;
 
 Tensor asFloats(const Tensor& tensor) {
-  if (!isFloating(tensor.dtype()) || tensor.dtype() == DType::Float64)
-    fail("its kernel does not take {}", toString(tensor.dtype()));
+  if (!takes(tensor)) fail("its kernel does not take {}", toString(tensor.dtype()));
   return tensor.cast(kFloat);
 }
 
@@ -146,17 +145,17 @@ Layer convolutionIn(DType dtype, const Tensor& x, const Tensor& filter, const Wi
 Layer referenceConvolution(const Tensor& filter, const Window& window,
                            const std::optional<Tensor>& bias, Activation activation) {
   return [=](const Tensor& x) {
-    const auto applied = [](std::string_view function, const Tensor& a, const Tensor& b) {
-      return reference::apply(function, a, b, 0, DType::Float64);
+    const auto applied = [](Pointwise function, const Tensor& a, const Tensor& b) {
+      return reference::apply(function, a, b, {}, DType::Float64);
     };
     Tensor y = reference::convolution(asFloats(x), filter, window);
     if (bias) {
       Dims alongChannels(y.rank(), 1);
       alongChannels[channelAxis(window.layout, y.rank())] = bias->size();
-      y = applied("Add", y, bias->reshaped(alongChannels));
+      y = applied(Pointwise::Add, y, bias->reshaped(alongChannels));
     }
     if (activation != Activation::None)
-      y = applied(activation == Activation::Relu ? "Relu" : "Relu6", y, y);
+      y = applied(activation == Activation::Relu ? Pointwise::Relu : Pointwise::Relu6, y, y);
     return y.cast(kFloat);
   };
 }
@@ -183,18 +182,6 @@ memory::desc describeMatrices(Dims dims, std::size_t rank, bool transposed) {
 }
 
 }  // namespace
-
-Dims Window::outputDims(const Dims& input, std::int64_t channels) const {
-  Dims dims = input;
-  dims[channelAxis(layout, static_cast<int>(dims.size()))] = channels;
-  for (std::size_t i = 0; i < strides.size(); ++i) {
-    std::int64_t& length = dims[i + (layout == Layout::ChannelsFirst ? 2 : 1)];
-    length = (length + padBefore[i] + padAfter[i] - (size[i] - 1) * dilations[i] + strides[i] - 1) /
-             strides[i];
-    if (length < 0) fail("its window is larger than the input, of shape {}", toString(input));
-  }
-  return dims;
-}
 
 Layer prepareConvolution(const Tensor& x, const Tensor& filter, const Window& window,
                          const std::optional<Tensor>& bias, Activation activation) {

@@ -3,24 +3,14 @@
 #include <functional>
 #include <optional>
 
-#include "kernels/layout.h"
+#include "kernels/window.h"
 
 // Convolutions, pools and matrix products, by oneDNN. They take float32, float16 and bfloat16, and
 // compute in float32 unless oneDNN has a kernel for the type itself.
 
 namespace grapnel::onednn {
 
-// A window that slides over images. Its lists have one value for each spatial dimension.
-struct Window {
-  Layout layout = Layout::ChannelsLast;
-  Dims size;
-  Dims strides;
-  Dims dilations;
-  Dims padBefore;
-  Dims padAfter;
-
-  Dims outputDims(const Dims& input, std::int64_t channels) const;
-};
+inline bool takes(const Tensor& x) { return isFloating(x.dtype()) && x.dtype() != DType::Float64; }
 
 // Generated for one shape and type of input.
 using Layer = std::function<Tensor(const Tensor& x)>;
@@ -34,8 +24,6 @@ Tensor convolutionInputGradient(const Dims& input, const Tensor& filter, const T
                                 const Window& window);
 Tensor convolutionFilterGradient(const Tensor& x, const Dims& filter, const Tensor& dy,
                                  const Window& window);
-
-enum class Pooling : std::uint8_t { Max, Average };
 
 Layer preparePool(Pooling pooling, const Tensor& x, const Window& window);
 // An average's gradient needs only the shape of x.

@@ -1,14 +1,13 @@
 #pragma once
 
-#include <string_view>
-
+#include "kernels/pointwise.h"
 #include "kernels/tensor.h"
 
 namespace grapnel::reference {
 
 // What cpu::apply computes, in float64 or int64, for operands that it has checked. A unary function
 // does not read `b`.
-Tensor apply(std::string_view function, const Tensor& a, const Tensor& b, double alpha,
+Tensor apply(Pointwise function, const Tensor& a, const Tensor& b, AlphaBeta coefficients,
              DType result);
 
 }  // namespace grapnel::reference

@@ -14,7 +14,6 @@
 namespace grapnel::reference {
 namespace {
 
-using onednn::Window;
 using Index = std::int64_t;
 
 // Images, as pixels with their channels at some stride.
@@ -97,7 +96,7 @@ Tensor perPooled(const Tensor& values, const Dims& input, const Window& window) 
   Tensor counts = zeros(values.dims());
   forEachPooled(input, values.dims(), window,
                 [&](Index, Index to) { ++counts.data<double>()[to]; });
-  return apply("RealDiv", wide(values), counts, 0, DType::Float64);
+  return apply(Pointwise::Div, wide(values), counts, {}, DType::Float64);
 }
 
 // The matrices of an operand, each as rows × columns once it is transposed.
@@ -170,8 +169,8 @@ Tensor convolutionFilterGradient(const Tensor& x, const Dims& filter, const Tens
   return dFilter;
 }
 
-Tensor pool(onednn::Pooling pooling, const Tensor& x, const Window& window) {
-  const bool averages = pooling == onednn::Pooling::Average;
+Tensor pool(Pooling pooling, const Tensor& x, const Window& window) {
+  const bool averages = pooling == Pooling::Average;
   const Dims output = window.outputDims(x.dims(), Images(x.dims(), window).channels);
   Tensor y = Tensor::filled(DType::Float64, output, averages ? 0 : -HUGE_VAL);
   forEachPooled(x.dims(), output, window, [&, values = wide(x)](Index from, Index to) {
@@ -182,10 +181,9 @@ Tensor pool(onednn::Pooling pooling, const Tensor& x, const Window& window) {
   return averages ? perPooled(y, x.dims(), window) : y;
 }
 
-Tensor poolGradient(onednn::Pooling pooling, const Tensor& x, const Tensor& dy,
-                    const Window& window) {
+Tensor poolGradient(Pooling pooling, const Tensor& x, const Tensor& dy, const Window& window) {
   Tensor dx = zeros(x.dims());
-  if (pooling == onednn::Pooling::Average) {
+  if (pooling == Pooling::Average) {
     forEachPooled(x.dims(), dy.dims(), window,
                   [&, shares = perPooled(dy, x.dims(), window)](Index from, Index to) {
                     dx.data<double>()[from] += shares.data<double>()[to];

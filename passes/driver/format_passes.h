@@ -8,6 +8,10 @@
 
 namespace grapnel {
 
+namespace conversion {
+class Builder;
+}
+
 // All that `passes` knows of a file format. There is one value for each, listed in
 // passes/pipelines/registry.cpp. Any part may be left out, and a format then goes without it.
 struct FormatPasses {
@@ -23,8 +27,7 @@ struct FormatPasses {
   struct Conversion {
     // The target that asks for it.
     Target target;
-    // Fails unless the model at that position is whole, and agrees with its source at the outputs.
-    Notes (*check)(const History&, int position, const std::vector<std::string>& outputs);
+    const conversion::Builder& (*builder)();
   };
 
   const Format* format = nullptr;

@@ -7,6 +7,7 @@
 #include "core/analysis/units.h"
 #include "core/onnx/ops/ops.h"
 #include "core/onnx/ops/parameters.h"
+#include "core/ops/shapes.h"
 
 namespace grapnel::onnx {
 
@@ -46,7 +47,7 @@ std::string staleShapeAt(const Graph& graph, const Node& node) {
 std::string fixedBatchAt(const Model& model, const Graph& graph, const Node& node) {
   const Shape& x = graph.inputType(node, 0).shape;
   const std::optional<Dims> target =
-      node.is(Kind::Reshape) ? knownIntegersOf(graph, node, "shape") : std::nullopt;
+      node.is(Kind::Reshape) ? integersOf({graph, node}, attr::shape).known() : std::nullopt;
   if (!target || target->empty() || std::ranges::min(*target) < 1 || x.rank() < 1 || isKnown(x[0]))
     return "";
   const Dim each = shapes::part(x, 1).elements();

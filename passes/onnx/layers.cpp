@@ -3,6 +3,7 @@
 #include "core/analysis/weights.h"
 #include "core/onnx/dialect.h"
 #include "core/onnx/ops/parameters.h"
+#include "core/ops/families.h"
 #include "core/ops/ports.h"
 #include "passes/driver/edit.h"
 #include "passes/rules/numeric/scales.h"
@@ -12,65 +13,53 @@ namespace grapnel::onnx {
 
 namespace {
 
-bool padsWithZeros(const Graph& graph, const Node& pad) {
-  const char* name = pad.findAttribute("value") ? "value" : "constant_value";
-  return pad.text("mode") == "constant" &&
-         (!hasParameter(graph, pad, name) || realsOf(graph, pad, name) == std::vector{0.0});
-}
-
-Obstacle poolRefusesPads(const Node& pool, const Slide& slide, const Dims& pads) {
-  if (pool.is("MaxPool"))
+Obstacle poolRefusesPads(const Node& node, const meaning::Pool& pool, const Slide& wider) {
+  if (pool.pooling == Pooling::Max)
     return decline(
-        "{} ignores its own padding, where the zeros before it may be the largest values", pool);
-  const bool padsAlready =
-      std::ranges::max(slide.pads.before) > 0 || std::ranges::max(slide.pads.after) > 0;
-  if (pool.integer("ceil_mode") != 0 || (padsAlready && pool.integer("count_include_pad") == 0))
+        "{} ignores its own padding, where the zeros before it may be the largest values", node);
+  if (pool.slide.roundsUp || (pool.slide.pads() && !pool.countsPadding))
     return decline(
-        "{} leaves its own padding out of each average, and would leave the zeros out too", pool);
-  for (std::size_t i = 0; i < pads.size(); ++i)
-    if (pads[i] >= slide.size[i % slide.size.size()])
-      return decline("The padding of {} would be as large as its window", pool);
+        "{} leaves its own padding out of each average, and would leave the zeros out too", node);
+  for (int item = 0; item < wider.dimensions(); ++item)
+    if (std::max(wider.padBefore[item], wider.padAfter[item]) >= wider.size[item])
+      return decline("The padding of {} would be as large as its window", node);
   return std::nullopt;
 }
 
 Match<Edit> matchPad(const Context& context, const Node& layer) {
   const Graph& graph = context.graph;
   const Node& pad = graph.producer(layer, 0);
-  if (!pad.is("Pad") || !pad.op->kernel || !layer.op->kernel ||
-      (!layer.is("Conv") && !layer.is("AveragePool") && !layer.is("MaxPool")))
+  if (!pad.is(op::Pad) || !layer.isAnyOf({op::AveragePool, op::Conv, op::MaxPool}))
     return NotACandidate{};
-  const std::optional<Margins> margins = marginsOfPad(graph, pad);
-  const std::optional<Slide> slide = slideOf(graph, layer);
-  if (!margins || !slide || margins->before.size() != slide->size.size() + 2)
-    return decline("By how much {} pads is not known", pad);
-  if (!padsWithZeros(graph, pad))
+  const std::optional<meaning::Pad> zeros = as<meaning::Pad>(graph, pad);
+  const std::optional<meaning::Pool> pool = as<meaning::Pool>(graph, layer);
+  const std::optional<meaning::Convolution> convolution = as<meaning::Convolution>(graph, layer);
+  if (!zeros || (!pool && !convolution)) return NotACandidate{};
+  if (!zeros->margins) return decline("By how much {} pads is not known", pad);
+  if (zeros->mode != PadMode::Constant || (zeros->filler && zeros->filler.number() != 0))
     return decline("{} does not pad with zeros, as {} would", pad, layer);
-  if (layer.text("auto_pad").starts_with("SAME"))
+  const Slide& own = pool ? pool->slide : convolution->slide;
+  if (own.padding != Padding::Explicit)
     return decline("{} works out its own padding from the size of its input", layer);
-  Dims pads;
-  for (const auto& [added, own] : {std::tie(margins->before, slide->pads.before),
-                                   std::tie(margins->after, slide->pads.after)}) {
-    if (added[0] != 0 || added[1] != 0 || std::ranges::min(added) < 0)
-      return decline("{} does more than add to the spatial dimensions", pad);
-    for (std::size_t axis = 0; axis < own.size(); ++axis)
-      pads.push_back(add(own[axis], added[axis + 2]));
-  }
-  if (auto obstacle = layer.is("Conv") ? std::nullopt : poolRefusesPads(layer, *slide, pads))
-    return *obstacle;
+  const std::optional<Slide> wider = meaning::withMargins(own, *zeros->margins);
+  if (!wider) return decline("{} does more than add to the spatial dimensions", pad);
+  if (auto obstacle = pool ? poolRefusesPads(layer, *pool, *wider) : std::nullopt) return *obstacle;
+  Dims pads = wider->padBefore;
+  pads.insert(pads.end(), wider->padAfter.begin(), wider->padAfter.end());
   return Edit{
       fmt::format("{} can add the zeros of {} itself, without a copy of its input.", layer, pad),
       [&layer, x = pad.inputs[0], pads](Draft& draft) {
         Node padding = layer;
         padding.inputs[0] = x;
-        padding.attributes.erase("auto_pad");
-        padding.attributes.set("pads", pads);
-        if (!layer.is("Conv")) padding.attributes.set("count_include_pad", std::int64_t{1});
+        padding.attributes.erase(attr::auto_pad);
+        padding.attributes.set(attr::pads, pads);
+        if (!layer.is(op::Conv)) padding.attributes.set(attr::count_include_pad, std::int64_t{1});
         draft.put(std::move(padding));
       }};
 }
 
 bool isPlainProduct(const Graph& graph, const Node& node) {
-  return node.is("MatMul") && node.op->kernel && hasDeclaredInputs(node) &&
+  return node.is(op::MatMul) && node.op->kernel && hasDeclaredInputs(node) &&
          isFloating(node.output().dtype) && graph.inputType(node, 1).shape.rank() == 2 &&
          !graph.producer(node, 1).has(Trait::MarksQuantization);
 }
@@ -108,12 +97,12 @@ Match<Edit> matchGemm(const Context& context, const Node& sum) {
         [&sum, &product, bias, isMatrix](Draft& draft) {
           const DType dtype = sum.output().dtype;
           const Port weights = product.inputs[1];
-          if (isMatrix) return draft.become(sum.id, "Gemm", {product.inputs[0], weights, bias});
+          if (isMatrix) return draft.become(sum.id, op::Gemm, {product.inputs[0], weights, bias});
           const Port rows = draft.add(
               "rows", draft.dialect.reshape(product.inputs[0],
                                             {-1, draft.graph().typeOf(weights).shape[0]}, dtype));
           draft.become(sum.id,
-                       draft.dialect.reshape(draft.add("Gemm", "Gemm", {rows, weights, bias}),
+                       draft.dialect.reshape(draft.add("Gemm", op::Gemm, {rows, weights, bias}),
                                              withMinusOne(sum.output().shape), dtype));
         }};
   }

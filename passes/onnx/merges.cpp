@@ -16,9 +16,9 @@ bool reshapes(const Graph& graph, const Node& node) {
   if (changesOnlyShape(graph, node)) return true;
   if (!node.op->kernel || !hasDeclaredInputs(node)) return false;
   const Shape& x = graph.inputType(node, 0).shape;
-  if (node.is("Gather"))
-    return x[node.integer("axis")] == 1 && graph.inputType(node, 1).shape.elements() == 1;
-  return node.is("Expand") && x.isComplete() && x.elements() == node.output().shape.elements();
+  if (node.is(op::Gather))
+    return x[node.integer(attr::axis)] == 1 && graph.inputType(node, 1).shape.elements() == 1;
+  return node.is(op::Expand) && x.isComplete() && x.elements() == node.output().shape.elements();
 }
 
 Match<Edit> mergeUnsqueezes(const Context& context, const Node& first, const Node& second) {
@@ -27,32 +27,37 @@ Match<Edit> mergeUnsqueezes(const Context& context, const Node& first, const Nod
       !std::ranges::all_of(graph.uses(first.id),
                            [&](const Use& use) { return reshapes(graph, graph[use.consumer]); }))
     return NotACandidate{};
-  std::optional<Dims> inner = axesOf(graph, first, first.output().shape.rank());
-  std::optional<Dims> outer = axesOf(graph, second, second.output().shape.rank());
+  const auto axesOf = [&](const Node& node) {
+    std::optional<Dims> axes = integersOf({graph, node}, attr::axes).known();
+    if (!axes) return axes;
+    for (Dim& axis : *axes) axis = node.output().shape.resolveAxis(axis).value_or(-1);
+    return std::ranges::count(*axes, -1) == 0 ? axes : std::nullopt;
+  };
+  std::optional<Dims> inner = axesOf(first);
+  std::optional<Dims> outer = axesOf(second);
   if (!inner || !outer) return NotACandidate{};
   std::ranges::sort(*outer);
   for (const Dim added : *outer)
     for (Dim& axis : *inner) axis += axis >= added ? 1 : 0;
   inner->insert(inner->end(), outer->begin(), outer->end());
   std::ranges::sort(*inner);
-  Blueprint both = make(context.dialect, "Unsqueeze", {first.inputs[0]});
-  setIntegers(both, "axes", *inner);
+  Blueprint both = make(context.dialect, op::Unsqueeze, {first.inputs[0]});
+  setIntegers(both, attr::axes, *inner);
   return merging(first, second, both);
 }
 
 // Its starts, ends, axes and steps.
 std::optional<std::array<Dims, 4>> listsOfSlice(const Graph& graph, const Node& node) {
-  const auto starts = knownIntegersOf(graph, node, "starts");
-  const auto ends = knownIntegersOf(graph, node, "ends");
-  auto axes = axesOf(graph, node, graph.inputType(node, 0).shape.rank());
-  if (!node.is("Slice") || !node.op->kernel || !starts || !ends || !axes ||
-      !sliceRanges(graph, node))
-    return std::nullopt;
-  axes->resize(starts->size());
-  const auto steps = hasParameter(graph, node, "steps") ? knownIntegersOf(graph, node, "steps")
-                                                        : Dims(starts->size(), 1);
-  if (!steps) return std::nullopt;
-  return std::array{*starts, *ends, *axes, *steps};
+  const auto slice = node.is(op::Slice) ? as<meaning::Slice>(graph, node) : std::nullopt;
+  if (!slice || !slice->ranges || !slice->bounds) return std::nullopt;
+  const auto& [starts, ends, steps, axes] = *slice->bounds;
+  std::array<Dims, 4> lists;
+  for (std::size_t i = 0; const Integers* list : {&starts, &ends, &axes, &steps}) {
+    const std::optional<Dims> known = list->known();
+    if (!known) return std::nullopt;
+    lists.at(i++) = *known;
+  }
+  return lists;
 }
 
 Match<Edit> mergeSlices(const Context& context, const Node& first, const Node& second) {
@@ -65,8 +70,9 @@ Match<Edit> mergeSlices(const Context& context, const Node& first, const Node& s
   const auto more = listsOfSlice(graph, second);
   if (!lists || !more || !std::ranges::all_of(graph.uses(first.id), slicesElsewhere))
     return NotACandidate{};
-  Blueprint both = make(context.dialect, "Slice", {first.inputs[0]});
-  for (std::size_t i = 0; const char* name : {"starts", "ends", "axes", "steps"}) {
+  Blueprint both = make(context.dialect, op::Slice, {first.inputs[0]});
+  for (std::size_t i = 0;
+       const AttributeName name : {attr::starts, attr::ends, attr::axes, attr::steps}) {
     Dims& list = lists->at(i);
     list.insert(list.end(), more->at(i).begin(), more->at(i).end());
     if (++i < lists->size() || inputIndex(both.node, name) >= 0) setIntegers(both, name, list);
@@ -76,7 +82,8 @@ Match<Edit> mergeSlices(const Context& context, const Node& first, const Node& s
 
 // The one dimension along which a Slice takes a plain range, and that range.
 std::optional<std::pair<int, SliceRange>> plainCut(const Graph& graph, const Node& node) {
-  const auto ranges = node.is("Slice") && node.op->kernel ? sliceRanges(graph, node) : std::nullopt;
+  const auto slice = node.is(op::Slice) ? as<meaning::Slice>(graph, node) : std::nullopt;
+  const auto ranges = slice ? slice->ranges : std::nullopt;
   std::optional<std::pair<int, SliceRange>> cut;
   for (int axis = 0; ranges && axis < std::ssize(*ranges); ++axis) {
     const SliceRange& range = (*ranges)[axis];
@@ -90,7 +97,7 @@ std::optional<std::pair<int, SliceRange>> plainCut(const Graph& graph, const Nod
 
 Match<Edit> slicePart(const Graph& graph, const Node& whole, const Node& node) {
   const auto cut = plainCut(graph, node);
-  if (!cut || whole.output().shape.resolveAxis(whole.integer("axis")) != cut->first)
+  if (!cut || whole.output().shape.resolveAxis(whole.integer(attr::axis)) != cut->first)
     return NotACandidate{};
   for (Dim start = 0; const Port part : whole.inputs) {
     const Dim size = graph.typeOf(part).shape[cut->first];
@@ -108,10 +115,11 @@ bool isInnerConcat(const Graph& graph, const Node& node) {
   if (!node.is(Kind::Concat) || graph.uses(node.id).size() != 1) return false;
   const Node& outer = graph[graph.uses(node.id).front().consumer];
   const Shape& shape = node.output().shape;
-  const Dim axis = node.integer("axis");
+  const Dim axis = node.integer(attr::axis);
   return outer.is(Kind::Concat) &&
-         (outer.integer("axis") == axis ||
-          (shape.hasRank() && shape.resolveAxis(outer.integer("axis")) == shape.resolveAxis(axis)));
+         (outer.integer(attr::axis) == axis ||
+          (shape.hasRank() &&
+           shape.resolveAxis(outer.integer(attr::axis)) == shape.resolveAxis(axis)));
 }
 
 // A chain merges at its end, all at once.
@@ -125,7 +133,7 @@ Match<Edit> mergeConcats(const Context& context, const Node& node) {
     open.pop_back();
     if (const Node& part = graph[input.node]; isInnerConcat(graph, part)) {
       open.insert(open.end(), part.inputs.rbegin(), part.inputs.rend());
-    } else if (graph.typeOf(input).shape[node.integer("axis")] != 0) {
+    } else if (graph.typeOf(input).shape[node.integer(attr::axis)] != 0) {
       flat.inputs.push_back(input);
     }
   }
@@ -151,7 +159,7 @@ Match<Edit> matchMerge(const Context& context, const Node& node) {
   const DType dtype = node.output().dtype;
   if (!node.op->kernel || !hasDeclaredInputs(node)) return NotACandidate{};
   if (node.is(Kind::Concat)) return mergeConcats(context, node);
-  if (node.is("CastLike") && isNumeric(dtype))
+  if (node.is(op::CastLike) && isNumeric(dtype))
     return becoming(
         node, context.dialect.cast(node.inputs[0], dtype),
         fmt::format("{} always casts to {}, so it need not look at another tensor.", node, dtype));
@@ -160,16 +168,16 @@ Match<Edit> matchMerge(const Context& context, const Node& node) {
     Match<Edit> merged = mergeReshapes(context, before, node, reshapes);
     return merged ? merged : mergeUnsqueezes(context, before, node);
   }
-  if (node.is("Slice") && before.is(Kind::Concat)) return slicePart(graph, before, node);
-  if (node.is("Slice") && before.is("Slice")) return mergeSlices(context, before, node);
+  if (node.is(op::Slice) && before.is(Kind::Concat)) return slicePart(graph, before, node);
+  if (node.is(op::Slice) && before.is(op::Slice)) return mergeSlices(context, before, node);
   if (node.is(Kind::Cast) && before.is(Kind::Cast) && isNumeric(dtype) &&
       holdsEvery(before.output().dtype, graph.inputType(before, 0).dtype))
     return merging(before, node, context.dialect.cast(before.inputs[0], dtype));
-  if (node.is("ConcatFromSequence") && before.is("SequenceConstruct") &&
-      node.integer("new_axis") == 0)
+  if (node.is(op::ConcatFromSequence) && before.is(op::SequenceConstruct) &&
+      node.integer(attr::new_axis) == 0)
     return merging(
         before, node,
-        make(context.dialect, "Concat", before.inputs, {{"axis", node.integer("axis")}}));
+        make(context.dialect, op::Concat, before.inputs, {{attr::axis, node.integer(attr::axis)}}));
   return NotACandidate{};
 }
 
@@ -193,8 +201,8 @@ Match<Edit> matchSplit(const Context& context, const Node& first) {
     slices.push_back(byStart[end].second);
   }
   if (end != graph.typeOf(x).shape[cut->first]) return NotACandidate{};
-  Blueprint split = make(context.dialect, "Split", {x}, {{"axis", std::int64_t{cut->first}}});
-  setIntegers(split, "split", sizes);
+  Blueprint split = make(context.dialect, op::Split, {x}, {{attr::axis, std::int64_t{cut->first}}});
+  setIntegers(split, attr::split, sizes);
   split.node.outputs = std::vector<TensorType>(slices.size());
   std::vector<Label> labels;
   labels.reserve(slices.size());

@@ -20,7 +20,7 @@ void simplify(Context& context) {
   using namespace simplifying;
   inRounds(context, [&] {
     foldConstantsAndTargets(context);
-    removeNoOps(context, kIdle, passesOn);
+    removeNoOps(context, kIdle);
     carryOutEverywhere(context, kMerge, matchMerge);
     mergeDuplicates(context, kDuplicate, mayMerge);
     carryOutEverywhere(context, kSplit, matchSplit);

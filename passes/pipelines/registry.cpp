@@ -4,6 +4,7 @@
 
 #include "core/formats/formats.h"
 #include "kernels/error.h"
+#include "passes/conversion/convert.h"
 #include "passes/engines/replay.h"
 #include "passes/onnx/declarations.h"
 #include "passes/onnx/format.h"
@@ -20,7 +21,6 @@
 #include "passes/rules/transposes/transposes.h"
 #include "passes/tensorflow/passes.h"
 #include "passes/tflite/borders.h"
-#include "passes/tflite/conversion/convert.h"
 #include "passes/tflite/format.h"
 #include "passes/tflite/integers.h"
 #include "passes/tflite/layers.h"
@@ -37,6 +37,15 @@ constexpr Rule kSimplifyRules[] = {
     onnx::kSplit,           simplifying::kDuplicate, tflite::kRoundTrip};
 constexpr Rule kLayerRules[] = {onnx::kPad, tflite::kPad, onnx::kGemm, norms::kScale,
                                 tflite::kActivate};
+
+// To the format that the target asks for, or else to the first that there is.
+void convertForTarget(Context& context) {
+  const conversion::Builder* chosen = nullptr;
+  for (const FormatPasses* other : conversionsFrom(context.dialect.format()))
+    if (other->conversion && (!chosen || other->conversion->target == context.target))
+      chosen = &other->conversion->builder();
+  if (chosen) conversion::convert(context, *chosen);
+}
 
 }  // namespace
 
@@ -63,8 +72,8 @@ std::span<const Pass> allPasses() {
        norms::kFoldRules, "There is no batch norm."},
       {"fold-layers", "Folds pads, scales, biases and activations into their layers", kLayerRules,
        "No pad, scale or bias stands beside a layer."},
-      {"convert", "Lowers ONNX's ops to TFLite's, each with its own transposes",
-       tflite::kConvertRules, "Nothing is left to convert."},
+      {"convert", "Lowers ONNX's ops to TFLite's, each with its own transposes", conversion::kRules,
+       "Nothing is left to convert."},
       {"free-io", "Puts the channels of TFLite's inputs and outputs last", tflite::kBorderRules,
        "No input or output has its channels first, or --free-io is not given."},
       {"fold-transposes", "Moves, merges and cancels the graph's own transposes",
@@ -112,7 +121,7 @@ const Pass& findPass(std::string_view name) {
 
 FormatPasses::Run Pass::runFor(const Format& format) const {
   const FormatPasses& own = passesOf(format);
-  if (name == kConvertPass) return own.canBeConverted ? tflite::convert : nullptr;
+  if (name == kConvertPass) return own.canBeConverted ? convertForTarget : nullptr;
   const auto found = std::ranges::find(own.passes, name, &FormatPasses::Implementation::pass);
   return found == own.passes.end() ? nullptr : found->run;
 }

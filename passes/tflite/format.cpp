@@ -8,7 +8,7 @@
 #include "passes/rules/structure/prune.h"
 #include "passes/rules/transposes/transposes.h"
 #include "passes/tflite/borders.h"
-#include "passes/tflite/conversion/exporting.h"
+#include "passes/tflite/builders/builders.h"
 #include "passes/tflite/findings.h"
 #include "passes/tflite/groups.h"
 #include "passes/tflite/integers.h"
@@ -53,7 +53,7 @@ constexpr FormatPasses kPasses{
     .passes = kImplementations,
     .recommended = recommendedPasses,
     .whyNotRewritten = whyNotRewritten,
-    .conversion = FormatPasses::Conversion{{Target::Kind::TfLite}, checkConversion},
+    .conversion = FormatPasses::Conversion{{Target::Kind::TfLite}, builder},
     .insertable = insertableOps,
     .remarksOnGroups =
         [](const Context& context) { return grouping::remarksOn(context, groupOps()); },

@@ -1,12 +1,11 @@
 #include "passes/tflite/layers.h"
 
-#include "core/graph/words.h"
+#include "core/ops/families.h"
 #include "core/ops/ports.h"
 #include "core/tflite/ops/ops.h"
 #include "passes/driver/edit.h"
 #include "passes/rules/numeric/scales.h"
 #include "passes/rules/transposes/chains.h"
-#include "passes/tflite/padding.h"
 
 namespace grapnel::tflite {
 
@@ -15,17 +14,19 @@ namespace {
 Match<Edit> matchPad(const Context& context, const Node& layer) {
   const Graph& graph = context.graph;
   const Node& pad = graph.producer(layer, 0);
-  if (!pad.is("PAD") || !pad.op->kernel || !layer.op->kernel || layer.text("padding") != "VALID" ||
-      !hasWord("CONV_2D CONV_3D DEPTHWISE_CONV_2D", layer.op->name))
+  if (!pad.is(op::PAD) || !pad.op->kernel || !layer.op->kernel ||
+      layer.op->category != Category::Convolution)
     return NotACandidate{};
-  const Slide slide = slideOf(graph, layer);
-  const Dims margins = graph.inputType(pad, 1).values.value_or(Dims());
-  bool fits = margins.size() == 2 * slide.size.size() + 4 && margins[0] == 0 && margins[1] == 0 &&
-              margins.end()[-2] == 0 && margins.back() == 0;
-  for (Dim axis = 0; fits && axis < std::ssize(slide.size); ++axis)
-    fits = padsAsSame(graph.inputType(pad, 0).shape[axis + 1],
-                      multiply(subtract(slide.size[axis], 1), slide.dilations[axis]),
-                      slide.strides[axis], margins[2 * axis + 2], margins[2 * axis + 3]);
+  const Meaning work = meaningOf(graph, layer);
+  const Meaning before = meaningOf(graph, pad);
+  const auto* convolution = work.get<meaning::Convolution>();
+  const auto* zeros = before.get<meaning::Pad>();
+  if (!convolution || !zeros || convolution->transposed ||
+      convolution->slide.padding != Padding::Explicit)
+    return NotACandidate{};
+  const std::optional<Slide> slide =
+      zeros->margins ? meaning::withMargins(convolution->slide, *zeros->margins) : std::nullopt;
+  const bool fits = slide && meaning::padsAsSame(graph.typeOf(zeros->x).shape, *slide);
   if (!fits)
     return decline("{} puts its zeros elsewhere than SAME would, the only padding that {} has", pad,
                    layer);
@@ -34,21 +35,20 @@ Match<Edit> matchPad(const Context& context, const Node& layer) {
       [&layer, x = pad.inputs[0]](Draft& draft) {
         Node padding = layer;
         padding.inputs[0] = x;
-        padding.attributes.set("padding", std::string("SAME"));
+        padding.attributes.set(attr::padding, std::string("SAME"));
         draft.put(std::move(padding));
       }};
 }
 
 Match<Edit> matchActivation(const Context& context, const Node& node) {
   const Graph& graph = context.graph;
-  if (!hasWord("RELU RELU6 RELU_N1_TO_1", node.op->name) || !node.op->kernel ||
+  if (!node.isAnyOf({op::RELU, op::RELU6, op::RELU_N1_TO_1}) || !node.op->kernel ||
       node.output().dtype != DType::Float32)
     return NotACandidate{};
   const Node& maker = makerOf(graph, node);
-  if (!maker.op->kernel || maker.text(kActivation) != "NONE" ||
-      !hasWord("ADD AVERAGE_POOL_2D CONV_2D CONV_3D DEPTHWISE_CONV_2D FULLY_CONNECTED MAX_POOL_2D "
-               "MUL SUB",
-               maker.op->name))
+  if (!maker.op->kernel || !maker.reader().activation(maker).isNone() ||
+      !maker.isAnyOf({op::ADD, op::AVERAGE_POOL_2D, op::CONV_2D, op::CONV_3D, op::DEPTHWISE_CONV_2D,
+                      op::FULLY_CONNECTED, op::MAX_POOL_2D, op::MUL, op::SUB}))
     return decline("{} follows {} ({}), which has no activation of its own", node, maker,
                    maker.op->name);
   if (auto obstacle =

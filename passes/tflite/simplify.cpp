@@ -1,6 +1,6 @@
 #include "passes/tflite/simplify.h"
 
-#include "core/graph/words.h"
+#include "names/tflite.h"
 #include "passes/rules/structure/duplicates.h"
 #include "passes/rules/structure/no_ops.h"
 #include "passes/rules/structure/reshapes.h"
@@ -10,19 +10,6 @@
 namespace grapnel::tflite {
 
 namespace {
-
-bool passesOn(const Graph& graph, const Node& node) {
-  const TensorType& x = graph.inputType(node, 0);
-  if (x.dtype != node.output().dtype || x.quantization != node.output().quantization ||
-      !node.reader().remark(node).empty())
-    return false;
-  if (node.is(Kind::Cast) || (node.is(Kind::Concat) && node.inputCount() == 1)) return true;
-  if (!provablyEqual(x.shape, node.output().shape)) return false;
-  if (const std::optional<Dims>& steps = graph.inputType(node, 3).values; node.is("STRIDED_SLICE"))
-    return steps && std::ranges::count(*steps, 1) == std::ssize(*steps);
-  return changesOnlyShape(graph, node) ||
-         hasWord("BROADCAST_TO MIRROR_PAD PAD PADV2 SLICE TILE", node.op->name);
-}
 
 Match<Edit> matchMerge(const Context& context, const Node& node) {
   const Node& before = context.graph.producer(node, 0);
@@ -35,7 +22,7 @@ Match<Edit> matchMerge(const Context& context, const Node& node) {
 
 Match<Edit> matchRoundTrip(const Context& context, const Node& node) {
   const Node& before = context.graph.producer(node, 0);
-  if (!node.is("QUANTIZE") || !node.op->kernel || !before.is(Kind::Dequantize))
+  if (!node.is(op::QUANTIZE) || !node.op->kernel || !before.is(Kind::Dequantize))
     return NotACandidate{};
   const TensorType& source = context.graph.inputType(before, 0);
   if (source.dtype != node.output().dtype || source.quantization != node.output().quantization)
@@ -49,7 +36,7 @@ void simplify(Context& context) {
   using namespace simplifying;
   inRounds(context, [&] {
     foldConstantsAndTargets(context);
-    removeNoOps(context, kIdle, passesOn);
+    removeNoOps(context, kIdle);
     carryOutEverywhere(context, kRoundTrip, matchRoundTrip);
     carryOutEverywhere(context, kMerge, matchMerge);
     mergeDuplicates(context, kDuplicate, [](const Node&) { return true; });

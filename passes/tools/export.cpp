@@ -11,6 +11,7 @@
 #include "core/files/source_files.h"
 #include "core/formats/model_file.h"
 #include "kernels/error.h"
+#include "passes/conversion/exporting.h"
 #include "passes/driver/match.h"
 #include "passes/driver/scope.h"
 #include "passes/pipelines/driver.h"
@@ -123,7 +124,7 @@ std::vector<std::string> exportModel(const History& history, int position, const
         keptOutputs(history.at(static_cast<int>(settings.edits.size())), settings);
     checkEdits(history, position, model);
     if (format.conversion && &format != settings.format)
-      note(format.conversion->check(history, position, outputs));
+      note(conversion::checkConversion(format.conversion->builder(), history, position, outputs));
     checkNodes(history, position, model, defects);
     if (format.checkExport) note(format.checkExport(history, position, settings, outputs, path));
   } catch (const Error& error) {

@@ -2,7 +2,9 @@
 
 #include "core/formats/model_file.h"
 #include "core/graph/tensor_name.h"
+#include "core/tensorflow/dialect.h"
 #include "core/tensorflow/kernels/kernels.h"
+#include "core/tensorflow/ops/table.h"
 #include "core/verify/agreement.h"
 #include "passes/pipelines/driver.h"
 #include "tests/support/data.h"
@@ -64,7 +66,9 @@ TEST(Answers, CoverEveryOpThatRuns) {
                                 "_MklToTf"};
   for (const Function& function : answers().functions)
     for (const Node* node : function.graph.nodes()) covered.insert(node->op->name);
-  Names missing = opsWithKernels();
+  Names missing = opsWithOwnKernels();
+  for (const std::string_view op : opsInTable())
+    if (tensorflowOp(op).kernel) missing.emplace_back(op);
   missing.insert(missing.end(), {"StatelessIf", "StatelessWhile", "StatelessCase",
                                  "PartitionedCall", "Switch", "Merge"});
   std::erase_if(missing, [&](const std::string& op) { return covered.contains(op); });

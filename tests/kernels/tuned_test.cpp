@@ -139,8 +139,8 @@ class Tuned : public testing::Test {
     return tensor;
   }
 
-  onednn::Window anyWindow(Dims& image, std::int64_t channels, std::int64_t mostDilation) {
-    onednn::Window window{anyLayout()};
+  Window anyWindow(Dims& image, std::int64_t channels, std::int64_t mostDilation) {
+    Window window{anyLayout()};
     image = {between(1, 2)};
     for (std::int64_t axes = between(1, 3); axes > 0; --axes) {
       const std::int64_t size = window.size.emplace_back(between(1, 3));
@@ -248,11 +248,12 @@ TEST_F(Tuned, StridedCopy) {
 }
 
 TEST_F(Tuned, EachElementwiseFunction) {
-  for (const auto& entry : cpu::rowFunctions()) {
-    const std::string_view name = entry.first;
+  for (int number = 0; number <= static_cast<int>(Pointwise::Not); ++number) {
+    const auto function = static_cast<Pointwise>(number);
     forEachCase(40, [&] {
       DType dtype = anyNumber();
-      if (!entry.second.onIntegers && !isFloating(dtype)) dtype = DType::Float32;
+      if (!cpu::rowFunctions().at(function).onIntegers && !isFloating(dtype))
+        dtype = DType::Float32;
       const Dims dims = anyDims(2500);
       const double reach = isFloating(dtype) ? oneOf<double>({1, 8}) : oneOf<double>({3, 1e19});
       Tensor a = values(dtype, broadcastingTo(dims), reach);
@@ -263,10 +264,9 @@ TEST_F(Tuned, EachElementwiseFunction) {
         std::memcpy(operand->data(), odd.data(), std::min(odd.bytes(), operand->bytes()));
       if (!isFloating(dtype)) b = cpu::select(b, b, Tensor::filled(DType::Int8, {}, -1));
       EXPECT_TRUE(givesTheSameValues([&] {
-        return entry.second.operands == 1 ? cpu::apply(name, a, 0.25)
-                                          : cpu::apply(name, a, b, 0.25);
-      })) << name
-          << " of " << toString(dtype) << " " << toString(a.dims()) << " and "
+        return cpu::apply(function, a, isUnary(function) ? a : b, {0.25, 0.5});
+      })) << "function "
+          << number << " of " << toString(dtype) << " " << toString(a.dims()) << " and "
           << toString(b.dims());
     });
   }
@@ -331,7 +331,7 @@ TEST_F(Tuned, ConvolutionAndItsGradients) {
     const std::int64_t inputs = groups == 16 ? 1 : oneOf({1, 3, 16, 19});
     const std::int64_t outputs = groups * (groups == 16 ? between(1, 2) : oneOf({1, 5, 16, 33}));
     Dims image;
-    const onednn::Window window = anyWindow(image, groups * inputs, 2);
+    const Window window = anyWindow(image, groups * inputs, 2);
     Dims filterDims = window.size;
     filterDims.insert(filterDims.end(), {inputs, outputs});
     const Tensor x = values(DType::Float32, image);
@@ -351,10 +351,10 @@ TEST_F(Tuned, ConvolutionAndItsGradients) {
 
 TEST_F(Tuned, PoolAndItsGradient) {
   forEachCase(150, [&] {
-    const auto pooling = coin() ? onednn::Pooling::Max : onednn::Pooling::Average;
+    const auto pooling = coin() ? Pooling::Max : Pooling::Average;
     const std::int64_t channels = oneOf({1, 3, 16, 35});
     Dims image;
-    const onednn::Window window = anyWindow(image, channels, 2);
+    const Window window = anyWindow(image, channels, 2);
     const Tensor x = values(DType::Float32, image);
     const Tensor dy = values(DType::Float32, window.outputDims(image, channels));
     SCOPED_TRACE(toString(image) + " by " + toString(window.size));

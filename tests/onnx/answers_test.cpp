@@ -3,7 +3,7 @@
 #include "core/analysis/summary.h"
 #include "core/formats/model_file.h"
 #include "core/graph/tensor_name.h"
-#include "core/onnx/kernels/kernels.h"
+#include "core/onnx/ops/ops.h"
 #include "core/runtime/executor.h"
 #include "tests/support/data.h"
 #include "tests/support/errors.h"
@@ -34,8 +34,11 @@ TEST(OnnxAnswers, KernelsAndShapeRulesGiveWhatOnnxRuntimeDid) {
     }
     for (const auto& [op, count] : summarize(graph).nodesByOp) covered.insert(op);
   }
-  std::vector<std::string_view> others = onnx::opsWithKernels();
-  std::erase_if(others, [&](std::string_view op) { return covered.contains(std::string(op)); });
+  std::vector<std::string_view> others = onnx::opsInTable();
+  std::ranges::sort(others);
+  std::erase_if(others, [&](std::string_view op) {
+    return covered.contains(std::string(op)) || !onnx::findOp("", op, onnx::kLatestOpset).kernel;
+  });
   // Opset 21 has none of these, and each shares its kernel with an op that it has.
   EXPECT_THAT(others,
               ElementsAre("CumProd", "Expm1", "Log1p", "RMSNormalization", "Swish", "Upsample"));

@@ -53,10 +53,11 @@ TEST_F(Extend, TakesEveryPlainOpOfTheTable) {
   int tried = 0;
   for (const std::string_view name : opsInTable()) {
     const Op& op = tensorflowOp(name);
-    const bool plain = op.layout.role == LayoutRole::Agnostic && op.layout.outputs == "d" &&
-                       op.layout.inputs == std::string(op.signature.inputs.size(), 'd');
-    if (!plain || op.layout.grapplerRanks.empty() || op.category == Category::Control ||
-        name == "Bitcast" || name == "IdentityN")
+    const bool plain =
+        op.layout.role == LayoutRole::Agnostic && op.layout.outputs == PortRoles{PortRole::Data} &&
+        std::ranges::count(op.layout.inputs, PortRole::Data) == std::ssize(op.signature.inputs);
+    if (!plain || op.layout.grapplerRanks == GrapplerRanks::None ||
+        op.category == Category::Control || name == "Bitcast" || name == "IdentityN")
       continue;
     const Names inputs(op.signature.inputs.size(), "conv");
     expectConverted(through(name, inputs, {{"DstT", DType::Float16}}), inputs);

@@ -8,16 +8,20 @@
 #include "core/analysis/norms.h"
 #include "core/analysis/units.h"
 #include "core/analysis/weights.h"
-#include "core/graph/op_reader.h"
+#include "core/ops/meaning.h"
 
 namespace grapnel {
 namespace {
 
-std::string windowCaption(const Stencil& stencil) {
-  const auto& [window, strides] = stencil;
+std::string windowCaption(const Meaning& work) {
+  const auto* convolution = work.get<meaning::Convolution>();
+  const auto* pool = work.get<meaning::Pool>();
+  if (!convolution && !pool) return "";
+  const Shape window = (pool ? pool->slide : convolution->slide).size;
+  const Dims& strides = (pool ? pool->slide : convolution->slide).strides;
   std::string caption = window.isComplete() && window.rank() > 0 ? toString(window) : "";
 
-  if (strides.empty() || std::ranges::max(strides) <= 1) return caption;
+  if (!allKnown(strides) || std::ranges::max(strides) <= 1) return caption;
   const bool uniform = std::ranges::min(strides) == std::ranges::max(strides);
   return fmt::format("{} /{}", caption, uniform ? std::to_string(strides[0]) : toString(strides));
 }
@@ -62,7 +66,9 @@ std::string detailCaption(const Graph& graph, const Node& node) {
   if (spelledNorm(graph, node)) return "batch norm";
   if (const auto work = node.reader().normWork(node); work && work->training) return "training";
   if (node.is(Kind::Cast)) return std::string(toString(node.output().dtype));
-  return windowCaption(node.reader().stencil(graph, node));
+  const bool slides =
+      node.op->category == Category::Convolution || node.op->category == Category::Pooling;
+  return slides ? windowCaption(meaningOf(graph, node)) : "";
 }
 
 std::vector<int> shownWeights(const Roles& roles, const Node& node) {

@@ -14,8 +14,6 @@ namespace grapnel::onnx {
 
 namespace {
 
-bool differ(Dim a, Dim b) { return isKnown(a) && isKnown(b) && a != b; }
-
 std::string checkAttributes(const Node& node) {
   const std::vector<AttributeDeclaration>& declared = node.op->signature.attributes;
   for (const Attribute& attribute : node.attributes.items())
@@ -24,7 +22,7 @@ std::string checkAttributes(const Node& node) {
       return fmt::format("{} has the attribute {}, which version {} of {} does not have.",
                          node.name, attribute.name, node.op->version, node.op->name);
   // A constant is read as a tensor, whichever attribute spells it.
-  if (node.is("Constant")) return "";
+  if (node.is(op::Constant)) return "";
   for (const AttributeDeclaration& declaration : declared)
     if (std::string breach = checkAttribute(node, declaration); !breach.empty()) return breach;
   return "";
@@ -39,7 +37,7 @@ std::string checkInputs(const Graph& graph, const Node& node) {
   for (int input = 0; const int index : node.argumentIndices(signature.inputs)) {
     const Argument& argument = signature.inputs[index];
     const DType given = graph.inputType(node, input).dtype;
-    if (argument.arity == Argument::Arity::Declared && !hasInput(graph, node, input) &&
+    if (argument.arity == Argument::Arity::Declared && !Reading{graph, node}.has(input) &&
         node.op->category != Category::Reshaping)
       return fmt::format("{} leaves out its {}, which a {} must have.", node.name, argument.name,
                          node.op->name);
@@ -59,47 +57,12 @@ std::string checkInputs(const Graph& graph, const Node& node) {
   return "";
 }
 
-bool misfits(const Graph& graph, const Node& node, int input) {
-  const Shape& first = graph.inputType(node, 0).shape;
-  const Shape& other = graph.inputType(node, input).shape;
-  const auto clashes = [&](auto mayDiffer) {
-    for (int axis = -1; axis >= -std::min(first.rank(), other.rank()); --axis)
-      if (differ(first[axis], other[axis]) && !mayDiffer(axis)) return true;
-    return false;
-  };
-  if (node.op->layout.form == LayoutForm::Broadcast)
-    return clashes([&](int axis) { return first[axis] == 1 || other[axis] == 1; });
-  if (node.is(Kind::Concat))
-    return first.elements() != 0 && other.elements() != 0 && clashes([&](int axis) {
-             return first.resolveAxis(axis) == first.resolveAxis(node.integer("axis"));
-           });
-  if (node.reader().norm(node)) return differ(first[1], other[0]);
-  if (input != 1 || !node.op->kernel) return false;
-  if (node.is(Kind::Reshape)) return differ(first.elements(), node.output().shape.elements());
-  if (node.is("Conv")) return differ(first[1], multiply(other[1], node.integer("group")));
-  if (node.is("ConvTranspose")) return differ(first[1], other[0]);
-  if (node.is("Gemm"))
-    return differ(first[node.integer("transA") != 0 ? 0 : 1],
-                  other[node.integer("transB") != 0 ? 1 : 0]);
-  return node.is("MatMul") && differ(first[-1], other[other.rank() == 1 ? 0 : -2]);
-}
-
 }  // namespace
 
 std::string breachAt(const Graph& graph, const Node& node) {
   if (!node.op->registered || node.has(Trait::Implicit)) return "";
   const std::string breach = checkAttributes(node);
   return breach.empty() ? checkInputs(graph, node) : breach;
-}
-
-std::string shapeConflictAt(const Graph& graph, const Node& node) {
-  for (int input = 1; input < node.inputCount(); ++input)
-    if (misfits(graph, node, input))
-      return fmt::format("{} takes the shape {}, which does not fit its {} of {}.", node.name,
-                         toString(graph.inputType(node, 0).shape), node.inputName(input),
-                         toString(node.is(Kind::Reshape) ? node.output().shape
-                                                         : graph.inputType(node, input).shape));
-  return "";
 }
 
 }  // namespace grapnel::onnx

@@ -32,6 +32,8 @@ constexpr std::string_view kForeignCallee = "(function of other opsets)";
 constexpr std::string_view kOverload = "(overload)";
 constexpr std::string_view kListed = "(listed as an input)";
 
+std::vector<std::string_view> opsInTable();
+
 const OpReader& reader();
 
 // Between ONNX's numbers for types and Grapnel's. Unknown is 0.

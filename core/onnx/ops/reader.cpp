@@ -1,13 +1,14 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numeric>
 
 #include "core/analysis/results.h"
-#include "core/graph/words.h"
-#include "core/onnx/ops/checker.h"
+#include "core/onnx/ops/departures.h"
 #include "core/onnx/ops/ops.h"
 #include "core/onnx/ops/parameters.h"
-#include "core/onnx/ops/reordering.h"
 #include "core/onnx/ops/signatures.h"
+#include "core/ops/reordering.h"
 
 namespace grapnel::onnx {
 
@@ -18,11 +19,12 @@ DType typeOfOutput(const Graph& graph, const Node& node, const Argument& output)
   for (const Argument& input : node.op->signature.inputs)
     if (const DType given = graph.inputType(node, input.position).dtype;
         input.typeAttribute == output.typeAttribute && given != DType::Unknown &&
-        !node.findAttribute("dtype"))
+        !node.findAttribute(attr::dtype))
       return given;
   const auto* choices =
       std::get_if<std::vector<DType>>(node.op->signature.typeChoices.find(output.typeAttribute));
-  return choices && choices->size() == 1 ? choices->front() : typeNumbered(node.integer("dtype"));
+  return choices && choices->size() == 1 ? choices->front()
+                                         : typeNumbered(node.integerOr(attr::dtype, 0));
 }
 
 const Dims& reversal(int rank) {
@@ -37,12 +39,42 @@ const Dims& reversal(int rank) {
   return kByRank[rank];
 }
 
-// The filter is in × out/groups × space, so a channel's place in it depends on its group.
-void describeTransposed(const Dims& filter, Dim groups, WeightedLayer& layer) {
-  if (groups < 1 || filter[0] % groups != 0) return;
-  layer.weights = {groups, filter[0] / groups, filter[1],
-                   product({filter.begin() + 2, filter.end()})};
-  layer.channels = {groups, 1, filter[1], 1};
+// Before version 14, further outputs are what asks for training.
+bool trains(const Node& norm) {
+  return norm.integerOr(attr::training_mode, std::ssize(norm.outputs) - 1) > 0;
+}
+
+std::string unknownModeAt(const Node& resize) {
+  const auto coordinates = resize.attributeOr(attr::coordinate_transformation_mode, std::string());
+  if (coordinates == "half_pixel_symmetric" || coordinates == "tf_crop_and_resize")
+    return fmt::format("Grapnel does not take the mode {}", coordinates);
+  const std::string& mode = resize.text(attr::mode);
+  const bool isKnown =
+      mode == "nearest" || (mode.ends_with("linear") && resize.integerOr(attr::antialias, 0) == 0);
+  return isKnown ? "" : "Grapnel takes the nearest element, or interpolates linearly";
+}
+
+void reorderResize(const Reading& at, Reorderer& to) {
+  const Meaning read = meaningOf(at.graph, at.node);
+  const auto* resize = read.get<meaning::Resize>();
+  const auto* method = resize ? std::get_if<Stretching>(&resize->method) : nullptr;
+  if (!method || std::ssize(method->scales) != to.rank() ||
+      !departureAt(at.graph, at.node).empty() ||
+      at.node.attributeOr(attr::coordinate_transformation_mode, std::string()) ==
+          "tf_crop_and_resize")
+    return to.refuse();
+  std::vector<double> scales;
+  for (const Dim axis : to.permutation) scales.push_back(method->scales[axis]);
+  // Engines interpolate only over the dimensions after the channels.
+  if (method->mode == Stretching::Mode::Linear &&
+      (to.rank() < 4 || scales[0] != 1 || scales[1] != 1))
+    return to.refuse();
+  if (hasParameter(at, attr::axes)) return to.map(integersOf(at, attr::axes));
+  if (const Integers sizes = integersOf(at, attr::sizes); sizes.values && !sizes.values->empty())
+    return to.permute(sizes);
+  to.set({attr::scales, inputIndex(at.node, attr::scales), DType::Float32},
+         std::vector<float>(scales.begin(), scales.end()),
+         Tensor::of(DType::Float32, {to.rank()}, scales));
 }
 
 class Reader : public OpReader {
@@ -63,109 +95,48 @@ class Reader : public OpReader {
     return outputs;
   }
 
-  std::string shapeConflict(const Graph& graph, const Node& node) const override {
-    return shapeConflictAt(graph, node);
-  }
-
   const Dims* permutation(const Graph& graph, const Node& node) const override {
-    if (!node.is("Transpose")) return nullptr;
-    if (node.findAttribute("perm")) return &node.integers("perm");
+    if (!node.is(op::Transpose)) return nullptr;
+    if (node.findAttribute(attr::perm)) return &node.integers(attr::perm);
     const Shape& input = graph.inputType(node, 0).shape;
     return input.hasRank() ? &reversal(input.rank()) : nullptr;
   }
 
-  Axes axes(const Graph& graph, const Node& node) const override {
-    const Shape& input = graph.inputType(node, 0).shape;
-    if (node.op->category == Category::Reduction)
-      return {reducedAxes(graph, node), node.integer("keepdims") != 0};
-    if (!node.is("Squeeze"))
-      return {axesOf(graph, node, input.rank()),
-              node.is("Gather") && graph.inputType(node, 1).shape.rank() == 1};
-    if (const std::optional<Dims> named = axesOf(graph, node, input.rank());
-        hasParameter(graph, node, "axes"))
-      return {named && named->empty() ? std::nullopt : named};
-    if (!input.isComplete()) return {};
-    Dims ones;
-    for (int axis = 0; axis < input.rank(); ++axis)
-      if (input[axis] == 1) ones.push_back(axis);
-    return {ones};
-  }
-
-  std::string equation(const Node& node) const override { return node.text("equation"); }
-
-  Stencil stencil(const Graph& graph, const Node& node) const override {
-    const bool slides =
-        node.op->category == Category::Convolution || node.op->category == Category::Pooling;
-    const std::optional<Slide> slide =
-        slides && !node.is("RoiAlign") ? specifiedSlideOf(graph, node) : std::nullopt;
-    return slide ? Stencil{slide->size, slide->strides} : Stencil();
-  }
-
-  std::optional<WeightedLayer> layer(const Graph& graph, const Node& node) const override {
-    if (!node.op->kernel || !hasWord("Conv ConvTranspose Gemm MatMul", node.op->name))
-      return std::nullopt;
-    const Shape& shape = graph.inputType(node, 1).shape;
-    WeightedLayer layer{.axis = node.is("MatMul") ? node.output().shape.rank() - 1 : 1,
-                        .weights = shape.dims(),
-                        .takesBias = !node.is("MatMul")};
-    if (hasInput(graph, node, 2)) layer.bias = node.inputs[2];
-    if (node.is("Gemm")) layer.biasFactor = node.attribute<float>("beta");
-    if (!shape.isComplete() || shape.rank() < 2) return layer;
-    if (node.is("ConvTranspose")) {
-      describeTransposed(shape.dims(), node.integer("group"), layer);
-    } else if (node.is("Conv") || node.integer("transB") != 0) {
-      layer.channels = Shape(Dims(shape.rank(), 1)).with(0, shape[0]).dims();
-    } else {
-      layer.channels = {shape[-1]};
-    }
-    return layer;
+  std::string caveat(const Graph& graph, const Node& node) const override {
+    if (node.is(op::BatchNormalization) && trains(node) && !node.findAttribute(attr::training_mode))
+      return "its kernel trains only from version 14 on";
+    const std::string mode = node.isAnyOf({op::Resize, op::Upsample}) ? unknownModeAt(node) : "";
+    return mode.empty() ? departureAt(graph, node) : mode;
   }
 
   std::optional<Norm> norm(const Node& node) const override {
-    if (!node.is("BatchNormalization") || !node.op->kernel || node.inputCount() != 5 ||
-        (node.findAttribute("spatial") && node.integer("spatial") == 0))
+    if (!node.is(op::BatchNormalization) || !node.op->kernel || node.inputCount() != 5 ||
+        node.integerOr(attr::spatial, 1) == 0)
       return std::nullopt;
     const std::vector<Port>& in = node.inputs;
-    // Before version 14, further outputs are what asks for training.
-    const bool training = node.findAttribute("training_mode") ? node.integer("training_mode") != 0
-                                                              : node.outputs.size() > 1;
-    return Norm{in[0], in[1], in[2], in[3], in[4], node.attribute<float>("epsilon"), 1, training};
+    Norm norm{in[0], in[1],       in[2], in[3], in[4], node.attribute<float>(attr::epsilon),
+              1,     trains(node)};
+    norm.momentum = node.attribute<float>(attr::momentum);
+    return norm;
   }
 
   std::optional<NormWork> normWork(const Node& node) const override {
-    if (!node.is("BatchNormalization")) return std::nullopt;
-    return NormWork{node.integer("training_mode") != 0 || node.outputs.size() > 1};
-  }
-
-  std::optional<ChannelEffect> effectOnChannels(const Graph&, const Node& node,
-                                                int axis) const override {
-    if (axis != 1 || !node.op->kernel || node.outputs.size() != 1 ||
-        !hasWord("AveragePool GlobalAveragePool GlobalMaxPool MaxPool", node.op->name))
-      return std::nullopt;
-    return ChannelEffect{node.integer("count_include_pad") != 0,
-                         node.op->name.ends_with("MaxPool")};
+    return node.is(op::BatchNormalization) ? std::optional(NormWork{trains(node)}) : std::nullopt;
   }
 
   double multiplyAdds(const Graph& graph, const Node& node) const override {
     const Shape& x = graph.inputType(node, 0).shape;
-    const Shape& weights =
-        graph.inputType(node, node.op->name.starts_with("QLinear") ? 3 : 1).shape;
-    const auto atLeastOne = [](Dim size) { return static_cast<double>(std::max<Dim>(size, 1)); };
-    if (node.op->category == Category::Convolution)
-      return (node.is("ConvTranspose") ? x : node.output().shape).leastElements() *
-             weights.leastElements() / atLeastOne(weights[0]);
-    if (hasWord("GRU LSTM RNN", node.op->name))
-      return atLeastOne(x[0]) * atLeastOne(x[1]) *
-             (weights.leastElements() + graph.inputType(node, 2).shape.leastElements());
-    if (node.op->category != Category::MatrixProduct) return 0;
-    return node.output().shape.leastElements() *
-           atLeastOne(x[node.integer("transA") != 0 ? 0 : -1]);
+    if (node.is(op::Attention))
+      return node.output().shape.leastElements() * Shape{x[-1]}.leastElements();
+    // A recurrent layer applies all its weights at each step of each sequence.
+    return Shape{x[0], x[1]}.leastElements() * (graph.inputType(node, 1).shape.leastElements() +
+                                                graph.inputType(node, 2).shape.leastElements());
   }
 
   std::vector<Callee> callees(const Node& node) const override {
     if (node.is(Kind::If))
-      return {{node.attribute<FunctionName>("then_branch").name, true, 1},
-              {node.attribute<FunctionName>("else_branch").name, true, 1}};
+      return {{node.attribute<FunctionName>(attr::then_branch).name, true, 1},
+              {node.attribute<FunctionName>(attr::else_branch).name, true, 1}};
     std::vector<Callee> all;
     for (const Attribute& attribute : node.attributes.items()) {
       if (const auto* function = std::get_if<FunctionName>(&attribute.value))
@@ -179,8 +150,8 @@ class Reader : public OpReader {
   std::string remark(const Node& node) const override {
     if (node.has(Trait::Implicit) && node.op->category == Category::Input)
       return std::string(toString(node.output().dtype));
-    return node.op->category == Category::Reshaping && node.attributes.find("mode")
-               ? node.text("mode")
+    return node.op->category == Category::Reshaping && node.attributes.find(attr::mode)
+               ? node.text(attr::mode)
                : "";
   }
 
@@ -192,25 +163,29 @@ class Reader : public OpReader {
             name.find_first_not_of("0123456789", end + 1) == std::string_view::npos);
   }
 
-  Reordering reordered(const Graph& graph, const Node& node,
-                       const Dims& permutation) const override {
-    return onnx::reordered(graph, node, permutation);
+  void reorder(Reorderer& to) const override {
+    const Reading at{to.graph, to.node};
+    if (at.node.is(op::LpNormalization)) to.map(at.axis(attr::axis));
+    if (at.node.isAnyOf({op::Resize, op::Upsample})) reorderResize(at, to);
+    if (!at.node.is(op::Pad)) return;
+    hasParameter(at, attr::axes) ? to.map(integersOf(at, attr::axes))
+                                 : to.permute(integersOf(at, attr::pads), 2);
   }
 
   std::optional<Node> transposing(const Graph& graph, const Node& node, int input) const override {
     // By then a Gemm needs no bias.
     constexpr int kWithoutBias = 13;
     if (!node.op->kernel || input < 0 || input > 1) return std::nullopt;
-    if (node.is("MatMul") && node.op->version >= kWithoutBias &&
+    if (node.is(op::MatMul) && node.op->version >= kWithoutBias &&
         graph.inputType(node, 0).shape.rank() == 2 && graph.inputType(node, 1).shape.rank() == 2 &&
         isFloating(node.output().dtype)) {
       Node product = node;
-      product.op = &findOp("", "Gemm", kWithoutBias);
+      product.op = &findOp("", op::Gemm, kWithoutBias);
       product.source = nullptr;
       return transposing(graph, product, input);
     }
-    if (!node.is("Gemm")) return std::nullopt;
-    const char* flag = input == 0 ? "transA" : "transB";
+    if (!node.is(op::Gemm)) return std::nullopt;
+    const AttributeName flag = input == 0 ? attr::transA : attr::transB;
     Node product = node;
     product.attributes.set(flag, std::int64_t{node.integer(flag) == 0 ? 1 : 0});
     return product;
@@ -218,20 +193,20 @@ class Reader : public OpReader {
 
   Blueprint withBias(const Node& layer, const ConstantPtr& bias) const override {
     Blueprint biased{layer, {{2, "bias", bias}}};
-    biased.node.attributes.erase("beta");
+    biased.node.attributes.erase(attr::beta);
     return biased;
   }
 
   // Every version from 7 on has this form, and the writer names no version.
   Node raised(const Node& last, const Norm& norm) const override {
     Node node = last;
-    node.op = &findOp("", "BatchNormalization", std::max(last.op->version, kOldestOpset));
-    node.attributes = {{"epsilon", static_cast<float>(norm.epsilon)}};
+    node.op = &findOp("", op::BatchNormalization, std::max(last.op->version, kOldestOpset));
+    node.attributes = {{attr::epsilon, static_cast<float>(norm.epsilon)}};
     return node;
   }
 
   void setShape(Node& input, const Shape& shape) const override {
-    input.attributes.set("shape", shape);
+    input.attributes.set(attr::shape, shape);
     forgetStoredShapes(input);
   }
 

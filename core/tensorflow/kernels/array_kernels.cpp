@@ -1,48 +1,32 @@
 // Kernels that make tensors, or rearrange all of a tensor's elements.
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
 
-#include "core/runtime/operations.h"
 #include "core/tensorflow/kernels/kernels.h"
+#include "core/tensorflow/ops/meanings.h"
 #include "kernels/cpu/elementwise.h"
-#include "kernels/cuda/cuda.h"
 #include "kernels/error.h"
-#include "kernels/transpose.h"
 #include "kernels/view.h"
+#include "names/tensorflow.h"
 
 namespace grapnel {
 namespace {
 
 Tensors nothing(const Invocation&) { return {}; }
-Tensors identity(const Invocation& call) { return {call.inputs[0]}; }
 Tensors identities(const Invocation& call) { return call.inputs; }
 
 Tensors checkNumerics(const Invocation& call) {
-  if (std::ranges::count(cpu::apply("IsFinite", call.inputs[0]).toDoubles(), 0) > 0)
-    fail("{}: its input holds a NaN or an infinity", call.node.text("message"));
+  if (std::ranges::count(cpu::apply(Pointwise::IsFinite, call.inputs[0]).toDoubles(), 0) > 0)
+    fail("{}: its input holds a NaN or an infinity", call.node.text(attr::message));
   return {call.inputs[0]};
 }
 
 Tensors ensureShape(const Invocation& call) {
-  if (const auto& shape = call.node.attribute<Shape>("shape");
+  if (const auto& shape = call.node.attribute<Shape>(attr::shape);
       !compatible(shape, call.inputs[0].dims()))
     fail("its input has the shape {}, and not {}", toString(call.inputs[0].dims()),
          toString(shape));
   return {call.inputs[0]};
-}
-
-Tensors reshape(const Invocation& call) { return {call.inputs[0].reshaped(call.outputDims())}; }
-Tensors fill(const Invocation& call) {
-  return {View(call.inputs[1].reshaped({})).broadcastTo(call.integers(0)).copy()};
-}
-Tensors broadcastTo(const Invocation& call) {
-  return {View(call.inputs[0]).broadcastTo(call.integers(1)).copy()};
-}
-Tensors fillLike(const Invocation& call) {
-  return {Tensor::filled(call.inputs[0].dtype(), call.inputs[0].dims(),
-                         call.node.is("OnesLike") ? 1 : 0)};
 }
 
 // Shape inference already computes these small integer tensors.
@@ -50,97 +34,86 @@ Tensors inferredValues(const Invocation& call) {
   Tensors outputs;
   for (const TensorType& type : call.infer()) {
     if (!type.values || !allKnown(*type.values)) fail("its operands do not fit it");
-    outputs.push_back(Constant::ofInts(*type.values, type.shape, DType::Int64)->dense());
+    outputs.push_back(tensorOf(*type.values, type.shape.dims()));
   }
   return outputs;
 }
 
-Tensors oneHot(const Invocation& call) {
-  return {cpu::select(hitsOfOneHot(call, call.inputs[0], call.node.integer("axis")), call.inputs[2],
-                      call.inputs[3])};
+Tensors stridedSliceGradient(const Invocation& call) {
+  const Tensor whole = Tensor::filled(call.inputs[4].dtype(), call.integers(0), 0);
+  const auto [graph, node] = call.sketch();
+  const meaning::Slice slice = readers::stridedSlice({graph, node}, whole.dims(), masksOf(node));
+  if (!slice.ranges) fail("its indices do not fit the shape {}", toString(whole.dims()));
+  View view(whole);
+  for (int axis = 0; const SliceRange& range : *slice.ranges)
+    view.narrow(axis++, range.start, range.count, range.stride);
+  view.assign(call.inputs[4].reshaped(view.dims()));
+  return {whole};
 }
 
-Tensors transposeKernel(const Invocation& call) {
-  return {transposeOn(call.device, call.inputs[0], call.integers(1))};
-}
-
-Tensors moveBlocks(const Invocation& call) {
+Tensors mirrorPadGradient(const Invocation& call) {
   const Dims result = call.outputDims();
-  const bool last = call.layoutOf(call.inputs[0]) == Layout::ChannelsLast;
-  const bool toSpace = call.node.is("DepthToSpace");
-  const Dims& spread = toSpace ? result : call.inputs[0].dims();
-  const Dim block = call.node.integer("block_size");
-  if (block < 1) fail("its block size is {}", block);
-  const Dim channels = spread[last ? 3 : 1];
-  const Dim rows = spread[last ? 1 : 2] / block;
-  const Dim columns = spread[last ? 2 : 3] / block;
-  const Dims inSpace = last ? Dims{spread[0], rows, block, columns, block, channels}
-                            : Dims{spread[0], channels, rows, block, columns, block};
-  const Dims intoDepth = last ? Dims{0, 1, 3, 2, 4, 5} : Dims{0, 3, 5, 1, 2, 4};
-  const Tensor blocks = call.inputs[0].reshaped(toSpace ? permuted(inSpace, intoDepth) : inSpace);
-  return {transpose(blocks, toSpace ? inverseOf(intoDepth) : intoDepth).reshaped(result)};
-}
-
-// Between N × (size / block × block)… × rest and block… × N × (size / block)… × rest.
-Tensors moveBatch(const Invocation& call) {
-  const Dims result = call.outputDims();
-  const bool toBatch = call.node.is("SpaceToBatchND");
-  const Dims blocks = call.integers(1);
-  const Dims margins = call.integers(2);
-  const Dims& batched = toBatch ? result : call.inputs[0].dims();
-  const Dim count = std::ssize(blocks);
-  if (std::ssize(margins) != 2 * count || std::ssize(batched) <= count || count == 0 ||
-      std::ranges::min(blocks) < 1)
-    fail("its blocks do not fit its input");
-  Dims padded = batched;
-  padded[0] = floorDivide(padded[0], product(blocks));
-  Dims split{padded[0]};
-  Dims intoBatch;
-  for (Dim i = 0; i < count; ++i) {
-    split.insert(split.end(), {batched[i + 1], blocks[i]});
-    padded[i + 1] = multiply(batched[i + 1], blocks[i]);
-    intoBatch.push_back(2 * i + 2);
+  const Dims paddings = call.integers(1);
+  const PadMode mode =
+      call.node.text(attr::mode) == "SYMMETRIC" ? PadMode::Symmetric : PadMode::Reflect;
+  Tensor dy = call.inputs[0];
+  for (Dim axis = 0; axis < dy.rank(); ++axis) {
+    const auto [before, after] = std::pair(paddings.at(2 * axis), paddings.at(2 * axis + 1));
+    if (std::min(before, after) < 0) fail("its paddings do not fit dimension {}", axis);
+    if (before + after == 0) continue;
+    const Tensor sums =
+        Tensor::filled(dy.dtype(), Shape(dy.dims()).with(axis, result[axis]).dims(), 0);
+    for (Dim from = 0; const Dim to : paddedPlaces(result[axis], before, after, mode)) {
+      View sum = View(sums).narrow(axis, to, 1);
+      sum.assign(sum.copy() + View(dy).narrow(axis, from++, 1).copy());
+    }
+    dy = sums;
   }
-  split.push_back(product(Dims(batched.begin() + count + 1, batched.end())));
-  intoBatch.push_back(0);
-  for (Dim i = 0; i <= count; ++i) intoBatch.push_back(2 * i + 1);
+  return {dy};
+}
 
-  const Tensor& x = call.inputs[0];
-  const Tensor whole = toBatch
-                           ? Tensor::filled(x.dtype(), padded, 0)
-                           : transpose(x.reshaped(permuted(split, intoBatch)), inverseOf(intoBatch))
-                                 .reshaped(padded);
-  View inside(whole);
-  for (Dim i = 0; i < count; ++i)
-    inside.narrow(i + 1, margins[2 * i], (toBatch ? x.dims() : result)[i + 1]);
-  if (!toBatch) return {inside.copy()};
-  inside.assign(x);
-  return {transpose(whole.reshaped(split), intoBatch).reshaped(result)};
+Tensors stitch(const Invocation& call) {
+  const int count = static_cast<int>(call.inputs.size()) / 2;
+  if (count == 0 || call.inputs[count].rank() < call.inputs[0].rank())
+    fail("its data does not fit its indices");
+  Dims dims(call.inputs[count].dims().begin() + call.inputs[0].rank(),
+            call.inputs[count].dims().end());
+  dims.insert(dims.begin(), 0);
+  Tensors rows;
+  Dims positions;
+  for (int i = 0; i < count; ++i) {
+    dims[0] = call.inputs[i].size();
+    rows.push_back(call.inputs[count + i].reshaped(dims));
+    std::ranges::copy(call.integers(i), std::back_inserter(positions));
+  }
+  Dims sources(positions.empty()
+                   ? 0
+                   : std::clamp<Dim>(std::ranges::max(positions), 0, std::ssize(positions)) + 1,
+               -1);
+  for (Dim row = 0; row < std::ssize(positions); ++row) {
+    if (positions[row] < 0 || positions[row] >= std::ssize(sources)) fail("its indices leave gaps");
+    sources[positions[row]] = row;
+  }
+  return {take(join(rows, 0), 0, sources)};
 }
 
 }  // namespace
 
 KernelRows arrayKernels() {
-  return {{"NoOp", nothing},
-          {"Identity RefIdentity PlaceholderWithDefault StopGradient PreventGradient Snapshot "
-           "GuaranteeConst DeepCopy _MklToTf _Retval",
-           identity},
-          {"IdentityN", identities},
-          {"CheckNumerics", checkNumerics},
-          {"EnsureShape", ensureShape},
-          {"Reshape Squeeze ExpandDims", reshape},
-          {"Fill", fill},
-          {"BroadcastTo", broadcastTo},
-          {"ZerosLike OnesLike", fillLike},
-          {"Shape ShapeN Size Rank DataFormatVecPermute DataFormatDimMap InvertPermutation "
-           "BroadcastGradientArgs ConcatOffset",
+  return {{{op::NoOp}, nothing},
+          {{op::Identity, op::RefIdentity, op::PlaceholderWithDefault, op::StopGradient,
+            op::PreventGradient, op::Snapshot, op::GuaranteeConst, op::DeepCopy, op::_MklToTf,
+            op::_Retval},
+           passOn},
+          {{op::IdentityN}, identities},
+          {{op::CheckNumerics}, checkNumerics},
+          {{op::EnsureShape}, ensureShape},
+          {{op::ShapeN, op::DataFormatVecPermute, op::DataFormatDimMap, op::InvertPermutation,
+            op::BroadcastGradientArgs, op::ConcatOffset},
            inferredValues},
-          {"Range", range},
-          {"OneHot", oneHot},
-          {"Transpose", transposeKernel},
-          {"Tile", tile},
-          {"DepthToSpace SpaceToDepth", moveBlocks},
-          {"SpaceToBatchND BatchToSpaceND", moveBatch}};
+          {{op::StridedSliceGrad}, stridedSliceGradient},
+          {{op::MirrorPadGrad}, mirrorPadGradient},
+          {{op::DynamicStitch}, stitch}};
 }
 
 }  // namespace grapnel

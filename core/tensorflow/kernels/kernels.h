@@ -1,22 +1,18 @@
 #pragma once
 
-#include "core/runtime/kernel.h"
+#include "core/ops/invocation.h"
 
 namespace grapnel {
 
-// Null where the runtime cannot run the op.
+// Of the ops that only TensorFlow has; null for any other.
 Kernel findKernel(std::string_view op);
-// Without the forms that oneDNN has of them.
-std::vector<std::string> opsWithKernels();
+std::vector<std::string> opsWithOwnKernels();
 
 KernelRows arithmeticKernels();
 KernelRows arrayKernels();
-KernelRows indexKernels();
 KernelRows layerKernels();
 KernelRows listKernels();
 KernelRows normKernels();
-KernelRows slicingKernels();
 KernelRows stateKernels();
-Tensors elementwise(const Invocation& call);
 
 }  // namespace grapnel

@@ -7,6 +7,7 @@
 #include "core/tensorflow/kernels/kernels.h"
 #include "kernels/error.h"
 #include "kernels/view.h"
+#include "names/tensorflow.h"
 
 namespace grapnel {
 namespace {
@@ -49,7 +50,7 @@ Tensor elementOf(const Invocation& call, Dim index, int shapeInput) {
     return element->value();
   const Shape shape = unify(list.elementShape, shapeIn(call, shapeInput));
   if (!shape.isComplete()) fail("element {} was never set, and its shape is not known", index);
-  return Tensor::filled(call.node.dtype("element_dtype"), shape.dims(), 0);
+  return Tensor::filled(call.node.dtype(attr::element_dtype), shape.dims(), 0);
 }
 
 void set(List& list, Dim index, const Tensor& element) {
@@ -60,8 +61,8 @@ void set(List& list, Dim index, const Tensor& element) {
 }
 
 Tensors reserve(const Invocation& call) {
-  return {
-      held({call.node.is("EmptyTensorList") ? 0 : checkedSize(call.scalar(1)), shapeIn(call, 0)})};
+  return {held(
+      {call.node.is(op::EmptyTensorList) ? 0 : checkedSize(call.scalar(1)), shapeIn(call, 0)})};
 }
 
 Tensors fromTensor(const Invocation& call) {
@@ -79,7 +80,7 @@ Tensors getItem(const Invocation& call) {
 
 Tensors setItem(const Invocation& call) {
   List list = listOf(call);
-  if (call.node.flag("resize_if_index_out_of_bounds"))
+  if (call.node.flag(attr::resize_if_index_out_of_bounds))
     list.size = std::max(list.size, checkedSize(call.scalar(1) + 1));
   set(list, checkedIndex(list, static_cast<Dim>(call.scalar(1))), call.inputs[2]);
   return {held(std::move(list))};
@@ -104,7 +105,7 @@ Tensors length(const Invocation& call) {
 
 Tensors stack(const Invocation& call) {
   const List& list = listOf(call);
-  const bool gathers = call.node.is("TensorListGather");
+  const bool gathers = call.node.is(op::TensorListGather);
   const int shapeInput = gathers ? 2 : 1;
   Dims indices(list.size);
   std::iota(indices.begin(), indices.end(), 0);
@@ -120,7 +121,7 @@ Tensors stack(const Invocation& call) {
   if (!shape.isComplete()) fail("the shape of its elements is not known");
   Dims dims = shape.dims();
   dims.insert(dims.begin(), std::ssize(indices));
-  const Tensor whole = Tensor::filled(call.node.dtype("element_dtype"), dims, 0);
+  const Tensor whole = Tensor::filled(call.node.dtype(attr::element_dtype), dims, 0);
   for (Dim row = 0; row < std::ssize(indices); ++row)
     if (const std::optional<Tensor> element = stored(indices[row]))
       View(whole).narrow(0, row, 1).assign(element->reshaped(Shape(dims).with(0, 1).dims()));
@@ -130,14 +131,14 @@ Tensors stack(const Invocation& call) {
 }  // namespace
 
 KernelRows listKernels() {
-  return {{"EmptyTensorList TensorListReserve", reserve},
-          {"TensorListFromTensor", fromTensor},
-          {"TensorListGetItem", getItem},
-          {"TensorListSetItem", setItem},
-          {"TensorListPushBack", pushBack},
-          {"TensorListPopBack", popBack},
-          {"TensorListLength", length},
-          {"TensorListStack TensorListGather", stack}};
+  return {{{op::EmptyTensorList, op::TensorListReserve}, reserve},
+          {{op::TensorListFromTensor}, fromTensor},
+          {{op::TensorListGetItem}, getItem},
+          {{op::TensorListSetItem}, setItem},
+          {{op::TensorListPushBack}, pushBack},
+          {{op::TensorListPopBack}, popBack},
+          {{op::TensorListLength}, length},
+          {{op::TensorListStack, op::TensorListGather}, stack}};
 }
 
 }  // namespace grapnel

@@ -1,20 +1,17 @@
-#include <algorithm>
-
-#include "core/runtime/operations.h"
 #include "core/tensorflow/kernels/kernels.h"
-#include "kernels/cpu/batch_norm.h"
-#include "kernels/cuda/cuda.h"
 #include "kernels/error.h"
+#include "kernels/on_device.h"
 #include "kernels/quantized.h"
+#include "names/tensorflow.h"
 
 namespace grapnel {
 namespace {
 
 bool hasRelu(const Node& node) {
-  const std::string& activation = node.text("activation_mode");
+  const std::string& activation = node.text(attr::activation_mode);
   if (!activation.empty() && activation != "Identity" && activation != "Relu")
     fail("the activation {} is not supported", activation);
-  if (node.integer("num_side_inputs") > 1) fail("it has more than one side input");
+  if (node.integer(attr::num_side_inputs) > 1) fail("it has more than one side input");
   return activation == "Relu";
 }
 
@@ -26,15 +23,16 @@ BatchNormBase baseOf(const Invocation& call, int x, int scale, int mean) {
           .mean = vector(mean),
           .variance = vector(mean + 1),
           .layout = call.layoutOf(call.inputs[x]),
-          .training = call.node.flag("is_training"),
-          .epsilon = call.node.attribute<float>("epsilon")};
+          .training = call.node.flag(attr::is_training),
+          .epsilon = call.node.attribute<float>(attr::epsilon)};
 }
 
 Tensors batchNorm(const Invocation& call) {
-  const bool hasSide = call.node.integer("num_side_inputs") > 0;
+  const bool hasSide = call.node.integer(attr::num_side_inputs) > 0;
   const BatchNorm problem{baseOf(call, 0, 1, 3), call.inputs[2].cast(DType::Float32),
                           hasSide ? std::optional(call.inputs[5]) : std::nullopt,
-                          hasRelu(call.node), call.node.attribute<float>("exponential_avg_factor")};
+                          hasRelu(call.node),
+                          call.node.attribute<float>(attr::exponential_avg_factor)};
   const BatchNormResult result = solve(problem, call.device);
   return {result.y, result.mean, result.variance, result.usedMean, result.usedVariance};
 }
@@ -43,34 +41,22 @@ Tensors batchNormGradient(const Invocation& call) {
   const BatchNormGradient problem{
       baseOf(call, 1, 2, 3), call.inputs[0],
       hasRelu(call.node) ? std::optional(call.inputs.back()) : std::nullopt,
-      call.node.integer("num_side_inputs") > 0};
+      call.node.integer(attr::num_side_inputs) > 0};
   const BatchNormGradientResult result = solve(problem, call.device);
   return {result.dx, result.dScale, result.dOffset, {}, {}, result.dSide.value_or(Tensor())};
 }
 
-Tensors globalNorm(const Invocation& call) {
-  const auto vector = [&](int input) { return call.inputs[input].cast(DType::Float32); };
-  const bool scales = call.node.flag("scale_after_normalization");
-  const BatchNorm problem{
-      {.x = call.inputs[0],
-       .scale = scales ? vector(4) : Tensor::filled(DType::Float32, call.inputs[4].dims(), 1),
-       .mean = vector(1),
-       .variance = vector(2),
-       .epsilon = call.node.attribute<float>("variance_epsilon")},
-      vector(3)};
-  return {solve(problem, call.device).y};
-}
-
 Tensors quantizedNorm(const Invocation& call) {
-  if (call.node.dtype("out_type") != DType::QInt32) fail("its out_type must be qint32");
+  if (call.node.dtype(attr::out_type) != DType::QInt32) fail("its out_type must be qint32");
   const auto operand = [&](int index) {
     return Quantized{call.inputs[std::size_t{3} * index],
                      static_cast<float>(call.scalar(3 * index + 1)),
                      static_cast<float>(call.scalar(3 * index + 2))};
   };
-  const Quantized y = run(QuantizedBatchNorm{
-      operand(0), operand(1), operand(2), operand(3), operand(4),
-      call.node.attribute<float>("variance_epsilon"), call.node.flag("scale_after_normalization")});
+  const Quantized y =
+      run(QuantizedBatchNorm{operand(0), operand(1), operand(2), operand(3), operand(4),
+                             call.node.attribute<float>(attr::variance_epsilon),
+                             call.node.flag(attr::scale_after_normalization)});
   return {y.values, Tensor::filled(DType::Float32, {}, y.min),
           Tensor::filled(DType::Float32, {}, y.max)};
 }
@@ -78,11 +64,12 @@ Tensors quantizedNorm(const Invocation& call) {
 }  // namespace
 
 KernelRows normKernels() {
-  return {{"FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3 _FusedBatchNormEx", batchNorm},
-          {"FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3 _FusedBatchNormGradEx",
+  return {{{op::FusedBatchNorm, op::FusedBatchNormV2, op::FusedBatchNormV3, op::_FusedBatchNormEx},
+           batchNorm},
+          {{op::FusedBatchNormGrad, op::FusedBatchNormGradV2, op::FusedBatchNormGradV3,
+            op::_FusedBatchNormGradEx},
            batchNormGradient},
-          {"BatchNormWithGlobalNormalization", globalNorm},
-          {"QuantizedBatchNormWithGlobalNormalization", quantizedNorm}};
+          {{op::QuantizedBatchNormWithGlobalNormalization}, quantizedNorm}};
 }
 
 }  // namespace grapnel

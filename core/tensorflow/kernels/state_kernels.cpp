@@ -6,11 +6,10 @@
 #include "kernels/cpu/elementwise.h"
 #include "kernels/error.h"
 #include "kernels/view.h"
+#include "names/tensorflow.h"
 
 namespace grapnel {
 namespace {
-
-using cpu::apply;
 
 Tensor& variable(const Invocation& call, int input) {
   const auto found = call.variables.find(
@@ -23,7 +22,7 @@ Tensors read(const Invocation& call) { return {variable(call, 0)}; }
 
 Tensors gatherRows(const Invocation& call) {
   const Tensor& rows = variable(call, 0);
-  if (rows.rank() == 0 || call.node.integer("batch_dims") != 0)
+  if (rows.rank() == 0 || call.node.integer(attr::batch_dims) != 0)
     fail("its kernel takes neither a scalar nor batch_dims");
   Dims dims = call.inputs[1].dims();
   dims.insert(dims.end(), rows.dims().begin() + 1, rows.dims().end());
@@ -35,35 +34,34 @@ Tensors assign(const Invocation& call) {
   const std::string& op = call.node.op->name;
   Tensor& value = variable(call, 0);
   const bool adds = op.starts_with("AssignAdd");
-  value = adds || op.starts_with("AssignSub") ? apply(adds ? "Add" : "Sub", value, call.inputs[1])
-                                              : call.inputs[1];
+  value = adds || op.starts_with("AssignSub")
+              ? cpu::apply(adds ? Pointwise::Add : Pointwise::Sub, value, call.inputs[1])
+              : call.inputs[1];
   return {value};
 }
 
 Tensors descend(const Invocation& call) {
   Tensor& value = variable(call, 0);
-  value = apply("Sub", value, apply("Mul", call.inputs[2], call.inputs[1]));
+  value = value - call.inputs[2] * call.inputs[1];
   return {value};
 }
 
 // Keras scales the gradient by the rate before it is accumulated, and TensorFlow afterwards.
 Tensors descendWithMomentum(const Invocation& call) {
-  const bool keras = call.node.is("ResourceApplyKerasMomentum");
-  const Tensor rate = apply("Neg", call.inputs[2]);
-  const Tensor push = keras ? apply("Mul", call.inputs[3], rate) : call.inputs[3];
-  const auto advance = [&](const Tensor& speed) {
-    return apply("Add", apply("Mul", speed, call.inputs[4]), push);
-  };
+  const bool keras = call.node.is(op::ResourceApplyKerasMomentum);
+  const Tensor rate = -call.inputs[2];
+  const Tensor push = keras ? call.inputs[3] * rate : call.inputs[3];
+  const auto advance = [&](const Tensor& speed) { return speed * call.inputs[4] + push; };
   Tensor& speed = variable(call, 1);
   speed = advance(speed);
-  const Tensor move = call.node.flag("use_nesterov") ? advance(speed) : speed;
+  const Tensor move = call.node.flag(attr::use_nesterov) ? advance(speed) : speed;
   Tensor& value = variable(call, 0);
-  value = apply("Add", value, keras ? move : apply("Mul", move, rate));
+  value = value + (keras ? move : move * rate);
   return {value};
 }
 
 Tensors draw(const Invocation& call) {
-  if (call.node.is("RandomUniform"))
+  if (call.node.is(op::RandomUniform))
     return {Tensor::random(DType::Float32, call.integers(0), 0, 1, call.seed)};
   constexpr float kTruncation = 2;
   Tensor values(DType::Float32, call.integers(0));
@@ -71,7 +69,8 @@ Tensors draw(const Invocation& call) {
   std::normal_distribution<float> normal;
   for (float& value : std::span(values.data<float>(), values.size())) {
     value = normal(engine);
-    while (call.node.is("TruncatedNormal") && std::abs(value) > kTruncation) value = normal(engine);
+    while (call.node.is(op::TruncatedNormal) && std::abs(value) > kTruncation)
+      value = normal(engine);
   }
   return {values};
 }
@@ -79,13 +78,15 @@ Tensors draw(const Invocation& call) {
 }  // namespace
 
 KernelRows stateKernels() {
-  return {{"ReadVariableOp", read},
-          {"ResourceGather", gatherRows},
-          {"Assign AssignAdd AssignSub AssignVariableOp AssignAddVariableOp AssignSubVariableOp",
+  return {{{op::ReadVariableOp}, read},
+          {{op::ResourceGather}, gatherRows},
+          {{op::Assign, op::AssignAdd, op::AssignSub, op::AssignVariableOp, op::AssignAddVariableOp,
+            op::AssignSubVariableOp},
            assign},
-          {"ApplyGradientDescent ResourceApplyGradientDescent", descend},
-          {"ApplyMomentum ResourceApplyMomentum ResourceApplyKerasMomentum", descendWithMomentum},
-          {"RandomUniform RandomStandardNormal TruncatedNormal", draw}};
+          {{op::ApplyGradientDescent, op::ResourceApplyGradientDescent}, descend},
+          {{op::ApplyMomentum, op::ResourceApplyMomentum, op::ResourceApplyKerasMomentum},
+           descendWithMomentum},
+          {{op::RandomUniform, op::RandomStandardNormal, op::TruncatedNormal}, draw}};
 }
 
 }  // namespace grapnel

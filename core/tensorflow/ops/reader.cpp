@@ -6,10 +6,11 @@
 #include <algorithm>
 
 #include "core/analysis/norms.h"
-#include "core/graph/words.h"
 #include "core/tensorflow/dialect.h"
+#include "core/tensorflow/ops/meanings.h"
 #include "core/tensorflow/ops/shape_conflicts.h"
 #include "core/tensorflow/ops/table.h"
+#include "names/tensorflow.h"
 
 namespace grapnel {
 
@@ -63,47 +64,6 @@ void useStoredShapes(const Node& node, std::vector<TensorType>& outputs) {
     outputs[0].contents = {{.dtype = dtypes[0], .shape = shapes[0]}};
 }
 
-Dims spatialPart(const Dims& values, Layout layout) {
-  if (values.size() < 4) return {};
-  return layout == Layout::ChannelsFirst ? Dims(values.begin() + 2, values.end())
-                                         : Dims(values.begin() + 1, values.end() - 1);
-}
-
-bool slicesForwards(const Graph& graph, const Node& node) {
-  const std::optional<Dims>& strides = graph.inputType(node, 3).values;
-  return strides && std::ranges::all_of(*strides, [](Dim stride) { return stride > 0; }) &&
-         node.integer("new_axis_mask") == 0 && node.integer("shrink_axis_mask") == 0;
-}
-
-bool worksWithinChannels(const Graph& graph, const Node& node, int axis) {
-  const TensorType& x = graph.inputType(node, 0);
-  const std::string& op = node.op->name;
-  if (op == "Identity" || op == "StopGradient" || op == "Slice" || op == "Pad" || op == "MirrorPad")
-    return true;
-  if (op == "Cast") return isFloating(x.dtype);
-  if (op == "StridedSlice") return slicesForwards(graph, node);
-  if (op == "BatchToSpaceND" || op == "SpaceToBatchND") {
-    const Dim blocks = graph.inputType(node, 1).shape[0];
-    return isKnown(blocks) && axis > blocks;
-  }
-  const bool pools = op == "AvgPool" || op == "AvgPool3D" || op == "MaxPool" || op == "MaxPool3D";
-  return (pools || op == "ResizeBilinear" || op == "ResizeNearestNeighbor") &&
-         axis == channelAxis(node.dataFormat(), x.shape.rank()) &&
-         (!pools || Shape(node.integers("ksize"))[axis] == 1);
-}
-
-// The shape in which a vector of output channels multiplies the weights.
-Dims channelsIn(const Node& layer, const Dims& weights) {
-  const auto rank = std::ssize(weights);
-  if (rank < 2) return {};
-  const Dim last = weights[rank - 1];
-  const Dim before = weights[rank - 2];
-  if (layer.is("DepthwiseConv2dNative")) return {before, last};
-  const bool transposed =
-      layer.op->name.find("BackpropInput") != std::string::npos || layer.flag("transpose_b");
-  return transposed ? Dims{before, 1} : Dims{last};
-}
-
 class TensorFlowReader : public OpReader {
  public:
   std::vector<TensorType> declaredOutputs(const Graph& graph, const Node& node) const override {
@@ -116,40 +76,14 @@ class TensorFlowReader : public OpReader {
   DType declaredDataType(const Node& node) const override { return node.dtype(); }
 
   std::string shapeConflict(const Graph& graph, const Node& node) const override {
-    return shapeConflictAt(graph, node);
+    return tensorflowShapeConflict(graph, node);
   }
 
-  const Dims* permutation(const Graph& graph, const Node& node) const override {
-    const std::optional<Dims>& order = graph.inputType(node, 1).values;
-    return node.is(Kind::Transpose) && order ? &*order : nullptr;
-  }
-
-  Axes axes(const Graph& graph, const Node& node) const override {
-    if (node.is(Kind::Squeeze)) return {node.integers("squeeze_dims")};
-    return {graph.inputType(node, node.is(Kind::Concat) ? node.inputCount() - 1 : 1).values,
-            node.flag("keep_dims")};
-  }
-
-  std::string equation(const Node& node) const override { return node.text("equation"); }
-
-  Stencil stencil(const Graph& graph, const Node& node) const override {
-    const Dims strides = spatialPart(node.integers("strides"), node.dataFormat());
-    if (node.op->category == Category::Pooling)
-      return {spatialPart(node.integers("ksize"), node.dataFormat()), strides};
-    const Dims& filter = graph.inputType(node, 1).shape.dims();
-    if (node.op->category != Category::Convolution || filter.size() < 4) return {};
-    return {Dims(filter.begin(), filter.end() - 2), strides};
-  }
-
-  std::optional<WeightedLayer> layer(const Graph& graph, const Node& node) const override {
-    if (!hasWord(
-            "Conv2D Conv3D DepthwiseConv2dNative MatMul Conv2DBackpropInput Conv3DBackpropInputV2",
-            node.op->name))
-      return std::nullopt;
-    const Dims& weights = graph.inputType(node, 1).shape.dims();
-    const Layout layout = node.is("MatMul") ? Layout::ChannelsLast : node.dataFormat();
-    return WeightedLayer{channelAxis(layout, node.output().shape.rank()), weights,
-                         channelsIn(node, weights)};
+  std::string caveat(const Graph& graph, const Node& node) const override {
+    if (node.op->category != Category::Convolution && node.op->category != Category::Pooling)
+      return "";
+    const auto [size, stride] = windowAcrossChannels({graph, node});
+    return size == 1 && stride == 1 ? "" : "its kernel slides only over space";
   }
 
   std::optional<Norm> norm(const Node& node) const override {
@@ -181,32 +115,11 @@ class TensorFlowReader : public OpReader {
                     node.text("activation_mode") == "Relu", node.integer("num_side_inputs") > 0};
   }
 
-  std::optional<ChannelEffect> effectOnChannels(const Graph& graph, const Node& node,
-                                                int axis) const override {
-    if (const Dim block = node.integer("block_size");
-        node.is("DepthToSpace") && axis == channelAxis(node.dataFormat(), 4))
-      return ChannelEffect{.sources = multiply(block, block)};
-    if (!worksWithinChannels(graph, node, axis)) return std::nullopt;
-    return ChannelEffect{node.is("Pad") || node.is("SpaceToBatchND"),
-                         node.op->name.starts_with("MaxPool")};
-  }
-
+  // The gradient of a filter applies all of it at each place of the forward result.
   double multiplyAdds(const Graph& graph, const Node& node) const override {
-    const std::string& op = node.op->name;
-    const auto named = [&](std::string_view part) { return op.find(part) != std::string::npos; };
-    const auto atLeastOne = [](Dim dim) { return static_cast<double>(std::max<Dim>(dim, 1)); };
-    if (node.op->category == Category::MatrixProduct) {
-      const bool transposed = node.flag("transpose_a") || node.flag("adj_x");
-      return node.output().shape.leastElements() *
-             atLeastOne(graph.inputType(node, 0).shape[transposed ? -2 : -1]);
-    }
-    if (node.op->category != Category::Convolution) return 0;
-    // Each of the three forms applies the whole filter once at each position of the forward output.
-    const Shape& filter =
-        named("BackpropFilter") ? node.output().shape : graph.inputType(node, 1).shape;
-    const Shape& forward = named("Backprop") ? graph.inputType(node, 2).shape : node.output().shape;
-    const Dim channels = forward[channelAxis(node.dataFormat(), forward.rank())];
-    return filter.leastElements() * forward.leastElements() / atLeastOne(channels);
+    const Shape& forward = graph.inputType(node, 2).shape;
+    return node.output().shape.leastElements() *
+           forward.with(channelAxis(node.dataFormat(), forward.rank()), 1).leastElements();
   }
 
   std::vector<Callee> callees(const Node& node) const override {
@@ -257,11 +170,9 @@ class TensorFlowReader : public OpReader {
     return parts.empty() ? "" : fmt::format("+{}", fmt::join(parts, "+"));
   }
 
-  bool isOpName(std::string_view name) const override { return findOpRow(name) != nullptr; }
+  bool isOpName(std::string_view name) const override { return isInTable(name); }
 
-  Reordering reordered(const Graph&, const Node& node, const Dims& permutation) const override {
-    return permutedAttributes(node, permutation);
-  }
+  void reorder(Reorderer& to) const override { reorderAttributes(to); }
 
   std::optional<Node> transposing(const Graph&, const Node& node, int input) const override {
     const bool plain = node.is("MatMul");

@@ -6,8 +6,7 @@ namespace grapnel {
 
 const OpReader& tensorflowReader();
 
-// The attributes that change when a node's data is transposed: its format, its window, its axes and
-// its masks.
-Reordering permutedAttributes(const Node& node, const Dims& permutation);
+// Adapts its format, its window and its masks to transposed data.
+void reorderAttributes(Reorderer& to);
 
 }  // namespace grapnel

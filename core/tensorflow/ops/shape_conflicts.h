@@ -7,6 +7,6 @@
 namespace grapnel {
 
 // A sentence on how the node's shapes contradict each other; empty if they do not.
-std::string shapeConflictAt(const Graph& graph, const Node& node);
+std::string tensorflowShapeConflict(const Graph& graph, const Node& node);
 
 }  // namespace grapnel

@@ -1,43 +1,29 @@
 #pragma once
 #include "core/ops/shapes.h"
 
-// The shape rules that rows of the op table name. Each reads its node's inputs through Inference.
+// The shape rules of the ops that only TensorFlow has.
 
 namespace grapnel::shapes {
 
 // Arithmetic
-void broadcasting(Inference& inference);
-void cast(Inference& inference);
 void bitcast(Inference& inference);
-void select(Inference& inference);
-void reduce(Inference& inference);
-void argMax(Inference& inference);
-void matMul(Inference& inference);
-void batchMatMul(Inference& inference);
-void topK(Inference& inference);
 void segmentReduce(Inference& inference);
 void unsortedSegmentReduce(Inference& inference);
 
 // Neural networks
-void convolution(Inference& inference);
-void convolutionInputGradient(Inference& inference);
 void pool(Inference& inference);
 void batchNorm(Inference& inference);
 void batchNormGradient(Inference& inference);
 void biasGradient(Inference& inference);
 void crossEntropy(Inference& inference);
 void inTopK(Inference& inference);
-void resize(Inference& inference);
 void cropAndResize(Inference& inference);
 void imagePatches(Inference& inference);
-void depthToSpace(Inference& inference);
-void spaceToDepth(Inference& inference);
-void spaceToBatch(Inference& inference);
-void batchToSpace(Inference& inference);
 // A quantized op gives the shape of its plain form, and then a minimum and a maximum.
 template <ShapeRule kPlain>
 void quantized(Inference& inference) {
   scalars(inference);
+  inference.set(Shape());
   kPlain(inference);
 }
 
@@ -47,34 +33,13 @@ void spelledBy(Inference& inference) {
   inference.set(inference.shapeFromValues(kInput));
 }
 void shapeOf(Inference& inference);
-void rankOf(Inference& inference);
-void fill(Inference& inference);
-void reshape(Inference& inference);
-void expandDims(Inference& inference);
-void squeeze(Inference& inference);
-void transpose(Inference& inference);
 void invertPermutation(Inference& inference);
 void permuteVector(Inference& inference);
 void mapAxes(Inference& inference);
-void pad(Inference& inference);
 void unpad(Inference& inference);
-void tile(Inference& inference);
-void oneHot(Inference& inference);
 void reductionAxesOfBroadcast(Inference& inference);
-
-// Cutting and joining
-void concat(Inference& inference);
 void concatOffset(Inference& inference);
-void pack(Inference& inference);
-void unpack(Inference& inference);
-void split(Inference& inference);
-void splitBySizes(Inference& inference);
-void slice(Inference& inference);
-void stridedSlice(Inference& inference);
-void gather(Inference& inference);
-void gatherNd(Inference& inference);
 void dynamicStitch(Inference& inference);
-void where(Inference& inference);
 
 // Sources, state and control flow
 template <int kRank>

@@ -1,22 +1,10 @@
 #include <algorithm>
-#include <functional>
 
 #include "core/tensorflow/ops/shape_rules.h"
+#include "names/tensorflow.h"
 
 namespace grapnel::shapes {
 namespace {
-
-void padBy(Inference& inference, Dim (*apply)(Dim, Dim)) {
-  const Shape input =
-      inference.shape(0).hasRank() ? inference.shape(0) : Shape::ofRank(inference.shape(1)[0]);
-  const auto pads = inference.values(1);
-  if (!pads || std::ssize(*pads) != Dim{2} * input.rank())
-    return inference.set(Shape::ofRank(input.rank()));
-  Dims dims = input.dims();
-  for (std::size_t i = 0; i < dims.size(); ++i)
-    dims[i] = apply(dims[i], add((*pads)[2 * i], (*pads)[2 * i + 1]));
-  inference.set(dims);
-}
 
 // For each letter of `to`, where it stands in `from`.
 std::optional<Dims> permutationBetween(const std::string& from, const std::string& to) {
@@ -34,53 +22,6 @@ void shapeOf(Inference& inference) {
   }
 }
 
-void rankOf(Inference& inference) {
-  scalars(inference);
-  if (inference.shape(0).hasRank()) inference.setValues(Dims{inference.shape(0).rank()});
-}
-
-void fill(Inference& inference) {
-  inference.set(inference.shapeFromValues(0));
-  const Dim count = inference.output().shape.elements();
-  if (count >= 0 && count <= kMaxTrackedValues)
-    inference.setValues(Dims(count, inference.scalar(1)));
-}
-
-void reshape(Inference& inference) {
-  if (const auto dims = inference.values(1)) inference.set(reshaped(inference.shape(0), *dims));
-  inference.setValues(inference.input(0).values);
-}
-
-void expandDims(Inference& inference) {
-  const Shape& input = inference.shape(0);
-  const Shape wider = joined(input, {1});
-  const auto axis = wider.resolveAxis(inference.scalar(1));
-  if (!axis) return inference.set(Shape::ofRank(wider.rank()));
-  inference.set(joined(joined(part(input, 0, *axis), {1}), part(input, *axis)));
-  inference.setValues(inference.input(0).values);
-}
-
-void squeeze(Inference& inference) {
-  const Shape& input = inference.shape(0);
-  const Dims& named = inference.node().integers("squeeze_dims");
-  if (!input.hasRank() || (named.empty() && !input.isComplete())) return;
-  Dims dims;
-  for (int axis = 0; axis < input.rank(); ++axis) {
-    const auto isThis = [&](Dim other) { return input.resolveAxis(other) == axis; };
-    if (named.empty() ? input[axis] != 1 : std::ranges::none_of(named, isThis))
-      dims.push_back(input[axis]);
-  }
-  inference.set(dims);
-  inference.setValues(inference.input(0).values);
-}
-
-void transpose(Inference& inference) {
-  auto dims = inference.values(1);
-  if (!dims) return inference.set(Shape::ofRank(inference.shape(0).rank()));
-  for (Dim& dim : *dims) dim = inference.shape(0)[dim];
-  inference.set(*dims);
-}
-
 void invertPermutation(Inference& inference) {
   inference.set(unify({kUnknown}, inference.shape(0)));
   const auto axes = inference.knownValues(0);
@@ -93,45 +34,35 @@ void invertPermutation(Inference& inference) {
 void permuteVector(Inference& inference) {
   inference.set(inference.shape(0));
   const auto& values = inference.input(0).values;
-  const auto axes =
-      permutationBetween(inference.node().text("src_format"), inference.node().text("dst_format"));
+  const auto axes = permutationBetween(inference.node().text(attr::src_format),
+                                       inference.node().text(attr::dst_format));
   if (!values || !axes) return;
   const int width = inference.shape(0).rank() == 2 ? 2 : 1;
   if (values->size() == axes->size() * width)
     return inference.setValues(permuted(*values, *axes, width));
   // A vector of the spatial dimensions alone: both layouts have those in one order.
-  if (parseLayout(inference.node().text("src_format")) != Layout::Unknown &&
-      parseLayout(inference.node().text("dst_format")) != Layout::Unknown)
+  if (parseLayout(inference.node().text(attr::src_format)) != Layout::Unknown &&
+      parseLayout(inference.node().text(attr::dst_format)) != Layout::Unknown)
     inference.setValues(values);
 }
 
 void mapAxes(Inference& inference) {
   inference.set(inference.shape(0));
   auto values = inference.input(0).values;
-  const auto axes =
-      permutationBetween(inference.node().text("dst_format"), inference.node().text("src_format"));
+  const auto axes = permutationBetween(inference.node().text(attr::dst_format),
+                                       inference.node().text(attr::src_format));
   if (!values || !axes) return;
   for (Dim& axis : *values) axis = Shape(*axes)[axis];
   inference.setValues(std::move(values));
 }
 
-void pad(Inference& inference) { padBy(inference, add); }
-
-void unpad(Inference& inference) { padBy(inference, subtract); }
-
-void tile(Inference& inference) {
-  auto dims = inference.values(1);
-  if (!dims) return inference.set(Shape::ofRank(inference.shape(0).rank()));
-  for (Dim i = 0; i < std::ssize(*dims); ++i)
-    (*dims)[i] = multiply((*dims)[i], inference.shape(0)[i]);
-  inference.set(*dims);
-}
-
-void oneHot(Inference& inference) {
-  const Dim axis =
-      inference.node().integer("axis") < 0 ? kMaxRank : inference.node().integer("axis");
-  inference.set(joined(joined(part(inference.shape(0), 0, axis), {inference.scalar(1)}),
-                       part(inference.shape(0), axis)));
+void unpad(Inference& inference) {
+  const Shape x = unify(inference.shape(0), Shape::ofRank(inference.shape(1)[0]));
+  const Dims pads = inference.values(1).value_or(Dims());
+  Dims dims = x.dims();
+  for (Dim i = 0; i < std::ssize(dims); ++i)
+    dims[i] = subtract(dims[i], add(valueAt(pads, 2 * i), valueAt(pads, 2 * i + 1)));
+  if (x.hasRank()) inference.set(dims);
 }
 
 void reductionAxesOfBroadcast(Inference& inference) {
@@ -148,6 +79,56 @@ void reductionAxesOfBroadcast(Inference& inference) {
     inference.set(side, {std::ssize(axes)});
     inference.output(side).values = axes;
   }
+}
+
+void bitcast(Inference& inference) {
+  const auto from = static_cast<Dim>(byteSize(inference.input(0).dtype));
+  const auto to = static_cast<Dim>(byteSize(inference.output().dtype));
+  if (from == 0 || to == 0) return;
+  if (from == to) return inference.set(inference.shape(0));
+  inference.set(from > to ? joined(inference.shape(0), {from / to})
+                          : part(inference.shape(0), 0, -1));
+}
+
+void segmentReduce(Inference& inference) { inference.set(inference.shape(0).with(0, kUnknown)); }
+
+void unsortedSegmentReduce(Inference& inference) {
+  if (inference.shape(1).hasRank())
+    inference.set(
+        joined({inference.scalar(2)}, part(inference.shape(0), inference.shape(1).rank())));
+}
+
+void concatOffset(Inference& inference) {
+  Dim offset = 0;
+  for (int i = 0; i < inference.outputCount(); ++i) {
+    inference.set(i, inference.shape(i + 1));
+    const Shape piece = inference.shapeFromValues(i + 1);
+    if (const auto axis = piece.resolveAxis(inference.scalar(0))) {
+      Dims offsets(piece.rank(), 0);
+      offsets[*axis] = offset;
+      inference.output(i).values = offsets;
+    }
+    offset = add(offset, piece[inference.scalar(0)]);
+  }
+}
+
+void dynamicStitch(Inference& inference) {
+  const int count = inference.inputCount() / 2;
+  Shape item;
+  for (int i = 0; i < count; ++i)
+    if (inference.shape(i).hasRank())
+      item = unify(item, part(inference.shape(count + i), inference.shape(i).rank()));
+  const auto indices = chainedValues(inference, std::span(inference.node().inputs).first(count));
+  const bool known = indices && allKnown(*indices) && !indices->empty();
+  const Dim length = known ? add(std::ranges::max(*indices), 1) : kUnknown;
+  inference.set(joined({length}, item));
+
+  const auto data = chainedValues(inference, std::span(inference.node().inputs).last(count));
+  if (!known || !data || data->size() != indices->size()) return;
+  if (length > kMaxTrackedValues || std::ranges::min(*indices) < 0) return;
+  Dims values(length, kUnknown);
+  for (std::size_t i = 0; i < data->size(); ++i) values[(*indices)[i]] = (*data)[i];
+  inference.setValues(std::move(values));
 }
 
 }  // namespace grapnel::shapes

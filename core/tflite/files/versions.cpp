@@ -40,8 +40,10 @@ bool isGrouped(const Graph& graph, const Node& node) {
   return dataOf(graph, node).shape[-1] > graph.inputType(node, 1).shape[-1];
 }
 
-bool isDilated(const Graph& graph, const Node& node) {
-  return std::ranges::max(slideOf(graph, node).dilations) > 1;
+bool isDilated(const Graph&, const Node& node) {
+  return std::ranges::any_of(windowOptions(3), [&](WindowOptions options) {
+    return node.integerOr(options.dilation, 1) > 1;
+  });
 }
 
 bool isPerChannel(const Graph& graph, const Node& node) {

@@ -1,9 +1,7 @@
 #include <algorithm>
 #include <cmath>
-#include <map>
 
-#include "core/graph/words.h"
-#include "core/runtime/operations.h"
+#include "core/ops/families.h"
 #include "core/tflite/kernels/fixed_point.h"
 #include "core/tflite/kernels/kernels.h"
 #include "core/tflite/ops/ops.h"
@@ -15,7 +13,10 @@ namespace grapnel::tflite {
 
 namespace {
 
-using cpu::apply;
+// The op's own work on other inputs, before any activation.
+Tensors compute(const Invocation& call, const Tensors& inputs) {
+  return computeMeaning({call.node, inputs, call.memo, call.variables, call.device});
+}
 
 // A scale or a zero point, shaped to broadcast over x.
 template <class T>
@@ -29,8 +30,7 @@ Tensor spread(const std::vector<T>& values, int axis, const Tensor& x, DType dty
 Tensor centered(const Invocation& call, int input, DType dtype) {
   const QuantizationPtr quantization = quantizationOfInput(call.node, input);
   const Tensor& x = call.inputs[input];
-  return apply("Sub", x.cast(dtype),
-               spread(quantization->zeroPoints, quantization->axis, x, dtype));
+  return x.cast(dtype) - spread(quantization->zeroPoints, quantization->axis, x, dtype);
 }
 
 float scaleOf(const Invocation& call, int input) {
@@ -66,25 +66,24 @@ Tensors finish(const Invocation& call, const Tensor& steps, std::string_view act
   const auto inSteps = [&](double bound) {
     return std::round(static_cast<float>(bound) / output->scales[0]);
   };
-  const auto [low, high] = rangeOf(activation);
+  const auto [low, high] = intervalOf(activation);
   const Tensor y = clamped(steps.cast(DType::Float64), {inSteps(low), inSteps(high)});
-  return {apply("Add", y, spread(output->zeroPoints, output->axis, y, DType::Float64))};
+  return {y + spread(output->zeroPoints, output->axis, y, DType::Float64)};
 }
 
 Tensors finish(const Invocation& call, const Tensor& steps) {
-  return finish(call, steps, call.node.text(kActivation));
+  return finish(call, steps, call.node.attributeOr(kActivation, std::string()));
 }
 
 Tensors dequantize(const Invocation& call) {
   const QuantizationPtr input = quantizationOfInput(call.node, 0);
-  return {apply("Mul", centered(call, 0, DType::Float64),
-                spread(input->scales, input->axis, call.inputs[0], DType::Float64))};
+  return {centered(call, 0, DType::Float64) *
+          spread(input->scales, input->axis, call.inputs[0], DType::Float64)};
 }
 
 Tensors quantizeReals(const Invocation& call, const Tensor& x) {
   const QuantizationPtr output = quantizationOfOutput(call.node);
-  return finish(call,
-                rounded(apply("Div", x, spread(output->scales, output->axis, x, DType::Float32))));
+  return finish(call, rounded(x / spread(output->scales, output->axis, x, DType::Float32)));
 }
 
 Tensors rescale(const Invocation& call) {
@@ -108,7 +107,7 @@ Tensors layer(const Invocation& call) {
   const std::vector<float> scales = quantizationOfInput(call.node, 1)->scales;
   if (scales.size() != 1 && std::ssize(scales) != sums.dims().back())
     fail("its scales do not fit its channels");
-  const bool inFloat32 = scales.size() == 1 && (call.node.is("FULLY_CONNECTED") ||
+  const bool inFloat32 = scales.size() == 1 && (call.node.is(op::FULLY_CONNECTED) ||
                                                 call.inputs[0].dtype() == DType::UInt8);
   std::vector<Multiplier> multipliers;
   multipliers.reserve(scales.size());
@@ -117,7 +116,7 @@ Tensors layer(const Invocation& call) {
         (inFloat32 ? scaleOf(call, 0) * scale : static_cast<double>(scaleOf(call, 0)) * scale) /
         outputScale(call));
   const auto round =
-      call.node.is("DEPTHWISE_CONV_2D") ? &Multiplier::roundingTwice : &Multiplier::roundingUp;
+      call.node.is(op::DEPTHWISE_CONV_2D) ? &Multiplier::roundingTwice : &Multiplier::roundingUp;
   return finish(call, mapped(sums, [&](Dim sum, Dim place) {
                   return (multipliers[place % multipliers.size()].*round)(sum);
                 }));
@@ -127,34 +126,29 @@ Tensors sum(const Invocation& call) {
   constexpr double kHeadroom = 1 << 20;
   const double unit = 2 * std::max(scaleOf(call, 0), scaleOf(call, 1));
   const auto inUnits = [&](int input) {
-    const Tensor x = centered(call, input, DType::Int64);
-    return scaledBy(apply("Mul", x, scalarLike(x, kHeadroom)), scaleOf(call, input) / unit);
+    return scaledBy(centered(call, input, DType::Int64) * kHeadroom, scaleOf(call, input) / unit);
   };
-  return finish(call, scaledBy(apply(call.node.is("ADD") ? "Add" : "Sub", inUnits(0), inUnits(1)),
-                               unit / (kHeadroom * outputScale(call))));
+  return finish(call,
+                scaledBy(call.node.is(op::ADD) ? inUnits(0) + inUnits(1) : inUnits(0) - inUnits(1),
+                         unit / (kHeadroom * outputScale(call))));
 }
 
 Tensors product(const Invocation& call) {
-  return finish(
-      call, scaledBy(apply("Mul", centered(call, 0, DType::Int64), centered(call, 1, DType::Int64)),
-                     scaleOf(call, 0) * scaleOf(call, 1) / outputScale(call)));
+  return finish(call, scaledBy(centered(call, 0, DType::Int64) * centered(call, 1, DType::Int64),
+                               scaleOf(call, 0) * scaleOf(call, 1) / outputScale(call)));
 }
 
 Tensors average(const Invocation& call) {
   const Tensor y = rounded(compute(call, {call.inputs[0].cast(DType::Float64)})[0]);
-  return finish(
-      call,
-      apply("Sub", y,
-            scalarLike(y, static_cast<double>(quantizationOfOutput(call.node)->zeroPoints[0]))));
+  return finish(call, y + static_cast<double>(-quantizationOfOutput(call.node)->zeroPoints[0]));
 }
 
 Tensors mean(const Invocation& call) {
   const Tensor means = compute(call, {centered(call, 0, DType::Float64), call.inputs.at(1)})[0];
   const Dim count = std::max<Dim>(call.inputs[0].size() / std::max<Dim>(means.size(), 1), 1);
   const Multiplier multiplier = Multiplier(scaleOf(call, 0) / outputScale(call)).dividedBy(count);
-  return finish(call,
-                mapped(rounded(apply("Mul", means, scalarLike(means, static_cast<double>(count)))),
-                       [&](Dim sum, Dim) { return multiplier.roundingTwice(sum); }));
+  return finish(call, mapped(rounded(means * static_cast<double>(count)),
+                             [&](Dim sum, Dim) { return multiplier.roundingTwice(sum); }));
 }
 
 // What it adds is the zero point.
@@ -180,28 +174,19 @@ bool isSound(const QuantizationPtr& quantization) {
 }  // namespace
 
 Kernel findIntegerKernel(std::string_view op) {
-  static const std::map<std::string_view, Kernel> kByName = {{"DEQUANTIZE", dequantize},
-                                                             {"QUANTIZE", rescale},
-                                                             {"RELU", rescale},
-                                                             {"RELU6", rescale},
-                                                             {"RELU_0_TO_1", rescale},
-                                                             {"RELU_N1_TO_1", rescale},
-                                                             {"LOGISTIC", throughReals},
-                                                             {"TANH", throughReals},
-                                                             {"SOFTMAX", throughReals},
-                                                             {"CONV_2D", layer},
-                                                             {"DEPTHWISE_CONV_2D", layer},
-                                                             {"FULLY_CONNECTED", layer},
-                                                             {"ADD", sum},
-                                                             {"SUB", sum},
-                                                             {"MUL", product},
-                                                             {"AVERAGE_POOL_2D", average},
-                                                             {"MEAN", mean},
-                                                             {"PAD", pad},
-                                                             {"SPACE_TO_BATCH_ND", pad},
-                                                             {"BATCH_TO_SPACE_ND", pad}};
-  const auto found = kByName.find(op);
-  return found == kByName.end() ? nullptr : found->second;
+  static const KernelRows kKernels = {
+      {{op::DEQUANTIZE}, dequantize},
+      {{op::QUANTIZE, op::RELU, op::RELU6, op::RELU_0_TO_1, op::RELU_N1_TO_1}, rescale},
+      {{op::LOGISTIC, op::SOFTMAX, op::TANH}, throughReals},
+      {{op::CONV_2D, op::DEPTHWISE_CONV_2D, op::FULLY_CONNECTED}, layer},
+      {{op::ADD, op::SUB}, sum},
+      {{op::MUL}, product},
+      {{op::AVERAGE_POOL_2D}, average},
+      {{op::MEAN}, mean},
+      {{op::BATCH_TO_SPACE_ND, op::PAD, op::SPACE_TO_BATCH_ND}, pad}};
+  for (const auto& [names, kernel] : kKernels)
+    if (std::ranges::count(names, OpName(op)) > 0) return kernel;
+  return nullptr;
 }
 
 bool hasIntegerKernel(const Graph& graph, const Node& node) {
@@ -213,7 +198,7 @@ bool hasIntegerKernel(const Graph& graph, const Node& node) {
     return false;
   if (kernel == dequantize) return x.quantization && isNumeric(x.dtype);
   if (!y || y->scales.size() != 1) return false;
-  if (node.is("QUANTIZE") && x.dtype == DType::Float32) return true;
+  if (node.is(op::QUANTIZE) && x.dtype == DType::Float32) return true;
   if (!isNarrow(x) || x.quantization->scales.size() != 1) return false;
   if (kernel == average || kernel == pad) return x.quantization == y;
   if (kernel == sum || kernel == product)

@@ -9,7 +9,6 @@
 #include "core/ops/ports.h"
 #include "core/tflite/ops/limits.h"
 #include "core/tflite/ops/ops.h"
-#include "core/tflite/ops/twins.h"
 
 namespace grapnel::tflite {
 
@@ -26,19 +25,6 @@ std::string breachAt(const Graph& graph, const Node& node) {
             checkType(graph, node, input, graph.inputType(node, dataInputOf(node)).dtype);
         !breach.empty())
       return breach;
-  return "";
-}
-
-std::string shapeConflictAt(const Graph& graph, const Node& node) {
-  const Op* twin = twinOf(*node.op);
-  if (twin && (twin->layout.form == LayoutForm::Broadcast || twin->kind == Kind::Reshape ||
-               twin->kind == Kind::Transpose || twin->category == Category::MatrixProduct))
-    return twin->reader->shapeConflict(graph, asTensorFlow(node, *twin));
-  const Shape& x = graph.inputType(node, 0).shape;
-  const Shape& filter = graph.inputType(node, 1).shape;
-  if (node.is("CONV_2D") && x[-1] > 0 && filter[-1] > 0 && x[-1] % filter[-1] != 0)
-    return fmt::format("{} takes the shape {}, which does not fit its filter of {}.", node.name,
-                       toString(x), toString(filter));
   return "";
 }
 

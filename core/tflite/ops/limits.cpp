@@ -6,7 +6,6 @@
 #include <cmath>
 #include <map>
 
-#include "core/graph/words.h"
 #include "core/tflite/ops/ops.h"
 
 namespace grapnel::tflite {
@@ -14,7 +13,8 @@ namespace grapnel::tflite {
 namespace {
 
 constexpr int kAny = kMaxRank;
-constexpr std::string_view kEveryType = "filbsu";
+using enum DType;
+constexpr std::initializer_list<DType> kUsualTypes = {Float32, Int32, Int64, Bool, Int8, UInt8};
 
 // Of the factor by which an integer op scales its sums or products to its result.
 struct Ratios {
@@ -29,9 +29,8 @@ constexpr Ratios kOfLayers{1, 256};
 enum class Empties : bool { Fail, Work };
 
 struct Limits {
-  std::string_view ops;
-  // f for float32, i for int32, l for int64, b for bool, s for int8 and u for uint8.
-  std::string_view types = kEveryType;
+  OpNames ops;
+  std::initializer_list<DType> types = kUsualTypes;
   int rank = kAny;
   // The highest rank that the op's version stands for.
   int olderRank = kAny;
@@ -41,48 +40,53 @@ struct Limits {
 
 // clang-format off
 constexpr Limits kLimits[] = {
-    {"CEIL COS ELU EXP FLOOR GELU HARD_SWISH LEAKY_RELU LOG LOGISTIC ROUND RSQRT SIN SQRT SQUARE TANH", "f"},
-    {"RELU RELU6 RELU_N1_TO_1", "f", kAny, kAny, Empties::Work, {0x1p22}},
-    {"ABS SIGN", "fi"},
-    {"NEG", "fils"},
-    {"LOGICAL_NOT", "b"},
-    {"DEQUANTIZE", "su"},
+    {{op::CEIL, op::COS, op::ELU, op::EXP, op::FLOOR, op::GELU, op::HARD_SWISH, op::LEAKY_RELU,
+      op::LOG, op::LOGISTIC, op::ROUND, op::RSQRT, op::SIN, op::SQRT, op::SQUARE, op::TANH},
+      {Float32}},
+    {{op::RELU, op::RELU6, op::RELU_N1_TO_1}, {Float32}, kAny, kAny, Empties::Work, {0x1p22}},
+    {{op::ABS, op::SIGN}, {Float32, Int32}},
+    {{op::NEG}, {Float32, Int32, Int64, Int8}},
+    {{op::LOGICAL_NOT}, {Bool}},
+    {{op::DEQUANTIZE}, {Int8, UInt8}},
 
-    {"ADD SUB", "fil", 8, 6, Empties::Work, kOfSums},
-    {"MUL", "fil", 8, 6, Empties::Work, {0.5}},
-    {"DIV", "fi", 8, 5},
-    {"POW SQUARED_DIFFERENCE", "fi", 8, 4},
-    {"FLOOR_DIV", "fis", 8, 4},
-    {"FLOOR_MOD", "fils", 8, 4},
-    {"PRELU", "f", 8, 4},
-    {"MAXIMUM MINIMUM", "filsu", 8, 5},
-    {"EQUAL NOT_EQUAL", "filb", 8, 4},
-    {"GREATER GREATER_EQUAL LESS LESS_EQUAL", "fil", 8, 4},
-    {"LOGICAL_AND LOGICAL_OR", "b", 8, 4},
-    {"SELECT_V2", kEveryType, 8, 5},
+    {{op::ADD, op::SUB}, {Float32, Int32, Int64}, 8, 6, Empties::Work, kOfSums},
+    {{op::MUL}, {Float32, Int32, Int64}, 8, 6, Empties::Work, {0.5}},
+    {{op::DIV}, {Float32, Int32}, 8, 5},
+    {{op::POW, op::SQUARED_DIFFERENCE}, {Float32, Int32}, 8, 4},
+    {{op::FLOOR_DIV}, {Float32, Int32, Int8}, 8, 4},
+    {{op::FLOOR_MOD}, {Float32, Int32, Int64, Int8}, 8, 4},
+    {{op::PRELU}, {Float32}, 8, 4},
+    {{op::MAXIMUM, op::MINIMUM}, {Float32, Int32, Int64, Int8, UInt8}, 8, 5},
+    {{op::EQUAL, op::NOT_EQUAL}, {Float32, Int32, Int64, Bool}, 8, 4},
+    {{op::GREATER, op::GREATER_EQUAL, op::LESS, op::LESS_EQUAL}, {Float32, Int32, Int64}, 8, 4},
+    {{op::LOGICAL_AND, op::LOGICAL_OR}, {Bool}, 8, 4},
+    {{op::SELECT_V2}, kUsualTypes, 8, 5},
 
-    {"MEAN SUM", "fil", 6},
-    {"REDUCE_MAX REDUCE_MIN", "filsu", 6, kAny, Empties::Fail},
-    {"CUMSUM RANGE REDUCE_PROD", "fil"},
-    {"ARG_MAX ARG_MIN", "fibsu"},
-    {"SOFTMAX", "f", 6, kAny, Empties::Fail},
-    {"LOG_SOFTMAX", "f", kAny, kAny, Empties::Fail},
+    {{op::MEAN, op::SUM}, {Float32, Int32, Int64}, 6},
+    {{op::REDUCE_MAX, op::REDUCE_MIN}, {Float32, Int32, Int64, Int8, UInt8}, 6, kAny,
+      Empties::Fail},
+    {{op::CUMSUM, op::RANGE, op::REDUCE_PROD}, {Float32, Int32, Int64}},
+    {{op::ARG_MAX, op::ARG_MIN}, {Float32, Int32, Bool, Int8, UInt8}},
+    {{op::SOFTMAX}, {Float32}, 6, kAny, Empties::Fail},
+    {{op::LOG_SOFTMAX}, {Float32}, kAny, kAny, Empties::Fail},
 
-    {"CONV_2D DEPTHWISE_CONV_2D", "f", kAny, kAny, Empties::Fail, kOfLayers},
-    {"FULLY_CONNECTED", "f", 6, kAny, Empties::Work, kOfLayers},
-    {"AVERAGE_POOL_2D CONV_3D CONV_3D_TRANSPOSE TRANSPOSE_CONV", "f", kAny, kAny, Empties::Fail},
-    {"BATCH_MATMUL", "f", 5, kAny, Empties::Fail},
-    {"MAX_POOL_2D RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR", "fsu", kAny, kAny, Empties::Fail},
+    {{op::CONV_2D, op::DEPTHWISE_CONV_2D}, {Float32}, kAny, kAny, Empties::Fail, kOfLayers},
+    {{op::FULLY_CONNECTED}, {Float32}, 6, kAny, Empties::Work, kOfLayers},
+    {{op::AVERAGE_POOL_2D, op::CONV_3D, op::CONV_3D_TRANSPOSE, op::TRANSPOSE_CONV}, {Float32}, kAny,
+      kAny, Empties::Fail},
+    {{op::BATCH_MATMUL}, {Float32}, 5, kAny, Empties::Fail},
+    {{op::MAX_POOL_2D, op::RESIZE_BILINEAR, op::RESIZE_NEAREST_NEIGHBOR}, {Float32, Int8, UInt8},
+      kAny, kAny, Empties::Fail},
 
-    {"CONCATENATION", kEveryType, 6},
-    {"SPLIT", "filsu", 6},
-    {"DEPTH_TO_SPACE SPACE_TO_DEPTH SPLIT_V", "filsu"},
-    {"PAD PADV2", kEveryType, 5},
-    {"MIRROR_PAD", kEveryType, kAny, 5, Empties::Fail},
-    {"SLICE STRIDED_SLICE", kEveryType, kAny, 5},
-    {"TRANSPOSE", kEveryType, 8, 6},
-    {"REVERSE_V2 SQUEEZE", kEveryType, 8},
-    {"BROADCAST_TO RESHAPE", kEveryType, kAny, 8},
+    {{op::CONCATENATION}, kUsualTypes, 6},
+    {{op::SPLIT}, {Float32, Int32, Int64, Int8, UInt8}, 6},
+    {{op::DEPTH_TO_SPACE, op::SPACE_TO_DEPTH, op::SPLIT_V}, {Float32, Int32, Int64, Int8, UInt8}},
+    {{op::PAD, op::PADV2}, kUsualTypes, 5},
+    {{op::MIRROR_PAD}, kUsualTypes, kAny, 5, Empties::Fail},
+    {{op::SLICE, op::STRIDED_SLICE}, kUsualTypes, kAny, 5},
+    {{op::TRANSPOSE}, kUsualTypes, 8, 6},
+    {{op::REVERSE_V2, op::SQUEEZE}, kUsualTypes, 8},
+    {{op::BROADCAST_TO, op::RESHAPE}, kUsualTypes, kAny, 8},
 };
 // clang-format on
 
@@ -90,24 +94,12 @@ const Limits& limitsOf(const Op& op) {
   static const auto kByOp = [] {
     std::map<std::string_view, const Limits*> rows;
     for (const Limits& row : kLimits)
-      forEachWord(row.ops, [&](std::string_view name) { rows[name] = &row; });
+      for (const OpName name : row.ops) rows[name] = &row;
     return rows;
   }();
   static constexpr Limits kNone;
   const auto found = kByOp.find(op.name);
   return found == kByOp.end() ? kNone : *found->second;
-}
-
-char letterOf(DType dtype) {
-  switch (dtype) {
-    case DType::Float32: return 'f';
-    case DType::Int32: return 'i';
-    case DType::Int64: return 'l';
-    case DType::Bool: return 'b';
-    case DType::Int8: return 's';
-    case DType::UInt8: return 'u';
-    default: return '?';
-  }
 }
 
 // Operands of one shape are taken as flat.
@@ -130,7 +122,7 @@ double ratioOfScalesAt(const Graph& graph, const Node& node) {
   const double first = scaleOf(graph.inputType(node, 0));
   const double second = scaleOf(graph.inputType(node, 1));
   const double result = scaleOf(node.output());
-  const bool multiplies = node.inputCount() > 1 && !node.is("ADD") && !node.is("SUB");
+  const bool multiplies = node.inputCount() > 1 && !node.is(op::ADD) && !node.is(op::SUB);
   return result > 0 ? (multiplies ? first * second : std::max(first, second)) / result : 0;
 }
 
@@ -179,10 +171,10 @@ std::string brokenConcatenation(const Graph& graph, const Node& node) {
 
 }  // namespace
 
-bool isUsualType(DType dtype) { return letterOf(dtype) != '?'; }
+bool isUsualType(DType dtype) { return std::ranges::count(kUsualTypes, dtype) > 0; }
 
 bool takesType(const Op& op, DType dtype) {
-  return limitsOf(op).types.find(letterOf(dtype)) != std::string_view::npos;
+  return std::ranges::count(limitsOf(op).types, dtype) > 0;
 }
 
 int highestRankOf(const Op& op) { return limitsOf(op).rank; }
@@ -196,14 +188,15 @@ bool needsNewestRuntime(const Graph& graph, const Node& node) {
 }
 
 std::optional<int> misreadEndOf(const Graph& graph, const Node& node) {
-  if (!node.is("STRIDED_SLICE")) return std::nullopt;
+  if (!node.is(op::STRIDED_SLICE)) return std::nullopt;
   const Dims ends = graph.inputType(node, 2).values.value_or(Dims());
   // XNNPACK leaves all other slices to the builtin kernel.
   const bool isPlain = graph.inputType(node, 3).values == Dims(ends.size(), 1) &&
-                       node.integer("ellipsis_mask") == 0 && node.integer("new_axis_mask") == 0 &&
-                       node.integer("shrink_axis_mask") == 0 && !node.flag("offset");
+                       node.integer(attr::ellipsis_mask) == 0 &&
+                       node.integer(attr::new_axis_mask) == 0 &&
+                       node.integer(attr::shrink_axis_mask) == 0 && !node.flag(attr::offset);
   for (int axis = 0; isPlain && axis < std::min<Dim>(std::ssize(ends), 32); ++axis)
-    if (ends[axis] == 0 && (node.integer("end_mask") >> axis & 1) == 0) return axis;
+    if (ends[axis] == 0 && (node.integer(attr::end_mask) >> axis & 1) == 0) return axis;
   return std::nullopt;
 }
 
@@ -220,13 +213,13 @@ std::string brokenLimitAt(const Graph& graph, const Node& node) {
     return std::ranges::count(graph.inputType(node, input).shape.dims(), 0) > 0;
   };
   if (limitsOf(op).empties == Empties::Fail &&
-      (isEmpty(dataInputOf(node)) || (node.is("BATCH_MATMUL") && isEmpty(1))))
+      (isEmpty(dataInputOf(node)) || (node.is(op::BATCH_MATMUL) && isEmpty(1))))
     return "reads an empty tensor, which LiteRT does not take there";
   if (misreadEndOf(graph, node) && (data.dtype == DType::Float32 || isQuantized))
     return "ends at 0, which XNNPACK takes for the far end";
-  if (node.is("RANGE")) return brokenRange(graph, node);
-  if (node.is("SPLIT")) return brokenSplit(graph, node);
-  if (node.is("CONCATENATION")) return brokenConcatenation(graph, node);
+  if (node.is(op::RANGE)) return brokenRange(graph, node);
+  if (node.is(op::SPLIT)) return brokenSplit(graph, node);
+  if (node.is(op::CONCATENATION)) return brokenConcatenation(graph, node);
   return ratioBeyond(graph, node, limitsOf(op).ratios.refused);
 }
 
@@ -234,8 +227,8 @@ std::string riskOfOverflowAt(const Graph& graph, const Node& node) {
   // The bounds of an activation are counted in steps of the result, as int32.
   constexpr float kFinest = 6 / 0x1p30F;
   const QuantizationPtr& result = node.output().quantization;
-  const bool isBounded = hasWord("RELU6 RELU_N1_TO_1", node.op->name) ||
-                         hasWord("RELU6 RELU_N1_TO_1", node.text(kActivation));
+  const bool isBounded = node.isAnyOf({op::RELU6, op::RELU_N1_TO_1}) ||
+                         std::isfinite(node.reader().activation(node).high);
   if (isBounded && result && result->scales[0] < kFinest)
     return "would have steps too fine for LiteRT to count the bounds of its activation";
   return ratioBeyond(graph, node, limitsOf(*node.op).ratios.unsafe);

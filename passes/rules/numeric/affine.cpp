@@ -8,7 +8,6 @@ namespace grapnel::norms {
 namespace {
 
 using constants::valueOf;
-using cpu::apply;
 
 std::optional<Tensor> vectorOf(const Graph& graph, Port port) {
   const std::optional<Tensor> value = valueOf(graph, port);
@@ -35,11 +34,8 @@ Match<Affine> affineOfNorm(const Context& context, const Node& node, const Norm&
   if (mean->size() != variance->size() || scale->size() != variance->size() ||
       offset->size() != variance->size())
     return decline("The parameters of {} differ in length", node);
-  const Tensor factor = apply(
-      "RealDiv", *scale,
-      apply("Sqrt", apply("AddV2", *variance, Tensor::filled(DType::Float64, {}, norm.epsilon))));
-  return Affine{norm.x, norm.axis, factor, apply("Sub", *offset, apply("Mul", *mean, factor)),
-                norm.inner};
+  const Tensor factor = *scale / cpu::apply(Pointwise::Sqrt, *variance + norm.epsilon);
+  return Affine{norm.x, norm.axis, factor, *offset - *mean * factor, norm.inner};
 }
 
 }  // namespace

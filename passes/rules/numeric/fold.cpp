@@ -6,6 +6,7 @@
 #include "core/analysis/units.h"
 #include "core/analysis/weights.h"
 #include "core/graph/order.h"
+#include "core/ops/queries.h"
 #include "kernels/cpu/elementwise.h"
 #include "kernels/cpu/reduce.h"
 #include "kernels/view.h"
@@ -21,7 +22,6 @@ namespace grapnel::norms {
 namespace {
 
 using constants::valueOf;
-using cpu::apply;
 
 // An edge that stays, on the way from a layer to the batch norm.
 struct Link {
@@ -57,7 +57,7 @@ bool underflowsHalf(const Tensor& weights, const Dims& channels) {
   for (int axis = 0; axis < weights.rank(); ++axis)
     if (spread[axis] == 1) others.push_back(axis);
   return std::ranges::any_of(
-      cpu::reduce(cpu::Reduction::Max, apply("Abs", weights), others).toDoubles(),
+      cpu::reduce(cpu::Reduction::Max, cpu::apply(Pointwise::Abs, weights), others).toDoubles(),
       [](double largest) { return largest > 0 && largest < kSmallestNormal; });
 }
 
@@ -72,8 +72,8 @@ Match<Tensor> scaledWeights(const Graph& graph, const Node& last, const Node& la
     return decline("{} does not run along the channels that {} gives", last, layer);
   const DType dtype = weights->dtype();
   const DType wide = dtype == DType::Float64 ? DType::Float64 : DType::Float32;
-  const Tensor scaled = apply("Mul", weights->cast(wide).reshaped(view.weights),
-                              affine.scale.cast(wide).reshaped(channels));
+  const Tensor scaled =
+      weights->cast(wide).reshaped(view.weights) * affine.scale.cast(wide).reshaped(channels);
   if (!isFinite(affine.shift.cast(dtype)) || !isFinite(affine.scale.cast(wide)) ||
       (dtype == DType::Float16 && !isFinite(scaled.cast(dtype))))
     return decline("With {} folded in, the weights of {} would not be finite in {}", last, layer,
@@ -138,7 +138,7 @@ class Walk {
     const bool fits = node.output().shape[affine.axis] == affine.scale.size();
     const auto passages =
         fits && !vanishes ? passagesThrough(context_.graph, node, affine.axis) : std::nullopt;
-    const std::optional<WeightedLayer> layer = node.reader().layer(context_.graph, node);
+    const std::optional<WeightedLayer> layer = layerOf(context_.graph, node);
     if (!layer && !vanishes && !passages)
       return decline("{} follows {} ({}), which has no weights to take it in", last_, node,
                      node.op->name);
@@ -146,7 +146,7 @@ class Walk {
       return obstacle;
     if (passages) return passThrough(node, *passages, front);
     if (layer) return arriveAt(node, *layer, front);
-    if (added) affine.shift = apply("AddV2", affine.shift, apply("Mul", *added, affine.scale));
+    if (added) affine.shift = affine.shift + *added * affine.scale;
     affine.x = added ? bias->x : node.inputs[0];
     front.reader = node.id;
     open_.push_back(std::move(front));
@@ -193,10 +193,8 @@ class Walk {
       if (!own || (own->size() != 1 &&
                    (own->size() != affine.scale.size() || own->dims().back() != own->size())))
         return decline("The bias of {} is no constant vector", layer);
-      const Tensor factor =
-          apply("Mul", affine.scale, Tensor::filled(DType::Float64, {}, view.biasFactor));
-      bias = apply("AddV2", affine.shift,
-                   apply("Mul", factor, own->cast(DType::Float64).reshaped({own->size()})));
+      bias = affine.shift +
+             affine.scale * view.biasFactor * own->cast(DType::Float64).reshaped({own->size()});
       if (!isFinite(bias->cast(weights->dtype())))
         return decline("With {} folded in, the bias of {} would not be finite", last_, layer);
     } else if (!affine.shifts && std::ranges::count(bias->toDoubles(), 0) == bias->size()) {

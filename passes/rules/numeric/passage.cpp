@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/ops/ports.h"
+#include "core/ops/queries.h"
 #include "passes/rules/transposes/permutation.h"
 
 namespace grapnel::norms {
@@ -44,8 +45,7 @@ std::optional<int> axisBefore(const Graph& graph, const Node& node, int axis) {
   const Shape& from = graph.inputType(node, 0).shape;
   if (const Dims* permutation = plainPermutation(graph, node))
     return static_cast<int>(permutation->at(axis));
-  const Axes axes =
-      node.is(Kind::Mean) || node.is(Kind::Squeeze) ? node.reader().axes(graph, node) : Axes();
+  const Axes axes = node.is(Kind::Mean) || node.is(Kind::Squeeze) ? axesOf(graph, node) : Axes();
   if (node.is(Kind::Mean) || (axes.values && !axes.values->empty()))
     return axisBeforeDropping(from, axes.values, axis, axes.keepsDims);
   if (node.is(Kind::Reshape) || node.is(Kind::Squeeze) || node.is(Kind::Unsqueeze) ||
@@ -55,7 +55,7 @@ std::optional<int> axisBefore(const Graph& graph, const Node& node, int axis) {
 }
 
 std::optional<Passages> throughConcat(const Graph& graph, const Node& node, int axis) {
-  const std::optional<Dims> along = node.reader().axes(graph, node).values;
+  const std::optional<Dims> along = axesOf(graph, node).values;
   if (!along || along->size() != 1 || !isKnown(along->front())) return std::nullopt;
   const bool joinsChannels = node.output().shape.resolveAxis(along->front()) == axis;
   Passages passages;
@@ -76,7 +76,7 @@ std::optional<Passages> passagesThrough(const Graph& graph, const Node& node, in
   const Shape& from = graph.inputType(node, 0).shape;
   if (channels < 1 || !from.hasRank()) return std::nullopt;
   if (node.is(Kind::Concat)) return throughConcat(graph, node, axis);
-  const std::optional<ChannelEffect> own = node.reader().effectOnChannels(graph, node, axis);
+  const std::optional<ChannelEffect> own = effectOnChannels(graph, node, axis);
   const ChannelEffect effect = own.value_or(ChannelEffect());
   const std::optional<int> before = own ? axis : axisBefore(graph, node, axis);
   if (!before || effect.sources < 1 || effect.sources > kMostSources ||

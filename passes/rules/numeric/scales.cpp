@@ -2,6 +2,7 @@
 
 #include "core/analysis/weights.h"
 #include "core/ops/ports.h"
+#include "core/ops/queries.h"
 #include "kernels/cpu/elementwise.h"
 #include "kernels/view.h"
 #include "passes/rules/numeric/norms.h"
@@ -25,7 +26,7 @@ Match<Affine> matchScale(const Context& context, const Node& node) {
     return NotACandidate{};
   for (int side = 0; side < (commutes ? 2 : 1); ++side) {
     const Node& before = graph.producer(node, side);
-    const std::optional<WeightedLayer> layer = before.reader().layer(graph, before);
+    const std::optional<WeightedLayer> layer = layerOf(graph, before);
     const ConstantPtr operand = constantBehind(graph, node.inputs[1 - side]);
     if (!layer || !operand || !isFloating(operand->dtype) || (shifts && !layer->takesBias))
       continue;
@@ -39,7 +40,7 @@ Match<Affine> matchScale(const Context& context, const Node& node) {
         View(operand->dense().cast(DType::Float64).reshaped({operand->shape.elements()}))
             .broadcastTo({channels})
             .copy();
-    if (!commutes) values = cpu::apply(shifts ? "Neg" : "Reciprocal", values);
+    if (!commutes) values = cpu::apply(shifts ? Pointwise::Neg : Pointwise::Reciprocal, values);
     const Tensor neutral = Tensor::filled(DType::Float64, {channels}, shifts ? 1 : 0);
     return Affine{node.inputs[side],         layer->axis, shifts ? neutral : values,
                   shifts ? values : neutral, {},          shifts};

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "core/analysis/units.h"
-#include "core/graph/words.h"
+#include "core/ops/meaning.h"
 #include "core/ops/ports.h"
-#include "core/runtime/operations.h"
+#include "core/ops/queries.h"
 #include "passes/driver/edit.h"
 #include "passes/rules/numeric/constants.h"
 
@@ -39,7 +39,7 @@ std::optional<Branch> branchTo(const Graph& graph, Port end, const Ops& ops) {
     branch.adder = node;
     branch.bias = node->inputs[1];
   }
-  if (!hasWord(ops.convolutions, node->op->name) || !hasDeclaredInputs(*node) ||
+  if (!node->isAnyOf(ops.convolutions) || !hasDeclaredInputs(*node) ||
       !graph.inputType(*node, 1).shape.isComplete() ||
       (branch.adder && branch.adder->dataFormat() != node->dataFormat()))
     return std::nullopt;
@@ -66,30 +66,32 @@ bool areAlike(const Graph& graph, const Branch& a, const Branch& b) {
 // The tensor of which this is part `index` out of `count` equal ones along the axis. `first` is
 // part 0.
 std::optional<Port> wholeOf(const Graph& graph, Port part, Port first, int axis, int index,
-                            Dim count, const Ops& ops) {
-  const Node& node = graph[part.node];
-  const std::optional<Cut> cut = hasDeclaredInputs(node) ? ops.cutOf(graph, node) : std::nullopt;
-  if (!cut) return std::nullopt;
-  const Shape& whole = graph.typeOf(cut->whole).shape;
+                            Dim count) {
+  const Meaning cut = exactMeaningOf(graph, graph[part.node]);
+  const auto* split = cut.get<meaning::Split>();
+  const auto* slice = cut.get<meaning::Slice>();
+  if (!split && !slice) return std::nullopt;
+  const Port x = split ? split->x : slice->x;
+  const Shape& whole = graph.typeOf(x).shape;
   const Shape& own = graph.typeOf(part).shape;
   if (own[axis] < 1 || multiply(own[axis], count) != whole[axis] || own.rank() != whole.rank())
     return std::nullopt;
-  if (cut->ranges.empty())
-    return part == Port{first.node, index} ? std::optional(cut->whole) : std::nullopt;
-  for (int dim = 0; dim < whole.rank(); ++dim) {
-    const SliceRange& range = cut->ranges.at(dim);
+  if (split) return part == Port{first.node, index} ? std::optional(x) : std::nullopt;
+  if (!slice->ranges || slice->reshaped) return std::nullopt;
+  for (int dim = 0; const SliceRange& range : *slice->ranges) {
     const bool fits = dim == axis ? range.start == index * own[axis]
                                   : range.start == 0 && range.count == whole[dim];
     if (!fits || range.stride != 1) return std::nullopt;
+    ++dim;
   }
-  return cut->whole;
+  return x;
 }
 
 std::optional<SplitConvolution> findAt(const Graph& graph, const Node& concat, const Ops& ops) {
   if (!concat.is(Kind::Concat) || !hasDeclaredInputs(concat)) return std::nullopt;
   const std::vector<int> inputs = inputsWithRole(concat, PortRole::Data);
   const Shape& shape = concat.output().shape;
-  const Dims axes = concat.reader().axes(graph, concat).values.value_or(Dims());
+  const Dims axes = axesOf(graph, concat).values.value_or(Dims());
   const std::optional<int> axis = axes.size() == 1 ? shape.resolveAxis(axes[0]) : std::nullopt;
   if (inputs.size() < 2 || !axis) return std::nullopt;
 
@@ -102,7 +104,7 @@ std::optional<SplitConvolution> findAt(const Graph& graph, const Node& concat, c
     const Branch& first = found.branches.empty() ? *branch : found.branches[0];
     const std::optional<Port> whole =
         wholeOf(graph, branch->convolution->inputs[0], first.convolution->inputs[0], *axis,
-                static_cast<int>(found.branches.size()), std::ssize(inputs), ops);
+                static_cast<int>(found.branches.size()), std::ssize(inputs));
     if (!whole || (!found.branches.empty() && *whole != found.whole) ||
         !areAlike(graph, first, *branch))
       return std::nullopt;
@@ -173,7 +175,7 @@ Obstacle objection(const Context& context, const Node& concat, const SplitConvol
   const Node& first = *split.branches[0].convolution;
   if (!isFloating(concat.output().dtype) || !first.op->kernel)
     return decline("{} does not work on plain floats", first);
-  if (!concat.reader().remark(concat).empty())
+  if (!concat.reader().activation(concat).isNone())
     return decline("{} does more than join its inputs", concat);
   NodeSet cutters;
   for (const Branch& branch : split.branches) {

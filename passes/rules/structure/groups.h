@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/ops/shapes.h"
 #include "passes/driver/context.h"
 #include "passes/driver/remark.h"
 
@@ -9,13 +8,6 @@ namespace grapnel::grouping {
 // Split → Conv (→ Bias), for each part → Concat   becomes   one depthwise or grouped Conv (→ Bias)
 constexpr Rule kJoin{"join-groups", "groups", "join-groups"};
 inline constexpr Rule kRules[] = {kJoin};
-
-// A tensor as a part of another.
-struct Cut {
-  Port whole;
-  // For a slice, what it takes of each dimension. Empty for an output of a split.
-  std::vector<SliceRange> ranges;
-};
 
 // The one convolution that does the work of many.
 struct Joined {
@@ -27,11 +19,10 @@ struct Joined {
 
 // What the rule needs to know of a format.
 struct Ops {
-  // Separated by spaces. They take their data, their filter, and perhaps a bias.
-  std::string_view convolutions;
+  // They take their data, their filter, and perhaps a bias.
+  OpNames convolutions;
   // Along this dimension, the groups' filters are put together. -1 is the last.
   int filterAxis;
-  std::optional<Cut> (*cutOf)(const Graph& graph, const Node& node);
   Joined (*join)(const Node& part, Dim groups, Tensor filter);
 };
 

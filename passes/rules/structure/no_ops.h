@@ -4,8 +4,7 @@
 
 namespace grapnel {
 
-// Bypasses identities, x + 0, x · 1 and the like, and the nodes of which `passesOn` says that they
-// give their first input back as it is.
-void removeNoOps(Context& context, const Rule& rule, bool (*passesOn)(const Graph&, const Node&));
+// Bypasses each node that gives an input back as it is: identities, x + 0, x · 1 and the like.
+void removeNoOps(Context& context, const Rule& rule);
 
 }  // namespace grapnel

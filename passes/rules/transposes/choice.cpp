@@ -24,6 +24,7 @@
 #include "core/analysis/weights.h"
 #include "core/graph/order.h"
 #include "core/ops/ports.h"
+#include "core/ops/queries.h"
 #include "passes/rules/transposes/chains.h"
 #include "passes/rules/transposes/cut.h"
 #include "passes/rules/transposes/permutation.h"
@@ -202,8 +203,7 @@ class Chooser {
           permutation && *permutation == inverseOf(orientation.permutation))
         mark(producer.inputs[0], orientation.reversed());
       if (std::ranges::count(outputsWithRole(producer, PortRole::Data), tensor.index) > 0 &&
-          (producer.op->layout.form != LayoutForm::Reduce ||
-           producer.reader().axes(graph_, producer).keepsDims))
+          (producer.op->layout.form != LayoutForm::Reduce || axesOf(graph_, producer).keepsDims))
         addCandidate(producer, tensor.index, orientation);
       if (reshapes(producer)) addReshape(producer, orientation, /*atInput=*/false);
       for (const Use& use : graph_.uses(tensor.node))

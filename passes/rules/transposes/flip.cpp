@@ -5,6 +5,7 @@
 #include "core/analysis/weights.h"
 #include "core/graph/order.h"
 #include "core/ops/ports.h"
+#include "core/ops/queries.h"
 #include "passes/rules/transposes/arrangement.h"
 #include "passes/rules/transposes/permutation.h"
 
@@ -102,7 +103,7 @@ struct Planner {
 
   Obstacle planOutputs(int portGroup) {
     if (form == LayoutForm::Squeeze || form == LayoutForm::Reduce)
-      if (const Axes axes = node.reader().axes(context.graph, node); !axes.keepsDims)
+      if (const Axes axes = axesOf(context.graph, node); !axes.keepsDims)
         return planDropped(axes.values);
     const std::vector<PortRole> roles = outputRoles(node);
     for (int port = 0; port < std::ssize(roles); ++port) {
@@ -218,7 +219,7 @@ Match<Flip> planFlip(const Context& context, const Node& node, int portGroup,
                           [&](Slot slot) { return typeAt(context.graph, slot) == DType::Unknown; }))
     return decline("The data type of {} is not known", node);
   Reordering& parameters = planner.flip.parameters;
-  parameters = node.reader().reordered(context.graph, node, permutation);
+  parameters = reordered(context.graph, node, permutation);
   if (!parameters.whyNot.empty()) return Declined{parameters.whyNot};
   return std::move(planner.flip);
 }

@@ -13,7 +13,8 @@ namespace grapnel::layout {
 namespace {
 
 bool passesLayoutOn(const Node& node) {
-  return node.op->layout.role == LayoutRole::Agnostic && !node.op->layout.grapplerRanks.empty();
+  return node.op->layout.role == LayoutRole::Agnostic &&
+         node.op->layout.grapplerRanks != GrapplerRanks::None;
 }
 
 // Fill has no data input: it takes its layout from the shape that it is given.

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/ops/ports.h"
-#include "core/tensorflow/ops/reader.h"
+#include "core/ops/queries.h"
 #include "names/tensorflow.h"
 #include "passes/tensorflow/passes.h"
 
@@ -170,7 +170,7 @@ struct Planner {
                         : form == LayoutForm::Squeeze ? checkSqueeze()
                                                       : std::nullopt)
       return obstacle;
-    Reordering reordering = permutedAttributes(node, permutationInto(into(), rank));
+    Reordering reordering = reordered(context.graph, node, permutationInto(into(), rank));
     if (!reordering.whyNot.empty()) return Declined{reordering.whyNot};
     plan.attributes = std::move(reordering.attributes);
     if (form == LayoutForm::Quantize && !plan.attributes.empty() &&
@@ -183,14 +183,15 @@ struct Planner {
 }  // namespace
 
 Obstacle checkKernel(const Node& node, int rank) {
-  const std::string_view ranks = node.op->layout.grapplerRanks;
-  if (ranks.empty())
+  using enum GrapplerRanks;
+  const GrapplerRanks ranks = node.op->layout.grapplerRanks;
+  if (ranks == None)
     return decline("Grappler has no transposer for {}, so {} keeps its layout", node.op->name,
                    node);
   if (rank < 0) return decline("The rank of {} is not known; an input shape may settle it", node);
-  if (rank > 9 || ranks.find(static_cast<char>('0' + rank)) == std::string_view::npos)
+  if (!isImageRank(rank) || ranks == (rank == 4 ? Five : Four))
     return decline("{} works on {} dimensions, and Grappler converts a {} only with {}", node, rank,
-                   node.op->name, ranks.size() > 1 ? "4 or 5" : ranks);
+                   node.op->name, ranks == FourAndFive ? "4 or 5" : (ranks == Four ? "4" : "5"));
   const DType dtype = node.dtype();
   if (node.op->category == Category::Convolution && dtype != DType::Unknown && !isFloating(dtype))
     return decline("{} convolves {} values, and only floating-point convolutions are converted",

@@ -10,6 +10,7 @@
 #include "core/analysis/units.h"
 #include "core/analysis/validate.h"
 #include "core/files/json.h"
+#include "core/ops/queries.h"
 #include "passes/driver/scope.h"
 #include "passes/pipelines/driver.h"
 #include "passes/pipelines/registry.h"
@@ -109,7 +110,7 @@ class Linter {
     } else if (std::string breach = validator_.breachAt(function, node); !breach.empty()) {
       add("invalid-graph", function, node, std::move(breach));
     }
-    if (std::string conflict = node.reader().shapeConflict(graph, node); !conflict.empty())
+    if (std::string conflict = shapeConflictAt(graph, node); !conflict.empty())
       add("shape-conflict", function, node, std::move(conflict));
   }
 

@@ -1,0 +1,192 @@
+// Work along some dimensions: reductions, running sums, softmax and norms.
+#include <algorithm>
+
+#include "core/ops/families.h"
+#include "kernels/cpu/elementwise.h"
+#include "kernels/on_device.h"
+#include "kernels/view.h"
+
+namespace grapnel::meaning {
+
+namespace {
+
+Tensor byChannel(const Tensor& y, const Tensor& scale, const Tensor& offset, int axis) {
+  return y * along(scale, axis, y.rank()) + along(offset, axis, y.rank());
+}
+
+// Its further results are the running mean and variance.
+Tensors train(const Norm& norm, const Tensor& scale, const Tensor& offset, const Execution& at) {
+  const Tensor x = widened(at[norm.x]);
+  Dims axes = countingUp(0, x.rank());
+  std::erase(axes, norm.axis);
+  const Standardized batch = standardize(x, axes, norm.epsilon);
+  const auto running = [&](Port before, const Tensor& now) {
+    return now.reshaped({now.size()}) * (1 - norm.momentum) +
+           at[before].cast(x.dtype()) * norm.momentum;
+  };
+  return {byChannel(batch.y, scale, offset, norm.axis), running(norm.mean, batch.mean),
+          running(norm.variance, batch.variance)};
+}
+
+}  // namespace
+
+void infer(const Reduce& reduce, Inference& inference) {
+  using enum Pointwise;
+  static constexpr Pointwise kByReduction[] = {Add, Add, Mul, Maximum, Minimum};
+  inference.set(shapes::reduced(inference.shape(reduce.x), reduce.axes.known(), reduce.keepsDims));
+  const std::optional<Dims>& values = inference.type(reduce.x).values;
+  if (values && !values->empty() && !reduce.before && !reduce.after &&
+      reduce.reduction != cpu::Reduction::Mean)
+    inference.setValues(
+        Dims{shapes::calculate(kByReduction[static_cast<int>(reduce.reduction)], *values)});
+}
+
+Tensors run(const Reduce& reduce, const Execution& at) {
+  const Dims axes = at[reduce.axes];
+  const Dims dims = at.resultDims();
+  Tensor y = at[reduce.x];
+  // Of no truths, the largest is false and the smallest true.
+  if (y.dtype() == DType::Bool && y.size() == 0)
+    return {Tensor::filled(y.dtype(), dims, reduce.reduction == cpu::Reduction::Min ? 1 : 0)};
+  if (reduce.before || reduce.after) y = y.cast(DType::Float64);
+  if (reduce.before == Pointwise::Exp) return {logSumExp(y, axes).reshaped(dims)};
+  if (reduce.before) y = cpu::apply(*reduce.before, y);
+  if (!axes.empty()) y = cpu::reduce(reduce.reduction, y, axes);
+  return {(reduce.after ? cpu::apply(*reduce.after, y) : y).reshaped(dims)};
+}
+
+std::optional<ChannelEffect> effectOnChannels(const Reduce& reduce, const Graph& graph, int axis) {
+  const std::optional<Dims> axes = reduce.axes.known();
+  const bool picksLargest = reduce.reduction == cpu::Reduction::Max;
+  const auto isChannels = [&](Dim other) {
+    return graph.typeOf(reduce.x).shape.resolveAxis(other) == axis;
+  };
+  if (!axes || !reduce.keepsDims || (!picksLargest && reduce.reduction != cpu::Reduction::Mean) ||
+      std::ranges::any_of(*axes, isChannels))
+    return std::nullopt;
+  return ChannelEffect{.picksLargest = picksLargest};
+}
+
+void infer(const ArgExtreme& extreme, Inference& inference) {
+  const Shape& x = inference.shape(extreme.x);
+  inference.set(isKnown(extreme.axis.value)
+                    ? shapes::reduced(x, Dims{extreme.axis.value}, extreme.keepsDims)
+                    : Shape::ofRank(x.rank() - (extreme.keepsDims ? 0 : 1)));
+}
+
+Tensors run(const ArgExtreme& extreme, const Execution& at) {
+  const Tensor& x = at[extreme.x];
+  const int axis = checkedAxis(extreme.axis.value, x.rank());
+  const Tensor places =
+      cpu::positionOfExtreme(extreme.takesLast ? reversed(x, {axis}) : x, axis, extreme.largest);
+  return {(extreme.takesLast ? -places + static_cast<double>(x.dims()[axis] - 1) : places)
+              .reshaped(at.resultDims())};
+}
+
+Tensors run(const Cumulate& cumulate, const Execution& at) {
+  return {scan(widened(at[cumulate.x]), cumulate.axis.value, cumulate.scan)};
+}
+
+void infer(const TopK& top, Inference& inference) {
+  inference.setAll(inference.shape(top.x).with(top.axis, top.k));
+}
+
+Tensors run(const TopK& top, const Execution& at) {
+  const Tensor& x = at[top.x];
+  if (checkedAxis(top.axis, x.rank()) != x.rank() - 1)
+    fail("its kernel takes only the last dimension");
+  const auto [values, places] = topK(x, top.k);
+  return {values, places};
+}
+
+Tensors run(const Softmax& softmax, const Execution& at) {
+  const Tensor& x = at[softmax.x];
+  if (softmax.gives == Softmax::Gives::Winner) fail("its kernel gives no winner");
+  const int axis = checkedAxis(softmax.axis.value, x.rank());
+  const Tensor logarithms = logSoftmax(softmax.factor == 1 ? x : x * softmax.factor, axis,
+                                       softmax.spansRest ? x.rank() : axis + 1);
+  return {softmax.gives == Softmax::Gives::Shares ? cpu::apply(Pointwise::Exp, logarithms)
+                                                  : logarithms};
+}
+
+void reorder(const Softmax& softmax, Reorderer& to) {
+  if (!softmax.spansRest) return to.map(softmax.axis);
+  // Among equals the first wins, so there the order matters too.
+  if (!std::ranges::is_sorted(to.keepTail(softmax.axis.value)) &&
+      softmax.gives == Softmax::Gives::Winner)
+    to.refuse();
+}
+
+Tensors run(const Norm& norm, const Execution& at) {
+  const Tensor& x = at[norm.x];
+  if (x.rank() <= norm.axis || x.dtype() == DType::Float64 || at[norm.mean].rank() != 1)
+    fail("its kernel does not take {} of shape {}", toString(x.dtype()), toString(x.dims()));
+  const auto vector = [&](std::optional<Port> port, double otherwise) {
+    return port ? at[*port].cast(DType::Float32)
+                : Tensor::filled(DType::Float32, {x.dims()[norm.axis]}, otherwise);
+  };
+  if (norm.training) return train(norm, vector(norm.scale, 1), vector(norm.offset, 0), at);
+  const Dim outer = elementsBetween(x, 0, norm.axis);
+  const Dim channels = x.dims()[norm.axis];
+  const Dim inner = elementsBetween(x, norm.axis + 1, x.rank());
+  const bool isLast = norm.axis == x.rank() - 1;
+  const BatchNorm problem{
+      {.x = x.reshaped(isLast ? Dims{outer, 1, 1, channels} : Dims{outer, channels, inner, 1}),
+       .scale = vector(norm.scale, 1),
+       .mean = vector(norm.mean, 0),
+       .variance = vector(norm.variance, 1),
+       .layout = isLast ? Layout::ChannelsLast : Layout::ChannelsFirst,
+       .epsilon = static_cast<float>(norm.epsilon)},
+      vector(norm.offset, 0)};
+  return {solve(problem, at.call.device).y.reshaped(x.dims())};
+}
+
+// In training, the mean and the variance may be empty.
+std::optional<Port> misfit(const Norm& norm, const Graph& graph) {
+  for (const std::optional<Port> vector : {norm.scale, norm.offset, {norm.mean}, {norm.variance}})
+    if (const Dim length = vector ? graph.typeOf(*vector).shape[0] : 0;
+        length != 0 && differ(length, graph.typeOf(norm.x).shape[norm.axis]))
+      return vector;
+  return std::nullopt;
+}
+
+void infer(const LayerNorm& norm, Inference& inference) {
+  const Shape& x = inference.shape(norm.x);
+  if (const auto axis = x.resolveAxis(norm.axis.value))
+    inference.setAll(shapes::reduced(x, countingUp(*axis, x.rank()), /*keepsDims=*/true));
+  inference.set(x);
+  for (int port = 1; port < inference.outputCount(); ++port)
+    inference.output(port).dtype = norm.statistics;
+}
+
+Tensors run(const LayerNorm& norm, const Execution& at) {
+  const Tensor x = widened(at[norm.x]);
+  const Standardized rows =
+      standardize(x, countingUp(checkedAxis(norm.axis.value, x.rank()), x.rank()), norm.epsilon,
+                  norm.centering);
+  const Tensor y = rows.y * at[norm.scale];
+  return {norm.offset ? y + at[*norm.offset] : y, rows.mean, rows.inverseDeviation};
+}
+
+void reorder(const LayerNorm& norm, Reorderer& to) {
+  const Dims tail = to.keepTail(norm.axis.value);
+  if (!std::ranges::is_sorted(tail) || to.node.outputs.size() > 1) to.refuse();
+  for (const Port vector : {norm.scale, norm.offset.value_or(norm.scale)})
+    to.needRankOfAtMost(vector, static_cast<int>(tail.size()));
+}
+
+Tensors run(const GroupNorm& norm, const Execution& at) {
+  const Tensor x = widened(at[norm.x]);
+  const Dim groups = norm.groups.value_or(Shape(x.dims())[1]);
+  if (x.rank() < 2 || groups < 1 || x.size() == 0 || at[norm.scale].size() != x.dims()[1])
+    fail("its scale does not fit the shape {}", toString(x.dims()));
+  const Tensor grouped = x.reshaped({x.dims()[0], groups, x.size() / x.dims()[0] / groups});
+  return {byChannel(standardize(grouped, {2}, norm.epsilon).y.reshaped(x.dims()), at[norm.scale],
+                    at[norm.offset], 1)};
+}
+
+Tensors run(const ResponseNorm& norm, const Execution& at) {
+  return {normalize(at[norm.x], norm.response)};
+}
+
+}  // namespace grapnel::meaning

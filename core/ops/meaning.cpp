@@ -1,0 +1,100 @@
+#include "core/ops/meaning.h"
+
+#include "core/ops/families.h"
+#include "core/ops/reading.h"
+#include "kernels/cpu/elementwise.h"
+
+namespace grapnel {
+
+namespace {
+
+void applyShapeRule(const Meaning& meaning, Inference& inference) {
+  meaning.visit([&](const auto& family) {
+    if constexpr (requires { meaning::infer(family, inference); }) {
+      meaning::infer(family, inference);
+    } else if constexpr (requires { family.x; }) {
+      inference.set(inference.shape(family.x));
+    }
+  });
+}
+
+Meaning readStrictly(const Graph& graph, const Node& node) {
+  if (const std::string caveat = node.reader().caveat(graph, node); !caveat.empty())
+    fail("{}", caveat);
+  return node.op->read({graph, node});
+}
+
+}  // namespace
+
+Meaning meaningOf(const Graph& graph, const Node& node) {
+  try {
+    return node.op->read ? node.op->read({graph, node}) : Meaning();
+  } catch (const Error& error) {
+    return meaning::Unknown{error.what()};
+  }
+}
+
+Meaning exactMeaningOf(const Graph& graph, const Node& node) {
+  try {
+    const bool isAll = node.op->kernel == runMeaning && node.reader().activation(node).isNone();
+    return isAll ? readStrictly(graph, node) : Meaning();
+  } catch (const Error& error) {
+    return meaning::Unknown{error.what()};
+  }
+}
+
+std::vector<TensorType> resultsOf(const Graph& graph, const Meaning& meaning, int count) {
+  static const Node kNone;
+  std::vector<TensorType> results(count);
+  Inference inference(graph, kNone, results);
+  applyShapeRule(meaning, inference);
+  return results;
+}
+
+void inferMeaning(Inference& inference) {
+  applyShapeRule(meaningOf(inference.graph(), inference.node()), inference);
+}
+
+Execution::Execution(const Invocation& invocation)
+    : call(invocation), sketch(call.sketch()), meaning(readStrictly(sketch.graph, sketch.node)) {}
+
+void Execution::refuse() const {
+  fail("its parameters do not fit an input of shape {}", toString(call.inputs.at(0).dims()));
+}
+
+Tensor Execution::operator[](const Value& value) const {
+  if (!value) refuse();
+  return value.tensor ? (*this)[*value.tensor] : value.constant->dense();
+}
+
+Dims Execution::operator[](const Integers& list) const {
+  if (const std::optional<Dims> known = list.known()) return *known;
+  return integersIn((*this)[required(list.tensor)]);
+}
+
+Dims Execution::resultDims() const {
+  const Shape shape = resultsOf(sketch.graph, meaning)[0].presumed().shape;
+  if (!shape.isComplete()) refuse();
+  return shape.dims();
+}
+
+Tensors computeMeaning(const Invocation& call) {
+  const Execution at(call);
+  return at.meaning.visit([&](const auto& family) -> Tensors {
+    if constexpr (requires { family.why; }) {
+      fail("{}", family.why);
+    } else {
+      return meaning::run(family, at);
+    }
+  });
+}
+
+Tensors runMeaning(const Invocation& call) {
+  Tensors results = computeMeaning(call);
+  const Interval activation = call.node.reader().activation(call.node);
+  if (activation.isNone()) return results;
+  if (call.node.output().quantization) fail("its kernel has no activation on quantized values");
+  return {clamped(results.at(0), activation)};
+}
+
+}  // namespace grapnel

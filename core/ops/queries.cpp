@@ -1,0 +1,97 @@
+#include "core/ops/queries.h"
+
+#include "core/ops/families.h"
+#include "core/ops/ports.h"
+
+namespace grapnel {
+
+Axes axesOf(const Graph& graph, const Node& node) {
+  const Meaning read = meaningOf(graph, node);
+  if (const auto* reduce = read.get<meaning::Reduce>())
+    return {reduce->axes.values, reduce->keepsDims};
+  if (const auto* extreme = read.get<meaning::ArgExtreme>())
+    return {Dims{extreme->axis.value}, extreme->keepsDims};
+  if (const auto* squeeze = read.get<meaning::Squeeze>()) return {droppedAxes(*squeeze, graph)};
+  if (const auto* gather = read.get<meaning::Gather>())
+    return {Dims{gather->axis.value}, graph.typeOf(gather->indices).shape.rank() == 1};
+  const auto* concat = read.get<meaning::Concat>();
+  return concat ? Axes{Dims{concat->axis.value}} : Axes();
+}
+
+double multiplyAdds(const Graph& graph, const Node& node) {
+  if (node.op->category != Category::Convolution && node.op->category != Category::MatrixProduct)
+    return 0;
+  return meaningOf(graph, node).visit([&](const auto& family) {
+    if constexpr (requires { meaning::multiplyAdds(family, graph, Shape()); }) {
+      return meaning::multiplyAdds(family, graph, node.output().shape);
+    } else {
+      return node.reader().multiplyAdds(graph, node);
+    }
+  });
+}
+
+std::optional<WeightedLayer> layerOf(const Graph& graph, const Node& node) {
+  if (!node.has(Trait::Weighted)) return std::nullopt;
+  const Meaning read = exactMeaningOf(graph, node);
+  std::optional<WeightedLayer> layer;
+  if (const auto* convolution = read.get<meaning::Convolution>())
+    layer = layerOf(*convolution, graph);
+  if (const auto* product = read.get<meaning::Product>())
+    layer = layerOf(*product, graph, node.output().shape);
+  if (layer) layer->takesBias = node.has(Trait::TakesBias);
+  return layer;
+}
+
+std::optional<ChannelEffect> effectOnChannels(const Graph& graph, const Node& node, int axis) {
+  return exactMeaningOf(graph, node).visit([&]<class Family>(const Family& family) {
+    std::optional<ChannelEffect> effect;
+    if constexpr (requires { meaning::effectOnChannels(family, graph, axis); })
+      effect = meaning::effectOnChannels(family, graph, axis);
+    return node.is(Kind::Identity) || node.is(Kind::Barrier) ? ChannelEffect() : effect;
+  });
+}
+
+std::string describeMisfit(const Graph& graph, const Node& node, int input) {
+  const std::vector<int> data = inputsWithRole(node, PortRole::Data);
+  return fmt::format(
+      "{} takes the shape {}, which does not fit its {} of {}.", node.name,
+      toString(graph.inputType(node, data.empty() ? 0 : data[0]).shape), node.inputName(input),
+      toString(node.is(Kind::Reshape) ? node.output().shape : graph.inputType(node, input).shape));
+}
+
+std::string shapeConflictAt(const Graph& graph, const Node& node) {
+  if (node.is(Kind::Reshape) &&
+      differ(graph.inputType(node, 0).shape.elements(), node.output().shape.elements()))
+    return describeMisfit(graph, node, 1);
+  Meaning read = meaningOf(graph, node);
+  if (!node.op->read && node.op->layout.form == LayoutForm::Broadcast && !node.inputs.empty())
+    read = meaning::Elementwise{.operands = node.inputs};
+  const auto operand = read.visit([&](const auto& family) {
+    std::optional<Port> found;
+    if constexpr (requires { meaning::misfit(family, graph); })
+      found = meaning::misfit(family, graph);
+    return found;
+  });
+  if (!operand) return node.reader().shapeConflict(graph, node);
+  const auto input = std::find(node.inputs.begin() + 1, node.inputs.end(), *operand);
+  return describeMisfit(graph, node, static_cast<int>(input - node.inputs.begin()));
+}
+
+Reordering reordered(const Graph& graph, const Node& node, const Dims& permutation) {
+  Reorderer to(graph, node, permutation);
+  meaningOf(graph, node).visit([&](const auto& family) {
+    if constexpr (requires { meaning::reorder(family, to); }) {
+      meaning::reorder(family, to);
+    } else if constexpr (requires { to.map(family.axis); }) {
+      to.map(family.axis);
+    } else if constexpr (requires { family.axes; }) {
+      to.map(family.axes);
+    } else if constexpr (requires { family.why; }) {
+      if (node.op->read) to.refuse();
+    }
+  });
+  node.reader().reorder(to);
+  return to.result();
+}
+
+}  // namespace grapnel

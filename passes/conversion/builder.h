@@ -1,0 +1,62 @@
+#pragma once
+
+#include <variant>
+
+#include "core/graph/dialect.h"
+#include "core/ops/meaning.h"
+
+namespace grapnel::conversion {
+
+class Lowering;
+
+// What a format lacks to build a meaning as it stands. This chooses the legalization.
+enum class Lack : std::uint8_t {
+  // Any op for it, or for one of its parameters.
+  Op,
+  // An op for data of this type, or of so many dimensions.
+  Type,
+  Rank,
+  // Of a window: an op with the channels there, or over this many dimensions.
+  Layout,
+  Dimensions,
+  Padding,
+  Groups,
+  Dilation,
+};
+
+struct Refusal {
+  Lack lack = Lack::Op;
+  // The end of a sentence on the node. The user sees it if no legalization helps.
+  std::string why = "Grapnel knows no builtin ops that do its work";
+  // For Lack::Rank.
+  int highestRank = 0;
+};
+
+// A meaning's results, or why there are none.
+struct Built : std::variant<std::vector<Port>, Refusal> {
+  using variant::variant;
+  Built(Port result) : variant(std::vector{result}) {}
+};
+
+// How meanings become the nodes of one format.
+class Builder {
+ public:
+  virtual ~Builder() = default;
+
+  virtual const Dialect& dialect() const = 0;
+  virtual bool owns(const Node& node) const = 0;
+  // Whether it takes data of this type at all.
+  virtual bool takes(DType dtype) const = 0;
+  // Fails where no legalization could help.
+  virtual Built build(Lowering& to, const Meaning& meaning) const = 0;
+
+  // Its own forms of another format's input and output.
+  virtual Node input(const Graph& graph, const Node& input) const = 0;
+  virtual Node result(const Node& result) const = 0;
+  // What a user should know of a converted model.
+  virtual std::vector<std::string> notesOn(const Model& model) const = 0;
+
+  std::string_view name() const { return dialect().format().name; }
+};
+
+}  // namespace grapnel::conversion

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "passes/conversion/builder.h"
+#include "passes/driver/context.h"
+
+namespace grapnel::conversion {
+
+// The inputs, outputs and weights of a model become the other format's.
+constexpr Rule kAdopt{"convert", "borders", "adopt-borders"};
+// x · ½ · (1 + Erf(x / √2))   becomes   GELU, and likewise a hard swish.
+constexpr Rule kGate{"convert", "activations", "raise-activation"};
+// Conv   becomes   TRANSPOSE → CONV_2D → TRANSPOSE. Each op keeps the layout that its readers
+// expect, so each step is right by itself, and `fold-transposes` takes out what it can.
+constexpr Rule kLower{"convert", "ops", "lower-op"};
+inline constexpr Rule kRules[] = {kAdopt, kGate, kLower};
+
+// Reads each node's meaning, legalizes that until the builder accepts it, and builds it.
+void convert(Context& context, const Builder& builder);
+
+}  // namespace grapnel::conversion

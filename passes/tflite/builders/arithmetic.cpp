@@ -1,0 +1,93 @@
+// Builders of element-wise functions and of reductions.
+#include "core/analysis/weights.h"
+#include "passes/tflite/builders/builders.h"
+
+namespace grapnel::tflite {
+
+using namespace meaning;
+
+namespace {
+
+Built buildPower(Lowering& to, Port x, Port exponent) {
+  if (Value{.constant = constantBehind(to.graph, exponent)}.number() == 2 &&
+      to.rankOf(exponent) <= to.rankOf(x))
+    return to.apply(Pointwise::Mul, {x, x});
+  if (to.typeOf(x) != DType::Float32) fail("TFLite only squares {} values", toString(to.typeOf(x)));
+  return emit(to, op::POW, {x, to.cast(exponent, DType::Float32)});
+}
+
+}  // namespace
+
+Built build(Lowering& to, const Elementwise& work) {
+  using enum Pointwise;
+  const auto& [function, operands, coefficients, areAlike, averages] = work;
+  if (averages || operands.size() != (isUnary(function) ? 1 : 2) ||
+      (function == Elu && coefficients.alpha != 1))
+    return Refusal();
+  if (function == Pow) return buildPower(to, operands[0], operands[1]);
+  if (function == IsNan) return testForNaN(to, operands[0]);
+  if (function == LeakyRelu)
+    return emit(to, op::LEAKY_RELU, operands,
+                {{attr::alpha, static_cast<float>(coefficients.alpha)}});
+  if (function == GeluByTanh) return emit(to, op::GELU, operands, {{attr::approximate, true}});
+  for (const Port operand : operands)
+    if (const ConstantPtr value = isTest(function) ? constantBehind(to.graph, operand) : nullptr;
+        value && holdsInfinity(*value))
+      fail("it compares with infinity, where LiteRT's arithmetic stops at the largest float");
+  const Op* op = opWithFunction(function);
+  return op ? emit(to, op->name, operands) : Refusal();
+}
+
+Built build(Lowering& to, const Clip& clip) {
+  const Interval wanted = conversion::intervalOf(clip);
+  for (const OpName op : {op::RELU, op::RELU6, op::RELU_N1_TO_1})
+    if (to.typeOf(clip.x) == DType::Float32 && intervalOf(op) == wanted)
+      return emit(to, op, {clip.x});
+  return Refusal();
+}
+
+Built build(Lowering& to, const Select& select) {
+  return emit(to, select.alongBatch ? op::SELECT : op::SELECT_V2,
+              {select.condition, select.a, select.b});
+}
+
+Built build(Lowering& to, const Cast& cast) {
+  if (cast.truncates) return Refusal();
+  return to.typeOf(cast.x) == cast.to ? cast.x : insist(to, dialect().cast(cast.x, cast.to).node);
+}
+
+Built build(Lowering& to, const Reduce& reduce) {
+  static constexpr OpName kByReduction[] = {op::SUM, op::MEAN, op::REDUCE_PROD, op::REDUCE_MAX,
+                                            op::REDUCE_MIN};
+  if (reduce.before || reduce.after) return Refusal();
+  const Dims axes = to.axesOf(reduce.x, reduce.axes);
+  if (axes.empty()) return reduce.x;
+  return emit(to, kByReduction[static_cast<int>(reduce.reduction)], {reduce.x, to.integers(axes)},
+              {{attr::keep_dims, reduce.keepsDims}});
+}
+
+Built build(Lowering& to, const ArgExtreme& extreme) {
+  if (extreme.keepsDims || extreme.takesLast) return Refusal();
+  return emit(to, extreme.largest ? op::ARG_MAX : op::ARG_MIN,
+              {extreme.x, to.integer(to.axisOf(extreme.x, extreme.axis.value))},
+              {{attr::output_type, extreme.to}});
+}
+
+Built build(Lowering& to, const Cumulate& cumulate) {
+  if (cumulate.scan.function != Pointwise::Add) return Refusal();
+  return emit(to, op::CUMSUM, {cumulate.x, to.integer(to.axisOf(cumulate.x, cumulate.axis.value))},
+              {{attr::exclusive, cumulate.scan.exclusive}, {attr::reverse, cumulate.scan.reverse}});
+}
+
+Built build(Lowering& to, const Softmax& softmax) {
+  const Port x = softmax.x;
+  if (std::ranges::count(to.shapeOf(x).dims(), 0) > 0) return x;
+  if (to.axisOf(x, softmax.axis.value) != to.rankOf(x) - 1) return Refusal();
+  if (softmax.gives == Softmax::Gives::Shares)
+    return emit(to, op::SOFTMAX, {x}, {{attr::beta, static_cast<float>(softmax.factor)}});
+  return softmax.gives == Softmax::Gives::Logarithms && softmax.factor == 1
+             ? emit(to, op::LOG_SOFTMAX, {x})
+             : Refusal();
+}
+
+}  // namespace grapnel::tflite

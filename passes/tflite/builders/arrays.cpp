@@ -1,0 +1,254 @@
+// Builders of the ops that move elements about.
+#include "core/analysis/weights.h"
+#include "core/tflite/ops/limits.h"
+#include "kernels/transpose.h"
+#include "passes/tflite/builders/builders.h"
+
+namespace grapnel::tflite {
+
+using namespace meaning;
+
+namespace {
+
+int axisOfScales(const Graph& graph, Port weights) {
+  const QuantizationPtr& quantization = graph.typeOf(weights).quantization;
+  return quantization ? quantization->axis : 0;
+}
+
+Port sizesOfPartsWhenRun(Lowering& to, const Split& split, int axis) {
+  if (split.parts == Split::Parts::Given) return to.indices(split.sizes);
+  const double count = split.count;
+  const Port whole = to.gathered(to.sizesOf(split.x), 0, {axis});
+  std::vector parts(split.count - 1,
+                    to.apply(Pointwise::Div, to.apply(Pointwise::Add, whole, count - 1), count));
+  parts.push_back(
+      to.apply(Pointwise::Sub, {whole, to.apply(Pointwise::Mul, parts.at(0), count - 1)}));
+  return to.joined(parts);
+}
+
+// The starts, ends or steps of a slice, with one for each dimension.
+Port boundsOfSlice(Lowering& to, const Slice& slice, const Integers& given, Dim otherwise,
+                   Dim farthest) {
+  const Dims axes = to.known(to.known(slice.bounds).axes.known());
+  if (to.known(given.values).size() != axes.size())
+    fail("its starts, ends, axes and steps differ in length");
+  Dims places(to.rankOf(slice.x), std::ssize(axes));
+  for (Dim i = 0; i < std::ssize(axes); ++i) places.at(axes[i]) = i;
+  if (std::optional<Dims> values = given.known()) {
+    values->push_back(otherwise);
+    for (Dim& place : places) place = std::clamp(values->at(place), -farthest, farthest);
+    return to.integers(places);
+  }
+  const auto limit = static_cast<double>(farthest);
+  const Port within = to.apply(Pointwise::Maximum,
+                               to.apply(Pointwise::Minimum, to.known(given.tensor), limit), -limit);
+  const Port narrow = to.cast(within, DType::Int32);
+  return to.chosen(narrow, to.integers({otherwise}), places);
+}
+
+Built emitSlice(Lowering& to, Node node) {
+  // Any stride gives nothing there, and XNNPACK takes only strides of 1.
+  if (const std::optional<int> axis = misreadEndOf(to.graph, node)) {
+    Dims strides(to.rankOf(node.inputs[0]), 1);
+    strides.at(*axis) = 2;
+    node.inputs[3] = to.integers(strides);
+  }
+  return emit(to, std::move(node));
+}
+
+// Here too, a negative place counts from the end, and a range stops at the ends.
+Built sliceWhenRun(Lowering& to, const Slice& slice) {
+  // LiteRT adds a step to a place in int32.
+  constexpr Dim kLongestStep = 1 << 30;
+  const Slice::Bounds bounds = to.known(slice.bounds);
+  Port first = boundsOfSlice(to, slice, bounds.starts, 0, INT32_MAX);
+  const Port last = boundsOfSlice(to, slice, bounds.ends, INT32_MAX, INT32_MAX);
+  const Port steps = boundsOfSlice(to, slice, bounds.steps, 1, kLongestStep);
+  const auto isAtLeast = [&](Port vector, Dim least) {
+    const std::optional<Dims>& values = to.graph.typeOf(vector).values;
+    return values && std::ranges::min(*values) >= least;
+  };
+  // Going backwards from before the first element, these bounds still take that one.
+  if (!isAtLeast(steps, 1) && !isAtLeast(first, -1))
+    first = to.apply(Pointwise::Maximum, {first, to.apply(Pointwise::Neg, {to.sizesOf(slice.x)})});
+  return emitSlice(to, make(op::STRIDED_SLICE, {slice.x, first, last, steps}).node);
+}
+
+}  // namespace
+
+Built build(Lowering& to, const Reshape& reshape) {
+  return reshape.copiesZeros ? Refusal()
+                             : emit(to, op::RESHAPE, {reshape.x, to.indices(reshape.sizes)});
+}
+
+Built build(Lowering& to, const Squeeze& squeeze) {
+  return emit(to, op::SQUEEZE, {squeeze.x},
+              {{attr::squeeze_dims, to.known(droppedAxes(squeeze, to.graph))}});
+}
+
+Built build(Lowering& to, const Unsqueeze& unsqueeze) {
+  if (to.known(unsqueeze.axes.values).size() != 1) return Refusal();
+  const Port x = unsqueeze.x;
+  const Shape shape = to.resultShape(unsqueeze);
+  const int axis = to.known(shape.resolveAxis(unsqueeze.axes.single()));
+  if (const std::optional<Port> weights = storedWeights(to.graph, x); weights && weights != x) {
+    const int scales = axisOfScales(to.graph, *weights);
+    return withWeights(to, x, constantBehind(to.graph, *weights)->dense().reshaped(shape.dims()),
+                       scales + (scales >= axis ? 1 : 0));
+  }
+  return shape.isComplete() ? to.reshaped(x, shape)
+                            : emit(to, op::EXPAND_DIMS, {x, to.integer(axis)});
+}
+
+// Weights are rearranged at once, also where they are quantized.
+Built build(Lowering& to, const Transpose& work) {
+  const Dims order = to.known(work.order.known());
+  if (std::ranges::is_sorted(order)) return work.x;
+  const std::optional<Port> weights = storedWeights(to.graph, work.x);
+  if (!weights) return emit(to, op::TRANSPOSE, {work.x, to.integers(order)});
+  const Tensor moved = transpose(constantBehind(to.graph, *weights)->dense(), order);
+  return withWeights(to, work.x, moved,
+                     static_cast<int>(inverseOf(order).at(axisOfScales(to.graph, *weights))));
+}
+
+Built build(Lowering& to, const MoveBlocks& move) {
+  const auto [size, layout, toSpace, innermost] = move.blocks;
+  if (layout != Layout::ChannelsLast || innermost) return Refusal();
+  return emit(to, toSpace ? op::DEPTH_TO_SPACE : op::SPACE_TO_DEPTH, {move.x},
+              {{attr::block_size, size}});
+}
+
+Built build(Lowering& to, const Measure& measure) {
+  if (measure.gives != Measure::Gives::Sizes || measure.first != 0 || measure.last != kMaxRank)
+    return Refusal();
+  return emit(to, op::SHAPE, {measure.x}, {{attr::out_type, measure.to}});
+}
+
+// LiteRT refuses a limit that lies behind the start, where the meaning has no elements.
+Built build(Lowering& to, const Range& range) {
+  const DType dtype =
+      range.start.tensor ? to.typeOf(*range.start.tensor) : range.start.constant->dtype;
+  const Port start = to.scalar(range.start, dtype);
+  const Port limit = to.scalar(range.limit, dtype);
+  const Port step = to.scalar(range.step, dtype);
+  const Port above = to.apply(Pointwise::Maximum, {limit, start});
+  const Port below = to.apply(Pointwise::Minimum, {limit, start});
+  const std::optional<double> stride = range.step.number();
+  if (!stride)
+    return emit(to, op::RANGE,
+                {start, to.select(to.apply(Pointwise::Greater, step, 0), above, below), step});
+  if (*stride < 0) return emit(to, op::RANGE, {start, below, step});
+  const Dim last = to.listIn(limit).single();
+  const bool countsASize = range.start.number() == 0 && last != kUnknown && !isKnown(last);
+  return emit(to, op::RANGE, {start, countsASize ? limit : above, step});
+}
+
+Built build(Lowering& to, const Fill& fill) {
+  const DType dtype = fill.value.tensor ? to.typeOf(*fill.value.tensor) : to.resultType(fill);
+  return emit(to, op::FILL, {to.indices(fill.sizes), to.scalar(fill.value, dtype)});
+}
+
+Built build(Lowering& to, const Expand& expand) {
+  const Shape shape = to.resultShape(expand);
+  return shape.isComplete() ? emit(to, op::BROADCAST_TO, {expand.x, to.integers(shape.dims())})
+                            : Refusal();
+}
+
+Built build(Lowering& to, const Tile& tile) {
+  return emit(to, op::TILE, {tile.x, to.indices(tile.counts)});
+}
+
+Built build(Lowering& to, const Concat& concat) {
+  if (concat.stacks) return Refusal();
+  return emit(to, op::CONCATENATION, concat.parts,
+              {{attr::axis, Dim{to.axisOf(concat.parts[0], concat.axis.value)}}});
+}
+
+Built build(Lowering& to, const Split& split) {
+  if (split.parts == Split::Parts::Slices) return Refusal();
+  if (split.count == 1) return split.x;
+  const Dims sizes = sizesOfParts(split, to.graph);
+  const bool isEven = allKnown(sizes) ? std::ranges::count(sizes, sizes.at(0)) == split.count
+                                      : split.parts == Split::Parts::Equal;
+  const int axis = to.axisOf(split.x, split.axis.value);
+  const Port along = to.integer(axis);
+  // Older runtimes have no SPLIT of int64.
+  Blueprint parts = isEven && to.typeOf(split.x) != DType::Int64 &&
+                            to.rankOf(split.x) <= highestRankOf(builtinOp(op::SPLIT))
+                        ? make(op::SPLIT, {along, split.x})
+                        : make(op::SPLIT_V, {split.x,
+                                             allKnown(sizes) ? to.integers(sizes)
+                                                             : sizesOfPartsWhenRun(to, split, axis),
+                                             along});
+  parts.node.attributes.set(attr::num_splits, Dim{split.count});
+  parts.node.outputs = std::vector<TensorType>(split.count);
+  return emit(to, std::move(parts.node));
+}
+
+Built build(Lowering& to, const Slice& slice) {
+  constexpr int kMaskBits = 31;
+  if (slice.reshaped) return Refusal();
+  if (to.rankOf(slice.x) > kMaskBits) fail("TFLite slices {} dimensions at most", kMaskBits);
+  if (!slice.ranges) return sliceWhenRun(to, slice);
+  Dims begin;
+  Dims end;
+  Dims steps;
+  Dim open = 0;
+  Dim whole = 0;
+  for (const SliceRange& range : *slice.ranges) {
+    const Dim stop = add(range.start, multiply(range.count, range.stride));
+    const bool isWhole = range.start == 0 && range.stride == 1 &&
+                         range.count == to.shapeOf(slice.x)[std::ssize(begin)];
+    if (!isWhole && (!isKnown(range.start) || !isKnown(stop))) return sliceWhenRun(to, slice);
+    if (isWhole || (range.stride < 0 && stop == range.stride)) open |= Dim{1} << begin.size();
+    if (isWhole) whole |= Dim{1} << begin.size();
+    begin.push_back(range.start);
+    end.push_back(isKnown(stop) ? stop - range.stride + (range.stride > 0 ? 1 : -1) : 0);
+    steps.push_back(range.stride);
+  }
+  return emitSlice(to, make(op::STRIDED_SLICE,
+                            {slice.x, to.integers(begin), to.integers(end), to.integers(steps)},
+                            {{attr::begin_mask, whole}, {attr::end_mask, open}})
+                           .node);
+}
+
+Built build(Lowering& to, const Pad& pad) {
+  const Margins margins = to.known(pad.margins);
+  const Shape shape = to.shapeOf(pad.x);
+  Dims pairs;
+  for (int axis = 0; axis < std::ssize(margins.before); ++axis) {
+    const auto [least, most] =
+        std::minmax({to.known(margins.before[axis]), to.known(margins.after[axis])});
+    const bool mirrors =
+        pad.mode == PadMode::Reflect && (!isKnown(shape[axis]) || most < shape[axis]);
+    if (least < 0 || (pad.mode != PadMode::Constant && !mirrors)) return Refusal();
+    pairs.insert(pairs.end(), {margins.before[axis], margins.after[axis]});
+  }
+  if (pairs == Dims(pairs.size())) return pad.x;
+  const Port paddings =
+      to.constant(Constant::ofInts(pairs, {std::ssize(margins.before), 2})->dense());
+  if (pad.mode == PadMode::Reflect)
+    return emit(to, op::MIRROR_PAD, {pad.x, paddings}, {{attr::mode, std::string("REFLECT")}});
+  if (!pad.filler || pad.filler.number() == 0) return emit(to, op::PAD, {pad.x, paddings});
+  return emit(to, op::PADV2, {pad.x, paddings, to.scalar(pad.filler, to.typeOf(pad.x))});
+}
+
+// TFLite counts no index from the end.
+Built build(Lowering& to, const Gather& gather) {
+  const ConstantPtr given = constantBehind(to.graph, gather.indices);
+  const auto isNegative = [](Dim index) { return index < 0; };
+  if (gather.batchDims != 0 ||
+      (gather.negatives != Negatives::Fail &&
+       (!given || std::ranges::any_of(integersIn(given->dense()), isNegative))))
+    return Refusal();
+  return emit(to, op::GATHER, {gather.x, to.cast(gather.indices, DType::Int32)},
+              {{attr::axis, Dim{to.axisOf(gather.x, gather.axis.value)}}});
+}
+
+Built build(Lowering& to, const GatherNd& gather) {
+  if (gather.batchDims != 0) fail("TFLite's GATHER_ND has no batch_dims");
+  if (gather.negatives != Negatives::Fail) return Refusal();
+  return emit(to, op::GATHER_ND, {gather.x, to.cast(gather.indices, DType::Int32)});
+}
+
+}  // namespace grapnel::tflite
