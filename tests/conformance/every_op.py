@@ -21,14 +21,17 @@ from nets import Net, side_by_side
 from real_engines import Fault, Refusal, check_conversion
 
 MODULES = (arithmetic_cases, array_cases, layer_cases, quantized_cases)
-RECIPES = Path(__file__).parents[2] / "passes/tflite/conversion"
+TABLE = Path(__file__).parents[2] / "core/onnx/ops/ops.cpp"
+# They have a meaning, for which TFLite has no builder and there is no legalization.
+REFUSED = {"Acos", "Asin", "Atan", "Cosh", "CumProd", "Expm1", "Log1p", "NonZero", "OneHot", "Sinh"}
 BATCH = 24
 
 
 def convertible_ops() -> set[str]:
-    sources = "".join(file.read_text("utf-8") for file in RECIPES.glob("*.cpp"))
-    tables = re.findall(r"^Recipes \w+\(\) \{.*?^\}", sources, re.DOTALL | re.MULTILINE)
-    return {op for words in re.findall(r'"([^"]*)"', "".join(tables)) for op in words.split()}
+    rows = re.findall(
+        r"^    \{\{.*?\},\n(?! {6})", TABLE.read_text("utf-8"), re.DOTALL | re.MULTILINE
+    )
+    return {op for row in rows if "means(" in row for op in re.findall(r"op::(\w+)", row)} - REFUSED
 
 
 def fault_of(binary: Path, net: Net) -> str:

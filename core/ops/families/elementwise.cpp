@@ -112,11 +112,11 @@ Tensors run(const Clip& clip, const Execution& at) {
 void infer(const Select& select, Inference& inference) {
   std::vector<Port> operands{select.a, select.b};
   if (!select.alongBatch || inference.shape(select.condition).rank() > 1)
-    operands.insert(operands.begin(), select.condition);
+    operands.push_back(select.condition);
   inference.set(commonShape(inference, operands, select.alongBatch));
   if (operands.size() == 3 && inference.type(select.condition).values)
     followValues(inference, operands, [](const Dims& items) {
-      return isKnown(items[0]) ? items[items[0] != 0 ? 1 : 2] : kUnknown;
+      return isKnown(items[2]) ? items[items[2] != 0 ? 0 : 1] : kUnknown;
     });
 }
 
