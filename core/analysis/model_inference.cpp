@@ -32,15 +32,16 @@ Types either(Types a, const Types& b) {
 // A symbol made inside a function stands for another number in each call.
 void keepOnlySymbolsOf(const Types& arguments, Types& results) {
   std::set<Dim> given;
-  for (const TensorType& type : arguments)
-    given.insert(type.shape.dims().begin(), type.shape.dims().end());
-  const auto isForeign = [&](Dim dim) { return !isKnown(dim) && !given.contains(dim); };
-  for (TensorType& type : results) {
-    Dims dims = type.shape.dims();
-    std::ranges::replace_if(dims, isForeign, kUnknown);
-    if (type.shape.hasRank()) type.shape = dims;
-    if (type.values) std::ranges::replace_if(*type.values, isForeign, kUnknown);
-  }
+  const auto note = [&](Dim size) {
+    for (const Dim symbol : symbolsIn(size)) given.insert(symbol);
+    return size;
+  };
+  for (const TensorType& type : arguments) withSizes(type, note);
+  const auto ifGiven = [&](Dim size) {
+    const auto isGiven = [&](Dim symbol) { return given.contains(symbol); };
+    return std::ranges::all_of(symbolsIn(size), isGiven) ? size : kUnknown;
+  };
+  for (TensorType& type : results) type = withSizes(std::move(type), ifGiven);
 }
 
 class ModelInference {

@@ -1,44 +1,21 @@
 #pragma once
 
-#include <cstdint>
 #include <initializer_list>
-#include <limits>
 #include <optional>
 #include <string>
 
+#include "core/graph/size.h"
 #include "kernels/layout.h"
-#include "kernels/tensor.h"
 
 namespace grapnel {
 
-// An integer that may be unknown. The values just above kUnknown are symbols: unknown too, but
-// equal wherever they recur. They let us prove that two tensors share a batch size.
-using Dim = std::int64_t;
-constexpr Dim kUnknown = std::numeric_limits<Dim>::min();
-constexpr Dim kLowestKnown = kUnknown / 2;
 constexpr int kMaxRank = 254;
-
-constexpr bool isKnown(Dim dim) { return dim >= kLowestKnown; }
-
-// A symbol that is shown by this name. Those of one name and one `instance` are equal.
-Dim namedDim(const std::string& name, int instance = 0);
-// Empty for a size that has no name.
-std::string nameOfDim(Dim dim);
-
-// Arithmetic that gives kUnknown for an unknown operand, an overflow or a division by zero.
-Dim add(Dim a, Dim b);
-Dim subtract(Dim a, Dim b);
-Dim multiply(Dim a, Dim b);
-Dim floorDivide(Dim a, Dim b);
-Dim ceilDivide(Dim a, Dim b);
-Dim product(const Dims& dims);
-bool allKnown(const Dims& dims);
 
 class Shape {
  public:
   // Of unknown rank.
   Shape() = default;
-  // A negative size is unknown.
+  // A negative number is unknown.
   Shape(Dims dims);
   Shape(std::initializer_list<Dim> dims) : Shape(Dims(dims)) {}
 
@@ -76,7 +53,7 @@ Shape broadcast(const Shape& a, const Shape& b);
 bool provablyEqual(const Shape& a, const Shape& b);
 bool compatible(const Shape& a, const Shape& b);
 
-// "?×56×56×64", "batch×10", "scalar", or "?" for an unknown rank.
+// "?×56×56×64", "batch×(past + 1)", "scalar", or "?" for an unknown rank.
 std::string toString(const Shape& shape);
 // What still holds away from the graph that made its symbols.
 Shape withoutSymbols(const Shape& shape);

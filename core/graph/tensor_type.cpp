@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "core/graph/transformed.h"
+
 namespace grapnel {
 
 void TensorType::presume(TensorType likely) {
@@ -18,6 +20,14 @@ void TensorType::presumeShape(const Shape& likely) {
 
 double TensorType::bytes() const {
   return presumed().shape.leastElements() * static_cast<double>(byteSize(dtype));
+}
+
+TensorType withSizes(TensorType type, const std::function<Dim(Dim)>& change) {
+  if (type.shape.hasRank()) type.shape = transformed(type.shape.dims(), change);
+  if (type.values) type.values = transformed(*type.values, change);
+  for (TensorType& content : type.contents) content = withSizes(std::move(content), change);
+  if (type.presumption) type.presume(withSizes(*type.presumption, change));
+  return type;
 }
 
 TensorType either(const TensorType& a, const TensorType& b) {

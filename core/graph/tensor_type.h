@@ -81,6 +81,9 @@ class OutputTypes {
 
 constexpr std::int64_t kMaxTrackedValues = 64;
 
+// With each size and each value changed, also in what the type holds and presumes.
+TensorType withSizes(TensorType type, const std::function<Dim(Dim)>& change);
+
 // What is known of a tensor that has one type or the other.
 TensorType either(const TensorType& a, const TensorType& b);
 

@@ -20,13 +20,21 @@ bool keepsLayout(const Graph& graph, const Node& node, int input, Layout before)
          (agrees(0) || agrees(input) || (now == Layout::Unknown && agrees(input + 1)));
 }
 
-// An open size may go by another symbol, unless the node's result has the old one.
+bool sharesASymbol(const Shape& shape, Dim size) {
+  const Dims symbols = symbolsIn(size);
+  return std::ranges::any_of(shape.dims(), [&](Dim own) {
+    const Dims others = symbolsIn(own);
+    return std::ranges::find_first_of(others, symbols) != others.end();
+  });
+}
+
+// An open size may have become another one, unless the node's result rests on the old one.
 bool tellsTheSame(const Graph& graph, const Node& node, int input, const TensorType& before) {
   TensorType now = graph.inputType(node, input);
   if (withoutSymbols(now.shape) != withoutSymbols(before.shape)) return false;
   for (int axis = 0; axis < now.shape.rank(); ++axis)
     if (now.shape[axis] != before.shape[axis] &&
-        std::ranges::count(node.output().shape.dims(), before.shape[axis]) > 0)
+        sharesASymbol(node.output().shape, before.shape[axis]))
       return false;
   now.shape = before.shape;
   now.layout = before.layout;

@@ -1,6 +1,7 @@
 #include "core/ops/inference.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/graph/op_reader.h"
 #include "core/ops/ports.h"
@@ -41,12 +42,33 @@ void inferLayouts(const Graph& graph, const Node& node, std::vector<TensorType>&
   }
 }
 
+// Sizes are taken to fit an int32, and so is what a model computes from them, unless that would
+// overflow even for small sizes, as a hash does.
+bool overflowsInt32(Dim value) {
+  constexpr Dim kSmallSize = 64;
+  return !std::in_range<std::int32_t>(substitute(value, [](Dim) { return kSmallSize; }));
+}
+
 void dropUnfitValues(TensorType& type) {
   const bool integral =
       type.dtype == DType::Int32 || type.dtype == DType::Int64 || type.dtype == DType::Bool;
   if (type.values && (!integral || std::ssize(*type.values) != type.shape.elements() ||
                       type.shape.elements() > kMaxTrackedValues))
     type.values.reset();
+  if (type.values && type.dtype == DType::Int32)
+    std::ranges::replace_if(*type.values, overflowsInt32, kUnknown);
+}
+
+// Ops fail on a negative size, or give it a meaning of their own, as a Reshape does to −1. So a
+// size such as n − 1 is only presumed.
+void settlePresumption(TensorType& type) {
+  const auto mayBeNegative = [](Dim size) { return size != kUnknown && !isAtMost(0, size); };
+  if (!type.presumption && std::ranges::none_of(type.shape.dims(), mayBeNegative)) return;
+  TensorType likely = type.presumed();
+  if (likely.layout == Layout::Unknown) likely.layout = type.layout;
+  for (int axis = 0; axis < type.shape.rank(); ++axis)
+    if (mayBeNegative(type.shape[axis])) type.shape = type.shape.with(axis, kUnknown);
+  type.presume(std::move(likely));
 }
 
 std::vector<TensorType> applyRule(const Graph& graph, const Node& node) {
@@ -57,12 +79,13 @@ std::vector<TensorType> applyRule(const Graph& graph, const Node& node) {
   }
   std::ranges::for_each(outputs, dropUnfitValues);
   inferLayouts(graph, node, outputs);
+  std::ranges::for_each(outputs, settlePresumption);
   return outputs;
 }
 
 Shape withSymbols(Shape shape, NodeId node, std::size_t port) {
   for (int axis = 0; axis < shape.rank(); ++axis) {
-    const Dim symbol = kUnknown + 1 + (Dim{node} << 28 | static_cast<Dim>(port) << 8 | axis);
+    const Dim symbol = unnamedDim(Dim{node} << 28 | static_cast<Dim>(port) << 8 | axis);
     if (shape[axis] == kUnknown) shape = shape.with(axis, symbol);
   }
   return shape;

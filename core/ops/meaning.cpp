@@ -52,7 +52,10 @@ std::vector<TensorType> resultsOf(const Graph& graph, const Meaning& meaning, in
 }
 
 void inferMeaning(Inference& inference) {
-  applyShapeRule(meaningOf(inference.graph(), inference.node()), inference);
+  const Node& node = inference.node();
+  applyShapeRule(meaningOf(inference.graph(), node), inference);
+  if (inference.output().values && !node.reader().activation(node).isNone())
+    inference.setValues(std::nullopt);
 }
 
 Execution::Execution(const Invocation& invocation)

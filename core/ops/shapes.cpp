@@ -21,28 +21,26 @@ Dim quotient(Dims a, const Dims& b) {
       a.erase(same);
     }
   }
-  const Dims symbols = [&] {
-    Dims unknown;
-    std::ranges::remove_copy_if(a, std::back_inserter(unknown), isKnown);
-    return unknown;
-  }();
-  std::erase_if(a, [](Dim dim) { return !isKnown(dim); });
-  if (symbols.empty()) return floorDivide(product(a), divisor);
-  return isKnown(divisor) && product(a) == divisor ? product(symbols) : kUnknown;
+  // Where both are 0, engines work the size out from the other dimensions.
+  return product(a) == 0 && !isKnown(divisor) ? kUnknown : floorDivide(product(a), divisor);
 }
 
-// A symbol stands for a size, which is never negative.
-bool isSize(Dim value) { return value != kUnknown && !isKnown(value); }
+Dim less(Dim a, Dim b) {
+  if (isAtMost(b, a)) return 0;
+  return isAtMost(add(a, 1), b) ? 1 : kUnknown;
+}
 
 Dim equal(Dim a, Dim b) {
-  if (isKnown(a) && isKnown(b)) return a == b ? 1 : 0;
-  if (isSize(a) && a == b) return 1;
-  return (isSize(a) && isKnown(b) && b < 0) || (isSize(b) && isKnown(a) && a < 0) ? 0 : kUnknown;
+  if (a == b && a != kUnknown) return 1;
+  return less(a, b) == 1 || less(b, a) == 1 ? 0 : kUnknown;
 }
 
-Dim less(Dim a, Dim b) { return isKnown(a) && isKnown(b) ? Dim{a < b} : kUnknown; }
-Dim larger(Dim a, Dim b) { return isKnown(a) && isKnown(b) ? std::max(a, b) : kUnknown; }
-Dim smaller(Dim a, Dim b) { return isKnown(a) && isKnown(b) ? std::min(a, b) : kUnknown; }
+// It rounds towards zero.
+Dim truncatedQuotient(Dim a, Dim b) {
+  if (!isAtMost(0, b)) return kUnknown;
+  if (b == 1 || isAtMost(0, a)) return floorDivide(a, b);
+  return subtract(floorDivide(larger(a, 0), b), floorDivide(larger(subtract(0, a), 0), b));
+}
 
 // A function of one operand does not read the second.
 using Calculation = Dim (*)(Dim, Dim);
@@ -54,11 +52,12 @@ Calculation calculationOf(Pointwise function) {
     case Sub: return subtract;
     case Mul: return multiply;
     case FloorDiv: return floorDivide;
-    case FloorMod: return [](Dim a, Dim b) { return subtract(a, multiply(floorDivide(a, b), b)); };
-    case Div:
-      return
-          [](Dim a, Dim b) { return b == 1 || (a >= 0 && b > 0) ? floorDivide(a, b) : kUnknown; };
-    case Remainder: return [](Dim a, Dim b) { return a >= 0 && b > 0 ? a % b : kUnknown; };
+    case FloorMod: return floorModulo;
+    case Div: return truncatedQuotient;
+    case Remainder:
+      return [](Dim a, Dim b) {
+        return b == 0 ? kUnknown : subtract(a, multiply(truncatedQuotient(a, b), b));
+      };
     case Maximum:
     case Or: return larger;
     case Minimum:
@@ -68,7 +67,7 @@ Calculation calculationOf(Pointwise function) {
     case Greater: return [](Dim a, Dim b) { return less(b, a); };
     case Not: return [](Dim a, Dim) { return subtract(1, a); };
     case Neg: return [](Dim a, Dim) { return subtract(0, a); };
-    case Abs: return [](Dim a, Dim) { return isKnown(a) && a < 0 ? subtract(0, a) : a; };
+    case Abs: return [](Dim a, Dim) { return isAtMost(0, a) ? a : larger(a, subtract(0, a)); };
     default: return nullptr;
   }
 }
@@ -102,7 +101,8 @@ Shape reshaped(const Shape& input, Dims dims) {
   auto open = std::ranges::find(dims, -1);
   // A lone unknown size is as determined as a -1 is.
   if (open == dims.end() && std::ranges::count_if(dims, std::not_fn(isKnown)) == 1 &&
-      input.isComplete())
+      std::ranges::count(dims, 0) == 0 &&
+      (input.isComplete() || std::ranges::count(dims, kUnknown) == 1))
     open = std::ranges::find_if_not(dims, isKnown);
   if (open != dims.end() && input.hasRank()) {
     *open = 1;

@@ -66,7 +66,8 @@ Legalized spellOut(Lowering& to, const Reshape& reshape) {
   Dims places;
   for (Dim axis = 0; axis < count; ++axis) {
     copies.push_back(axis < to.rankOf(reshape.x) ? count + axis : axis);
-    const bool mayCopy = values[axis] == 0 || (hidesZeros && values[axis] == kUnknown);
+    const bool mayCopy =
+        values[axis] == 0 || (hidesZeros && !isKnown(values[axis]) && !isPlainSize(values[axis]));
     places.push_back(mayCopy ? copies.back() : axis);
   }
   Port instead = to.sizesOf(reshape.x);

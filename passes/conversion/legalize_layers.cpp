@@ -88,7 +88,7 @@ Port transposedAndCut(Lowering& to, Convolution convolution) {
   Slide& slide = convolution.slide;
   Margins cuts = dropPadding(slide);
   for (int item = 0; item < slide.dimensions(); ++item) {
-    const Dim end = slide.output[item] + cuts.before[item];
+    const Dim end = to.known(slide.output[item]) + cuts.before[item];
     slide.output[item] =
         std::max(end, slide.span(item, to.shapeOf(convolution.x)[slide.axisOf(item)]));
     cuts.before[item] = -cuts.before[item];

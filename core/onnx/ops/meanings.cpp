@@ -55,8 +55,22 @@ Slide forwards(const Reading& at, const Slide& window) {
   return slide;
 }
 
+// 0 for any other.
+Dim wholeNumber(double number) {
+  constexpr double kLargest = 1024;
+  return number >= 1 && number <= kLargest && number == std::floor(number)
+             ? static_cast<Dim>(number)
+             : 0;
+}
+
 Dim scaled(Dim size, double scale) {
   if (scale == 1) return size;
+  // For an open size, only these are free of rounding.
+  if (const Dim factor = wholeNumber(scale); !isKnown(size) && factor > 0)
+    return multiply(size, factor);
+  if (const Dim divisor = wholeNumber(1 / scale);
+      !isKnown(size) && divisor > 0 && (divisor & (divisor - 1)) == 0)
+    return floorDivide(size, divisor);
   // In float32, as the engines compute it.
   const float result = std::floor(static_cast<float>(size) * static_cast<float>(scale));
   return isKnown(size) && result >= 0 && result < static_cast<float>(kEndless) && scale > 0
@@ -86,7 +100,8 @@ Stretching methodOf(const Reading& at) {
 
 SliceRange rangeWithin(Dim size, Dim start, Dim end, Dim step) {
   // Going backwards from before the first element, ONNX still takes that one.
-  if (step < 0 && isKnown(start) && isKnown(size)) start = std::max(start, -size);
+  if (step < 0 && !isAtMost(-1, start))
+    start = isKnown(start) && isKnown(size) ? std::max(start, -size) : kUnknown;
   return rangeOf(size, start, step > 0 && end >= kEndless ? std::nullopt : std::optional(end),
                  step);
 }

@@ -137,11 +137,8 @@ void infer(const Cast& cast, Inference& inference) {
   inference.set(inference.shape(cast.x));
   std::optional<Dims> values = inference.type(cast.x).values;
   if (!values) return;
-  for (Dim& value : *values) {
+  for (Dim& value : *values)
     if (cast.to == DType::Bool) value = isKnown(value) ? Dim{value != 0} : kUnknown;
-    if (cast.to == DType::Int32 && isKnown(value) && !std::in_range<std::int32_t>(value))
-      value = kUnknown;
-  }
   inference.setValues(std::move(values));
 }
 

@@ -41,8 +41,7 @@ void infer(const Range& range, Inference& inference) {
   const Dim start = trackedValue(inference, range.start);
   const Dim step = trackedValue(inference, range.step);
   const Dim span = subtract(trackedValue(inference, range.limit), start);
-  Dim count = step > 0 ? ceilDivide(span, step) : ceilDivide(subtract(0, span), subtract(0, step));
-  if (isKnown(count)) count = std::max<Dim>(count, 0);
+  const Dim count = larger(ceilDivide(span, step), 0);
   inference.set({count});
   if (count < 0 || count > kMaxTrackedValues) return;
   Dims values(count);

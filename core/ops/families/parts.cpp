@@ -24,6 +24,23 @@ std::optional<Dims> itemsWithin(const TensorType& vector, const SliceRange& rang
   return taken;
 }
 
+// A negative index counts from the end. The result may lie outside the dimension.
+Dim fromStart(Dim index, Dim size) {
+  if (isKnown(index) && isKnown(size)) index = std::clamp(index, -size - 1, size);
+  // Exporters write such numbers for "to the end".
+  if (isKnown(index) && !isKnown(size) && std::abs(index) >= INT32_MAX)
+    return index < 0 ? -1 : size;
+  if (isAtMost(0, index)) return index;
+  return isAtMost(index, -1) ? add(index, size) : kUnknown;
+}
+
+// How many of the places from `low` up to `high` lie within the dimension. Taking the least of the
+// four differences keeps the formula short: min(n, 1) for the last element, and not n − max(n − 1,
+// 0).
+Dim overlap(Dim low, Dim high, Dim size) {
+  return larger(smaller(smaller(size, subtract(size, low)), smaller(high, subtract(high, low))), 0);
+}
+
 }  // namespace
 
 void infer(const Concat& concat, Inference& inference) {
@@ -109,18 +126,17 @@ SliceRange rangeOf(Dim size, std::optional<Dim> begin, std::optional<Dim> end, D
   if (!isKnown(stride) || stride == 0) return {kUnknown, kUnknown, kUnknown};
   if (begin.value_or(0) == 0 && stride == 1 && (!end || (end == size && size != kUnknown)))
     return {0, 1, size};
-  if (!allKnown({size, begin.value_or(0), end.value_or(0)})) return {kUnknown, stride, kUnknown};
-  stride = std::clamp<Dim>(stride, -size - 1, size + 1);
-  const Dim lowest = stride > 0 ? 0 : -1;
-  const Dim highest = size + lowest;
-  const auto position = [&](std::optional<Dim> index, Dim otherwise) {
-    return index ? std::clamp(*index < 0 ? *index + size : *index, lowest, highest) : otherwise;
-  };
-  const Dim first = position(begin, stride > 0 ? lowest : highest);
-  const Dim last = position(end, stride > 0 ? highest : lowest);
-  const Dim span = stride > 0 ? last - first : first - last;
-  return span > 0 ? SliceRange{first, stride, ceilDivide(span, std::abs(stride))}
-                  : SliceRange{0, 1, 0};
+  if (isKnown(size)) stride = std::clamp<Dim>(stride, -size - 1, size + 1);
+  const bool forwards = stride > 0;
+  const Dim top = subtract(size, 1);
+  const Dim first = begin ? fromStart(*begin, size) : (forwards ? 0 : top);
+  const Dim last = end ? fromStart(*end, size) : (forwards ? size : -1);
+  const Dim span =
+      forwards ? overlap(first, last, size) : overlap(add(last, 1), add(first, 1), size);
+  const Dim count = ceilDivide(span, std::abs(stride));
+  if (count == 0) return {0, 1, 0};
+  if (count == kUnknown) return {kUnknown, stride, kUnknown};
+  return {forwards ? larger(first, 0) : smaller(first, top), stride, count};
 }
 
 void infer(const Slice& slice, Inference& inference) {

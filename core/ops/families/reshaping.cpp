@@ -13,6 +13,15 @@ void reshapeTo(Inference& inference, Port x, Shape shape) {
   inference.setValues(inference.type(x).values);
 }
 
+// Whether an open size may turn out to be 0, and so stand for the input's size. That would change
+// the number of elements and fail, unless a −1 makes up for it or the size is foreign to the input.
+bool mayCopyInstead(const Shape& x, const Dims& target, int axis) {
+  const Dim size = target[axis];
+  if (isKnown(size) || isAtMost(1, size) || isAtMost(x[axis], size)) return false;
+  if (isPlainSize(size)) return x[axis] > 0 && std::ranges::count(target, -1) > 0;
+  return x.elements() == kUnknown || product(target) != x.elements();
+}
+
 Tensors inResultShape(Port x, const Execution& at) { return {at[x].reshaped(at.resultDims())}; }
 
 }  // namespace
@@ -34,14 +43,13 @@ void infer(const Reshape& reshape, Inference& inference) {
   if (!reshape.sizes.values) return;
   const Shape& x = inference.shape(reshape.x);
   Dims likely = *reshape.sizes.values;
+  for (int axis = 0; reshape.copiesZeros && axis < std::ssize(likely); ++axis)
+    if (likely[axis] == 0) likely[axis] = x[axis];
   Dims proven = likely;
-  const bool fillsUp = std::ranges::count(likely, -1) > 0;
-  for (int axis = 0; reshape.copiesZeros && axis < std::ssize(proven); ++axis) {
-    Dim& size = likely[axis];
-    if (size == 0) size = x[axis];
-    // An open size that turns out to be 0 copies the input's, and the −1 then makes up for it.
-    proven[axis] = fillsUp && !isKnown(size) && x[axis] > 0 ? kUnknown : size;
-  }
+  for (int axis = 0; axis < std::ssize(proven); ++axis)
+    if ((!isKnown(likely[axis]) && !isAtMost(0, likely[axis])) ||
+        (reshape.copiesZeros && mayCopyInstead(x, likely, axis)))
+      proven[axis] = kUnknown;
   const bool isAmbiguous = !reshape.infersBesideZero && std::ranges::count(proven, 0) > 0;
   reshapeTo(inference, reshape.x, isAmbiguous ? Shape(proven) : shapes::reshaped(x, proven));
   if (proven != likely) inference.output().presumeShape(shapes::reshaped(x, likely));

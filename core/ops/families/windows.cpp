@@ -53,10 +53,21 @@ Dim countWindows(Slide& slide, int item, Dim input) {
   const Dim places =
       add(input, subtract(add(slide.padBefore[item], slide.padAfter[item]), slide.reach(item)));
   if (!slide.roundsUp || (stride == 1 && !isKnown(places))) return ceilDivide(places, stride);
-  if (places < 1) return kUnknown;
+  if (isKnown(places) && places < 1) return kUnknown;
   // The last window must start within the data.
-  return std::min(ceilDivide(places - 1, stride) + 1,
-                  ceilDivide(add(input, slide.padBefore[item]), stride));
+  return smaller(add(ceilDivide(subtract(places, 1), stride), 1),
+                 ceilDivide(add(input, slide.padBefore[item]), stride));
+}
+
+// Engines round differently where a strided window is larger than its input. So the formula for an
+// open size is only presumed, unless a window is sure to fit.
+void presumeStridedSizes(const Slide& slide, TensorType& result) {
+  const Shape likely = result.shape;
+  for (int item = 0; slide.padding == Padding::Explicit && item < slide.dimensions(); ++item)
+    if (const Dim size = slide.output[item];
+        !isKnown(size) && slide.strides[item] != 1 && (slide.roundsUp || !isAtMost(1, size)))
+      result.shape = result.shape.with(slide.axisOf(item), kUnknown);
+  if (result.shape != likely) result.presumeShape(likely);
 }
 
 // Generates the layer anew only if x has another shape, or the weights are other tensors.
@@ -205,6 +216,7 @@ void infer(const Convolution& convolution, Inference& inference) {
   inference.set(
       unify(convolution.sizes.asShape(),
             slide.withBatchAndChannels(slide.output, inference.shape(convolution.x)[0], channels)));
+  if (!convolution.transposed) presumeStridedSizes(slide, inference.output());
 }
 
 Tensor convolve(const Convolution& convolution, const Execution& at,
@@ -269,6 +281,8 @@ void infer(const Pool& pool, Inference& inference) {
   inference.set(
       pool.slide.withBatchAndChannels(pool.slide.output, x[0], x[pool.slide.channelAxis()]));
   if (pool.givesIndices) inference.set(1, inference.output().shape);
+  for (int port = 0; port < inference.outputCount(); ++port)
+    presumeStridedSizes(pool.slide, inference.output(port));
 }
 
 Tensors run(const Pool& pool, const Execution& at) {

@@ -33,7 +33,10 @@ void pool(Inference& inference) {
   const auto [size, stride] = windowAcrossChannels({inference.graph(), inference.node()});
   const int axis = channelAxis(inference.node().dataFormat(), pooled.rank());
   const Dim reach = inference.node().text(attr::padding) == "SAME" ? 0 : subtract(size, 1);
-  inference.set(pooled.with(axis, ceilDivide(subtract(pooled[axis], reach), stride)));
+  const Dim channels = ceilDivide(subtract(pooled[axis], reach), stride);
+  if (channels == pooled[axis]) return;
+  inference.output().presumption = {};
+  inference.set(pooled.with(axis, channels));
 }
 
 void batchNorm(Inference& inference) {

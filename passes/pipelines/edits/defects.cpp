@@ -29,9 +29,7 @@ struct Version {
 
 bool isAlike(const TensorType& a, const TensorType& b) {
   const auto known = [](const TensorType& type) {
-    Dims values = type.values.value_or(Dims());
-    std::ranges::replace_if(values, [](Dim value) { return !isKnown(value); }, kUnknown);
-    return values;
+    return transformed(type.values.value_or(Dims()), numberOrUnknown);
   };
   return a.dtype == b.dtype && withoutSymbols(a.shape) == withoutSymbols(b.shape) &&
          known(a) == known(b) && a.stored == b.stored && a.quantization == b.quantization;

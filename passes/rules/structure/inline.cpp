@@ -72,10 +72,8 @@ Match<Call> matchCall(const Context& context, const CallGraph& calls, const Node
 // A symbol stands for another number in each copy of the function.
 std::vector<TensorType> typesForCopy(std::vector<TensorType> types) {
   for (TensorType& type : types) {
-    type.shape = withoutSymbols(type.shape);
+    type = withSizes(std::move(type), numberOrUnknown);
     type.values.reset();
-    if (const Shape likely = type.presumed().shape; std::exchange(type.presumption, {}))
-      type.presumeShape(withoutSymbols(likely));
   }
   return types;
 }

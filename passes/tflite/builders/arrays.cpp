@@ -139,7 +139,7 @@ Built build(Lowering& to, const Range& range) {
                 {start, to.select(to.apply(Pointwise::Greater, step, 0), above, below), step});
   if (*stride < 0) return emit(to, op::RANGE, {start, below, step});
   const Dim last = to.listIn(limit).single();
-  const bool countsASize = range.start.number() == 0 && last != kUnknown && !isKnown(last);
+  const bool countsASize = range.start.number() == 0 && !isKnown(last) && isAtMost(0, last);
   return emit(to, op::RANGE, {start, countsASize ? limit : above, step});
 }
 
