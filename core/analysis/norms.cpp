@@ -1,182 +1,137 @@
 #include "core/analysis/norms.h"
 
 #include <algorithm>
+#include <ranges>
 
+#include "core/analysis/pattern.h"
 #include "core/analysis/weights.h"
 #include "core/graph/op_reader.h"
-#include "core/ops/ports.h"
+#include "core/ops/meaning.h"
 #include "core/ops/queries.h"
 
 namespace grapnel {
 
 namespace {
 
-class Recognizer {
- public:
-  explicit Recognizer(const Graph& graph) : graph_(graph) {}
+namespace batch_norm {
 
-  std::optional<Norm> ending(const Node& last) {
-    if (last.inputCount() != 2) return std::nullopt;
-    if (last.is(Kind::Multiply))
-      return !feedsOffset(last) && isCentered(last) ? finish(last) : std::nullopt;
-    for (int side = 0; side < 2 && last.is(Kind::Add); ++side) {
-      const Node& product = graph_.producer(last, side);
-      const Port shift = last.inputs[1 - side];
-      if (!product.is(Kind::Multiply) || product.inputCount() != 2) continue;
-      norm_ = {.inner = {product.id}};
-      if (isShifted(product, shift) && runsAlongAxis(shift)) return finish(last);
-      norm_ = {.offset = shift, .inner = {product.id}};
-      if (isCentered(product) && runsAlongAxis(shift)) return finish(last);
-    }
+using pattern::Bindings;
+using pattern::pastReshapes;
+
+constexpr pattern::Variable kX{0}, kMean{1}, kVariance{2}, kEpsilon{3}, kScale{4}, kOffset{5},
+    kFactor{6}, kShift{7};
+
+const pattern::Pattern kFactorIs = vectorOf(kFactor, maybe(kScale) / sqrt(kVariance + kEpsilon));
+const pattern::Formula kForms[] = {
+    {"a batch norm", kX* kFactorIs + vectorOf(kShift, maybe(kOffset) - kMean * kFactor)},
+    {"a batch norm", (kX - kMean) * kFactorIs + maybe(kOffset)}};
+
+bool runsAlongAxis(const Graph& graph, Port vector, const Norm& norm) {
+  return axisOfVector(graph.typeOf(vector).shape, graph.typeOf(norm.x).shape) == norm.axis;
+}
+
+// What is averaged over all but the channels to give this tensor.
+std::optional<Port> averaged(const Graph& graph, Port tensor, const Norm& norm) {
+  const auto mean = as<meaning::Reduce>(graph, graph[pastReshapes(graph, tensor).node]);
+  if (!mean || mean->reduction != cpu::Reduction::Mean || mean->before || mean->after)
     return std::nullopt;
-  }
-
- private:
-  // Skips what only reshapes a vector or stops its gradient.
-  Port strip(Port port) const {
-    for (;;) {
-      const Node& node = graph_[port.node];
-      const bool relays = node.is(Kind::Identity) || node.is(Kind::Barrier) ||
-                          node.is(Kind::Reshape) || node.is(Kind::Squeeze);
-      if (!relays || node.inputs.empty()) return port;
-      port = node.inputs[0];
-    }
-  }
-
-  // Null unless a sound node of this kind gives the tensor.
-  const Node* made(Port port, Kind kind) const {
-    const Node& node = graph_[strip(port).node];
-    return node.is(kind) && hasDeclaredInputs(node) ? &node : nullptr;
-  }
-
-  bool same(Port a, Port b) const { return strip(a) == strip(b); }
-
-  bool runsAlongAxis(Port vector) const {
-    return axisOfVector(graph_.typeOf(vector).shape, graph_.typeOf(norm_.x).shape) == norm_.axis;
-  }
-
-  bool feedsOffset(const Node& product) const {
-    const Uses& uses = graph_.uses(product.id);
-    return uses.size() == 1 && graph_[uses.front().consumer].is(Kind::Add) &&
-           Recognizer(graph_).ending(graph_[uses.front().consumer]);
-  }
-
-  bool isInverseDeviation(Port port) {
-    const Node* root = made(port, Kind::Rsqrt);
-    if (const Node* inverse = made(port, Kind::Reciprocal))
-      root = made(inverse->inputs[0], Kind::Sqrt);
-    const Node* sum = root ? made(root->inputs[0], Kind::Add) : nullptr;
-    for (int side = 1; sum && side >= 0; --side) {
-      const ConstantPtr epsilon = constantBehind(graph_, sum->inputs[side]);
-      if (!epsilon || epsilon->shape.elements() != 1 || !isFloating(epsilon->dtype)) continue;
-      norm_.epsilon = epsilon->dense().toDoubles()[0];
-      norm_.variance = sum->inputs[1 - side];
-      return true;
-    }
-    return false;
-  }
-
-  // Whether `k` is the factor for data of the shape of `x`.
-  bool isFactor(Port k, Port x) {
-    const std::optional<int> axis = axisOfVector(graph_.typeOf(k).shape, graph_.typeOf(x).shape);
-    if (!axis) return false;
-    norm_.x = x;
-    norm_.axis = *axis;
-    norm_.scale.reset();
-    if (isInverseDeviation(k)) return true;
-    const Node* product = made(k, Kind::Multiply);
-    for (int side = 0; product && side < 2; ++side) {
-      norm_.scale = product->inputs[1 - side];
-      if (isInverseDeviation(product->inputs[side])) return true;
-    }
-    return false;
-  }
-
-  // The other factor of a product with `k`.
-  std::optional<Port> cofactor(Port port, Port k) const {
-    const Node* product = made(port, Kind::Multiply);
-    for (int side = 0; product && side < 2; ++side)
-      if (same(product->inputs[side], k)) return product->inputs[1 - side];
+  const Shape& shape = graph.typeOf(norm.x).shape;
+  const Dims axes = mean->axes.values.value_or(Dims());
+  const auto isReduced = [&](Dim axis) {
+    return shape.resolveAxis(axis).value_or(norm.axis) != norm.axis;
+  };
+  if (std::ssize(axes) != shape.rank() - 1 || !std::ranges::all_of(axes, isReduced))
     return std::nullopt;
-  }
+  return mean->x;
+}
 
-  bool isShifted(const Node& product, Port shift) {
-    for (int side = 0; side < 2; ++side) {
-      const Port k = product.inputs[1 - side];
-      if (!isFactor(k, product.inputs[side])) continue;
-      const Node* difference = made(shift, Kind::Subtract);
-      std::optional<Port> mean = cofactor(difference ? difference->inputs[1] : shift, k);
-      if (difference) norm_.offset = difference->inputs[0];
-      if (mean && !difference) {
-        const Node* negated = made(*mean, Kind::Negate);
-        mean = negated ? std::optional(negated->inputs[0]) : std::nullopt;
-      }
-      if (mean) norm_.mean = *mean;
-      return mean.has_value();
-    }
-    return false;
-  }
+// Whether the mean and the variance are those of x itself.
+bool usesMoments(const Graph& graph, const Norm& norm) {
+  const auto operandsOf = [&](Port tensor, Pointwise function) {
+    const auto op = as<meaning::Elementwise>(graph, graph[pastReshapes(graph, tensor).node]);
+    return op && op->function == function ? op->operands : std::vector<Port>();
+  };
+  const std::optional<Port> squares = averaged(graph, norm.variance, norm);
+  if (!squares || averaged(graph, norm.mean, norm) != norm.x) return false;
+  const std::vector<Port> squared = operandsOf(*squares, Pointwise::Square);
+  const std::vector<Port> pair = squared.empty()
+                                     ? operandsOf(*squares, Pointwise::SquaredDifference)
+                                     : operandsOf(squared[0], Pointwise::Sub);
+  return pair.size() == 2 && pair[0] == norm.x &&
+         pastReshapes(graph, pair[1]) == pastReshapes(graph, norm.mean) &&
+         runsAlongAxis(graph, pair[1], norm);
+}
 
-  bool isCentered(const Node& product) {
-    for (int side = 0; side < 2; ++side) {
-      const Node& centered = graph_.producer(product, side);
-      if (!centered.is(Kind::Subtract) || centered.inputCount() != 2 ||
-          !isFactor(product.inputs[1 - side], centered.inputs[0]) ||
-          !runsAlongAxis(centered.inputs[1]))
-        continue;
-      norm_.mean = centered.inputs[1];
-      // In training the variance reads it too.
-      if (!usesMoments()) norm_.inner.push_back(centered.id);
-      return true;
-    }
-    return false;
+// The nodes of the formula that x passes on its way to `last`, the nearest to `last` first.
+std::vector<NodeId> pathOfX(const Graph& graph, const Bindings& found, const Node& last) {
+  std::vector<NodeId> path;
+  Port tensor = found[kX];
+  // Each node is listed before those that it reads.
+  for (const NodeId id : found.nodes | std::views::reverse) {
+    if (id == last.id || std::ranges::count(graph[id].inputs, tensor) == 0) continue;
+    path.insert(path.begin(), id);
+    tensor = {id, 0};
   }
+  return path;
+}
 
-  // What is averaged over all but the channels to give this tensor.
-  std::optional<Port> averaged(Port port) const {
-    const Node* mean = made(port, Kind::Mean);
-    if (!mean) return std::nullopt;
-    const Shape& shape = graph_.typeOf(norm_.x).shape;
-    const std::optional<Dims> axes = axesOf(graph_, *mean).values;
-    const auto isReduced = [&](Dim axis) {
-      return shape.resolveAxis(axis).value_or(norm_.axis) != norm_.axis;
-    };
-    if (!axes || std::ssize(*axes) != shape.rank() - 1 || !std::ranges::all_of(*axes, isReduced))
+// Empty unless the formula's operands are vectors along one dimension of x.
+std::optional<Norm> normOf(const Graph& graph, const Bindings& found, const Node& last) {
+  const Shape& shape = graph.typeOf(found[kX]).shape;
+  const std::optional<int> axis = axisOfVector(graph.typeOf(found[kFactor]).shape, shape);
+  const std::optional<double> epsilon = pattern::numberAt(graph, found[kEpsilon]);
+  if (!axis || !epsilon || last.output().shape.rank() != shape.rank()) return std::nullopt;
+  Norm norm{.x = found[kX],
+            .scale = found.find(kScale),
+            .offset = found.find(kOffset),
+            .mean = found[kMean],
+            .variance = found[kVariance],
+            .epsilon = *epsilon,
+            .axis = *axis,
+            .inner = pathOfX(graph, found, last)};
+
+  const bool isCentered = !found.find(kShift);
+  for (const pattern::Variable vector : {kScale, kOffset, kMean, kVariance, kShift}) {
+    if (!found.find(vector)) continue;
+    const bool meetsX = isCentered ? vector == kMean || vector == kOffset : vector == kShift;
+    if (graph.typeOf(found[vector]).shape.elements() != shape[*axis] ||
+        (meetsX && !runsAlongAxis(graph, found[vector], norm)))
       return std::nullopt;
-    return mean->inputs[0];
   }
+  norm.training = usesMoments(graph, norm);
+  // In training the variance reads x − mean too.
+  if (norm.training && isCentered && !norm.inner.empty()) norm.inner.pop_back();
+  // PyTorch exports a layer norm's rsqrt as a division, and one sample's statistics are a vector
+  // too.
+  const auto divides = [&](NodeId id) { return graph[id].op->function == Pointwise::Div; };
+  if (std::ranges::any_of(found.nodes, divides) &&
+      !weightBehind(graph, pastReshapes(graph, norm.variance)))
+    return std::nullopt;
+  return norm;
+}
 
-  bool usesMoments() const {
-    const std::optional<Port> squares = averaged(norm_.variance);
-    if (averaged(norm_.mean) != norm_.x || !squares) return false;
-    const Node* square = made(*squares, Kind::Square);
-    const Node* difference =
-        square ? made(square->inputs[0], Kind::Subtract) : made(*squares, Kind::SquaredDifference);
-    return difference && difference->inputs[0] == norm_.x &&
-           same(difference->inputs[1], norm_.mean) && runsAlongAxis(difference->inputs[1]);
-  }
-
-  std::optional<Norm> finish(const Node& last) {
-    const Shape& shape = graph_.typeOf(norm_.x).shape;
-    for (const std::optional<Port> vector :
-         {norm_.scale, norm_.offset, {norm_.mean}, {norm_.variance}})
-      if (vector && graph_.typeOf(*vector).shape.elements() != shape[norm_.axis])
-        return std::nullopt;
-    if (last.output().shape.rank() != shape.rank()) return std::nullopt;
-    norm_.training = usesMoments();
-    return norm_;
-  }
-
-  const Graph& graph_;
-  Norm norm_;
-};
-
+}  // namespace batch_norm
 }  // namespace
 
 std::optional<Norm> normOp(const Node& node) { return node.reader().norm(node); }
 
-std::optional<Norm> spelledNorm(const Graph& graph, const Node& last) {
-  return Recognizer(graph).ending(last);
+std::optional<Norm> spelledNorm(const Graph& graph, const Node& last, std::string* nearMiss) {
+  const bool isProduct = last.op->function == Pointwise::Mul;
+  if (!isProduct && last.op->function != Pointwise::Add) return std::nullopt;
+  // If an offset follows the product, the norm ends there.
+  if (const Uses& uses = graph.uses(last.id); isProduct && uses.size() == 1)
+    if (const Node& sum = graph[uses.front().consumer];
+        sum.op->function == Pointwise::Add && spelledNorm(graph, sum))
+      return std::nullopt;
+  for (const pattern::Formula& form : batch_norm::kForms) {
+    std::optional<Norm> norm;
+    const pattern::Outcome outcome = form.match(graph, last, [&](const pattern::Bindings& found) {
+      return (norm = batch_norm::normOf(graph, found, last)).has_value();
+    });
+    if (outcome.found) return norm;
+    if (nearMiss && nearMiss->empty()) *nearMiss = outcome.nearMiss;
+  }
+  return std::nullopt;
 }
 
 std::optional<Norm> normAt(const Graph& graph, const Node& last) {

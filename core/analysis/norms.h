@@ -13,7 +13,9 @@ std::optional<Norm> normOp(const Node& node);
 
 // The batch norm that ends at `last`, in either of the forms
 //   x·k + (offset − mean·k)   and   (x − mean)·k + offset,   where k = scale / √(variance + ε).
-std::optional<Norm> spelledNorm(const Graph& graph, const Node& last);
+// Where there is nearly one, `nearMiss` gets the sentence on what differs.
+std::optional<Norm> spelledNorm(const Graph& graph, const Node& last,
+                                std::string* nearMiss = nullptr);
 
 // Either of the two.
 std::optional<Norm> normAt(const Graph& graph, const Node& last);

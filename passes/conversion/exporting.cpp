@@ -14,7 +14,8 @@ void checkIsWhole(const Builder& builder, const History& history, const Graph& g
   std::size_t count = 0;
   for (const Rewrite& skipped : history.skipped()) {
     const NodePtr& node = graph.find(skipped.node->id);
-    if (skipped.pass != kLower.pass || !node || builder.owns(*node)) continue;
+    if (skipped.pass != kLower.pass || skipped.rule == kGate.name || !node || builder.owns(*node))
+      continue;
     refusals += "\n  " + skipped.why;
     ++count;
   }

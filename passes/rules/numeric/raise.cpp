@@ -8,8 +8,9 @@ namespace grapnel::norms {
 namespace {
 
 Match<Norm> matchSpelled(const Context& context, const Node& last) {
-  const std::optional<Norm> norm = spelledNorm(context.graph, last);
-  if (!norm) return NotACandidate{};
+  std::string nearMiss;
+  const std::optional<Norm> norm = spelledNorm(context.graph, last, &nearMiss);
+  if (!norm) return nearMiss.empty() ? Match<Norm>(NotACandidate{}) : Declined{nearMiss};
   const TensorType& x = context.graph.typeOf(norm->x);
   if (std::string why = context.dialect.whyNoNormOp(last, *norm, x); !why.empty())
     return Declined{std::move(why)};
