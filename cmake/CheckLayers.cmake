@@ -28,16 +28,6 @@ set(forbidden_in_passes "<Q|<google/")
 # These build the models of one format.
 set(specific "/(tensorflow|onnx|tflite|engines|gallery)/|^kernels/")
 
-file(STRINGS ${ROOT}/resources/ops/tensorflow.txt ops REGEX "^name")
-list(TRANSFORM ops REPLACE "^name: \"([^\"]*).*" "\\1")
-file(STRINGS ${ROOT}/resources/ops/onnx.txt onnx_ops)
-list(TRANSFORM onnx_ops REPLACE "^[^\t]*\t([^\t]*).*" "\\1")
-file(STRINGS ${ROOT}/resources/ops/tflite.txt tflite_ops REGEX "^enum BuiltinOperator")
-separate_arguments(tflite_ops UNIX_COMMAND ${tflite_ops})
-foreach(op IN LISTS ops onnx_ops tflite_ops)
-  set(is_op_${op} TRUE)
-endforeach()
-
 function(check_includes file text above)
   string(REGEX MATCH "^[a-z]+" target ${file})
   set(forbidden "\"(${above})/")
@@ -52,21 +42,11 @@ function(check_includes file text above)
   endif()
 endfunction()
 
+# An op or an attribute can be named only by a constant of names/, which may also come with a header.
 function(check_shared file text)
-  # The CPU's element-wise functions have names of their own, which some ops share.
-  string(REGEX REPLACE "//[^\n]*|apply\\([^\"();]*\"[A-Za-z0-9]+\"( : \"[A-Za-z0-9]+\")?" "" text "${text}")
-  if(text MATCHES "[.>](is|flag|text|integers?|dtype|findAttribute|attribute<[^(]*>|attributes\\.(set|find|erase))\\(\"[^\"]*\"\\)|op->name( [=!]= \"|\\.(starts_with|ends_with|find))")
+  string(REGEX REPLACE "//[^\n]*" "" text "${text}")
+  if(text MATCHES "[^A-Za-z_](op|attr)::[A-Za-z_]+|op->name( [=!]= \"|\\.(starts_with|ends_with|find))")
     message(SEND_ERROR "${file} is shared, and must ask the dialect: ${CMAKE_MATCH_0}")
-  endif()
-  # The window's labels, such as Shape and Size, are no ops.
-  if(file MATCHES "^(core|passes)/")
-    string(REGEX MATCHALL "\"_?[A-Z][A-Za-z0-9_]+\"" words "${text}")
-    foreach(word IN LISTS words)
-      string(REPLACE "\"" "" word ${word})
-      if(is_op_${word})
-        message(SEND_ERROR "${file} is shared, and names the op ${word}")
-      endif()
-    endforeach()
   endif()
 endfunction()
 

@@ -57,7 +57,7 @@ class ResNet {
 
   std::string weight(const std::string& name, const Dims& dims, double low, double high) {
     if (!training_) return net_.weights(name, dims, low, high);
-    const Attribute dtype{"dtype", DType::Float32};
+    const Attribute dtype{attr::dtype, DType::Float32};
     net_.add(name, op::VarHandleOp, {},
              {dtype, {attr::shape, Shape(dims)}, {attr::shared_name, name}});
     return net_.add(name + "/read", op::ReadVariableOp, {name}, {dtype});
@@ -96,7 +96,7 @@ class ResNet {
         weight(name + "/mean", vector, -0.2, 0.2), weight(name + "/variance", vector, 0.5, 1.5)};
     const Attributes mode{{attr::is_training, training_}, {attr::epsilon, 0.001F}};
     Attributes forward = mode;
-    if (training_) forward.set("exponential_avg_factor", 0.1F);
+    if (training_) forward.set(attr::exponential_avg_factor, 0.1F);
     return record(
         net_.add(name, op::FusedBatchNormV3, inputs, forward), [=, this](const std::string& dy) {
           const std::string dx =

@@ -33,7 +33,7 @@ Place placeOf(std::string_view name, const Places& places) {
   return found;
 }
 
-bool onlyMovesData(std::string_view op) {
+bool onlyMovesData(OpName op) {
   constexpr std::string_view kPrefixes[] = {"Transpose",  "_MklTranspose", "Reorder",
                                             "DataFormat", "_MklToTf",      "Memcpy"};
   return op != "TransposeMatMul" &&

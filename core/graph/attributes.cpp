@@ -56,13 +56,13 @@ std::span<const Attribute> Attributes::items() const {
   return items_ ? std::span<const Attribute>(*items_) : std::span<const Attribute>();
 }
 
-const AttributeValue* Attributes::find(std::string_view name) const {
+const AttributeValue* Attributes::find(AttributeName name) const {
   for (const Attribute& item : items())
     if (item.name == name) return &item.value;
   return nullptr;
 }
 
-void Attributes::set(std::string_view name, AttributeValue value) {
+void Attributes::set(AttributeName name, AttributeValue value) {
   auto& items = ownItems();
   Attribute item{std::string(name), std::move(value)};
   const auto old = std::ranges::find(items, name, &Attribute::name);
@@ -73,7 +73,7 @@ void Attributes::set(std::string_view name, AttributeValue value) {
   }
 }
 
-void Attributes::erase(std::string_view name) {
+void Attributes::erase(AttributeName name) {
   if (find(name)) std::erase_if(ownItems(), [&](const auto& item) { return item.name == name; });
 }
 

@@ -48,9 +48,9 @@ class Attributes {
   Attributes(std::initializer_list<Attribute> items);
 
   std::span<const Attribute> items() const;
-  const AttributeValue* find(std::string_view name) const;
-  void set(std::string_view name, AttributeValue value);
-  void erase(std::string_view name);
+  const AttributeValue* find(AttributeName name) const;
+  void set(AttributeName name, AttributeValue value);
+  void erase(AttributeName name);
 
   bool operator==(const Attributes& other) const;
 

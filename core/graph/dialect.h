@@ -18,7 +18,7 @@ class Dialect {
   // A sentence on why it cannot build nodes at this version; empty if it can.
   virtual std::string whyNotRewritten() const { return ""; }
   // For the code of this dialect.
-  virtual const Op& op(std::string_view name) const = 0;
+  virtual const Op& op(OpName name) const = 0;
 
   virtual Node input(const TensorType& type) const = 0;
   virtual Node constant(const ConstantPtr& value) const = 0;

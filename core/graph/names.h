@@ -15,7 +15,7 @@ struct Name : std::string_view {
   constexpr Name() = default;
   constexpr Name(std::string_view text) : std::string_view(text) {}
   Name(const std::string& text) : std::string_view(text) {}
-  constexpr Name(const char* text) : std::string_view(text) {}
+  Name(const char*) = delete;
 };
 
 using OpName = Name<struct OfOp>;

@@ -6,20 +6,27 @@
 
 namespace grapnel {
 
+MissingAttribute::MissingAttribute(const Node& node, AttributeName key)
+    : Error(fmt::format(
+          "{} ({}) {} attribute {}", node.name, node.op->name,
+          node.findAttribute(key) ? "has a value of the wrong type for its" : "lacks the",
+          std::string_view(key))),
+      node(node.id) {}
+
 const TensorType& Node::output(int index) const {
   static const TensorType kNothingKnown;
   return index >= 0 && index < std::ssize(outputs) ? outputs.all()[index] : kNothingKnown;
 }
 
-const AttributeValue* Node::findAttribute(std::string_view key) const {
+const AttributeValue* Node::findAttribute(AttributeName key) const {
   const AttributeValue* own = attributes.find(key);
   return own ? own : op->signature.defaults.find(key);
 }
 
-DType Node::dtype(std::string_view key) const {
+DType Node::dtype(AttributeName key) const {
   // A reference to a variable's tensor is numbered 100 above the plain type.
   constexpr int kReferenceOffset = 100;
-  return static_cast<DType>(static_cast<int>(attribute<DType>(key)) % kReferenceOffset);
+  return static_cast<DType>(static_cast<int>(attributeOr(key, DType::Unknown)) % kReferenceOffset);
 }
 
 const Label* Node::label(int index) const {
@@ -46,9 +53,9 @@ int Node::lengthOf(const Argument& argument) const {
                       argument.arity == Argument::Arity::Rest ? kMaxPorts : 1);
   }
   std::int64_t length = 1;
-  if (!argument.lengthAttribute.empty()) length = integer(argument.lengthAttribute);
+  if (!argument.lengthAttribute.empty()) length = integerOr(argument.lengthAttribute, 0);
   if (!argument.typeListAttribute.empty())
-    length = std::ssize(attribute<std::vector<DType>>(argument.typeListAttribute));
+    length = std::ssize(attributeOr(argument.typeListAttribute, std::vector<DType>()));
   return static_cast<int>(std::clamp<std::int64_t>(length, 0, kMaxPorts));
 }
 

@@ -3,6 +3,7 @@
 #include <compare>
 #include <cstdint>
 #include <memory>
+#include <ranges>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "core/graph/names.h"
 #include "core/graph/op.h"
 #include "core/graph/tensor_type.h"
+#include "kernels/error.h"
 
 namespace grapnel {
 
@@ -36,6 +38,16 @@ struct Label {
   TensorType stored;
 };
 
+struct Node;
+
+// A node is malformed: neither it nor its op has an attribute that was asked for. Inference then
+// leaves its shapes unknown, and a rule declines.
+struct MissingAttribute : Error {
+  MissingAttribute(const Node& node, AttributeName key);
+
+  NodeId node;
+};
+
 // A node in a graph is immutable: a rewrite replaces it with another under the same id.
 struct Node {
   NodeId id = 0;
@@ -57,7 +69,7 @@ struct Node {
   bool has(Trait trait) const { return op->has(trait); }
   const OpReader& reader() const { return *op->reader; }
   // For the code of one dialect, as is all that names an attribute.
-  bool is(std::string_view opName) const { return op->name == opName; }
+  bool is(OpName opName) const { return op->name == opName; }
   bool isAnyOf(OpNames names) const { return isAmong(op->name, names); }
   // Stands for an input that the file names but does not hold.
   bool isStandIn() const { return op == &Op::standIn(); }
@@ -74,13 +86,18 @@ struct Node {
   const TensorType& output(int index = 0) const;
 
   // The attribute, or else the op's default for it.
-  const AttributeValue* findAttribute(std::string_view key) const;
-  // As above; an empty value where there is none of this type.
+  const AttributeValue* findAttribute(AttributeName key) const;
+  // As above. Fails with a MissingAttribute where there is none of this type.
   template <class T>
-  const T& attribute(std::string_view key) const {
+  const T& attribute(AttributeName key) const {
     static const T kEmpty{};
-    const T* value = std::get_if<T>(findAttribute(key));
-    return value ? *value : kEmpty;
+    const AttributeValue* found = findAttribute(key);
+    if (const T* value = std::get_if<T>(found)) return *value;
+    // A file does not say of which type an empty list is.
+    constexpr bool kIsList = std::ranges::range<T> && !std::is_same_v<T, std::string>;
+    if (const Dims* list = std::get_if<Dims>(found); kIsList && list && list->empty())
+      return kEmpty;
+    throw MissingAttribute(*this, key);
   }
   // For one that the op may lack.
   template <class T>
@@ -91,15 +108,16 @@ struct Node {
   std::int64_t integerOr(AttributeName key, std::int64_t otherwise) const {
     return attributeOr(key, otherwise);
   }
-  std::int64_t integer(std::string_view key) const { return attribute<std::int64_t>(key); }
-  bool flag(std::string_view key) const { return attribute<bool>(key); }
-  const std::string& text(std::string_view key) const { return attribute<std::string>(key); }
-  const Dims& integers(std::string_view key) const { return attribute<Dims>(key); }
-  DType dtype(std::string_view key = "T") const;
+  std::int64_t integer(AttributeName key) const { return attribute<std::int64_t>(key); }
+  bool flag(AttributeName key) const { return attribute<bool>(key); }
+  const std::string& text(AttributeName key) const { return attribute<std::string>(key); }
+  const Dims& integers(AttributeName key) const { return attribute<Dims>(key); }
+  // Unknown where the node does not name one.
+  DType dtype(AttributeName key = std::string_view("T")) const;
   // The layout that it names, or the only one in which the op exists.
   Layout dataFormat() const;
   // As the node spells that: "NCHW", "NDHWC". Empty where it names none.
-  const std::string& formatName() const { return text(op->layout.attribute); }
+  std::string formatName() const { return attributeOr(op->layout.attribute, std::string()); }
   // The value of a constant; null for any other node.
   const ConstantPtr& value() const;
   const Constant* constant() const { return value().get(); }

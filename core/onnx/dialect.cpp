@@ -27,7 +27,7 @@ class Onnx : public Dialect {
     return fmt::format("The model has opset {}, and Grapnel rewrites those from {} to {}.", opset_,
                        kOldestOpset, kLatestOpset);
   }
-  const Op& op(std::string_view name) const override { return findOp("", name, opset_); }
+  const Op& op(OpName name) const override { return findOp("", name, opset_); }
 
   Node input(const TensorType& type) const override {
     return {.op = &inputOp(),
@@ -106,8 +106,7 @@ const Dialect& dialectOf(int opset) {
 
 int opsetOf(const Dialect& dialect) { return dynamic_cast<const Onnx&>(dialect).opset(); }
 
-Blueprint make(const Dialect& dialect, std::string_view op, std::vector<Port> inputs,
-               Attributes attributes) {
+Blueprint make(const Dialect& dialect, OpName op, std::vector<Port> inputs, Attributes attributes) {
   return {
       {.op = &dialect.op(op), .inputs = std::move(inputs), .attributes = std::move(attributes)}};
 }

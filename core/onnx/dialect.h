@@ -9,7 +9,7 @@ const Dialect& dialectOf(int opset);
 int opsetOf(const Dialect& dialect);
 
 // A node of the default domain, at the version that the dialect has.
-Blueprint make(const Dialect& dialect, std::string_view op, std::vector<Port> inputs,
+Blueprint make(const Dialect& dialect, OpName op, std::vector<Port> inputs,
                Attributes attributes = {});
 
 }  // namespace grapnel::onnx

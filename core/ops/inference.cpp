@@ -73,9 +73,12 @@ void settlePresumption(TensorType& type) {
 
 std::vector<TensorType> applyRule(const Graph& graph, const Node& node) {
   std::vector<TensorType> outputs = node.reader().declaredOutputs(graph, node);
-  if (node.op->inferShapes) {
+  try {
     Inference inference(graph, node, outputs);
-    node.op->inferShapes(inference);
+    if (node.op->inferShapes) node.op->inferShapes(inference);
+  } catch (const MissingAttribute&) {
+    // The validator reports it.
+    outputs = node.reader().declaredOutputs(graph, node);
   }
   std::ranges::for_each(outputs, dropUnfitValues);
   inferLayouts(graph, node, outputs);

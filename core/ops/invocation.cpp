@@ -58,7 +58,7 @@ Dims Invocation::outputDims() const {
 }
 
 Layout Invocation::layoutOf(const Tensor& data) const {
-  const std::string& format = node.formatName();
+  const std::string format = node.formatName();
   if (node.dataFormat() == Layout::Unknown || std::ssize(format) != data.rank())
     fail("its data has the shape {}, which does not fit the data_format {}", toString(data.dims()),
          format);

@@ -90,7 +90,11 @@ Reordering reordered(const Graph& graph, const Node& node, const Dims& permutati
       if (node.op->read) to.refuse();
     }
   });
-  node.reader().reorder(to);
+  try {
+    node.reader().reorder(to);
+  } catch (const MissingAttribute& missing) {
+    to.refuse(missing.what());
+  }
   return to.result();
 }
 

@@ -47,7 +47,7 @@ Feeds placeFeeds(const Graph& graph, const NamedFeeds& feeds) {
   for (const auto& [name, value] : feeds) {
     const std::optional<Port> port = names.find(name);
     if (!port) continue;
-    const Dims& order = graph[port->node].integers(kBorderPermutation);
+    const auto order = graph[port->node].attributeOr(kBorderPermutation, Dims());
     placed[*port] = permutes(order, value) ? transpose(value, order) : value;
   }
   return placed;
@@ -60,7 +60,7 @@ Program programFor(const Model& model, const NamedFeeds& feeds,
 }
 
 Tensor inOriginalLayout(const Node& border, const Tensor& value) {
-  const Dims& order = border.integers(kBorderPermutation);
+  const auto order = border.attributeOr(kBorderPermutation, Dims());
   return permutes(order, value) ? transpose(value, inverseOf(order)) : value;
 }
 

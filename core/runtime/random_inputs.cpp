@@ -15,9 +15,9 @@ bool mustBePositive(const Graph& graph, Port tensor, int lookahead) {
     if (use.output != tensor.index) return false;
     const Node& reader = graph[use.consumer];
     const std::string operand = reader.inputName(use.input);
-    if (reader.is(Kind::Sqrt) || reader.is(Kind::Rsqrt) || reader.is(Kind::Log) ||
-        reader.is(Kind::Power) || operand == "variance" || operand.ends_with("var") ||
-        operand == "v" || operand == "reserve_space_2")
+    if (reader.op->function == Pointwise::Sqrt || reader.op->function == Pointwise::Rsqrt ||
+        reader.op->function == Pointwise::Log || reader.is(Kind::Power) || operand == "variance" ||
+        operand.ends_with("var") || operand == "v" || operand == "reserve_space_2")
       return true;
     if (reader.is(Kind::Divide)) return use.input == 1;
     const bool passesOn =

@@ -12,7 +12,7 @@ namespace grapnel {
 
 namespace {
 
-Node make(std::string_view op, std::vector<Port> inputs, Attributes attributes) {
+Node make(OpName op, std::vector<Port> inputs, Attributes attributes) {
   return {
       .op = &tensorflowOp(op), .inputs = std::move(inputs), .attributes = std::move(attributes)};
 }
@@ -24,7 +24,7 @@ Operand integers(int input, std::string_view name, const Dims& values) {
 class TensorFlow : public Dialect {
  public:
   const Format& format() const override { return kTensorFlowFormat; }
-  const Op& op(std::string_view name) const override { return tensorflowOp(name); }
+  const Op& op(OpName name) const override { return tensorflowOp(name); }
 
   Node input(const TensorType& type) const override {
     return make(op::Placeholder, {},

@@ -11,7 +11,7 @@ namespace grapnel {
 std::vector<std::string> callEndpoints(Model& model) {
   std::vector<std::string> outputs;
   Graph& graph = model.functions[0].graph;
-  const auto add = [&](std::string name, std::string_view op, std::vector<Port> inputs,
+  const auto add = [&](std::string name, OpName op, std::vector<Port> inputs,
                        Attributes attributes) {
     const NodeId id = model.nextId++;
     graph.put(id, std::make_shared<Node>(Node{.id = id,

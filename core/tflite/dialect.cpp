@@ -15,7 +15,7 @@ namespace {
 class TfLite : public Dialect {
  public:
   const Format& format() const override { return kFormat; }
-  const Op& op(std::string_view name) const override { return builtinOp(name); }
+  const Op& op(OpName name) const override { return builtinOp(name); }
 
   Node input(const TensorType& type) const override {
     Node node{.op = &inputOp(), .attributes = {{attr::shape, withoutSymbols(type.shape)}}};
@@ -24,7 +24,7 @@ class TfLite : public Dialect {
   }
 
   Node constant(const ConstantPtr& value) const override {
-    return {.op = &constantOp(), .attributes = {{"value", value}}};
+    return {.op = &constantOp(), .attributes = {{std::string_view("value"), value}}};
   }
 
   Node identity(Port x, DType) const override { return {.op = &identityOp(), .inputs = {x}}; }
@@ -89,7 +89,7 @@ const Dialect& frozenDialect() {
   return kDialect;
 }
 
-Blueprint make(std::string_view op, std::vector<Port> inputs, Attributes attributes) {
+Blueprint make(OpName op, std::vector<Port> inputs, Attributes attributes) {
   return {{.op = &builtinOp(op), .inputs = std::move(inputs), .attributes = std::move(attributes)}};
 }
 

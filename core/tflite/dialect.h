@@ -9,7 +9,7 @@ const Dialect& dialect();
 const Dialect& frozenDialect();
 
 // A node of a builtin op.
-Blueprint make(std::string_view op, std::vector<Port> inputs, Attributes attributes = {});
+Blueprint make(OpName op, std::vector<Port> inputs, Attributes attributes = {});
 Operand integers(int input, std::string_view name, const Dims& values);
 // A constant that stands for real numbers.
 Node quantizedConstant(const ConstantPtr& value, Quantization quantization);

@@ -72,7 +72,7 @@ class Flattener {
     Flattened result{.writers = writers_};
     for (const Port output : outputs) {
       const std::optional<Port> value = main.at(output);
-      const Dims& order = main.graph[output.node].integers(kBorderPermutation);
+      const auto order = main.graph[output.node].attributeOr(kBorderPermutation, Dims());
       result.outputs.push_back(value && isPermutation(order) && !order.empty()
                                    ? flat_.transposed(*value, inverseOf(order))
                                    : value);
@@ -227,7 +227,7 @@ class Flattener {
 
   // An input is what callers fed before any pass changed its layout.
   Port input(const Node& node) {
-    Dims order = node.integers(kBorderPermutation);
+    Dims order = node.attributeOr(kBorderPermutation, Dims());
     TensorType type{.dtype = node.output().dtype, .shape = node.output().shape};
     if (std::ssize(order) != type.shape.rank() || !isPermutation(order)) order.clear();
     if (!order.empty()) type.shape = permuted(type.shape.dims(), inverseOf(order));

@@ -132,13 +132,24 @@ int Context::copyFunction(const Rule& rule, int original, std::string_view suffi
   return index;
 }
 
+void Context::attempt(const Rule& rule, const std::function<void()>& work) const {
+  try {
+    work();
+  } catch (const MissingAttribute& missing) {
+    // No file is to blame for a node that a rule has only begun to make.
+    if (!graph.find(missing.node)) throw;
+    history_.skip({rule.pass, rule.phase, rule.name, function, graph.find(missing.node),
+                   fmt::format("{}.", missing.what())});
+  }
+}
+
 void Context::visit(const Rule& rule, std::span<const NodeId> nodes,
                     const std::function<void(const Node&)>& visitor) const {
   constexpr std::size_t kReportInterval = 1024;
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     if (i % kReportInterval == 0)
       progress_.report(rule.phase, static_cast<double>(i) / static_cast<double>(nodes.size()));
-    if (const Node* node = graph.find(nodes[i]).get()) visitor(*node);
+    if (const Node* node = graph.find(nodes[i]).get()) attempt(rule, [&] { visitor(*node); });
   }
 }
 

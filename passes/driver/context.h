@@ -75,6 +75,9 @@ class Context {
   int copyFunction(const Rule& rule, int original, std::string_view suffix, std::string why);
   Context within(int other) const { return {history_, other, pipeline, scope_, progress_}; }
 
+  // Does the work. If that meets a node without an attribute that it needs, the rule declines
+  // there.
+  void attempt(const Rule& rule, const std::function<void()>& work) const;
   // Calls `visitor` with each of the nodes that still exists, as it is by then, and reports
   // progress.
   void visit(const Rule& rule, std::span<const NodeId> nodes,

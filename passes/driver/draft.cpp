@@ -29,8 +29,7 @@ const Graph& Draft::graph() {
   return shown;
 }
 
-Port Draft::add(std::string_view name, std::string_view op, std::vector<Port> inputs,
-                Attributes attributes) {
+Port Draft::add(std::string_view name, OpName op, std::vector<Port> inputs, Attributes attributes) {
   return add(
       name,
       {{.op = &dialect.op(op), .inputs = std::move(inputs), .attributes = std::move(attributes)}});
@@ -73,8 +72,7 @@ Port Draft::integers(std::string_view name, const Dims& values, std::optional<Po
   return constant(name, Constant::ofInts(values, {std::ssize(values)}), beside);
 }
 
-void Draft::become(NodeId id, std::string_view op, std::vector<Port> inputs,
-                   Attributes attributes) {
+void Draft::become(NodeId id, OpName op, std::vector<Port> inputs, Attributes attributes) {
   become(
       id,
       {{.op = &dialect.op(op), .inputs = std::move(inputs), .attributes = std::move(attributes)}});

@@ -33,8 +33,7 @@ class Draft {
   const Graph& graph();
 
   // Attributes that are not given follow from the inputs. Only a dialect's own rules name ops.
-  Port add(std::string_view name, std::string_view op, std::vector<Port> inputs,
-           Attributes attributes = {});
+  Port add(std::string_view name, OpName op, std::vector<Port> inputs, Attributes attributes = {});
   Port add(std::string_view name, Blueprint blueprint);
   Port add(Node node, std::optional<NodeId> origin = {});
   // Adds its constants, each under `prefix` and its own name.
@@ -44,7 +43,7 @@ class Draft {
   Port integers(std::string_view name, const Dims& values, std::optional<Port> beside = {});
 
   // Turns a node into another op, under the same name.
-  void become(NodeId id, std::string_view op, std::vector<Port> inputs, Attributes attributes = {});
+  void become(NodeId id, OpName op, std::vector<Port> inputs, Attributes attributes = {});
   void become(NodeId id, Blueprint blueprint);
   void becomeConstant(NodeId id, const ConstantPtr& value);
   // To be changed before `graph` is next asked for.

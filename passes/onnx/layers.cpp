@@ -5,6 +5,7 @@
 #include "core/onnx/ops/parameters.h"
 #include "core/ops/families.h"
 #include "core/ops/ports.h"
+#include "names/onnx.h"
 #include "passes/driver/edit.h"
 #include "passes/rules/numeric/scales.h"
 #include "passes/rules/transposes/chains.h"

@@ -3,6 +3,7 @@
 #include "core/onnx/dialect.h"
 #include "core/onnx/ops/parameters.h"
 #include "core/ops/ports.h"
+#include "names/onnx.h"
 #include "passes/onnx/simplify.h"
 #include "passes/rules/structure/reshapes.h"
 #include "passes/rules/transposes/chains.h"

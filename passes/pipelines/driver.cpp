@@ -63,7 +63,7 @@ std::string runStage(const PassRun& stage, History& history, Pipeline settings, 
   for (const int function : functions) {
     if (followsCalls && !called.contains(function)) continue;
     Context context(history, function, settings, scope, progress);
-    run(context);
+    context.attempt(pass.rules.front(), [&] { run(context); });
     if (followsCalls && functions.size() > 1)
       for (const Node* node : context.graph.nodes())
         for (const Call& call : scope.calls().callsOf(*node)) called.insert(call.function);

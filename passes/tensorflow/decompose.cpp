@@ -17,7 +17,7 @@ class Lowering {
       : context_(context),
         node_(node),
         draft_(context, node),
-        rank_(node.text(attr::data_format).size() == 5 ? 5 : 4),
+        rank_(node.formatName().size() == 5 ? 5 : 4),
         axis_(channelAxis(node.dataFormat(), rank_)) {}
 
   void forward(const Norm& norm) {

@@ -167,9 +167,7 @@ class StateCheck {
           node->op->name.starts_with("Placeholder") && node->output().dtype == DType::Bool &&
           node->output().shape.rank() < 1)
         ways.push_back(fmt::format("fix the flag with --set {}=false", *node));
-    const auto trains = [&](NodeId id) {
-      return normOp(graph_[id]) && graph_[id].flag(attr::is_training);
-    };
+    const auto trains = [&](NodeId id) { return normOp(graph_[id]).value_or(Norm()).training; };
     if (ways.empty() && std::ranges::any_of(needed, trains))
       ways.emplace_back("use --fix training-batch-norm");
     if (pipeline_.keep.empty() && model_.signatures.size() != 1)

@@ -37,7 +37,7 @@ void clearColocations(Context& context) {
   const Graph before = context.graph;
   std::optional<NameIndex> names;
   for (const Node* node : before.nodes()) {
-    Strings groups = node->attribute<Strings>(attr::_class);
+    Strings groups = node->attributeOr(attr::_class, Strings());
     if (groups.empty()) continue;
     if (!names) names.emplace(before);
     const auto isAbsent = [&](const std::string& group) {

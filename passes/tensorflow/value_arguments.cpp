@@ -9,8 +9,8 @@ namespace grapnel::freeze {
 namespace {
 
 template <class T>
-void setItem(Node& node, std::string_view key, int index, T item) {
-  std::vector<T> list = node.attribute<std::vector<T>>(key);
+void setItem(Node& node, AttributeName key, int index, T item) {
+  std::vector<T> list = node.attributeOr(key, std::vector<T>());
   if (index >= std::ssize(list)) return;
   list[index] = std::move(item);
   node.attributes.set(key, std::move(list));
@@ -19,8 +19,8 @@ void setItem(Node& node, std::string_view key, int index, T item) {
 // Of an argument, a relay or a loop, which gives out what it takes in at this place.
 void retype(Node& node, int port, const Constant& value) {
   if (std::get_if<DType>(node.findAttribute(attr::T))) node.attributes.set(attr::T, value.dtype);
-  setItem(node, "T", port, value.dtype);
-  setItem(node, "output_shapes", port, value.shape);
+  setItem(node, attr::T, port, value.dtype);
+  setItem(node, attr::output_shapes, port, value.shape);
   setItem(node, attr::_output_shapes, port, value.shape);
   for (const AttributeName key : {attr::_handle_dtypes, attr::_handle_shapes})
     node.attributes.erase(key);
@@ -73,12 +73,12 @@ Node ValueArguments::callerFor(Context& context, Node caller, const Values& valu
   }
 
   constexpr AttributeName kReadOnly = attr::_read_only_resource_inputs;
-  if (Dims readOnly = caller.integers(kReadOnly); std::erase_if(readOnly, [&](Dim input) {
-                                                    return values.contains(static_cast<int>(input));
-                                                  }) > 0)
+  if (Dims readOnly = caller.attributeOr(kReadOnly, Dims());
+      std::erase_if(readOnly, [&](Dim input) { return values.contains(static_cast<int>(input)); }) >
+      0)
     caller.attributes.set(kReadOnly, readOnly);
   for (const auto& [input, value] : values) {
-    setItem(caller, "Tin", input - calls.front().firstInput, value->dtype);
+    setItem(caller, attr::Tin, input - calls.front().firstInput, value->dtype);
     if (caller.is(Kind::While)) retype(caller, input, *value);
   }
   return caller;

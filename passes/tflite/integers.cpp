@@ -8,6 +8,7 @@
 #include "core/tflite/dialect.h"
 #include "core/tflite/ops/limits.h"
 #include "core/tflite/ops/ops.h"
+#include "names/tflite.h"
 #include "passes/tflite/layers.h"
 
 namespace grapnel::tflite {
@@ -29,7 +30,7 @@ Node like(const Node& node) {
 
 Match<Edit> matchMove(const Context& context, const Node& node) {
   const Graph& graph = context.graph;
-  if ((!onlyMoves(*node.op) && !node.is("PAD")) || node.op != &builtinOp(node.op->name) ||
+  if ((!onlyMoves(*node.op) && !node.is(op::PAD)) || node.op != &builtinOp(node.op->name) ||
       node.outputs.size() != 1 || node.output().dtype != DType::Float32)
     return NotACandidate{};
   Node moved = like(node);
@@ -42,13 +43,13 @@ Match<Edit> matchMove(const Context& context, const Node& node) {
     quantization = graph.typeOf(input = *integers).quantization;
   }
   if (!quantization || quantization->scales.size() != 1) return NotACandidate{};
-  if (node.is("PAD")) setOutputType(moved, DType::Int8, quantization);
+  if (node.is(op::PAD)) setOutputType(moved, DType::Int8, quantization);
   return Edit{
       fmt::format(
           "{} only moves values, so it can move the integers, which are a quarter of the size.",
           node),
       [&node, moved](Draft& draft) {
-        Blueprint floats = make("DEQUANTIZE", {draft.add(moved.op->name, {moved})});
+        Blueprint floats = make(op::DEQUANTIZE, {draft.add(moved.op->name, {moved})});
         setOutputType(floats.node, DType::Float32);
         draft.become(node.id, floats);
       }};
@@ -60,7 +61,7 @@ Obstacle unfitWeights(const Graph& graph, const Node& layer, Port weights) {
       std::ranges::count(quantization.zeroPoints, 0) != std::ssize(quantization.zeroPoints))
     return decline("The weights of {} are not constants around a zero point of 0", layer);
   if (quantization.scales.size() > 1 &&
-      quantization.axis != (layer.is("DEPTHWISE_CONV_2D") ? 3 : 0))
+      quantization.axis != (layer.is(op::DEPTHWISE_CONV_2D) ? 3 : 0))
     return decline("The weights of {} are not quantized along its output channels", layer);
   return std::nullopt;
 }
@@ -73,7 +74,7 @@ Match<ConstantPtr> symmetricWeights(const Graph& graph, const Node& layer, const
   const Tensor stored = constantBehind(graph, onIntegers.inputs[1])->dense();
   const std::span given(stored.data<std::int8_t>(), stored.size());
   if (std::ranges::count(given, INT8_MIN) == 0) return ConstantPtr();
-  const bool isDepthwise = layer.is("DEPTHWISE_CONV_2D");
+  const bool isDepthwise = layer.is(op::DEPTHWISE_CONV_2D);
   const Dim channels = Shape(stored.dims())[isDepthwise ? -1 : 0];
   const double farthest = std::abs(static_cast<double>(x.zeroPoints[0]) + 0.5) + 127.5;
   Tensor moved(DType::Int8, stored.dims());
@@ -139,12 +140,12 @@ Match<Edit> integerLayer(const Graph& graph, const Node& quantizer, Node work) {
 
 // Some kernels take only one quantization for their result.
 bool takes(const Node& maker, const Quantization& input, const Quantization& output) {
-  if (hasWord("LOGISTIC SOFTMAX", maker.op->name))
+  if (maker.isAnyOf({op::LOGISTIC, op::SOFTMAX}))
     return output == Quantization{{1.0F / 256}, {-128}};
-  if (maker.is("TANH")) return output == Quantization{{1.0F / 128}, {0}};
-  if (maker.is("AVERAGE_POOL_2D")) return output == input;
-  return hasWord("ADD CONV_2D DEPTHWISE_CONV_2D FULLY_CONNECTED MUL RELU RELU6 SUB",
-                 maker.op->name);
+  if (maker.is(op::TANH)) return output == Quantization{{1.0F / 128}, {0}};
+  if (maker.is(op::AVERAGE_POOL_2D)) return output == input;
+  return maker.isAnyOf({op::ADD, op::CONV_2D, op::DEPTHWISE_CONV_2D, op::FULLY_CONNECTED, op::MUL,
+                        op::RELU, op::RELU6, op::SUB});
 }
 
 }  // namespace
@@ -153,11 +154,11 @@ Match<Edit> matchIntegerOp(const Context& context, const Node& node) {
   const Graph& graph = context.graph;
   const Node& maker = makerOf(graph, node);
   const TensorType& output = node.output();
-  if (!node.is("QUANTIZE") || !node.op->kernel || output.dtype != DType::Int8 ||
+  if (!node.is(op::QUANTIZE) || !node.op->kernel || output.dtype != DType::Int8 ||
       !maker.op->kernel || maker.inputs.empty() || maker.has(Trait::MarksQuantization) ||
       maker.output().dtype != DType::Float32 || !integersBehind(graph, maker.inputs[0]))
     return NotACandidate{};
-  const bool isLayer = maker.op->category == Category::Convolution || maker.is("FULLY_CONNECTED");
+  const bool isLayer = maker.op->category == Category::Convolution || maker.is(op::FULLY_CONNECTED);
   Node work = like(maker);
   for (int input = 0; input < std::min(work.inputCount(), 2); ++input) {
     const std::optional<Port> integers = integersBehind(graph, maker.inputs[input]);

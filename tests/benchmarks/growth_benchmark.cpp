@@ -10,6 +10,7 @@
 
 #include "core/formats/model_file.h"
 #include "kernels/error.h"
+#include "names/tensorflow.h"
 #include "tests/support/function_model.h"
 #include "tests/support/scratch.h"
 
@@ -28,12 +29,12 @@ Model fan(const char* op, int width) {
 Model sharedWeights(int depth) {
   Net net;
   std::string x = net.norm("norm", net.conv("conv", net.image()));
-  const Attributes window{{"strides", Dims{1, 1, 1, 1}}, {"padding", "SAME"}};
+  const Attributes window{{attr::strides, Dims{1, 1, 1, 1}}, {attr::padding, "SAME"}};
   for (int i = 0; i < depth; ++i) {
     x = net.add(fmt::format("conv{}", i), "Conv2D", {x, "conv/filter"}, window);
     x = net.add(fmt::format("norm{}", i), "FusedBatchNormV3",
                 {x, "norm/scale", "norm/offset", "norm/mean", "norm/variance"},
-                {{"is_training", false}});
+                {{attr::is_training, false}});
   }
   return net.finish();
 }

@@ -6,6 +6,7 @@
 #include "core/tensorflow/kernels/kernels.h"
 #include "core/tensorflow/ops/table.h"
 #include "core/verify/agreement.h"
+#include "names/tensorflow.h"
 #include "passes/pipelines/driver.h"
 #include "tests/support/data.h"
 #include "tests/support/errors.h"
@@ -36,7 +37,7 @@ void expectTheAnswers(const Model& model) {
   for (std::size_t i = 0; i < results.size(); ++i) {
     const Graph& graph = answers().graph();
     const ConstantPtr want =
-        graph[recorded.get(fmt::format("want/{}", i)).node].attribute<ConstantPtr>("value");
+        graph[recorded.get(fmt::format("want/{}", i)).node].attribute<ConstantPtr>(attr::value);
     const Verdict verdict = judge(results[i], want->dense(), toleranceOf(want->dtype));
     EXPECT_NE(verdict.outcome, Agreement::Different)
         << graph.producer(graph[recorded.get(fmt::format("got/{}", i)).node], 0).name << ", "

@@ -5,6 +5,7 @@
 #include "core/graph/hash_table.h"
 #include "core/history/rewriter.h"
 #include "core/tensorflow/dialect.h"
+#include "names/tensorflow.h"
 #include "tests/support/errors.h"
 #include "tests/support/net.h"
 
@@ -56,7 +57,7 @@ TEST(Rewriter, GivesANewNodeAFreeNameAndItsTypes) {
   History history(chain());
   Rewriter rewriter(history, 0);
   const NodeId added =
-      rewriter.add({.name = "b", .op = &tensorflowOp("Shape"), .inputs = {{0, 0}}}, 0);
+      rewriter.add({.name = "b", .op = &tensorflowOp(op::Shape), .inputs = {{0, 0}}}, 0);
   rewriter.commit({.node = history.input().graph().find(0)});
   EXPECT_EQ(history.result().graph()[added].name, "b_1");
   EXPECT_EQ(history.result().graph()[added].output().values, (Dims{2, 6, 8, 4}));

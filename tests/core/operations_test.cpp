@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "names/tensorflow.h"
 #include "tests/support/errors.h"
 #include "tests/support/numbers.h"
 
@@ -39,7 +40,7 @@ TEST_F(Operations, BroadcastAndReduce) {
   EXPECT_THAT(of("Mean", {"matrix", ints({0})}), ElementsAre(2.5, 3.5, 4.5));
   EXPECT_THAT(of("Max", {"matrix", ints({-1})}), ElementsAre(3, 6));
   EXPECT_THAT(of("ArgMax", {"matrix", scalar(1)}), ElementsAre(2, 2));
-  EXPECT_THAT(of("MatMul", {"matrix", "matrix"}, {{"transpose_b", true}}),
+  EXPECT_THAT(of("MatMul", {"matrix", "matrix"}, {{attr::transpose_b, true}}),
               ElementsAre(14, 32, 32, 77));
   EXPECT_THAT(of("Softmax", {net.constant("large", floats({2}, {1000, 1000}))}),
               ElementsAre(0.5, 0.5));
@@ -47,7 +48,7 @@ TEST_F(Operations, BroadcastAndReduce) {
 
 TEST_F(Operations, ContractByAnEquation) {
   const auto einsum = [&](const char* equation) {
-    return of("Einsum", {"matrix", "matrix"}, {{"equation", equation}});
+    return of("Einsum", {"matrix", "matrix"}, {{attr::equation, equation}});
   };
   EXPECT_THAT(einsum("ab,cb->ac"), ElementsAre(14, 32, 32, 77));
   EXPECT_THAT(einsum("ab,ab->b"), ElementsAre(17, 29, 45));
@@ -69,16 +70,16 @@ TEST_F(Operations, CutAndJoin) {
 
 TEST_F(Operations, PoolAndResize) {
   const Attributes window{
-      {"ksize", Dims{1, 2, 2, 1}}, {"strides", Dims{1, 1, 1, 1}}, {"padding", "SAME"}};
+      {attr::ksize, Dims{1, 2, 2, 1}}, {attr::strides, Dims{1, 1, 1, 1}}, {attr::padding, "SAME"}};
   EXPECT_THAT(of("AvgPool", {"image"}, window), ElementsAre(2.5, 3, 3.5, 4));
   net.add("pooled", "MaxPool", {"image"}, window);
   EXPECT_THAT(of("MaxPoolGrad", {"image", "pooled", "image"}, window), ElementsAre(0, 0, 0, 10));
-  EXPECT_THAT(of("ResizeBilinear", {"image", ints({1, 3})}, {{"align_corners", true}}),
+  EXPECT_THAT(of("ResizeBilinear", {"image", ints({1, 3})}, {{attr::align_corners, true}}),
               ElementsAre(1, 1.5, 2));
 }
 
 TEST_F(Operations, DifferentiateAConvolution) {
-  const Attributes window{{"strides", Dims{1, 1, 1, 1}}, {"padding", "VALID"}};
+  const Attributes window{{attr::strides, Dims{1, 1, 1, 1}}, {attr::padding, "VALID"}};
   net.constant("dy", floats({1, 1, 1, 1}, {10}));
   net.constant("filter", floats({2, 2, 1, 1}, {4, 3, 2, 1}));
   EXPECT_THAT(of("Conv2DBackpropInput", {ints({1, 2, 2, 1}), "filter", "dy"}, window),
@@ -95,9 +96,9 @@ TEST_F(Operations, AreRefusedBeforeTheyExhaustTheMemory) {
 
 TEST_F(Operations, CheckWhatTheyAreThereToCheck) {
   net.constant("broken", floats({2}, {1, NAN}));
-  EXPECT_THAT(errorFrom([&] { of("CheckNumerics", {"broken"}, {{"message", "loss"}}); }),
+  EXPECT_THAT(errorFrom([&] { of("CheckNumerics", {"broken"}, {{attr::message, "loss"}}); }),
               HasSubstr("loss"));
-  EXPECT_THAT(errorFrom([&] { of("EnsureShape", {"matrix"}, {{"shape", Shape{3, 2}}}); }),
+  EXPECT_THAT(errorFrom([&] { of("EnsureShape", {"matrix"}, {{attr::shape, Shape{3, 2}}}); }),
               HasSubstr("3×2"));
   EXPECT_THAT(
       errorFrom([&] { of("SparseSoftmaxCrossEntropyWithLogits", {"matrix", ints({0, 3})}); }),
@@ -105,13 +106,13 @@ TEST_F(Operations, CheckWhatTheyAreThereToCheck) {
 }
 
 TEST_F(Operations, ThatTensorFlowHasRetiredStillRun) {
-  EXPECT_THAT(of("TopK", {"matrix"}, {{"k", std::int64_t{2}}}), ElementsAre(3, 2, 6, 5));
+  EXPECT_THAT(of("TopK", {"matrix"}, {{attr::k, std::int64_t{2}}}), ElementsAre(3, 2, 6, 5));
   EXPECT_THAT(of("RefIdentity", {"image"}), ElementsAre(1, 2, 3, 4));
 }
 
 TEST_F(Operations, DrawFromTheirDistributions) {
   const auto largest = [&](const char* op) {
-    return std::ranges::max(of(op, {ints({1000})}, {{"dtype", DType::Float32}}));
+    return std::ranges::max(of(op, {ints({1000})}, {{attr::dtype, DType::Float32}}));
   };
   EXPECT_THAT(largest("RandomUniform"), testing::DoubleNear(0.99, 0.01));
   EXPECT_THAT(largest("TruncatedNormal"), testing::DoubleNear(1.9, 0.1));

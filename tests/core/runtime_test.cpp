@@ -1,6 +1,7 @@
 #include "core/graph/tensor_name.h"
 #include "core/runtime/bench.h"
 #include "core/runtime/executor.h"
+#include "names/tensorflow.h"
 #include "tests/support/errors.h"
 #include "tests/support/net.h"
 
@@ -19,7 +20,7 @@ TEST(Runtime, ConvolvesWithPaddingAndStrides) {
           {net.image("x", {1, 1, 4, 1}),
            net.constant("filter",
                         Tensor::of(DType::Float32, {1, 3, 1, 1}, std::array{1.0, 10.0, 100.0}))},
-          {{"strides", Dims{1, 1, 2, 1}}, {"padding", "SAME"}});
+          {{attr::strides, Dims{1, 1, 2, 1}}, {attr::padding, "SAME"}});
   EXPECT_THAT(
       run(net, "conv", Tensor::of(DType::Float32, {1, 1, 4, 1}, std::array{1.0, 2.0, 3.0, 4.0}))
           .toDoubles(),
@@ -32,7 +33,7 @@ TEST(Runtime, GivesTheSameUnderEveryNameOfABatchNorm) {
   const Names operands{"x", "v3/scale", "v3/offset", "v3/mean", "v3/variance"};
   Names withDescriptors = operands;
   withDescriptors.resize(10, net.constant("descriptor", Tensor::filled(DType::UInt8, {8}, 0)));
-  const Attributes inference{{"is_training", false}};
+  const Attributes inference{{attr::is_training, false}};
   const Names others{
       net.add("v1", "FusedBatchNorm", operands, inference),
       net.add("native", "_MklNativeFusedBatchNormV3", operands, inference),
@@ -41,7 +42,7 @@ TEST(Runtime, GivesTheSameUnderEveryNameOfABatchNorm) {
           {net.add("described", "_MklFusedBatchNorm", withDescriptors, inference), "described:5"}),
       net.add("global", "BatchNormWithGlobalNormalization",
               {"x", "v3/mean", "v3/variance", "v3/offset", "v3/scale"},
-              {{"variance_epsilon", 1e-4F}, {"scale_after_normalization", true}})};
+              {{attr::variance_epsilon, 1e-4F}, {attr::scale_after_normalization, true}})};
   const Tensor x = Tensor::random(DType::Float32, {2, 6, 8, 4}, -1, 1, 1);
   for (const std::string& other : others)
     EXPECT_EQ(relativeError(run(net, other, x), run(net, "v3", x)), 0) << other;

@@ -5,6 +5,7 @@
 #include "core/analysis/model_inference.h"
 #include "core/tensorflow/dialect.h"
 #include "core/tensorflow/ops/table.h"
+#include "names/tensorflow.h"
 #include "tests/support/errors.h"
 #include "tests/support/function_model.h"
 
@@ -30,12 +31,13 @@ class Shapes : public testing::Test {
 };
 
 TEST_F(Shapes, FollowWindows) {
-  EXPECT_EQ(shapeOf(net.conv("a", "x", {{"strides", Dims{1, 2, 5, 1}}})), "?×5×3×4");
-  EXPECT_EQ(shapeOf(net.conv("b", "x", {{"padding", "VALID"}, {"dilations", Dims{1, 2, 1, 1}}})),
-            "?×5×10×4");
+  EXPECT_EQ(shapeOf(net.conv("a", "x", {{attr::strides, Dims{1, 2, 5, 1}}})), "?×5×3×4");
+  EXPECT_EQ(
+      shapeOf(net.conv("b", "x", {{attr::padding, "VALID"}, {attr::dilations, Dims{1, 2, 1, 1}}})),
+      "?×5×10×4");
   EXPECT_EQ(shapeOf(net.pool("c", "AvgPool", {"x"})), "?×4×6×4");
   EXPECT_EQ(after("DepthwiseConv2dNative", {"x", net.weights("w", {1, 1, 4, 3})},
-                  {{"strides", Dims{1, 1, 1, 1}}, {"padding", "SAME"}}),
+                  {{attr::strides, Dims{1, 1, 1, 1}}, {attr::padding, "SAME"}}),
             "?×9×12×12");
   EXPECT_EQ(shapeOf(net.norm("d", "x") + ":1"), "4");
 }
@@ -47,24 +49,24 @@ TEST_F(Shapes, FollowArrayOps) {
   EXPECT_EQ(after("Transpose", {"x", list({3, 0, 2, 1})}), "4×?×12×9");
   EXPECT_EQ(after("ExpandDims", {"x", scalar(-1)}), "?×9×12×4×1");
   EXPECT_EQ(after("Slice", {"x", list({0, 2, 0, 0}), list({-1, -1, 5, 1})}), "?×7×5×1");
-  EXPECT_EQ(after("DepthToSpace", {"x"}, {{"block_size", std::int64_t{2}}}), "?×18×24×1");
+  EXPECT_EQ(after("DepthToSpace", {"x"}, {{attr::block_size, std::int64_t{2}}}), "?×18×24×1");
   EXPECT_EQ(after("ResizeBilinear", {"x", list({20, 30})}), "?×20×30×4");
   EXPECT_EQ(after("StridedSlice", {"x", list({0, 3}), list({0, 0}), list({1, -2})},
-                  {{"ellipsis_mask", std::int64_t{1}}}),
+                  {{attr::ellipsis_mask, std::int64_t{1}}}),
             "?×9×12×2");
 }
 
 TEST_F(Shapes, EvaluateAReshapeThatIsComputedFromAShape) {
   net.add("batch", "StridedSlice",
           {net.add("shape", "Shape", {"x"}), list({0}), list({1}), list({1})},
-          {{"shrink_axis_mask", std::int64_t{1}}});
+          {{attr::shrink_axis_mask, std::int64_t{1}}});
   EXPECT_EQ(after("Reshape", {"x", net.add("pack", "Pack", {"batch", scalar(-1)})}), "?×432");
 }
 
 TEST_F(Shapes, GoOnPastAnUnknownOp) {
   net.add("blind", "Frobnicate", {"x"});
   EXPECT_EQ(shapeOf(net.conv("a", "blind")), "?×?×?×4");
-  net.add("hinted", "Frobnicate", {"x"}, {{"_output_shapes", std::vector{Shape{3, 7}}}});
+  net.add("hinted", "Frobnicate", {"x"}, {{attr::_output_shapes, std::vector{Shape{3, 7}}}});
   EXPECT_EQ(shapeOf(net.add("relu", "Relu", {"hinted"})), "?");
   EXPECT_EQ(toString(net.typeOf("relu").presumed().shape), "3×7");
 }

@@ -1,5 +1,6 @@
 #include "core/history/rewriter.h"
 #include "core/tensorflow/dialect.h"
+#include "names/tensorflow.h"
 #include "tests/support/errors.h"
 #include "tests/support/numbers.h"
 
@@ -45,8 +46,8 @@ TEST(Verify, NeverPassesWhatItCouldNotCheck) {
 
 TEST(Verify, GivesBothRunsTheSameDraws) {
   Net net;
-  net.output(
-      net.add("noise", "RandomUniform", {net.integers("shape", {8})}, {{"dtype", DType::Float32}}));
+  net.output(net.add("noise", "RandomUniform", {net.integers("shape", {8})},
+                     {{attr::dtype, DType::Float32}}));
   EXPECT_EQ(verify(net.finish(), net.finish(), {"out"}, {.seed = 5}).outcome(), Agreement::Same);
   const std::vector<double> draws = valuesOf(net.finish(), "out");
   EXPECT_NE(draws[0], draws[1]);
@@ -65,9 +66,9 @@ TEST(Verify, NeedsNoKernelForWhatHasNotChanged) {
   Net net(Layout::ChannelsFirst);
   net.add("decoded", "DecodeJpeg", {net.input("bytes", Shape::scalar(), DType::String)});
   net.add("image", "Cast", {net.add("custom", "Frobnicate", {"decoded"})},
-          {{"SrcT", DType::UInt8}, {"DstT", DType::Float32}});
+          {{attr::SrcT, DType::UInt8}, {attr::DstT, DType::Float32}});
   net.add("conv", "Conv2D", {"image", net.weights("filter", {3, 3, 5, 4})},
-          {{"strides", Dims{1, 1, 1, 1}}, {"padding", "SAME"}});
+          {{attr::strides, Dims{1, 1, 1, 1}}, {attr::padding, "SAME"}});
   net.output(net.add("boxes", "Frobnicate",
                      {net.add("biased", "BiasAdd", {"conv", net.weights("bias", {4})})}));
   const History history = runPipeline(net.finish(), {.target = Target::parse("onednn")});
@@ -89,7 +90,7 @@ TEST(Verify, SeesADifferenceThatDiesOut) {
   const Verification result = between([](Net& net, bool negated) {
     const std::string branch = net.add("branch", negated ? "Neg" : "Identity", {net.image()});
     net.add("faint", "Conv2D", {branch, net.weights("filter", {1, 1, 4, 4}, 0, 1e-7)},
-            {{"strides", Dims{1, 1, 1, 1}}, {"padding", "SAME"}});
+            {{attr::strides, Dims{1, 1, 1, 1}}, {attr::padding, "SAME"}});
     net.output(net.add("sum", "AddV2", {"x", "faint"}));
   });
   EXPECT_EQ(result.outcome(), Agreement::Different);
@@ -101,7 +102,7 @@ TEST(Verify, GivesEachTensorItsOwnToleranceAndVerdict) {
       [](Net& net, bool off) {
         net.add("exact", "Mul",
                 {net.image(), net.constant("factor", floats({}, {off ? 1.03 : 1}))});
-        net.add("coarse", "Cast", {"x"}, {{"DstT", DType::BFloat16}});
+        net.add("coarse", "Cast", {"x"}, {{attr::DstT, DType::BFloat16}});
       },
       {"exact", "coarse"});
   EXPECT_EQ(result.outputs[0].outcome, Agreement::Different);
@@ -119,7 +120,8 @@ TEST(Verify, AllowsForWhatAnEarlierOpRulesOut) {
 TEST(Verify, ComparesWhatATrainingStepWrites) {
   const auto train = [](const char* changed) {
     return between([&](Net& net, bool second) {
-             net.add("w", "VariableV2", {}, {{"dtype", DType::Float32}, {"shape", Shape{4}}});
+             net.add("w", "VariableV2", {},
+                     {{attr::dtype, DType::Float32}, {attr::shape, Shape{4}}});
              net.add(
                  "update", "AssignSub",
                  {"w", net.add("gradient", second ? changed : "Identity", {net.input("x", {4})})});
@@ -133,7 +135,7 @@ TEST(Verify, ComparesWhatATrainingStepWrites) {
 
 TEST(Verify, LooksIntoALoopThatItCannotRun) {
   const auto loop = [](Net& net, bool negated) {
-    net.add("enter", "Enter", {net.image()}, {{"frame_name", "loop"}});
+    net.add("enter", "Enter", {net.image()}, {{attr::frame_name, "loop"}});
     net.add("merge", "Merge", {"enter", "enter"});
     net.add("switch", "Switch",
             {"merge", net.add("goes", "LoopCond", {net.add("test", "Frobnicate", {"merge"})})});
@@ -151,7 +153,7 @@ TEST(Verify, IsNotContentWithALayerOnZeros) {
     net.add("conv", "Conv2D",
             {net.constant("zeros", Tensor::filled(DType::Float32, {1, 3, 3, 2}, 0)),
              net.input("w", {1, 1, 2, 2})},
-            {{"strides", Dims{1, 1, 1, 1}}, {"padding", "SAME"}});
+            {{attr::strides, Dims{1, 1, 1, 1}}, {attr::padding, "SAME"}});
     net.add("filled", negated ? "Neg" : "Identity", {"conv"});
     net.output("filled");
   };

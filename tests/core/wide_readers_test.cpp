@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "core/ops/inference.h"
+#include "names/tensorflow.h"
 #include "tests/support/onnx_net.h"
 
 namespace grapnel::test {
@@ -20,7 +21,7 @@ Model fanOf(const char* join, const Names& sizes) {
     ends.push_back(i % 2 == 0 ? y : net.add("r" + std::to_string(i), "Relu", {y}));
   }
   net.add("y", join, ends,
-          join == std::string("Concat") ? Attributes{{"axis", Dim{1}}} : Attributes());
+          join == std::string("Concat") ? Attributes{{attr::axis, Dim{1}}} : Attributes());
   return net.finish();
 }
 

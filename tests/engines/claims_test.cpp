@@ -5,6 +5,7 @@
 #include "core/engines/engine_witness.h"
 #include "core/onnx/files/codec.h"
 #include "core/verify/verify.h"
+#include "names/onnx.h"
 #include "tests/support/engines.h"
 #include "tests/support/errors.h"
 #include "tests/support/onnx_net.h"
@@ -62,7 +63,7 @@ TEST(AStoredShape, DoesNotOutlastTheRoundsOfALoop) {
   body.input("round", {}, DType::Int64);
   body.output(body.add("again", "Identity", {body.input("goes on", {}, DType::Bool)}));
   body.input("list", {"K", "2"});
-  body.output(body.add("longer", "Concat", {"list", "x"}, {{"axis", Dim{0}}}));
+  body.output(body.add("longer", "Concat", {"list", "x"}, {{onnx::attr::axis, Dim{0}}}));
   OnnxNet net;
   net.add("t", "Loop",
           {net.constant(Tensor::filled(DType::Int64, {}, 3)), "", net.input("x", {"1", "2"})});
@@ -87,7 +88,8 @@ TEST(OneNameOnTwoSizes, DoesNotMakeThemEqual) {
   };
   EXPECT_EQ(after([](OnnxNet& net) {
               net.add("y", "Slice",
-                      {"b", net.integers({0}), net.add("n", "Shape", {"a"}, {{"end", Dim{1}}})});
+                      {"b", net.integers({0}),
+                       net.add("n", "Shape", {"a"}, {{onnx::attr::end, Dim{1}}})});
             }),
             "Shape Slice");
   EXPECT_EQ(
@@ -106,11 +108,12 @@ TEST(ASizeOfZero, IsNeverBesideAnOpenOneInATarget) {
   OnnxNet net(18);
   net.input("x", {"B", "2", "P", "4"});
   const std::string rows =
-      net.add("rows", "Mul", {net.add("b", "Shape", {"x"}, {{"end", Dim{1}}}), net.integers({2})});
+      net.add("rows", "Mul",
+              {net.add("b", "Shape", {"x"}, {{onnx::attr::end, Dim{1}}}), net.integers({2})});
   net.add("target", "Concat",
-          {rows, net.integers({1}), net.add("p", "Shape", {"x"}, {{"start", Dim{2}}})},
-          {{"axis", Dim{0}}});
-  net.add("y", "Reshape", {"x", "target"}, {{"allowzero", Dim{1}}});
+          {rows, net.integers({1}), net.add("p", "Shape", {"x"}, {{onnx::attr::start, Dim{2}}})},
+          {{onnx::attr::axis, Dim{0}}});
+  net.add("y", "Reshape", {"x", "target"}, {{onnx::attr::allowzero, Dim{1}}});
   EXPECT_THAT(leftFor(net, {{"x", floats({1, 2, 0, 4})}}), HasSubstr("Concat"));
 }
 
@@ -118,8 +121,8 @@ TEST(ASizeOfZero, CopiesTheInputsInATarget) {
   OnnxNet net(18);
   net.input("x", {"4", "P"});
   net.add("target", "Concat",
-          {net.add("p", "Shape", {"x"}, {{"start", Dim{1}}}), net.integers({-1})},
-          {{"axis", Dim{0}}});
+          {net.add("p", "Shape", {"x"}, {{onnx::attr::start, Dim{1}}}), net.integers({-1})},
+          {{onnx::attr::axis, Dim{0}}});
   net.add("y", "Shape", {net.add("r", "Reshape", {"x", "target"})});
   EXPECT_THAT(leftFor(net, {{"x", floats({4, 0})}}), HasSubstr("Concat"));
 }
@@ -132,15 +135,16 @@ TEST(WhereTheEngineDeparts, NothingIsFolded) {
     net.add("y", "Add", {net.input("x", {"1"}), net.add("t", op, inputs, attributes)});
     return leftFor(net, {{"x", floats({1})}}) == "Add";
   };
-  const Attribute same{"auto_pad", "SAME_UPPER"};
-  const auto strides = [](Dim stride) { return Attribute{"strides", Dims{stride}}; };
+  const Attribute same{onnx::attr::auto_pad, "SAME_UPPER"};
+  const auto strides = [](Dim stride) { return Attribute{onnx::attr::strides, Dims{stride}}; };
   EXPECT_TRUE(folded("Conv", {same, strides(2)}));
   EXPECT_FALSE(folded("Conv", {same, strides(5)}));
   EXPECT_TRUE(folded("ConvTranspose", {same, strides(1)}));
   EXPECT_FALSE(folded("ConvTranspose", {same, strides(2)}));
-  EXPECT_TRUE(folded("AveragePool", {same, strides(2), {"kernel_shape", Dims{1}}}));
-  EXPECT_FALSE(folded("AveragePool", {same, strides(5), {"kernel_shape", Dims{1}}}));
-  EXPECT_FALSE(folded("MaxPool", {same, {"kernel_shape", Dims{2}}, {"dilations", Dims{2}}}));
+  EXPECT_TRUE(folded("AveragePool", {same, strides(2), {onnx::attr::kernel_shape, Dims{1}}}));
+  EXPECT_FALSE(folded("AveragePool", {same, strides(5), {onnx::attr::kernel_shape, Dims{1}}}));
+  EXPECT_FALSE(folded(
+      "MaxPool", {same, {onnx::attr::kernel_shape, Dims{2}}, {onnx::attr::dilations, Dims{2}}}));
 }
 
 TEST(WhereTheEngineDeparts, ItsAnswerStands) {
@@ -159,16 +163,17 @@ TEST(WhereTheEngineDeparts, ItsAnswerStands) {
               const std::string nan = net.constant(Tensor::filled(DType::Float32, {1}, NAN));
               return net.add("t", "ReduceMax",
                              {net.add("c", "Concat", {net.weights({1}), nan, net.weights({1})},
-                                      {{"axis", Dim{0}}})});
+                                      {{onnx::attr::axis, Dim{0}}})});
             }),
             "Add ReduceMax");
   EXPECT_EQ(added([](OnnxNet& net) {
               const auto byte = [&](double value) {
                 return net.constant(Tensor::filled(DType::Int8, {1}, value));
               };
-              return net.add("t", "Cast",
-                             {net.add("m", "Mod", {byte(-128), byte(3)}, {{"fmod", Dim{1}}})},
-                             {{"to", Dim{1}}});
+              return net.add(
+                  "t", "Cast",
+                  {net.add("m", "Mod", {byte(-128), byte(3)}, {{onnx::attr::fmod, Dim{1}}})},
+                  {{onnx::attr::to, Dim{1}}});
             }),
             "Add");
 }
@@ -186,13 +191,13 @@ TEST(WhereTheEngineDeparts, NoSizeIsSpelledOut) {
        {std::pair{17, "Concat MaxPool Reshape Shape"}, {22, "MaxPool Reshape"}}) {
     OnnxNet net(opset);
     net.add("p", "MaxPool", {net.input("x", {"1", "2", "5"})},
-            {{"kernel_shape", Dims{2}},
-             {"strides", Dims{2}},
-             {"pads", Dims{1, 1}},
-             {"ceil_mode", Dim{1}}});
+            {{onnx::attr::kernel_shape, Dims{2}},
+             {onnx::attr::strides, Dims{2}},
+             {onnx::attr::pads, Dims{1, 1}},
+             {onnx::attr::ceil_mode, Dim{1}}});
     net.add("target", "Concat",
-            {net.integers({-1}), net.add("s", "Shape", {"p"}, {{"start", Dim{2}}})},
-            {{"axis", Dim{0}}});
+            {net.integers({-1}), net.add("s", "Shape", {"p"}, {{onnx::attr::start, Dim{2}}})},
+            {{onnx::attr::axis, Dim{0}}});
     net.add("y", "Reshape", {"p", "target"});
     EXPECT_EQ(leftFor(net, {{"x", floats({1, 2, 5})}}), ops);
   }

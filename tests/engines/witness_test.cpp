@@ -3,6 +3,7 @@
 #include "core/files/npy.h"
 #include "core/history/rewriter.h"
 #include "core/verify/verify.h"
+#include "names/onnx.h"
 #include "passes/tools/lab/lab.h"
 #include "tests/support/engines.h"
 #include "tests/support/errors.h"
@@ -30,7 +31,8 @@ Model foreign(float alpha) {
   auto& opset = *net.message.add_opset_import();
   opset.set_domain("com.microsoft");
   opset.set_version(1);
-  net.add("gelu", "QuickGelu", {net.add("neg", "Neg", {net.input()})}, {{"alpha", alpha}});
+  net.add("gelu", "QuickGelu", {net.add("neg", "Neg", {net.input()})},
+          {{onnx::attr::alpha, alpha}});
   net.graph().mutable_node(1)->set_domain("com.microsoft");
   net.add("y", "Neg", {net.add("tanh", "Tanh", {"gelu"})});
   return net.finish();
@@ -59,7 +61,7 @@ TEST(AnEngine, BisectsToTheStep) {
   const NodePtr gelu = history.input().graph().find(history.input().graph().findByName("gelu")->id);
   for (const float alpha : {1.000001F, 1.000002F, 3.0F, 3.1F}) {
     Rewriter rewriter(history, 0);
-    rewriter.edit(gelu->id).attributes.set("alpha", alpha);
+    rewriter.edit(gelu->id).attributes.set(onnx::attr::alpha, alpha);
     rewriter.commit({"test", "test", "test", 0, gelu, "A test."});
   }
   const Verification result = verify(history, history.size(), {"y"}, in("onnxruntime"));

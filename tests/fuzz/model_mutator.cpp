@@ -7,6 +7,7 @@
 #include "core/tensorflow/dialect.h"
 #include "core/tensorflow/ops/table.h"
 #include "kernels/error.h"
+#include "names/tensorflow.h"
 #include "tests/support/scratch.h"
 
 namespace grapnel::test {
@@ -22,7 +23,7 @@ class Mutator {
     if (ids.empty()) return;
     auto node = std::make_shared<Node>(graph[pick(ids)]);
     // In a file, these are part of the function's signature.
-    if (node->is("_Arg") || node->is("_Retval")) return;
+    if (node->is(op::_Arg) || node->is(op::_Retval)) return;
     const Port other{pick(ids), random_() % 4 == 0 ? static_cast<int>(random_() % 7) : 0};
     const auto& attributes = node->op->signature.attributes;
     switch (random_() % 8) {
@@ -34,7 +35,7 @@ class Mutator {
         if (!node->inputs.empty()) node->inputs[random_() % node->inputs.size()] = other;
         break;
       case 5:
-        node->op = &tensorflowOp("Const");
+        node->op = &tensorflowOp(op::Const);
         node->inputs.clear();
         node->attributes = constant();
         break;
@@ -81,7 +82,7 @@ class Mutator {
     std::string bytes(value->bytes.view());
     bytes.resize(shape.elements() * byteSize(value->dtype));
     value->bytes = std::move(bytes);
-    return {{"dtype", value->dtype}, {"value", ConstantPtr(value)}};
+    return {{attr::dtype, value->dtype}, {attr::value, ConstantPtr(value)}};
   }
 
   void change(Node& node, const std::string& name) {

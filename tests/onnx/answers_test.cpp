@@ -5,6 +5,7 @@
 #include "core/graph/tensor_name.h"
 #include "core/onnx/ops/ops.h"
 #include "core/runtime/executor.h"
+#include "names/onnx.h"
 #include "tests/support/data.h"
 #include "tests/support/errors.h"
 #include "tests/support/onnx_net.h"
@@ -67,11 +68,12 @@ std::string shapeOfOutput(const OnnxNet& net) {
 
 TEST(OnnxShapes, NamesFollowTheDataThroughLayersAndShapeArithmetic) {
   OnnxNet net;
-  net.conv("c", net.input("x", {"batch", "4", "H", "W"}), {{"pads", Dims{1, 1, 1, 1}}});
+  net.conv("c", net.input("x", {"batch", "4", "H", "W"}), {{onnx::attr::pads, Dims{1, 1, 1, 1}}});
   EXPECT_EQ(shapeOfOutput(net), "batch×4×H×W");
   net.add("sizes", "Gather", {net.add("shape", "Shape", {"c"}), net.integers({3, 0, 2})});
   net.add("y", "Reshape",
-          {"c", net.add("target", "Concat", {"sizes", net.integers({-1})}, {{"axis", Dim{0}}})});
+          {"c", net.add("target", "Concat", {"sizes", net.integers({-1})},
+                        {{onnx::attr::axis, Dim{0}}})});
   EXPECT_EQ(shapeOfOutput(net), "W×batch×H×4");
 }
 

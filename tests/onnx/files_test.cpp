@@ -8,6 +8,8 @@
 #include "core/analysis/summary.h"
 #include "core/formats/model_file.h"
 #include "core/onnx/files/codec.h"
+#include "names/onnx.h"
+#include "names/tflite.h"
 #include "tests/fuzz/targets.h"
 #include "tests/support/errors.h"
 #include "tests/support/onnx_net.h"
@@ -34,7 +36,7 @@ OnnxNet everything() {
     net.body(name, branch);
   }
   OnnxNet inner;
-  inner.add("result", "Softmax", {"argument"}, {{"axis", Dim{0}}});
+  inner.add("result", "Softmax", {"argument"}, {{onnx::attr::axis, Dim{0}}});
   inner.graph().mutable_node(0)->mutable_attribute(0)->set_ref_attr_name("along");
   pb::Function& function = *net.message.add_functions();
   function.set_name("Spread");
@@ -45,7 +47,7 @@ OnnxNet everything() {
   *function.mutable_opset_import() = net.message.opset_import();
   net.message.add_opset_import()->set_domain("own");
   for (const auto& [name, axis] : {std::pair{"z", 1}, {"w", 3}}) {
-    net.output(net.add(name, "Spread", {"y"}, {{"along", Dim{axis}}}));
+    net.output(net.add(name, "Spread", {"y"}, {{std::string("along"), Dim{axis}}}));
     net.graph().mutable_node()->rbegin()->set_domain("own");
   }
   net.output("x");

@@ -2,6 +2,7 @@
 
 #include "core/analysis/summary.h"
 #include "core/graph/dialect.h"
+#include "names/onnx.h"
 #include "tests/support/errors.h"
 #include "tests/support/onnx_net.h"
 
@@ -72,8 +73,8 @@ TEST(Merging, AChainOfConcatenationsIsOneStep) {
   OnnxNet net;
   std::string last = net.input("x", {"1", "2"});
   for (int i = 0; i < 50; ++i)
-    last =
-        net.add(fmt::format("t{}", i), "Concat", {last, "x"}, {{"axis", Dim{i % 2 == 0 ? 1 : -1}}});
+    last = net.add(fmt::format("t{}", i), "Concat", {last, "x"},
+                   {{onnx::attr::axis, Dim{i % 2 == 0 ? 1 : -1}}});
   EXPECT_EQ(leftWithoutGrowth(net), "Concat");
   EXPECT_EQ(runPipeline(net.finish(), {}).size(), 1);
 }

@@ -6,6 +6,7 @@
 #include "core/analysis/summary.h"
 #include "core/formats/model_file.h"
 #include "core/verify/verify.h"
+#include "names/onnx.h"
 #include "tests/support/errors.h"
 #include "tests/support/onnx_net.h"
 
@@ -46,7 +47,7 @@ class RandomNet {
         for (Dim& size : dims) size = below(2) > 0 ? size : 1;
         return net_.add(name, below(2) > 0 ? "Add" : "Mul",
                         {x, net_.weights({dims.begin() + axis, dims.end()})});
-      case 2: return net_.add(name, "Softmax", {x}, {{"axis", axis}});
+      case 2: return net_.add(name, "Softmax", {x}, {{onnx::attr::axis, axis}});
       case 3:
         return net_.add(name, "Slice",
                         {x, net_.integers({-1}), net_.integers({-99}), net_.integers({axis}),

@@ -3,6 +3,7 @@
 #include "core/analysis/summary.h"
 #include "core/formats/model_file.h"
 #include "core/verify/verify.h"
+#include "names/onnx.h"
 #include "passes/tools/findings/findings.h"
 #include "tests/support/errors.h"
 #include "tests/support/onnx_net.h"
@@ -31,17 +32,17 @@ TEST(OnnxRules, BatchNormFoldsIntoEachKindOfLayer) {
   OnnxNet conv;
   conv.norm("y",
             conv.add("c", "Conv", {conv.input(), conv.weights({4, 2, 3, 3}), conv.weights({4})},
-                     {{"group", Dim{2}}}));
+                     {{onnx::attr::group, Dim{2}}}));
   EXPECT_EQ(left(conv), "Conv");
   OnnxNet transposed;
   transposed.norm("y", transposed.add("c", "ConvTranspose",
                                       {transposed.input(), transposed.weights({4, 2, 2, 2})},
-                                      {{"group", Dim{2}}}));
+                                      {{onnx::attr::group, Dim{2}}}));
   EXPECT_EQ(left(transposed), "ConvTranspose");
   OnnxNet gemm;
   gemm.norm("y", gemm.add("g", "Gemm",
                           {gemm.input("x", {"4", "4"}), gemm.weights({4, 4}), gemm.weights({1})},
-                          {{"beta", 2.0F}, {"transB", Dim{1}}}));
+                          {{onnx::attr::beta, 2.0F}, {onnx::attr::transB, Dim{1}}}));
   EXPECT_EQ(left(gemm), "Gemm");
   OnnxNet product;
   product.norm(
@@ -77,7 +78,8 @@ TEST(OnnxRules, OnlyAConstantAlongTheChannelsFoldsIntoAConvolution) {
          {std::pair{Dims{4, 1, 1}, true}, {{}, true}, {{4}, false}, {{1, 1, 1, 1, 1}, false}}) {
       OnnxNet net;
       net.add("y", op,
-              {net.conv("c", net.input(), {{"pads", Dims{1, 1, 1, 1}}}), net.weights(dims, 1, 2)});
+              {net.conv("c", net.input(), {{onnx::attr::pads, Dims{1, 1, 1, 1}}}),
+               net.weights(dims, 1, 2)});
       EXPECT_EQ(left(net) == "Conv", folds) << op << " " << toString(dims);
     }
   }
@@ -86,19 +88,21 @@ TEST(OnnxRules, OnlyAConstantAlongTheChannelsFoldsIntoAConvolution) {
 TEST(OnnxRules, ZerosFoldIntoALayerThatCountsThem) {
   const auto padded = [](const char* op, const Attributes& own, const char* mode = "constant") {
     OnnxNet net;
-    net.add("p", "Pad", {net.input(), net.integers({0, 0, 1, 0, 0, 0, 1, 1})}, {{"mode", mode}});
+    net.add("p", "Pad", {net.input(), net.integers({0, 0, 1, 0, 0, 0, 1, 1})},
+            {{onnx::attr::mode, mode}});
     net.add("y", op,
             std::string_view(op) == "Conv" ? Names{"p", net.weights({4, 4, 2, 2})} : Names{"p"},
             own);
     return left(net);
   };
-  const Attribute window{"kernel_shape", Dims{2, 2}};
-  EXPECT_EQ(padded("Conv", {{"pads", Dims{1, 0, 0, 2}}}), "Conv");
+  const Attribute window{onnx::attr::kernel_shape, Dims{2, 2}};
+  EXPECT_EQ(padded("Conv", {{onnx::attr::pads, Dims{1, 0, 0, 2}}}), "Conv");
   EXPECT_EQ(padded("AveragePool", {window}), "AveragePool");
   EXPECT_EQ(padded("Conv", {}, "edge"), "Conv Pad");
-  EXPECT_EQ(padded("Conv", {{"auto_pad", "SAME_UPPER"}}), "Conv Pad");
+  EXPECT_EQ(padded("Conv", {{onnx::attr::auto_pad, "SAME_UPPER"}}), "Conv Pad");
   EXPECT_EQ(padded("MaxPool", {window}), "MaxPool Pad");
-  EXPECT_EQ(padded("AveragePool", {window, {"pads", Dims{0, 1, 0, 0}}}), "AveragePool Pad");
+  EXPECT_EQ(padded("AveragePool", {window, {onnx::attr::pads, Dims{0, 1, 0, 0}}}),
+            "AveragePool Pad");
 }
 
 TEST(OnnxRules, AProductAndItsBiasBecomeAGemmUnlessTheBiasWidensIt) {
@@ -115,15 +119,17 @@ TEST(OnnxRules, TransposesCancelThroughOpsWithParameters) {
   using Build = std::function<void(OnnxNet&)>;
   const std::map<std::string, Build> ops{
       {"Clip", [](OnnxNet& net) { net.add("u", "Clip", {"t", "", net.weights({})}); }},
-      {"Concat", [](OnnxNet& net) { net.add("u", "Concat", {"t", "t"}, {{"axis", Dim{-3}}}); }},
+      {"Concat",
+       [](OnnxNet& net) { net.add("u", "Concat", {"t", "t"}, {{onnx::attr::axis, Dim{-3}}}); }},
       {"Expand",
        [](OnnxNet& net) {
          net.add("u", "Expand",
-                 {net.add("m", "ReduceMax", {"t"}, {{"axes", Dims{2}}}), net.integers({3, 1})});
+                 {net.add("m", "ReduceMax", {"t"}, {{onnx::attr::axes, Dims{2}}}),
+                  net.integers({3, 1})});
        }},
       {"Gather",
        [](OnnxNet& net) {
-         net.add("u", "Gather", {"t", net.integers({3, 1})}, {{"axis", Dim{1}}});
+         net.add("u", "Gather", {"t", net.integers({3, 1})}, {{onnx::attr::axis, Dim{1}}});
        }},
       {"Max",
        [](OnnxNet& net) { net.add("u", "Max", {"t", net.weights({4}), net.weights({4, 1, 1})}); }},
@@ -136,8 +142,10 @@ TEST(OnnxRules, TransposesCancelThroughOpsWithParameters) {
        [](OnnxNet& net) {
          net.add("u", "Slice", {"t", net.integers({0, 1}), net.integers({2, 3})});
        }},
-      {"Softmax", [](OnnxNet& net) { net.add("u", "Softmax", {"t"}, {{"axis", Dim{1}}}); }},
-      {"Split", [](OnnxNet& net) { net.add("u rest", "Split", {"t"}, {{"axis", Dim{2}}}); }},
+      {"Softmax",
+       [](OnnxNet& net) { net.add("u", "Softmax", {"t"}, {{onnx::attr::axis, Dim{1}}}); }},
+      {"Split",
+       [](OnnxNet& net) { net.add("u rest", "Split", {"t"}, {{onnx::attr::axis, Dim{2}}}); }},
       {"Tile", [](OnnxNet& net) { net.add("u", "Tile", {"t", net.integers({1, 2, 1, 3})}); }}};
   for (const auto& [op, build] : ops) {
     OnnxNet net;
@@ -153,7 +161,7 @@ TEST(OnnxRules, AnOldSoftmaxPinsTheDimensionsFromItsAxisOn) {
     OnnxNet net(11);
     net.transpose("y",
                   net.add("u", "Softmax", {net.transpose("t", net.input(), toFirst())},
-                          {{"axis", Dim{axis}}}),
+                          {{onnx::attr::axis, Dim{axis}}}),
                   toLast());
     EXPECT_EQ(left(net), ops);
   }
@@ -224,7 +232,8 @@ TEST(OnnxRules, ShapeArithmeticBecomesAConstantThatHoldsAtEverySize) {
         "sizes", "Gather",
         {net.add("shape", "Shape", {net.input("x", {"N", "4", "H", "W"})}), net.integers(picked)});
     net.add("y", "Reshape",
-            {"x", net.add("target", "Concat", {"sizes", net.integers({-1})}, {{"axis", Dim{0}}})});
+            {"x", net.add("target", "Concat", {"sizes", net.integers({-1})},
+                          {{onnx::attr::axis, Dim{0}}})});
     return left(net);
   };
   EXPECT_EQ(reshaped({0, 1}), "Reshape");
@@ -264,8 +273,8 @@ TEST(OnnxRules, NoOpsGoAndTheirLookalikesStay) {
 TEST(OnnxRules, CastsMergeOnlyThroughAWiderType) {
   for (const auto& [middle, ops] : {std::pair{11, "Tanh"}, {6, "Cast Cast Tanh"}}) {
     OnnxNet net;
-    net.add("c", "Cast", {net.add("t", "Tanh", {net.input()})}, {{"to", Dim{middle}}});
-    net.add("y", "Cast", {"c"}, {{"to", Dim{1}}});
+    net.add("c", "Cast", {net.add("t", "Tanh", {net.input()})}, {{onnx::attr::to, Dim{middle}}});
+    net.add("y", "Cast", {"c"}, {{onnx::attr::to, Dim{1}}});
     EXPECT_EQ(left(net), ops);
   }
 }
@@ -281,7 +290,8 @@ TEST(OnnxRules, SlicesMergeAndSplit) {
   net.output(slice("tail", "x", 1, 99, 1));
   net.output(net.add(
       "y", "Neg",
-      {slice("again", net.add("both", "Concat", {"tail", "head"}, {{"axis", Dim{1}}}), 3, 4, 1)}));
+      {slice("again", net.add("both", "Concat", {"tail", "head"}, {{onnx::attr::axis, Dim{1}}}), 3,
+             4, 1)}));
   EXPECT_EQ(left(net), "Neg Slice Split");
 }
 
@@ -314,7 +324,7 @@ TEST(OnnxRules, NothingIsRewrittenThatMayMeanMoreThanIsKnown) {
     OnnxNet net(opset);
     net.add("y", "Relu",
             {net.add("same", "Identity", {net.input()},
-                     opset == 13 ? Attributes{{"novel", Dim{1}}} : Attributes())});
+                     opset == 13 ? Attributes{{std::string("novel"), Dim{1}}} : Attributes())});
     EXPECT_EQ(runPipeline(net.finish(), {}).size(), 0) << opset;
   }
 }

@@ -6,6 +6,7 @@
 #include "core/graph/tensor_name.h"
 #include "core/runtime/feeds.h"
 #include "kernels/error.h"
+#include "names/onnx.h"
 #include "tests/support/onnx_net.h"
 
 namespace grapnel::test {
@@ -31,7 +32,7 @@ class Formulas : public testing::Test {
     return after("Gather", {after("Shape", {x}), list({axis})});
   }
   std::string joined(const Names& parts, Dim axis = 0) {
-    return after("Concat", parts, {{"axis", axis}});
+    return after("Concat", parts, {{onnx::attr::axis, axis}});
   }
   std::string slice(const std::string& x, const std::string& from, const std::string& to,
                     Dim step = 1) {
@@ -58,7 +59,7 @@ class Formulas : public testing::Test {
     if (kind == 3) {
       const auto scalar = [&](const std::string& one) { return after("Squeeze", {one}); };
       const Names bounds{scalar(number()), scalar(number()), scalar(list({2 * pick(-1, 1) + 1}))};
-      return after("Cast", {after("Range", bounds)}, {{"to", Dim{1}}});
+      return after("Cast", {after("Range", bounds)}, {{onnx::attr::to, Dim{1}}});
     }
     const Names bounds{number(), number()};
     return slice(x, bounds[0], bounds[1], Dims{1, 1, 2, -1, -3}[pick(0, 4)]);
@@ -97,12 +98,13 @@ TEST_F(Formulas, OfAStridedWindowAreOnlyPresumedUnlessItFits) {
   const auto convolved = [&](const std::string& image, const Attributes& attributes) {
     return after("Conv", {image, net.weights({4, 4, 3, 3})}, attributes);
   };
-  const Attributes halving{{"strides", Dims{2, 1}}, {"pads", Dims{1, 1, 1, 1}}};
+  const Attributes halving{{onnx::attr::strides, Dims{2, 1}}, {onnx::attr::pads, Dims{1, 1, 1, 1}}};
   const std::string half = convolved(x, halving);
   EXPECT_EQ(proven(half), "1×4×?×W");
   EXPECT_EQ(toString(typeIn(net.finish(), half)), "float32 NCHW 1×4×((H + 1) / 2)×W");
   EXPECT_EQ(shown(convolved(half, halving)), "1×4×((H + 3) / 4)×W");
-  EXPECT_EQ(proven(convolved(x, {{"strides", Dims{2, 1}}, {"auto_pad", "SAME_UPPER"}})),
+  EXPECT_EQ(proven(convolved(
+                x, {{onnx::attr::strides, Dims{2, 1}}, {onnx::attr::auto_pad, "SAME_UPPER"}})),
             "1×4×((H + 1) / 2)×W");
   const std::string narrower = convolved(x, {});
   EXPECT_EQ(proven(narrower), "1×4×?×?");
@@ -141,7 +143,7 @@ TEST_F(Formulas, AreComparedOnlyWhereTheAnswerHoldsAtEverySize) {
   // Div rounds −1 / 2 to 0.
   EXPECT_EQ(spellDim(value(after("Div", {fewer, list({2})}))), "max(n − 1, 0) / 2");
   const auto narrowed = [&](Dim factor) {
-    return value(after("Cast", {after("Mul", {n, list({factor})})}, {{"to", Dim{6}}}));
+    return value(after("Cast", {after("Mul", {n, list({factor})})}, {{onnx::attr::to, Dim{6}}}));
   };
   EXPECT_EQ(spellDim(narrowed(768)), "n·768");
   EXPECT_EQ(narrowed(1'103'515'245), kUnknown);
@@ -150,11 +152,12 @@ TEST_F(Formulas, AreComparedOnlyWhereTheAnswerHoldsAtEverySize) {
 TEST_F(Formulas, PassThroughBranchesThatAgree) {
   net.input("x", {"n"});
   OnnxNet doubled;
-  doubled.add("both", "Concat", {"x", "x"}, {{"axis", Dim{0}}});
+  doubled.add("both", "Concat", {"x", "x"}, {{onnx::attr::axis, Dim{0}}});
   doubled.output("both");
   OnnxNet tiled;
-  tiled.output(tiled.add("again", "Tile",
-                         {"x", tiled.add("two", "Constant", {}, {{"value_ints", Dims{2}}})}));
+  tiled.output(
+      tiled.add("again", "Tile",
+                {"x", tiled.add("two", "Constant", {}, {{onnx::attr::value_ints, Dims{2}}})}));
   const std::string result = after("If", {net.input("flag", {}, DType::Bool)});
   net.body("then_branch", doubled);
   net.body("else_branch", tiled);
@@ -166,7 +169,8 @@ TEST_F(Formulas, DoNotLeakOutOfALoop) {
   OnnxNet body;
   body.input("round", {}, DType::Int64);
   body.output(body.add("goes", "Identity", {body.input("on", {}, DType::Bool)}));
-  body.output(body.add("longer", "Concat", {body.input("grows", {"g"}), "x"}, {{"axis", Dim{0}}}));
+  body.output(body.add("longer", "Concat", {body.input("grows", {"g"}), "x"},
+                       {{onnx::attr::axis, Dim{0}}}));
   body.output(body.add("same", "Relu", {body.input("stays", {"s"})}));
   const std::string twice = joined({"x", "x"});
   net.add("grown kept", "Loop", {net.input("rounds", {}, DType::Int64), "", "x", twice});

@@ -4,6 +4,7 @@
 
 #include "core/analysis/summary.h"
 #include "core/verify/time_limit.h"
+#include "names/onnx.h"
 #include "tests/support/errors.h"
 #include "tests/support/onnx_net.h"
 
@@ -39,7 +40,7 @@ TEST(VerifySizes, FindsWhatIsWrongOnlyAtZero) {
 TEST(VerifySizes, FindsWhatIsWrongOnlyWhereSizesDiffer) {
   for (const bool runs : {true, false}) {
     const auto cut = [&](OnnxNet& net, bool other) {
-      net.add("n", "Shape", {net.input("a", {"L", "2"})}, {{"end", Dim{1}}});
+      net.add("n", "Shape", {net.input("a", {"L", "2"})}, {{onnx::attr::end, Dim{1}}});
       net.input("b", {"L", "2"});
       finishWith(net, runs,
                  other ? net.add("s", "Identity", {"b"})
@@ -50,7 +51,8 @@ TEST(VerifySizes, FindsWhatIsWrongOnlyWhereSizesDiffer) {
       net.add("s", "Shape", {net.input("x", {"1", "H", "W"})});
       net.add("size", "Gather", {"s", net.integers({other ? 1 : 2})});
       finishWith(net, runs,
-                 net.add("scaled", "Mul", {"x", net.add("f", "Cast", {"size"}, {{"to", Dim{1}}})}));
+                 net.add("scaled", "Mul",
+                         {"x", net.add("f", "Cast", {"size"}, {{onnx::attr::to, Dim{1}}})}));
     };
     EXPECT_EQ(betweenNets(square).outcome(), Agreement::Different);
   }
@@ -60,7 +62,7 @@ TEST(VerifySizes, MakesUpSizesThatFitEachOther) {
   const Verification result = betweenNets([](OnnxNet& net, bool other) {
     net.add("keys", "Concat",
             {net.input("past", {"B", "P", "F"}), net.input("new", {"B", "L", "F"})},
-            {{"axis", Dim{1}}});
+            {{onnx::attr::axis, Dim{1}}});
     net.add("scores", "MatMul", {"keys", net.weights({80, 1})});
     net.input("mask", {"B", "T", "1"});
     net.add("y", "Add", other ? Names{"mask", "scores"} : Names{"scores", "mask"});
@@ -130,7 +132,7 @@ TEST(VerifyStandIns, NeverAgreeByChance) {
   for (Dim size = 2; size < 18; ++size) {
     const Verification result = betweenNets([&](OnnxNet& net, bool other) {
       net.add("best place", "TopK", {net.input("x", {std::to_string(size)}), net.integers({1})},
-              {{"largest", Dim{other ? 1 : 0}}});
+              {{onnx::attr::largest, Dim{other ? 1 : 0}}});
       net.add("y", "Neg", {"place"});
     });
     EXPECT_EQ(result.outcome(), Agreement::Unchecked) << size;

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/formats/model_file.h"
+#include "names/tensorflow.h"
 #include "passes/pipelines/trace.h"
 #include "tests/support/errors.h"
 #include "tests/support/function_model.h"
@@ -41,7 +42,7 @@ TEST(Functions, KnowOnlyWhatHoldsForEveryCaller) {
   const Outcome result(
       parseModel(textWithFunction(textCall("call", "image") + unknown + textCall("again", "any"))),
       toNchw());
-  EXPECT_EQ(result["pool"].text("data_format"), "NCHW");
+  EXPECT_EQ(result["pool"].text(attr::data_format), "NCHW");
   EXPECT_EQ(result.inputsOf("sum")[1], "x");
   EXPECT_THAT(result.whyNotAt("sum"), HasSubstr("sum"));
 }
@@ -60,8 +61,8 @@ TEST(Driver, StaysWithinAPattern) {
   Pipeline pipeline = toNchw();
   pipeline.within = "^sec";
   const Outcome result(twoConvolutions(), pipeline);
-  EXPECT_EQ(result["first"].text("data_format"), "NHWC");
-  EXPECT_EQ(result["second"].text("data_format"), "NCHW");
+  EXPECT_EQ(result["first"].text(attr::data_format), "NHWC");
+  EXPECT_EQ(result["second"].text(attr::data_format), "NCHW");
 }
 
 TEST(Driver, RefusesWhatDoesNotExist) {

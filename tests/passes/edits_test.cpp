@@ -5,6 +5,8 @@
 #include "core/analysis/summary.h"
 #include "core/files/npy.h"
 #include "core/graph/tensor_name.h"
+#include "names/tensorflow.h"
+#include "names/tflite.h"
 #include "passes/pipelines/edits_file.h"
 #include "passes/tools/export.h"
 #include "tests/support/errors.h"
@@ -223,7 +225,7 @@ TEST_P(EditsInEachFormat, ExtractASelection) {
 TEST(Edits, SetAnAttributeAndInferTheShapesAgain) {
   Net net;
   net.add("relu", "Relu", {net.conv("conv", net.image())},
-          {{"_output_shapes", std::vector<Shape>{{2, 6, 8, 4}}}});
+          {{attr::_output_shapes, std::vector<Shape>{{2, 6, 8, 4}}}});
   const Model result = exported(net.finish(), {{SetAttribute, "conv", "strides", "1, 2, 2, 1"}});
   EXPECT_EQ(result.graph().findByName("relu")->output().shape, Shape({2, 3, 4, 4}));
   EXPECT_THAT(refusalOf(net.finish(), {{SetAttribute, "conv", "padding", "FULL"}}),
@@ -251,7 +253,8 @@ TEST(Edits, SetTheOptionsOfTfLite) {
   const std::string conv = firstOf(model, "CONV_2D").name;
   const Model result =
       exported(model, {{SetAttribute, conv, "fused_activation_function", "RELU_N1_TO_1"}});
-  EXPECT_EQ(result.graph().findByName(conv)->text("fused_activation_function"), "RELU_N1_TO_1");
+  EXPECT_EQ(result.graph().findByName(conv)->text(tflite::attr::fused_activation_function),
+            "RELU_N1_TO_1");
   EXPECT_THAT(refusalOf(model, {{SetAttribute, conv, "padding", "FULL"}}),
               HasSubstr("[SAME, VALID]"));
 }

@@ -6,6 +6,7 @@
 #include "core/formats/model_file.h"
 #include "core/history/rewriter.h"
 #include "core/tensorflow/dialect.h"
+#include "names/tensorflow.h"
 #include "passes/tools/findings/findings.h"
 #include "tests/support/errors.h"
 #include "tests/support/function_model.h"
@@ -38,12 +39,12 @@ TEST(Validator, HoldsNodesAgainstTheirDeclarations) {
   EXPECT_THAT(defectOf("Tanh", {"ints"}), HasSubstr("takes only"));
   EXPECT_THAT(defectOf("AssignSub", {"x", "x"}), HasSubstr("needs a variable"));
   EXPECT_THAT(defectOf("DepthToSpace", {"x"}), HasSubstr("lacks the attribute block_size"));
-  EXPECT_THAT(defectOf("DepthToSpace", {"x"}, {{"block_size", std::int64_t{1}}}),
+  EXPECT_THAT(defectOf("DepthToSpace", {"x"}, {{attr::block_size, std::int64_t{1}}}),
               HasSubstr("at least 2"));
-  EXPECT_THAT(defectOf("LeakyRelu", {"x"}, {{"alpha", std::int64_t{1}}}),
+  EXPECT_THAT(defectOf("LeakyRelu", {"x"}, {{attr::alpha, std::int64_t{1}}}),
               HasSubstr("must be a float"));
-  EXPECT_THAT(defectOf("Relu", {"x:1"}, {{"T", DType::Float32}}), HasSubstr("reads output 1"));
-  EXPECT_THAT(defectOf("Relu", {"x"}, {{"_class", Names{"loc:@gone"}}}), HasSubstr("gone"));
+  EXPECT_THAT(defectOf("Relu", {"x:1"}, {{attr::T, DType::Float32}}), HasSubstr("reads output 1"));
+  EXPECT_THAT(defectOf("Relu", {"x"}, {{attr::_class, Names{"loc:@gone"}}}), HasSubstr("gone"));
   EXPECT_THAT(defectOf([](Net& net) { net.add("two words", "Relu", {"x"}); }),
               HasSubstr("character"));
 }
@@ -51,12 +52,12 @@ TEST(Validator, HoldsNodesAgainstTheirDeclarations) {
 TEST(Validator, HoldsShapesAgainstTheShapeFunctions) {
   EXPECT_THAT(defectOf("MatMul", {"x", "x"}), HasSubstr("node"));
   EXPECT_THAT(defectOf("Transpose", {"x", "ints"}), HasSubstr("as many dimensions"));
-  EXPECT_THAT(defectOf("Squeeze", {"x"}, {{"squeeze_dims", Dims{0}}}), HasSubstr("the size 1"));
+  EXPECT_THAT(defectOf("Squeeze", {"x"}, {{attr::squeeze_dims, Dims{0}}}), HasSubstr("the size 1"));
   EXPECT_THAT(
       defectOf([](Net& net) { net.add("flat", "Reshape", {"x", net.integers("shape", {5, -1})}); }),
       HasSubstr("does not fit"));
   EXPECT_THAT(defectOf([](Net& net) {
-                net.conv("conv", net.image("tiny", {1, 1, 1, 4}), {{"padding", "VALID"}});
+                net.conv("conv", net.image("tiny", {1, 1, 1, 4}), {{attr::padding, "VALID"}});
               }),
               HasSubstr("window"));
 }
@@ -66,7 +67,7 @@ TEST(Export, RefusesADefectThatAStepMade) {
   net.output(net.add("relu", "Relu", {net.image()}));
   History history(net.finish());
   Rewriter rewriter(history, 0);
-  rewriter.edit(1).op = &tensorflowOp("LogicalNot");
+  rewriter.edit(1).op = &tensorflowOp(op::LogicalNot);
   rewriter.commit({"test", "test", "rule", 0, history.result().graph().find(1), "Because."});
   const Scratch folder;
   EXPECT_THAT(errorFrom([&] { exportModel(history, 1, {}, folder.path("out.pb")); }),
@@ -100,7 +101,7 @@ TEST(Export, NamesTheTargetThatOtherConvertersRead) {
 TEST(Export, FollowsANewBatchSizeOrSaysWhereItCannot) {
   Net net;
   net.add("relu", "Relu", {net.image("x", {1, 2, 2, 3})},
-          {{"_output_shapes", std::vector<Shape>{{1, 2, 2, 3}}}});
+          {{attr::_output_shapes, std::vector<Shape>{{1, 2, 2, 3}}}});
   net.add("rows", "Reshape", {"relu", net.integers("rows/shape", {4, 3})});
   net.output(net.add("flat", "Reshape", {"rows", net.integers("flat/shape", {1, -1})}));
   const Scratch folder;

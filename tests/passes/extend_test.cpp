@@ -2,6 +2,7 @@
 
 #include "core/tensorflow/dialect.h"
 #include "core/tensorflow/ops/table.h"
+#include "names/tensorflow.h"
 #include "tests/support/errors.h"
 #include "tests/support/net.h"
 
@@ -60,7 +61,7 @@ TEST_F(Extend, TakesEveryPlainOpOfTheTable) {
         op.category == Category::Control || name == "Bitcast" || name == "IdentityN")
       continue;
     const Names inputs(op.signature.inputs.size(), "conv");
-    expectConverted(through(name, inputs, {{"DstT", DType::Float16}}), inputs);
+    expectConverted(through(name, inputs, {{attr::DstT, DType::Float16}}), inputs);
     ++tried;
   }
   EXPECT_GT(tried, 90);
@@ -134,7 +135,7 @@ TEST_F(Extend, TransposesBothBranchesOfASwitch) {
 }
 
 TEST_F(Extend, PutsNothingOnTheEdgeThatClosesALoop) {
-  net.add("enter", "Enter", {"conv"}, {{"frame_name", "loop"}});
+  net.add("enter", "Enter", {"conv"}, {{attr::frame_name, "loop"}});
   net.add("merge", "Merge", {"enter", "enter"});
   net.add("switch", "Switch", {"merge", net.input("flag", Shape::scalar(), DType::Bool)});
   net.connect("merge", 1, net.add("next", "NextIteration", {net.conv("body", "switch:1")}));
@@ -170,7 +171,7 @@ TEST_F(Extend, MapsAxes) {
 }
 
 TEST_F(Extend, TransposesEachPartOfASplit) {
-  const Attributes halves{{"num_split", std::int64_t{2}}};
+  const Attributes halves{{attr::num_split, std::int64_t{2}}};
   axis(3);
   expectConverted(through("SplitV", {"conv", net.integers("sizes", {1, 3}), "axis"}, halves),
                   {"conv", "sizes", "op-2-DataFormatDimMapNHWCToNCHW"});
@@ -191,13 +192,13 @@ TEST_F(Extend, PermutesTheMasksOfAStridedSlice) {
                      net.integers("strides", {1, 1, 2, 1})};
   const Outcome result =
       through("StridedSlice", inputs,
-              {{"begin_mask", std::int64_t{0b1010}}, {"end_mask", std::int64_t{0b0101}}});
+              {{attr::begin_mask, std::int64_t{0b1010}}, {attr::end_mask, std::int64_t{0b0101}}});
   expectConverted(
       result, {"conv", "op-1-DataFormatVecPermuteNHWCToNCHW", "op-2-DataFormatVecPermuteNHWCToNCHW",
                "op-3-DataFormatVecPermuteNHWCToNCHW"});
-  EXPECT_EQ(result["op"].integer("begin_mask"), 0b0110);
-  EXPECT_EQ(result["op"].integer("end_mask"), 0b1001);
-  expectDeclined(through("StridedSlice", inputs, {{"ellipsis_mask", std::int64_t{2}}}),
+  EXPECT_EQ(result["op"].integer(attr::begin_mask), 0b0110);
+  EXPECT_EQ(result["op"].integer(attr::end_mask), 0b1001);
+  expectDeclined(through("StridedSlice", inputs, {{attr::ellipsis_mask, std::int64_t{2}}}),
                  "ellipsis_mask");
   const std::string three = net.integers("three", {1, 1, 1});
   expectDeclined(through("StridedSlice", {"conv", three, three, three}),
@@ -207,7 +208,7 @@ TEST_F(Extend, PermutesTheMasksOfAStridedSlice) {
 TEST_F(Extend, ConvertsAReductionWhoseResultKeepsItsOrder) {
   const Names space{"conv", net.integers("space", {1, 2})};
   const Names adapted{"conv", "op-1-DataFormatDimMapNHWCToNCHW"};
-  expectConverted(through("Sum", space, {{"keep_dims", true}}), adapted);
+  expectConverted(through("Sum", space, {{attr::keep_dims, true}}), adapted);
   expectConverted(through("Mean", space), adapted, "op");
   expectConverted(through("Max", {"conv", net.integers("wide", {0, 1, 2}, {3}, DType::Int64)}),
                   adapted, "op");
@@ -221,18 +222,18 @@ TEST_F(Extend, ConvertsASqueezeOfHeightAndWidth) {
   net.conv("flat", net.image("pixel", {1, 1, 1, 4}));
   expectConverted(through("Squeeze", {"flat"}), {"flat"}, "op");
   const auto squeezing = [&](const Dims& axes) {
-    return through("Squeeze", {"flat"}, {{"squeeze_dims", axes}});
+    return through("Squeeze", {"flat"}, {{attr::squeeze_dims, axes}});
   };
-  EXPECT_THAT(squeezing({1, 2})["op"].integers("squeeze_dims"), ElementsAre(2, 3));
-  EXPECT_THAT(squeezing({-3, -2})["op"].integers("squeeze_dims"), ElementsAre(2, 3));
-  EXPECT_THAT(squeezing({0, 1, 2})["op"].integers("squeeze_dims"), ElementsAre(0, 2, 3));
+  EXPECT_THAT(squeezing({1, 2})["op"].integers(attr::squeeze_dims), ElementsAre(2, 3));
+  EXPECT_THAT(squeezing({-3, -2})["op"].integers(attr::squeeze_dims), ElementsAre(2, 3));
+  EXPECT_THAT(squeezing({0, 1, 2})["op"].integers(attr::squeeze_dims), ElementsAre(0, 2, 3));
   expectDeclined(squeezing({1}), "Squeeze only of H and W");
   expectDeclined(squeezing({0, 1}), "Squeeze only of H and W");
 
   Net first(Layout::ChannelsFirst);
   first.output(first.add("op", "Squeeze", {first.conv("conv", first.image("x", {2, 1, 1, 4}))},
-                         {{"squeeze_dims", Dims{2, 3}}}));
-  EXPECT_THAT(Outcome(first, pipelineOf({"layout"}, "cpu"))["op"].integers("squeeze_dims"),
+                         {{attr::squeeze_dims, Dims{2, 3}}}));
+  EXPECT_THAT(Outcome(first, pipelineOf({"layout"}, "cpu"))["op"].integers(attr::squeeze_dims),
               ElementsAre(1, 2));
 }
 
@@ -251,7 +252,7 @@ TEST(Cancel, ReordersThePaddingsBetweenTwoTransposes) {
   net.output(net.conv("conv", "pad"));
   const Outcome result(net, pipelineOf({"layout"}, "gpu", Layout::ChannelsFirst));
   EXPECT_THAT(result.rules(), ElementsAre("wrap", "cancel-around-pad"));
-  EXPECT_TRUE(result["given"].is("Identity"));
+  EXPECT_TRUE(result["given"].is(op::Identity));
   EXPECT_EQ(result["paddings"].output().values, (Dims{0, 0, 0, 0, 1, 1, 2, 2}));
   EXPECT_EQ(result["out"].output().shape, (Shape{2, 8, 12, 4}));
 }

@@ -1,5 +1,6 @@
 #include "passes/tools/findings/findings.h"
 
+#include "names/tensorflow.h"
 #include "tests/support/errors.h"
 #include "tests/support/numbers.h"
 
@@ -40,7 +41,7 @@ TEST(Findings, DataThatIsReadInTheOtherLayout) {
   Net net;
   net.output(net.add("bias", "BiasAdd",
                      {net.conv("conv", net.image("x", {2, 4, 4, 4})), net.weights("vector", {4})},
-                     {{"data_format", "NCHW"}}));
+                     {{attr::data_format, "NCHW"}}));
   EXPECT_THAT(codesOf(net.finish()), ElementsAre("layout-mismatch"));
   const Outcome fixed(net, {.passes = Names(), .fixes = {"layout-mismatch"}});
   EXPECT_THAT(codesOf(fixed.optimization.history.result()),
@@ -75,7 +76,7 @@ TEST(Findings, AreNotRaisedByWhatOldOrStrippedFilesLookLike) {
   net.norm("norm", net.image(), true);
   const std::vector<Shape> stored{{2, 6, 8, 4}, {4}, {4}, {4}, {4}};
   net.add("gradient", "FusedBatchNormGrad", {"x", "x", "norm/scale", "norm:3", "norm:4"},
-          {{"_output_shapes", stored}});
+          {{attr::_output_shapes, stored}});
   EXPECT_THAT(codesOf(net.finish()), IsEmpty());
   EXPECT_THAT(
       codesOf(parseModel(textNode("node", "norm", "FusedBatchNorm", {"x", "a", "b", "c", "d"}))),

@@ -1,3 +1,4 @@
+#include "names/tensorflow.h"
 #include "tests/support/errors.h"
 #include "tests/support/net.h"
 
@@ -10,7 +11,7 @@ Outcome fuse(const Net& net, std::string_view target, bool training = false) {
   return {net, pipeline};
 }
 
-const Names& fusedOps(const Node& node) { return node.attribute<Names>("fused_ops"); }
+Names fusedOps(const Node& node) { return node.attributeOr(attr::fused_ops, Names()); }
 
 Net normRelu(bool training, bool side = false, DType dtype = DType::Float32) {
   Net net;
@@ -22,15 +23,15 @@ Net normRelu(bool training, bool side = false, DType dtype = DType::Float32) {
 
 TEST(NormFusion, TakesInTheReluWhichStaysAsAnIdentity) {
   const Outcome result = fuse(normRelu(false), "gpu");
-  EXPECT_TRUE(result["norm"].is("_FusedBatchNormEx"));
-  EXPECT_EQ(result["norm"].text("activation_mode"), "Relu");
-  EXPECT_EQ(result["norm"].integer("num_side_inputs"), 0);
-  EXPECT_TRUE(result["relu"].is("Identity"));
+  EXPECT_TRUE(result["norm"].is(op::_FusedBatchNormEx));
+  EXPECT_EQ(result["norm"].text(attr::activation_mode), "Relu");
+  EXPECT_EQ(result["norm"].integer(attr::num_side_inputs), 0);
+  EXPECT_TRUE(result["relu"].is(op::Identity));
 }
 
 TEST(NormFusion, TakesInASideInputOnAGpu) {
   const Outcome result = fuse(normRelu(false, true), "gpu");
-  EXPECT_EQ(result["norm"].integer("num_side_inputs"), 1);
+  EXPECT_EQ(result["norm"].integer(attr::num_side_inputs), 1);
   EXPECT_EQ(result.inputsOf("norm").at(5), "x");
   EXPECT_FALSE(result.has("add"));
 }
@@ -110,7 +111,7 @@ TEST(ConvolutionFusion, TakesInBiasAndActivationUnderTheLastName) {
     Net net;
     net.output(net.add("last", activation, {net.bias("bias", net.conv("conv", net.image()))}));
     const Outcome result = fuse(net, "cpu");
-    EXPECT_TRUE(result["last"].is("_FusedConv2D"));
+    EXPECT_TRUE(result["last"].is(op::_FusedConv2D));
     EXPECT_THAT(fusedOps(result["last"]), ElementsAre("BiasAdd", activation));
     EXPECT_THAT(result.inputsOf("last"), ElementsAre("x", "conv/filter", "bias/bias"));
     EXPECT_FALSE(result.has("conv"));
@@ -140,33 +141,33 @@ TEST(ConvolutionFusion, TakesInASumOnlyOnOneDnn) {
 
 TEST(ConvolutionFusion, CoversProductsAndOnOneDnnDepthwiseConvolutions) {
   Net net;
-  const Attributes window{{"strides", Dims{1, 1, 1, 1}}, {"padding", "SAME"}};
+  const Attributes window{{attr::strides, Dims{1, 1, 1, 1}}, {attr::padding, "SAME"}};
   net.output(net.bias("dense", net.add("product", "MatMul",
                                        {net.input("rows", {2, 4}), net.weights("matrix", {4, 3})})),
              "a");
   net.output(net.bias("bias", net.add("depthwise", "DepthwiseConv2dNative",
                                       {net.image(), net.weights("filter", {3, 3, 4, 1})}, window)),
              "b");
-  EXPECT_TRUE(fuse(net, "cpu")["dense"].is("_FusedMatMul"));
+  EXPECT_TRUE(fuse(net, "cpu")["dense"].is(op::_FusedMatMul));
   EXPECT_THAT(fuse(net, "cpu").whyNotAt("bias"), HasSubstr("only oneDNN"));
-  EXPECT_TRUE(fuse(net, "onednn")["bias"].is("_FusedDepthwiseConv2dNative"));
+  EXPECT_TRUE(fuse(net, "onednn")["bias"].is(op::_FusedDepthwiseConv2dNative));
 }
 
 TEST(ConvolutionFusion, MovesASqueezeBehindTheBias) {
   Net net;
   net.output(net.bias(
       "bias", net.add("squeeze", "Squeeze", {net.conv("conv", net.image("x", {2, 1, 8, 4}))},
-                      {{"squeeze_dims", Dims{1}}})));
+                      {{attr::squeeze_dims, Dims{1}}})));
   const Outcome result = fuse(net, "cpu");
-  EXPECT_TRUE(result["conv"].is("_FusedConv2D"));
-  EXPECT_TRUE(result["bias"].is("Squeeze"));
+  EXPECT_TRUE(result["conv"].is(op::_FusedConv2D));
+  EXPECT_TRUE(result["bias"].is(op::Squeeze));
 }
 
 TEST(ConvolutionFusion, SparesTheGroupedConvolutionThatGrapplerBreaks) {
   Net net;
   net.output(
       net.bias("bias", net.add("conv", "Conv2D", {net.image(), net.weights("filter", {3, 3, 2, 4})},
-                               {{"strides", Dims{1, 1, 1, 1}}, {"padding", "SAME"}})));
+                               {{attr::strides, Dims{1, 1, 1, 1}}, {attr::padding, "SAME"}})));
   EXPECT_THAT(fuse(net, "cpu").whyNotAt("bias"), HasSubstr("TensorFlow differs here"));
 }
 
@@ -175,9 +176,9 @@ TEST(OneDnnPass, RenamesWhatOneDnnRuns) {
   net.output(net.norm("norm", net.conv("conv", net.image())), "a");
   net.output(net.conv("wide", net.image("doubles", {1, 4, 4, 2}, DType::Float64)), "b");
   const Outcome result(net, pipelineOf({"onednn"}, "onednn"));
-  EXPECT_TRUE(result["conv"].is("_MklNativeConv2D"));
-  EXPECT_TRUE(result["conv"].flag("is_filter_const"));
-  EXPECT_TRUE(result["norm"].is("_MklNativeFusedBatchNormV3"));
+  EXPECT_TRUE(result["conv"].is(op::_MklNativeConv2D));
+  EXPECT_TRUE(result["conv"].flag(attr::is_filter_const));
+  EXPECT_TRUE(result["norm"].is(op::_MklNativeFusedBatchNormV3));
   EXPECT_THAT(result.whyNotAt("wide"), HasSubstr("float64"));
 }
 

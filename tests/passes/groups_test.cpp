@@ -2,6 +2,7 @@
 
 #include "core/analysis/summary.h"
 #include "core/formats/model_file.h"
+#include "names/tensorflow.h"
 #include "passes/tools/findings/findings.h"
 #include "tests/support/errors.h"
 #include "tests/support/numbers.h"
@@ -26,11 +27,11 @@ Net splitInTensorFlow(const Form& form) {
   Net net(form.layout);
   net.image("x", {-1, 6, 6, kGroups * form.channels});
   net.integers("axis", {channelAxis(form.layout, 4)}, Shape::scalar());
-  net.add("parts", "Split", {"axis", "x"}, {{"num_split", kGroups}});
+  net.add("parts", "Split", {"axis", "x"}, {{attr::num_split, kGroups}});
   net.add("filters", "Split",
           {net.integers("last", {3}, Shape::scalar()),
            net.weights("filter", {3, 3, form.channels, 2 * kGroups})},
-          {{"num_split", kGroups}});
+          {{attr::num_split, kGroups}});
   Names results;
   for (const Dim group : form.order) {
     const std::string name = fmt::format("conv{}", group);
@@ -43,7 +44,7 @@ Net splitInTensorFlow(const Form& form) {
                    net.integers(name + "/size", net.arranged({-1, -1, -1, form.channels}))})
             : fmt::format("parts:{}", group);
     net.add(name, "Conv2D", {part, fmt::format("filters:{}", group)},
-            {{"strides", net.arranged(form.strides)}, {"padding", "SAME"}, net.format()});
+            {{attr::strides, net.arranged(form.strides)}, {attr::padding, "SAME"}, net.format()});
     results.push_back(net.bias(name + "/biased", name));
   }
   results.emplace_back("axis");
@@ -55,14 +56,14 @@ OnnxNet splitInOnnx(Dim channels, const char* op = "Conv", Dim lastStride = 1) {
   OnnxNet net;
   net.add("p0 p1 p2 p3", "Split",
           {net.input("x", {"2", std::to_string(kGroups * channels), "5", "5"})},
-          {{"axis", Dim{1}}});
+          {{attr::axis, Dim{1}}});
   Names results;
   for (Dim group = 0; group < kGroups; ++group)
     results.push_back(net.add(fmt::format("conv{}", group), op,
                               {fmt::format("p{}", group), net.weights({channels, channels, 1, 1}),
                                net.weights({channels})},
-                              {{"dilations", Dims{1, group == kGroups - 1 ? lastStride : 1}}}));
-  net.add("y", "Concat", results, {{"axis", Dim{1}}});
+                              {{attr::dilations, Dims{1, group == kGroups - 1 ? lastStride : 1}}}));
+  net.add("y", "Concat", results, {{attr::axis, Dim{1}}});
   return net;
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/analysis/assumptions.h"
 #include "core/analysis/summary.h"
+#include "names/tensorflow.h"
 #include "passes/tools/findings/findings.h"
 #include "tests/support/errors.h"
 #include "tests/support/numbers.h"
@@ -52,13 +53,13 @@ TEST(FoldNorm, PassesWhatOnlyMovesData) {
                        {x, net.integers("from", {0, 1, 1, 0}), net.integers("size", {2, 3, 3, 4})});
       },
       [&](Net& net, Name x) {
-        return net.add("m", "DepthToSpace", {x}, {{"block_size", std::int64_t{2}}});
+        return net.add("m", "DepthToSpace", {x}, {{attr::block_size, std::int64_t{2}}});
       },
       [&](Net& net, Name x) {
         return net.add("m", "ResizeBilinear", {x, net.integers("size", {9, 9})});
       },
       [&](Net& net, Name x) {
-        return net.add("m", "Mean", {x, net.integers("axes", {1, 2})}, {{"keep_dims", true}});
+        return net.add("m", "Mean", {x, net.integers("axes", {1, 2})}, {{attr::keep_dims, true}});
       },
       [&](Net& net, Name x) { return net.pool("m", "MaxPool", {x}); }};
   for (const Mover& move : movers) {
@@ -85,12 +86,12 @@ Outcome foldedInHalf(double variance) {
     return net.constant(name, Tensor::filled(DType::Float32, {4}, value));
   };
   net.add("wide", "Cast", {net.conv("conv", net.image("x", {2, 6, 8, 4}, DType::Float16))},
-          {{"DstT", DType::Float32}});
+          {{attr::DstT, DType::Float32}});
   net.add("norm", "FusedBatchNormV3",
           {"wide", vector("scale", 2), vector("offset", 1), vector("mean", 0.5),
            vector("variance", variance)},
-          {{"is_training", false}});
-  net.output(net.add("narrow", "Cast", {"norm"}, {{"DstT", DType::Float16}}));
+          {{attr::is_training, false}});
+  net.output(net.add("narrow", "Cast", {"norm"}, {{attr::DstT, DType::Float16}}));
   return {net, pipelineOf({"fold-batch-norm"}, "cpu")};
 }
 
@@ -107,13 +108,13 @@ Outcome dropout(double rate, bool byFloor) {
     return net.constant(name, floats({}, {value}));
   };
   net.add("draw", "RandomUniform", {net.add("shape", "Shape", {net.image("x", {-1, 6, 8, 4})})},
-          {{"dtype", DType::Float32}});
+          {{attr::dtype, DType::Float32}});
   net.add("scaled", "RealDiv", {"x", number("keep", 1 - rate)});
   const std::string mask =
       byFloor ? net.add("mask", "Floor", {net.add("sum", "AddV2", {"keep", "draw"})})
               : net.add("mask", "Cast",
                         {net.add("kept", "GreaterEqual", {"draw", number("rate", rate)})},
-                        {{"DstT", DType::Float32}});
+                        {{attr::DstT, DType::Float32}});
   net.output(net.add("dropped", "Mul", {"scaled", mask}));
   return {net, pipelineOf({"fold-constants"}, "cpu")};
 }
@@ -155,7 +156,7 @@ TEST(LayerNorm, IsNoBatchNormInTraining) {
   const std::string none = net.constant("none", floats({0}, {}));
   net.add("norm", "FusedBatchNormV3",
           {"rows", net.weights("scale", {6}), net.weights("offset", {6}), none, none},
-          {{"data_format", "NCHW"}});
+          {{attr::data_format, "NCHW"}});
   net.add("out", "Reshape", {"norm", net.integers("back", {6, 4})});
   EXPECT_THAT(lint(net.finish(), {}), IsEmpty());
   EXPECT_EQ(count(Outcome(net, {}), "Transpose"), 0);
@@ -169,7 +170,7 @@ TEST(TrainingFix, RemovesTheUpdates) {
             {net.image(), net.weights("scale", {4}), net.weights("offset", {4}), none, none});
     for (const std::string port : {"1", "2"}) {
       const std::string moving = net.add("moving" + port, "VariableV2", {},
-                                         {{"dtype", DType::Float32}, {"shape", Shape{4}}});
+                                         {{attr::dtype, DType::Float32}, {attr::shape, Shape{4}}});
       net.add("update" + port, "AssignSub",
               {moving, net.add("step" + port, "Sub", {moving, "norm:" + port})});
     }
@@ -177,7 +178,7 @@ TEST(TrainingFix, RemovesTheUpdates) {
     const Outcome result(runPipeline(net.finish(), pipelineOf({spelling}, "cpu")).result(),
                          {.fixes = {"training-batch-norm"}});
     EXPECT_EQ(count(result, "AssignSub"), 0) << spelling << result.whyNotAt("norm");
-    EXPECT_FALSE(result["norm"].flag("is_training"));
+    EXPECT_FALSE(result["norm"].flag(attr::is_training));
     EXPECT_THAT(result.inputsOf("norm"), testing::IsSupersetOf({"moving1", "moving2"}));
   }
 }
@@ -192,13 +193,13 @@ TEST(Fusion, DeclinesWhatTensorFlowRefuses) {
   const Outcome result(net, pipelineOf({"fuse"}, "onednn"));
   EXPECT_THAT(result.whyNotAt("relu"), HasSubstr("multiple of 4"));
   EXPECT_THAT(result.whyNotAt("sum"), HasSubstr("only a vector"));
-  EXPECT_TRUE(result["biased"].is("_FusedConv2D"));
+  EXPECT_TRUE(result["biased"].is(op::_FusedConv2D));
   EXPECT_TRUE(computesTheSame(result));
 }
 
 TEST(FoldConstants, LeavesWhatHasNoOneAnswer) {
   Net net;
-  net.add("cast", "Cast", {net.constant("large", floats({}, {300}))}, {{"DstT", DType::UInt8}});
+  net.add("cast", "Cast", {net.constant("large", floats({}, {300}))}, {{attr::DstT, DType::UInt8}});
   net.add("marked", "FakeQuantWithMinMaxArgs", {"large"});
   const Outcome result(net, pipelineOf({"fold-constants"}, "cpu"));
   EXPECT_THAT(result.whyNotAt("cast"), HasSubstr("processor"));

@@ -1,5 +1,6 @@
 #include "passes/tools/lab/lab.h"
 
+#include "names/tensorflow.h"
 #include "passes/tools/lab/report.h"
 #include "passes/tools/lab/verdict.h"
 #include "tests/support/errors.h"
@@ -36,7 +37,7 @@ class Lab : public testing::Test {
 };
 
 TEST_F(Lab, TakesWeightsAlongAndMakesInputsOfTheOtherEdges) {
-  EXPECT_TRUE(specimen.model.graph().findByName("a/relu")->is("Placeholder"));
+  EXPECT_TRUE(specimen.model.graph().findByName("a/relu")->is(op::Placeholder));
   EXPECT_TRUE(specimen.model.graph().findByName("b/conv/filter")->constant());
   EXPECT_THAT(specimen.outputs, ElementsAre("b/relu"));
 }
@@ -88,8 +89,8 @@ TEST_F(Lab, GivesNoVerdictForAGpuThatDidNotRunIt) {
 TEST_F(Lab, AppliesAVariantToTheSelectionAlone) {
   const Outcome result(
       model, withVariant({.passes = Names()}, {"both", {"fold-batch-norm", "fuse"}}, selected));
-  EXPECT_TRUE(result["b/relu"].is("_FusedConv2D"));
-  EXPECT_TRUE(result["a/norm"].is("FusedBatchNormV3"));
+  EXPECT_TRUE(result["b/relu"].is(op::_FusedConv2D));
+  EXPECT_TRUE(result["a/norm"].is(op::FusedBatchNormV3));
   EXPECT_TRUE(computesTheSame(result));
 }
 

@@ -1,5 +1,6 @@
 // The passes that compute new weights, or change how a batch norm is spelled.
 
+#include "names/tensorflow.h"
 #include "tests/support/errors.h"
 #include "tests/support/function_model.h"
 #include "tests/support/numbers.h"
@@ -13,7 +14,8 @@ Outcome after(const char* pass, const Net& net) { return {net, pipelineOf({pass}
 TEST(FoldBatchNorm, TakesEachKindOfLayerInEitherLayout) {
   for (const Layout layout : {Layout::ChannelsLast, Layout::ChannelsFirst}) {
     Net net(layout);
-    const Attributes window{{"strides", Dims{1, 1, 1, 1}}, {"padding", "SAME"}, net.format()};
+    const Attributes window{
+        {attr::strides, Dims{1, 1, 1, 1}}, {attr::padding, "SAME"}, net.format()};
     net.image();
     net.norm("biased", net.bias("bias", net.conv("conv", "x")));
     net.norm("deep", net.conv("conv3", net.image("volume", {2, 3, 4, 5, 4})));
@@ -32,7 +34,7 @@ TEST(FoldBatchNorm, TakesEachKindOfLayerInEitherLayout) {
 TEST(FoldBatchNorm, TakesAMulAndAnAddAfterAProduct) {
   Net net;
   net.add("dense", "MatMul", {net.input("x", {2, 4}), net.weights("matrix", {3, 4})},
-          {{"transpose_b", true}});
+          {{attr::transpose_b, true}});
   net.add(
       "shifted", "AddV2",
       {net.add("scaled", "Mul", {"dense", net.weights("scale", {3})}), net.weights("shift", {3})});
@@ -57,7 +59,7 @@ TEST(FoldBatchNorm, CopiesSharedWeights) {
   Net net;
   net.norm("norm", net.conv("conv", net.image()));
   net.add("twin", "Conv2D", {"x", "conv/filter"},
-          {{"strides", Dims{1, 1, 1, 1}}, {"padding", "SAME"}});
+          {{attr::strides, Dims{1, 1, 1, 1}}, {attr::padding, "SAME"}});
   const Outcome result = after("fold-batch-norm", net);
   EXPECT_THAT(result.inputsOf("conv"), ElementsAre("x", "conv/filter/copy"));
   EXPECT_TRUE(computesTheSame(result));
@@ -97,7 +99,7 @@ TEST(RaiseBatchNorm, UndoesTheLowering) {
       const Outcome result(after("decompose-batch-norm", net).optimization.history.result(),
                            pipelineOf({"raise-batch-norm"}, "gpu"));
       EXPECT_EQ(result["norm"].dataFormat(), layout);
-      EXPECT_EQ(result["norm"].flag("is_training"), training);
+      EXPECT_EQ(result["norm"].flag(attr::is_training), training);
       EXPECT_TRUE(computesTheSame(result));
     }
   }
@@ -106,15 +108,15 @@ TEST(RaiseBatchNorm, UndoesTheLowering) {
 TEST(FoldConstants, LeavesWhatIsRandomOrWouldSwellTheFile) {
   Net net;
   net.output(net.add("square", "Square", {net.constant("three", floats({}, {3}))}), "a");
-  net.output(
-      net.add("noise", "RandomUniform", {net.integers("shape", {4})}, {{"dtype", DType::Float32}}),
-      "b");
+  net.output(net.add("noise", "RandomUniform", {net.integers("shape", {4})},
+                     {{attr::dtype, DType::Float32}}),
+             "b");
   net.output(
       net.add("wide", "Tile", {net.weights("row", {1000}), net.integers("copies", {100000})}), "c");
   const Outcome result = after("fold-constants", net);
   ASSERT_TRUE(result["square"].constant());
   EXPECT_THAT(result["square"].constant()->dense().toDoubles(), ElementsAre(9));
-  EXPECT_TRUE(result["noise"].is("RandomUniform"));
+  EXPECT_TRUE(result["noise"].is(op::RandomUniform));
   EXPECT_THAT(result.whyNotAt("wide"), HasSubstr("400 MB"));
 }
 

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "core/analysis/summary.h"
+#include "names/tensorflow.h"
 #include "tests/support/errors.h"
 #include "tests/support/net.h"
 #include "tests/support/onnx_net.h"
@@ -21,7 +22,7 @@ Suggestion remedyOf(const PinnedTranspose& transpose) {
 
 TEST(PinnedTransposes, ComeLargestFirstWithWhatPinsAndFreesEach) {
   Net net(Layout::ChannelsFirst);
-  net.output(net.conv("conv", net.image(), {{"strides", Dims{1, 1, 2, 2}}}));
+  net.output(net.conv("conv", net.image(), {{attr::strides, Dims{1, 1, 2, 2}}}));
   const std::vector<PinnedTranspose> pinned = pinnedIn(net.finish());
   ASSERT_EQ(pinned.size(), 2);
   EXPECT_EQ(pinned[0].bytes, 2 * 6 * 8 * 4 * 4);

@@ -6,6 +6,7 @@
 #include "core/analysis/summary.h"
 #include "core/files/npy.h"
 #include "core/formats/model_file.h"
+#include "names/tensorflow.h"
 #include "passes/tools/export.h"
 #include "tests/support/data.h"
 #include "tests/support/errors.h"
@@ -82,7 +83,7 @@ TEST(Serving, PrefersTheTowerThatWasBuiltForInference) {
     net.add(scope + "last", "Conv2D",
             {net.norm(scope + "norm", net.conv(scope + "conv", net.image(scope + "x")), training),
              "filter"},
-            {{"strides", Dims{1, 1, 1, 1}}, {"padding", "SAME"}});
+            {{attr::strides, Dims{1, 1, 1, 1}}, {attr::padding, "SAME"}});
   }
   const ServingPlan plan = proposeServing(net.finish());
   EXPECT_THAT(tensorsOf(plan.inputs), ElementsAre("test/x"));
@@ -93,12 +94,12 @@ TEST(Serving, PrefersTheTowerThatWasBuiltForInference) {
 TEST(Serving, GivesAnInputTheShapeOfWhatItsQueueIsFilledWith) {
   Net net;
   const std::vector types{DType::Float32};
-  net.add("queue", "FIFOQueueV2", {}, {{"component_types", types}});
+  net.add("queue", "FIFOQueueV2", {}, {{attr::component_types, types}});
   net.add("put", "QueueEnqueueV2", {"queue", net.input("x", {8, 6, 6, 4})},
-          {{"Tcomponents", types}});
-  net.add("take", "QueueDequeueV2", {"queue"}, {{"component_types", types}});
+          {{attr::Tcomponents, types}});
+  net.add("take", "QueueDequeueV2", {"queue"}, {{attr::component_types, types}});
   net.add("y", "Conv2D", {"take", net.weights("filter", {1, 1, 4, 4})},
-          {{"strides", Dims{1, 1, 1, 1}}, {"padding", "SAME"}});
+          {{attr::strides, Dims{1, 1, 1, 1}}, {attr::padding, "SAME"}});
   const Model model = net.finish();
   EXPECT_THAT(settingsFor(model, proposeServing(model)).inputShapes, ElementsAre("take=?,6,6,4"));
 }

@@ -1,6 +1,7 @@
 #include <random>
 
 #include "core/analysis/summary.h"
+#include "names/tensorflow.h"
 #include "tests/support/errors.h"
 #include "tests/support/numbers.h"
 
@@ -109,7 +110,7 @@ TEST(LayoutMinimal, GivesAKeptOpsNameToItsTransposeAndSaysWhyEachStays) {
   net.conv("last", net.add("resize", "ResizeBilinear",
                            {net.conv("first", net.image()), net.integers("size", {4, 4})}));
   const Outcome result(net, minimal());
-  EXPECT_TRUE(result["last"].is("Transpose"));
+  EXPECT_TRUE(result["last"].is(op::Transpose));
   EXPECT_THAT(result.whyNotAt("first/back"), HasSubstr("resize works only with the channels last"));
   EXPECT_TRUE(computesTheSame(result));
 }
@@ -158,8 +159,8 @@ TEST(FoldTransposes, AbsorbsThemIntoFlagsConstantsAndReshapes) {
            transposed(net, "fixed", net.weights("matrix", {3, 4}), {1, 0})});
   net.output(transposed(net, "thin", net.input("pixel", {2, 1, 1, 4}), {0, 3, 1, 2}));
   const Outcome result(net, pipelineOf({"fold-transposes"}, "cpu"));
-  EXPECT_TRUE(result["product"].flag("transpose_a"));
-  EXPECT_TRUE(result["thin"].is("Reshape"));
+  EXPECT_TRUE(result["product"].flag(attr::transpose_a));
+  EXPECT_TRUE(result["thin"].is(op::Reshape));
   EXPECT_EQ(bytesAfter(result), 0);
   EXPECT_TRUE(computesTheSame(result));
 }

@@ -1,5 +1,6 @@
 // The ops that depend on the layout.
 
+#include "names/tensorflow.h"
 #include "tests/support/errors.h"
 #include "tests/support/net.h"
 
@@ -19,7 +20,7 @@ TEST(Wrap, InsertsTransposesUnderGrapplersNames) {
   EXPECT_THAT(result.inputsOf(before.name), ElementsAre("x", "conv-0-PermConstNHWCToNCHW"));
   EXPECT_EQ(before.device, "/device:GPU:0");
   EXPECT_EQ(before.dtype(), DType::Float32);
-  EXPECT_EQ(before.dtype("Tperm"), DType::Int32);
+  EXPECT_EQ(before.dtype(attr::Tperm), DType::Int32);
   EXPECT_EQ(result["conv-0-PermConstNHWCToNCHW-LayoutOptimizer"].output().values,
             (Dims{0, 3, 1, 2}));
   EXPECT_EQ(result["conv-0-0-PermConstNCHWToNHWC-LayoutOptimizer"].output().values,
@@ -42,15 +43,16 @@ TEST(Wrap, GivesEachReaderItsOwnTransposeInTheOrderOfTheirNames) {
 TEST(Wrap, PermutesStridesDilationsAndPaddings) {
   Net net;
   net.output(net.conv("conv", net.image(),
-                      {{"strides", Dims{1, 2, 4, 1}},
-                       {"dilations", Dims{1, 2, 3, 1}},
-                       {"padding", "EXPLICIT"},
-                       {"explicit_paddings", Dims{0, 0, 1, 2, 3, 4, 0, 0}}}));
+                      {{attr::strides, Dims{1, 2, 4, 1}},
+                       {attr::dilations, Dims{1, 2, 3, 1}},
+                       {attr::padding, "EXPLICIT"},
+                       {attr::explicit_paddings, Dims{0, 0, 1, 2, 3, 4, 0, 0}}}));
   const Outcome result = toNchw(net);
-  EXPECT_EQ(result["conv"].text("data_format"), "NCHW");
-  EXPECT_THAT(result["conv"].integers("strides"), ElementsAre(1, 1, 2, 4));
-  EXPECT_THAT(result["conv"].integers("dilations"), ElementsAre(1, 1, 2, 3));
-  EXPECT_THAT(result["conv"].integers("explicit_paddings"), ElementsAre(0, 0, 0, 0, 1, 2, 3, 4));
+  EXPECT_EQ(result["conv"].text(attr::data_format), "NCHW");
+  EXPECT_THAT(result["conv"].integers(attr::strides), ElementsAre(1, 1, 2, 4));
+  EXPECT_THAT(result["conv"].integers(attr::dilations), ElementsAre(1, 1, 2, 3));
+  EXPECT_THAT(result["conv"].integers(attr::explicit_paddings),
+              ElementsAre(0, 0, 0, 0, 1, 2, 3, 4));
 }
 
 TEST(Wrap, GoesFromNchwToNhwc) {
@@ -58,7 +60,7 @@ TEST(Wrap, GoesFromNchwToNhwc) {
   net.output(net.pool("pool", "MaxPool", {net.image()}));
   const Outcome result(net, pipelineOf({"layout"}, "cpu"));
   EXPECT_THAT(result.inputsOf("pool"), ElementsAre("pool-0-TransposeNCHWToNHWC"));
-  EXPECT_THAT(result["pool"].integers("ksize"), ElementsAre(1, 2, 2, 1));
+  EXPECT_THAT(result["pool"].integers(attr::ksize), ElementsAre(1, 2, 2, 1));
 }
 
 TEST(Wrap, ConvertsVolumes) {
@@ -66,8 +68,8 @@ TEST(Wrap, ConvertsVolumes) {
   net.output(net.bias("bias", net.norm("norm", net.conv("conv", net.image("x", {1, 3, 5, 7, 2})))));
   const Outcome result = toNchw(net);
   EXPECT_EQ(result.inputsOf("conv")[0], "conv-0-TransposeNDHWCToNCDHW");
-  EXPECT_EQ(result["norm"].text("data_format"), "NCDHW");
-  EXPECT_EQ(result["bias"].text("data_format"), "NCHW");
+  EXPECT_EQ(result["norm"].text(attr::data_format), "NCDHW");
+  EXPECT_EQ(result["bias"].text(attr::data_format), "NCHW");
   EXPECT_THAT(result.inputsOf("out"), ElementsAre("bias-0-0-TransposeNCDHWToNDHWC"));
 }
 
@@ -111,9 +113,10 @@ TEST(Wrap, ConvertsTheGradientsOfPools) {
 TEST(Wrap, PermutesWindowsThatAreInputs) {
   Net net;
   const std::string window = net.integers("window", {1, 1, 1, 1});
-  net.output(net.add("pool", "MaxPoolV2", {net.image(), window, window}, {{"padding", "VALID"}}));
   net.output(
-      net.add("op", "MaxPoolGradV2", {"x", "x", "x", window, window}, {{"padding", "VALID"}}),
+      net.add("pool", "MaxPoolV2", {net.image(), window, window}, {{attr::padding, "VALID"}}));
+  net.output(
+      net.add("op", "MaxPoolGradV2", {"x", "x", "x", window, window}, {{attr::padding, "VALID"}}),
       "dx");
   const Outcome result = toNchw(net);
   EXPECT_THAT(result.inputsOf("pool"),
@@ -133,7 +136,7 @@ TEST(Wrap, LetsAMaxPoolFeedItsGradientAtEveryStep) {
 
 TEST(Wrap, TransposesNoResultThatHasNoLayout) {
   Net net;
-  const Attributes window{{"strides", Dims{1, 1, 1, 1}}, {"padding", "SAME"}};
+  const Attributes window{{attr::strides, Dims{1, 1, 1, 1}}, {attr::padding, "SAME"}};
   net.output(net.add("bias", "BiasAddGrad", {net.image()}), "dBias");
   net.output(net.add("op", "Conv2DBackpropFilter", {"x", net.integers("sizes", {3, 3, 4, 4}), "x"},
                      window),
@@ -151,7 +154,7 @@ TEST(Wrap, PermutesTheSizesOfAnInputGradient) {
   net.output(net.add(
       "op", "Conv2DBackpropInput",
       {net.integers("sizes", {2, 6, 8, 4}), net.weights("filter", {3, 3, 4, 4}), net.image()},
-      {{"strides", Dims{1, 1, 1, 1}}, {"padding", "SAME"}}));
+      {{attr::strides, Dims{1, 1, 1, 1}}, {attr::padding, "SAME"}}));
   const Outcome result = toNchw(net);
   EXPECT_THAT(result.inputsOf("op"), ElementsAre("op-0-DataFormatVecPermuteNHWCToNCHW", "filter",
                                                  "op-2-TransposeNHWCToNCHW"));
@@ -199,7 +202,7 @@ TEST(AutoLayout, FollowsTheTensorCores) {
       net.add("gradient", "Conv2DBackpropFilter", {"x", net.integers("sizes", {3, 3, 8, 8}), "x"});
     const Outcome result(net, pipelineOf({"layout"}, target));
     EXPECT_THAT(result.optimization.passes[0].note, HasSubstr(note));
-    EXPECT_EQ(result["conv"].text("data_format"), std::string(note, 4));
+    EXPECT_EQ(result["conv"].text(attr::data_format), std::string(note, 4));
   }
 }
 

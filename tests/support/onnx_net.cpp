@@ -9,6 +9,7 @@
 #include "core/onnx/files/codec.h"
 #include "core/onnx/ops/ops.h"
 #include "core/runtime/feeds.h"
+#include "names/onnx.h"
 #include "passes/tools/export.h"
 
 namespace grapnel::test {
@@ -32,7 +33,7 @@ std::string OnnxNet::input(const std::string& name, const Names& sizes, DType dt
 
 std::string OnnxNet::constant(const Tensor& value) {
   onnx::pb::Attribute holder;
-  onnx::encodeAttribute({"value", Constant::of(value)}, holder);
+  onnx::encodeAttribute({onnx::attr::value, Constant::of(value)}, holder);
   onnx::pb::Tensor& tensor = *graph().add_initializer() = holder.t();
   tensor.set_raw_data(value.data<char>(), value.bytes());
   tensor.set_name(fmt::format("{}.w{}", graph().name(), graph().initializer_size()));
@@ -60,7 +61,7 @@ std::string OnnxNet::add(const std::string& name, const std::string& op, const N
 
 std::string OnnxNet::transpose(const std::string& name, const std::string& x,
                                const Dims& permutation) {
-  return add(name, "Transpose", {x}, {{"perm", permutation}});
+  return add(name, "Transpose", {x}, {{onnx::attr::perm, permutation}});
 }
 
 std::string OnnxNet::conv(const std::string& name, const std::string& x,

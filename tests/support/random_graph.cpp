@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "names/tensorflow.h"
 #include "tests/support/net.h"
 
 namespace grapnel::test {
@@ -34,18 +35,18 @@ std::string addLayer(Net& net, std::size_t kind, const std::string& name, const 
     case 12: {
       const std::string axis = net.integers(name + "/axis", {channelAxis}, Shape::scalar());
       return net.add(name, "Split", {axis, net.add(inner(), "ConcatV2", {a, b, axis})},
-                     {{"num_split", std::int64_t{2}}}) +
+                     {{attr::num_split, std::int64_t{2}}}) +
              ":1";
     }
     case 13:
       return net.add(name, "Sub",
                      {a, net.add(inner(), "Mean", {b, net.integers(name + "/axes", {2})},
-                                 {{"keep_dims", true}})});
+                                 {{attr::keep_dims, true}})});
     case 14: {
       const Dims paddings{0, 0, spatial[1], spatial[1], 1, 1, spatial[3], spatial[3]};
       return net.conv(
           name, net.add(inner(), "Pad", {a, net.integers(name + "/paddings", paddings, {4, 2})}),
-          {{"padding", "VALID"}});
+          {{attr::padding, "VALID"}});
     }
     case 15: return net.add(name, "Reshape", {a, net.add(inner(), "Shape", {b})});
     default: return net.add(name, "IdentityN", {a, b}) + ":1";
@@ -66,7 +67,7 @@ std::string addTransposedLayer(Net& net, Layout layout, std::size_t kind, const 
     case 1: net.add(inner, "AddV2", {entered, transpose(name + "/b", b, other)}); break;
     case 2:
       net.add(inner, "BiasAdd", {entered, net.weights(name + "/bias", {net.channelsOf(a)})},
-              {{"data_format", std::string(toString(other))}});
+              {{attr::data_format, std::string(toString(other))}});
       break;
     // The permutation is a cycle of three, so that no two of these undo each other.
     default: return transpose(name, transpose(inner, entered, other), other);

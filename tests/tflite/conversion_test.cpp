@@ -2,6 +2,7 @@
 
 #include "core/analysis/summary.h"
 #include "core/formats/model_file.h"
+#include "names/onnx.h"
 #include "passes/tools/export.h"
 #include "tests/support/errors.h"
 #include "tests/support/numbers.h"
@@ -13,7 +14,7 @@ namespace {
 
 const Pipeline kConvert{.target = {Target::Kind::TfLite}};
 const Pipeline kFree{.target = {Target::Kind::TfLite}, .freeBorders = true};
-Attributes samePads() { return {{"pads", Dims{1, 1, 1, 1}}}; }
+Attributes samePads() { return {{onnx::attr::pads, Dims{1, 1, 1, 1}}}; }
 
 // The ops of the file, once a whole run of it has given the numbers of its source.
 std::string converted(const OnnxNet& net) { return opsOf(optimized(net.finish(), kConvert)); }
@@ -32,6 +33,25 @@ TEST(Conversion, KeepsTheLayoutOfTheBordersUnlessTheyAreFree) {
   EXPECT_EQ(withFreeBorders(net), "CONV_2D CONV_2D");
 }
 
+TEST(Conversion, SaysWhyAGateIsNotRaised) {
+  const auto gelu = [](double divisor) {
+    OnnxNet net;
+    const auto number = [&](double value) {
+      return net.constant(Tensor::filled(DType::Float32, {}, value));
+    };
+    const std::string error =
+        net.add("erf", "Erf", {net.add("scaled", "Div", {net.input(), number(divisor)})});
+    net.add(
+        "y", "Mul",
+        {net.add("gated", "Mul", {net.add("gate", "Add", {error, number(1)}), "x"}), number(0.5)});
+    return Outcome(net.finish(), kConvert);
+  };
+  EXPECT_EQ(opsOf(gelu(1.41421).optimization.history.result()), "GELU");
+  EXPECT_EQ(gelu(1.41421).whyNotAt("gated"), "");
+  EXPECT_THAT(gelu(1 / 0.7).whyNotAt("y"),
+              testing::HasSubstr("At scaled, the constant is 0.7, and GELU needs 1/√2."));
+}
+
 TEST(Conversion, LowersEachKindOfLayer) {
   struct Case {
     const char* op;
@@ -41,30 +61,50 @@ TEST(Conversion, LowersEachKindOfLayer) {
     const char* becomes;
   };
   const Names image{"2", "4", "5", "6"};
-  const Attribute window{"kernel_shape", Dims{3, 3}};
-  const Attribute strides{"strides", Dims{2, 2}};
-  const Attribute pads{"pads", Dims{1, 0, 1, 2}};
+  const Attribute window{onnx::attr::kernel_shape, Dims{3, 3}};
+  const Attribute strides{onnx::attr::strides, Dims{2, 2}};
+  const Attribute pads{onnx::attr::pads, Dims{1, 0, 1, 2}};
   const Case cases[] = {
-      {"Conv", {"N", "4", "7"}, {3, 4, 2}, {{"dilations", Dims{2}}}, "CONV_2D"},
-      {"Conv", image, {8, 1, 3, 3}, {{"group", Dim{4}}, strides, pads}, "DEPTHWISE_CONV_2D"},
-      {"Conv", image, {6, 2, 3, 2}, {{"group", Dim{2}}}, "CONV_2D"},
-      {"Conv", image, {2, 4, 2, 2}, {{"auto_pad", "SAME_LOWER"}}, "PAD"},
+      {"Conv", {"N", "4", "7"}, {3, 4, 2}, {{onnx::attr::dilations, Dims{2}}}, "CONV_2D"},
+      {"Conv",
+       image,
+       {8, 1, 3, 3},
+       {{onnx::attr::group, Dim{4}}, strides, pads},
+       "DEPTHWISE_CONV_2D"},
+      {"Conv", image, {6, 2, 3, 2}, {{onnx::attr::group, Dim{2}}}, "CONV_2D"},
+      {"Conv", image, {2, 4, 2, 2}, {{onnx::attr::auto_pad, "SAME_LOWER"}}, "PAD"},
       {"Conv", {"1", "2", "3", "4", "5"}, {3, 2, 2, 2, 2}, {}, "CONV_3D"},
       {"ConvTranspose",
        image,
        {4, 3, 3, 3},
-       {strides, pads, {"output_padding", Dims{1, 0}}},
+       {strides, pads, {onnx::attr::output_padding, Dims{1, 0}}},
        "TRANSPOSE_CONV"},
-      {"ConvTranspose", {"1", "4", "5"}, {4, 1, 2}, {{"group", Dim{2}}}, "TRANSPOSE_CONV"},
-      {"MaxPool", image, {}, {window, strides, pads, {"ceil_mode", Dim{1}}}, "MAX_POOL_2D"},
+      {"ConvTranspose",
+       {"1", "4", "5"},
+       {4, 1, 2},
+       {{onnx::attr::group, Dim{2}}},
+       "TRANSPOSE_CONV"},
+      {"MaxPool",
+       image,
+       {},
+       {window, strides, pads, {onnx::attr::ceil_mode, Dim{1}}},
+       "MAX_POOL_2D"},
       {"AveragePool", image, {}, {window, strides, pads}, "AVERAGE_POOL_2D"},
-      {"AveragePool", image, {}, {window, pads, {"count_include_pad", Dim{1}}}, "AVERAGE_POOL_2D"},
+      {"AveragePool",
+       image,
+       {},
+       {window, pads, {onnx::attr::count_include_pad, Dim{1}}},
+       "AVERAGE_POOL_2D"},
       {"GlobalMaxPool", image, {}, {}, "REDUCE_MAX"},
-      {"DepthToSpace", image, {}, {{"blocksize", Dim{2}}, {"mode", "CRD"}}, "TRANSPOSE"},
+      {"DepthToSpace",
+       image,
+       {},
+       {{onnx::attr::blocksize, Dim{2}}, {onnx::attr::mode, "CRD"}},
+       "TRANSPOSE"},
       {"MatMul", image, {6, 3}, {}, "FULLY_CONNECTED"},
       {"MatMul", image, {4, 6, 3}, {}, "BATCH_MATMUL"},
       {"LayerNormalization", image, {6}, {}, "RSQRT"},
-      {"Softmax", image, {}, {{"axis", Dim{1}}}, "SOFTMAX"},
+      {"Softmax", image, {}, {{onnx::attr::axis, Dim{1}}}, "SOFTMAX"},
   };
   for (const Case& each : cases) {
     OnnxNet net(17);
@@ -80,7 +120,7 @@ TEST(Conversion, ResizesInEachMode) {
     for (const char* places : {"align_corners", "asymmetric", "half_pixel", "pytorch_half_pixel"}) {
       OnnxNet net;
       net.add("y", "Resize", {net.input(), "", "", net.integers({2, 4, 7, 3})},
-              {{"mode", mode}, {"coordinate_transformation_mode", places}});
+              {{onnx::attr::mode, mode}, {onnx::attr::coordinate_transformation_mode, places}});
       EXPECT_THAT(converted(net), testing::ContainsRegex("RESIZE|GATHER")) << mode << " " << places;
     }
   }
@@ -90,10 +130,10 @@ TEST(Conversion, TakesTheLayoutThroughAReshapeThatJoinsTheRowsAndColumns) {
   OnnxNet net;
   const std::string rows = net.add(
       "rows", "Reshape", {net.conv("c", net.input(), samePads()), net.integers({2, 4, 16})});
-  net.transpose(
-      "y",
-      net.add("both", "Concat", {rows, net.add("gate", "Sigmoid", {rows})}, {{"axis", Dim{2}}}),
-      {0, 2, 1});
+  net.transpose("y",
+                net.add("both", "Concat", {rows, net.add("gate", "Sigmoid", {rows})},
+                        {{onnx::attr::axis, Dim{2}}}),
+                {0, 2, 1});
   EXPECT_EQ(withFreeBorders(net), "CONCATENATION CONV_2D LOGISTIC RESHAPE");
 }
 

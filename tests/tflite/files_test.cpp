@@ -5,6 +5,7 @@
 #include <random>
 
 #include "core/tflite/files/codec.h"
+#include "names/tflite.h"
 #include "passes/tools/export.h"
 #include "tests/fuzz/targets.h"
 #include "tests/support/errors.h"
@@ -58,22 +59,27 @@ TEST_F(TfLiteFiles, KeepTheirSignatureAndMetadataAndAlignTheirWeights) {
   const Bytes file(rewritten(bytesOf("transposed")));
   const Record after = tflite::decode(file).root;
   const auto outputOf = [](const Record& root) {
-    const Record& entry = root.children("signature_defs").at(0).children("outputs").at(0);
-    const Record& tensor =
-        root.children("subgraphs")[0].children("tensors").at(entry.integer("tensor_index"));
-    return std::tuple(entry.text("name"), tensor.text("name"), tensor.integers("shape"));
+    const Record& entry =
+        root.children(tflite::attr::signature_defs).at(0).children(tflite::attr::outputs).at(0);
+    const Record& tensor = root.children(tflite::attr::subgraphs)[0]
+                               .children(tflite::attr::tensors)
+                               .at(entry.integer(tflite::attr::tensor_index));
+    return std::tuple(entry.text(tflite::attr::name), tensor.text(tflite::attr::name),
+                      tensor.integers(tflite::attr::shape));
   };
   const auto metadataOf = [](const Record& root) {
     std::map<std::string, std::string> all;
-    for (const Record& entry : root.children("metadata"))
-      all[entry.text("name")] = root.children("buffers").at(entry.integer("buffer")).text("data");
+    for (const Record& entry : root.children(tflite::attr::metadata))
+      all[entry.text(tflite::attr::name)] = root.children(tflite::attr::buffers)
+                                                .at(entry.integer(tflite::attr::buffer))
+                                                .text(tflite::attr::data);
     return all;
   };
   EXPECT_EQ(outputOf(after), outputOf(before));
   EXPECT_EQ(metadataOf(after), metadataOf(before));
   EXPECT_THAT(metadataOf(after), testing::Not(IsEmpty()));
-  for (const Record& buffer : after.children("buffers")) {
-    const Bytes& data = buffer.bytes("data");
+  for (const Record& buffer : after.children(tflite::attr::buffers)) {
+    const Bytes& data = buffer.bytes(tflite::attr::data);
     EXPECT_TRUE(data.empty() || (data.data() - file.data()) % tflite::kAlignment == 0);
   }
 }
@@ -82,17 +88,21 @@ TEST_F(TfLiteFiles, KeepTheirWeightsAfterTheFlatBuffer) {
   Record root = treeOf(bytesOf("transposed"));
   std::string weights;
   constexpr std::int64_t kStart = 1 << 14;
-  for (Record& buffer : root.editChildren("buffers")) {
-    const std::string data = buffer.text("data");
+  for (Record& buffer : root.editChildren(tflite::attr::buffers)) {
+    const std::string data = buffer.text(tflite::attr::data);
     if (data.empty()) continue;
     buffer = Record("Buffer")
-                 .set("offset", kStart + std::ssize(weights))
-                 .set("size", std::int64_t{std::ssize(data)});
+                 .set(tflite::attr::offset, kStart + std::ssize(weights))
+                 .set(tflite::attr::size, std::int64_t{std::ssize(data)});
     weights += data;
   }
   std::string file = spelled(root);
   file.resize(kStart);
-  EXPECT_GT(treeOf(rewritten(file + weights)).children("buffers").back().integer("offset"), 1);
+  EXPECT_GT(treeOf(rewritten(file + weights))
+                .children(tflite::attr::buffers)
+                .back()
+                .integer(tflite::attr::offset),
+            1);
   EXPECT_THAT(errorFromReading(file + weights.substr(1)), HasSubstr("truncated"));
 }
 
@@ -124,7 +134,9 @@ TEST_F(TfLiteFiles, WithAFieldThatWouldBeLostOpenAndAreNotWritten) {
 
 TEST_F(TfLiteFiles, WithBadReferencesAreRefusedWithThePlace) {
   Record root = treeOf(bytesOf("classifier"));
-  root.editChildren("subgraphs")[0].editChildren("operators")[0].setIntegers("inputs", {999});
+  root.editChildren(tflite::attr::subgraphs)[0]
+      .editChildren(tflite::attr::operators)[0]
+      .setIntegers(tflite::attr::inputs, {999});
   EXPECT_THAT(errorFromReading(spelled(root)), HasSubstr("subgraph 0: it refers to tensor 999"));
   EXPECT_THAT(errorFromReading(bytesOf("classifier").substr(0, 900)), HasSubstr("truncated"));
   EXPECT_THAT(errorFromReading(""), HasSubstr("empty"));

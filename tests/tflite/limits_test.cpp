@@ -94,7 +94,7 @@ TEST(TfLiteLimits, HoldForSlicesSplitsAndRanges) {
   LiteGraph g;
   const std::vector slice{g.input({4}), g.vector({-1}), g.vector({0}), g.vector({1})};
   EXPECT_THAT(g.breach(g.op("STRIDED_SLICE", slice)), HasSubstr("XNNPACK"));
-  for (const char* mask : {"end_mask", "shrink_axis_mask"})
+  for (const AttributeName mask : {tflite::attr::end_mask, tflite::attr::shrink_axis_mask})
     EXPECT_EQ(g.breach(g.op("STRIDED_SLICE", slice, {{mask, Dim{1}}})), "") << mask;
   EXPECT_THAT(g.breach(g.op("SPLIT", {g.scalar(0), g.input({5})}, {}, 2)), HasSubstr("2 equal"));
   EXPECT_EQ(g.breach(g.op("RANGE", {g.scalar(3), g.scalar(3), g.scalar(1)})), "");

@@ -3,6 +3,7 @@
 #include "core/analysis/summary.h"
 #include "core/files/npy.h"
 #include "core/verify/agreement.h"
+#include "names/tflite.h"
 #include "passes/tools/findings/findings.h"
 #include "tests/support/errors.h"
 #include "tests/support/numbers.h"
@@ -69,7 +70,7 @@ TEST(TfLiteRules, KeepTwoStatesApartThatStartAlike) {
   const Model result = runPipeline(liteModel("lstm"), {}).result();
   const auto nodes = result.graph().nodes();
   const Node& lstm = **std::ranges::find_if(
-      nodes, [](const Node* node) { return node->is("UNIDIRECTIONAL_SEQUENCE_LSTM"); });
+      nodes, [](const Node* node) { return node->is(tflite::op::UNIDIRECTIONAL_SEQUENCE_LSTM); });
   EXPECT_NE(lstm.inputs.at(18), lstm.inputs.at(19));
   EXPECT_TRUE(computesTheSame(Outcome(liteModel("lstm"), {})));
 }

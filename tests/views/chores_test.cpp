@@ -1,5 +1,6 @@
 #include "core/analysis/network.h"
 #include "core/formats/model_file.h"
+#include "names/tensorflow.h"
 #include "tests/support/data.h"
 #include "tests/support/errors.h"
 #include "tests/support/function_model.h"
@@ -61,7 +62,7 @@ TEST(Network, IsFoundThroughTheCallsOfTheSignature) {
   EXPECT_EQ(std::ranges::count_if(nodes, [](const Node* node) { return node->is(Kind::Multiply); }),
             1);
   EXPECT_TRUE(std::ranges::none_of(
-      nodes, [](const Node* node) { return node->is("AssignAddVariableOp"); }));
+      nodes, [](const Node* node) { return node->is(op::AssignAddVariableOp); }));
 }
 
 TEST(Network, IsTheMainGraphWhereThatDoesMoreThanCall) {

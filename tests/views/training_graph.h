@@ -1,15 +1,16 @@
 #pragma once
 
+#include "names/tensorflow.h"
 #include "tests/support/net.h"
 
 namespace grapnel::test {
 
 // x, scale, relu and loss are the network. The name of each other box starts with its chore.
 inline Model trainingGraph() {
-  const Attribute floats{"dtype", DType::Float32};
+  const Attribute floats{attr::dtype, DType::Float32};
   Net net;
   const std::string x = net.image();
-  const std::string w = net.add("w", "VariableV2", {}, {floats, {"shape", Shape{4}}});
+  const std::string w = net.add("w", "VariableV2", {}, {floats, {attr::shape, Shape{4}}});
   const std::string read = net.add("w/read", "Identity", {w});
   const std::string relu = net.add("relu", "Relu", {net.add("scale", "Mul", {x, read})});
   const std::string loss = net.add("loss", "L2Loss", {relu});
@@ -18,9 +19,11 @@ inline Model trainingGraph() {
   net.add("init/all", "NoOp", {"^" + net.add("init/assign", "Assign", {w, "init/draw"})});
 
   const std::string file = net.input("save/file", Shape::scalar(), DType::String);
-  net.add("save/write", "SaveV2", {file, file, file, w}, {{"dtypes", std::vector{DType::Float32}}});
+  net.add("save/write", "SaveV2", {file, file, file, w},
+          {{attr::dtypes, std::vector{DType::Float32}}});
   net.add("save/done", "Identity", {file, "^save/write"});
-  net.add("save/read", "RestoreV2", {file, file, file}, {{"dtypes", std::vector{DType::Float32}}});
+  net.add("save/read", "RestoreV2", {file, file, file},
+          {{attr::dtypes, std::vector{DType::Float32}}});
   net.add("save/all", "NoOp", {"^" + net.add("save/assign", "Assign", {w, "save/read"})});
 
   net.add(

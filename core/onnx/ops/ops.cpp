@@ -147,14 +147,12 @@ constexpr OpRow kRows[] = {
 constexpr Tagged<Kind> kKinds[] = {
     {Kind::Constant, {op::Constant}}, {Kind::Identity, {op::Identity}}, {Kind::Add, {op::Add}},
     {Kind::Subtract, {op::Sub}}, {Kind::Multiply, {op::Mul}}, {Kind::Divide, {op::Div}},
-    {Kind::Negate, {op::Neg}}, {Kind::Sqrt, {op::Sqrt}}, {Kind::Reciprocal, {op::Reciprocal}},
-    {Kind::Log, {op::Log}}, {Kind::Power, {op::Pow}}, {Kind::Not, {op::Not}},
-    {Kind::Cast, {op::Cast}}, {Kind::Dequantize, {op::DequantizeLinear}},
-    {Kind::Sum, {op::ReduceSum}}, {Kind::Mean, {op::ReduceMean}},
-    {Kind::Transpose, {op::Transpose}}, {Kind::Reshape, {op::Reshape}},
-    {Kind::Squeeze, {op::Squeeze}}, {Kind::Unsqueeze, {op::Unsqueeze}},
-    {Kind::Flatten, {op::Flatten}}, {Kind::Concat, {op::Concat}}, {Kind::If, {op::If}},
-    {Kind::Loop, {op::Loop}},
+    {Kind::Power, {op::Pow}}, {Kind::Not, {op::Not}}, {Kind::Cast, {op::Cast}},
+    {Kind::Dequantize, {op::DequantizeLinear}}, {Kind::Sum, {op::ReduceSum}},
+    {Kind::Mean, {op::ReduceMean}}, {Kind::Transpose, {op::Transpose}},
+    {Kind::Reshape, {op::Reshape}}, {Kind::Squeeze, {op::Squeeze}},
+    {Kind::Unsqueeze, {op::Unsqueeze}}, {Kind::Flatten, {op::Flatten}},
+    {Kind::Concat, {op::Concat}}, {Kind::If, {op::If}}, {Kind::Loop, {op::Loop}},
 };
 
 constexpr Tagged<Trait> kTraits[] = {

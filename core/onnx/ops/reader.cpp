@@ -97,7 +97,8 @@ class Reader : public OpReader {
 
   const Dims* permutation(const Graph& graph, const Node& node) const override {
     if (!node.is(op::Transpose)) return nullptr;
-    if (node.findAttribute(attr::perm)) return &node.integers(attr::perm);
+    if (const AttributeValue* order = node.findAttribute(attr::perm))
+      return std::get_if<Dims>(order);
     const Shape& input = graph.inputType(node, 0).shape;
     return input.hasRank() ? &reversal(input.rank()) : nullptr;
   }
@@ -114,9 +115,11 @@ class Reader : public OpReader {
         node.integerOr(attr::spatial, 1) == 0)
       return std::nullopt;
     const std::vector<Port>& in = node.inputs;
-    Norm norm{in[0], in[1],       in[2], in[3], in[4], node.attribute<float>(attr::epsilon),
-              1,     trains(node)};
-    norm.momentum = node.attribute<float>(attr::momentum);
+    const auto* epsilon = std::get_if<float>(node.findAttribute(attr::epsilon));
+    const auto* momentum = std::get_if<float>(node.findAttribute(attr::momentum));
+    if (!epsilon || !momentum) return std::nullopt;
+    Norm norm{in[0], in[1], in[2], in[3], in[4], *epsilon, /*axis=*/1, trains(node)};
+    norm.momentum = *momentum;
     return norm;
   }
 
@@ -135,8 +138,8 @@ class Reader : public OpReader {
 
   std::vector<Callee> callees(const Node& node) const override {
     if (node.is(Kind::If))
-      return {{node.attribute<FunctionName>(attr::then_branch).name, true, 1},
-              {node.attribute<FunctionName>(attr::else_branch).name, true, 1}};
+      return {{node.attributeOr(attr::then_branch, FunctionName()).name, true, 1},
+              {node.attributeOr(attr::else_branch, FunctionName()).name, true, 1}};
     std::vector<Callee> all;
     for (const Attribute& attribute : node.attributes.items()) {
       if (const auto* function = std::get_if<FunctionName>(&attribute.value))
@@ -150,9 +153,8 @@ class Reader : public OpReader {
   std::string remark(const Node& node) const override {
     if (node.has(Trait::Implicit) && node.op->category == Category::Input)
       return std::string(toString(node.output().dtype));
-    return node.op->category == Category::Reshaping && node.attributes.find(attr::mode)
-               ? node.text(attr::mode)
-               : "";
+    const auto* mode = std::get_if<std::string>(node.attributes.find(attr::mode));
+    return mode && node.op->category == Category::Reshaping ? *mode : "";
   }
 
   bool isOpName(std::string_view name) const override {
@@ -186,8 +188,10 @@ class Reader : public OpReader {
     }
     if (!node.is(op::Gemm)) return std::nullopt;
     const AttributeName flag = input == 0 ? attr::transA : attr::transB;
+    const auto* isSet = std::get_if<std::int64_t>(node.findAttribute(flag));
+    if (!isSet) return std::nullopt;
     Node product = node;
-    product.attributes.set(flag, std::int64_t{node.integer(flag) == 0 ? 1 : 0});
+    product.attributes.set(flag, std::int64_t{*isSet == 0 ? 1 : 0});
     return product;
   }
 

@@ -128,7 +128,7 @@ class Updater {
     const NodePtr& before = original_.find(node.id);
     return node.findAttribute(kBorderPermutation) ||
            (before &&
-            before->attribute<Shape>(attr::shape) != node.attribute<Shape>(attr::shape)) ||
+            before->attributeOr(attr::shape, Shape()) != node.attributeOr(attr::shape, Shape())) ||
            (before &&
             !compatible(decodeShape(info.tensor_shape()), node.output(port.index).shape) &&
             compatible(decodeShape(info.tensor_shape()), before->output(port.index).shape));

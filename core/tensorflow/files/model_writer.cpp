@@ -80,7 +80,7 @@ bool changesWhatIsServed(const Model& model) {
   return std::ranges::any_of(upstreamOf(original, roots), [&](NodeId id) {
     const NodePtr& now = model.graph().find(id);
     return !now || now->op != original[id].op || now->inputs != original[id].inputs ||
-           now->attribute<Shape>(attr::shape) != original[id].attribute<Shape>(attr::shape);
+           now->attributeOr(attr::shape, Shape()) != original[id].attributeOr(attr::shape, Shape());
   });
 }
 

@@ -96,8 +96,8 @@ std::map<std::string, Address> addressesByStorage(const Model& model,
 
   const auto keys = checkpoint.keysByVariable();
   for (const Node* node : variables) {
-    const std::string& name =
-        node->text(attr::shared_name).empty() ? node->name : node->text(attr::shared_name);
+    const std::string shared = node->attributeOr(attr::shared_name, std::string());
+    const std::string& name = shared.empty() ? node->name : shared;
     if (!model.loading.restore && checkpoint.index().contains(name))
       addresses[storageOf(*node)] = {name};
     if (keys.contains(name)) addresses.try_emplace(storageOf(*node), Address{keys.at(name)});
@@ -144,7 +144,7 @@ std::size_t bindValues(Model& model, const std::vector<const Node*>& variables,
     ConstantPtr& whole = read[address.key];
     if (!whole && !address.key.empty()) whole = checkpoint.read(address.key);
     const ConstantPtr value = whole && !address.part.empty() ? cutOut(*whole, address.part) : whole;
-    const auto& declared = node->attribute<Shape>(attr::shape);
+    const auto declared = node->attributeOr(attr::shape, Shape());
     if (!value || value->dtype != node->dtype(attr::dtype) ||
         (declared.rank() > 0 && !compatible(declared, value->shape))) {
       if (!initialized.contains(storageOf(*node))) missing += needed.count(node->id);

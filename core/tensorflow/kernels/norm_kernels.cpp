@@ -8,11 +8,11 @@ namespace grapnel {
 namespace {
 
 bool hasRelu(const Node& node) {
-  const std::string& activation = node.text(attr::activation_mode);
-  if (!activation.empty() && activation != "Identity" && activation != "Relu")
+  const auto activation = node.attributeOr(attr::activation_mode, std::string());
+  if (!activation.empty() && activation != op::Identity && activation != op::Relu)
     fail("the activation {} is not supported", activation);
-  if (node.integer(attr::num_side_inputs) > 1) fail("it has more than one side input");
-  return activation == "Relu";
+  if (node.integerOr(attr::num_side_inputs, 0) > 1) fail("it has more than one side input");
+  return activation == op::Relu;
 }
 
 // The vectors of the first version of each op have the data's type.
@@ -28,7 +28,7 @@ BatchNormBase baseOf(const Invocation& call, int x, int scale, int mean) {
 }
 
 Tensors batchNorm(const Invocation& call) {
-  const bool hasSide = call.node.integer(attr::num_side_inputs) > 0;
+  const bool hasSide = call.node.integerOr(attr::num_side_inputs, 0) > 0;
   const BatchNorm problem{baseOf(call, 0, 1, 3), call.inputs[2].cast(DType::Float32),
                           hasSide ? std::optional(call.inputs[5]) : std::nullopt,
                           hasRelu(call.node),
@@ -41,7 +41,7 @@ Tensors batchNormGradient(const Invocation& call) {
   const BatchNormGradient problem{
       baseOf(call, 1, 2, 3), call.inputs[0],
       hasRelu(call.node) ? std::optional(call.inputs.back()) : std::nullopt,
-      call.node.integer(attr::num_side_inputs) > 0};
+      call.node.integerOr(attr::num_side_inputs, 0) > 0};
   const BatchNormGradientResult result = solve(problem, call.device);
   return {result.dx, result.dScale, result.dOffset, {}, {}, result.dSide.value_or(Tensor())};
 }

@@ -8,6 +8,7 @@
 #include "core/analysis/validate.h"
 #include "core/graph/tensor_name.h"
 #include "core/ops/ports.h"
+#include "names/tensorflow.h"
 
 namespace grapnel {
 
@@ -38,7 +39,7 @@ std::string checkInputs(const Graph& graph, const Node& node) {
                        counted(node.inputs.size(), "input"), node.op->name);
   int input = 0;
   for (const Argument& argument : node.op->signature.inputs) {
-    const auto& list = node.attribute<Types>(argument.typeListAttribute);
+    const auto list = node.attributeOr(argument.typeListAttribute, Types());
     const DType single =
         argument.typeAttribute.empty() ? argument.dtype : node.dtype(argument.typeAttribute);
     for (int i = 0, length = node.lengthOf(argument); i < length; ++i, ++input) {
@@ -60,9 +61,9 @@ std::string checkInputs(const Graph& graph, const Node& node) {
 
 std::string checkConstant(const Node& node) {
   const Constant* value = node.constant();
-  if (!value || value->dtype == node.dtype("dtype")) return "";
+  if (!value || value->dtype == node.dtype(attr::dtype)) return "";
   return fmt::format("{} is declared as {}, and holds {}.", node.name,
-                     toString(node.dtype("dtype")), toString(value->dtype));
+                     toString(node.dtype(attr::dtype)), toString(value->dtype));
 }
 
 class Checker {
@@ -71,7 +72,7 @@ class Checker {
 
   std::string operator()(int function, const Node& node) const {
     const Graph& graph = model_.graph(function);
-    if (node.is("_Retval"))
+    if (node.is(op::_Retval))
       return node.inputCount() == 1 ? checkType(graph, node, 0, node.dtype()) : "";
     if (!isLegalName(node.name))
       return fmt::format("The name {} has a character that TensorFlow refuses.", node.name);
@@ -87,7 +88,7 @@ class Checker {
  private:
   std::string checkColocations(const Node& node) const {
     constexpr std::string_view kPrefix = "loc:@";
-    for (const std::string& group : node.attribute<Strings>("_class")) {
+    for (const std::string& group : node.attributeOr(attr::_class, Strings())) {
       if (!names_) names_.emplace(model_.graph());
       if (group.starts_with(kPrefix) && !names_->find(group.substr(kPrefix.size())))
         return fmt::format("{} asks to be placed with {}, which is not in the graph.", node.name,

@@ -51,7 +51,7 @@ Op describe(std::string_view name) {
 
 }  // namespace
 
-const Op& tensorflowOp(std::string_view name) {
+const Op& tensorflowOp(OpName name) {
   static std::recursive_mutex mutex;
   static std::map<std::string, Op, std::less<>> ops;
   const std::scoped_lock lock(mutex);

@@ -18,14 +18,13 @@ namespace {
 
 using Strings = std::vector<std::string>;
 
-constexpr std::string_view kColocation = "_class";
 constexpr std::string_view kWith = "loc:@";
 
 std::vector<TensorType> signatureOutputs(const Node& node) {
   std::vector<TensorType> outputs;
   outputs.reserve(node.op->signature.outputs.size());
   for (const Argument& argument : node.op->signature.outputs) {
-    const auto& list = node.attribute<std::vector<DType>>(argument.typeListAttribute);
+    const auto list = node.attributeOr(argument.typeListAttribute, std::vector<DType>());
     for (int i = 0, length = node.lengthOf(argument); i < length; ++i) {
       DType& dtype = outputs.emplace_back().dtype;
       dtype = argument.typeAttribute.empty() ? argument.dtype : node.dtype(argument.typeAttribute);
@@ -46,11 +45,11 @@ void completeTypes(const Graph& graph, const Node& node, std::vector<TensorType>
 
 void useStoredShapes(const Node& node, std::vector<TensorType>& outputs) {
   // TensorFlow holds what a dataset gives to the shapes that it declares.
-  const auto& declared = node.attribute<std::vector<Shape>>("output_shapes");
+  const auto declared = node.attributeOr(attr::output_shapes, std::vector<Shape>());
   for (std::size_t i = 0; i < std::min(declared.size(), outputs.size()); ++i)
     if (node.op->name.starts_with("IteratorGetNext")) outputs[i].shape = declared[i];
 
-  const auto& stored = node.attribute<std::vector<Shape>>("_output_shapes");
+  const auto stored = node.attributeOr(attr::_output_shapes, std::vector<Shape>());
   if (!node.op->registered) outputs.resize(stored.size());
   for (std::size_t i = 0; i < std::min(stored.size(), outputs.size()); ++i) {
     if (node.is(Kind::Argument)) outputs[i].shape = stored[i];
@@ -58,8 +57,8 @@ void useStoredShapes(const Node& node, std::vector<TensorType>& outputs) {
   }
 
   // In Grappler's dumps, a variable is an argument that says what it holds.
-  const auto& shapes = node.attribute<std::vector<Shape>>("_handle_shapes");
-  const auto& dtypes = node.attribute<std::vector<DType>>("_handle_dtypes");
+  const auto shapes = node.attributeOr(attr::_handle_shapes, std::vector<Shape>());
+  const auto dtypes = node.attributeOr(attr::_handle_dtypes, std::vector<DType>());
   if (!outputs.empty() && shapes.size() == 1 && dtypes.size() == 1)
     outputs[0].contents = {{.dtype = dtypes[0], .shape = shapes[0]}};
 }
@@ -89,30 +88,33 @@ class TensorFlowReader : public OpReader {
   std::optional<Norm> norm(const Node& node) const override {
     if (node.op->category != Category::Normalization || node.inputCount() != 5) return std::nullopt;
     const std::vector<Port>& in = node.inputs;
-    const int rank = node.text("data_format").size() == 5 ? 5 : 4;
+    const int rank = node.formatName().size() == 5 ? 5 : 4;
     const int axis = channelAxis(node.dataFormat(), rank);
-    if (node.is("BatchNormWithGlobalNormalization"))
-      return Norm{
-          in[0], node.flag("scale_after_normalization") ? std::optional(in[4]) : std::nullopt,
-          in[3], in[1],
-          in[2], node.attribute<float>("variance_epsilon"),
-          axis};
-    if (!node.op->name.starts_with("FusedBatchNorm") ||
-        node.op->name.find("Grad") != std::string::npos || node.dataFormat() == Layout::Unknown)
+    const bool isOld = node.is(op::BatchNormWithGlobalNormalization);
+    const auto* epsilon =
+        std::get_if<float>(node.findAttribute(isOld ? attr::variance_epsilon : attr::epsilon));
+    const auto* flag = std::get_if<bool>(
+        node.findAttribute(isOld ? attr::scale_after_normalization : attr::is_training));
+    if (!epsilon || !flag) return std::nullopt;
+    if (isOld)
+      return Norm{in[0], *flag ? std::optional(in[4]) : std::nullopt, in[3], in[1], in[2], *epsilon,
+                  axis};
+    if (!node.isAnyOf({op::FusedBatchNorm, op::FusedBatchNormV2, op::FusedBatchNormV3}) ||
+        node.dataFormat() == Layout::Unknown)
       return std::nullopt;
-    return Norm{in[0], in[1],
-                in[2], in[3],
-                in[4], node.attribute<float>("epsilon"),
-                axis,  node.flag("is_training")};
+    return Norm{in[0], in[1], in[2], in[3], in[4], *epsilon, axis, *flag};
   }
 
   std::optional<NormWork> normWork(const Node& node) const override {
     const std::string op =
         node.op->category == Category::Normalization ? plainOpName(node.op->name) : "";
-    if (op.find("FusedBatchNorm") == std::string::npos && op != "BatchNormWithGlobalNormalization")
+    if (op.find("FusedBatchNorm") == std::string::npos &&
+        op != op::BatchNormWithGlobalNormalization)
       return std::nullopt;
-    return NormWork{node.flag("is_training"), op.find("Grad") != std::string::npos,
-                    node.text("activation_mode") == "Relu", node.integer("num_side_inputs") > 0};
+    return NormWork{node.attributeOr(attr::is_training, false),
+                    op.find("Grad") != std::string::npos,
+                    node.attributeOr(attr::activation_mode, std::string()) == op::Relu,
+                    node.integerOr(attr::num_side_inputs, 0) > 0};
   }
 
   // The gradient of a filter applies all of it at each place of the forward result.
@@ -126,12 +128,13 @@ class TensorFlowReader : public OpReader {
     const bool branches = node.is(Kind::If) || node.is(Kind::Case);
     std::vector<Callee> all;
     const auto add = [&](const std::string& name, bool direct) {
-      all.push_back({name, direct, branches ? 1 : 0, node.flag("_XlaMustCompile")});
+      all.push_back(
+          {name, direct, branches ? 1 : 0, node.attributeOr(attr::_XlaMustCompile, false)});
     };
     if (node.is(Kind::While) || node.is(Kind::If)) {
-      for (const char* part :
-           branches ? std::array{"then_branch", "else_branch"} : std::array{"cond", "body"})
-        add(node.attribute<FunctionName>(part).name, true);
+      for (const AttributeName part : branches ? std::array{attr::then_branch, attr::else_branch}
+                                               : std::array{attr::cond, attr::body})
+        add(node.attributeOr(part, FunctionName()).name, true);
       return all;
     }
     if (!node.op->registered) add(node.op->name, true);
@@ -146,27 +149,29 @@ class TensorFlowReader : public OpReader {
   }
 
   std::string storage(const Node& node) const override {
-    if (!node.findAttribute("shared_name")) return "";
-    const std::string& shared = node.text("shared_name");
-    return node.text("container") + "/" + (shared.empty() ? node.name : shared);
+    if (!node.findAttribute(attr::shared_name)) return "";
+    const auto shared = node.attributeOr(attr::shared_name, std::string());
+    return node.attributeOr(attr::container, std::string()) + "/" +
+           (shared.empty() ? node.name : shared);
   }
 
   Strings companions(const Node& node) const override {
     Strings names;
-    for (const std::string& group : node.attribute<Strings>(kColocation))
+    for (const std::string& group : node.attributeOr(attr::_class, Strings()))
       if (group.starts_with(kWith)) names.push_back(group.substr(kWith.size()));
     return names;
   }
 
   std::string remark(const Node& node) const override {
-    if (!node.text("dst_format").empty())
-      return (node.is("DataFormatDimMap") ? "axis " : "dims ") +
-             node.text("dst_format").substr(0, 2);
-    Strings parts = node.attribute<std::vector<std::string>>("fused_ops");
+    if (!node.attributeOr(attr::dst_format, std::string()).empty())
+      return (node.is(op::DataFormatDimMap) ? "axis " : "dims ") +
+             node.attributeOr(attr::dst_format, std::string()).substr(0, 2);
+    Strings parts = node.attributeOr(attr::fused_ops, std::vector<std::string>());
     std::ranges::replace(parts, "BiasAdd", "Bias");
     std::ranges::replace(parts, "FusedBatchNorm", "Norm");
-    if (node.integer("num_side_inputs") > 0) parts.emplace_back("Add");
-    if (node.text("activation_mode") == "Relu") parts.emplace_back("Relu");
+    if (node.integerOr(attr::num_side_inputs, 0) > 0) parts.emplace_back(op::Add);
+    if (node.attributeOr(attr::activation_mode, std::string()) == op::Relu)
+      parts.emplace_back(op::Relu);
     return parts.empty() ? "" : fmt::format("+{}", fmt::join(parts, "+"));
   }
 
@@ -175,42 +180,46 @@ class TensorFlowReader : public OpReader {
   void reorder(Reorderer& to) const override { reorderAttributes(to); }
 
   std::optional<Node> transposing(const Graph&, const Node& node, int input) const override {
-    const bool plain = node.is("MatMul");
+    const bool plain = node.is(op::MatMul);
     if (input < 0 || input > 1 || !isFloating(node.output().dtype) ||
         (!plain && !node.op->name.starts_with("BatchMatMul")))
       return std::nullopt;
-    const char* flag =
-        (plain ? std::array{"transpose_a", "transpose_b"} : std::array{"adj_x", "adj_y"}).at(input);
+    const AttributeName flag = (plain ? std::array{attr::transpose_a, attr::transpose_b}
+                                      : std::array{attr::adj_x, attr::adj_y})
+                                   .at(input);
+    const bool* isSet = std::get_if<bool>(node.findAttribute(flag));
+    if (!isSet) return std::nullopt;
     Node product = node;
-    product.attributes.set(flag, !node.flag(flag));
+    product.attributes.set(flag, !*isSet);
     return product;
   }
 
   Blueprint onValue(const Graph& graph, const Node& node) const override {
     Blueprint plain{node};
-    if (node.is("VariableShape")) {
-      plain.node.op = &tensorflowOp("Shape");
-      plain.node.attributes.set("T", graph.inputType(node, 0).dtype);
+    if (node.is(op::VariableShape)) {
+      plain.node.op = &tensorflowOp(op::Shape);
+      plain.node.attributes.set(attr::T, graph.inputType(node, 0).dtype);
       return plain;
     }
-    plain.node.op = &tensorflowOp(node.is("ResourceGather") ? "GatherV2" : "GatherNd");
-    plain.node.attributes = {{"Tparams", node.dtype("dtype")},
-                             {"Tindices", node.dtype("Tindices")}};
-    if (!node.is("ResourceGather")) return plain;
-    plain.operands = {{2, "axis", Constant::ofInts({node.integer("batch_dims")}, Shape::scalar())}};
-    plain.node.attributes.set("batch_dims", node.integer("batch_dims"));
-    plain.node.attributes.set("Taxis", DType::Int32);
+    plain.node.op = &tensorflowOp(node.is(op::ResourceGather) ? op::GatherV2 : op::GatherNd);
+    plain.node.attributes = {{attr::Tparams, node.dtype(attr::dtype)},
+                             {attr::Tindices, node.dtype(attr::Tindices)}};
+    if (!node.is(op::ResourceGather)) return plain;
+    plain.operands = {
+        {2, "axis", Constant::ofInts({node.integer(attr::batch_dims)}, Shape::scalar())}};
+    plain.node.attributes.set(attr::batch_dims, node.integer(attr::batch_dims));
+    plain.node.attributes.set(attr::Taxis, DType::Int32);
     return plain;
   }
 
   Node raised(const Node& last, const Norm& norm) const override {
     const int rank = last.output().shape.rank();
     Node node = last;
-    node.op = &tensorflowOp("FusedBatchNormV3");
+    node.op = &tensorflowOp(op::FusedBatchNormV3);
     node.attributes = {
-        {"epsilon", static_cast<float>(norm.epsilon)},
-        {"data_format", std::string(toString(layoutWithChannelsAt(norm.axis, rank), rank))},
-        {"is_training", norm.training}};
+        {attr::epsilon, static_cast<float>(norm.epsilon)},
+        {attr::data_format, std::string(toString(layoutWithChannelsAt(norm.axis, rank), rank))},
+        {attr::is_training, norm.training}};
     return node;
   }
 
@@ -239,21 +248,21 @@ class TensorFlowReader : public OpReader {
   }
 
   void setShape(Node& input, const Shape& shape) const override {
-    input.attributes.set("shape", shape);
+    input.attributes.set(attr::shape, shape);
     forgetStoredShapes(input);
   }
 
   void forgetStoredShapes(Node& node) const override {
-    node.attributes.erase("_output_shapes");
+    node.attributes.erase(attr::_output_shapes);
     if (node.is(Kind::While) || node.is(Kind::If) || node.is(Kind::Case))
-      node.attributes.erase("output_shapes");
+      node.attributes.erase(attr::output_shapes);
   }
 
   void forgetCompanion(Node& node, std::string_view name) const override {
-    Strings groups = name.empty() ? Strings() : node.attribute<Strings>(kColocation);
+    Strings groups = name.empty() ? Strings() : node.attributeOr(attr::_class, Strings());
     std::erase(groups, fmt::format("{}{}", kWith, name));
-    node.attributes.erase(kColocation);
-    if (!groups.empty()) node.attributes.set(kColocation, std::move(groups));
+    node.attributes.erase(attr::_class);
+    if (!groups.empty()) node.attributes.set(attr::_class, std::move(groups));
   }
 };
 

@@ -84,11 +84,12 @@ std::string_view unmetDemand(const Graph& graph, const Node& node) {
       isNoMultiple(x[channelAxis(node.dataFormat(), x.rank())], 4))
     return "a multiple of 4 channels";
   if (windowExceedsInput(graph, node)) return "an input as large as its window";
-  if (node.is(op::Squeeze) && std::ranges::any_of(node.integers(attr::squeeze_dims), [&](Dim axis) {
-        return !x.resolveAxis(axis) || differ(x[axis], 1);
-      }))
+  if (node.is(op::Squeeze) &&
+      std::ranges::any_of(node.attributeOr(attr::squeeze_dims, Dims()),
+                          [&](Dim axis) { return !x.resolveAxis(axis) || differ(x[axis], 1); }))
     return "the size 1 in the dimensions that it drops";
-  if (node.is(op::Unpack) && differ(x[node.integer(attr::axis)], node.integer(attr::num)))
+  if (node.is(op::Unpack) &&
+      differ(x[node.integerOr(attr::axis, 0)], node.integerOr(attr::num, kUnknown)))
     return "as many slices as it has outputs";
   return "";
 }
@@ -104,7 +105,7 @@ std::string tensorflowShapeConflict(const Graph& graph, const Node& node) {
   if (const std::string_view demand = unmetDemand(graph, node); !demand.empty())
     return fmt::format("{} takes the shape {}, and needs {}.", node.name,
                        toString(graph.inputType(node, 0).shape), demand);
-  const auto& stored = node.attribute<std::vector<Shape>>("_output_shapes");
+  const auto stored = node.attributeOr(attr::_output_shapes, std::vector<Shape>());
   // The shapes of a batch norm's reserve spaces differ between versions of TensorFlow.
   const auto ports = node.op->category == Category::Normalization
                          ? std::min<std::ptrdiff_t>(std::ssize(stored), 3)

@@ -1,6 +1,7 @@
 #include <bit>
 
 #include "core/tensorflow/ops/shape_rules.h"
+#include "names/tensorflow.h"
 
 namespace grapnel::shapes {
 namespace {
@@ -17,40 +18,40 @@ void setSparse(Inference& inference, Dim rank) {
 
 void decodeImage(Inference& inference) {
   inference.set(
-      inference.node().is("DecodeGif")
+      inference.node().is(op::DecodeGif)
           ? Shape{kUnknown, kUnknown, kUnknown, 3}
-          : Shape{kUnknown, kUnknown, positiveOrUnknown(inference.node().integer("channels"))});
+          : Shape{kUnknown, kUnknown, positiveOrUnknown(inference.node().integer(attr::channels))});
 }
 
 void decodeRaw(Inference& inference) { inference.set(joined(inference.shape(0), {kUnknown})); }
 
 void decodeWav(Inference& inference) {
-  inference.set(
-      {inference.node().integer("desired_samples"), inference.node().integer("desired_channels")});
+  inference.set({inference.node().integer(attr::desired_samples),
+                 inference.node().integer(attr::desired_channels)});
   inference.set(1, Shape::scalar());
 }
 
 void spectrogram(Inference& inference) {
-  const Dim window = inference.node().integer("window_size");
+  const Dim window = inference.node().integer(attr::window_size);
   if (window <= 0 || window > std::numeric_limits<std::int32_t>::max()) return;
   const Dim slack = subtract(inference.shape(0)[0], window);
   const Dim frames = isKnown(slack) && slack < 0
                          ? 0
-                         : add(floorDivide(slack, inference.node().integer("stride")), 1);
+                         : add(floorDivide(slack, inference.node().integer(attr::stride)), 1);
   inference.set({inference.shape(0)[1], frames,
                  static_cast<Dim>(std::bit_ceil<std::uint64_t>(window) / 2 + 1)});
 }
 
 void cepstrum(Inference& inference) {
   inference.set({inference.shape(0)[0], inference.shape(0)[1],
-                 inference.node().integer("dct_coefficient_count")});
+                 inference.node().integer(attr::dct_coefficient_count)});
 }
 
 void parseExample(Inference& inference) {
   const Node& node = inference.node();
-  const Shape batch = node.is("ParseExample") ? Shape{inference.shape(0)[0]} : inference.shape(0);
+  const Shape batch = node.is(op::ParseExample) ? Shape{inference.shape(0)[0]} : inference.shape(0);
   const Dim sparseRank = joined(batch, {1}).rank();
-  const auto& denseShapes = node.attribute<std::vector<Shape>>("dense_shapes");
+  const auto& denseShapes = node.attribute<std::vector<Shape>>(attr::dense_shapes);
   const auto& arguments = node.op->signature.outputs;
   std::size_t dense = 0;
   int port = 0;
@@ -89,8 +90,9 @@ void unique(Inference& inference) {
 }
 
 void suppressBoxes(Inference& inference) {
-  inference.setAll(
-      {inference.node().flag("pad_to_max_output_size") ? inference.scalar(2) : kUnknown});
+  inference.setAll({inference.node().attributeOr(attr::pad_to_max_output_size, false)
+                        ? inference.scalar(2)
+                        : kUnknown});
   if (inference.outputCount() > 1) inference.set(inference.outputCount() - 1, Shape::scalar());
 }
 

@@ -20,7 +20,7 @@ Shape channelVector(const Inference& inference, int firstVector, int vectors) {
 
 Shape withChannels(const Inference& inference, const Shape& data, Dim channels) {
   const Shape ranked =
-      data.hasRank() ? data : Shape::ofRank(std::ssize(inference.node().text(attr::data_format)));
+      data.hasRank() ? data : Shape::ofRank(std::ssize(inference.node().formatName()));
   return ranked.with(channelAxis(inference.node().dataFormat(), ranked.rank()), channels);
 }
 
@@ -53,7 +53,7 @@ void batchNormGradient(Inference& inference) {
       withChannels(inference, unify(inference.shape(0), inference.shape(1)), vector[0]);
   inference.set(data);
   for (int i = 1; i <= 4; ++i) inference.set(i, i <= 2 ? vector : Shape{0});
-  if (inference.node().integer(attr::num_side_inputs) > 0) inference.set(5, data);
+  if (inference.node().integerOr(attr::num_side_inputs, 0) > 0) inference.set(5, data);
 }
 
 void biasGradient(Inference& inference) { inference.set({channelsOf(inference, 0)}); }

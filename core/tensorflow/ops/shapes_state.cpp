@@ -5,6 +5,7 @@
 
 #include "core/graph/order.h"
 #include "core/tensorflow/ops/shape_rules.h"
+#include "names/tensorflow.h"
 
 namespace grapnel::shapes {
 namespace {
@@ -23,7 +24,7 @@ Shape contentOf(const Inference& inference, int index = 0) {
 }
 
 Shape arrayElement(const Inference& inference) {
-  return unify(inference.node().attribute<Shape>("element_shape"), contentOf(inference));
+  return unify(inference.node().attributeOr(attr::element_shape, Shape()), contentOf(inference));
 }
 
 // A checkpoint's slice is written "8 4 0,2:-": the whole shape, then a start and length for each.
@@ -41,38 +42,38 @@ Shape shapeOfSlice(const std::string& text) {
 }  // namespace
 
 void declaredShape(Inference& inference) {
-  const auto& shape = inference.node().attribute<Shape>("shape");
+  const auto shape = inference.node().attributeOr(attr::shape, Shape());
   // The first Variable op could not tell a scalar from an unknown shape.
-  if (!inference.node().is("Variable") || shape.rank() != 0) inference.set(shape);
+  if (!inference.node().is(op::Variable) || shape.rank() != 0) inference.set(shape);
   inference.output().stored = inference.node().stored;
 }
 
 void placeholderWithDefault(Inference& inference) {
-  inference.set(inference.node().attribute<Shape>("shape"));
+  inference.set(inference.node().attributeOr(attr::shape, Shape()));
 }
 
 void variableHandle(Inference& inference) {
   scalars(inference);
-  inference.output().contents = {
-      typeOf(inference.node().dtype("dtype"), inference.node().attribute<Shape>("shape"))};
+  inference.output().contents = {typeOf(inference.node().dtype(attr::dtype),
+                                        inference.node().attributeOr(attr::shape, Shape()))};
   inference.output().stored = inference.node().stored;
 }
 
 void readVariable(Inference& inference) {
   // An exported function's callers are not known, but it stores the shapes of its variables.
-  const auto& stored = inference.node().attribute<std::vector<Shape>>("_output_shapes");
+  const auto stored = inference.node().attributeOr(attr::_output_shapes, std::vector<Shape>());
   inference.set(inference.input(0).contents.empty() && !stored.empty() ? stored.front()
                                                                        : contentOf(inference));
   inference.output().stored = inference.input(0).stored;
 }
 
 void gatherFromVariable(Inference& inference) {
-  const Dim batchDims = inference.node().integer("batch_dims");
+  const Dim batchDims = inference.node().integer(attr::batch_dims);
   inference.set(gathered(contentOf(inference), inference.shape(1), batchDims, batchDims));
 }
 
 void assign(Inference& inference) {
-  inference.set(inference.node().flag("validate_shape")
+  inference.set(inference.node().flag(attr::validate_shape)
                     ? unify(inference.shape(0), inference.shape(1))
                     : inference.shape(1));
 }
@@ -100,7 +101,7 @@ void merge(Inference& inference) {
 
 void queue(Inference& inference) {
   scalars(inference);
-  for (const Shape& shape : inference.node().attribute<std::vector<Shape>>("shapes"))
+  for (const Shape& shape : inference.node().attribute<std::vector<Shape>>(attr::shapes))
     inference.output().contents.push_back(typeOf(DType::Unknown, shape));
 }
 
@@ -109,7 +110,7 @@ void dequeue(Inference& inference) {
 }
 
 void dequeueMany(Inference& inference) {
-  const Dim count = inference.node().is("QueueDequeueUpToV2") ? kUnknown : inference.scalar(1);
+  const Dim count = inference.node().is(op::QueueDequeueUpToV2) ? kUnknown : inference.scalar(1);
   for (int i = 0; i < inference.outputCount(); ++i)
     inference.set(i, joined({count}, contentOf(inference, i)));
 }
@@ -118,7 +119,8 @@ void tensorArray(Inference& inference) {
   inference.set({2});
   inference.set(1, Shape::scalar());
   inference.output().contents = {
-      typeOf(inference.node().dtype("dtype"), inference.node().attribute<Shape>("element_shape"))};
+      typeOf(inference.node().dtype(attr::dtype),
+             inference.node().attributeOr(attr::element_shape, Shape()))};
 }
 
 void tensorArrayRead(Inference& inference) { inference.set(arrayElement(inference)); }

@@ -159,7 +159,7 @@ class GraphReader {
   // Older files have the sizes among the options.
   void giveSizesAsInput(Node& reshape, const std::string& name) {
     const TensorType& given = function_.graph.inputType(reshape, 1);
-    Dims sizes = reshape.integers(attr::new_shape);
+    Dims sizes = reshape.attributeOr(attr::new_shape, Dims());
     reshape.attributes.erase(attr::new_shape);
     if (given.dtype == DType::Int32 && (!given.shape.hasRank() || given.shape.rank() == 1)) return;
     if (sizes == Dims{0}) sizes.clear();
@@ -176,7 +176,7 @@ class GraphReader {
     return record.tensors.empty() || node.op->category == Category::Control ||
            std::ranges::any_of(node.inputs, [&](Port input) {
              const Node& maker = function_.graph[input.node];
-             return maker.op == &variableOp() || maker.flag(kGivesVariable) ||
+             return maker.op == &variableOp() || maker.attributeOr(kGivesVariable, false) ||
                     isHandle(function_.graph.typeOf(input).dtype);
            });
   }

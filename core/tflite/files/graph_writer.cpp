@@ -132,7 +132,8 @@ class GraphWriter {
     std::string lines;
     for (const auto* borders : {&inputs_, &results_})
       for (const NodeId id : *borders)
-        lines += fmt::format("{}\n", fmt::join(graph_[id].integers(kBorderPermutation), " "));
+        lines +=
+            fmt::format("{}\n", fmt::join(graph_[id].attributeOr(kBorderPermutation, Dims()), " "));
     return lines.find_first_not_of('\n') == std::string::npos ? "" : lines;
   }
 
@@ -209,11 +210,13 @@ class GraphWriter {
 
   void writeOptions(const Node& node, Record& operation) const {
     const std::string_view own = optionsTableOf(*node.op);
-    if (const std::string_view table = own.empty() ? node.text(kOptionsTable) : own; !table.empty())
+    if (const std::string table =
+            own.empty() ? node.attributeOr(kOptionsTable, std::string()) : std::string(own);
+        !table.empty())
       operation.setChild(
           numberOf("BuiltinOptions", table) < 0 ? attr::builtin_options2 : attr::builtin_options,
           optionsOf(node, tableNamed(table), tables_.functions));
-    const auto& custom = node.attribute<ConstantPtr>(kCustomOptions);
+    const auto custom = node.attributeOr(kCustomOptions, ConstantPtr());
     operation.set(attr::custom_options, custom ? Record::Value(custom->bytes) : Record::Value())
         .set(attr::large_custom_options_offset, {})
         .set(attr::large_custom_options_size, {});

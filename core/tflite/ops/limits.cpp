@@ -191,12 +191,12 @@ std::optional<int> misreadEndOf(const Graph& graph, const Node& node) {
   if (!node.is(op::STRIDED_SLICE)) return std::nullopt;
   const Dims ends = graph.inputType(node, 2).values.value_or(Dims());
   // XNNPACK leaves all other slices to the builtin kernel.
-  const bool isPlain = graph.inputType(node, 3).values == Dims(ends.size(), 1) &&
-                       node.integer(attr::ellipsis_mask) == 0 &&
-                       node.integer(attr::new_axis_mask) == 0 &&
-                       node.integer(attr::shrink_axis_mask) == 0 && !node.flag(attr::offset);
+  const bool isPlain =
+      graph.inputType(node, 3).values == Dims(ends.size(), 1) &&
+      node.integerOr(attr::ellipsis_mask, 0) == 0 && node.integerOr(attr::new_axis_mask, 0) == 0 &&
+      node.integerOr(attr::shrink_axis_mask, 0) == 0 && !node.attributeOr(attr::offset, false);
   for (int axis = 0; isPlain && axis < std::min<Dim>(std::ssize(ends), 32); ++axis)
-    if (ends[axis] == 0 && (node.integer(attr::end_mask) >> axis & 1) == 0) return axis;
+    if (ends[axis] == 0 && (node.integerOr(attr::end_mask, 0) >> axis & 1) == 0) return axis;
   return std::nullopt;
 }
 

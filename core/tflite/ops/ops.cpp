@@ -9,6 +9,7 @@
 #include "core/tflite/files/fields.h"
 #include "core/tflite/kernels/kernels.h"
 #include "core/tflite/ops/table.h"
+#include "names/tflite.h"
 
 namespace grapnel::tflite {
 
@@ -130,12 +131,12 @@ LiteOp implicit(const char* name, Category category, Kind kind, ShapeRule inferS
 
 }  // namespace
 
-const Op& builtinOp(std::string_view name) {
+const Op& builtinOp(OpName name) {
   return intern(numberOf("BuiltinOperator", name), name, OpVariant::Plain);
 }
 
 const Op& customOp(std::string_view name) {
-  return intern(numberOf("BuiltinOperator", "CUSTOM"), name, OpVariant::Plain);
+  return intern(numberOf("BuiltinOperator", op::CUSTOM), name, OpVariant::Plain);
 }
 
 const Op& laterOp(std::int64_t code) {
@@ -183,7 +184,7 @@ const Op& identityOp() {
 }
 
 std::int64_t codeOf(const Op& op) { return asLite(op).code; }
-bool isCustom(const Op& op) { return itemOf("BuiltinOperator", codeOf(op)) == "CUSTOM"; }
+bool isCustom(const Op& op) { return itemOf("BuiltinOperator", codeOf(op)) == op::CUSTOM; }
 std::string_view optionsTableOf(const Op& op) { return asLite(op).options; }
 
 Interval intervalOf(std::string_view activation) {

@@ -9,7 +9,7 @@ namespace grapnel::tflite {
 
 // There is one of these for any name or number. `OpReader::complete` replaces it by the variant
 // that fits a node: with an activation or on quantized values, an ADD is no plain sum.
-const Op& builtinOp(std::string_view name);
+const Op& builtinOp(OpName name);
 // The one that applies this function to one or two operands; null if there is none.
 const Op* opWithFunction(Pointwise function);
 const Op& customOp(std::string_view name);

@@ -28,11 +28,11 @@ void setQuantization(Node& node, const std::string& prefix, const QuantizationPt
 }
 
 QuantizationPtr quantizationAt(const Node& node, const std::string& prefix) {
-  const auto& scales = node.attribute<std::vector<float>>(prefix + "scale");
+  const auto scales = node.attributeOr(prefix + "scale", std::vector<float>());
   if (scales.empty()) return {};
   return {std::make_shared<Quantization>(
-      Quantization{scales, node.integers(prefix + "zero_point"),
-                   static_cast<int>(node.integer(prefix + "quantized_dimension"))})};
+      Quantization{scales, node.attributeOr(prefix + "zero_point", Dims()),
+                   static_cast<int>(node.integerOr(prefix + "quantized_dimension", 0))})};
 }
 
 DType typeOfOutput(const Graph& graph, const Node& node, int port) {
@@ -41,7 +41,7 @@ DType typeOfOutput(const Graph& graph, const Node& node, int port) {
       (node.labels->size() > 1 || !node.attributes.find(kType)))
     return label->stored.dtype;
   for (const AttributeName name : {AttributeName(kType), attr::out_type, attr::output_type})
-    if (node.findAttribute(name)) return node.attribute<DType>(name);
+    if (node.findAttribute(name)) return node.dtype(name);
   if (const std::optional<Pointwise> function = node.op->function; function && isTest(*function))
     return DType::Bool;
   if (node.is(op::WHERE)) return DType::Int64;
@@ -59,16 +59,21 @@ std::vector<QuantizationPtr> quantizationsAround(const Graph& graph, const Node&
   return all;
 }
 
+// Empty for one that the schema does not know.
+std::string activationOf(const Node& node) {
+  return node.findAttribute(kActivation) ? node.attributeOr(kActivation, std::string()) : "NONE";
+}
+
 bool hasUnusualOptions(const Node& node) {
-  const bool hasActivation = node.findAttribute(kActivation) && node.text(kActivation) != "NONE";
-  return node.flag(kGivesVariable) || node.flag(attr::offset) ||
+  const std::string activation = activationOf(node);
+  return node.attributeOr(kGivesVariable, false) || node.attributeOr(attr::offset, false) ||
          node.attributes.find(attr::quant_spec) ||
          (node.findAttribute(attr::weights_format) &&
-          node.text(attr::weights_format) != "DEFAULT") ||
-         (node.findAttribute(attr::padding) && node.text(attr::padding).empty()) ||
-         (hasActivation &&
-          (!isAmong(node.text(kActivation), {op::RELU, op::RELU6, op::RELU_N1_TO_1}) ||
-           node.is(op::CONCATENATION)));
+          node.attributeOr(attr::weights_format, std::string()) != "DEFAULT") ||
+         (node.findAttribute(attr::padding) &&
+          node.attributeOr(attr::padding, std::string()).empty()) ||
+         (activation != "NONE" && (!isAmong(activation, {op::RELU, op::RELU6, op::RELU_N1_TO_1}) ||
+                                   node.is(op::CONCATENATION)));
 }
 
 OpVariant variantFor(const Graph& graph, const Node& node) {
@@ -80,8 +85,7 @@ OpVariant variantFor(const Graph& graph, const Node& node) {
                        (onlyMoves(*node.op) && all[0]->scales.size() == 1 &&
                         std::ranges::count(all, all[0]) == std::ssize(all));
   if (!isAlike) return hasIntegerKernel(graph, node) ? OpVariant::Quantized : OpVariant::Inert;
-  return node.findAttribute(kActivation) && node.text(kActivation) != "NONE" ? OpVariant::Fused
-                                                                             : OpVariant::Plain;
+  return activationOf(node) != "NONE" ? OpVariant::Fused : OpVariant::Plain;
 }
 
 class Reader : public OpReader {
@@ -117,7 +121,7 @@ class Reader : public OpReader {
 
   std::string remark(const Node& node) const override {
     if (node.op->category == Category::Input) return std::string(toString(node.output().dtype));
-    const std::string& activation = node.text(kActivation);
+    const std::string activation = activationOf(node);
     return activation.empty() || activation == "NONE" ? "" : "+" + activation;
   }
 

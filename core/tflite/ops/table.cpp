@@ -161,14 +161,11 @@ constexpr Row kRows[] = {
 
 constexpr Tagged<Kind> kKinds[] = {
     {Kind::Add, {op::ADD}}, {Kind::Subtract, {op::SUB}}, {Kind::Multiply, {op::MUL}},
-    {Kind::Divide, {op::DIV}}, {Kind::Negate, {op::NEG}}, {Kind::Square, {op::SQUARE}},
-    {Kind::SquaredDifference, {op::SQUARED_DIFFERENCE}}, {Kind::Sqrt, {op::SQRT}},
-    {Kind::Rsqrt, {op::RSQRT}}, {Kind::Log, {op::LOG}}, {Kind::Power, {op::POW}},
-    {Kind::Not, {op::LOGICAL_NOT}}, {Kind::Cast, {op::CAST}}, {Kind::Dequantize, {op::DEQUANTIZE}},
-    {Kind::Sum, {op::SUM}}, {Kind::Mean, {op::MEAN}}, {Kind::Transpose, {op::TRANSPOSE}},
-    {Kind::Reshape, {op::RESHAPE}}, {Kind::Squeeze, {op::SQUEEZE}},
-    {Kind::Unsqueeze, {op::EXPAND_DIMS}}, {Kind::Concat, {op::CONCATENATION}}, {Kind::If, {op::IF}},
-    {Kind::While, {op::WHILE}},
+    {Kind::Divide, {op::DIV}}, {Kind::Power, {op::POW}}, {Kind::Not, {op::LOGICAL_NOT}},
+    {Kind::Cast, {op::CAST}}, {Kind::Dequantize, {op::DEQUANTIZE}}, {Kind::Sum, {op::SUM}},
+    {Kind::Mean, {op::MEAN}}, {Kind::Transpose, {op::TRANSPOSE}}, {Kind::Reshape, {op::RESHAPE}},
+    {Kind::Squeeze, {op::SQUEEZE}}, {Kind::Unsqueeze, {op::EXPAND_DIMS}},
+    {Kind::Concat, {op::CONCATENATION}}, {Kind::If, {op::IF}}, {Kind::While, {op::WHILE}},
 };
 
 constexpr Tagged<Trait> kTraits[] = {

@@ -72,7 +72,7 @@ Obstacle checkNorm(const Context& context, const Node& norm, const Node& reader,
                  context.isKept(norm), checkReaders(context, norm, reader));
 }
 
-void becomeFused(Node& fused, std::string_view op, const Node& plain, bool hasSide) {
+void becomeFused(Node& fused, OpName op, const Node& plain, bool hasSide) {
   become(fused, op, plain);
   fused.attributes.set(attr::U, DType::Float32);
   fused.attributes.set(attr::activation_mode, std::string(op::Relu));

@@ -169,7 +169,7 @@ Obstacle checkStockKernel(const Context& context, const Node& contraction) {
 Obstacle checkOneDnnKernel(const Chain& chain) {
   const Node& contraction = *chain.contraction;
   const bool narrow =
-      contraction.dtype() == DType::BFloat16 && !contraction.flag(attr::transpose_a);
+      contraction.dtype() == DType::BFloat16 && !contraction.attributeOr(attr::transpose_a, false);
   if (contraction.dtype() != DType::Float32 && !narrow)
     return decline("{} works on {}, which oneDNN's fused kernel does not take", contraction,
                    contraction.dtype());

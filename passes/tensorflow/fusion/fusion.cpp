@@ -69,7 +69,7 @@ Obstacle broadcasts(const Context& context, const Node& add, int sideInput) {
       compatible(side, main) ? "is not known to equal" : "is not", main);
 }
 
-void become(Node& node, std::string_view op, const Node& like) {
+void become(Node& node, OpName op, const Node& like) {
   node.op = &tensorflowOp(op);
   node.device = like.device;
   std::vector<Attribute> attributes;

@@ -59,6 +59,6 @@ Obstacle cannotVanish(const Context& context, const Node& node, const Node& read
 Obstacle broadcasts(const Context& context, const Node& add, int sideInput);
 
 // Turns `node` into a `op` with the attributes of `like` which that op has too.
-void become(Node& node, std::string_view op, const Node& like);
+void become(Node& node, OpName op, const Node& like);
 
 }  // namespace grapnel::fusion

@@ -15,15 +15,15 @@ Obstacle checkKernel(const Node& node, const Op& native) {
   if (native.signature.inputs.size() != node.op->signature.inputs.size())
     return decline("oneDNN's form of {} needs a workspace that the graph does not pass to it",
                    node);
-  if (node.integer(attr::num_side_inputs) > 0)
+  if (node.integerOr(attr::num_side_inputs, 0) > 0)
     return decline("{} has a side input, which oneDNN does not take", node);
-  if (node.flag(attr::transpose_a))
+  if (node.attributeOr(attr::transpose_a, false))
     return decline("{} transposes its first operand, which oneDNN does not", node);
   const bool forwardConvolution = node.isAnyOf({op::Conv2D, op::_FusedConv2D});
-  if (node.text(attr::padding) == "EXPLICIT" && !forwardConvolution)
+  if (node.attributeOr(attr::padding, std::string()) == "EXPLICIT" && !forwardConvolution)
     return decline("{} has explicit padding, which oneDNN's form does not take", node);
   for (const AttributeName window : {attr::ksize, attr::strides}) {
-    const Shape sizes = node.integers(window);
+    const Shape sizes = node.attributeOr(window, Dims());
     if (sizes[0] > 1 || sizes[channelAxis(node.dataFormat(), sizes.rank())] > 1)
       return decline("{} slides along the batch or the channels, which oneDNN does not", node);
   }
@@ -56,7 +56,7 @@ void run(Context& context) {
     fusion::become(renamed, native.name, node);
     // TensorFlow finds these kernels only under this label.
     renamed.attributes.set(attr::_kernel, std::string("MklNameChangeOp"));
-    const bool cachesFilter = native.signature.defaults.find("is_filter_const") &&
+    const bool cachesFilter = native.signature.defaults.find(attr::is_filter_const) &&
                               context.graph.producer(node, 1).constant();
     if (cachesFilter) renamed.attributes.set(attr::is_filter_const, true);
     draft.commit(

@@ -125,7 +125,7 @@ bool convertsInto(const Graph& graph, const Node& node, Layout layout, int rank)
   if (node.op->category != Category::Transpose) return false;
   if (node.is(op::Transpose))
     return graph.inputType(node, 1).values == permutationInto(layout, rank);
-  return node.text(attr::dst_format) == toString(layout, rank);
+  return node.attributeOr(attr::dst_format, std::string()) == toString(layout, rank);
 }
 
 }  // namespace grapnel::layout

@@ -21,10 +21,11 @@ namespace {
 // A queue feeds a network whose batch norm trains, and whose logits go into a loss.
 Model smallTrainingStep() {
   Net net;
-  const Attribute types{"component_types", std::vector{DType::Float32, DType::Float32}};
-  net.add("queue", "FIFOQueueV2", {}, {types, {"shapes", std::vector{Shape{6, 8, 4}, Shape{4}}}});
+  const Attribute types{attr::component_types, std::vector{DType::Float32, DType::Float32}};
+  net.add("queue", "FIFOQueueV2", {},
+          {types, {attr::shapes, std::vector{Shape{6, 8, 4}, Shape{4}}}});
   net.add("batch", "QueueDequeueManyV2", {"queue", net.integers("size", {8}, Shape::scalar())},
-          {types, {"_output_shapes", std::vector{Shape{8, 6, 8, 4}, Shape{8, 4}}}});
+          {types, {attr::_output_shapes, std::vector{Shape{8, 6, 8, 4}, Shape{8, 4}}}});
   net.add("relu", "Relu", {net.norm("norm", net.conv("conv", "batch"), true)});
   net.add("logits", "Mean", {"relu", net.integers("axes", {1, 2})});
   net.add("loss", "SoftmaxCrossEntropyWithLogits", {"logits", "batch:1"});
@@ -259,3 +260,4 @@ std::unique_ptr<QObject> fiveJobsSuite() { return std::make_unique<FiveJobsTest>
 }  // namespace grapnel::test
 
 #include "five_jobs_test.moc"
+#include "names/tensorflow.h"

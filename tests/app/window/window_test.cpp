@@ -181,8 +181,8 @@ class WindowTest : public QObject {
     user.saveAs(folder_->path("step"));
     QVERIFY(user.notices().contains("Wrote the unfinished graph at step 1 of 18"));
     const Graph graph = readModel(folder_->path("step.pb")).graph();
-    QCOMPARE(graph.findByName("stem/conv")->text("data_format"), "NCHW");
-    QCOMPARE(graph.findByName("stem/norm")->text("data_format"), "NHWC");
+    QCOMPARE(graph.findByName("stem/conv")->text(attr::data_format), "NCHW");
+    QCOMPARE(graph.findByName("stem/norm")->text(attr::data_format), "NHWC");
   }
 
   void exportsTheResultWhateverIsOnShowAndNotBesideTheModel() {
@@ -453,5 +453,6 @@ std::unique_ptr<QObject> windowSuite() { return std::make_unique<WindowTest>(); 
 
 }  // namespace grapnel::test
 
+#include "names/tensorflow.h"
 #include "passes/tensorflow/passes.h"
 #include "window_test.moc"

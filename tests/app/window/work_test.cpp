@@ -65,9 +65,11 @@ class WorkTest : public QObject {
     QVERIFY(user.notices().startsWith("Verified"));
     user.press(Qt::CTRL | Qt::Key_E);
     user.saveAs(folder_->path("fixed"));
-    QCOMPARE(
-        readModel(folder_->path("fixed.pb")).graph().findByName("stem/conv")->text("data_format"),
-        "NHWC");
+    QCOMPARE(readModel(folder_->path("fixed.pb"))
+                 .graph()
+                 .findByName("stem/conv")
+                 ->text(attr::data_format),
+             "NHWC");
   }
 
   void verifiesTheResultFromTheInput() {
@@ -130,7 +132,7 @@ class WorkTest : public QObject {
     QCOMPARE(user.parts().document.optimization()->history.input().signatures.size(), 1U);
     user.run(Command::Flatten);
     QVERIFY(std::ranges::any_of(user.canvas().scene().after.nodes(),
-                                [](const Node* node) { return node->is("Mul"); }));
+                                [](const Node* node) { return node->is(op::Mul); }));
   }
 
   void marksOutputsAndFixesAFlag() {
@@ -249,7 +251,7 @@ class WorkTest : public QObject {
     write("model.pb", "trained-on-gpu");
     QTRY_VERIFY(user.notices().contains("model.pb has changed"));
     user.run(Command::Reload);
-    QCOMPARE(user.canvas().scene().find(user.idOf("stem/conv"))->text("data_format"), "NCHW");
+    QCOMPARE(user.canvas().scene().find(user.idOf("stem/conv"))->text(attr::data_format), "NCHW");
     QCOMPARE(user.parts().overlay.notes.size(), 1U);
   }
 
@@ -394,4 +396,5 @@ std::unique_ptr<QObject> workSuite() { return std::make_unique<WorkTest>(); }
 
 }  // namespace grapnel::test
 
+#include "names/tensorflow.h"
 #include "work_test.moc"
