@@ -10,7 +10,7 @@
 #include "core/tensorflow/files/model_paths.h"
 #include "kernels/error.h"
 #include "passes/pipelines/edits_file.h"
-#include "passes/tools/lab/report.h"
+#include "passes/tools/lab/lab.h"
 
 namespace grapnel {
 

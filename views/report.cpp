@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/analysis/units.h"
-#include "passes/tools/lab/report.h"
+#include "passes/tools/lab/lab.h"
 #include "views/canvas/picture.h"
 #include "views/text.h"
 

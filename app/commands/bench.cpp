@@ -8,7 +8,7 @@
 #include "core/files/output_file.h"
 #include "kernels/cpu/machine.h"
 #include "kernels/error.h"
-#include "passes/tools/lab/report.h"
+#include "passes/tools/lab/lab.h"
 
 namespace grapnel::commands {
 namespace {

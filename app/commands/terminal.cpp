@@ -10,7 +10,7 @@
 #include "core/analysis/units.h"
 #include "core/files/npy.h"
 #include "kernels/error.h"
-#include "passes/tools/lab/report.h"
+#include "passes/tools/lab/lab.h"
 
 namespace grapnel::commands {
 namespace {

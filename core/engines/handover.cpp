@@ -10,7 +10,7 @@
 #include "core/graph/constant.h"
 #include "core/graph/dialect.h"
 #include "core/tensorflow/files/model_paths.h"
-#include "core/tensorflow/files/source.h"
+#include "core/tensorflow/files/records.h"
 
 namespace grapnel {
 

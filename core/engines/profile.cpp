@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "core/files/csv.h"
 #include "core/files/json.h"
+#include "core/files/quoting.h"
 #include "core/graph/dialect.h"
 
 namespace grapnel {

@@ -1,6 +1,5 @@
-#include "core/files/foreign.h"
-
-#include "core/files/shell_word.h"
+#include "core/files/input_file.h"
+#include "core/files/quoting.h"
 #include "kernels/error.h"
 
 namespace grapnel {

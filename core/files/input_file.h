@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string>
+#include <string_view>
 
 namespace grapnel {
 
@@ -10,5 +11,8 @@ std::string readFile(const std::filesystem::path& path);
 
 // Up to so many of its first bytes; none where it is no file that can be read.
 std::string headOf(const std::filesystem::path& path, std::size_t bytes);
+
+// Fails, with what the file is and the way forward, where its first bytes are another format's.
+void refuseForeignFile(std::string_view head, const std::filesystem::path& path);
 
 }  // namespace grapnel

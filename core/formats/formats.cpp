@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "core/files/paths.h"
-#include "core/onnx/files/files.h"
+#include "core/onnx/dialect.h"
 #include "core/tensorflow/files/files.h"
-#include "core/tflite/files/files.h"
+#include "core/tflite/dialect.h"
 
 namespace grapnel {
 namespace {

@@ -12,4 +12,10 @@ int opsetOf(const Dialect& dialect);
 Blueprint make(const Dialect& dialect, OpName op, std::vector<Port> inputs,
                Attributes attributes = {});
 
+extern const Format kFormat;
+
+// With external data, where the source had some or the model passes 2 GB: in PATH.data, or in
+// PATH.2.data and so on where other data has that name.
+std::vector<std::string> writeModel(const Model& model, const std::filesystem::path& path);
+
 }  // namespace grapnel::onnx

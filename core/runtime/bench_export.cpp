@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "core/files/csv.h"
 #include "core/files/json.h"
+#include "core/files/quoting.h"
 #include "core/runtime/bench.h"
 
 namespace grapnel {

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "core/analysis/model_inference.h"
 #include "core/analysis/norms.h"
-#include "core/tensorflow/endpoints.h"
 #include "core/tensorflow/files/files.h"
 #include "core/tensorflow/ops/checker.h"
 #include "names/tensorflow.h"
@@ -98,8 +98,42 @@ class TensorFlow : public Dialect {
 
   int highestRank() const override { return 5; }
 
+  // For a model that has functions and no signature. Its main graph then calls each function that
+  // programs can call, and reads each variable.
   std::vector<std::string> callEndpoints(Model& model) const override {
-    return grapnel::callEndpoints(model);
+    std::vector<std::string> outputs;
+    Graph& graph = model.functions[0].graph;
+    const auto add = [&](std::string name, Node node) {
+      node.id = model.nextId++;
+      node.name = std::move(name);
+      return graph.put(std::move(node));
+    };
+    for (const Node* node : graph.nodes())
+      if (node->is(op::VarHandleOp) && isNumeric(node->dtype(attr::dtype)))
+        outputs.push_back(graph.nameOf(add(
+            node->name + ".value",
+            make(op::ReadVariableOp, {{node->id, 0}}, {{attr::dtype, node->dtype(attr::dtype)}}))));
+
+    for (const Function& function : model.functions) {
+      if (!function.exported) continue;
+      // TensorFlow takes names such as __inference_<lambda>_7 for a function, and not for a node.
+      std::string name = "call." + function.name;
+      std::erase_if(name, [](char c) { return c == '<' || c == '>'; });
+      const auto dtypeOf = [&](NodeId id) { return function.graph[id].dtype(); };
+      const std::vector<Port> inputs = transformed(function.arguments, [&](NodeId id) {
+        const Node& argument = function.graph[id];
+        return add(name + "." + argument.name,
+                   input({.dtype = argument.dtype(), .shape = argument.output().shape}));
+      });
+      const Port call = add(name, make(op::StatefulPartitionedCall, inputs,
+                                       {{attr::f, FunctionName{function.name}},
+                                        {attr::Tin, transformed(function.arguments, dtypeOf)},
+                                        {attr::Tout, transformed(function.results, dtypeOf)}}));
+      for (int port = 0; port < std::max<int>(std::ssize(function.results), 1); ++port)
+        outputs.push_back(graph.nameOf({call.node, port}));
+    }
+    inferModel(model);
+    return outputs;
   }
 
   Checker checkerFor(const Model& model) const override { return tensorflowChecker(model); }

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "core/analysis/results.h"
-#include "core/tflite/files/files.h"
 #include "core/tflite/ops/checker.h"
 #include "core/tflite/ops/ops.h"
 #include "names/tflite.h"

@@ -14,4 +14,9 @@ Operand integers(int input, std::string_view name, const Dims& values);
 // A constant that stands for real numbers.
 Node quantizedConstant(const ConstantPtr& value, Quantization quantization);
 
+extern const Format kFormat;
+
+// Weights go after the FlatBuffer where the source had them there, or the model passes 2 GB.
+std::vector<std::string> writeModel(const Model& model, const std::filesystem::path& path);
+
 }  // namespace grapnel::tflite

@@ -1,5 +1,3 @@
-#include "passes/onnx/declarations.h"
-
 #include <ranges>
 
 #include "core/analysis/model_inference.h"
@@ -8,6 +6,9 @@
 #include "core/onnx/ops/ops.h"
 #include "core/onnx/ops/parameters.h"
 #include "core/ops/shapes.h"
+#include "names/onnx.h"
+#include "passes/driver/edit.h"
+#include "passes/onnx/passes.h"
 
 namespace grapnel::onnx {
 
@@ -31,10 +32,9 @@ void changeAll(Context& context, const Rule& rule, bool (*applies)(const Node&),
 
 bool isConstantNode(const Node& node) { return node.constant() && node.isOperation(); }
 
-}  // namespace
-
 bool isListedAsInput(const Node& node) { return node.attributes.find(kListed) != nullptr; }
 
+// A sentence on a stored shape that the node's inputs contradict; empty if there is none.
 std::string staleShapeAt(const Graph& graph, const Node& node) {
   for (int port = 0; const Label* label = node.label(port); ++port)
     if (!compatible(label->stored.shape, node.output(port).shape))
@@ -44,6 +44,7 @@ std::string staleShapeAt(const Graph& graph, const Node& node) {
   return "";
 }
 
+// A sentence on a Reshape that works for one batch size only; empty for any other node.
 std::string fixedBatchAt(const Model& model, const Graph& graph, const Node& node) {
   const Shape& x = graph.inputType(node, 0).shape;
   const std::optional<Dims> target =
@@ -59,6 +60,8 @@ std::string fixedBatchAt(const Model& model, const Graph& graph, const Node& nod
   return fmt::format("{} reshapes {} to {}, which works only for a batch of {}.", node, x,
                      Shape(*target), product(*target) / each);
 }
+
+}  // namespace
 
 void shieldOverridableWeights(Model& model, const Pipeline& pipeline) {
   const std::vector<PassRun> stages = pipeline.stages();
@@ -127,6 +130,21 @@ void openBatch(Context& context) {
                                             node.output().dtype));
                 }};
   });
+}
+
+std::vector<Remark> remarksOn(const Context& context) {
+  const bool fixable = !context.model.functions[context.function].sealed;
+  std::vector<Remark> remarks;
+  for (const Node* node : context.graph.nodes()) {
+    const auto note = [&](std::string_view code, std::string message) {
+      if (!message.empty()) remarks.push_back({code, node, std::move(message), 0, fixable});
+    };
+    note("stale-shape", staleShapeAt(context.graph, *node));
+    note("fixed-batch", fixedBatchAt(context.model, context.graph, *node));
+    if (isListedAsInput(*node))
+      note("weight-as-input", fmt::format("{} has an initializer, and is an input too.", *node));
+  }
+  return remarks;
 }
 
 }  // namespace grapnel::onnx

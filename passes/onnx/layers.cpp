@@ -1,5 +1,3 @@
-#include "passes/onnx/layers.h"
-
 #include "core/analysis/weights.h"
 #include "core/onnx/dialect.h"
 #include "core/onnx/ops/parameters.h"
@@ -7,6 +5,7 @@
 #include "core/ops/ports.h"
 #include "names/onnx.h"
 #include "passes/driver/edit.h"
+#include "passes/onnx/passes.h"
 #include "passes/rules/numeric/scales.h"
 #include "passes/rules/transposes/chains.h"
 

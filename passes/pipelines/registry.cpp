@@ -6,10 +6,7 @@
 #include "kernels/error.h"
 #include "passes/conversion/convert.h"
 #include "passes/engines/replay.h"
-#include "passes/onnx/declarations.h"
-#include "passes/onnx/format.h"
-#include "passes/onnx/layers.h"
-#include "passes/onnx/simplify.h"
+#include "passes/onnx/passes.h"
 #include "passes/rules/numeric/constants.h"
 #include "passes/rules/numeric/norms.h"
 #include "passes/rules/numeric/scales.h"
@@ -20,11 +17,7 @@
 #include "passes/rules/structure/simplify.h"
 #include "passes/rules/transposes/transposes.h"
 #include "passes/tensorflow/passes.h"
-#include "passes/tflite/borders.h"
-#include "passes/tflite/format.h"
-#include "passes/tflite/integers.h"
-#include "passes/tflite/layers.h"
-#include "passes/tflite/simplify.h"
+#include "passes/tflite/passes.h"
 
 namespace grapnel {
 

@@ -1,5 +1,3 @@
-#include "passes/tensorflow/dropout.h"
-
 #include "core/analysis/liveness.h"
 #include "core/analysis/norms.h"
 #include "core/analysis/weights.h"
@@ -8,6 +6,7 @@
 #include "passes/driver/edit.h"
 #include "passes/rules/numeric/constants.h"
 #include "passes/tensorflow/passes.h"
+#include "passes/tensorflow/serving.h"
 
 namespace grapnel::constants {
 namespace {

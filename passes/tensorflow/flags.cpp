@@ -1,5 +1,3 @@
-#include "passes/tensorflow/flags.h"
-
 #include <algorithm>
 
 #include "core/analysis/liveness.h"
@@ -9,6 +7,7 @@
 #include "core/tensorflow/dialect.h"
 #include "passes/driver/draft.h"
 #include "passes/rules/structure/inline.h"
+#include "passes/tensorflow/freezing.h"
 #include "passes/tensorflow/passes.h"
 
 namespace grapnel::freeze {

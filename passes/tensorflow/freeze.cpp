@@ -3,9 +3,8 @@
 #include "core/graph/order.h"
 #include "core/tensorflow/dialect.h"
 #include "names/tensorflow.h"
-#include "passes/tensorflow/flags.h"
+#include "passes/tensorflow/freezing.h"
 #include "passes/tensorflow/passes.h"
-#include "passes/tensorflow/value_arguments.h"
 
 namespace grapnel::freeze {
 namespace {

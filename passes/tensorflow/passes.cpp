@@ -1,18 +1,36 @@
 #include "passes/tensorflow/passes.h"
 
+#include "core/tensorflow/dialect.h"
 #include "core/tensorflow/files/files.h"
 #include "kernels/error.h"
 #include "names/tensorflow.h"
 #include "passes/rules/numeric/constants.h"
 #include "passes/rules/numeric/norms.h"
 #include "passes/rules/numeric/share.h"
+#include "passes/rules/structure/groups.h"
 #include "passes/rules/structure/inline.h"
 #include "passes/rules/structure/prune.h"
 #include "passes/rules/transposes/transposes.h"
-#include "passes/tensorflow/groups.h"
 
 namespace grapnel {
 namespace {
+
+// The depthwise kernels take one stride for both directions, and no dilation.
+grouping::Joined joinGroups(const Node& part, Dim groups, Tensor filter) {
+  const Dims& dims = filter.dims();
+  Node node{.op = part.op, .attributes = part.attributes};
+  const Shape steps = part.integers(attr::strides);
+  const int height = part.dataFormat() == Layout::ChannelsFirst ? 2 : 1;
+  if (dims[2] != 1 || steps[height] != steps[height + 1] ||
+      product(part.integers(attr::dilations)) != 1)
+    return {node, std::move(filter), "grouped"};
+  node.op = &tensorflowOp(op::DepthwiseConv2dNative);
+  node.attributes.erase(attr::use_cudnn_on_gpu);
+  return {node, filter.reshaped({dims[0], dims[1], groups, dims[3] / groups}), "depthwise"};
+}
+
+constexpr OpNames kJoinable = {op::Conv2D};
+constexpr grouping::Ops kGroupOps{kJoinable, /*filterAxis=*/-1, joinGroups};
 
 void foldConstantsAndIdleOps(Context& context) {
   constants::run(context);
@@ -27,7 +45,7 @@ constexpr FormatPasses::Implementation kImplementations[] = {
     {"prune", prune::run},
     {"raise-batch-norm", norms::raise},
     {"fold-constants", foldConstantsAndIdleOps},
-    {"join-groups", [](Context& context) { grouping::join(context, groupOpsOfTensorFlow()); }},
+    {"join-groups", [](Context& context) { grouping::join(context, kGroupOps); }},
     {"fold-batch-norm", norms::fold},
     {"fold-transposes", transposes::foldIntoFormats},
     {"layout", layout::run},
@@ -70,7 +88,7 @@ constexpr FormatPasses kTensorFlowPasses{
     .prepare = refuseConversion,
     .insertable = insertableOps,
     .remarksOnGroups =
-        [](const Context& context) { return grouping::remarksOn(context, groupOpsOfTensorFlow()); },
+        [](const Context& context) { return grouping::remarksOn(context, kGroupOps); },
     .checkExport = checkState,
     .notesOnExport = notesOnPrivateOps};
 

@@ -1,6 +1,5 @@
-#include "passes/tensorflow/queues.h"
-
 #include "names/tensorflow.h"
+#include "passes/tensorflow/serving.h"
 
 namespace grapnel {
 

@@ -1,8 +1,7 @@
-#include "passes/tflite/borders.h"
-
 #include "core/analysis/layouts.h"
 #include "passes/driver/edit.h"
 #include "passes/rules/transposes/permutation.h"
+#include "passes/tflite/passes.h"
 
 namespace grapnel::tflite {
 

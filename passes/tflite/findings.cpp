@@ -1,4 +1,3 @@
-#include "passes/tflite/findings.h"
 
 #include <ranges>
 
@@ -6,9 +5,7 @@
 #include "core/graph/words.h"
 #include "core/tflite/ops/ops.h"
 #include "names/tflite.h"
-#include "passes/tflite/integers.h"
-#include "passes/tflite/layers.h"
-#include "passes/tflite/simplify.h"
+#include "passes/tflite/passes.h"
 
 namespace grapnel::tflite {
 

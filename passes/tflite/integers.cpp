@@ -1,4 +1,3 @@
-#include "passes/tflite/integers.h"
 
 #include <cmath>
 
@@ -9,7 +8,7 @@
 #include "core/tflite/ops/limits.h"
 #include "core/tflite/ops/ops.h"
 #include "names/tflite.h"
-#include "passes/tflite/layers.h"
+#include "passes/tflite/passes.h"
 
 namespace grapnel::tflite {
 

@@ -1,11 +1,10 @@
-#include "passes/tflite/layers.h"
-
 #include "core/ops/families.h"
 #include "core/ops/ports.h"
 #include "core/tflite/ops/ops.h"
 #include "passes/driver/edit.h"
 #include "passes/rules/numeric/scales.h"
 #include "passes/rules/transposes/chains.h"
+#include "passes/tflite/passes.h"
 
 namespace grapnel::tflite {
 

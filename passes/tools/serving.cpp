@@ -14,9 +14,7 @@
 #include "kernels/error.h"
 #include "passes/driver/match.h"
 #include "passes/pipelines/registry.h"
-#include "passes/tensorflow/dropout.h"
-#include "passes/tensorflow/queues.h"
-#include "passes/tools/serving/predictions.h"
+#include "passes/tensorflow/serving.h"
 
 namespace grapnel {
 namespace {
@@ -147,7 +145,8 @@ class Planner {
     Model trial = model_;
     fixValue(trial, flag, value);
     return std::ranges::count_if(needed(trial), [&](NodeId id) {
-      return actsAsInTraining(trial.graph(), trial.graph()[id]);
+      const Node& node = trial.graph()[id];
+      return node.is(Kind::Uniform) || normalizesByBatch(trial.graph(), node);
     });
   }
 

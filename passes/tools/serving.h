@@ -50,4 +50,11 @@ struct ServingSettings {
 // With these, the recommended passes carry the plan out. Fails on a tensor that the model lacks.
 ServingSettings settingsFor(const Model& model, const ServingPlan& plan);
 
+// Whether the node is a batch norm on each batch's own statistics.
+bool normalizesByBatch(const Graph& graph, const Node& node);
+
+// The tensors of the main graph that answer for an example: what its last layers give, before any
+// label, loss or metric. Of several copies of the network, it takes the one most fit for inference.
+std::vector<ServingPlan::Choice> findPredictions(const Model& model);
+
 }  // namespace grapnel

@@ -1,8 +1,6 @@
 #include "passes/tools/lab/lab.h"
 
 #include "names/tensorflow.h"
-#include "passes/tools/lab/report.h"
-#include "passes/tools/lab/verdict.h"
 #include "tests/support/errors.h"
 #include "tests/support/numbers.h"
 

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <random>
 
-#include "core/tflite/files/codec.h"
+#include "core/tflite/files/record.h"
 #include "names/tflite.h"
 #include "passes/tools/export.h"
 #include "tests/fuzz/targets.h"

@@ -3,7 +3,7 @@
 
 #include "core/ops/inference.h"
 #include "core/tflite/dialect.h"
-#include "core/tflite/files/versions.h"
+#include "core/tflite/files/litert.h"
 #include "core/tflite/ops/checker.h"
 #include "core/tflite/ops/ops.h"
 #include "tests/support/errors.h"

@@ -9,7 +9,7 @@
 #include <QTreeView>
 
 #include "core/analysis/units.h"
-#include "passes/tools/lab/report.h"
+#include "passes/tools/lab/lab.h"
 #include "views/panels/lab_charts.h"
 #include "views/text.h"
 #include "views/theme.h"

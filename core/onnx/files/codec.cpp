@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/files/fields.h"
 #include "core/files/messages.h"
 #include "core/onnx/ops/ops.h"
 #include "kernels/error.h"

@@ -4,7 +4,6 @@
 #include <set>
 
 #include "core/files/paths.h"
-#include "core/onnx/files/files.h"
 #include "kernels/error.h"
 
 namespace grapnel::onnx {

@@ -42,4 +42,7 @@ class DataWriter {
   std::size_t size_ = 0;
 };
 
+// Whether the file has a name that `placeBeside` may give the data of that model.
+bool mayHoldDataOf(const std::filesystem::path& file, const std::filesystem::path& model);
+
 }  // namespace grapnel::onnx

@@ -1,11 +1,13 @@
 #include <algorithm>
+#include <set>
 #include <unordered_map>
+#include <unordered_set>
 
+#include "core/files/messages.h"
 #include "core/graph/name_set.h"
 #include "core/onnx/dialect.h"
 #include "core/onnx/files/codec.h"
-#include "core/onnx/files/functions.h"
-#include "core/onnx/files/graph_codec.h"
+#include "core/onnx/files/records.h"
 #include "core/onnx/ops/ops.h"
 #include "kernels/error.h"
 #include "names/onnx.h"
@@ -13,6 +15,70 @@
 namespace grapnel::onnx {
 
 namespace {
+
+std::vector<pb::Graph*> bodiesOf(pb::Attribute& attribute) {
+  std::vector<pb::Graph*> bodies;
+  if (attribute.has_g()) bodies.push_back(attribute.mutable_g());
+  for (pb::Graph& graph : *attribute.mutable_graphs()) bodies.push_back(&graph);
+  return bodies;
+}
+
+// The tensors that the node's bodies read from the graphs around them, each once.
+std::vector<std::string> capturedBy(const pb::Node& node);
+
+void collectFree(const pb::Graph& graph, std::set<std::string>& free) {
+  std::unordered_set<std::string_view> own{""};
+  for (const pb::ValueInfo& input : graph.input()) own.insert(input.name());
+  for (const pb::Tensor& weight : graph.initializer()) own.insert(weight.name());
+  for (const pb::SparseTensor& weight : graph.sparse_initializer())
+    own.insert(weight.values().name());
+  const auto read = [&](const std::string& name) {
+    if (!own.contains(name)) free.insert(name);
+  };
+  for (const pb::Node& node : graph.node()) own.insert(node.output().begin(), node.output().end());
+  for (const pb::Node& node : graph.node()) {
+    std::ranges::for_each(node.input(), read);
+    std::ranges::for_each(capturedBy(node), read);
+  }
+  for (const pb::ValueInfo& output : graph.output()) read(output.name());
+}
+
+void substitute(pb::Graph& graph, const pb::Function& function, const pb::Node& call) {
+  for (pb::Node& node : *graph.mutable_node()) {
+    for (pb::Attribute& attribute : *node.mutable_attribute()) {
+      for (pb::Graph* body : bodiesOf(attribute)) substitute(*body, function, call);
+      for (const auto* given : {&call.attribute(), &function.attribute_proto()}) {
+        const auto value =
+            std::ranges::find(*given, attribute.ref_attr_name(), &pb::Attribute::name);
+        if (attribute.ref_attr_name().empty() || value == given->end()) continue;
+        const std::string name = attribute.name();
+        attribute = *value;
+        attribute.set_name(name);
+      }
+    }
+    eraseIf(*node.mutable_attribute(),
+            [](const pb::Attribute& attribute) { return !attribute.ref_attr_name().empty(); });
+  }
+}
+
+std::vector<std::string> capturedBy(const pb::Node& node) {
+  std::set<std::string> free;
+  for (const pb::Attribute& attribute : node.attribute()) {
+    if (attribute.has_g()) collectFree(attribute.g(), free);
+    for (const pb::Graph& body : attribute.graphs()) collectFree(body, free);
+  }
+  return {free.begin(), free.end()};
+}
+
+// The function as a graph, with the attributes of this call in place of its references to them.
+pb::Graph specialize(const pb::Function& function, const pb::Node& call) {
+  pb::Graph graph;
+  *graph.mutable_node() = function.node();
+  for (const std::string& name : function.input()) graph.add_input()->set_name(name);
+  for (const std::string& name : function.output()) graph.add_output()->set_name(name);
+  substitute(graph, function, call);
+  return graph;
+}
 
 constexpr int kDeepestCall = 64;
 // Of the functions, once each is spelled out for each set of attributes that it is called with.
@@ -214,11 +280,11 @@ class GraphReader {
   Attribute readAttribute(pb::Attribute& message, const Node& node,
                           const std::vector<std::string>& captured) {
     std::vector<FunctionName> bodies;
-    forEachGraph(message, [&](pb::Graph& body) {
+    for (pb::Graph* body : bodiesOf(message)) {
       bodies.push_back(
-          {readFunction(node.name + "/" + message.name(), opsets_, body, captured, fits_).name});
-      library_.record.bodies[bodies.back().name].Swap(&body);
-    });
+          {readFunction(node.name + "/" + message.name(), opsets_, *body, captured, fits_).name});
+      library_.record.bodies[bodies.back().name].Swap(body);
+    }
     Attribute attribute = decodeAttribute(message, library_.files);
     if (!bodies.empty()) attribute.value = message.has_g() ? AttributeValue(bodies[0]) : bodies;
     return node.is(Kind::Constant) ? asTensor(std::move(attribute)) : attribute;

@@ -1,14 +1,14 @@
 #include <google/protobuf/io/zero_copy_stream_impl.h>
 
 #include "core/analysis/model_inference.h"
-#include "core/files/foreign.h"
 #include "core/files/input_file.h"
 #include "core/files/open_qfile.h"
 #include "core/files/paths.h"
 #include "core/files/source_files.h"
 #include "core/graph/dialect.h"
-#include "core/onnx/files/files.h"
-#include "core/onnx/files/graph_codec.h"
+#include "core/onnx/dialect.h"
+#include "core/onnx/files/external_data.h"
+#include "core/onnx/files/records.h"
 #include "kernels/error.h"
 
 namespace grapnel::onnx {

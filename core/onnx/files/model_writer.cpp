@@ -2,13 +2,12 @@
 
 #include "core/analysis/reachable.h"
 #include "core/analysis/units.h"
-#include "core/files/fields.h"
+#include "core/files/messages.h"
 #include "core/files/output_file.h"
 #include "core/files/paths.h"
 #include "core/onnx/dialect.h"
 #include "core/onnx/files/external_data.h"
-#include "core/onnx/files/files.h"
-#include "core/onnx/files/graph_codec.h"
+#include "core/onnx/files/records.h"
 #include "kernels/error.h"
 
 namespace grapnel::onnx {

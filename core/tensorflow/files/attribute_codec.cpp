@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/files/fields.h"
 #include "core/files/messages.h"
 #include "kernels/error.h"
 

@@ -1,5 +1,3 @@
-#include "core/tensorflow/files/checkpoint_index.h"
-
 #include <google/protobuf/io/coded_stream.h>
 #include <leveldb/env.h>
 #include <leveldb/iterator.h>
@@ -10,6 +8,7 @@
 #include <memory>
 
 #include "core/files/input_file.h"
+#include "core/tensorflow/files/checkpoint.h"
 #include "kernels/error.h"
 
 namespace grapnel {

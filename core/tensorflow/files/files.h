@@ -12,10 +12,6 @@ extern const Format kTensorFlowFormat;
 
 std::string_view toString(Container container);
 
-// Reads a GraphDef, MetaGraphDef or SavedModel, binary or text, whatever its name, with its
-// checkpoint, and infers its shapes. Fails with the place and the cause.
-Model readTensorFlow(const std::filesystem::path& path, const ModelChoice& choice);
-
 // The kind of file that the model came from.
 Container containerOf(const Model& model);
 // Whether one was found for its variables and tables.

@@ -7,8 +7,8 @@
 #include "core/graph/tensor_name.h"
 #include "core/tensorflow/dialect.h"
 #include "core/tensorflow/files/attribute_codec.h"
-#include "core/tensorflow/files/graph_codec.h"
-#include "core/tensorflow/files/source.h"
+#include "core/tensorflow/files/container.h"
+#include "core/tensorflow/files/records.h"
 #include "kernels/error.h"
 #include "names/tensorflow.h"
 

@@ -4,13 +4,11 @@
 #include <ranges>
 #include <utility>
 
-#include "core/files/fields.h"
 #include "core/files/messages.h"
 #include "core/graph/adopted.h"
 #include "core/graph/tensor_name.h"
 #include "core/tensorflow/files/attribute_codec.h"
-#include "core/tensorflow/files/graph_codec.h"
-#include "core/tensorflow/files/source.h"
+#include "core/tensorflow/files/records.h"
 #include "kernels/error.h"
 #include "names/tensorflow.h"
 

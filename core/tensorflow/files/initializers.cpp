@@ -1,9 +1,8 @@
-#include "core/tensorflow/files/initializers.h"
-
 #include "core/analysis/state.h"
 #include "core/analysis/weights.h"
 #include "core/graph/order.h"
 #include "core/runtime/executor.h"
+#include "core/tensorflow/files/variables.h"
 #include "kernels/error.h"
 #include "names/tensorflow.h"
 

@@ -1,16 +1,14 @@
-#include "core/tensorflow/files/loading.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "core/analysis/state.h"
-#include "core/files/fields.h"
 #include "core/files/messages.h"
 #include "core/graph/tensor_name.h"
 #include "core/ops/inference.h"
 #include "core/tensorflow/files/attribute_codec.h"
-#include "core/tensorflow/files/source.h"
+#include "core/tensorflow/files/meta_graph.h"
+#include "core/tensorflow/files/records.h"
 #include "names/tensorflow.h"
 
 namespace grapnel {

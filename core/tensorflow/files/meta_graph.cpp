@@ -7,10 +7,9 @@
 
 #include "core/analysis/state.h"
 #include "core/analysis/summary.h"
-#include "core/files/fields.h"
+#include "core/files/messages.h"
 #include "core/graph/tensor_name.h"
 #include "core/tensorflow/files/attribute_codec.h"
-#include "core/tensorflow/files/loading.h"
 #include "kernels/error.h"
 #include "names/tensorflow.h"
 

@@ -4,16 +4,14 @@
 #include <set>
 
 #include "core/analysis/model_inference.h"
+#include "core/files/output_file.h"
 #include "core/files/paths.h"
 #include "core/files/source_files.h"
 #include "core/tensorflow/files/container.h"
 #include "core/tensorflow/files/files.h"
-#include "core/tensorflow/files/graph_codec.h"
-#include "core/tensorflow/files/initializers.h"
-#include "core/tensorflow/files/loading.h"
 #include "core/tensorflow/files/meta_graph.h"
 #include "core/tensorflow/files/model_paths.h"
-#include "core/tensorflow/files/source.h"
+#include "core/tensorflow/files/records.h"
 #include "core/tensorflow/files/variables.h"
 #include "kernels/error.h"
 
@@ -66,24 +64,7 @@ void readCheckpoint(const ModelChoice& choice, FileRecord& source, SourceFiles& 
                     prefix.filename().string()));
 }
 
-}  // namespace
-
-Container containerOf(const Model& model) {
-  return recordOf(model) ? recordOf(model)->container : Container::GraphDef;
-}
-
-bool hasCheckpoint(const Model& model) {
-  return recordOf(model) && !recordOf(model)->checkpoint.empty();
-}
-
-std::vector<std::vector<std::string>> tagSetsOf(const Model& model) {
-  std::vector<std::vector<std::string>> sets;
-  if (containerOf(model) != Container::SavedModel) return sets;
-  for (const tf::MetaGraph& meta : recordOf(model)->shell.meta_graphs())
-    sets.emplace_back(meta.meta_info_def().tags().begin(), meta.meta_info_def().tags().end());
-  return sets;
-}
-
+// A GraphDef, MetaGraphDef or SavedModel, binary or text, whatever its name, with its checkpoint.
 Model readTensorFlow(const fs::path& path, const ModelChoice& choice) {
   auto source = std::make_shared<FileRecord>();
   source->path = fs::absolute(modelFileAt(path));
@@ -123,5 +104,65 @@ Model readTensorFlow(const fs::path& path, const ModelChoice& choice) {
   model.source = std::move(source);
   return model;
 }
+
+constexpr FileType kFileTypes[] = {{"GraphDef", "GraphDef", ".pb"},
+                                   {"GraphDef", "GraphDef as text", ".pbtxt"},
+                                   {"MetaGraphDef", "MetaGraphDef", ".meta"},
+                                   {"SavedModel", "SavedModel folder", ""}};
+
+const FileType& fileTypeFor(Container container) {
+  if (container == Container::GraphDef) return kFileTypes[0];
+  return kFileTypes[container == Container::MetaGraph ? 2 : 3];
+}
+
+void checkOutputName(const Model&, const fs::path& path) {
+  static constexpr char kAdvice[] =
+      "{}: Grapnel does not convert a TensorFlow model to {}. Write a .pb, and give that to {}";
+  if (endingOf(path) == ".onnx") fail(kAdvice, path.string(), "ONNX", "tf2onnx");
+  if (endingOf(path) == ".tflite") fail(kAdvice, path.string(), "TFLite", "TensorFlow's converter");
+  containerFor(path);
+}
+
+bool writesAlongside(const fs::path& file, const fs::path& output) {
+  if (containerFor(output) == Container::SavedModel) return isPartOfSavedModel(file, output);
+  return containerFor(output) == Container::MetaGraph &&
+         std::ranges::any_of(namesOfOutput(output), [&](fs::path name) {
+           return isPartOfCheckpoint(realPath(file), name.replace_extension());
+         });
+}
+
+}  // namespace
+
+Container containerOf(const Model& model) {
+  return recordOf(model) ? recordOf(model)->container : Container::GraphDef;
+}
+
+bool hasCheckpoint(const Model& model) {
+  return recordOf(model) && !recordOf(model)->checkpoint.empty();
+}
+
+std::vector<std::vector<std::string>> tagSetsOf(const Model& model) {
+  std::vector<std::vector<std::string>> sets;
+  if (containerOf(model) != Container::SavedModel) return sets;
+  for (const tf::MetaGraph& meta : recordOf(model)->shell.meta_graphs())
+    sets.emplace_back(meta.meta_info_def().tags().begin(), meta.meta_info_def().tags().end());
+  return sets;
+}
+
+constexpr Format kTensorFlowFormat{
+    .name = "TensorFlow",
+    .aModel = "a TensorFlow model",
+    .fileTypes = kFileTypes,
+    .engine = {"tensorflow", "TensorFlow", "tensorflow"},
+    // Its files have no mark of their own.
+    .recognizes = [](const fs::path&) { return true; },
+    .read = readTensorFlow,
+    .fileTypeOf = [](const Model& model) -> auto& { return fileTypeFor(containerOf(model)); },
+    .checkOutputName = checkOutputName,
+    .writesAlongside = writesAlongside,
+    .feedsAnyTensor = true,
+    .hasFunctionLibrary = true};
+
+std::string_view toString(Container container) { return fileTypeFor(container).name; }
 
 }  // namespace grapnel

@@ -1,5 +1,3 @@
-#include "core/tensorflow/files/node_run.h"
-
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
@@ -9,6 +7,7 @@
 #include <tuple>
 
 #include "core/tensorflow/files/attribute_codec.h"
+#include "core/tensorflow/files/container.h"
 #include "kernels/cpu/machine.h"
 #include "kernels/error.h"
 

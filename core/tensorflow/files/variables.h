@@ -18,4 +18,8 @@ Storages savedState(const Model& model);
 // checkpoint.
 bool loadVariables(Model& model, const std::filesystem::path& prefix);
 
+// Gives the variables that the model's initializers write the values that they leave, or none
+// where that depends on chance, on order or on a file. Says whether there were any.
+bool runInitializers(Model& model);
+
 }  // namespace grapnel

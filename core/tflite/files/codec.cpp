@@ -1,11 +1,10 @@
-#include "core/tflite/files/codec.h"
-
 #include <flatbuffers/flatbuffers.h>
 
 #include <algorithm>
 #include <cstring>
 #include <map>
 
+#include "core/tflite/files/record.h"
 #include "kernels/error.h"
 #include "names/tflite.h"
 

@@ -1,9 +1,8 @@
-#include "core/tflite/files/fields.h"
-
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
+#include "core/tflite/files/records.h"
 #include "kernels/error.h"
 #include "names/tflite.h"
 

@@ -1,8 +1,7 @@
-#include "core/tflite/files/in_place.h"
-
 #include <algorithm>
 #include <map>
 
+#include "core/tflite/files/litert.h"
 #include "names/tflite.h"
 
 namespace grapnel::tflite {

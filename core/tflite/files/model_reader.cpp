@@ -1,12 +1,10 @@
 #include "core/analysis/model_inference.h"
-#include "core/files/foreign.h"
 #include "core/files/input_file.h"
 #include "core/files/paths.h"
 #include "core/files/source_files.h"
 #include "core/graph/dialect.h"
-#include "core/tflite/files/attachments.h"
-#include "core/tflite/files/files.h"
-#include "core/tflite/files/graph_codec.h"
+#include "core/tflite/dialect.h"
+#include "core/tflite/files/records.h"
 #include "kernels/error.h"
 #include "names/tflite.h"
 
@@ -44,6 +42,12 @@ std::size_t extentOf(const FileRecord& record) {
     for (const Record& operation : subgraph.children(attr::operators))
       reach(record.customOptionsOf(operation));
   return extent;
+}
+
+bool isArchive(std::string_view tail) {
+  constexpr std::size_t kEndSize = 22;
+  const std::size_t end = tail.rfind(kArchiveEnd);
+  return end != std::string_view::npos && tail.size() - end >= kEndSize;
 }
 
 }  // namespace

@@ -1,12 +1,11 @@
+#include <QtEndian>
 #include <algorithm>
 #include <array>
 
 #include "core/files/output_file.h"
 #include "core/files/source_files.h"
 #include "core/tflite/dialect.h"
-#include "core/tflite/files/attachments.h"
-#include "core/tflite/files/files.h"
-#include "core/tflite/files/graph_codec.h"
+#include "core/tflite/files/records.h"
 #include "core/tflite/ops/checker.h"
 #include "kernels/error.h"
 #include "names/tflite.h"
@@ -14,6 +13,28 @@
 namespace grapnel::tflite {
 
 namespace {
+
+// The archive at the end of a file, which began at `from`, for a file in which it begins at `to`.
+std::string movedArchive(std::string_view tail, std::size_t from, std::size_t to) {
+  constexpr std::size_t kEntrySize = 46;
+  std::string moved(tail);
+  const auto wide = [&](std::size_t at) { return qFromLittleEndian<quint32>(&moved[at]); };
+  const auto narrow = [&](std::size_t at) { return qFromLittleEndian<quint16>(&moved[at]); };
+  const auto shift = [&](std::size_t at) {
+    const std::size_t place = wide(at) + to - from;
+    if (place >= UINT32_MAX) fail("the files that are attached to the model would lie past 4 GB");
+    qToLittleEndian(static_cast<quint32>(place), &moved[at]);
+  };
+  const std::size_t end = tail.rfind(kArchiveEnd);
+  const std::size_t directory = end - wide(end + 12);
+  // An archive that counts from its own start reads the same anywhere.
+  if (directory > end || wide(end + 16) != from + directory) return moved;
+  shift(end + 16);
+  for (std::size_t entry = directory; entry + kEntrySize <= end;
+       entry += kEntrySize + narrow(entry + 28) + narrow(entry + 30) + narrow(entry + 32))
+    shift(entry + 42);
+  return moved;
+}
 
 bool isAsRead(const Model& model, const FileRecord& source) {
   return std::ranges::equal(

@@ -5,10 +5,11 @@
 #include <vector>
 
 #include "core/graph/model.h"
-#include "core/tflite/files/codec.h"
+#include "core/tflite/files/record.h"
 #include "core/tflite/ops/ops.h"
 
-// What is kept from a file so that it can be written back as it was.
+// What is kept from a file so that it can be written back as it was, and the way to a model and
+// back.
 namespace grapnel::tflite {
 
 struct TensorRecord {
@@ -32,6 +33,9 @@ inline const NodeRecord* recordOf(const Node& node) {
   return isTfLite(node) ? static_cast<const NodeRecord*>(node.source.get()) : nullptr;
 }
 
+// A file may end with a ZIP archive of labels and the like, whose last record begins so.
+constexpr std::string_view kArchiveEnd = "PK\x05\x06";
+
 struct FileRecord : ModelSource {
   Bytes file;
   Decoded decoded;
@@ -52,5 +56,22 @@ inline const FileRecord* fileRecordOf(const Model& model) {
 // The entry of the metadata that holds `kBorderPermutation`: a line for each input and then each
 // output of the first subgraph, with its new order of dimensions if it has one.
 constexpr std::string_view kBorderMetadata = "grapnel_border_permutations";
+
+// Each subgraph becomes a function. It has no types yet.
+Model decodeModel(const FileRecord& file);
+
+// The whole tree of a file, with all data inside it. `notes` gets a sentence for each part of the
+// source that no longer holds.
+Record encodeModel(const Model& model, std::vector<std::string>& notes);
+
+// Where `isComputed`, an empty shape may stand for one that is not known.
+TensorType typeOf(const Record& tensor, bool isComputed);
+// Changes only what differs.
+void setType(Record& tensor, const TensorType& type, const Shape& stored);
+
+// `functions` has the name of each subgraph.
+std::vector<Attribute> attributesOf(const Record& options,
+                                    const std::vector<std::string>& functions);
+Record optionsOf(const Node& node, const Table& table, const std::vector<std::string>& functions);
 
 }  // namespace grapnel::tflite

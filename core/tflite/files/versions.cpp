@@ -1,10 +1,9 @@
-#include "core/tflite/files/versions.h"
-
 #include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "core/graph/words.h"
+#include "core/tflite/files/litert.h"
 #include "core/tflite/ops/limits.h"
 #include "core/tflite/ops/ops.h"
 #include "names/tflite.h"

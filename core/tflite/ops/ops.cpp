@@ -6,7 +6,7 @@
 #include <map>
 #include <mutex>
 
-#include "core/tflite/files/fields.h"
+#include "core/tflite/files/records.h"
 #include "core/tflite/kernels/kernels.h"
 #include "core/tflite/ops/table.h"
 #include "names/tflite.h"

@@ -1,4 +1,3 @@
-#include "passes/tensorflow/layout/cancel.h"
 
 #include <algorithm>
 
@@ -6,7 +5,7 @@
 #include "core/analysis/units.h"
 #include "core/tensorflow/dialect.h"
 #include "names/tensorflow.h"
-#include "passes/tensorflow/layout/conversion.h"
+#include "passes/tensorflow/layout/layout.h"
 #include "passes/tensorflow/passes.h"
 
 namespace grapnel::layout {

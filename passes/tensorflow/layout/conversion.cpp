@@ -1,5 +1,3 @@
-#include "passes/tensorflow/layout/conversion.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,6 +6,7 @@
 #include "core/ops/inference.h"
 #include "core/tensorflow/dialect.h"
 #include "names/tensorflow.h"
+#include "passes/tensorflow/layout/layout.h"
 
 namespace grapnel::layout {
 namespace {

@@ -1,11 +1,10 @@
+#include "passes/tensorflow/layout/layout.h"
+
 #include <algorithm>
 
 #include "core/graph/order.h"
 #include "core/ops/ports.h"
 #include "names/tensorflow.h"
-#include "passes/tensorflow/layout/cancel.h"
-#include "passes/tensorflow/layout/reach.h"
-#include "passes/tensorflow/layout/transposers.h"
 #include "passes/tensorflow/passes.h"
 
 namespace grapnel::layout {

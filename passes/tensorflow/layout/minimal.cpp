@@ -8,7 +8,7 @@
 #include "passes/rules/transposes/pins.h"
 #include "passes/rules/transposes/tidy.h"
 #include "passes/rules/transposes/transposes.h"
-#include "passes/tensorflow/layout/transposers.h"
+#include "passes/tensorflow/layout/layout.h"
 #include "passes/tensorflow/passes.h"
 
 namespace grapnel::transposes {

@@ -2,12 +2,10 @@
 // ones: in Conv' → T⁻¹ → Relu → Add, both Relu and Add. This searches upstream, breadth first, and
 // remembers its answers, so that a long chain is not walked again for each of its nodes.
 
-#include "passes/tensorflow/layout/reach.h"
-
 #include <unordered_set>
 
 #include "core/ops/ports.h"
-#include "passes/tensorflow/layout/conversion.h"
+#include "passes/tensorflow/layout/layout.h"
 
 namespace grapnel::layout {
 namespace {

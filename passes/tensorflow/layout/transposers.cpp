@@ -1,10 +1,9 @@
-#include "passes/tensorflow/layout/transposers.h"
-
 #include <algorithm>
 
 #include "core/ops/ports.h"
 #include "core/ops/queries.h"
 #include "names/tensorflow.h"
+#include "passes/tensorflow/layout/layout.h"
 #include "passes/tensorflow/passes.h"
 
 namespace grapnel::layout {

@@ -9,6 +9,7 @@
 
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
+#include "core/engines/engine_program.h"
 #include "core/graph/dialect.h"
 #include "core/graph/tensor_name.h"
 #include "kernels/cuda/session.h"
@@ -16,8 +17,6 @@
 #include "passes/pipelines/driver.h"
 #include "passes/pipelines/registry.h"
 #include "passes/tools/findings/findings.h"
-#include "passes/tools/lab/engine_experiment.h"
-#include "passes/tools/lab/verdict.h"
 
 namespace grapnel {
 
@@ -68,6 +67,7 @@ Model rewrite(const Specimen& specimen, const Pipeline& settings, VariantResult&
   return history.result();
 }
 
+// Times the variants in Grapnel's own runtime.
 class Experiment {
  public:
   Experiment(const Specimen& specimen, const LabOptions& options, const Progress& progress,
@@ -183,6 +183,48 @@ class Experiment {
   std::vector<Contender> contenders_;
 };
 
+// Times the variants in an engine.
+struct EngineExperiment {
+  const Specimen& specimen;
+  const LabOptions& options;
+  const Progress& progress;
+  std::int64_t batch;
+  Connection connection{options.engine, progress};
+  std::optional<Answers> expected;
+  std::vector<VariantResult*> results;
+  std::vector<EngineProgram> programs;
+
+  // The first is the one that the others are held against. Fails where the engine refuses it.
+  void prepare(VariantResult& result, const Model& model) {
+    const NamedFeeds feeds =
+        drawAllButText(specimen.model, specimen.outputs, options.feeds, batch, 0);
+    const EngineProgram program = programFor(
+        connection, model, feeds, specimen.outputs,
+        {.exported = true, .optimized = true, .invents = true, .threads = options.threads},
+        progress);
+    const Answers answers = program.answers(progress);
+    answers.checkWhole();
+    if (!expected) expected = answers;
+    for (const auto& [name, value] : answers.values)
+      result.error = std::max(result.error, relativeError(value, expected->values.at(name)));
+    results.push_back(&result);
+    programs.push_back(program);
+  }
+
+  void time() {
+    const std::vector<Timing> timings = EngineProgram::time(programs, progress);
+    for (std::size_t i = 0; i < programs.size(); ++i) {
+      results[i]->timing = timings[i];
+      for (const EngineTime& time : programs[i].profile(progress)) {
+        const bool onGpu = time.provider.starts_with("GPU") || time.provider == "CUDA";
+        results[i]->nodes.push_back({time.id, time.node, time.op,
+                                     onGpu ? Device::Cuda : Device::Cpu, time.milliseconds,
+                                     time.inserted});
+      }
+    }
+  }
+};
+
 // An engine chooses its own types and devices, and is what the recommended passes are for.
 std::vector<Variant> forEngine(std::vector<Variant> variants, const Model& model, Target target) {
   std::erase_if(variants, [](const Variant& variant) {
@@ -259,9 +301,9 @@ LabReport runLab(Specimen specimen, const std::vector<Variant>& variants, const 
     progress.check();
   };
   if (options.engine) {
-    EngineExperiment experiment(specimen, options, report.batch, progress);
+    EngineExperiment experiment{specimen, options, progress, report.batch};
     run(experiment);
-    report.verdict = chooseBest(report.results, Target(), experiment.engine());
+    report.verdict = chooseBest(report.results, Target(), experiment.connection.name());
   } else {
     Experiment experiment(specimen, options, progress, report);
     run(experiment);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -90,5 +91,19 @@ NamedFeeds activationsFor(const Specimen& specimen, const Model& whole, const La
 // The pipeline, and after it the variant's passes on these nodes alone.
 Pipeline withVariant(Pipeline pipeline, const Variant& variant,
                      const std::vector<std::string>& nodes);
+
+// Marks the variants that no other beats, and says which they are, or why that cannot be told.
+// `engine` is empty for the times of Grapnel's own kernels.
+std::string chooseBest(std::vector<VariantResult>& results, const Target& target,
+                       const std::string& engine = "");
+
+// One report, or one for each batch size of a sweep.
+std::string toJson(std::span<const LabReport> reports);
+std::string toCsv(std::span<const LabReport> reports);
+// What `toJson` wrote, less the tensors. Throws on anything else.
+std::vector<LabReport> labReportsFromJson(std::string_view text);
+
+// "fastest", "tie", or why the variant has no time or does not fit the target.
+std::string remarkOn(const LabReport& report, const VariantResult& result);
 
 }  // namespace grapnel

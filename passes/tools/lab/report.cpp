@@ -1,12 +1,11 @@
-#include "passes/tools/lab/report.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "core/analysis/units.h"
-#include "core/files/csv.h"
 #include "core/files/json.h"
+#include "core/files/quoting.h"
+#include "passes/tools/lab/lab.h"
 
 namespace grapnel {
 

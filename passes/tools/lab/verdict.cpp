@@ -1,5 +1,3 @@
-#include "passes/tools/lab/verdict.h"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -8,6 +6,7 @@
 #include "kernels/cpu/machine.h"
 #include "kernels/cuda/cuda.h"
 #include "kernels/onednn/onednn.h"
+#include "passes/tools/lab/lab.h"
 
 namespace grapnel {
 

@@ -1,28 +1,36 @@
-#include "passes/tflite/format.h"
+#include "passes/tflite/passes.h"
 
 #include "core/tflite/dialect.h"
-#include "core/tflite/files/files.h"
 #include "core/tflite/ops/checker.h"
+#include "core/tflite/ops/ops.h"
+#include "kernels/transpose.h"
 #include "names/tflite.h"
 #include "passes/rules/numeric/constants.h"
+#include "passes/rules/structure/groups.h"
 #include "passes/rules/structure/prune.h"
 #include "passes/rules/transposes/transposes.h"
-#include "passes/tflite/borders.h"
 #include "passes/tflite/builders/builders.h"
-#include "passes/tflite/findings.h"
-#include "passes/tflite/groups.h"
-#include "passes/tflite/integers.h"
-#include "passes/tflite/layers.h"
-#include "passes/tflite/simplify.h"
 
 namespace grapnel::tflite {
 namespace {
+
+grouping::Joined joinGroups(const Node& part, Dim groups, Tensor filter) {
+  Node node{.op = part.op, .attributes = part.attributes};
+  if (filter.dims()[3] != 1) return {node, std::move(filter), "grouped"};
+  node.op = &builtinOp(op::DEPTHWISE_CONV_2D);
+  node.attributes.erase(attr::quantized_bias_type);
+  node.attributes.set(attr::depth_multiplier, filter.dims()[0] / groups);
+  return {node, transpose(filter, {3, 1, 2, 0}), "depthwise"};
+}
+
+constexpr OpNames kJoinable = {op::CONV_2D};
+constexpr grouping::Ops kGroupOps{kJoinable, /*filterAxis=*/0, joinGroups};
 
 constexpr FormatPasses::Implementation kImplementations[] = {
     {"prune", prune::run},
     {"fold-constants", constants::run},
     {"simplify", simplify},
-    {"join-groups", [](Context& context) { grouping::join(context, groupOps()); }},
+    {"join-groups", [](Context& context) { grouping::join(context, kGroupOps); }},
     {"fold-layers", foldLayers},
     {"free-io", freeBorders},
     {"fold-transposes", transposes::foldThroughReshapes},
@@ -56,7 +64,7 @@ constexpr FormatPasses kPasses{
     .conversion = FormatPasses::Conversion{{Target::Kind::TfLite}, builder},
     .insertable = insertableOps,
     .remarksOnGroups =
-        [](const Context& context) { return grouping::remarksOn(context, groupOps()); },
+        [](const Context& context) { return grouping::remarksOn(context, kGroupOps); },
     .remarksOn = remarksOn};
 
 }  // namespace grapnel::tflite

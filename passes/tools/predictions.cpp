@@ -1,5 +1,3 @@
-#include "passes/tools/serving/predictions.h"
-
 #include <algorithm>
 #include <set>
 
@@ -10,6 +8,7 @@
 #include "core/graph/order.h"
 #include "core/tensorflow/chores.h"
 #include "passes/driver/match.h"
+#include "passes/tools/serving.h"
 
 namespace grapnel {
 namespace {
@@ -273,10 +272,6 @@ bool normalizesByBatch(const Graph& graph, const Node& node) {
   const std::optional<Norm> norm = normAt(graph, node);
   return norm && norm->training && !normalizesEachSample(graph, node) &&
          !graph[norm->mean.node].isStandIn();
-}
-
-bool actsAsInTraining(const Graph& graph, const Node& node) {
-  return node.is(Kind::Uniform) || normalizesByBatch(graph, node);
 }
 
 std::vector<Choice> findPredictions(const Model& model) { return PredictionFinder(model).run(); }

@@ -1,16 +1,11 @@
-#include "passes/onnx/format.h"
+#include "passes/onnx/passes.h"
 
 #include "core/onnx/dialect.h"
-#include "core/onnx/files/files.h"
 #include "names/onnx.h"
-#include "passes/onnx/declarations.h"
-#include "passes/onnx/findings.h"
-#include "passes/onnx/groups.h"
-#include "passes/onnx/layers.h"
-#include "passes/onnx/simplify.h"
 #include "passes/rules/numeric/constants.h"
 #include "passes/rules/numeric/norms.h"
 #include "passes/rules/numeric/share.h"
+#include "passes/rules/structure/groups.h"
 #include "passes/rules/structure/inline.h"
 #include "passes/rules/structure/prune.h"
 #include "passes/rules/transposes/transposes.h"
@@ -18,13 +13,23 @@
 namespace grapnel::onnx {
 namespace {
 
+grouping::Joined joinGroups(const Node& part, Dim groups, Tensor filter) {
+  Node node{.op = part.op, .attributes = part.attributes};
+  node.attributes.set(attr::group, groups * part.integer(attr::group));
+  const bool isDepthwise = part.is(op::Conv) && filter.dims()[1] == 1;
+  return {node, std::move(filter), isDepthwise ? "depthwise" : "grouped"};
+}
+
+constexpr OpNames kJoinable = {op::Conv, op::ConvTranspose};
+constexpr grouping::Ops kGroupOps{kJoinable, /*filterAxis=*/0, joinGroups};
+
 constexpr FormatPasses::Implementation kImplementations[] = {
     {"inline", inlining::run},
     {"prune", prune::run},
     {"raise-batch-norm", norms::raise},
     {"fold-constants", constants::run},
     {"simplify", simplify},
-    {"join-groups", [](Context& context) { grouping::join(context, groupOps()); }},
+    {"join-groups", [](Context& context) { grouping::join(context, kGroupOps); }},
     {"fold-batch-norm", norms::fold},
     {"fold-layers", foldLayers},
     {"fold-transposes", transposes::foldThroughReshapes},
@@ -61,7 +66,7 @@ constexpr FormatPasses kPasses{
     .canBeConverted = true,
     .insertable = insertableOps,
     .remarksOnGroups =
-        [](const Context& context) { return grouping::remarksOn(context, groupOps()); },
+        [](const Context& context) { return grouping::remarksOn(context, kGroupOps); },
     .remarksOn = remarksOn};
 
 }  // namespace grapnel::onnx

@@ -1,8 +1,11 @@
+// The passes that only ONNX has, with their rules.
 #pragma once
 
-#include "passes/driver/edit.h"
+#include "passes/driver/format_passes.h"
 
 namespace grapnel::onnx {
+
+extern const FormatPasses kPasses;
 
 // Engines fold no weight that a caller could replace.
 constexpr Rule kUnlist{"tidy-declarations", "weights", "unlist-weights"};
@@ -20,10 +23,16 @@ constexpr Rule kBatch{"open-batch", "repair", "open-batch"};
 inline constexpr Rule kBatchRules[] = {kBatch};
 void openBatch(Context& context);
 
-bool isListedAsInput(const Node& node);
-// Each gives a sentence, or else nothing: on a stored shape that the node's inputs contradict, and
-// on a Reshape that works for one batch size only.
-std::string staleShapeAt(const Graph& graph, const Node& node);
-std::string fixedBatchAt(const Model& model, const Graph& graph, const Node& node);
+// Slices that together take all of a tensor become one Split.
+constexpr Rule kSplit{"simplify", "merges", "slices-to-split"};
+void simplify(Context& context);
+
+// Pad → Conv   becomes   Conv, with larger `pads`. An AveragePool takes zeros in too.
+constexpr Rule kPad{"fold-layers", "pads", "fold-pad"};
+// MatMul → Add   becomes   Gemm
+constexpr Rule kGemm{"fold-layers", "scales and biases", "product-bias"};
+void foldLayers(Context& context);
+
+std::vector<Remark> remarksOn(const Context& context);
 
 }  // namespace grapnel::onnx

@@ -1,17 +1,21 @@
+// What is kept from a file so that it can be written back as it was, and the way to a model and
+// back.
 #pragma once
 
-// What is kept from a file so that it can be written back as it was.
-
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
 
+#include "core/graph/model.h"
 #include "core/tensorflow/dialect.h"
 #include "core/tensorflow/files/files.h"
 #include "core/tensorflow/files/proto/saved_model.pb.h"
 
 namespace grapnel {
+
+class NodeRun;
 
 struct NodeRecord : NodeSource {
   // The serialized fields that Node has no place for.
@@ -44,5 +48,20 @@ inline const FileRecord* recordOf(const Model& model) {
   return model.dialect == &tensorflowDialect() ? static_cast<const FileRecord*>(model.source.get())
                                                : nullptr;
 }
+
+// Moves the nodes of a graph and of its library out of `message`, after those of `run`. Infers
+// nothing.
+Model decodeGraph(const NodeRun& run, tf::Graph& message);
+
+// These put the main graph's nodes, and the functions', back into the message that `decodeGraph`
+// emptied.
+void encodeNodes(const Model& model, tf::Graph& message);
+void encodeLibrary(const Model& model, tf::Graph& message);
+
+// Gives the main graph's nodes as a row of small serialized GraphDefs, which read as one.
+void streamNodes(const Model& model, const std::function<void(std::string_view)>& append);
+
+// How the format names a tensor: "node:1" in a graph, "node:output:1" in a function.
+std::string spellPort(const Node& producer, int index, bool inFunction);
 
 }  // namespace grapnel

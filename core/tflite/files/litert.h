@@ -1,6 +1,9 @@
+// What the writer must know of LiteRT: the versions of its ops, and how it shares memory.
 #pragma once
 
 #include <array>
+#include <set>
+#include <span>
 #include <string>
 
 #include "core/graph/graph.h"
@@ -25,5 +28,14 @@ class Release {
 
 // The first release that runs the node at this version of its op.
 Release oldestRuntimeFor(const Graph& graph, const Node& node, int version);
+
+// LiteRT lets a reshape share the memory of its input, and lets arithmetic write over an input that
+// nothing else reads. It asks that of the first and the last tensor in the same memory, but not of
+// those between. These are the tensors that it may so write over while another op still needs the
+// values, if the nodes run in this order.
+std::set<Port> overwrittenTooSoon(const Graph& graph, std::span<const Node* const> order);
+
+// The writer leaves Identity nodes out.
+Port pastIdentities(const Graph& graph, Port tensor);
 
 }  // namespace grapnel::tflite
