@@ -9,6 +9,7 @@ namespace grapnel {
 struct Edit {
   std::string why;
   std::function<void(Draft&)> make;
+  Unread unread = Unread::Goes;
 };
 
 // Takes the step, or records why not. Says which.
@@ -16,16 +17,21 @@ inline bool carryOut(Context& context, const Rule& rule, const Node& node, Match
   if (!context.accept(rule, node, edit)) return false;
   Draft draft(context, node);
   edit->make(draft);
-  draft.commit(rule, std::move(edit->why));
+  draft.commit(rule, std::move(edit->why), edit->unread);
   return true;
 }
 
-// Tries the rule at each node, in the order of the data.
-inline void carryOutEverywhere(
-    Context& context, const Rule& rule,
-    const std::function<Match<Edit>(const Context&, const Node&)>& matcher) {
-  context.visit(rule, topologicalIds(context.graph),
+using EditMatcher = std::function<Match<Edit>(const Context&, const Node&)>;
+
+inline void carryOutAt(Context& context, const Rule& rule, std::span<const NodeId> nodes,
+                       const EditMatcher& matcher) {
+  context.visit(rule, nodes,
                 [&](const Node& node) { carryOut(context, rule, node, matcher(context, node)); });
+}
+
+// Tries the rule at each node, in the order of the data.
+inline void carryOutEverywhere(Context& context, const Rule& rule, const EditMatcher& matcher) {
+  carryOutAt(context, rule, topologicalIds(context.graph), matcher);
 }
 
 inline Edit becoming(const Node& node, Blueprint blueprint, std::string why) {

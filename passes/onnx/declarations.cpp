@@ -1,4 +1,3 @@
-#include <ranges>
 
 #include "core/analysis/model_inference.h"
 #include "core/analysis/summary.h"
@@ -14,25 +13,49 @@ namespace grapnel::onnx {
 
 namespace {
 
-// One step for them all: a model has hundreds, and each is the same story.
-template <class Change, class Why>
-void changeAll(Context& context, const Rule& rule, bool (*applies)(const Node&), Change change,
-               Why why) {
-  std::vector<const Node*> nodes = context.graph.nodes();
-  std::erase_if(nodes,
-                [&](const Node* node) { return !applies(*node) || !context.permits(rule, *node); });
-  if (nodes.empty()) return;
-  Draft draft(context, *nodes.front());
-  for (Node node : nodes | std::views::transform([](const Node* old) { return *old; })) {
-    change(node);
-    draft.put(std::move(node));
-  }
-  draft.commit(rule, why(nodes.size()));
+// These rules take one step for all their nodes: a model has hundreds, which are all alike.
+std::vector<NodeId> nodesFor(Context& context, const Rule& rule, bool (*applies)(const Node&)) {
+  std::vector<NodeId> nodes = context.graph.idsWhere(applies);
+  std::erase_if(nodes, [&](NodeId id) { return !context.permits(rule, context.graph[id]); });
+  return nodes;
 }
 
-bool isConstantNode(const Node& node) { return node.constant() && node.isOperation(); }
-
 bool isListedAsInput(const Node& node) { return node.attributes.find(kListed) != nullptr; }
+
+void unlistWeights(Context& context) {
+  const std::vector<NodeId> weights = nodesFor(context, kUnlist, isListedAsInput);
+  if (weights.empty()) return;
+  Draft draft(context, context.graph[weights.front()]);
+  for (const NodeId id : weights) {
+    Node& weight = draft.edit(id);
+    weight.attributes.erase(kListed);
+    if (weight.op == &overridableOp()) weight.op = &initializerOp();
+  }
+  draft.commit(kUnlist, fmt::format("The graph no longer lists its {} among its inputs, so callers "
+                                    "can no longer replace them, and each is a constant.",
+                                    counted(weights.size(), "weight")));
+}
+
+void makeInitializers(Context& context) {
+  const std::vector<NodeId> constants = nodesFor(context, kInitializers, [](const Node& node) {
+    return node.constant() && node.isOperation();
+  });
+  if (constants.empty()) return;
+  Draft draft(context, context.graph[constants.front()]);
+  for (const NodeId id : constants) {
+    Node& node = draft.edit(id);
+    const Attribute& spelled = node.attributes.items().front();
+    node.attributes = spelled.name == attr::value
+                          ? Attributes{spelled}
+                          : context.dialect.constant(node.value()).attributes;
+    node.op = &initializerOp();
+    node.source = nullptr;
+  }
+  draft.commit(
+      kInitializers,
+      fmt::format("Initializers hold the values of {}, which leaves only ops among the nodes.",
+                  counted(constants.size(), "Constant")));
+}
 
 // A sentence on a stored shape that the node's inputs contradict; empty if there is none.
 std::string staleShapeAt(const Graph& graph, const Node& node) {
@@ -79,43 +102,13 @@ void shieldOverridableWeights(Model& model, const Pipeline& pipeline) {
 }
 
 void tidyDeclarations(Context& context) {
-  changeAll(
-      context, kUnlist, isListedAsInput,
-      [](Node& node) {
-        node.attributes.erase(kListed);
-        if (node.op == &overridableOp()) node.op = &initializerOp();
-      },
-      [](std::size_t count) {
-        return fmt::format(
-            "The graph no longer lists its {} among its inputs, so callers can no longer replace "
-            "them, "
-            "and each is a constant.",
-            counted(count, "weight"));
-      });
-  if (context.function == 0)
-    changeAll(
-        context, kInitializers, isConstantNode,
-        [&](Node& node) {
-          const Attribute& spelled = node.attributes.items().front();
-          node.attributes = spelled.name == "value"
-                                ? Attributes{spelled}
-                                : context.dialect.constant(node.value()).attributes;
-          node.op = &initializerOp();
-          node.source = nullptr;
-        },
-        [](std::size_t count) {
-          return fmt::format(
-              "Initializers hold the values of {}, which leaves only ops among the nodes.",
-              counted(count, "Constant"));
-        });
+  unlistWeights(context);
+  if (context.function == 0) makeInitializers(context);
   carryOutEverywhere(context, kStale, [](const Context& within, const Node& node) -> Match<Edit> {
     const std::string stale = staleShapeAt(within.graph, node);
     if (stale.empty()) return NotACandidate{};
-    return Edit{stale + " The stored shape goes.", [&node](Draft& draft) {
-                  Node fresh = node;
-                  node.reader().forgetStoredShapes(fresh);
-                  draft.put(std::move(fresh));
-                }};
+    return Edit{stale + " The stored shape goes.",
+                [&node](Draft& draft) { node.reader().forgetStoredShapes(draft.edit(node.id)); }};
   });
 }
 

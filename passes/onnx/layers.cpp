@@ -49,12 +49,11 @@ Match<Edit> matchPad(const Context& context, const Node& layer) {
   return Edit{
       fmt::format("{} can add the zeros of {} itself, without a copy of its input.", layer, pad),
       [&layer, x = pad.inputs[0], pads](Draft& draft) {
-        Node padding = layer;
+        Node& padding = draft.edit(layer.id);
         padding.inputs[0] = x;
         padding.attributes.erase(attr::auto_pad);
         padding.attributes.set(attr::pads, pads);
         if (!layer.is(op::Conv)) padding.attributes.set(attr::count_include_pad, std::int64_t{1});
-        draft.put(std::move(padding));
       }};
 }
 

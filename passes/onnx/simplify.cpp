@@ -208,10 +208,8 @@ Match<Edit> matchSplit(const Context& context, const Node& first) {
   Blueprint split = make(context.dialect, op::Split, {x}, {{attr::axis, std::int64_t{cut->first}}});
   setIntegers(split, attr::split, sizes);
   split.node.outputs = std::vector<TensorType>(slices.size());
-  std::vector<Label> labels;
-  labels.reserve(slices.size());
-  for (const Node* slice : slices) labels.push_back({graph.nameOf({slice->id, 0})});
-  split.node.labels = std::make_shared<std::vector<Label>>(std::move(labels));
+  split.node.labels = std::make_shared<std::vector<Label>>(
+      transformed(slices, [&](const Node* slice) { return Label{graph.nameOf({slice->id, 0})}; }));
   return Edit{fmt::format("{} take {} apart, which one Split does.",
                           counted(slices.size(), "slice"), graph.nameOf(x)),
               [=](Draft& draft) {

@@ -8,7 +8,7 @@
 #include "passes/tensorflow/passes.h"
 #include "passes/tensorflow/serving.h"
 
-namespace grapnel::constants {
+namespace grapnel {
 namespace {
 
 std::optional<double> scalarAt(const Graph& graph, const Node& node, int input) {
@@ -77,21 +77,6 @@ Match<Edit> matchDropout(const Context& context, const Node& node) {
   return NotACandidate{};
 }
 
-}  // namespace
-
-void removeIdleDropout(Context& context) {
-  context.visit(kDropout, context.graph.ids(), [&](const Node& node) {
-    carryOut(context, kDropout, node, matchDropout(context, node));
-  });
-}
-
-}  // namespace grapnel::constants
-
-namespace grapnel {
-namespace {
-
-using constants::scalarAt;
-
 // The first reader of the tensor that has one of these ops, past casts and arithmetic by scalars.
 Slot readerAmong(const Graph& graph, NodeId id, OpNames ops) {
   constexpr int kFurthest = 4;
@@ -123,20 +108,22 @@ DropoutSetting settingFor(const Graph& graph, Port tensor, bool one) {
 
 }  // namespace
 
+void constants::removeIdleDropout(Context& context) {
+  carryOutAt(context, kDropout, context.graph.ids(), matchDropout);
+}
+
 std::vector<DropoutSetting> settingsThatStopDropout(const Graph& graph, const Node& draw) {
-  if (!constants::isDraw(draw)) return {};
+  if (!isDraw(draw)) return {};
   const Slot test = readerAmong(graph, draw.id, {op::Floor, op::GreaterEqual});
-  if (test.input != 0 || constants::drawOfFullMask(graph, {test.node, 0})) return {};
+  if (test.input != 0 || drawOfFullMask(graph, {test.node, 0})) return {};
   const Slot use = readerAmong(graph, test.node, {op::Mul, op::Select, op::SelectV2});
   const Node& mask = graph[test.node];
   const Node& sum = graph.producer(mask, 0);
   const bool floors = mask.is(op::Floor);
   if (use.input < 0 || (floors && (!sum.is(Kind::Add) || !hasDeclaredInputs(sum)))) return {};
-  const Port threshold = floors ? sum.inputs[constants::drawBehind(graph, sum.inputs[0]) ||
-                                                     graph.inputType(sum, 0).shape.rank() > 0
-                                                 ? 1
-                                                 : 0]
-                                : mask.inputs[1];
+  const bool drawComesFirst =
+      floors && (drawBehind(graph, sum.inputs[0]) || graph.inputType(sum, 0).shape.rank() > 0);
+  const Port threshold = floors ? sum.inputs[drawComesFirst ? 1 : 0] : mask.inputs[1];
   if (graph.typeOf(threshold).shape.rank() > 0) return {};
 
   // What is kept is scaled up, which tells dropout from other uses of chance.
@@ -144,7 +131,7 @@ std::vector<DropoutSetting> settingsThatStopDropout(const Graph& graph, const No
   if (!scaled.isAnyOf({op::Div, op::Mul, op::RealDiv}) || !hasDeclaredInputs(scaled) ||
       graph.inputType(scaled, 1).shape.rank() > 0)
     return {};
-  std::vector settings{settingFor(graph, threshold, floors)};
+  std::vector settings{settingFor(graph, threshold, /*one=*/floors)};
   if (!upstreamOf(graph, {scaled.inputs[1].node}).contains(settings[0].tensor.node))
     settings.push_back(settingFor(graph, scaled.inputs[1], /*one=*/true));
   // The mask may have the batch size built in. One element that is broadcast fits any.

@@ -75,9 +75,7 @@ Flags findFlags(const Context& context) {
   std::erase_if(flags.branches, [&](NodeId id) {
     return !needed.contains(id) || !unvisited.contains(conditionOf(graph[id]).node);
   });
-  std::vector<NodeId> open(flags.branches.size());
-  std::ranges::transform(flags.branches, open.begin(),
-                         [&](NodeId id) { return conditionOf(graph[id]).node; });
+  auto open = transformed(flags.branches, [&](NodeId id) { return conditionOf(graph[id]).node; });
   while (!open.empty()) {
     const Node& node = graph[open.back()];
     open.pop_back();

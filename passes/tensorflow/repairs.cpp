@@ -1,11 +1,10 @@
-#include <array>
 
 #include "core/analysis/layouts.h"
 #include "core/analysis/liveness.h"
 #include "core/analysis/norms.h"
-#include "core/graph/order.h"
 #include "core/tensorflow/dialect.h"
 #include "names/tensorflow.h"
+#include "passes/driver/edit.h"
 #include "passes/rules/transposes/permutation.h"
 #include "passes/tensorflow/passes.h"
 
@@ -66,21 +65,6 @@ std::optional<Statistic> statisticOf(const Graph& graph, const Node& last, const
   return statistic;
 }
 
-using Statistics = std::array<Statistic, 2>;
-
-Match<Statistics> matchTraining(const Context& context, const Node& node) {
-  const std::optional<Norm> norm = normAt(context.graph, node);
-  if (!norm || !norm->training || normalizesEachSample(context.graph, node)) return NotACandidate{};
-  const auto mean = statisticOf(context.graph, node, *norm, 0);
-  const auto variance = statisticOf(context.graph, node, *norm, 1);
-  if (!mean || !variance)
-    return decline("The graph holds no moving mean and variance for {}", node);
-  const NodeSet upstream = upstreamOf(context.graph, {mean->moving.node, variance->moving.node});
-  if (upstream.contains(mean->own.node))
-    return decline("The moving statistics of {} are read only after it has run", node);
-  return Statistics{*mean, *variance};
-}
-
 // In the type and the shape of the batch's own.
 Port readMoving(Draft& draft, const Statistic& statistic, const std::string& name) {
   const TensorType wanted = draft.graph().typeOf(statistic.own);
@@ -111,71 +95,77 @@ void disarm(Draft& draft, NodeId update) {
   draft.put(std::move(idle));
 }
 
-Match<LayoutConflict> matchConflict(const Context& context, const Node& node) {
+void useMoving(Draft& draft, const Node& norm, const Statistic& mean, const Statistic& variance) {
+  const Port movingMean = readMoving(draft, mean, "moving_mean");
+  const Port movingVariance = readMoving(draft, variance, "moving_variance");
+  for (const Statistic* statistic : {&mean, &variance})
+    for (const NodeId update : statistic->updates) disarm(draft, update);
+  if (!normOp(norm)) {
+    draft.bypass(mean.own.node, movingMean);
+    return draft.bypass(variance.own.node, movingVariance);
+  }
+  Node changed = norm;
+  changed.inputs[3] = movingMean;
+  changed.inputs[4] = movingVariance;
+  changed.attributes.set(attr::is_training, false);
+  draft.put(std::move(changed));
+}
+
+Match<Edit> matchTraining(const Context& context, const Node& node) {
+  const std::optional<Norm> norm = normAt(context.graph, node);
+  if (!norm || !norm->training || normalizesEachSample(context.graph, node)) return NotACandidate{};
+  const auto mean = statisticOf(context.graph, node, *norm, 0);
+  const auto variance = statisticOf(context.graph, node, *norm, 1);
+  if (!mean || !variance)
+    return decline("The graph holds no moving mean and variance for {}", node);
+  const NodeSet upstream = upstreamOf(context.graph, {mean->moving.node, variance->moving.node});
+  if (upstream.contains(mean->own.node))
+    return decline("The moving statistics of {} are read only after it has run", node);
+  const bool updates = !mean->updates.empty() || !variance->updates.empty();
+  return Edit{fmt::format("{} now uses its moving mean and variance, and not those of each "
+                          "batch{}. This changes the numbers.",
+                          node, updates ? ", and no longer updates them" : ""),
+              [&node, mean = *mean, variance = *variance](Draft& draft) {
+                useMoving(draft, node, mean, variance);
+              }};
+}
+
+Match<Edit> matchConflict(const Context& context, const Node& node) {
   const std::optional<LayoutConflict> conflict = layoutConflictAt(context.graph, node);
   if (!conflict) return NotACandidate{};
-  if (node.is(op::Reshape)) return *conflict;
-  const Shape& shape = context.graph.inputType(node, conflict->input).shape;
+  const int input = conflict->input;
+  const DType dtype = context.graph.inputType(node, input).dtype;
+  const Shape& shape = context.graph.inputType(node, input).shape;
   const bool takesWeights =
       node.op->category == Category::Convolution || normOp(node) || node.is(op::BiasAdd);
   const Dim expected =
       context.graph.inputType(node, 1).shape[node.op->category == Category::Convolution ? -2 : 0];
-  if (node.op->layout.role == LayoutRole::Agnostic ||
-      (takesWeights && expected != shape[channelAxis(conflict->given, shape.rank())]))
+  const bool misfits =
+      node.op->layout.role == LayoutRole::Agnostic ||
+      (takesWeights && expected != shape[channelAxis(conflict->given, shape.rank())]);
+  if (misfits && !node.is(op::Reshape))
     return decline(
         "The other operands of {} do not fit its input transposed, so no Transpose can mend it",
         node);
-  return *conflict;
+  const Dims permutation = permutationInto(opposite(conflict->given), shape.rank());
+  return Edit{
+      fmt::format("A Transpose now brings the data at {} into {}. This changes the numbers.", node,
+                  describeOrder(permutation)),
+      [&node, input, dtype, permutation](Draft& draft) {
+        const Port source = node.inputs[input];
+        if (node.is(op::Reshape))
+          return draft.become(node.id, op::Transpose,
+                              {source, draft.integers("perm", permutation)});
+        draft.connect(node.id, input, transposed(draft, source, permutation, dtype));
+      }};
 }
 
 }  // namespace
 
 void useMovingStatistics(Context& context) {
-  context.visit(kMovingStatistics, context.graph.ids(), [&](const Node& node) {
-    auto statistics = matchTraining(context, node);
-    if (!context.accept(kMovingStatistics, node, statistics)) return;
-    Draft draft(context, node);
-    const std::array moving{readMoving(draft, (*statistics)[0], "moving_mean"),
-                            readMoving(draft, (*statistics)[1], "moving_variance")};
-    std::size_t updates = 0;
-    for (const Statistic& statistic : *statistics) {
-      for (const NodeId update : statistic.updates) disarm(draft, update);
-      updates += statistic.updates.size();
-    }
-    if (normOp(node)) {
-      Node changed = node;
-      std::ranges::copy(moving, changed.inputs.begin() + 3);
-      changed.attributes.set(attr::is_training, false);
-      draft.put(std::move(changed));
-    } else {
-      for (int which = 0; which < 2; ++which)
-        draft.bypass((*statistics)[which].own.node, moving.at(which));
-    }
-    draft.commit(kMovingStatistics,
-                 fmt::format("{} now uses its moving mean and variance, and not those of each "
-                             "batch{}. This changes the numbers.",
-                             node, updates > 0 ? ", and no longer updates them" : ""));
-  });
+  carryOutAt(context, kMovingStatistics, context.graph.ids(), matchTraining);
 }
 
-void mendLayouts(Context& context) {
-  context.visit(kMend, topologicalIds(context.graph), [&](const Node& node) {
-    Match<LayoutConflict> conflict = matchConflict(context, node);
-    if (!context.accept(kMend, node, conflict)) return;
-    const Port source = node.inputs[conflict->input];
-    const TensorType type = context.graph.typeOf(source);
-    const Dims permutation = permutationInto(opposite(conflict->given), type.shape.rank());
-    Draft draft(context, node);
-    if (node.is(op::Reshape)) {
-      draft.become(node.id, op::Transpose, {source, draft.integers("perm", permutation)});
-    } else {
-      draft.connect(node.id, conflict->input, transposed(draft, source, permutation, type.dtype));
-    }
-    draft.commit(
-        kMend,
-        fmt::format("A Transpose now brings the data at {} into {}. This changes the numbers.",
-                    node, describeOrder(permutation)));
-  });
-}
+void mendLayouts(Context& context) { carryOutEverywhere(context, kMend, matchConflict); }
 
 }  // namespace grapnel::repairs

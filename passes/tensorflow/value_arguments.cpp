@@ -37,11 +37,9 @@ void readFromValue(Draft& draft, const VariableUse& use, Port value) {
     return draft.become(reader.id, op::Shape, {value},
                         {{attr::out_type, reader.dtype(attr::out_type)}});
   if (reader.isAnyOf({op::VarIsInitializedOp, op::IsVariableInitialized})) {
-    Node answer = constantNode(Constant::of(Tensor::filled(DType::Bool, {}, 1)));
-    draft.become(reader.id, op::Const, {}, answer.attributes);
-    answer = draft.graph()[reader.id];
-    answer.controls.push_back(value.node);
-    return draft.put(std::move(answer));
+    draft.become(reader.id, op::Const, {},
+                 constantNode(Constant::of(Tensor::filled(DType::Bool, {}, 1))).attributes);
+    return draft.edit(reader.id).controls.push_back(value.node);
   }
   if (!reader.op->name.starts_with("ResourceGather") || reader.inputCount() != 2)
     return draft.connect(reader.id, use.input, value);
@@ -109,10 +107,9 @@ std::string ValueArguments::copyTaking(Context& context, const Call& call, const
       }
     }
   }
-  std::vector<Node> callers;
-  callers.reserve(handedOn.size());
-  for (const auto& [id, handed] : handedOn)
-    callers.push_back(callerFor(context, before[id], handed));
+  std::vector<Node> callers = transformed(handedOn, [&](const auto& handed) {
+    return callerFor(context, before[handed.first], handed.second);
+  });
 
   Draft draft(inside, before[copy.arguments[types.begin()->first]]);
   const auto change = [&](NodeId id, int port, const Constant& value) {

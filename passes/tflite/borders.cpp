@@ -10,12 +10,10 @@ namespace {
 void freeInput(Draft& draft, Node input, const Dims& order) {
   const Port tensor{input.id, 0};
   const TensorType type = input.output();
-  const std::vector<Use> readers = draft.usesOf(tensor);
   input.reader().setShape(input, permuted(withoutSymbols(type.shape).dims(), order));
   draft.put(std::move(input));
-  const Port back =
-      draft.add("back", draft.dialect.transpose(tensor, inverseOf(order), type.dtype));
-  for (const Use& use : readers) draft.connect(use.consumer, use.input, back);
+  draft.redirect(tensor,
+                 draft.add("back", draft.dialect.transpose(tensor, inverseOf(order), type.dtype)));
 }
 
 void freeOutput(Draft& draft, Node output, const Dims& order) {

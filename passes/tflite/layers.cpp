@@ -32,10 +32,9 @@ Match<Edit> matchPad(const Context& context, const Node& layer) {
   return Edit{
       fmt::format("{} can add the zeros of {} itself, without a copy of its input.", layer, pad),
       [&layer, x = pad.inputs[0]](Draft& draft) {
-        Node padding = layer;
+        Node& padding = draft.edit(layer.id);
         padding.inputs[0] = x;
         padding.attributes.set(attr::padding, std::string("SAME"));
-        draft.put(std::move(padding));
       }};
 }
 

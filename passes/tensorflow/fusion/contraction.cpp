@@ -249,8 +249,8 @@ void fusePastSqueeze(Draft& draft, const Chain& chain) {
 
 Match<Fusion> fusionOf(const Context& context, const Chain& chain) {
   if (auto obstacle = check(context, chain)) return *obstacle;
-  Fusion fusion{.node = chain.nodes().back()->id};
-  for (const Node* node : chain.nodes()) fusion.members.push_back(node->id);
+  const std::vector<NodeId> members = transformed(chain.nodes(), &Node::id);
+  Fusion fusion{.node = members.back(), .members = members};
 
   std::vector<std::string> work{chain.norm ? "the batch norm" : "the bias"};
   if (chain.add) work.emplace_back("the sum");

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "core/analysis/liveness.h"
 #include "core/graph/order.h"
 #include "core/tensorflow/dialect.h"
 #include "names/tensorflow.h"
@@ -22,11 +23,6 @@ constexpr Pattern kForward[] = {{kBiasAdd, matchBiasAdd},         {kBias, matchB
                                 {kNormRelu, matchNormRelu},       {kNormAddRelu, matchNormAddRelu}};
 constexpr Pattern kBackward[] = {{kNormGradient, matchNormGradient}};
 
-struct Planned {
-  Rule rule;
-  Fusion fusion;
-};
-
 struct Refusal {
   Rule rule;
   NodeId node;
@@ -37,7 +33,7 @@ struct Refusal {
 // makes the fusions from the inputs down, the order in which people read a graph.
 void fuseAll(Context& context, std::span<const Pattern> patterns) {
   const Dependencies dependencies(context.graph);
-  std::vector<Planned> plan;
+  std::vector<std::pair<Rule, Fusion>> plan;
   std::vector<Refusal> refusals;
   std::unordered_set<NodeId> taken;
   const auto isTaken = [&](NodeId id) { return taken.contains(id); };
@@ -53,7 +49,7 @@ void fuseAll(Context& context, std::span<const Pattern> patterns) {
       if (!match || std::ranges::any_of(match->members, isTaken)) continue;
       if (!context.accept(pattern.rule, context.graph[match->node], match)) continue;
       taken.insert(match->members.begin(), match->members.end());
-      plan.push_back({pattern.rule, std::move(*match)});
+      plan.emplace_back(pattern.rule, std::move(*match));
       // A node that has fused needs no excuse for the patterns that it did not fit.
       refusals.resize(refusedBefore);
       return;
@@ -65,22 +61,19 @@ void fuseAll(Context& context, std::span<const Pattern> patterns) {
     context.skip(refusal.rule, context.graph[refusal.node], refusal.declined);
   std::ranges::reverse(plan);
   std::ranges::stable_partition(
-      plan, [](const Planned& planned) { return planned.rule.phase == kBias.phase; });
-  for (Planned& planned : plan) {
-    Draft draft(context, context.graph[planned.fusion.node]);
-    planned.fusion.edit(draft);
-    draft.commit(planned.rule, std::move(planned.fusion.why), Unread::Stays);
+      plan, [](const auto& planned) { return planned.first.phase == kBias.phase; });
+  for (auto& [rule, fusion] : plan) {
+    Draft draft(context, context.graph[fusion.node]);
+    fusion.edit(draft);
+    draft.commit(rule, std::move(fusion.why), Unread::Stays);
   }
 }
 
 }  // namespace
 
-Dependencies::Dependencies(const Graph& graph) : graph_(graph) {
-  positions_.reserve(graph.size());
-  for (const Node* node : topologicalOrder(graph)) {
-    positions_[node->id] = order_.size();
-    order_.push_back(node->id);
-  }
+Dependencies::Dependencies(const Graph& graph) : graph_(graph), order_(topologicalIds(graph)) {
+  positions_.reserve(order_.size());
+  for (std::size_t position = 0; const NodeId id : order_) positions_[id] = position++;
 }
 
 bool Dependencies::needs(const Node& later, const Node& earlier) const {
@@ -93,8 +86,7 @@ bool Dependencies::needs(const Node& later, const Node& earlier) const {
     if (node.id == earlier.id) return true;
     if (positions_.at(node.id) < floor || closesLoop(node) || !seen.insert(node.id).second)
       continue;
-    for (const Port input : node.inputs) open.push_back(input.node);
-    open.insert(open.end(), node.controls.begin(), node.controls.end());
+    std::ranges::copy(sourcesOf(node), std::back_inserter(open));
   }
   return false;
 }

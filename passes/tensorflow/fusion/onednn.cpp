@@ -2,6 +2,7 @@
 
 #include "core/tensorflow/dialect.h"
 #include "names/tensorflow.h"
+#include "passes/driver/edit.h"
 #include "passes/tensorflow/fusion/fusion.h"
 #include "passes/tensorflow/passes.h"
 
@@ -30,7 +31,7 @@ Obstacle checkKernel(const Node& node, const Op& native) {
   return std::nullopt;
 }
 
-Match<const Op*> matchNative(const Context& context, const Node& node) {
+Match<Edit> matchNative(const Context& context, const Node& node) {
   const std::string& name = node.op->name;
   if (node.op->layout.role != LayoutRole::Sensitive && !node.is(op::_FusedMatMul))
     return NotACandidate{};
@@ -41,32 +42,25 @@ Match<const Op*> matchNative(const Context& context, const Node& node) {
   if (auto obstacle =
           firstOf(context.isElsewhere(node), context.isMalformed(node), checkKernel(node, native)))
     return *obstacle;
-  return &native;
+  const bool cachesFilter = native.signature.defaults.find(attr::is_filter_const) &&
+                            context.graph.producer(node, 1).constant();
+  return Edit{
+      fmt::format(
+          "oneDNN has a kernel for {}, which TensorFlow finds under the name {}.{}", node,
+          native.name,
+          cachesFilter ? " Its weights are constant, so their reordered copy can be kept." : ""),
+      [&node, &native, cachesFilter](Draft& draft) {
+        Node& renamed = draft.edit(node.id);
+        fusion::become(renamed, native.name, node);
+        // TensorFlow finds these kernels only under this label.
+        renamed.attributes.set(attr::_kernel, std::string("MklNameChangeOp"));
+        if (cachesFilter) renamed.attributes.set(attr::is_filter_const, true);
+      },
+      Unread::Stays};
 }
 
 }  // namespace
 
-void run(Context& context) {
-  context.visit(kRename, context.graph.ids(), [&](const Node& node) {
-    Match<const Op*> match = matchNative(context, node);
-    if (!context.accept(kRename, node, match)) return;
-    const Op& native = **match;
-    Draft draft(context, node);
-    Node& renamed = draft.edit(node.id);
-    fusion::become(renamed, native.name, node);
-    // TensorFlow finds these kernels only under this label.
-    renamed.attributes.set(attr::_kernel, std::string("MklNameChangeOp"));
-    const bool cachesFilter = native.signature.defaults.find(attr::is_filter_const) &&
-                              context.graph.producer(node, 1).constant();
-    if (cachesFilter) renamed.attributes.set(attr::is_filter_const, true);
-    draft.commit(
-        kRename,
-        fmt::format(
-            "oneDNN has a kernel for {}, which TensorFlow finds under the name {}.{}", node,
-            native.name,
-            cachesFilter ? " Its weights are constant, so their reordered copy can be kept." : ""),
-        Unread::Stays);
-  });
-}
+void run(Context& context) { carryOutAt(context, kRename, context.graph.ids(), matchNative); }
 
 }  // namespace grapnel::onednn

@@ -11,13 +11,6 @@
 namespace grapnel::layout {
 namespace {
 
-const Op& opOf(AdapterKind kind) {
-  static const Op* const kOps[] = {&tensorflowOp(op::Transpose),
-                                   &tensorflowOp(op::DataFormatVecPermute),
-                                   &tensorflowOp(op::DataFormatDimMap), &tensorflowOp(op::Reshape)};
-  return *kOps[static_cast<int>(kind)];
-}
-
 Node integerVector(const Dims& values) {
   Node node = constantNode(Constant::ofInts(values, {std::ssize(values)}));
   node.outputs = inferOutputs(Graph(), node);
@@ -79,15 +72,17 @@ Port Converter::addAdapter(Draft& draft, const Node& owner, const Adapter& adapt
   const auto named = [&](std::string_view what) {
     return fmt::format("{}{}{}To{}-LayoutOptimizer", prefix, what, from, to);
   };
-  const Op& op = opOf(adapter.kind);
-  Node node{.name = named(op.name), .op = &op, .device = owner.device, .inputs = {source}};
-  if (adapter.kind == AdapterKind::Transpose) {
+  Node node{.name = named(adapter.op),
+            .op = &tensorflowOp(adapter.op),
+            .device = owner.device,
+            .inputs = {source}};
+  if (adapter.op == op::Transpose) {
     node.inputs.push_back(
         addConstant(draft, owner, source, named("PermConst"), permutation(into, adapter.rank)));
     Attributes& shared = transposeAttributes_[adapter.dtype];
     if (shared.items().empty()) shared = {{attr::T, adapter.dtype}, {attr::Tperm, DType::Int32}};
     node.attributes = shared;
-  } else if (adapter.kind == AdapterKind::ReshapeVector) {
+  } else if (adapter.op == op::Reshape) {
     const Dims dims = broadcastShape(graph_.typeOf(source).shape, into, adapter.rank);
     node.inputs.push_back(addConstant(draft, owner, source, prefix + "ReshapeConst-LayoutOptimizer",
                                       integerVector(dims)));

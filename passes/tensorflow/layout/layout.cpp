@@ -164,10 +164,10 @@ void run(Context& context) {
   context.visit(kWrap, original, [&](const Node& node) { phases.wrap(node); });
   if (context.nextId() == firstAdded) return;
   context.visit(kExtend, original, [&](const Node& node) { phases.extend(node); });
-  context.visit(kCancel, context.graph.ids(),
-                [&](const Node& node) { cancelPair(context, node, firstAdded); });
-  context.visit(kCancelAroundPad, original,
-                [&](const Node& node) { cancelAroundPad(context, node); });
+  carryOutAt(context, kCancel, context.graph.ids(), [&](const Context&, const Node& node) {
+    return matchPair(context.graph, node, firstAdded);
+  });
+  carryOutAt(context, kCancelAroundPad, original, matchAroundPad);
 }
 
 }  // namespace grapnel::layout

@@ -2,21 +2,21 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <optional>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
-#include "passes/driver/draft.h"
+#include "passes/driver/edit.h"
 
 namespace grapnel::layout {
 
 // The node that goes on an edge so that its two ends can differ in layout.
-enum class AdapterKind : std::uint8_t { Transpose, PermuteVector, MapAxes, ReshapeVector };
-
 struct Adapter {
   int port = 0;
-  AdapterKind kind = AdapterKind::Transpose;
+  // A Transpose, a DataFormatVecPermute, a DataFormatDimMap, or the Reshape of a vector.
+  OpName op;
   int rank = 4;
   DType dtype = DType::Unknown;
 };
@@ -72,9 +72,10 @@ Match<Conversion> planParallelConversion(const Context& context, const Node& nod
                                          const std::vector<int>& inputs);
 
 // Removes `second` and the adapter before it, if both are from `firstAdded` on and undo each other.
-void cancelPair(Context& context, const Node& second, NodeId firstAdded);
+Match<Edit> matchPair(const Graph& graph, const Node& second, NodeId firstAdded);
 
-void cancelAroundPad(Context& context, const Node& pad);
+// x → Transpose → Pad → Transpose⁻¹   becomes   x → Identity → Pad' → Identity
+Match<Edit> matchAroundPad(const Context& context, const Node& pad);
 
 // Tells which agnostic ops lie downstream of an op that this pass converted. Only those follow it
 // into the new layout.

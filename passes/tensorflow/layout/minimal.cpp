@@ -36,7 +36,7 @@ NodeSet neverRun(const Context& context) {
 
 void freeInput(Context& context, const Node& input, const Dims& permutation) {
   Draft draft(context, input);
-  const std::vector<Use> readers = draft.usesOf({input.id, 0});
+
   const TensorType& type = input.output();
   draft.become(input.id, op::Placeholder, {},
                {{attr::dtype, type.dtype},
@@ -44,7 +44,7 @@ void freeInput(Context& context, const Node& input, const Dims& permutation) {
                 {kBorderPermutation, permutation}});
   const Port back = draft.add("back", op::Transpose,
                               {{input.id, 0}, draft.integers("back/perm", inverseOf(permutation))});
-  for (const Use& use : readers) draft.connect(use.consumer, use.input, back);
+  draft.redirect({input.id, 0}, back);
   draft.commit(kBorder, fmt::format("The input {} is now {}: its callers must change.", input,
                                     describeOrder(permutation)));
 }

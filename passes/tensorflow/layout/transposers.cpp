@@ -29,7 +29,7 @@ struct Planner {
     return std::nullopt;
   }
 
-  Obstacle adaptInput(int input, AdapterKind kind) {
+  Obstacle adaptInput(int input, OpName adapter) {
     DType dtype = context.graph.inputType(node, input).dtype;
     if (dtype == DType::Unknown) {
       const auto& arguments = node.op->signature.inputs;
@@ -38,11 +38,11 @@ struct Planner {
     if (dtype == DType::Unknown)
       return decline("The data type of the input {} of {} is not known", node.inputName(input),
                      node);
-    const bool indices = kind == AdapterKind::PermuteVector || kind == AdapterKind::MapAxes;
+    const bool indices = adapter == op::DataFormatVecPermute || adapter == op::DataFormatDimMap;
     if (indices && dtype != DType::Int32 && dtype != DType::Int64)
       return decline("{} takes {} indices, and only int32 and int64 ones can be permuted", node,
                      dtype);
-    plan.inputs.push_back({input, kind, rank, dtype});
+    plan.inputs.push_back({input, adapter, rank, dtype});
     return std::nullopt;
   }
 
@@ -50,8 +50,7 @@ struct Planner {
     const DType dtype = node.output(output).dtype;
     if (dtype == DType::Unknown) return decline("The data type of {} is not known", node);
     plan.outputs.push_back(
-        {output, role == PortRole::Data ? AdapterKind::Transpose : AdapterKind::PermuteVector, rank,
-         dtype});
+        {output, role == PortRole::Data ? op::Transpose : op::DataFormatVecPermute, rank, dtype});
     return std::nullopt;
   }
 
@@ -68,19 +67,19 @@ struct Planner {
     if (shape.rank() == 0) return std::nullopt;
     if (into() == Layout::ChannelsLast && shape[0] != 1)
       plan.difference = "it would take the vector, which runs along the width, for one of channels";
-    return adaptInput(input, AdapterKind::ReshapeVector);
+    return adaptInput(input, op::Reshape);
   }
 
   Obstacle adaptData(int input) {
     const Shape& shape = inputShape(input);
     const LayoutForm form = node.op->layout.form;
-    if (shape.rank() == rank) return adaptInput(input, AdapterKind::Transpose);
+    if (shape.rank() == rank) return adaptInput(input, op::Transpose);
     if (form == LayoutForm::Broadcast) return adaptBroadcastOperand(input);
     if (form == LayoutForm::Select && input == 0) {
       if (shape.rank() == 0 || shape.rank() == 1) return std::nullopt;
       return decline("The condition of {} has the shape {}", node, shape);
     }
-    if (!shape.hasRank()) return adaptInput(input, AdapterKind::Transpose);
+    if (!shape.hasRank()) return adaptInput(input, op::Transpose);
     return decline("{} has {} dimensions, but its input {} has the shape {}", node, rank,
                    node.inputName(input), shape);
   }
@@ -92,7 +91,7 @@ struct Planner {
     const bool fits = node.op->layout.form == LayoutForm::StridedSlice
                           ? shape == expected
                           : spatialOnly || compatible(shape, expected);
-    if (fits) return adaptInput(input, AdapterKind::PermuteVector);
+    if (fits) return adaptInput(input, op::DataFormatVecPermute);
     return decline(
         "The input {} of {} has the shape {}, so it does not name each of the {} dimensions",
         node.inputName(input), node, shape, rank);
@@ -106,7 +105,7 @@ struct Planner {
         case PortRole::Data: obstacle = adaptData(input); break;
         case PortRole::Vector: obstacle = adaptPerDimension(input, {rank}); break;
         case PortRole::Paddings: obstacle = adaptPerDimension(input, {rank, 2}); break;
-        case PortRole::Axes: obstacle = adaptInput(input, AdapterKind::MapAxes); break;
+        case PortRole::Axes: obstacle = adaptInput(input, op::DataFormatDimMap); break;
         case PortRole::Unaffected: break;
       }
       if (obstacle) return obstacle;
