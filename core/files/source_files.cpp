@@ -50,4 +50,10 @@ void checkWeights(const Model& model) {
   if (const auto path = sourceFilesOf(model).damagedMapping()) failAsChanged(*path);
 }
 
+bool isAsRead(const Model& model) {
+  const auto nodesIn = [](const Function& function) { return function.graph.nodes(); };
+  return model.source &&
+         std::ranges::equal(model.functions, model.source->original, {}, nodesIn, nodesIn);
+}
+
 }  // namespace grapnel

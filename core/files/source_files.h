@@ -38,4 +38,7 @@ const SourceFiles& sourceFilesOf(const Model& model);
 // work on them, and before the result is written or shown.
 void checkWeights(const Model& model);
 
+// Whether its graphs have just the nodes that were read.
+bool isAsRead(const Model& model);
+
 }  // namespace grapnel

@@ -48,9 +48,9 @@ class ChoreFinder {
     } else {
       // A function's results wait for all that it does, so only their values count.
       const std::vector<NodeId>& results = model.functions[function].results;
-      for (const NodeId id :
-           reachableFrom(graph_, {results.begin(), results.end()}, Direction::Upstream))
-        served_.insert(id);
+      const auto served =
+          reachableFrom(graph_, {results.begin(), results.end()}, Direction::Upstream);
+      served_.insert(served.begin(), served.end());
     }
   }
 

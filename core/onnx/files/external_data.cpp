@@ -86,9 +86,8 @@ std::vector<OutputFile> DataWriter::placeBeside(const fs::path& model) {
   };
   for (int number = 1;; ++number) {
     const std::string name = stem + (number == 1 ? "" : fmt::format(".{}", number)) + ".data";
-    std::vector<OutputFile> files;
-    files.reserve(folders.size());
-    for (const fs::path& folder : folders) files.push_back({folder / name, parts_});
+    auto files = transformed(
+        folders, [&](const fs::path& folder) { return OutputFile{folder / name, parts_}; });
     if (!std::ranges::all_of(files, isUsable)) continue;
     for (pb::Tensor* tensor : tensors_) tensor->mutable_external_data(0)->set_value(name);
     return files;

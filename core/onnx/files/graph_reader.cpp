@@ -132,8 +132,7 @@ class GraphReader {
       function_.arguments.push_back(add(argumentOp(), name, {}).node.id);
     function_.captured = static_cast<int>(captured.size());
     // All bodies of a node take the same captured tensors. Where this one defines a tensor of such
-    // a
-    // name itself, its own comes first.
+    // a name itself, its own comes first.
     const std::vector<NodeId> outer(function_.arguments.end() - function_.captured,
                                     function_.arguments.end());
     for (pb::Node& node : *graph.mutable_node()) readNode(node);

@@ -60,14 +60,15 @@ class GraphWriter {
 
   void write(std::span<const std::string> captured) {
     nameTensors(captured);
-    writeInputs();
+    if (!file_.unchanged) writeInputs();
     for (const Node* node : order_)
       if (isWeight(*node)) writeWeight(*node);
     for (const Node* node : order_)
       if (node->isOperation() || (node->op == &initializerOp() && !isWeight(*node)))
         writeNode(*node);
+    if (file_.unchanged) return;
     writeOutputs();
-    if (!file_.unchanged) dropStaleNotes();
+    dropStaleNotes();
   }
 
  private:
@@ -132,7 +133,6 @@ class GraphWriter {
   }
 
   void writeInputs() {
-    if (file_.unchanged) return;
     std::map<std::string, pb::ValueInfo> before;
     for (const pb::ValueInfo& info : message_.input()) before[info.name()] = info;
     message_.clear_input();
@@ -160,9 +160,9 @@ class GraphWriter {
   void writeOutputs() {
     std::map<std::string, pb::ValueInfo> before;
     for (const pb::ValueInfo& info : message_.output()) before.try_emplace(info.name(), info);
-    if (!file_.unchanged) message_.clear_output();
+    message_.clear_output();
     std::set<std::string> copied;
-    for (std::size_t i = 0; i < outputs_.size() && !file_.unchanged; ++i) {
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
       const std::string& name = outputNames_[i];
       const Node& node = graph_[outputs_[i].node];
       const auto old = before.find(graph_.nameOf(outputs_[i]));

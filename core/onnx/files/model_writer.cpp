@@ -57,13 +57,6 @@ FileRecord freshRecord(const Model& model) {
   return record;
 }
 
-bool isUnchanged(const Model& model) {
-  return model.source && std::ranges::equal(model.functions, model.source->original,
-                                            [](const Function& a, const Function& b) {
-                                              return a.graph.nodes() == b.graph.nodes();
-                                            });
-}
-
 void dropUncalledFunctions(const Model& model, const FileRecord& record, pb::Model& message) {
   std::set<int> needed;
   for (const int function : calledFunctions(model))
@@ -91,23 +84,27 @@ void importMissingDomains(const Model& model, const FileRecord& record, pb::Mode
       opset.set_version(versions.try_emplace(domain, 1).first->second);
     }
   }
+  const auto isDefault = [](const auto& item) {
+    return item.domain().empty() || item.domain() == "ai.onnx";
+  };
+  if (std::ranges::none_of(message.opset_import(), isDefault) &&
+      std::ranges::any_of(message.graph().node(), isDefault))
+    message.add_opset_import()->set_version(opsetOf(*model.dialect));
 }
 
-void write(const Model& model, const FileRecord& record, const fs::path& path,
-           std::vector<std::string>& notes) {
-  const bool unchanged = isUnchanged(model);
+}  // namespace
+
+std::vector<std::string> writeModel(const Model& model, const fs::path& path) {
+  const FileRecord fresh = freshRecord(model);
+  const FileRecord& record = model.source ? static_cast<const FileRecord&>(*model.source) : fresh;
+  std::vector<std::string> notes;
+  const bool unchanged = isAsRead(model);
   pb::Model message = record.shell;
   std::vector<PendingTensor> pending = encodeGraphs(model, record, unchanged, message);
   if (!unchanged) {
     dropUncalledFunctions(model, record, message);
     importMissingDomains(model, record, message);
   }
-  const auto isDefault = [](const auto& item) {
-    return item.domain().empty() || item.domain() == "ai.onnx";
-  };
-  if (!unchanged && std::ranges::none_of(message.opset_import(), isDefault) &&
-      std::ranges::any_of(message.graph().node(), isDefault))
-    message.add_opset_import()->set_version(opsetOf(*model.dialect));
   if (!unchanged && message.training_info_size() > 0) {
     message.clear_training_info();
     notes.emplace_back("The model's training graphs refer to it as it was, so they are left out.");
@@ -141,17 +138,6 @@ void write(const Model& model, const FileRecord& record, const fs::path& path,
   const std::string bytes = message.SerializeAsString();
   writeWithCompanions({path, {bytes}}, dataFiles, [&] { checkWeights(model); });
   describeData(model, path, dataFiles.empty() ? fs::path() : dataFiles[0].path, notes);
-}
-
-}  // namespace
-
-std::vector<std::string> writeModel(const Model& model, const fs::path& path) {
-  std::vector<std::string> notes;
-  if (model.source) {
-    write(model, static_cast<const FileRecord&>(*model.source), path, notes);
-  } else {
-    write(model, freshRecord(model), path, notes);
-  }
   return notes;
 }
 

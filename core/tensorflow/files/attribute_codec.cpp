@@ -6,18 +6,11 @@
 #include <utility>
 
 #include "core/files/messages.h"
+#include "core/graph/transformed.h"
 #include "kernels/error.h"
 
 namespace grapnel {
 namespace {
-
-template <class Item, class Field, class Decode>
-std::vector<Item> decodeAll(const Field& field, Decode decode) {
-  std::vector<Item> items;
-  items.reserve(field.size());
-  for (const auto& item : field) items.push_back(decode(item));
-  return items;
-}
 
 std::string listedElements(const tf::Tensor& tensor, DType dtype) {
   const std::size_t size = byteSize(dtype);
@@ -61,11 +54,11 @@ ConstantPtr decodeTensor(tf::Tensor& tensor) {
 AttributeValue decodeList(const tf::Value::List& list) {
   if (list.s_size() > 0) return std::vector<std::string>(list.s().begin(), list.s().end());
   if (list.f_size() > 0) return std::vector<float>(list.f().begin(), list.f().end());
-  if (list.shape_size() > 0) return decodeAll<Shape>(list.shape(), decodeShape);
+  if (list.shape_size() > 0) return transformed(list.shape(), decodeShape);
   if (list.type_size() > 0)
-    return decodeAll<DType>(list.type(), [](int type) { return static_cast<DType>(type); });
+    return transformed(list.type(), [](int type) { return static_cast<DType>(type); });
   if (list.func_size() > 0)
-    return decodeAll<FunctionName>(list.func(), [](auto& f) { return FunctionName{f.name()}; });
+    return transformed(list.func(), [](auto& f) { return FunctionName{f.name()}; });
   if (list.b_size() > 0 || list.tensor_size() > 0) return {};
   return Dims(list.i().begin(), list.i().end());
 }
@@ -183,7 +176,7 @@ struct Encoder {
 
 Shape decodeShape(const tf::Shape& shape) {
   if (shape.unknown_rank()) return {};
-  return decodeAll<Dim>(shape.dim(), [](auto& dim) { return std::max<Dim>(dim.size(), -1); });
+  return transformed(shape.dim(), [](auto& dim) { return std::max<Dim>(dim.size(), -1); });
 }
 
 void encodeShape(const Shape& shape, tf::Shape& out) {

@@ -140,14 +140,12 @@ Constant Checkpoint::joinSlices(const std::string& key, const tf::BundleEntry& e
 ConstantPtr Checkpoint::read(const std::string& key) const {
   const auto found = index_.find(key);
   if (found == index_.end()) return nullptr;
-  try {
+  return about(fmt::format("{} in the checkpoint {}", key, prefix_.string()), [&]() -> ConstantPtr {
     const tf::BundleEntry entry = parseEntry(found->second);
     if (static_cast<DType>(entry.dtype()) == DType::Variant) return nullptr;
     return std::make_shared<const Constant>(entry.slices().empty() ? readStored(entry)
                                                                    : joinSlices(key, entry));
-  } catch (const Error& error) {
-    fail("{} in the checkpoint {}: {}", key, prefix_.string(), error.what());
-  }
+  });
 }
 
 std::map<std::string, std::string> Checkpoint::keysByVariable() const {

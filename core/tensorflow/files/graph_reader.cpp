@@ -93,11 +93,8 @@ class Reader {
   }
 
   static Draft draftOf(NodeId id, std::string name, const Op& op) {
-    Draft draft{std::make_shared<Node>(), hashOfName(name)};
-    draft.node->id = id;
-    draft.node->name = std::move(name);
-    draft.node->op = &op;
-    return draft;
+    const std::size_t hash = hashOfName(name);
+    return {std::make_shared<Node>(Node{.id = id, .name = std::move(name), .op = &op}), hash};
   }
 
   Draft& addDraft(std::string name, const Op& op) {
@@ -133,7 +130,7 @@ class Reader {
   static void forgetScalarShape(Node& node) {
     std::vector<Attribute> items(node.attributes.items().begin(), node.attributes.items().end());
     for (Attribute& item : items)
-      if (item.name == "shape" && sameValue(item.value, Shape::scalar())) item.value = Shape();
+      if (item.name == attr::shape && sameValue(item.value, Shape::scalar())) item.value = Shape();
     node.attributes = Attributes(std::move(items));
   }
 

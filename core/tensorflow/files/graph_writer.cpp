@@ -49,6 +49,13 @@ void encodeNode(const Graph& graph, const Node& node, bool inFunction, tf::Node&
   }
 }
 
+// Says whether there was one.
+bool eraseAttribute(google::protobuf::RepeatedPtrField<tf::Attribute>& attributes,
+                    AttributeName key) {
+  return eraseIf(attributes,
+                 [&](const tf::Attribute& attribute) { return attribute.key() == key; }) > 0;
+}
+
 // Of a copy whose arguments may have become values: what the original says of them no longer holds.
 void describeCopy(const Function& copy, tf::Function& out) {
   tf::Op& signature = *out.mutable_signature();
@@ -69,8 +76,7 @@ void describeCopy(const Function& copy, tf::Function& out) {
     eraseIf(*out.mutable_resource_arg_unique_id(), isAbout);
   }
   // By these attributes, Grappler would swap the copy for another function of the old signature,
-  // and
-  // Python would pair it with the gradient of the original.
+  // and Python would pair it with the gradient of the original.
   eraseIf(*out.mutable_attr(), [](const tf::Attribute& attribute) {
     return attribute.key() == attr::_input_shapes || attribute.key().starts_with("api_") ||
            attribute.key().ends_with("ward_function_name");
@@ -85,15 +91,9 @@ void forgetStaleShapes(const Function& function, tf::Function& out) {
                                  : nullptr;
     if (!argument || !entry.has_value() || argument->attributes.find(attr::_output_shapes))
       continue;
-    stale = eraseIf(*entry.mutable_value()->mutable_attr(),
-                    [](const tf::Attribute& attribute) {
-                      return attribute.key() == attr::_output_shapes;
-                    }) > 0 ||
-            stale;
+    if (eraseAttribute(*entry.mutable_value()->mutable_attr(), attr::_output_shapes)) stale = true;
   }
-  if (stale)
-    eraseIf(*out.mutable_attr(),
-            [](const tf::Attribute& attribute) { return attribute.key() == attr::_input_shapes; });
+  if (stale) eraseAttribute(*out.mutable_attr(), attr::_input_shapes);
 }
 
 void forgetRemovedEffects(const Function& function, tf::Function& out) {

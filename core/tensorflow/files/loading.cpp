@@ -82,23 +82,20 @@ Shape shapeFed(const tf::MetaGraph& meta, const Graph& graph, Port fed) {
 void addFeedPoint(const tf::MetaGraph& meta, Model& model, Port fed) {
   Graph& graph = model.functions[0].graph;
   const Uses uses = graph.uses(fed.node);
-  auto point = std::make_shared<Node>(
-      Node{.id = model.nextId++,
-           .name = fmt::format("{} (fed)", graph.nameOf(fed)),
-           .op = &feedPointOp(),
-           .inputs = {fed},
-           .attributes = {{attr::dtype, graph.typeOf(fed).dtype},
-                          {attr::shape, shapeFed(meta, graph, fed)}},
-           .source = std::make_shared<NodeRecord>(NodeRecord{{}, {}, {}, {}, {}, fed})});
-  point->outputs = inferOutputs(graph, *point);
-  graph.put(point->id, point);
+  Node point{.id = model.nextId++,
+             .name = fmt::format("{} (fed)", graph.nameOf(fed)),
+             .op = &feedPointOp(),
+             .inputs = {fed},
+             .attributes = {{attr::dtype, graph.typeOf(fed).dtype},
+                            {attr::shape, shapeFed(meta, graph, fed)}},
+             .source = std::make_shared<NodeRecord>(NodeRecord{.fed = fed})};
+  point.outputs = inferOutputs(graph, point);
+  const Port behind = graph.put(std::move(point));
   for (const Use& use : uses) {
-    auto reader = std::make_shared<Node>(graph[use.consumer]);
-    const auto& declared = reader->op->signature.inputs;
+    const auto& declared = graph[use.consumer].op->signature.inputs;
     const bool takesReference = use.input == 0 && !declared.empty() && declared[0].isReference;
-    if (use.output != fed.index || takesReference) continue;
-    reader->inputs[use.input] = {point->id, 0};
-    graph.put(reader->id, reader);
+    if (use.output == fed.index && !takesReference)
+      graph.change(use.consumer, [&](Node& reader) { reader.inputs[use.input] = behind; });
   }
 }
 

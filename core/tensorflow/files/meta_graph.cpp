@@ -105,16 +105,20 @@ class Updater {
           describe(current_.typeOf(*port), *entry.mutable_value());
   }
 
-  void update(tf::Collection& collection) const {
+  // Says whether that has emptied it.
+  bool update(tf::Collection& collection) const {
+    const auto empties = [](auto* list, auto isStale) {
+      return eraseIf(*list->mutable_value(), isStale) > 0 && list->value().empty();
+    };
     if (collection.has_node_list())
-      eraseIf(*collection.mutable_node_list()->mutable_value(),
-              [&](const std::string& name) { return isGone(name); });
+      return empties(collection.mutable_node_list(),
+                     [&](const std::string& name) { return isGone(name); });
     if (collection.has_bytes_list())
-      eraseIf(*collection.mutable_bytes_list()->mutable_value(),
-              [&](const std::string& item) { return mentionsGone(item, 0); });
-    if (collection.has_any_list())
-      eraseIf(*collection.mutable_any_list()->mutable_value(),
-              [&](const pb::Any& item) { return mentionsGone(item.value(), 0); });
+      return empties(collection.mutable_bytes_list(),
+                     [&](const std::string& item) { return mentionsGone(item, 0); });
+    return collection.has_any_list() &&
+           empties(collection.mutable_any_list(),
+                   [&](const pb::Any& item) { return mentionsGone(item.value(), 0); });
   }
 
  private:
@@ -209,15 +213,9 @@ void updateReferences(const Graph& original, const Model& model, tf::MetaGraph& 
 
   // TensorFlow takes a collection that is present to have its op.
   auto& collections = *meta.mutable_collection_def();
-  for (int i = collections.size() - 1; i >= 0; --i) {
-    if (!collections[i].has_value()) continue;
-    tf::Collection& collection = *collections[i].mutable_value();
-    const std::size_t before = collection.ByteSizeLong();
-    updater.update(collection);
-    const int left = collection.node_list().value_size() + collection.bytes_list().value_size() +
-                     collection.any_list().value_size();
-    if (left == 0 && collection.ByteSizeLong() != before) collections.DeleteSubrange(i, 1);
-  }
+  for (int i = collections.size() - 1; i >= 0; --i)
+    if (collections[i].has_value() && updater.update(*collections[i].mutable_value()))
+      collections.DeleteSubrange(i, 1);
   // TensorFlow 2's objects know their assets by position.
   if (!meta.has_object_graph_def())
     eraseIf(*meta.mutable_asset_file_def(),

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <map>
 
+#include "core/graph/transformed.h"
 #include "core/tflite/files/record.h"
 #include "kernels/error.h"
 #include "names/tflite.h"
@@ -179,9 +180,8 @@ class Encoder {
     const auto* records = std::get_if<std::vector<Record>>(&value);
     if (!records) return 0;
     if (field.form != Form::Tables) return write(records->at(0));
-    std::vector<fb::Offset<void>> offsets;
-    offsets.reserve(records->size());
-    for (const Record& record : *records) offsets.emplace_back(write(record));
+    const auto offsets = transformed(
+        *records, [&](const Record& record) { return fb::Offset<void>(write(record)); });
     makeRoom(offsets.size() * sizeof(fb::uoffset_t));
     return builder_.CreateVector(offsets).o;
   }

@@ -75,10 +75,9 @@ class GraphReader {
   }
 
   NodeId add(Node node, NodeRecord record) {
-    std::vector<Label> labels;
-    labels.reserve(record.tensors.size());
-    for (const TensorRecord& tensor : record.tensors)
-      labels.push_back({tensor.label, typeOf(tensor.fields, !node.inputs.empty())});
+    auto labels = transformed(record.tensors, [&](const TensorRecord& tensor) {
+      return Label{tensor.label, typeOf(tensor.fields, /*isComputed=*/!node.inputs.empty())};
+    });
     // A converter joins the names of all that it fused with semicolons.
     const std::string first = labels.empty() ? node.op->name : labels[0].name;
     node.name = names_.claim(first.substr(0, first.find(';', 1)) + node.name);

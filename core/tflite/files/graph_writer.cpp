@@ -24,9 +24,7 @@ namespace {
 // What the subgraphs share. Each thing stands in it once.
 class Tables {
  public:
-  explicit Tables(const Model& model) {
-    for (const Function& function : model.functions) functions.push_back(function.name);
-  }
+  explicit Tables(const Model& model) : functions(transformed(model.functions, &Function::name)) {}
 
   std::int64_t bufferFor(const Bytes& data) {
     if (data.empty()) return 0;
@@ -76,10 +74,8 @@ class GraphWriter {
   }
 
   void write(Record& subgraph) {
-    Dims inputs;
-    Dims outputs;
-    for (const NodeId id : inputs_) inputs.push_back(declare({id, 0}, {id, 0}));
-    for (const NodeId id : results_) outputs.push_back(declareResult(id));
+    const Dims inputs = transformed(inputs_, [&](NodeId id) { return declare({id, 0}, {id, 0}); });
+    const Dims outputs = transformed(results_, [&](NodeId id) { return declareResult(id); });
     std::vector<Record> operations;
     const std::vector<const Node*> order = topologicalOrder(graph_);
     const std::set<Port> endangered = overwrittenTooSoon(graph_, order);
@@ -223,17 +219,15 @@ class GraphWriter {
   Record operationOf(const Node& node) {
     const NodeRecord* record = recordOf(node);
     Record operation = record && record->operation ? *record->operation : Record("Operator");
-    Dims inputs;
+    const Dims inputs = transformed(node.inputs, [&](Port input) { return indexOf(input); });
     Dims outputs;
-    for (const Port input : node.inputs) inputs.push_back(indexOf(input));
     for (int port = 0; port < std::ssize(node.outputs); ++port)
       outputs.push_back(indexOf({node.id, port}));
-    if (record && !record->intermediates.empty()) {
-      Dims intermediates;
-      for (const TensorRecord& tensor : record->intermediates)
-        intermediates.push_back(append(tensor.fields, tensor.data));
-      operation.setIntegers(attr::intermediates, intermediates);
-    }
+    if (record && !record->intermediates.empty())
+      operation.setIntegers(attr::intermediates,
+                            transformed(record->intermediates, [&](const TensorRecord& tensor) {
+                              return append(tensor.fields, tensor.data);
+                            }));
     writeOptions(node, operation);
     const std::int64_t version = record ? record->version : lowestVersion(graph_, node);
     if (!record)
@@ -323,7 +317,7 @@ Record encodeModel(const Model& model, std::vector<std::string>& notes) {
           .set(attr::name, Bytes(std::string(kBorderMetadata)))
           .set(attr::buffer, tables.bufferFor(Bytes(orders)));
   }
-  stateOldestRuntime(source == nullptr, tables, root, notes);
+  stateOldestRuntime(/*isNewFile=*/!source, tables, root, notes);
   root.set(attr::buffers, std::move(tables.buffers))
       .set(attr::operator_codes, std::move(tables.codes));
   return root;

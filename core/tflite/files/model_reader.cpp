@@ -50,26 +50,6 @@ bool isArchive(std::string_view tail) {
   return end != std::string_view::npos && tail.size() - end >= kEndSize;
 }
 
-}  // namespace
-
-Bytes FileRecord::bufferAt(std::int64_t index) const {
-  const std::vector<Record>& buffers = decoded.root.children(attr::buffers);
-  if (index == 0 && buffers.empty()) return {};
-  if (index < 0 || index >= std::ssize(buffers))
-    fail("it refers to buffer {}, and has {}", index, buffers.size());
-  const Record& buffer = buffers[index];
-  return bytesOf(file, buffer.bytes(attr::data), buffer.integer(attr::offset),
-                 buffer.integer(attr::size));
-}
-
-Bytes FileRecord::customOptionsOf(const Record& operation) const {
-  return bytesOf(file, operation.bytes(attr::custom_options),
-                 operation.integer(attr::large_custom_options_offset),
-                 operation.integer(attr::large_custom_options_size));
-}
-
-namespace {
-
 bool isModelFile(const std::filesystem::path& path) {
   return (isFile(path) && endingOf(path) == ".tflite") || hasIdentifier(headOf(path, kHeadBytes));
 }
@@ -108,6 +88,22 @@ int numberInFile(const Node& node, int output) { return recordOf(node)->tensors.
 constexpr FileType kFileTypes[] = {{"TFLite", "TFLite model", ".tflite"}};
 
 }  // namespace
+
+Bytes FileRecord::bufferAt(std::int64_t index) const {
+  const std::vector<Record>& buffers = decoded.root.children(attr::buffers);
+  if (index == 0 && buffers.empty()) return {};
+  if (index < 0 || index >= std::ssize(buffers))
+    fail("it refers to buffer {}, and has {}", index, buffers.size());
+  const Record& buffer = buffers[index];
+  return bytesOf(file, buffer.bytes(attr::data), buffer.integer(attr::offset),
+                 buffer.integer(attr::size));
+}
+
+Bytes FileRecord::customOptionsOf(const Record& operation) const {
+  return bytesOf(file, operation.bytes(attr::custom_options),
+                 operation.integer(attr::large_custom_options_offset),
+                 operation.integer(attr::large_custom_options_size));
+}
 
 constexpr Format kFormat{
     .name = "TFLite",

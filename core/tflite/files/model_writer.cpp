@@ -36,12 +36,6 @@ std::string movedArchive(std::string_view tail, std::size_t from, std::size_t to
   return moved;
 }
 
-bool isAsRead(const Model& model, const FileRecord& source) {
-  return std::ranges::equal(
-      model.functions, source.original,
-      [](const Function& a, const Function& b) { return a.graph.nodes() == b.graph.nodes(); });
-}
-
 // The source's own tree, with what lay after it brought inside.
 Record treeOf(const FileRecord& source) {
   Record root = source.decoded.root;
@@ -94,7 +88,7 @@ std::vector<Bytes> partsOf(const Model& model, std::vector<std::string>& notes) 
   if (source && !source->decoded.unknown.empty())
     fail("its source has {}, which is newer than Grapnel's schema and would be lost",
          source->decoded.unknown);
-  const bool isUnchanged = source && isAsRead(model, *source);
+  const bool isUnchanged = source && isAsRead(model);
   if (const std::string why = model.dialect->whyNotRewritten(); !isUnchanged && !why.empty())
     fail("{}", why);
   if (const std::string left = whatIsNotConverted(model.graph()); !left.empty()) fail("{}", left);
@@ -115,9 +109,7 @@ std::vector<std::string> writeModel(const Model& model, const std::filesystem::p
   std::vector<std::string> notes;
   const std::vector<Bytes> parts =
       about(path.string() + ": not written", [&] { return partsOf(model, notes); });
-  OutputFile file{path};
-  std::ranges::transform(parts, std::back_inserter(file.parts), &Bytes::view);
-  writeWithCompanions(file, {}, [&] { checkWeights(model); });
+  writeWithCompanions({path, transformed(parts, &Bytes::view)}, {}, [&] { checkWeights(model); });
   return notes;
 }
 
