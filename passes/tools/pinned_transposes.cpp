@@ -9,7 +9,6 @@
 #include "kernels/error.h"
 #include "passes/pipelines/edits.h"
 #include "passes/pipelines/registry.h"
-#include "passes/rules/transposes/pins.h"
 
 namespace grapnel {
 namespace {
@@ -28,12 +27,9 @@ std::vector<PinnedTranspose> listOf(const Model& result, const Pipeline& pipelin
       const double runs = totals.runsOf(function, node->id);
       if (runs == 0) continue;
       if (!context) context.emplace(unchanged, function, pipeline, scope, progress);
-      const auto pin = [&](Direction side) {
-        auto [at, why] = nearestPin(*context, *node, side);
-        return PinnedTranspose::Pin{std::move(at), std::move(why)};
-      };
       all.push_back({function, model.graph(function).find(node->id), runs * bytesTransposed(*node),
-                     pin(Direction::Upstream), pin(Direction::Downstream)});
+                     nearestPin(*context, *node, Direction::Upstream),
+                     nearestPin(*context, *node, Direction::Downstream)});
     }
   }
   std::ranges::stable_sort(all, std::greater(), &PinnedTranspose::bytes);
@@ -42,9 +38,7 @@ std::vector<PinnedTranspose> listOf(const Model& result, const Pipeline& pipelin
 
 // Another run may give the same transpose another name, but not other neighbours.
 std::array<std::string, 2> marksOf(const PinnedTranspose& transpose) {
-  const auto nameOf = [](const PinnedTranspose::Pin& pin) {
-    return pin.node ? pin.node->name : "";
-  };
+  const auto nameOf = [](const TransposePin& pin) { return pin.node ? pin.node->name : ""; };
   return {transpose.node->name, fmt::format("{} {} {}", transpose.bytes, nameOf(transpose.before),
                                             nameOf(transpose.after))};
 }

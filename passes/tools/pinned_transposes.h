@@ -5,25 +5,18 @@
 #include <vector>
 
 #include "passes/pipelines/driver.h"
+#include "passes/rules/transposes/pins.h"
 
 namespace grapnel {
 
 // A transpose that a result still has.
 struct PinnedTranspose {
-  // What fixes the order of the dimensions on one side of it.
-  struct Pin {
-    // In the same function. Null where none is near.
-    NodePtr node;
-    // A clause: "conv1 works only with the channels last (NHWC)".
-    std::string why;
-  };
-
   int function = 0;
   NodePtr node;
   // In one run. An open size counts as 1.
   double bytes = 0;
-  Pin before;
-  Pin after;
+  TransposePin before;
+  TransposePin after;
   // Settings under which it has been seen to go, and fewer bytes to be transposed in all.
   std::optional<Suggestion> remedy;
   // What else those settings mean, as a sentence; may be empty.

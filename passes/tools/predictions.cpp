@@ -85,16 +85,13 @@ class PredictionFinder {
 
   // Labels are the data that reaches no layer.
   void findLabels() {
-    std::vector<NodeId> last;
-    last.reserve(layers_.size());
-    for (const Node* layer : layers_) last.push_back(layer->id);
-    const NodeSet network = upstreamOf(graph_, std::move(last));
+    network_ = upstreamOf(graph_, transformed(layers_, &Node::id));
     std::vector<Port> labels;
     for (const Node* node : graph_.nodes()) {
       if (!isSourceOfData(*node) || node->output().dtype == DType::Bool) continue;
       std::set<int> features;
       for (const Use& use : graph_.uses(node->id))
-        if (network.contains(use.consumer)) features.insert(use.output);
+        if (network_.contains(use.consumer)) features.insert(use.output);
       for (int port = 0; port < std::ssize(node->outputs); ++port)
         if (!features.contains(port)) labels.push_back({node->id, port});
     }
@@ -115,12 +112,9 @@ class PredictionFinder {
   }
 
   std::vector<Tower> findTowers() const {
-    std::vector<Port> results;
-    results.reserve(layers_.size());
-    for (const Node* layer : layers_) results.push_back({layer->id, 0});
+    const auto results = transformed(layers_, [](const Node* layer) { return Port{layer->id, 0}; });
     NodeSet hidden = dependentsOf(graph_, results);
     for (const Port result : results) hidden.insert(result.node);
-    const NodeSet network = upstreamOf(graph_, nodesOf(results));
 
     std::unordered_map<NodeId, std::size_t> towerOf;
     std::vector<Tower> towers;
@@ -128,7 +122,7 @@ class PredictionFinder {
       for (std::vector open{layer->id}; !open.empty();) {
         const Node& node = graph_[open.back()];
         open.pop_back();
-        if (!hidden.contains(node.id) || !network.contains(node.id) || towerOf.contains(node.id))
+        if (!hidden.contains(node.id) || !network_.contains(node.id) || towerOf.contains(node.id))
           continue;
         if (&node == layer) towers.emplace_back();
         towerOf[node.id] = towers.size() - 1;
@@ -151,16 +145,16 @@ class PredictionFinder {
 
   // Lower for a copy that was built for inference.
   std::pair<int, bool> unfitness(const Tower& tower) const {
-    int habits = 0;
+    int trainingOps = 0;
     bool isTrained = false;
     for (const NodeId id : tower.nodes) {
       const Node& node = graph_[id];
-      habits += normalizesByBatch(graph_, node) ? 1 : 0;
+      trainingOps += normalizesByBatch(graph_, node) ? 1 : 0;
       for (const Port input : node.inputs)
-        habits += graph_[input.node].has(Trait::Jumps) && !data_.contains(input.node) ? 1 : 0;
+        trainingOps += graph_[input.node].has(Trait::Jumps) && !data_.contains(input.node) ? 1 : 0;
       for (const Use& use : graph_.uses(id)) isTrained = isTrained || isGradient(use.consumer);
     }
-    return {habits, isTrained};
+    return {trainingOps, isTrained};
   }
 
   // Towers whose last layers share their weights are copies. Gives each with the number of those.
@@ -201,8 +195,7 @@ class PredictionFinder {
   }
 
   // Whether the node is part of the prediction. A loss also reshapes, casts and shifts its
-  // operands,
-  // so those ops count only if a more telling one follows.
+  // operands, so those ops count only if a more telling one follows.
   bool addsToAnswer(const Node& node) const {
     if (node.op->category == Category::Arithmetic)
       return !node.is(Kind::Cast) && std::ranges::none_of(node.inputs, [&](Port input) {
@@ -262,6 +255,8 @@ class PredictionFinder {
   const NodeSet data_;
   std::vector<const Node*> layers_;
   std::vector<const Node*> lastLayers_;
+  // The layers, and all that is upstream of one.
+  NodeSet network_;
   // What depends on labels.
   NodeSet judged_;
 };

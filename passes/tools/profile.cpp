@@ -201,9 +201,8 @@ bool doesWork(const Graph& graph, const Node& node) {
 
 Profile profileModel(const Model& model, const std::vector<std::string>& outputs,
                      const Progress& progress, const std::function<double()>& waitedMs) {
-  std::vector<Port> wanted = outputs.empty() ? modelOutputs(model) : std::vector<Port>();
-  for (const NameIndex names(model.graph()); const std::string& name : outputs)
-    wanted.push_back(names.get(name));
+  const std::vector<Port> wanted =
+      outputs.empty() ? modelOutputs(model) : NameIndex(model.graph()).getAll(outputs);
   if (wanted.empty()) fail("the model names no outputs, so there is no run to time");
   const Rehearsal rehearsal(model, wanted);
   const Program program(rehearsal.model, {}, rehearsal.fetches,

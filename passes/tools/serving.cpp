@@ -34,8 +34,9 @@ bool isFlag(const Graph& graph, const Node& node) {
          node.output().shape.rank() <= 0;
 }
 
-// The main graph, and the functions that these nodes of it always call.
-bool callsNormInTraining(const Model& model, const NodeSet& nodes, std::string* name = nullptr) {
+// A batch norm in training mode, among these nodes of the main graph and the functions that they
+// always call. Null if there is none.
+const Node* findNormInTraining(const Model& model, const NodeSet& nodes) {
   const CallGraph calls(model);
   std::vector<std::pair<int, NodeId>> open;
   for (const NodeId id : std::set(nodes.begin(), nodes.end())) open.emplace_back(0, id);
@@ -43,19 +44,16 @@ bool callsNormInTraining(const Model& model, const NodeSet& nodes, std::string* 
   for (std::size_t next = 0; next < open.size(); ++next) {
     const Graph& graph = model.graph(open[next].first);
     const Node& node = graph[open[next].second];
-    if (normalizesByBatch(graph, node)) {
-      if (name) *name = node.name;
-      return true;
-    }
+    if (normalizesByBatch(graph, node)) return &node;
     for (const Call& call : isBranch(node) ? std::vector<Call>() : calls.callsOf(node))
       if (call.direct && seen.insert(call.function).second)
         for (const NodeId id : model.graph(call.function).ids())
           open.emplace_back(call.function, id);
   }
-  return false;
+  return nullptr;
 }
 
-// Those that inputs have been given, by their names.
+// The shapes that inputs have been given, by their names.
 using Shapes = std::map<std::string, Shape>;
 
 // Gives the name of the input that stands for the tensor.
@@ -102,7 +100,7 @@ class Planner {
     progress_.report("batch", 0.8);
     chooseBatch();
     if (findPass("use-moving-statistics").runFor(model_.dialect->format()) &&
-        callsNormInTraining(model_, needed(model_)))
+        findNormInTraining(model_, needed(model_)))
       plan_.fixes.emplace_back("training-batch-norm");
     return std::move(plan_);
   }
@@ -111,10 +109,7 @@ class Planner {
   // As far back as the places where data enters.
   NodeSet needed(const Model& model) const {
     const Graph& graph = model.graph();
-    const NameIndex names(graph);
-    std::vector<Port> outputs;
-    outputs.reserve(plan_.outputs.size());
-    for (const Choice& output : plan_.outputs) outputs.push_back(names.get(output.tensor));
+    const auto outputs = NameIndex(graph).getAll(transformed(plan_.outputs, &Choice::tensor));
     const NodeSet live = neededFor(graph, outputs);
     NodeSet found;
     for (std::vector open = nodesOf(outputs); !open.empty();) {
@@ -122,18 +117,15 @@ class Planner {
       open.pop_back();
       if (!live.contains(node.id) || !found.insert(node.id).second || isSourceOfData(node))
         continue;
-      std::ranges::copy(nodesOf(node.inputs), std::back_inserter(open));
-      open.insert(open.end(), node.controls.begin(), node.controls.end());
+      std::ranges::copy(sourcesOf(node), std::back_inserter(open));
     }
     return found;
   }
 
   std::vector<NodePtr> neededNodes() const {
     const NodeSet ids = needed(model_);
-    std::vector<NodePtr> nodes;
-    for (const NodeId id : std::set(ids.begin(), ids.end()))
-      nodes.push_back(model_.graph().find(id));
-    return nodes;
+    return transformed(std::set(ids.begin(), ids.end()),
+                       [&](NodeId id) { return model_.graph().find(id); });
   }
 
   void set(const std::string& tensor, const std::string& value, std::string why) {
@@ -141,7 +133,8 @@ class Planner {
     plan_.flags.push_back({tensor, std::move(why), value});
   }
 
-  std::ptrdiff_t habitsWith(const std::string& flag, const char* value) const {
+  // How many random draws and batch norms in training mode are needed, if the flag has this value.
+  std::ptrdiff_t trainingOpsWith(const std::string& flag, const char* value) const {
     Model trial = model_;
     fixValue(trial, flag, value);
     return std::ranges::count_if(needed(trial), [&](NodeId id) {
@@ -157,7 +150,7 @@ class Planner {
       const Graph& graph = model_.graph();
       if (!graph.find(node->id) || !isFlag(graph, *node)) continue;
       const std::string name = graph.nameOf({node->id, 0});
-      const std::ptrdiff_t gain = habitsWith(name, "true") - habitsWith(name, "false");
+      const std::ptrdiff_t gain = trainingOpsWith(name, "true") - trainingOpsWith(name, "false");
       set(name, gain < 0 ? "true" : "false",
           gain == 0
               ? "It is a switch that the outputs depend on. Check that this value means inference."
@@ -184,11 +177,9 @@ class Planner {
     std::set<int> ports;
     for (const Use& use : model_.graph().uses(node.id))
       if (!use.isControl() && nodes.contains(use.consumer)) ports.insert(use.output);
-    std::vector<std::string> tensors;
-    tensors.reserve(ports.size());
-    for (const int port : ports)
-      tensors.push_back(
-          model_.graph().nameOf(node.isFeedPoint() ? node.inputs[0] : Port{node.id, port}));
+    const auto tensors = transformed(ports, [&](int port) {
+      return model_.graph().nameOf(node.isFeedPoint() ? node.inputs[0] : Port{node.id, port});
+    });
     for (const std::string& tensor : tensors) {
       plan_.inputs.push_back({tensor, why});
       inputs_.push_back(makeInput(model_, tensor, shapes_));
@@ -292,8 +283,8 @@ std::string signOfTraining(const Model& model) {
     return fmt::format("It computes a loss, in {}.", *node);
   if (const Node* node = first(takesFromPipeline))
     return fmt::format("It takes its data from a queue or a dataset, in {}.", *node);
-  if (std::string name; callsNormInTraining(model, neededFor(graph, modelOutputs(model)), &name))
-    return fmt::format("It has batch norms that can work in training mode, such as {}.", name);
+  if (const Node* node = findNormInTraining(model, neededFor(graph, modelOutputs(model))))
+    return fmt::format("It has batch norms that can work in training mode, such as {}.", *node);
   if (const Node* node =
           first([&](const Node& node) { return !settingsThatStopDropout(graph, node).empty(); }))
     return fmt::format("It has dropout, which draws at random in {}.", *node);

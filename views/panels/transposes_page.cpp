@@ -7,7 +7,7 @@
 namespace grapnel {
 namespace {
 
-QString describePin(const char* side, const PinnedTranspose::Pin& pin) {
+QString describePin(const char* side, const TransposePin& pin) {
   QString line = "&nbsp; &nbsp; " + Page::muted(side) + " " + html(pin.why) + ".";
   if (pin.node)
     line += " " + Page::link(Request::ShowNode, QString::number(pin.node->id), "Show&nbsp;it");

@@ -97,10 +97,10 @@ class Linter {
       add("unsupported-layout", function, node,
           fmt::format("{} is a {} in {}{}.", node, node.op->name, node.formatName(),
                       inDataset ? ", in a dataset, which runs on the CPU" : ""),
-          0, !inDataset);
+          /*bytes=*/0, /*fixable=*/!inDataset);
     if (target_.lacks(node.device))
-      add("wrong-device", function, node, fmt::format("{} is pinned to {}.", node, node.device), 0,
-          true);
+      add("wrong-device", function, node, fmt::format("{} is pinned to {}.", node, node.device),
+          /*bytes=*/0, /*fixable=*/true);
   }
 
   void explainDefect(int function, const Node& node) {
@@ -176,7 +176,7 @@ class Linter {
         if (norms::canFold(context, node))
           add("foldable-batch-norm", function, node,
               fmt::format("{} can be folded into the layer before it.", node),
-              node.output().bytes(), true);
+              node.output().bytes(), /*fixable=*/true);
       });
     }
     if (!format.remarksOn) return;
@@ -203,7 +203,7 @@ class Linter {
             !(after.find(node->id) && after[node->id].is(Kind::Transpose)))
           add("redundant-transpose", function, *node,
               fmt::format("{} can be cancelled, absorbed or moved to a smaller tensor.", *node),
-              bytesTransposed(*node), true);
+              bytesTransposed(*node), /*fixable=*/true);
     }
   }
 

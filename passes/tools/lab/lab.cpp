@@ -93,9 +93,8 @@ class Experiment {
 
   void time() {
     constexpr double kBudgetMs = 250;
-    std::vector<Stopwatch> stopwatches;
-    stopwatches.reserve(contenders_.size());
-    for (const Contender& contender : contenders_) stopwatches.push_back(stopwatchOf(contender));
+    const auto stopwatches = transformed(
+        contenders_, [&](const Contender& contender) { return stopwatchOf(contender); });
     const std::vector<Timing> timings =
         measure(stopwatches, {.budgetMs = kBudgetMs, .stop = progress_.stop});
     for (std::size_t i = 0; i < contenders_.size(); ++i) {
@@ -276,7 +275,7 @@ std::vector<Variant> layoutVariants() {
 LabReport runLab(Specimen specimen, const std::vector<Variant>& variants, const LabOptions& options,
                  const Progress& progress) {
   LabReport report{.batch = options.batch.value_or(1)};
-  if (options.feeds.empty()) setBatch(specimen, report.batch, !options.batch);
+  if (options.feeds.empty()) setBatch(specimen, report.batch, /*onlyIfOpen=*/!options.batch);
   for (const Node* node : specimen.model.graph().nodes())
     if (const Shape& shape = node->output().shape;
         node->is(Kind::Input) && shape.rank() > 1 && isKnown(shape[0]))

@@ -11,23 +11,29 @@ namespace grapnel {
 
 namespace {
 
+// Visits each key of a variant's JSON with its field, for writing and for reading.
+void forEachField(auto& result, auto visit) {
+  visit("variant", result.variant.name);
+  visit("stages", result.variant.stages);
+  visit("untimed", result.untimed);
+  visit("unfit", result.unfit);
+  visit("best", result.best);
+  visit("median_ms", result.timing.medianMs);
+  visit("spread_ms", result.timing.spreadMs);
+  visit("low_ms", result.timing.lowMs);
+  visit("high_ms", result.timing.highMs);
+  visit("contended", result.timing.contended);
+  visit("border_ms", result.borderMs);
+  visit("transfer_ms", result.transferMs);
+  visit("error", result.error);
+  visit("transposes", result.transposes);
+  visit("bytes_transposed", result.bytesTransposed);
+}
+
 OrderedJson describe(const VariantResult& result) {
-  OrderedJson json{{"variant", result.variant.name},
-                   {"stages", result.variant.stages},
-                   {"untimed", result.untimed},
-                   {"unfit", result.unfit},
-                   {"best", result.best},
-                   {"median_ms", result.timing.medianMs},
-                   {"spread_ms", result.timing.spreadMs},
-                   {"low_ms", result.timing.lowMs},
-                   {"high_ms", result.timing.highMs},
-                   {"contended", result.timing.contended},
-                   {"border_ms", result.borderMs},
-                   {"transfer_ms", result.transferMs},
-                   {"error", result.error},
-                   {"transposes", result.transposes},
-                   {"bytes_transposed", result.bytesTransposed},
-                   {"nodes", OrderedJson::array()}};
+  OrderedJson json;
+  forEachField(result, [&](const char* key, const auto& field) { json[key] = field; });
+  json["nodes"] = OrderedJson::array();
   for (const NodeTime& node : result.nodes)
     json["nodes"].push_back({{"node", node.node},
                              {"op", node.op},
@@ -37,29 +43,17 @@ OrderedJson describe(const VariantResult& result) {
   return json;
 }
 
-// Older workspaces have no interval.
-Timing timingFrom(const OrderedJson& json) {
-  const double median = json.at("median_ms");
-  return {.medianMs = median,
-          .spreadMs = json.at("spread_ms"),
-          .lowMs = json.value("low_ms", median),
-          .highMs = json.value("high_ms", median),
-          .contended = json.value("contended", false)};
-}
-
-VariantResult resultFrom(const OrderedJson& json) {
-  VariantResult result{
-      .variant = {json.at("variant"), json.at("stages")},
-      .untimed = json.at("untimed"),
-      .unfit = json.at("unfit"),
-      .timing = timingFrom(json),
-      .borderMs = json.at("border_ms"),
-      .transferMs = json.value("transfer_ms", 0.0),
-      // JSON has no infinity, and writes it as null.
-      .error = json.at("error").is_null() ? HUGE_VAL : json.at("error").get<double>(),
-      .transposes = json.at("transposes"),
-      .bytesTransposed = json.at("bytes_transposed"),
-      .best = json.at("best")};
+VariantResult resultFrom(const OrderedJson& stored) {
+  // Older workspaces lack these.
+  OrderedJson json{{"low_ms", stored.at("median_ms")},
+                   {"high_ms", stored.at("median_ms")},
+                   {"contended", false},
+                   {"transfer_ms", 0}};
+  json.update(stored);
+  // JSON has no infinity, and writes it as null.
+  if (json.at("error").is_null()) json["error"] = HUGE_VAL;
+  VariantResult result;
+  forEachField(result, [&](const char* key, auto& field) { json.at(key).get_to(field); });
   for (const OrderedJson& node : json.at("nodes"))
     result.nodes.push_back({std::numeric_limits<NodeId>::max(), node.at("node"), node.at("op"),
                             node.at("backend") == "cuda" ? Device::Cuda : Device::Cpu,
