@@ -1,7 +1,8 @@
+#include "passes/tensorflow/value_arguments.h"
+
 #include "core/analysis/units.h"
 #include "core/tensorflow/dialect.h"
 #include "names/tensorflow.h"
-#include "passes/tensorflow/freezing.h"
 #include "passes/tensorflow/passes.h"
 
 namespace grapnel::freeze {

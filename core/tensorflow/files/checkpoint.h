@@ -17,9 +17,6 @@ using CheckpointIndex = std::map<std::string, std::string, std::less<>>;
 // The keys and values of a `.index` file, which is a LevelDB table. Fails on a damaged one.
 CheckpointIndex readCheckpointIndex(const std::filesystem::path& path);
 
-// The key of one slice of a tensor. A length of -1 stands for the whole dimension.
-std::string sliceKey(std::string_view name, const Dims& starts, const Dims& lengths);
-
 // The tensors in PREFIX.index and PREFIX.data-*. A damaged file fails with its name and the cause.
 class Checkpoint {
  public:

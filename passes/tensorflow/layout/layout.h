@@ -8,7 +8,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "passes/driver/edit.h"
+#include "passes/driver/draft.h"
 
 namespace grapnel::layout {
 
@@ -70,12 +70,6 @@ Match<Conversion> planConversion(const Context& context, const Node& node);
 // The same for an op whose inputs each have an output of their own: only `inputs` are converted.
 Match<Conversion> planParallelConversion(const Context& context, const Node& node,
                                          const std::vector<int>& inputs);
-
-// Removes `second` and the adapter before it, if both are from `firstAdded` on and undo each other.
-Match<Edit> matchPair(const Graph& graph, const Node& second, NodeId firstAdded);
-
-// x → Transpose → Pad → Transpose⁻¹   becomes   x → Identity → Pad' → Identity
-Match<Edit> matchAroundPad(const Context& context, const Node& pad);
 
 // Tells which agnostic ops lie downstream of an op that this pass converted. Only those follow it
 // into the new layout.

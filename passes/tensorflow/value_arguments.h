@@ -1,4 +1,3 @@
-// The parts of the pass `freeze`: functions that take values, and flags that variables decide.
 #pragma once
 
 #include <map>
@@ -30,17 +29,5 @@ class ValueArguments {
   const CallGraph& calls_;
   std::map<std::pair<int, Types>, std::string> copies_;
 };
-
-// The conditions of branches that the outputs need, where those follow from variables alone.
-struct Flags {
-  std::vector<NodeId> variables;
-  // Each is a Switch or an If.
-  std::vector<NodeId> branches;
-};
-
-Flags findFlags(const Context& context);
-
-// Once the variables are constants, makes constants of the conditions too, and inlines each If.
-void settleFlags(Context& context, const Flags& flags);
 
 }  // namespace grapnel::freeze
