@@ -1,4 +1,3 @@
-
 #include "core/analysis/model_inference.h"
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"

@@ -1,6 +1,4 @@
 #include "core/analysis/weights.h"
-#include "core/onnx/dialect.h"
-#include "core/onnx/ops/parameters.h"
 #include "core/ops/families.h"
 #include "core/ops/ports.h"
 #include "names/onnx.h"

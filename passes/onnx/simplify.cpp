@@ -1,7 +1,6 @@
 #include "passes/rules/structure/simplify.h"
 
 #include "core/analysis/units.h"
-#include "core/analysis/weights.h"
 #include "core/onnx/dialect.h"
 #include "core/onnx/ops/parameters.h"
 #include "core/ops/ports.h"

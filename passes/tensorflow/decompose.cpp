@@ -1,6 +1,3 @@
-#include <algorithm>
-#include <array>
-
 #include "core/analysis/norms.h"
 #include "names/tensorflow.h"
 #include "passes/driver/draft.h"

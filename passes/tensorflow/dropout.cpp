@@ -1,5 +1,4 @@
 #include "core/analysis/liveness.h"
-#include "core/analysis/norms.h"
 #include "core/analysis/weights.h"
 #include "core/ops/ports.h"
 #include "names/tensorflow.h"

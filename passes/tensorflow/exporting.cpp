@@ -1,4 +1,3 @@
-
 #include <fmt/ranges.h>
 
 #include "core/analysis/norms.h"
@@ -16,69 +15,60 @@ namespace grapnel {
 
 namespace {
 
-class StateCheck {
- public:
-  StateCheck(const History& history, int position, const Pipeline& pipeline,
-             const std::vector<std::string>& outputs, Container container)
-      : history_(history),
-        position_(position),
-        pipeline_(pipeline),
-        outputs_(outputs),
-        container_(container),
-        model_(history.at(position)),
-        graph_(model_.graph()) {}
+struct StateCheck {
+  const History& history;
+  int position;
+  const Pipeline& pipeline;
+  const std::vector<std::string>& outputNames;
+  Container container;
+  const Model model = history.at(position);
+  const Graph& graph = model.graph();
+  std::vector<std::string> notes;
 
-  std::vector<std::string> run() {
-    checkFedTensors();
-    checkState();
-    return std::move(notes_);
-  }
-
- private:
   // A graph that is written before `freeze` has done its work is meant to be looked at.
   void loseState(const std::string& what, const std::string& remedy) {
-    const std::vector<PassRun> stages = pipeline_.stages();
-    if (position_ == history_.size() &&
+    const std::vector<PassRun> stages = pipeline.stages();
+    if (position == history.size() &&
         std::ranges::count(stages, freeze::kVariable.pass, &PassRun::pass) > 0)
       fail("{} {}", what, remedy);
-    notes_.push_back(what);
+    notes.push_back(what);
   }
 
   // The file has no feed points, so whatever has come to read past one would be fed too.
   void checkFedTensors() const {
-    const Graph before = history_.at(std::min(position_, history_.edits())).graph();
-    for (const ModelSignature& signature : model_.signatures)
+    const Graph before = history.at(std::min(position, history.edits())).graph();
+    for (const ModelSignature& signature : model.signatures)
       for (const auto& [key, tensor] : signature.inputs) {
-        if (!graph_.find(tensor.node) || !before.find(tensor.node) || !isFed(before, tensor))
+        if (!graph.find(tensor.node) || !before.find(tensor.node) || !isFed(before, tensor))
           continue;
-        for (const Use& use : graph_.uses(tensor.node))
-          if (use.output == tensor.index && !graph_[use.consumer].isFeedPoint() &&
+        for (const Use& use : graph.uses(tensor.node))
+          if (use.output == tensor.index && !graph[use.consumer].isFeedPoint() &&
               std::ranges::count(before.uses(tensor.node), use.consumer, &Use::consumer) == 0)
             fail("{} has come to read {}, which callers feed as {}. Use --skip on that step",
-                 graph_[use.consumer], graph_[tensor.node], key);
+                 graph[use.consumer], graph[tensor.node], key);
       }
   }
 
   void checkState() {
-    if (model_.loading.hasObjects && model_.signatures.empty()) {
-      const std::vector<NodeId> all = graph_.ids();
+    if (model.loading.hasObjects && model.signatures.empty()) {
+      const std::vector<NodeId> all = graph.ids();
       checkReplacedValues({all.begin(), all.end()});
     }
-    if (container_ == Container::GraphDef && model_.loading.hasObjects &&
-        model_.signatures.empty() && pipeline_.keep.empty())
+    if (container == Container::GraphDef && model.loading.hasObjects && model.signatures.empty() &&
+        pipeline.keep.empty())
       return loseState(
           "The model has no signature, and a GraphDef cannot hold the objects through which it is "
           "called.",
           "Write a SavedModel, or save the model with a signature");
-    NodeSet needed = neededFor(graph_, outputs());
-    needed.merge(upstreamOf(graph_, initializersOf(model_)));
+    NodeSet needed = neededFor(graph, outputs());
+    needed.merge(upstreamOf(graph, initializersOf(model)));
     checkReplacedValues(needed);
     if (!checkRestoredState(needed)) return;
-    if (container_ == Container::SavedModel || containerOf(model_) != Container::SavedModel) return;
-    for (const Loading::Asset& asset : model_.loading.assets)
-      if (graph_.find(asset.node) && !graph_.uses(asset.node).empty())
+    if (container == Container::SavedModel || containerOf(model) != Container::SavedModel) return;
+    for (const Loading::Asset& asset : model.loading.assets)
+      if (graph.find(asset.node) && !graph.uses(asset.node).empty())
         return loseState(fmt::format("{} is fed the asset {}, which a {} cannot hold.",
-                                     graph_[asset.node], asset.file, toString(container_)),
+                                     graph[asset.node], asset.file, toString(container)),
                          "Write a SavedModel: give -o a name with no extension");
   }
 
@@ -91,16 +81,16 @@ class StateCheck {
 
   // Says whether the result has all that the model's checkpoint gave it.
   bool checkRestoredState(const NodeSet& needed) {
-    const StateAnalysis state(model_);
-    const Model original = asRead(history_.input());
+    const StateAnalysis state(model);
+    const Model original = asRead(history.input());
     const bool hadCheckpoint = hasCheckpoint(original);
     const Storages saved = hadCheckpoint ? savedState(original) : Storages();
-    const Storages restored = container_ == Container::GraphDef || !hadCheckpoint
+    const Storages restored = container == Container::GraphDef || !hadCheckpoint
                                   ? Storages()
-                                  : state.storagesOf(restoringNodes(model_));
+                                  : state.storagesOf(restoringNodes(model));
     Storages unset = state.storagesOf(needed);
     for (const std::string& storage : restored) unset.erase(storage);
-    const auto initialized = state.writesAmong(upstreamOf(graph_, initializersOf(model_)));
+    const auto initialized = state.writesAmong(upstreamOf(graph, initializersOf(model)));
 
     std::vector<const Node*> valueless;
     for (const Node* node : original.graph().nodes()) {
@@ -113,21 +103,21 @@ class StateCheck {
         valueless.push_back(node);
       } else if (isVariable(*node)) {
         loseState(
-            fmt::format("The variable {} has no value in this {}.", *node, toString(container_)),
+            fmt::format("The variable {} has no value in this {}.", *node, toString(container)),
             whyNotFrozen(*node) + waysOut(needed));
         return false;
       } else if (isSaved) {
         loseState(fmt::format("{} is a table or the like that the checkpoint fills, so it would be "
                               "empty in this {}.",
-                              *node, toString(container_)),
-                  model_.loading.restore
+                              *node, toString(container)),
+                  model.loading.restore
                       ? "Write a SavedModel or a .meta file, which keep the checkpoint"
                       : "Open a .meta file or a SavedModel, which name their saver");
         return false;
       }
     }
     if (!valueless.empty())
-      notes_.push_back(fmt::format(
+      notes.push_back(fmt::format(
           "The result cannot run as it is: it has no values for {} that the outputs need, such as "
           "{}, since the input has none.",
           counted(valueless.size(), "variable"), *valueless.front()));
@@ -136,8 +126,8 @@ class StateCheck {
 
   // The checkpoint is copied as it is.
   void checkReplacedValues(const NodeSet& needed) const {
-    for (const Node* node : graph_.nodes())
-      if (const NodePtr& old = history_.input().graph().find(node->id);
+    for (const Node* node : graph.nodes())
+      if (const NodePtr& old = history.input().graph().find(node->id);
           old && isVariable(*node) && node->stored != old->stored && needed.contains(node->id))
         fail(
             "The new value of the variable {} would be lost, since only a constant can hold it. "
@@ -147,14 +137,14 @@ class StateCheck {
 
   std::vector<Port> outputs() const {
     std::vector<Port> ports;
-    const NameIndex names(graph_);
-    for (const std::string& name : outputs_)
+    const NameIndex names(graph);
+    for (const std::string& name : outputNames)
       if (const auto port = names.find(name)) ports.push_back(*port);
     return ports;
   }
 
   std::string whyNotFrozen(const Node& variable) const {
-    for (const Rewrite& skipped : history_.skipped())
+    for (const Rewrite& skipped : history.skipped())
       if (skipped.pass == freeze::kVariable.pass && skipped.node->id == variable.id)
         return skipped.why + " ";
     return "";
@@ -162,31 +152,22 @@ class StateCheck {
 
   std::string waysOut(const NodeSet& needed) const {
     std::vector<std::string> ways;
-    for (const Node* node : graph_.nodes())
+    for (const Node* node : graph.nodes())
       if (needed.contains(node->id) && node->isInFile() &&
           node->op->name.starts_with("Placeholder") && node->output().dtype == DType::Bool &&
           node->output().shape.rank() < 1)
         ways.push_back(fmt::format("fix the flag with --set {}=false", *node));
-    const auto trains = [&](NodeId id) { return normOp(graph_[id]).value_or(Norm()).training; };
+    const auto trains = [&](NodeId id) { return normOp(graph[id]).value_or(Norm()).training; };
     if (ways.empty() && std::ranges::any_of(needed, trains))
       ways.emplace_back("use --fix training-batch-norm");
-    if (pipeline_.keep.empty() && model_.signatures.size() != 1)
-      ways.emplace_back(model_.signatures.empty() ? "name the outputs with --keep"
-                                                  : "choose one --signature");
-    if (container_ == Container::GraphDef && model_.loading.restore)
+    if (pipeline.keep.empty() && model.signatures.size() != 1)
+      ways.emplace_back(model.signatures.empty() ? "name the outputs with --keep"
+                                                 : "choose one --signature");
+    if (container == Container::GraphDef && model.loading.restore)
       ways.emplace_back("write a SavedModel or a .meta file, which keep variables");
     return ways.empty() ? "Open a .meta file or a SavedModel, which name their saver"
                         : fmt::format("To export it, {}", fmt::join(ways, ", or "));
   }
-
-  const History& history_;
-  int position_;
-  const Pipeline& pipeline_;
-  const std::vector<std::string>& outputs_;
-  Container container_;
-  const Model model_;
-  const Graph& graph_;
-  std::vector<std::string> notes_;
 };
 
 }  // namespace
@@ -194,7 +175,10 @@ class StateCheck {
 std::vector<std::string> checkState(const History& history, int position, const Pipeline& pipeline,
                                     const std::vector<std::string>& outputs,
                                     const std::filesystem::path& path) {
-  return StateCheck(history, position, pipeline, outputs, containerFor(path)).run();
+  StateCheck check{history, position, pipeline, outputs, containerFor(path)};
+  check.checkFedTensors();
+  check.checkState();
+  return std::move(check.notes);
 }
 
 std::vector<std::string> notesOnPrivateOps(const Model& model) {

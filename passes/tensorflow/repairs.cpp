@@ -1,4 +1,3 @@
-
 #include "core/analysis/layouts.h"
 #include "core/analysis/liveness.h"
 #include "core/analysis/norms.h"

@@ -1,4 +1,3 @@
-
 #include <ranges>
 
 #include "core/graph/order.h"

@@ -1,9 +1,7 @@
-
 #include <cmath>
 
 #include "core/analysis/weights.h"
 #include "core/graph/words.h"
-#include "core/ops/ports.h"
 #include "core/tflite/dialect.h"
 #include "core/tflite/ops/limits.h"
 #include "core/tflite/ops/ops.h"

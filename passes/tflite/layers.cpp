@@ -1,6 +1,6 @@
 #include "core/ops/families.h"
-#include "core/ops/ports.h"
 #include "core/tflite/ops/ops.h"
+#include "names/tflite.h"
 #include "passes/driver/edit.h"
 #include "passes/rules/numeric/scales.h"
 #include "passes/rules/transposes/chains.h"

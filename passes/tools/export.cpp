@@ -4,7 +4,6 @@
 #include <ranges>
 
 #include "core/analysis/reachable.h"
-#include "core/analysis/summary.h"
 #include "core/analysis/units.h"
 #include "core/analysis/validate.h"
 #include "core/analysis/weights.h"

@@ -1,7 +1,5 @@
 #include "passes/tools/pinned_transposes.h"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 
 #include "core/analysis/summary.h"

@@ -4,7 +4,6 @@
 #include "core/analysis/data_flow.h"
 #include "core/analysis/norms.h"
 #include "core/analysis/summary.h"
-#include "core/analysis/weights.h"
 #include "core/graph/order.h"
 #include "core/tensorflow/chores.h"
 #include "passes/driver/match.h"

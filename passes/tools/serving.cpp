@@ -1,12 +1,9 @@
 #include "passes/tools/serving.h"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 
 #include "core/analysis/assumptions.h"
 #include "core/analysis/data_flow.h"
-#include "core/analysis/state.h"
 #include "core/analysis/summary.h"
 #include "core/analysis/validate.h"
 #include "core/analysis/weights.h"

@@ -5,7 +5,6 @@
 #include "core/files/open_qfile.h"
 #include "core/files/paths.h"
 #include "core/files/source_files.h"
-#include "core/graph/dialect.h"
 #include "core/onnx/dialect.h"
 #include "core/onnx/files/external_data.h"
 #include "core/onnx/files/records.h"

@@ -2,7 +2,6 @@
 
 #include "core/analysis/reachable.h"
 #include "core/analysis/units.h"
-#include "core/files/messages.h"
 #include "core/files/output_file.h"
 #include "core/files/paths.h"
 #include "core/onnx/dialect.h"

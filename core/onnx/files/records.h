@@ -3,7 +3,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 
 #include "core/graph/model.h"
 #include "core/onnx/files/onnx.pb.h"

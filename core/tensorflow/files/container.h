@@ -6,7 +6,8 @@
 #include <vector>
 
 #include "core/graph/attributes.h"
-#include "core/tensorflow/files/records.h"
+#include "core/tensorflow/files/files.h"
+#include "core/tensorflow/files/proto/saved_model.pb.h"
 
 namespace grapnel {
 

@@ -2,7 +2,6 @@
 #include "core/files/input_file.h"
 #include "core/files/paths.h"
 #include "core/files/source_files.h"
-#include "core/graph/dialect.h"
 #include "core/tflite/dialect.h"
 #include "core/tflite/files/records.h"
 #include "kernels/error.h"

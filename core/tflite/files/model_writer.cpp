@@ -1,6 +1,5 @@
 #include <QtEndian>
 #include <algorithm>
-#include <array>
 
 #include "core/files/output_file.h"
 #include "core/files/source_files.h"

@@ -1,7 +1,5 @@
 #include "core/tflite/files/record.h"
 
-#include <algorithm>
-
 #include "core/graph/constant.h"
 #include "kernels/error.h"
 

@@ -4,7 +4,6 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/analysis/norms.h"
 #include "passes/driver/draft.h"
 
 namespace grapnel::fusion {

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "core/tensorflow/dialect.h"
 #include "names/tensorflow.h"
 #include "passes/driver/edit.h"

@@ -36,7 +36,6 @@ NodeSet neverRun(const Context& context) {
 
 void freeInput(Context& context, const Node& input, const Dims& permutation) {
   Draft draft(context, input);
-
   const TensorType& type = input.output();
   draft.become(input.id, op::Placeholder, {},
                {{attr::dtype, type.dtype},

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "core/ops/ports.h"
 #include "core/ops/queries.h"
 #include "names/tensorflow.h"

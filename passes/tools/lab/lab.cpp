@@ -8,15 +8,12 @@
 #include <ranges>
 
 #include "core/analysis/summary.h"
-#include "core/analysis/units.h"
 #include "core/engines/engine_program.h"
 #include "core/graph/dialect.h"
-#include "core/graph/tensor_name.h"
 #include "kernels/cuda/session.h"
 #include "kernels/error.h"
 #include "passes/pipelines/driver.h"
 #include "passes/pipelines/registry.h"
-#include "passes/tools/findings/findings.h"
 
 namespace grapnel {
 
@@ -68,48 +65,50 @@ Model rewrite(const Specimen& specimen, const Pipeline& settings, VariantResult&
 }
 
 // Times the variants in Grapnel's own runtime.
-class Experiment {
- public:
-  Experiment(const Specimen& specimen, const LabOptions& options, const Progress& progress,
-             LabReport& report)
-      : specimen_(specimen), options_(options), progress_(progress), report_(report) {}
+struct Experiment {
+  const Specimen& specimen;
+  const LabOptions& options;
+  const Progress& progress;
+  LabReport& report;
+  std::optional<NamedFeeds> feeds;
+  std::vector<Tensor> expected;
+  std::vector<Contender> contenders;
 
   void prepare(VariantResult& result, const Model& model) {
     const Variant& variant = result.variant;
-    if (!feeds_)
-      feeds_ = drawInputs(specimen_.model, specimen_.outputs, options_.feeds, report_.batch, 0);
+    if (!feeds)
+      feeds = drawInputs(specimen.model, specimen.outputs, options.feeds, report.batch, 0);
     const Program program =
-        programFor(model, *feeds_, specimen_.outputs,
+        programFor(model, *feeds, specimen.outputs,
                    {.device = variant.device, .inventsVariables = true, .narrowTo = variant.dtype});
-    const bool first = &result == report_.results.data();
-    const std::vector<Tensor> outputs = program.run({progress_.stop}, first ? keeper() : nullptr);
-    if (first) expected_ = outputs;
-    for (std::size_t i = 0; i < expected_.size(); ++i)
-      result.error = std::max(result.error, relativeError(outputs[i], expected_[i]));
+    const bool first = &result == report.results.data();
+    const std::vector<Tensor> outputs = program.run({progress.stop}, first ? keeper() : nullptr);
+    if (first) expected = outputs;
+    for (std::size_t i = 0; i < expected.size(); ++i)
+      result.error = std::max(result.error, relativeError(outputs[i], expected[i]));
     Contender contender{&result, model, program};
     if (variant.device == Device::Cuda) recordGpuWork(contender);
-    contenders_.push_back(std::move(contender));
+    contenders.push_back(std::move(contender));
   }
 
   void time() {
     constexpr double kBudgetMs = 250;
-    const auto stopwatches = transformed(
-        contenders_, [&](const Contender& contender) { return stopwatchOf(contender); });
+    const auto stopwatches =
+        transformed(contenders, [&](const Contender& contender) { return stopwatchOf(contender); });
     const std::vector<Timing> timings =
-        measure(stopwatches, {.budgetMs = kBudgetMs, .stop = progress_.stop});
-    for (std::size_t i = 0; i < contenders_.size(); ++i) {
-      contenders_[i].result->timing = timings[i];
-      breakDown(contenders_[i]);
+        measure(stopwatches, {.budgetMs = kBudgetMs, .stop = progress.stop});
+    for (std::size_t i = 0; i < contenders.size(); ++i) {
+      contenders[i].result->timing = timings[i];
+      breakDown(contenders[i]);
     }
   }
 
- private:
   void recordGpuWork(Contender& contender) const {
     cuda::Session session;
     const std::vector<cuda::Job>& jobs = session.jobs();
     std::ptrdiff_t seen = 0;
     contender.program.run(
-        {progress_.stop}, [&](const Node& node, auto /*values*/, double /*milliseconds*/) {
+        {progress.stop}, [&](const Node& node, auto /*values*/, double /*milliseconds*/) {
           if (seen < std::ssize(jobs)) {
             contender.gpuNodes[&node] = cuda::inARow({jobs.begin() + seen, jobs.end()});
           } else if (takesTime(node)) {
@@ -122,11 +121,11 @@ class Experiment {
   }
 
   Stopwatch stopwatchOf(const Contender& contender) const {
-    if (!contender.gpu) return onWallClock([&] { contender.program.run({progress_.stop}); });
+    if (!contender.gpu) return onWallClock([&] { contender.program.run({progress.stop}); });
     return [&](int repeats) {
       double total = contender.gpu(repeats);
       for (int i = 0; i < repeats && contender.usesCpu; ++i)
-        contender.program.run({progress_.stop},
+        contender.program.run({progress.stop},
                               [&](const Node& node, auto /*values*/, double milliseconds) {
                                 if (!contender.gpuNodes.contains(&node)) total += milliseconds;
                               });
@@ -140,7 +139,7 @@ class Experiment {
       for (int port = 0; const std::optional<Tensor>& value : values) {
         if (value && !node.constant() && isNumeric(node.output(port).dtype)) {
           bytes += static_cast<double>(value->bytes());
-          if (bytes < kMostKept) report_.tensors[{node.id, port}] = *value;
+          if (bytes < kMostKept) report.tensors[{node.id, port}] = *value;
         }
         ++port;
       }
@@ -154,7 +153,7 @@ class Experiment {
     std::map<const Node*, std::vector<double>> samples;
     for (int run = 0; run < kRuns; ++run)
       contender.program.run(
-          {progress_.stop}, [&](const Node& node, auto /*values*/, double milliseconds) {
+          {progress.stop}, [&](const Node& node, auto /*values*/, double milliseconds) {
             if (!takesTime(node)) return;
             if (!samples.contains(&node)) order.push_back(&node);
             const auto onGpu = contender.gpuNodes.find(&node);
@@ -168,18 +167,10 @@ class Experiment {
                               milliseconds});
       if (node->is(Kind::Transpose) &&
           (contender.model.graph().producer(*node, 0).is(Kind::Input) ||
-           std::ranges::count(specimen_.outputs, node->name) > 0))
+           std::ranges::count(specimen.outputs, node->name) > 0))
         result.borderMs += milliseconds;
     }
   }
-
-  const Specimen& specimen_;
-  const LabOptions& options_;
-  const Progress& progress_;
-  LabReport& report_;
-  std::optional<NamedFeeds> feeds_;
-  std::vector<Tensor> expected_;
-  std::vector<Contender> contenders_;
 };
 
 // Times the variants in an engine.
@@ -304,7 +295,7 @@ LabReport runLab(Specimen specimen, const std::vector<Variant>& variants, const 
     run(experiment);
     report.verdict = chooseBest(report.results, Target(), experiment.connection.name());
   } else {
-    Experiment experiment(specimen, options, progress, report);
+    Experiment experiment{specimen, options, progress, report};
     run(experiment);
     report.verdict = chooseBest(report.results, options.pipeline.target);
   }

@@ -1,14 +1,10 @@
 #include "passes/tools/lab/specimen.h"
 
-#include <algorithm>
-
-#include "core/analysis/liveness.h"
 #include "core/analysis/model_inference.h"
 #include "core/analysis/weights.h"
 #include "core/graph/constant.h"
 #include "core/graph/dialect.h"
 #include "core/graph/name_set.h"
-#include "core/graph/tensor_name.h"
 #include "kernels/error.h"
 #include "passes/rules/numeric/constants.h"
 
