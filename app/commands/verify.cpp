@@ -2,7 +2,7 @@
 
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
-#include "core/engines/engine_witness.h"
+#include "core/engines/engine_program.h"
 #include "core/graph/dialect.h"
 #include "kernels/error.h"
 #include "passes/pipelines/driver.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/analysis/network.h"
+#include "core/analysis/summary.h"
 #include "views/canvas/camera.h"
 
 namespace grapnel {

@@ -4,7 +4,7 @@
 
 #include "app/window/document.h"
 #include "app/window/navigator.h"
-#include "core/engines/engine_witness.h"
+#include "core/engines/engine_program.h"
 #include "core/formats/model_file.h"
 #include "core/graph/tensor_name.h"
 #include "core/verify/verify.h"

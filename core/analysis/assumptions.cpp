@@ -4,7 +4,6 @@
 
 #include <QRegularExpression>
 #include <algorithm>
-#include <cmath>
 
 #include "core/analysis/model_inference.h"
 #include "core/analysis/resizing.h"

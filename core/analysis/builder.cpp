@@ -1,6 +1,5 @@
 #include "core/analysis/builder.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "core/analysis/model_inference.h"

@@ -1,7 +1,5 @@
 #include "core/analysis/calls.h"
 
-#include <array>
-
 #include "core/graph/op_reader.h"
 
 namespace grapnel {

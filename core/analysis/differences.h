@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "core/graph/graph.h"
@@ -18,5 +19,9 @@ struct Difference {
 // default counts as set to it, and a weight says by how much it changed.
 std::vector<Difference> differences(const Graph& graphBefore, const Node& before,
                                     const Graph& graphAfter, const Node& after);
+
+// For nodes of `b`, the node of `a` that each stands for: the one of the same name, or else the one
+// that has its place in the structure. Its time grows linearly.
+std::unordered_map<NodeId, NodeId> matchNodes(const Graph& a, const Graph& b);
 
 }  // namespace grapnel

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <unordered_map>
 
 #include "core/graph/order.h"
 
@@ -95,6 +96,22 @@ NodeSet unconditionalNodes(const Graph& graph) {
   for (const Node* node : topologicalOrder(graph))
     if (isPure(*node) && std::ranges::all_of(sourcesOf(*node), isFound)) found.insert(node->id);
   return found;
+}
+
+NodeSet nodesInLoops(const Graph& graph) {
+  const auto enters = [](const Node* node) { return node->is(Kind::Enter); };
+  NodeSet inside;
+  if (std::ranges::none_of(graph.nodes(), enters)) return inside;
+
+  std::unordered_map<NodeId, int> depthAfter;
+  for (const Node* node : topologicalOrder(graph)) {
+    int depth = 0;
+    for (const NodeId source : sourcesOf(*node)) depth = std::max(depth, depthAfter[source]);
+    if (enters(node)) ++depth;
+    if (depth > 0) inside.insert(node->id);
+    depthAfter[node->id] = node->is(Kind::Exit) ? depth - 1 : depth;
+  }
+  return inside;
 }
 
 }  // namespace grapnel

@@ -45,4 +45,7 @@ bool isPure(const Node& node);
 // The pure nodes with only pure ones upstream. They always run, and waiting for one has no effect.
 NodeSet unconditionalNodes(const Graph& graph);
 
+// The nodes inside TensorFlow 1 loops, their Enter and Exit nodes included.
+NodeSet nodesInLoops(const Graph& graph);
+
 }  // namespace grapnel

@@ -6,7 +6,6 @@
 #include <unordered_map>
 
 #include "core/graph/order.h"
-#include "core/ops/inference.h"
 
 namespace grapnel {
 namespace {

@@ -1,10 +1,21 @@
 #include "core/analysis/reachable.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/graph/tensor_name.h"
 
 namespace grapnel {
+namespace {
+
+// Whether it reads only the shape of its input, as Shape and Size do.
+bool measures(const Node& node) {
+  return node.op->category == Category::Reshaping && !node.has(Trait::PassesOn) &&
+         node.output().shape.rank() <= 1 &&
+         (node.output().values || node.op->layout.outputs[0] == PortRole::Vector);
+}
+
+}  // namespace
 
 std::set<NodeId> reachableFrom(const Graph& graph, std::set<NodeId> nodes, Direction direction,
                                int edges) {
@@ -53,6 +64,28 @@ void forEachNodeBefore(const Model& model, const std::vector<std::string>& outpu
                        const NodeVisitor& visit) {
   const NodeSet needed = neededFor(model.graph(), NameIndex(model.graph()).getAll(outputs));
   forEachNodeFrom(model, CallGraph(model), needed, visit);
+}
+
+bool isSourceOfData(const Node& node) {
+  return node.op->category == Category::Input && !node.is(Kind::Result) &&
+         std::ranges::any_of(node.outputs.all(),
+                             [](const TensorType& type) { return type.shape.rank() != 0; });
+}
+
+NodeSet dependentsOf(const Graph& graph, std::vector<Port> tensors) {
+  return downstreamOf(graph, std::move(tensors), [&](const Use& use, const NodeSet&) {
+    return !use.isControl() && !measures(graph[use.consumer]);
+  });
+}
+
+NodeSet carriersOfData(const Graph& graph) {
+  std::vector<Port> sources;
+  for (const Node* node : graph.nodes())
+    for (int port = 0; isSourceOfData(*node) && port < std::ssize(node->outputs); ++port)
+      sources.push_back({node->id, port});
+  NodeSet found = dependentsOf(graph, sources);
+  for (const Port source : sources) found.insert(source.node);
+  return found;
 }
 
 }  // namespace grapnel

@@ -29,4 +29,13 @@ std::set<int> calledFunctions(const Model& model);
 void forEachNodeBefore(const Model& model, const std::vector<std::string>& outputs,
                        const NodeVisitor& visit);
 
+// Whether data enters the graph here: at an input, a queue or an iterator. A scalar is a setting.
+bool isSourceOfData(const Node& node);
+
+// The nodes whose results depend on the values in these tensors, and not just on their sizes.
+NodeSet dependentsOf(const Graph& graph, std::vector<Port> tensors);
+
+// The sources of data and their dependents: all but weights, sizes and what is made of those.
+NodeSet carriersOfData(const Graph& graph);
+
 }  // namespace grapnel

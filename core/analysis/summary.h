@@ -42,4 +42,8 @@ Summary summarize(const Graph& graph);
 // Counts the nodes of the main graph. The sums are those of one run: see Totals.
 Summary summarize(const Model& model);
 
+// Where the work of the first signature is: the main graph, or, as long as a graph only hands its
+// inputs to one function and returns the answer, that function.
+int networkFunction(const Model& model);
+
 }  // namespace grapnel

@@ -1,9 +1,8 @@
-#include "core/engines/attribution.h"
-
 #include <algorithm>
 #include <unordered_map>
 
 #include "core/analysis/reachable.h"
+#include "core/engines/engine_program.h"
 
 namespace grapnel {
 namespace {

@@ -1,9 +1,6 @@
 #include "core/engines/engine_program.h"
 
-#include <algorithm>
-
 #include "core/analysis/assumptions.h"
-#include "core/engines/attribution.h"
 #include "core/engines/handover.h"
 #include "core/files/npy.h"
 #include "core/files/paths.h"
@@ -65,6 +62,33 @@ fs::path asFile(const EngineProgram::Feed& feed, const fs::path& path) {
   }
   return path;
 }
+
+class EngineWitness : public Witness {
+ public:
+  explicit EngineWitness(Engine engine) : engine_(std::move(engine)) {}
+
+  std::string nameFor(const Model& model, const Progress& progress) override {
+    return connectionFor(model, progress).name();
+  }
+
+  Answers run(const Model& model, bool exported, const NamedFeeds& feeds,
+              const std::vector<std::string>& outputs, const Progress& progress) override {
+    const Connection& connection = connectionFor(model, progress);
+    progress.report(connection.name(), 0);
+    return programFor(connection, model, feeds, outputs, {.exported = exported, .invents = true},
+                      progress)
+        .answers(progress);
+  }
+
+ private:
+  const Connection& connectionFor(const Model& model, const Progress& progress) {
+    const Format& format = model.dialect->format();
+    return connections_.try_emplace(&format, engine_.forFormat(format), progress).first->second;
+  }
+
+  Engine engine_;
+  std::map<const Format*, Connection> connections_;
+};
 
 }  // namespace
 
@@ -204,6 +228,10 @@ EngineProgram programFor(const Connection& connection, const Model& model, const
   for (const auto& [port, value] : placeFeeds(model.graph(), feeds))
     fitted[model.graph().nameOf(port)] = value;
   return {connection, model, fitted, outputs, options, progress};
+}
+
+std::shared_ptr<Witness> witnessFor(const Engine& engine) {
+  return engine ? std::make_shared<EngineWitness>(engine) : nullptr;
 }
 
 }  // namespace grapnel

@@ -7,7 +7,6 @@
 #include "core/files/paths.h"
 #include "core/files/source_files.h"
 #include "core/formats/model_file.h"
-#include "core/graph/constant.h"
 #include "core/graph/dialect.h"
 #include "core/tensorflow/files/model_paths.h"
 #include "core/tensorflow/files/records.h"

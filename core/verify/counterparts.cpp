@@ -1,7 +1,7 @@
 #include "core/verify/counterparts.h"
 
 #include "core/analysis/calls.h"
-#include "core/analysis/matching.h"
+#include "core/analysis/differences.h"
 #include "core/analysis/reachable.h"
 #include "core/ops/invocation.h"
 #include "kernels/cpu/elementwise.h"

@@ -14,7 +14,6 @@
 #include "core/graph/order.h"
 #include "core/runtime/constant_values.h"
 #include "kernels/error.h"
-#include "kernels/transpose.h"
 
 namespace grapnel {
 namespace {

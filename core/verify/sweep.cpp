@@ -28,7 +28,6 @@
 #include "core/verify/stand_in.h"
 #include "core/verify/trial.h"
 #include "kernels/error.h"
-#include "kernels/transpose.h"
 
 namespace grapnel {
 namespace {

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <ranges>
 
-#include "core/analysis/frames.h"
 #include "core/analysis/liveness.h"
 #include "core/graph/order.h"
 #include "kernels/transpose.h"

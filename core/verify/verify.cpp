@@ -5,12 +5,10 @@
 #include "core/verify/verify.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <ranges>
 
 #include "core/analysis/units.h"
 #include "core/files/source_files.h"

@@ -1,6 +1,6 @@
 #include "passes/driver/context.h"
 
-#include "core/analysis/frames.h"
+#include "core/analysis/liveness.h"
 #include "core/analysis/units.h"
 #include "core/ops/ports.h"
 

@@ -6,7 +6,7 @@
 #include <ranges>
 #include <set>
 
-#include "core/analysis/matching.h"
+#include "core/analysis/differences.h"
 #include "core/analysis/units.h"
 #include "core/files/json.h"
 #include "core/files/source_files.h"

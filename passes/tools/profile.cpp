@@ -7,7 +7,6 @@
 
 #include "core/analysis/assumptions.h"
 #include "core/analysis/calls.h"
-#include "core/analysis/frames.h"
 #include "core/analysis/liveness.h"
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "core/analysis/summary.h"
-#include "core/engines/engine_witness.h"
+#include "core/engines/engine_program.h"
 #include "core/onnx/files/codec.h"
 #include "core/verify/verify.h"
 #include "names/onnx.h"

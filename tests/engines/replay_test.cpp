@@ -1,4 +1,4 @@
-#include "core/engines/engine_witness.h"
+#include "core/engines/engine_program.h"
 #include "core/verify/verify.h"
 #include "tests/support/engines.h"
 #include "tests/support/errors.h"

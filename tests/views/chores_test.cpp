@@ -1,4 +1,4 @@
-#include "core/analysis/network.h"
+#include "core/analysis/summary.h"
 #include "core/formats/model_file.h"
 #include "names/tensorflow.h"
 #include "tests/support/data.h"

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "core/analysis/layouts.h"
-#include "core/analysis/network.h"
+#include "core/analysis/summary.h"
 #include "core/files/output_file.h"
 #include "kernels/error.h"
 #include "views/canvas/captions.h"

@@ -1,8 +1,7 @@
 #include <algorithm>
 
-#include "core/analysis/frames.h"
+#include "core/analysis/liveness.h"
 #include "core/analysis/state.h"
-#include "core/analysis/summary.h"
 #include "core/analysis/units.h"
 #include "core/analysis/validate.h"
 #include "core/analysis/weights.h"

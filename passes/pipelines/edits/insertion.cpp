@@ -5,7 +5,6 @@
 
 #include "core/analysis/layouts.h"
 #include "core/analysis/resizing.h"
-#include "core/analysis/state.h"
 #include "core/graph/order.h"
 #include "kernels/error.h"
 #include "passes/driver/match.h"

@@ -3,9 +3,8 @@
 #include <algorithm>
 
 #include "core/analysis/calls.h"
-#include "core/analysis/data_flow.h"
+#include "core/analysis/reachable.h"
 #include "core/analysis/resizing.h"
-#include "core/analysis/summary.h"
 #include "core/analysis/units.h"
 #include "kernels/error.h"
 #include "passes/pipelines/edits/actions.h"

@@ -18,7 +18,6 @@
 
 #include <algorithm>
 #include <deque>
-#include <map>
 #include <unordered_map>
 
 #include "core/analysis/weights.h"

@@ -1,5 +1,3 @@
-#include "passes/rules/transposes/sinking.h"
-
 #include <cmath>
 #include <ranges>
 
@@ -8,6 +6,7 @@
 #include "passes/driver/edit.h"
 #include "passes/rules/transposes/flip.h"
 #include "passes/rules/transposes/permutation.h"
+#include "passes/rules/transposes/tidy.h"
 
 namespace grapnel {
 

@@ -4,7 +4,6 @@
 
 #include "core/analysis/liveness.h"
 #include "core/graph/order.h"
-#include "core/ops/ports.h"
 #include "passes/driver/edit.h"
 #include "passes/rules/transposes/permutation.h"
 

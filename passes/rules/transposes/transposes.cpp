@@ -1,10 +1,8 @@
 #include "passes/rules/transposes/transposes.h"
 
-#include "core/graph/order.h"
 #include "passes/rules/transposes/chains.h"
 #include "passes/rules/transposes/permutation.h"
 #include "passes/rules/transposes/pins.h"
-#include "passes/rules/transposes/sinking.h"
 #include "passes/rules/transposes/tidy.h"
 
 namespace grapnel::transposes {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/analysis/frames.h"
+#include "core/analysis/liveness.h"
 #include "core/ops/inference.h"
 #include "core/tensorflow/dialect.h"
 #include "names/tensorflow.h"
