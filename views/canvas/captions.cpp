@@ -120,6 +120,12 @@ std::string edgeCaption(const TensorType& type, Layout layout) {
                        layout == Layout::Unknown ? type.presumed().layout : layout);
   if (type.shape.rank() <= 0) return "";
   std::string caption = toString(type.shape);
+  // A long label would find no room. The inspector still has its formulas.
+  constexpr std::size_t kLongest = 72;
+  const auto unlessFormula = [](Dim size) {
+    return isPlainSize(size) ? size : numberOrUnknown(size);
+  };
+  if (caption.size() > kLongest) caption = toString(withSizes(type, unlessFormula).shape);
   if (layout != Layout::Unknown)
     caption = fmt::format("{} {}", toString(layout, type.shape.rank()), caption);
   if (type.quantization)
