@@ -30,7 +30,7 @@ int Reading::outputCount() const {
 }
 
 Integers Reading::integers(int index) const {
-  return {valuesOf(graph.typeOf(input(index))), input(index), {"indices", index}};
+  return {valuesOf(graph.inputType(node, index)), optional(index), {"indices", index}};
 }
 
 Axis Reading::axis(int index) const {

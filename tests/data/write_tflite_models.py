@@ -95,6 +95,45 @@ def loop(x: tf.Tensor) -> tf.Tensor:
     return tf.while_loop(lambda y: tf.reduce_sum(y) < 9, lambda y: [abs(y) + 1], [x])[0]
 
 
+def rare_ops(x: tf.Tensor) -> tf.Tensor:
+    """The ops that no conversion makes, with their results in one row."""
+    a, b, c, _ = tf.unstack(x[0], axis=2)
+    values, places = tf.math.top_k(a, 3)
+    above = a > b
+    found = tf.where(above)
+    batched = tf.space_to_batch(x, [2, 3], [[1, 1], [0, 3]])
+    results = [
+        tf.add_n([a, b, c]),
+        tf.atan2(a, b),
+        tf.stack([a, b], axis=1),
+        values,
+        tf.one_hot(places, 6, 2.0, -1.0, axis=1),
+        tf.compat.v1.where(above[:, 0], a, c),
+        tf.reduce_all(a > -0.8, axis=0),
+        tf.reduce_any(a > 0.8, axis=1),
+        tf.gather_nd(c, found),
+        tf.raw_ops.SparseToDense(
+            sparse_indices=found,
+            output_shape=np.int64([6, 6]),
+            sparse_values=tf.gather_nd(b, found),
+            default_value=1.0,
+        ),
+        tf.zeros_like(tf.gather_nd(b, found)),
+        tf.reverse(x, [2]),
+        tf.slice(x, [0, 1, 2, 0], [1, -1, 3, 2]),
+        x[0, ..., None, ::-2],
+        tf.pad(a, [[2, 6], [0, 1]], "SYMMETRIC"),
+        batched,
+        tf.batch_to_space(tf.abs(batched), [3, 2], [[0, 1], [2, 0]]),
+        tf.nn.local_response_normalization(x, 1, 2.0, 0.3, 0.75),
+        tf.math.l2_normalize(x, -1),
+        tf.math.squared_difference(a, c),
+        tf.math.floordiv(a * 9, 2.0),
+        tf.maximum(tf.minimum(b, 1.0), 0.0),
+    ]
+    return tf.concat([tf.reshape(tf.cast(y, tf.float32), [-1]) for y in results], 0)
+
+
 FOLDER.mkdir(exist_ok=True)
 IMAGE = (1, 6, 6, 4)
 save("transposed", converter_of(channels_first, 1, 4, 6, 6))
@@ -110,3 +149,4 @@ save("lstm", to_half(tf.lite.TFLiteConverter.from_keras_model(recurrent)), runs=
 flex = converter_of(lambda x: tf.math.erf(tf.math.log_softmax(x)), 1, 4)
 flex.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS, tf.lite.OpsSet.SELECT_TF_OPS]
 save("flex", flex, runs=False)
+save("rare_ops", converter_of(rare_ops, *IMAGE))

@@ -35,7 +35,7 @@ Names findingsOf(const Model& model) {
 
 TEST(TfLiteAnswers, AreThoseOfLiteRtBeforeAndAfterThePipeline) {
   for (const char* name :
-       {"classifier", "decoder", "half", "integer", "island", "loop", "transposed"}) {
+       {"classifier", "decoder", "half", "integer", "island", "loop", "rare_ops", "transposed"}) {
     const Outcome result(liteModel(name), {});
     EXPECT_LE(errorOf(liteModel(name), name), 2e-5) << name;
     EXPECT_LE(errorOf(optimized(liteModel(name)), name), 2e-5) << name;

@@ -140,9 +140,18 @@ Meaning globalPool(const Reading& at) {
 }
 
 Meaning gemm(const Reading& at) {
+  // From this version on, A has any rank, and a beta of 0 leaves C out.
+  const bool isGeneral = at.node.op->version >= 29;
+  const double beta = at.real(attr::beta);
   return Product{
-      at.input(0),           at.input(1),    isOn(at, attr::transA), isOn(at, attr::transB),
-      Product::Rows::Matrix, at.optional(2), at.real(attr::alpha),   at.real(attr::beta)};
+      at.input(0),
+      at.input(1),
+      isOn(at, attr::transA) && at.shape(0).rank() != 1,
+      isOn(at, attr::transB),
+      isGeneral && at.shape(0).rank() != 2 ? Product::Rows::Batched : Product::Rows::Matrix,
+      isGeneral && beta == 0 ? std::nullopt : at.optional(2),
+      at.real(attr::alpha),
+      beta};
 }
 
 Meaning quantizedMatMul(const Reading& at) { return Product{at.input(0), at.input(3)}; }
