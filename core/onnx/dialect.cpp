@@ -6,7 +6,6 @@
 #include <mutex>
 
 #include "core/analysis/results.h"
-#include "core/onnx/ops/checker.h"
 #include "core/onnx/ops/ops.h"
 #include "core/onnx/ops/parameters.h"
 #include "names/onnx.h"

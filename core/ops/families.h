@@ -2,6 +2,8 @@
 // chooses among them.
 #pragma once
 
+#include <map>
+
 #include "core/ops/invocation.h"
 #include "core/ops/meaning.h"
 #include "core/ops/reordering.h"
@@ -151,6 +153,17 @@ Shape spaceInOut(const Shape& filter, FilterLayout layout);
 Tensor convolve(const Convolution& convolution, const Execution& at, onednn::Activation activation);
 WeightedLayer layerOf(const Convolution&, const Graph&);
 WeightedLayer layerOf(const Product&, const Graph&, const Shape& result);
+
+// An Einsum's equation, with one letter for each dimension: an ellipsis is spelled out.
+struct Equation {
+  std::vector<std::string> operands;
+  std::string result;
+  std::map<char, Dim> sizes;
+
+  // Empty where it is malformed, or does not fit the shapes.
+  static std::optional<Equation> of(const Einsum& einsum, const Graph& graph);
+  Dims sizesOf(std::string_view letters) const;
+};
 
 // Python's x[begin:end:stride], in which either end may be left out.
 SliceRange rangeOf(Dim size, std::optional<Dim> begin, std::optional<Dim> end, Dim stride);

@@ -5,7 +5,7 @@
 #include "core/analysis/model_inference.h"
 #include "core/analysis/norms.h"
 #include "core/tensorflow/files/files.h"
-#include "core/tensorflow/ops/checker.h"
+#include "core/tensorflow/ops/ops.h"
 #include "names/tensorflow.h"
 
 namespace grapnel {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/analysis/results.h"
-#include "core/tflite/ops/checker.h"
+#include "core/tflite/ops/limits.h"
 #include "core/tflite/ops/ops.h"
 #include "names/tflite.h"
 

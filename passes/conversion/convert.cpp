@@ -5,7 +5,6 @@
 #include "core/ops/ports.h"
 #include "core/ops/queries.h"
 #include "core/runtime/executor.h"
-#include "passes/conversion/gates.h"
 #include "passes/conversion/lowering.h"
 #include "passes/driver/edit.h"
 

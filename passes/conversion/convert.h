@@ -1,7 +1,10 @@
 #pragma once
 
+#include "core/history/history.h"
+#include "core/ops/meaning.h"
 #include "passes/conversion/builder.h"
 #include "passes/driver/context.h"
+#include "passes/driver/match.h"
 
 namespace grapnel::conversion {
 
@@ -16,5 +19,13 @@ inline constexpr Rule kRules[] = {kAdopt, kGate, kLower};
 
 // Reads each node's meaning, legalizes that until the builder accepts it, and builds it.
 void convert(Context& context, const Builder& builder);
+
+// Fails with all the nodes that could not be converted, or where the model at `position` does not
+// verify against its source. Gives what the user should know of it.
+std::vector<std::string> checkConversion(const Builder& builder, const History& history,
+                                         int position, const std::vector<std::string>& outputs);
+
+// The GELU or the hard swish that is spelled out up to this node.
+Match<meaning::Elementwise> findGate(const Graph& graph, const Node& last);
 
 }  // namespace grapnel::conversion

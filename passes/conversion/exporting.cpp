@@ -1,5 +1,3 @@
-#include "passes/conversion/exporting.h"
-
 #include "core/analysis/units.h"
 #include "core/verify/verify.h"
 #include "kernels/error.h"

@@ -1,6 +1,5 @@
-#include "passes/conversion/gates.h"
-
 #include "core/analysis/pattern.h"
+#include "passes/conversion/convert.h"
 
 namespace grapnel::conversion {
 

@@ -1,7 +1,7 @@
 // Convolutions, pools, products and resizes, in the forms that more formats have.
 #include <map>
 
-#include "core/ops/einsum.h"
+#include "core/ops/families.h"
 #include "passes/conversion/legalize.h"
 
 namespace grapnel::conversion {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/ops/families.h"
+#include "core/ops/meaning.h"
 #include "passes/conversion/builder.h"
 #include "passes/driver/draft.h"
 
@@ -107,5 +108,12 @@ class Lowering {
 Interval intervalOf(const meaning::Clip& clip);
 // Unset unless its scales are constant floats, for the whole tensor or for each slice.
 std::optional<Quantization> quantizationOf(const Graph& graph, const meaning::Quantize& quantize);
+
+// Whether each element of its result is one of an input's.
+bool onlyPicks(const Meaning& meaning);
+
+// No element of the tensor is farther from 0, judging by the ops before it. Infinite where they do
+// not tell. A dimension is taken to be under 2^28, a gigabyte of floats.
+double largestMagnitude(const Graph& graph, Port tensor);
 
 }  // namespace grapnel::conversion

@@ -1,8 +1,7 @@
-#include "passes/conversion/magnitudes.h"
-
 #include <cmath>
 
 #include "core/ops/families.h"
+#include "passes/conversion/lowering.h"
 
 namespace grapnel::conversion {
 

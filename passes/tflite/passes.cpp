@@ -1,7 +1,7 @@
 #include "passes/tflite/passes.h"
 
 #include "core/tflite/dialect.h"
-#include "core/tflite/ops/checker.h"
+#include "core/tflite/ops/limits.h"
 #include "core/tflite/ops/ops.h"
 #include "kernels/transpose.h"
 #include "names/tflite.h"

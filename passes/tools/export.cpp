@@ -10,7 +10,7 @@
 #include "core/files/source_files.h"
 #include "core/formats/model_file.h"
 #include "kernels/error.h"
-#include "passes/conversion/exporting.h"
+#include "passes/conversion/convert.h"
 #include "passes/driver/match.h"
 #include "passes/driver/scope.h"
 #include "passes/pipelines/driver.h"

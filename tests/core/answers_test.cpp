@@ -4,7 +4,7 @@
 #include "core/graph/tensor_name.h"
 #include "core/tensorflow/dialect.h"
 #include "core/tensorflow/kernels/kernels.h"
-#include "core/tensorflow/ops/table.h"
+#include "core/tensorflow/ops/ops.h"
 #include "core/verify/agreement.h"
 #include "names/tensorflow.h"
 #include "passes/pipelines/driver.h"

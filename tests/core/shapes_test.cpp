@@ -4,7 +4,7 @@
 #include "core/analysis/layouts.h"
 #include "core/analysis/model_inference.h"
 #include "core/tensorflow/dialect.h"
-#include "core/tensorflow/ops/table.h"
+#include "core/tensorflow/ops/ops.h"
 #include "names/tensorflow.h"
 #include "tests/support/errors.h"
 #include "tests/support/function_model.h"

@@ -5,7 +5,7 @@
 
 #include "core/formats/model_file.h"
 #include "core/tensorflow/dialect.h"
-#include "core/tensorflow/ops/table.h"
+#include "core/tensorflow/ops/ops.h"
 #include "kernels/error.h"
 #include "names/tensorflow.h"
 #include "tests/support/scratch.h"

@@ -1,7 +1,7 @@
 // The ops that work in any layout, and the transposes that cancel between them.
 
 #include "core/tensorflow/dialect.h"
-#include "core/tensorflow/ops/table.h"
+#include "core/tensorflow/ops/ops.h"
 #include "names/tensorflow.h"
 #include "tests/support/errors.h"
 #include "tests/support/net.h"

@@ -1,10 +1,11 @@
+#include "core/tflite/ops/limits.h"
+
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "core/ops/inference.h"
 #include "core/tflite/dialect.h"
 #include "core/tflite/files/litert.h"
-#include "core/tflite/ops/checker.h"
 #include "core/tflite/ops/ops.h"
 #include "tests/support/errors.h"
 

@@ -1,5 +1,3 @@
-#include "core/onnx/ops/checker.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 
 #include "core/analysis/units.h"
 #include "core/analysis/validate.h"
+#include "core/onnx/ops/ops.h"
 #include "core/onnx/ops/parameters.h"
 #include "core/ops/ports.h"
 

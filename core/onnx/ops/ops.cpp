@@ -6,7 +6,6 @@
 #include "core/onnx/ops/departures.h"
 #include "core/onnx/ops/meanings.h"
 #include "core/onnx/ops/own_ops.h"
-#include "core/onnx/ops/signatures.h"
 #include "core/ops/op_table.h"
 
 namespace grapnel::onnx {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/graph/graph.h"
+#include "core/graph/op.h"
 #include "core/graph/op_reader.h"
 
 namespace grapnel::onnx {
@@ -39,5 +41,18 @@ const OpReader& reader();
 // Between ONNX's numbers for types and Grapnel's. Unknown is 0.
 DType typeNumbered(std::int64_t number);
 int numberOf(DType dtype);
+
+// A sentence on how the node breaks the schema of its op; empty if it does not.
+std::string breachAt(const Graph& graph, const Node& node);
+
+struct Schema {
+  int version = 0;
+  Signature signature;
+};
+
+// From the schemas that are compiled in.
+std::optional<Schema> findSchema(std::string_view domain, std::string_view name, int opset);
+// In the default domain, at any version.
+bool hasSchema(std::string_view name);
 
 }  // namespace grapnel::onnx

@@ -7,7 +7,6 @@
 #include "core/onnx/ops/departures.h"
 #include "core/onnx/ops/ops.h"
 #include "core/onnx/ops/parameters.h"
-#include "core/onnx/ops/signatures.h"
 #include "core/ops/reordering.h"
 
 namespace grapnel::onnx {

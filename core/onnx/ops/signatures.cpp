@@ -1,5 +1,3 @@
-#include "core/onnx/ops/signatures.h"
-
 #include <algorithm>
 #include <charconv>
 #include <map>

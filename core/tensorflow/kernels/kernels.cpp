@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "core/tensorflow/ops/table.h"
+#include "core/tensorflow/ops/ops.h"
 
 namespace grapnel {
 

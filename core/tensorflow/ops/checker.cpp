@@ -1,5 +1,3 @@
-#include "core/tensorflow/ops/checker.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,6 +6,7 @@
 #include "core/analysis/validate.h"
 #include "core/graph/tensor_name.h"
 #include "core/ops/ports.h"
+#include "core/tensorflow/ops/ops.h"
 #include "names/tensorflow.h"
 
 namespace grapnel {

@@ -4,7 +4,7 @@
 
 #include "core/graph/op.h"
 #include "core/tensorflow/files/attribute_codec.h"
-#include "core/tensorflow/ops/table.h"
+#include "core/tensorflow/ops/ops.h"
 
 namespace grapnel {
 

@@ -1,10 +1,10 @@
+#include "core/tensorflow/ops/ops.h"
+
 #include <map>
 #include <mutex>
 
 #include "core/tensorflow/dialect.h"
 #include "core/tensorflow/kernels/kernels.h"
-#include "core/tensorflow/ops/reader.h"
-#include "core/tensorflow/ops/table.h"
 #include "names/tensorflow.h"
 
 namespace grapnel {

@@ -1,10 +1,9 @@
-#include "core/tensorflow/ops/shape_conflicts.h"
-
 #include <fmt/format.h>
 
 #include "core/ops/meaning.h"
 #include "core/ops/queries.h"
 #include "core/ops/shapes.h"
+#include "core/tensorflow/ops/ops.h"
 #include "names/tensorflow.h"
 
 namespace grapnel {

@@ -1,7 +1,6 @@
-#include "core/tensorflow/ops/table.h"
-
 #include "core/ops/op_table.h"
 #include "core/tensorflow/ops/meanings.h"
+#include "core/tensorflow/ops/ops.h"
 #include "core/tensorflow/ops/shape_rules.h"
 #include "names/tensorflow.h"
 

@@ -5,7 +5,7 @@
 #include "core/files/source_files.h"
 #include "core/tflite/dialect.h"
 #include "core/tflite/files/records.h"
-#include "core/tflite/ops/checker.h"
+#include "core/tflite/ops/limits.h"
 #include "kernels/error.h"
 #include "names/tflite.h"
 

@@ -3,7 +3,6 @@
 
 #include "core/ops/families.h"
 #include "core/tflite/kernels/fixed_point.h"
-#include "core/tflite/kernels/kernels.h"
 #include "core/tflite/ops/ops.h"
 #include "kernels/cpu/elementwise.h"
 #include "kernels/error.h"

@@ -7,7 +7,6 @@
 #include <mutex>
 
 #include "core/tflite/files/records.h"
-#include "core/tflite/kernels/kernels.h"
 #include "core/tflite/ops/table.h"
 #include "names/tflite.h"
 

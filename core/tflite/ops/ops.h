@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "core/ops/invocation.h"
 #include "core/ops/meaning.h"
 #include "names/tflite.h"
 
@@ -73,5 +74,9 @@ struct WindowOptions {
 };
 // For each of 2 or 3 spatial dimensions.
 std::span<const WindowOptions> windowOptions(int dimensions);
+
+// On quantized values, with LiteRT's fixed point and rounding.
+Kernel findIntegerKernel(std::string_view op);
+bool hasIntegerKernel(const Graph& graph, const Node& node);
 
 }  // namespace grapnel::tflite

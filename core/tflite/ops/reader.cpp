@@ -7,7 +7,6 @@
 #include "core/analysis/weights.h"
 #include "core/ops/ports.h"
 #include "core/ops/reordering.h"
-#include "core/tflite/kernels/kernels.h"
 #include "core/tflite/ops/ops.h"
 #include "core/tflite/schema.h"
 

@@ -1,4 +1,3 @@
-#include "core/tflite/ops/checker.h"
 #include "core/tflite/ops/limits.h"
 #include "passes/tflite/builders/builders.h"
 

@@ -3,7 +3,7 @@
 #include "core/runtime/executor.h"
 #include "core/tflite/ops/limits.h"
 #include "kernels/cpu/elementwise.h"
-#include "passes/conversion/magnitudes.h"
+#include "passes/conversion/lowering.h"
 #include "passes/tflite/builders/builders.h"
 
 namespace grapnel::tflite {

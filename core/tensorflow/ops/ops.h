@@ -1,9 +1,13 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 #include <vector>
 
+#include "core/graph/dialect.h"
+#include "core/graph/graph.h"
 #include "core/graph/op.h"
+#include "core/graph/op_reader.h"
 
 namespace grapnel {
 
@@ -18,5 +22,13 @@ std::string plainOpName(std::string_view name);
 
 // Looks the op up in the signatures that are compiled in.
 std::optional<Signature> findRegisteredSignature(std::string_view name);
+
+// Holds nodes against what TensorFlow checks when it imports a graph.
+Dialect::Checker tensorflowChecker(const Model& model);
+
+const OpReader& tensorflowReader();
+
+// A sentence on how the node's shapes contradict each other; empty if they do not.
+std::string tensorflowShapeConflict(const Graph& graph, const Node& node);
 
 }  // namespace grapnel
