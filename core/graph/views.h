@@ -1,5 +1,4 @@
-// Nodes in terms that all formats share. A view hides whether a parameter is an attribute or an
-// input.
+// The answers to what shared code asks of a node, and the pieces from which it builds one.
 #pragma once
 
 #include <optional>

@@ -53,11 +53,12 @@ struct Tagged {
 template <class Row = OpRow>
 class OpTable {
  public:
-  OpTable(std::span<const Row> rows, std::span<const Tagged<Kind>> kinds,
+  OpTable(std::initializer_list<std::span<const Row>> parts, std::span<const Tagged<Kind>> kinds,
           std::span<const Tagged<Trait>> traits)
       : kinds_(kinds), traits_(traits) {
-    for (const Row& row : rows)
-      for (const ListedOp& op : row.ops) entries_.try_emplace(op.name, &row, op.function);
+    for (const std::span<const Row> rows : parts)
+      for (const Row& row : rows)
+        for (const ListedOp& op : row.ops) entries_.try_emplace(op.name, &row, op.function);
   }
 
   // Null for an op that has none.

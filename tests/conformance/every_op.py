@@ -21,16 +21,15 @@ from nets import Net, side_by_side
 from real_engines import Fault, Refusal, check_conversion
 
 MODULES = (arithmetic_cases, array_cases, layer_cases, quantized_cases)
-TABLE = Path(__file__).parents[2] / "core/onnx/ops/ops.cpp"
+TABLES = Path(__file__).parents[2] / "core/onnx/ops"
 # They have a meaning, for which TFLite has no builder and there is no legalization.
 REFUSED = {"Acos", "Asin", "Atan", "Cosh", "CumProd", "Expm1", "Log1p", "NonZero", "OneHot", "Sinh"}
 BATCH = 24
 
 
 def convertible_ops() -> set[str]:
-    rows = re.findall(
-        r"^    \{\{.*?\},\n(?! {6})", TABLE.read_text("utf-8"), re.DOTALL | re.MULTILINE
-    )
+    text = "".join(file.read_text("utf-8") for file in TABLES.glob("*_ops.cpp"))
+    rows = re.findall(r"^    \{\{op::.*?\},\n(?! {6})", text, re.DOTALL | re.MULTILINE)
     return {op for row in rows if "means(" in row for op in re.findall(r"op::(\w+)", row)} - REFUSED
 
 

@@ -3,146 +3,37 @@
 #include <map>
 #include <mutex>
 
-#include "core/onnx/ops/departures.h"
-#include "core/onnx/ops/meanings.h"
-#include "core/onnx/ops/own_ops.h"
-#include "core/ops/op_table.h"
+#include "core/onnx/ops/table.h"
+#include "names/onnx.h"
 
 namespace grapnel::onnx {
 
 namespace {
 
-constexpr LayoutFacts kChannelsFirst = onlyIn(Layout::ChannelsFirst);
-constexpr LayoutFacts kReduce = agnostic({PortRole::Data}, LayoutForm::Reduce);
+void inferInput(Inference& inference) {
+  inference.output().dtype = inference.node().attribute<DType>(attr::type);
+  inference.set(inference.node().attribute<Shape>(attr::shape));
+}
 
-using enum Category;
-using P = Pointwise;
-using shapes::like;
+void inferResult(Inference& inference) {
+  const Label* label = inference.node().label(0);
+  inference.output().dtype =
+      inference.input(0).dtype == DType::Unknown && label ? label->stored.dtype : DType::Unknown;
+  shapes::unchanged(inference);
+  if (label && !inference.shape(0).hasRank()) inference.output().presumeShape(label->stored.shape);
+}
+
+void inferOverridable(Inference& inference) {
+  Node fixed = inference.node();
+  fixed.op = &initializerOp();
+  const TensorType usual = inferOutputs(inference.graph(), fixed).at(0);
+  inference.output().dtype = usual.dtype;
+  // Engines hold what replaces it to the shape of the input.
+  if (const Label* label = fixed.label(0)) inference.set(label->stored.shape);
+  inference.output().presume(usual);
+}
 
 // clang-format off
-constexpr OpRow kRows[] = {
-    {{op::Constant}, Weight, own(rules::storedConstant)},
-
-    {{op::Conv, op::ConvTranspose}, Convolution, means(read::convolution, inferAgreedSizes),
-      kChannelsFirst},
-    {{op::ConvInteger, op::QLinearConv}, Convolution, resembles(read::convolution,
-      inferAgreedSizes), kChannelsFirst},
-    {{op::MatMul}, MatrixProduct, means(readers::matMul)},
-    {{op::MatMulInteger}, MatrixProduct, resembles(readers::matMul)},
-    {{op::QLinearMatMul}, MatrixProduct, resembles(read::quantizedMatMul)},
-    {{op::Gemm}, MatrixProduct, means(read::gemm)},
-    {{op::Einsum}, MatrixProduct, means(read::einsum)},
-    {{op::GRU, op::LSTM, op::RNN}, MatrixProduct, own(rules::recurrent)},
-    {{op::Attention}, MatrixProduct, own(rules::attention)},
-
-    {{op::BatchNormalization}, Normalization, means(read::batchNorm, rules::batchNorm),
-      kChannelsFirst},
-    {{op::GroupNormalization, op::InstanceNormalization}, Normalization, means(read::groupNorm),
-      kChannelsFirst},
-    {{op::LayerNormalization, op::RMSNormalization}, Normalization, means(read::layerNorm), kEach},
-    {{op::LRN}, Normalization, own(like<0>), kChannelsFirst},
-    {{op::LpNormalization}, Normalization, own(like<0>), kEach},
-    {{op::MeanVarianceNormalization, op::Normalizer, op::Scaler}, Normalization, own(like<0>)},
-
-    {{op::AveragePool, op::MaxPool}, Category::Pooling, means(read::pool, inferAgreedSizes),
-      kChannelsFirst},
-    {{op::LpPool}, Category::Pooling, resembles(read::pool, inferAgreedSizes), kChannelsFirst},
-    {{op::GlobalAveragePool, op::GlobalMaxPool}, Category::Pooling, means(read::globalPool),
-      kChannelsFirst},
-    {{op::GlobalLpPool}, Category::Pooling, resembles(read::globalPool), kChannelsFirst},
-    {{op::RoiAlign}, Category::Pooling, own(rules::roiAlign)},
-
-    {{{op::Celu, P::Celu}, {op::Elu, P::Elu}, {op::Gelu, P::Gelu},
-      {op::HardSigmoid, P::HardSigmoid}, {op::HardSwish, P::HardSwish},
-      {op::LeakyRelu, P::LeakyRelu}, {op::Mish, P::Mish}, {op::Relu, P::Relu}, {op::Selu, P::Selu},
-      {op::Sigmoid, P::Sigmoid}, {op::Softplus, P::Softplus}, {op::Softsign, P::Softsign},
-      {op::Swish, P::Swish}, {op::Tanh, P::Tanh}}, Activation, means(read::elementwise), kEach},
-    {{{op::PRelu, P::PRelu}}, Activation, means(read::elementwise), kBroadcast},
-    {{op::Clip}, Activation, means(read::clip), kEach},
-    {{op::LogSoftmax, op::Softmax}, Activation, means(read::softmax), kEach},
-    {{op::Hardmax}, Activation, resembles(read::softmax), kEach},
-    {{op::Shrink, op::ThresholdedRelu}, Activation, own(like<0>), kEach},
-
-    {{{op::Abs, P::Abs}, {op::Acos, P::Acos}, {op::Asin, P::Asin}, {op::Atan, P::Atan},
-      {op::Ceil, P::Ceil}, {op::Cos, P::Cos}, {op::Cosh, P::Cosh}, {op::Erf, P::Erf},
-      {op::Exp, P::Exp}, {op::Expm1, P::Expm1}, {op::Floor, P::Floor}, {op::IsNaN, P::IsNan},
-      {op::Log, P::Log}, {op::Log1p, P::Log1p}, {op::Neg, P::Neg}, {op::Not, P::Not},
-      {op::Reciprocal, P::Reciprocal}, {op::Round, P::Round}, {op::Sign, P::Sign},
-      {op::Sin, P::Sin}, {op::Sinh, P::Sinh}, {op::Sqrt, P::Sqrt}, {op::Tan, P::Tan}}, Arithmetic,
-      means(read::elementwise), kEach},
-    {{{op::Add, P::Add}, {op::And, P::And}, {op::Div, P::Div}, {op::Equal, P::Equal},
-      {op::Greater, P::Greater}, {op::GreaterOrEqual, P::GreaterEqual}, {op::Less, P::Less},
-      {op::LessOrEqual, P::LessEqual}, {op::Max, P::Maximum}, {op::Mean, P::Add},
-      {op::Min, P::Minimum}, {op::Mod, P::FloorMod}, {op::Mul, P::Mul}, {op::Or, P::Or},
-      {op::Pow, P::Pow}, {op::Sub, P::Sub}, {op::Sum, P::Add}, {op::Xor, P::NotEqual}}, Arithmetic,
-      means(read::elementwise), kBroadcast},
-    {{op::Acosh, op::Asinh, op::Atanh, op::BitwiseNot, op::IsInf}, Arithmetic, own(like<0>), kEach},
-    {{op::BitShift, op::BitwiseAnd, op::BitwiseOr, op::BitwiseXor}, Arithmetic,
-      own(shapes::broadcasting), kBroadcast},
-    {{op::CumProd, op::CumSum}, Arithmetic, means(read::cumulate), kEach},
-    {{op::Where}, Arithmetic, means(readers::select), kBroadcast},
-    {{op::Cast, op::CastLike}, Arithmetic, means(read::cast), kEach},
-    {{op::DequantizeLinear, op::QuantizeLinear}, Arithmetic, means(read::quantize), kEach},
-    {{op::DynamicQuantizeLinear}, Arithmetic, own(rules::dynamicQuantize)},
-    {{op::Range}, Arithmetic, means(read::range)},
-    {{op::Trilu}, Arithmetic, means(read::triangle)},
-    {{op::Binarizer, op::Imputer, op::RotaryEmbedding}, Arithmetic, own(like<0>)},
-
-    {{op::ReduceL1, op::ReduceL2, op::ReduceLogSum, op::ReduceLogSumExp, op::ReduceMax,
-      op::ReduceMean, op::ReduceMin, op::ReduceProd, op::ReduceSum, op::ReduceSumSquare}, Reduction,
-      means(read::reduce), kReduce},
-    {{op::ArgMax, op::ArgMin}, Reduction, means(read::argExtreme), kReduce},
-    {{op::TopK}, Reduction, resembles(read::topK)},
-
-    {{op::Transpose}, Transpose, means(read::transpose)},
-
-    {{op::Identity}, Reshaping, means(read::identity), kEach},
-    {{op::Shape}, Reshaping, means(read::shape)},
-    {{op::Size}, Reshaping, means(readers::measure<meaning::Measure::Gives::Elements>)},
-    {{op::ConstantOfShape}, Reshaping, means(read::fill)},
-    {{op::Reshape}, Reshaping, means(read::reshape)},
-    {{op::Flatten}, Reshaping, means(read::flatten)},
-    {{op::Squeeze}, Reshaping, means(read::squeeze), agnostic({PortRole::Data}, LayoutForm::Squeeze,
-      {})},
-    {{op::Unsqueeze}, Reshaping, means(read::unsqueeze)},
-    {{op::Expand}, Reshaping, means(read::expand), kEach},
-    {{op::Tile}, Reshaping, means(read::tile), kEach},
-    {{op::Concat}, Reshaping, means(read::concat), kEach},
-    {{op::Split}, Reshaping, means(read::split), kEach},
-    {{op::Slice}, Reshaping, means(read::slice, inferAgreedSizes), kEach},
-    {{op::Pad}, Reshaping, means(read::pad), kEach},
-    {{op::Gather}, Reshaping, means(read::gather), kReduce},
-    {{op::GatherND}, Reshaping, means(read::gatherNd)},
-    {{op::GatherElements}, Reshaping, own(like<1>, rules::gatherElements)},
-    {{op::ScatterND}, Reshaping, own(like<0>, rules::scatterNd)},
-    {{op::ReverseSequence, op::Scatter, op::ScatterElements, op::TensorScatter}, Reshaping,
-      own(like<0>)},
-    {{op::OneHot}, Reshaping, means(read::oneHot)},
-    {{op::OneHotEncoder}, Reshaping, own(rules::encodeCategories)},
-    {{op::NonZero}, Reshaping, means(read::nonZero)},
-    {{op::Compress, op::Unique}, Reshaping, own(rules::selection)},
-    {{op::Resize, op::Upsample}, Reshaping, means(read::resize), kEach},
-    {{op::GridSample}, Reshaping, own(rules::gridSample), kChannelsFirst},
-    {{op::DepthToSpace, op::SpaceToDepth}, Reshaping, means(read::moveBlocks), kChannelsFirst},
-    {{op::SequenceConstruct}, Reshaping, own(rules::sequence, rules::makeSequence)},
-    {{op::ConcatFromSequence}, Reshaping, own(rules::concatSequence, rules::joinSequence)},
-
-    {{op::If, op::Loop, op::Scan, op::SequenceMap}, Control},
-    {{op::Adagrad, op::Adam, op::Gradient, op::Momentum, op::NegativeLogLikelihoodLoss,
-      op::SoftmaxCrossEntropyLoss}, Training},
-
-    {{op::Dropout}, Other, means(read::dropout)},
-    {{op::Bernoulli, op::CategoryMapper, op::EyeLike, op::LabelEncoder, op::RandomNormalLike,
-      op::RandomUniformLike}, Other, own(like<0>)},
-    {{op::RandomNormal, op::RandomUniform}, Other, own(rules::drawn)},
-    {{op::STFT}, Other, own(rules::spectrogram)},
-    {{op::NonMaxSuppression}, Other, own(rules::suppressBoxes)},
-    {{op::LinearClassifier, op::SVMClassifier, op::TreeEnsembleClassifier}, Other,
-      own(rules::classify)},
-    {{op::LinearRegressor, op::SVMRegressor, op::TreeEnsemble, op::TreeEnsembleRegressor}, Other,
-      own(rules::regress)},
-};
-
 constexpr Tagged<Kind> kKinds[] = {
     {Kind::Constant, {op::Constant}}, {Kind::Identity, {op::Identity}}, {Kind::Add, {op::Add}},
     {Kind::Subtract, {op::Sub}}, {Kind::Multiply, {op::Mul}}, {Kind::Divide, {op::Div}},
@@ -191,7 +82,7 @@ constexpr Choice kChoices[] = {
 // clang-format on
 
 const OpTable<>& table() {
-  static const OpTable<> kTable(kRows, kKinds, kTraits);
+  static const OpTable<> kTable({arithmeticRows(), arrayRows(), ownRows()}, kKinds, kTraits);
   return kTable;
 }
 
@@ -269,30 +160,30 @@ const Op& inert(const Op& op) {
     // Before opset 7, only the second operand was broadcast, and by other rules.
     if (op.layout.form != LayoutForm::Broadcast || op.version >= kOldestOpset) return;
     copy.read = nullptr;
-    copy.inferShapes = like<0>;
+    copy.inferShapes = shapes::like<0>;
   });
 }
 
 const Op& callOp(std::string_view domain, std::string_view name) {
   return intern(domain, name, 0, Standing::Call, [](Op& op) {
-    op.category = Control;
+    op.category = Category::Control;
     op.kind = Kind::Call;
   });
 }
 
 const Op& inputOp() {
-  static const Op kOp = implicit("Input", Input, Kind::Input, rules::input);
+  static const Op kOp = implicit("Input", Category::Input, Kind::Input, inferInput);
   return kOp;
 }
 
 const Op& argumentOp() {
-  static const Op kOp = implicit("Input", Input, Kind::Argument, nullptr);
+  static const Op kOp = implicit("Input", Category::Input, Kind::Argument, nullptr);
   return kOp;
 }
 
 const Op& outputOp() {
   static const Op kOp = [] {
-    Op op = implicit("Output", Input, Kind::Result, rules::result);
+    Op op = implicit("Output", Category::Input, Kind::Result, inferResult);
     op.signature.inputs = {{.name = "value"}};
     op.kernel = passOn;
     op.set(Trait::PassesOn);
@@ -302,13 +193,13 @@ const Op& outputOp() {
 }
 
 const Op& initializerOp() {
-  static const Op kOp = implicit("Initializer", Weight, Kind::Constant, rules::storedConstant);
+  static const Op kOp = implicit("Initializer", Category::Weight, Kind::Constant, inferStored);
   return kOp;
 }
 
 const Op& overridableOp() {
   static const Op kOp = [] {
-    Op op = implicit("Initializer", Weight, Kind::Other, rules::overridable);
+    Op op = implicit("Initializer", Category::Weight, Kind::Other, inferOverridable);
     op.signature.stateful = true;
     op.kernel = [](const Invocation& call) {
       return Tensors{call.node.attribute<ConstantPtr>(attr::value)->dense()};
@@ -319,7 +210,7 @@ const Op& overridableOp() {
 }
 
 const Op& sparseInitializerOp() {
-  static const Op kOp = implicit("SparseInitializer", Weight, Kind::Other, nullptr);
+  static const Op kOp = implicit("SparseInitializer", Category::Weight, Kind::Other, nullptr);
   return kOp;
 }
 

@@ -1,16 +1,15 @@
-#include "core/onnx/ops/own_ops.h"
-
-#include "core/onnx/ops/ops.h"
+// The ops that only ONNX has: their shape rules and kernels, and then their rows.
 #include "core/onnx/ops/parameters.h"
+#include "core/onnx/ops/table.h"
 #include "kernels/cpu/strided_copy.h"
 #include "kernels/error.h"
 #include "kernels/view.h"
 
-namespace grapnel::onnx::rules {
+namespace grapnel::onnx {
+namespace rules {
+namespace {
 
 using namespace shapes;
-
-namespace {
 
 // Of two attributes, a node has one.
 Dim countOf(const Node& node, AttributeName numbers, AttributeName texts) {
@@ -19,43 +18,6 @@ Dim countOf(const Node& node, AttributeName numbers, AttributeName texts) {
 }
 
 Dim rowsOf(const Shape& samples) { return samples.rank() == 1 ? 1 : samples[0]; }
-
-}  // namespace
-
-void input(Inference& inference) {
-  inference.output().dtype = inference.node().attribute<DType>(attr::type);
-  inference.set(inference.node().attribute<Shape>(attr::shape));
-}
-
-void result(Inference& inference) {
-  const Label* label = inference.node().label(0);
-  inference.output().dtype =
-      inference.input(0).dtype == DType::Unknown && label ? label->stored.dtype : DType::Unknown;
-  unchanged(inference);
-  if (label && !inference.shape(0).hasRank()) inference.output().presumeShape(label->stored.shape);
-}
-
-void storedConstant(Inference& inference) {
-  constant(inference);
-  const ConstantPtr& value = inference.output().stored = inference.node().value();
-  if (value && value->dtype == DType::Bool && value->shape.elements() == 1)
-    inference.setValues(Dims{value->dense().toDoubles()[0] != 0 ? 1 : 0});
-}
-
-void overridable(Inference& inference) {
-  Node fixed = inference.node();
-  fixed.op = &initializerOp();
-  const TensorType usual = inferOutputs(inference.graph(), fixed).at(0);
-  inference.output().dtype = usual.dtype;
-  // Engines hold what replaces it to the shape of the input.
-  if (const Label* label = fixed.label(0)) inference.set(label->stored.shape);
-  inference.output().presume(usual);
-}
-
-void batchNorm(Inference& inference) {
-  inference.setAll(inference.shape(1));
-  inference.set(inference.shape(0));
-}
 
 void dynamicQuantize(Inference& inference) {
   scalars(inference);
@@ -199,4 +161,58 @@ Tensors joinSequence(const Invocation& call) {
   return {join(parts, axis)};
 }
 
-}  // namespace grapnel::onnx::rules
+}  // namespace
+}  // namespace rules
+
+void inferStored(Inference& inference) {
+  shapes::constant(inference);
+  const ConstantPtr& value = inference.output().stored = inference.node().value();
+  if (value && value->dtype == DType::Bool && value->shape.elements() == 1)
+    inference.setValues(Dims{value->dense().toDoubles()[0] != 0 ? 1 : 0});
+}
+
+std::span<const OpRow> ownRows() {
+  using enum Category;
+  using shapes::like;
+  // clang-format off
+  static constexpr OpRow kRows[] = {
+    {{op::Constant}, Weight, own(inferStored)},
+    {{op::GRU, op::LSTM, op::RNN}, MatrixProduct, own(rules::recurrent)},
+    {{op::Attention}, MatrixProduct, own(rules::attention)},
+    {{op::LRN}, Normalization, own(like<0>), kChannelsFirst},
+    {{op::LpNormalization}, Normalization, own(like<0>), kEach},
+    {{op::MeanVarianceNormalization, op::Normalizer, op::Scaler}, Normalization, own(like<0>)},
+    {{op::RoiAlign}, Category::Pooling, own(rules::roiAlign)},
+    {{op::Shrink, op::ThresholdedRelu}, Activation, own(like<0>), kEach},
+    {{op::Acosh, op::Asinh, op::Atanh, op::BitwiseNot, op::IsInf}, Arithmetic, own(like<0>), kEach},
+    {{op::BitShift, op::BitwiseAnd, op::BitwiseOr, op::BitwiseXor}, Arithmetic,
+      own(shapes::broadcasting), kBroadcast},
+    {{op::DynamicQuantizeLinear}, Arithmetic, own(rules::dynamicQuantize)},
+    {{op::Binarizer, op::Imputer, op::RotaryEmbedding}, Arithmetic, own(like<0>)},
+    {{op::GatherElements}, Reshaping, own(like<1>, rules::gatherElements)},
+    {{op::ScatterND}, Reshaping, own(like<0>, rules::scatterNd)},
+    {{op::ReverseSequence, op::Scatter, op::ScatterElements, op::TensorScatter}, Reshaping,
+      own(like<0>)},
+    {{op::OneHotEncoder}, Reshaping, own(rules::encodeCategories)},
+    {{op::Compress, op::Unique}, Reshaping, own(rules::selection)},
+    {{op::GridSample}, Reshaping, own(rules::gridSample), kChannelsFirst},
+    {{op::SequenceConstruct}, Reshaping, own(rules::sequence, rules::makeSequence)},
+    {{op::ConcatFromSequence}, Reshaping, own(rules::concatSequence, rules::joinSequence)},
+    {{op::If, op::Loop, op::Scan, op::SequenceMap}, Control},
+    {{op::Adagrad, op::Adam, op::Gradient, op::Momentum, op::NegativeLogLikelihoodLoss,
+      op::SoftmaxCrossEntropyLoss}, Training},
+    {{op::Bernoulli, op::CategoryMapper, op::EyeLike, op::LabelEncoder, op::RandomNormalLike,
+      op::RandomUniformLike}, Other, own(like<0>)},
+    {{op::RandomNormal, op::RandomUniform}, Other, own(rules::drawn)},
+    {{op::STFT}, Other, own(rules::spectrogram)},
+    {{op::NonMaxSuppression}, Other, own(rules::suppressBoxes)},
+    {{op::LinearClassifier, op::SVMClassifier, op::TreeEnsembleClassifier}, Other,
+      own(rules::classify)},
+    {{op::LinearRegressor, op::SVMRegressor, op::TreeEnsemble, op::TreeEnsembleRegressor}, Other,
+      own(rules::regress)},
+  };
+  // clang-format on
+  return kRows;
+}
+
+}  // namespace grapnel::onnx

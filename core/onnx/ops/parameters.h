@@ -1,6 +1,8 @@
 // A parameter by its name, which one opset has as an attribute and the next as an input.
 #pragma once
 
+#include <map>
+
 #include "core/ops/reading.h"
 #include "names/onnx.h"
 
@@ -9,6 +11,21 @@ namespace grapnel::onnx {
 // Where the signature lists that input; −1 where it has none of that name.
 int inputIndex(const Node& node, AttributeName name);
 bool hasParameter(const Reading& at, AttributeName name);
+
+// Of a switch that only some ops, or some versions, have.
+inline bool isOn(const Reading& at, AttributeName name) { return at.node.integerOr(name, 0) != 0; }
+inline Dims listOf(const Reading& at, AttributeName name) {
+  return at.node.attributeOr(name, Dims());
+}
+inline std::string wordOf(const Reading& at, AttributeName name) {
+  return at.node.attributeOr(name, std::string());
+}
+
+template <class T>
+T chosenBy(const std::string& word, const std::map<std::string_view, T>& choices, T otherwise) {
+  const auto found = choices.find(word);
+  return found == choices.end() ? otherwise : found->second;
+}
 
 // Each is empty where the parameter is left out.
 Integers integersOf(const Reading& at, AttributeName name);

@@ -355,7 +355,7 @@ constexpr Tagged<Trait> kTraits[] = {
 // clang-format on
 
 const OpTable<>& table() {
-  static const OpTable<> kTable(kRows, kKinds, kTraits);
+  static const OpTable<> kTable({kRows}, kKinds, kTraits);
   return kTable;
 }
 

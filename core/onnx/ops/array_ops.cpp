@@ -1,59 +1,19 @@
-#include "core/onnx/ops/meanings.h"
-
+// Ops that move or make elements: their readers, at each opset's own rules, and then their rows.
 #include <algorithm>
 #include <cmath>
-#include <map>
 
-#include "core/onnx/ops/ops.h"
-#include "core/ops/families.h"
+#include "core/onnx/ops/departures.h"
+#include "core/onnx/ops/parameters.h"
+#include "core/onnx/ops/table.h"
 
-namespace grapnel::onnx::read {
+namespace grapnel::onnx {
+namespace read {
+namespace {
 
 using namespace meaning;
 
-namespace {
-
 // Past this, an end of a slice means the end of the dimension.
 constexpr Dim kEndless = std::numeric_limits<std::int32_t>::max();
-
-// Of a switch that only some ops, or some versions, have.
-bool isOn(const Reading& at, AttributeName name) { return at.node.integerOr(name, 0) != 0; }
-Dims listOf(const Reading& at, AttributeName name) { return at.node.attributeOr(name, Dims()); }
-std::string wordOf(const Reading& at, AttributeName name) {
-  return at.node.attributeOr(name, std::string());
-}
-
-template <class T>
-T chosenBy(const std::string& word, const std::map<std::string_view, T>& choices, T otherwise) {
-  const auto found = choices.find(word);
-  return found == choices.end() ? otherwise : found->second;
-}
-
-Slide windowOf(const Reading& at, const Dims& usualSize) {
-  const std::string padding = wordOf(at, attr::auto_pad);
-  const Dims pads = padding == "VALID" ? Dims() : listOf(at, attr::pads);
-  const auto middle = pads.begin() + std::ssize(pads) / 2;
-  Slide slide{{Layout::ChannelsFirst,
-               listOf(at, attr::kernel_shape),
-               listOf(at, attr::strides),
-               listOf(at, attr::dilations),
-               {pads.begin(), middle},
-               {middle, pads.end()}}};
-  if (slide.size.empty()) slide.size = usualSize;
-  if (pads.size() % 2 != 0 || !compatible(at.shape(0), Shape::ofRank(slide.dimensions() + 2)))
-    fail("its window does not fit the shape {}", toString(at.shape(0)));
-  if (padding.starts_with("SAME"))
-    slide.padding = padding == "SAME_UPPER" ? Padding::SameUpper : Padding::SameLower;
-  slide.roundsUp = isOn(at, attr::ceil_mode);
-  return slide;
-}
-
-Slide forwards(const Reading& at, const Slide& window) {
-  Slide slide = slideOver(at.shape(0), window);
-  // Engines disagree on a window that is larger than its input.
-  if (slide.padding == Padding::Explicit) std::ranges::replace(slide.output, 0, kUnknown);
-  return slide;
-}
 
 // 0 for any other.
 Dim wholeNumber(double number) {
@@ -106,168 +66,8 @@ SliceRange rangeWithin(Dim size, Dim start, Dim end, Dim step) {
                  step);
 }
 
-}  // namespace
-
-Meaning convolution(const Reading& at) {
-  const int filter = at.node.is(op::QLinearConv) ? 3 : 1;
-  const Shape weights = unify(at.shape(filter), Shape::ofRank(at.shape(0).rank()));
-  Slide window = windowOf(at, shapes::part(weights, 2).dims());
-  const bool transposed = at.node.is(op::ConvTranspose);
-  if (const Shape given = listOf(at, attr::output_shape); given.rank() > 0)
-    for (int item = -window.dimensions(); item < 0; ++item) window.output.push_back(given[item]);
-  return Convolution{at.input(0),
-                     at.input(filter),
-                     at.optional(inputIndex(at.node, attr::B)),
-                     transposed ? slideBack(at.shape(0), window, listOf(at, attr::output_padding))
-                                : forwards(at, window),
-                     FilterLayout::OutInSpace,
-                     at.node.integer(attr::group),
-                     transposed};
-}
-
-Meaning pool(const Reading& at) {
-  return Pool{at.input(0), at.node.is(op::MaxPool) ? Pooling::Max : Pooling::Average,
-              forwards(at, windowOf(at, {})), isOn(at, attr::count_include_pad),
-              at.outputCount() > 1};
-}
-
-Meaning globalPool(const Reading& at) {
-  const Shape& x = at.shape(0);
-  return Reduce{at.input(0),
-                at.node.is(op::GlobalMaxPool) ? cpu::Reduction::Max : cpu::Reduction::Mean,
-                {x.rank() >= 2 ? std::optional(countingUp(2, x.rank())) : std::nullopt},
-                /*keepsDims=*/true};
-}
-
-Meaning gemm(const Reading& at) {
-  // From this version on, A has any rank, and a beta of 0 leaves C out.
-  const bool isGeneral = at.node.op->version >= 29;
-  const double beta = at.real(attr::beta);
-  return Product{
-      at.input(0),
-      at.input(1),
-      isOn(at, attr::transA) && at.shape(0).rank() != 1,
-      isOn(at, attr::transB),
-      isGeneral && at.shape(0).rank() != 2 ? Product::Rows::Batched : Product::Rows::Matrix,
-      isGeneral && beta == 0 ? std::nullopt : at.optional(2),
-      at.real(attr::alpha),
-      beta};
-}
-
-Meaning quantizedMatMul(const Reading& at) { return Product{at.input(0), at.input(3)}; }
-Meaning einsum(const Reading& at) {
-  return Einsum{at.node.text(attr::equation), at.inputs(0, at.node.inputCount())};
-}
-
-Meaning batchNorm(const Reading& at) {
-  const std::optional<Norm> norm = at.node.reader().norm(at.node);
-  if (!norm) fail("its statistics are not those of each channel");
-  return *norm;
-}
-
-Meaning groupNorm(const Reading& at) {
-  return GroupNorm{at.input(0), at.input(1), at.input(2),
-                   at.node.is(op::GroupNormalization)
-                       ? std::optional(at.node.integer(attr::num_groups))
-                       : std::nullopt,
-                   at.real(attr::epsilon)};
-}
-
-Meaning layerNorm(const Reading& at) {
-  return LayerNorm{at.input(0),
-                   at.input(1),
-                   at.optional(2),
-                   at.axis(attr::axis),
-                   at.real(attr::epsilon),
-                   at.node.is(op::LayerNormalization) ? Centering::Mean : Centering::None,
-                   typeNumbered(at.node.integer(attr::stash_type))};
-}
-
-Meaning softmax(const Reading& at) {
-  using enum Softmax::Gives;
-  const Softmax::Gives gives =
-      at.node.is(op::Softmax) ? Shares : (at.node.is(op::Hardmax) ? Winner : Logarithms);
-  return Softmax{at.input(0), at.axis(attr::axis), gives, /*spansRest=*/at.node.op->version < 13};
-}
-
-Meaning elementwise(const Reading& at) {
-  const Node& node = at.node;
-  Elementwise work = std::get<Elementwise>(readers::elementwise(at));
-  work.coefficients = {node.attributeOr(attr::alpha, 1.0F),
-                       node.attributeOr(node.is(op::Selu) ? attr::gamma : attr::beta, 0.0F)};
-  work.averages = node.is(op::Mean);
-  if (isOn(at, attr::fmod)) work.function = Pointwise::Remainder;
-  if (wordOf(at, attr::approximate) == "tanh") work.function = Pointwise::GeluByTanh;
-  return work;
-}
-
-Meaning clip(const Reading& at) {
-  return Clip{at.input(0), valueOf(at, attr::min), valueOf(at, attr::max)};
-}
-
-Meaning cast(const Reading& at) {
-  return Cast{at.input(0), at.node.is(op::Cast) ? typeNumbered(at.node.integer(attr::to))
-                                                : at.graph.typeOf(at.input(1)).dtype};
-}
-
-Meaning quantize(const Reading& at) {
-  const bool reverses = at.node.is(op::DequantizeLinear);
-  DType to = typeNumbered(at.node.integerOr(attr::output_dtype, 0));
-  if (!reverses && at.has(2)) to = at.graph.typeOf(at.input(2)).dtype;
-  if (to == DType::Unknown && reverses) to = at.graph.typeOf(at.input(1)).dtype;
-  if (to == DType::Unknown && !reverses && !at.has(2)) to = DType::UInt8;
-  return Quantize{at.input(0),
-                  {at.input(1)},
-                  {at.optional(2)},
-                  {at.node.integerOr(attr::axis, 1), {attr::axis}},
-                  at.node.integerOr(attr::block_size, 0),
-                  to,
-                  reverses};
-}
-
-Meaning reduce(const Reading& at) {
-  using enum Pointwise;
-  using cpu::Reduction;
-  static const std::map<std::string_view, Reduce> kByOp = {
-      {op::ReduceL1, {.before = Abs}},
-      {op::ReduceL2, {.before = Square, .after = Sqrt}},
-      {op::ReduceLogSum, {.after = Log}},
-      {op::ReduceLogSumExp, {.before = Exp, .after = Log}},
-      {op::ReduceMax, {.reduction = Reduction::Max}},
-      {op::ReduceMean, {.reduction = Reduction::Mean}},
-      {op::ReduceMin, {.reduction = Reduction::Min}},
-      {op::ReduceProd, {.reduction = Reduction::Product}},
-      {op::ReduceSumSquare, {.before = Square}}};
-  Reduce work = chosenBy(at.node.op->name, kByOp, Reduce());
-  work.x = at.input(0);
-  work.keepsDims = isOn(at, attr::keepdims);
-  work.axes = integersOf(at, attr::axes);
-  const bool namesNone = !hasParameter(at, attr::axes) || work.axes.values == Dims();
-  work.axes.values = namedAxes(at);
-  if (namesNone && work.axes.values)
-    work.axes = {countingUp(0, isOn(at, attr::noop_with_empty_axes) ? 0 : at.shape(0).rank())};
-  return work;
-}
-
-Meaning argExtreme(const Reading& at) {
-  return ArgExtreme{at.input(0), at.axis(attr::axis), at.node.is(op::ArgMax),
-                    isOn(at, attr::keepdims), isOn(at, attr::select_last_index)};
-}
-
-Meaning cumulate(const Reading& at) {
-  const Integers axis = integersOf(at, attr::axis);
-  return Cumulate{at.input(0),
-                  {axis.single(), axis.slot},
-                  {at.node.is(op::CumSum) ? Pointwise::Add : Pointwise::Mul,
-                   isOn(at, attr::exclusive), isOn(at, attr::reverse)}};
-}
-
-Meaning topK(const Reading& at) {
-  return TopK{at.input(0), integersOf(at, at.has(1) ? attr::K : attr::k).single(),
-              at.node.integer(attr::axis)};
-}
-
 Meaning identity(const Reading& at) { return Identity{at.input(0)}; }
+
 Meaning dropout(const Reading& at) { return Dropout{at.input(0), at.value(2)}; }
 
 Meaning reshape(const Reading& at) {
@@ -337,6 +137,7 @@ Meaning fill(const Reading& at) {
 }
 
 Meaning expand(const Reading& at) { return Expand{at.input(0), integersOf(at, attr::shape)}; }
+
 Meaning tile(const Reading& at) { return Tile{at.input(0), integersOf(at, attr::repeats)}; }
 
 Meaning oneHot(const Reading& at) {
@@ -423,4 +224,41 @@ Meaning gatherNd(const Reading& at) {
 
 Meaning nonZero(const Reading& at) { return NonZero{at.input(0), /*byDimension=*/true}; }
 
-}  // namespace grapnel::onnx::read
+}  // namespace
+}  // namespace read
+
+std::span<const OpRow> arrayRows() {
+  using enum Category;
+  // clang-format off
+  static constexpr OpRow kRows[] = {
+    {{op::Range}, Arithmetic, means(read::range)},
+    {{op::Trilu}, Arithmetic, means(read::triangle)},
+    {{op::Transpose}, Transpose, means(read::transpose)},
+    {{op::Identity}, Reshaping, means(read::identity), kEach},
+    {{op::Shape}, Reshaping, means(read::shape)},
+    {{op::Size}, Reshaping, means(readers::measure<meaning::Measure::Gives::Elements>)},
+    {{op::ConstantOfShape}, Reshaping, means(read::fill)},
+    {{op::Reshape}, Reshaping, means(read::reshape)},
+    {{op::Flatten}, Reshaping, means(read::flatten)},
+    {{op::Squeeze}, Reshaping, means(read::squeeze), agnostic({PortRole::Data}, LayoutForm::Squeeze,
+      {})},
+    {{op::Unsqueeze}, Reshaping, means(read::unsqueeze)},
+    {{op::Expand}, Reshaping, means(read::expand), kEach},
+    {{op::Tile}, Reshaping, means(read::tile), kEach},
+    {{op::Concat}, Reshaping, means(read::concat), kEach},
+    {{op::Split}, Reshaping, means(read::split), kEach},
+    {{op::Slice}, Reshaping, means(read::slice, inferAgreedSizes), kEach},
+    {{op::Pad}, Reshaping, means(read::pad), kEach},
+    {{op::Gather}, Reshaping, means(read::gather), kReduce},
+    {{op::GatherND}, Reshaping, means(read::gatherNd)},
+    {{op::OneHot}, Reshaping, means(read::oneHot)},
+    {{op::NonZero}, Reshaping, means(read::nonZero)},
+    {{op::Resize, op::Upsample}, Reshaping, means(read::resize), kEach},
+    {{op::DepthToSpace, op::SpaceToDepth}, Reshaping, means(read::moveBlocks), kChannelsFirst},
+    {{op::Dropout}, Other, means(read::dropout)},
+  };
+  // clang-format on
+  return kRows;
+}
+
+}  // namespace grapnel::onnx

@@ -1,0 +1,19 @@
+// The parts of ONNX's table of ops. Each lies beside the functions that its rows name.
+#pragma once
+
+#include "core/ops/op_table.h"
+
+namespace grapnel::onnx {
+
+constexpr LayoutFacts kChannelsFirst = onlyIn(Layout::ChannelsFirst);
+constexpr LayoutFacts kReduce = agnostic({PortRole::Data}, LayoutForm::Reduce);
+
+std::span<const OpRow> arithmeticRows();
+std::span<const OpRow> arrayRows();
+// Of the ops that only ONNX has.
+std::span<const OpRow> ownRows();
+
+// The shape rule of a constant, whose value later readers find in its type.
+void inferStored(Inference& inference);
+
+}  // namespace grapnel::onnx
