@@ -9,7 +9,7 @@
 #include "core/tensorflow/files/grappler_dumps.h"
 #include "core/tensorflow/files/model_paths.h"
 #include "kernels/error.h"
-#include "passes/pipelines/edits_file.h"
+#include "passes/pipelines/edits.h"
 #include "passes/tools/lab/lab.h"
 
 namespace grapnel {

@@ -9,7 +9,7 @@
 
 #include "app/gallery/gallery.h"
 #include "kernels/error.h"
-#include "passes/pipelines/edits_file.h"
+#include "passes/pipelines/edits.h"
 #include "passes/pipelines/registry.h"
 #include "views/text.h"
 

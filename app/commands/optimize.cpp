@@ -6,8 +6,8 @@
 #include "core/files/paths.h"
 #include "core/formats/model_file.h"
 #include "core/graph/dialect.h"
+#include "passes/pipelines/driver.h"
 #include "passes/pipelines/registry.h"
-#include "passes/pipelines/trace.h"
 #include "passes/tools/export.h"
 
 namespace grapnel::commands {

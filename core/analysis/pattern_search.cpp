@@ -211,7 +211,6 @@ class Search {
 
   const Graph& graph_;
   double tolerance_;
-  // A batch norm takes under a hundred.
   int stepsLeft_ = 2000;
 };
 

@@ -4,13 +4,25 @@
 #include <span>
 
 #include "passes/driver/context.h"
-#include "passes/driver/remark.h"
 
 namespace grapnel {
 
 namespace conversion {
 class Builder;
 }
+namespace grouping {
+struct Ops;
+}
+
+// A finding that only one dialect can make.
+struct Remark {
+  // Of a FindingKind.
+  std::string_view code;
+  const Node* node = nullptr;
+  std::string message;
+  double bytes = 0;
+  bool fixable = false;
+};
 
 // All that `passes` knows of a file format. There is one value for each, listed in
 // passes/pipelines/registry.cpp. Any part may be left out, and a format then goes without it.
@@ -44,8 +56,9 @@ struct FormatPasses {
 
   // The ops that a user may insert by hand after a tensor of that rank, without their inputs.
   std::vector<Node> (*insertable)(const Dialect&, int rank) = nullptr;
-  // Findings: on the graphs that passes may rewrite, and on all that run.
-  std::vector<Remark> (*remarksOnGroups)(const Context&) = nullptr;
+  // For the pass join-groups, and its finding.
+  const grouping::Ops* groupOps = nullptr;
+  // The findings that only this format has.
   std::vector<Remark> (*remarksOn)(const Context&) = nullptr;
 
   // Fails where the file cannot hold what the outputs need of the model at that position.

@@ -4,7 +4,7 @@
 #include "names/onnx.h"
 #include "passes/driver/edit.h"
 #include "passes/onnx/passes.h"
-#include "passes/rules/numeric/scales.h"
+#include "passes/rules/numeric/norms.h"
 #include "passes/rules/transposes/chains.h"
 
 namespace grapnel::onnx {

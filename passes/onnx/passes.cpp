@@ -4,7 +4,6 @@
 #include "names/onnx.h"
 #include "passes/rules/numeric/constants.h"
 #include "passes/rules/numeric/norms.h"
-#include "passes/rules/numeric/share.h"
 #include "passes/rules/structure/groups.h"
 #include "passes/rules/structure/inline.h"
 #include "passes/rules/structure/prune.h"
@@ -29,11 +28,10 @@ constexpr FormatPasses::Implementation kImplementations[] = {
     {"raise-batch-norm", norms::raise},
     {"fold-constants", constants::run},
     {"simplify", simplify},
-    {"join-groups", [](Context& context) { grouping::join(context, kGroupOps); }},
     {"fold-batch-norm", norms::fold},
     {"fold-layers", foldLayers},
     {"fold-transposes", transposes::foldThroughReshapes},
-    {"share-weights", sharing::run},
+    {"share-weights", constants::share},
     {"tidy-declarations", tidyDeclarations},
     {"open-batch", openBatch}};
 
@@ -58,15 +56,13 @@ std::vector<Node> insertableOps(const Dialect& dialect, int rank) {
 
 }  // namespace
 
-constexpr FormatPasses kPasses{
-    .format = &kFormat,
-    .passes = kImplementations,
-    .recommended = recommendedPasses,
-    .prepare = shieldOverridableWeights,
-    .canBeConverted = true,
-    .insertable = insertableOps,
-    .remarksOnGroups =
-        [](const Context& context) { return grouping::remarksOn(context, kGroupOps); },
-    .remarksOn = remarksOn};
+constexpr FormatPasses kPasses{.format = &kFormat,
+                               .passes = kImplementations,
+                               .recommended = recommendedPasses,
+                               .prepare = shieldOverridableWeights,
+                               .canBeConverted = true,
+                               .insertable = insertableOps,
+                               .groupOps = &kGroupOps,
+                               .remarksOn = remarksOn};
 
 }  // namespace grapnel::onnx

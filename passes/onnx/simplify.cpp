@@ -7,9 +7,6 @@
 #include "names/onnx.h"
 #include "passes/driver/edit.h"
 #include "passes/onnx/passes.h"
-#include "passes/rules/structure/duplicates.h"
-#include "passes/rules/structure/no_ops.h"
-#include "passes/rules/structure/reshapes.h"
 #include "passes/rules/transposes/chains.h"
 
 namespace grapnel::onnx {

@@ -20,17 +20,14 @@ namespace {
 
 Model withoutIgnored(Model model, const CompareOptions& options) {
   if (options == CompareOptions()) return model;
-  for (Function& function : model.functions) {
-    for (const NodeId id : function.graph.ids()) {
-      const NodePtr old = function.graph.find(id);
-      auto node = std::make_shared<Node>(*old);
-      if (options.ignoresDevices) node->device.clear();
-      for (const Attribute& attribute : old->attributes.items())
-        if (options.ignoresHints && attribute.name.starts_with('_'))
-          node->attributes.erase(attribute.name);
-      function.graph.put(id, std::move(node));
-    }
-  }
+  for (Function& function : model.functions)
+    for (const NodeId id : function.graph.ids())
+      function.graph.change(id, [&](Node& node) {
+        if (options.ignoresDevices) node.device.clear();
+        for (const Attribute& attribute : function.graph[id].attributes.items())
+          if (options.ignoresHints && attribute.name.starts_with('_'))
+            node.attributes.erase(attribute.name);
+      });
   return model;
 }
 

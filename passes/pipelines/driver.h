@@ -44,4 +44,10 @@ History runPipeline(Model model, const Pipeline& settings, const Progress& progr
 // one that follows them.
 std::vector<std::string> keptOutputs(const Model& model, const Pipeline& pipeline);
 
+constexpr int kTraceVersion = 1;
+
+// The JSON that `--trace` writes: each step up to `position`, and each rewrite that was passed
+// over.
+std::string toTrace(const Optimization& optimization, int position);
+
 }  // namespace grapnel

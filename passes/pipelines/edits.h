@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -61,5 +62,13 @@ struct InsertableOp {
   std::string whyNot;
 };
 std::vector<InsertableOp> insertableOps(const Model& model, int function, Port after);
+
+// A JSON document with a version. The paths in it are relative to `folder`.
+std::string editsToJson(const std::vector<HandEdit>& edits, const std::filesystem::path& folder);
+// Fails where it is damaged, or of a later version.
+std::vector<HandEdit> editsFromJson(std::string_view text, const std::filesystem::path& folder);
+
+// Of a file with that document, or of a workspace, which has it under the key "edits".
+std::vector<HandEdit> readEdits(const std::filesystem::path& path);
 
 }  // namespace grapnel

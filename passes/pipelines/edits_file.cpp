@@ -1,4 +1,3 @@
-#include "passes/pipelines/edits_file.h"
 
 #include <fstream>
 

@@ -9,8 +9,6 @@
 #include "passes/onnx/passes.h"
 #include "passes/rules/numeric/constants.h"
 #include "passes/rules/numeric/norms.h"
-#include "passes/rules/numeric/scales.h"
-#include "passes/rules/numeric/share.h"
 #include "passes/rules/structure/groups.h"
 #include "passes/rules/structure/inline.h"
 #include "passes/rules/structure/prune.h"
@@ -38,6 +36,10 @@ void convertForTarget(Context& context) {
     if (other->conversion && (!chosen || other->conversion->target == context.target))
       chosen = &other->conversion->builder();
   if (chosen) conversion::convert(context, *chosen);
+}
+
+void joinGroups(Context& context) {
+  grouping::join(context, *passesOf(context.dialect.format()).groupOps);
 }
 
 }  // namespace
@@ -79,7 +81,7 @@ std::span<const Pass> allPasses() {
        transposes::kMinimalRules, "No op is in the other layout.", CalledFunctions, layout::choose},
       {"fuse", "The remapper's batch-norm, bias and activation fusions", fusion::kRules,
        "No bias, batch norm or activation follows an op that could take it in."},
-      {"share-weights", "Keeps one copy of equal constants", sharing::kRules,
+      {"share-weights", "Keeps one copy of equal constants", constants::kShareRules,
        "No two large constants are equal."},
       {"tidy-declarations", "Takes ONNX's weights off the inputs, and drops stale shapes",
        onnx::kDeclarationRules, "The graph declares nothing needless or stale."},
@@ -115,6 +117,7 @@ const Pass& findPass(std::string_view name) {
 FormatPasses::Run Pass::runFor(const Format& format) const {
   const FormatPasses& own = passesOf(format);
   if (name == kConvertPass) return own.canBeConverted ? convertForTarget : nullptr;
+  if (name == grouping::kJoin.pass) return own.groupOps ? joinGroups : nullptr;
   const auto found = std::ranges::find(own.passes, name, &FormatPasses::Implementation::pass);
   return found == own.passes.end() ? nullptr : found->run;
 }

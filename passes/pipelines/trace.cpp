@@ -1,6 +1,5 @@
-#include "passes/pipelines/trace.h"
-
 #include "core/files/json.h"
+#include "passes/pipelines/driver.h"
 
 namespace grapnel {
 namespace {

@@ -6,7 +6,6 @@
 #include "names/tensorflow.h"
 #include "passes/rules/numeric/constants.h"
 #include "passes/rules/numeric/norms.h"
-#include "passes/rules/numeric/share.h"
 #include "passes/rules/structure/groups.h"
 #include "passes/rules/structure/inline.h"
 #include "passes/rules/structure/prune.h"
@@ -45,13 +44,12 @@ constexpr FormatPasses::Implementation kImplementations[] = {
     {"prune", prune::run},
     {"raise-batch-norm", norms::raise},
     {"fold-constants", foldConstantsAndIdleOps},
-    {"join-groups", [](Context& context) { grouping::join(context, kGroupOps); }},
     {"fold-batch-norm", norms::fold},
     {"fold-transposes", transposes::foldIntoFormats},
     {"layout", layout::run},
     {"layout-minimal", transposes::convertMinimally},
     {"fuse", fusion::run},
-    {"share-weights", sharing::run},
+    {"share-weights", constants::share},
     {"onednn", onednn::run},
     {"decompose-batch-norm", norms::decompose},
     {"use-moving-statistics", repairs::useMovingStatistics},
@@ -81,15 +79,13 @@ std::vector<Node> insertableOps(const Dialect& dialect, int) {
 
 }  // namespace
 
-constexpr FormatPasses kTensorFlowPasses{
-    .format = &kTensorFlowFormat,
-    .passes = kImplementations,
-    .recommended = recommendedPasses,
-    .prepare = refuseConversion,
-    .insertable = insertableOps,
-    .remarksOnGroups =
-        [](const Context& context) { return grouping::remarksOn(context, kGroupOps); },
-    .checkExport = checkState,
-    .notesOnExport = notesOnPrivateOps};
+constexpr FormatPasses kTensorFlowPasses{.format = &kTensorFlowFormat,
+                                         .passes = kImplementations,
+                                         .recommended = recommendedPasses,
+                                         .prepare = refuseConversion,
+                                         .insertable = insertableOps,
+                                         .groupOps = &kGroupOps,
+                                         .checkExport = checkState,
+                                         .notesOnExport = notesOnPrivateOps};
 
 }  // namespace grapnel

@@ -2,7 +2,7 @@
 #include "core/tflite/ops/ops.h"
 #include "names/tflite.h"
 #include "passes/driver/edit.h"
-#include "passes/rules/numeric/scales.h"
+#include "passes/rules/numeric/norms.h"
 #include "passes/rules/transposes/chains.h"
 #include "passes/tflite/passes.h"
 

@@ -27,13 +27,9 @@ constexpr OpNames kJoinable = {op::CONV_2D};
 constexpr grouping::Ops kGroupOps{kJoinable, /*filterAxis=*/0, joinGroups};
 
 constexpr FormatPasses::Implementation kImplementations[] = {
-    {"prune", prune::run},
-    {"fold-constants", constants::run},
-    {"simplify", simplify},
-    {"join-groups", [](Context& context) { grouping::join(context, kGroupOps); }},
-    {"fold-layers", foldLayers},
-    {"free-io", freeBorders},
-    {"fold-transposes", transposes::foldThroughReshapes},
+    {"prune", prune::run},       {"fold-constants", constants::run},
+    {"simplify", simplify},      {"fold-layers", foldLayers},
+    {"free-io", freeBorders},    {"fold-transposes", transposes::foldThroughReshapes},
     {"integer-ops", useIntegers}};
 
 std::string recommendedPasses(const Pipeline& pipeline) {
@@ -63,8 +59,7 @@ constexpr FormatPasses kPasses{
     .whyNotRewritten = whyNotRewritten,
     .conversion = FormatPasses::Conversion{{Target::Kind::TfLite}, builder},
     .insertable = insertableOps,
-    .remarksOnGroups =
-        [](const Context& context) { return grouping::remarksOn(context, kGroupOps); },
+    .groupOps = &kGroupOps,
     .remarksOn = remarksOn};
 
 }  // namespace grapnel::tflite

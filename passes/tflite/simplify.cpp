@@ -1,9 +1,6 @@
 #include "passes/rules/structure/simplify.h"
 
 #include "names/tflite.h"
-#include "passes/rules/structure/duplicates.h"
-#include "passes/rules/structure/no_ops.h"
-#include "passes/rules/structure/reshapes.h"
 #include "passes/rules/transposes/chains.h"
 #include "passes/tflite/passes.h"
 

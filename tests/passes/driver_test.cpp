@@ -1,8 +1,9 @@
+#include "passes/pipelines/driver.h"
+
 #include <nlohmann/json.hpp>
 
 #include "core/formats/model_file.h"
 #include "names/tensorflow.h"
-#include "passes/pipelines/trace.h"
 #include "tests/support/errors.h"
 #include "tests/support/function_model.h"
 #include "tests/support/scratch.h"

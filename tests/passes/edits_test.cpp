@@ -7,7 +7,6 @@
 #include "core/graph/tensor_name.h"
 #include "names/tensorflow.h"
 #include "names/tflite.h"
-#include "passes/pipelines/edits_file.h"
 #include "passes/tools/export.h"
 #include "tests/support/errors.h"
 #include "tests/support/numbers.h"

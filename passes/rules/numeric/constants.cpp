@@ -11,7 +11,7 @@
 #include "core/ops/ports.h"
 #include "core/runtime/executor.h"
 #include "kernels/error.h"
-#include "passes/driver/draft.h"
+#include "passes/driver/edit.h"
 #include "passes/driver/format_passes.h"
 
 namespace grapnel::constants {
@@ -208,18 +208,17 @@ struct Folder {
 };
 
 // A sum with as many results as operands adds nothing up.
-void removeIdleReshape(Context& context, const Node& node) {
-  if (!node.is(Kind::Reshape) || context.isMalformed(node) || !node.controls.empty()) return;
+Match<Edit> matchIdleReshape(const Context& context, const Node& node) {
+  if (!node.is(Kind::Reshape) || context.isMalformed(node) || !node.controls.empty())
+    return NotACandidate{};
   const Node& sum = context.graph.producer(node, 0);
   const bool pastSum = sum.is(Kind::Sum) && hasDeclaredInputs(sum) && sum.controls.empty();
   const Port source = (pastSum ? sum : node).inputs[0];
-  if (!provablyEqual(context.graph.typeOf(source).shape, node.output().shape) ||
-      !context.permits(kReshape, node))
-    return;
-  Draft draft(context, node);
-  draft.bypass(node.id, source);
-  draft.commit(kReshape, fmt::format("{} gives {} back as it is, and would only pin its layout.",
-                                     node, context.graph.nameOf(source)));
+  if (!provablyEqual(context.graph.typeOf(source).shape, node.output().shape))
+    return NotACandidate{};
+  return bypassing(node, source,
+                   fmt::format("{} gives {} back as it is, and would only pin its layout.", node,
+                               context.graph.nameOf(source)));
 }
 
 }  // namespace
@@ -234,8 +233,9 @@ void fold(Context& context, const Rule& rule, const std::function<void(const Nod
 }
 
 void removeIdleReshapes(Context& context) {
-  context.visit(kReshape, context.graph.ids(),
-                [&](const Node& node) { removeIdleReshape(context, node); });
+  context.visit(kReshape, context.graph.ids(), [&](const Node& node) {
+    carryOut(context, kReshape, node, matchIdleReshape(context, node));
+  });
 }
 
 }  // namespace grapnel::constants

@@ -20,4 +20,9 @@ void fold(Context& context, const Rule& rule,
 inline void run(Context& context) { fold(context, kFold); }
 void removeIdleReshapes(Context& context);
 
+// Two constants with the same values become one.
+constexpr Rule kShare{"share-weights", "weights", "share-weight"};
+inline constexpr Rule kShareRules[] = {kShare};
+void share(Context& context);
+
 }  // namespace grapnel::constants

@@ -11,7 +11,6 @@
 #include "kernels/cpu/reduce.h"
 #include "kernels/view.h"
 #include "passes/driver/draft.h"
-#include "passes/rules/numeric/affine.h"
 #include "passes/rules/numeric/constants.h"
 #include "passes/rules/numeric/norms.h"
 #include "passes/rules/numeric/passage.h"

@@ -1,21 +1,14 @@
 #include "passes/rules/numeric/passage.h"
 
-#include <numeric>
-
 #include "core/ops/ports.h"
 #include "core/ops/queries.h"
+#include "kernels/arrays.h"
 #include "passes/rules/transposes/permutation.h"
 
 namespace grapnel::norms {
 namespace {
 
 constexpr Dim kMostSources = 4096;
-
-Dims range(Dim first, Dim count) {
-  Dims values(count);
-  std::iota(values.begin(), values.end(), first);
-  return values;
-}
 
 Dim elementsAfter(const Shape& shape, int axis) {
   return product({shape.dims().begin() + axis + 1, shape.dims().end()});
@@ -63,7 +56,7 @@ std::optional<Passages> throughConcat(const Graph& graph, const Node& node, int 
   for (const int input : inputsWithRole(node, PortRole::Data)) {
     const Dim count = graph.inputType(node, input).shape[axis];
     if (!isKnown(count) || add(first, count) > node.output().shape[axis]) return std::nullopt;
-    passages.inputs.push_back({input, axis, range(first, count)});
+    passages.inputs.push_back({input, axis, countingUp(first, first + count)});
     if (joinsChannels) first += count;
   }
   return passages;
@@ -82,7 +75,7 @@ std::optional<Passages> passagesThrough(const Graph& graph, const Node& node, in
   if (!before || effect.sources < 1 || effect.sources > kMostSources ||
       from[*before] != multiply(effect.sources, channels) || !isKnown(from[*before]))
     return std::nullopt;
-  Dims sources = range(0, from[*before]);
+  Dims sources = countingUp(0, from[*before]);
   for (Dim& channel : sources) channel %= channels;
   return Passages{{{0, *before, sources}}, !effect.addsZeros, effect.picksLargest};
 }

@@ -1,13 +1,14 @@
-#include "passes/rules/numeric/share.h"
-
 #include <map>
 
 #include "core/analysis/units.h"
 #include "passes/driver/draft.h"
+#include "passes/rules/numeric/constants.h"
 
-namespace grapnel::sharing {
+namespace grapnel::constants {
 
-void run(Context& context) {
+void share(Context& context) {
+  // Smaller ones stay beside their readers, where they make a clearer drawing and cost little.
+  constexpr std::size_t kFewestBytes = 512;
   // Ordered, since a hash would read all of every weight from disk: a comparison stops early.
   std::map<std::string_view, std::vector<NodePtr>> firsts;
   context.visit(kShare, context.graph.ids(), [&](const Node& node) {
@@ -30,4 +31,4 @@ void run(Context& context) {
   });
 }
 
-}  // namespace grapnel::sharing
+}  // namespace grapnel::constants

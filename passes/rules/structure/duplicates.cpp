@@ -1,5 +1,3 @@
-#include "passes/rules/structure/duplicates.h"
-
 #include <boost/container_hash/hash.hpp>
 
 #include <unordered_map>
@@ -7,6 +5,7 @@
 #include "core/analysis/liveness.h"
 #include "core/verify/flat_graph.h"
 #include "passes/driver/edit.h"
+#include "passes/rules/structure/simplify.h"
 
 namespace grapnel {
 

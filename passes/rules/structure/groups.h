@@ -1,7 +1,6 @@
 #pragma once
 
-#include "passes/driver/context.h"
-#include "passes/driver/remark.h"
+#include "passes/driver/format_passes.h"
 
 namespace grapnel::grouping {
 

@@ -1,11 +1,10 @@
-#include "passes/rules/structure/no_ops.h"
-
 #include <ranges>
 
 #include "core/analysis/weights.h"
 #include "core/ops/meaning.h"
 #include "core/ops/ports.h"
 #include "passes/driver/edit.h"
+#include "passes/rules/structure/simplify.h"
 #include "passes/rules/transposes/chains.h"
 
 namespace grapnel {

@@ -14,6 +14,7 @@
 #include "passes/pipelines/driver.h"
 #include "passes/pipelines/registry.h"
 #include "passes/rules/numeric/norms.h"
+#include "passes/rules/structure/groups.h"
 
 namespace grapnel {
 
@@ -170,7 +171,7 @@ class Linter {
     };
     for (const int function : scope.functions()) {
       Context context(unchanged, function, pipeline, scope, progress_);
-      if (format.remarksOnGroups) addAll(function, format.remarksOnGroups(context));
+      if (format.groupOps) addAll(function, grouping::remarksOn(context, *format.groupOps));
       context.visit(norms::kFold, context.graph.ids(), [&](const Node& node) {
         if (norms::canFold(context, node))
           add("foldable-batch-norm", function, node,

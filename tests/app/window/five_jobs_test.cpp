@@ -9,7 +9,7 @@
 #include "app/lesson.h"
 #include "core/analysis/summary.h"
 #include "core/files/npy.h"
-#include "passes/pipelines/edits_file.h"
+#include "passes/pipelines/edits.h"
 #include "tests/app/window/suites.h"
 #include "tests/app/window/window_driver.h"
 #include "tests/support/data.h"
