@@ -18,8 +18,8 @@ std::int64_t checkedSum(std::int64_t a, std::int64_t b) {
 
 // Beside a size of 0, the others may be so large that their product wraps round.
 std::int64_t wrappingProduct(std::span<const std::int64_t> sizes) {
-  return static_cast<std::int64_t>(std::accumulate(sizes.begin(), sizes.end(), std::uint64_t{1},
-                                                   std::multiplies<std::uint64_t>()));
+  return static_cast<std::int64_t>(
+      std::accumulate(sizes.begin(), sizes.end(), std::uint64_t{1}, std::multiplies()));
 }
 
 Dims paddedDims(const Tensor& x, const Margins& margins) {

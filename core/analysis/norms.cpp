@@ -21,10 +21,14 @@ using pattern::pastReshapes;
 constexpr pattern::Variable kX{0}, kMean{1}, kVariance{2}, kEpsilon{3}, kScale{4}, kOffset{5},
     kFactor{6}, kShift{7};
 
-const pattern::Pattern kFactorIs = vectorOf(kFactor, maybe(kScale) / sqrt(kVariance + kEpsilon));
-const pattern::Formula kForms[] = {
-    {"a batch norm", kX* kFactorIs + vectorOf(kShift, maybe(kOffset) - kMean * kFactor)},
-    {"a batch norm", (kX - kMean) * kFactorIs + maybe(kOffset)}};
+const auto& forms() {
+  static const pattern::Pattern kFactorIs =
+      vectorOf(kFactor, maybe(kScale) / sqrt(kVariance + kEpsilon));
+  static const pattern::Formula kForms[] = {
+      {"a batch norm", kX * kFactorIs + vectorOf(kShift, maybe(kOffset) - kMean * kFactor)},
+      {"a batch norm", (kX - kMean) * kFactorIs + maybe(kOffset)}};
+  return kForms;
+}
 
 bool runsAlongAxis(const Graph& graph, Port vector, const Norm& norm) {
   return axisOfVector(graph.typeOf(vector).shape, graph.typeOf(norm.x).shape) == norm.axis;
@@ -123,7 +127,7 @@ std::optional<Norm> spelledNorm(const Graph& graph, const Node& last, std::strin
     if (const Node& sum = graph[uses.front().consumer];
         sum.op->function == Pointwise::Add && spelledNorm(graph, sum))
       return std::nullopt;
-  for (const pattern::Formula& form : batch_norm::kForms) {
+  for (const pattern::Formula& form : batch_norm::forms()) {
     std::optional<Norm> norm;
     const pattern::Outcome outcome = form.match(graph, last, [&](const pattern::Bindings& found) {
       return (norm = batch_norm::normOf(graph, found, last)).has_value();

@@ -1,7 +1,7 @@
 // Finds a formula in a graph, however an exporter has spelled it:
 //
 //   constexpr Variable kX{0};
-//   const Formula kGelu{"GELU", kX * 0.5 * (1 + erf(kX / kSqrt2))};
+//   static const Formula kGelu{"GELU", kX * 0.5 * (1 + erf(kX / sqrt2()))};
 //
 // Sums and products match in any order and bracketing. Their numbers are gathered into one, so
 // x / 2 is x · 0.5, and 1 / Sqrt, Reciprocal(Sqrt) and Rsqrt are the same factor.
@@ -31,7 +31,7 @@ struct Number {
   // For messages.
   std::string spelling;
 };
-inline const Number kSqrt2{std::numbers::sqrt2, "√2"};
+inline Number sqrt2() { return {std::numbers::sqrt2, "√2"}; }
 
 // A part of a formula. The functions below build these.
 struct Pattern {

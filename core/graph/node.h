@@ -101,7 +101,7 @@ struct Node {
   }
   // For one that the op may lack.
   template <class T>
-  T attributeOr(AttributeName key, T otherwise) const {
+  T attributeOr(AttributeName key, const T& otherwise) const {
     const T* value = std::get_if<T>(findAttribute(key));
     return value ? *value : otherwise;
   }

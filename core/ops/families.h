@@ -139,8 +139,8 @@ Slide slideOver(const Shape& x, Slide slide);
 // the sizes that `slide.output` already holds.
 Slide slideBack(const Shape& x, Slide slide, const Dims& extra);
 // These fail on a window that is malformed, and on one that does not fit this input.
-const Slide& checked(const Slide& slide);
-const Slide& fitted(const Slide& slide, const Dims& x);
+Slide checked(Slide slide);
+Slide fitted(Slide slide, const Dims& x);
 // The slide that takes over a Pad's margins before it. Unset unless those only add to space.
 std::optional<Slide> withMargins(Slide slide, const Margins& margins);
 // Whether Padding::SameUpper would put each window where the slide's padding does.

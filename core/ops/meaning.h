@@ -401,8 +401,8 @@ struct Meaning : meaning::Families {
     return std::get_if<Family>(this);
   }
   template <class Visitor>
-  auto visit(Visitor visitor) const {
-    return std::visit(visitor, static_cast<const meaning::Families&>(*this));
+  auto visit(Visitor&& visitor) const {
+    return std::visit(std::forward<Visitor>(visitor), static_cast<const meaning::Families&>(*this));
   }
 };
 

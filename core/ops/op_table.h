@@ -67,11 +67,7 @@ class OpTable {
     return found == entries_.end() ? nullptr : found->second.first;
   }
 
-  std::vector<std::string_view> names() const {
-    std::vector<std::string_view> all;
-    for (const auto& [name, entry] : entries_) all.push_back(name);
-    return all;
-  }
+  std::vector<std::string_view> names() const { return keysOf(entries_); }
 
   // With the row that is listed under this name.
   void describe(Op& op, std::string_view name) const {

@@ -61,6 +61,10 @@ Meaning filledLike(const Reading& at, double number) {
               isNumeric(x.dtype) ? Value::of(number, x.dtype) : Value()};
 }
 
+SliceRange elementAt(Dim index, Dim size) {
+  return {isKnown(index) ? add(index, index < 0 ? size : 0) : kUnknown, 1, 1};
+}
+
 // Its second input has a pair for each dimension.
 Pad paddedByPairs(const Reading& at, PadMode mode) {
   const std::optional<Dims> pairs = at.integers(1).values;
@@ -198,8 +202,7 @@ Slice stridedSlice(const Reading& at, const Shape& x, const SliceMasks& masks) {
     } else if (isSet(masks.newAxis, i)) {
       dims.push_back(1);
     } else if (isSet(masks.shrink, i)) {
-      ranges.push_back(
-          {isKnown(begin[i]) ? add(begin[i], begin[i] < 0 ? size : 0) : kUnknown, 1, 1});
+      ranges.push_back(elementAt(begin[i], size));
     } else {
       ranges.push_back(
           rangeOf(size, unless(masks.begin, i, begin), unless(masks.end, i, end), (*strides)[i]));

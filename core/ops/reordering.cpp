@@ -17,7 +17,7 @@ void Reorderer::refuse(std::string sentence) {
 }
 
 void Reorderer::set(AttributeName name, AttributeValue value) {
-  result_.attributes.push_back({std::string(name), std::move(value)});
+  result_.attributes.emplace_back(name, std::move(value));
 }
 
 void Reorderer::set(const ParameterSlot& slot, const AttributeValue& attribute,

@@ -279,7 +279,7 @@ bool isEmptyByChance(const Region& region, const Sizes& sizes, const RegionTrial
   if (!trial.isEmpty || region.graph().typeOf(tensor).shape.elements() == 0) return false;
   if (!sizes.partialRun) return !trial.madeUp.empty();
   return trial.pairs[0].nearlyConstant &&
-         !(usual.isExact(tensor) && usual.typeOf(tensor).shape.elements() == 0);
+         (!usual.isExact(tensor) || usual.typeOf(tensor).shape.elements() != 0);
 }
 
 // With a smaller batch, shapes differ wherever one side has the batch size baked in. And a partial

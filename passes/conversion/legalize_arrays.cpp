@@ -20,7 +20,8 @@ bool isMadeOfSizes(const Graph& graph, Port tensor, int& nodesLeft) {
                                       elementwise->function == Pointwise::Mul ||
                                       elementwise->function == Pointwise::Div)) ||
                      (reduce && reduce->reduction == cpu::Reduction::Product);
-  return --nodesLeft > 0 && (grows || onlyPicks(work) || work.get<Cast>()) &&
+  --nodesLeft;
+  return nodesLeft > 0 && (grows || onlyPicks(work) || work.get<Cast>()) &&
          (!work.get<Gather>() || graph.producer(maker, 1).constant()) &&
          std::ranges::all_of(maker.inputs,
                              [&](Port input) { return isMadeOfSizes(graph, input, nodesLeft); });

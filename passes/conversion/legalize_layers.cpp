@@ -59,6 +59,7 @@ Port groupByGroup(Lowering& to, const Convolution& whole) {
   const std::vector<Port> filters = split(whole.filter, filterAxis(to, whole, -1));
   const std::vector<Port> biases = whole.bias ? split(*whole.bias, 0) : std::vector<Port>();
   std::vector<Port> results;
+  results.reserve(inputs.size());
   for (std::size_t group = 0; group < inputs.size(); ++group)
     results.push_back(to.add(Convolution{inputs[group], filters[group],
                                          whole.bias ? std::optional(biases[group]) : std::nullopt,

@@ -12,7 +12,7 @@ namespace grapnel::pattern {
 namespace {
 
 constexpr Variable kA{0}, kB{1}, kC{2};
-const Formula kGeluFormula{"GELU", kA * 0.5 * (1 + erf(kA / kSqrt2)), 2e-5};
+Formula geluFormula() { return {"GELU", kA * 0.5 * (1 + erf(kA / sqrt2())), 2e-5}; }
 
 // Spells sums and products in a random order and bracketing.
 class Speller : public Net {
@@ -81,12 +81,12 @@ TEST(Patterns, FindGeluInAnyOrderAndBracketing) {
   for (unsigned seed = 0; seed < 60; ++seed) {
     Speller net(seed);
     const std::string last = net.gelu(0.70711);
-    const Outcome outcome = net.match(kGeluFormula, last);
+    const Outcome outcome = net.match(geluFormula(), last);
     ASSERT_TRUE(outcome.found) << seed;
     EXPECT_EQ(net.graph().nameOf(outcome.found.value_or(Bindings())[kA]), "x");
     // No part of it is taken for a flawed whole.
     for (const Node* node : net.graph().nodes())
-      EXPECT_EQ(net.match(kGeluFormula, node->name).nearMiss, "") << seed << " " << node->name;
+      EXPECT_EQ(net.match(geluFormula(), node->name).nearMiss, "") << seed << " " << node->name;
   }
 }
 
@@ -95,7 +95,7 @@ TEST(Patterns, SayWhereANearMissStopped) {
     const auto missOf = [&](auto... details) {
       Speller net(seed);
       net.image("other", {2, 3, 5, 4});
-      const Outcome outcome = net.match(kGeluFormula, net.gelu(details...));
+      const Outcome outcome = net.match(geluFormula(), net.gelu(details...));
       EXPECT_FALSE(outcome.found);
       return outcome.nearMiss;
     };
@@ -139,7 +139,7 @@ TEST(Patterns, GiveUpOnAnEndlessProduct) {
   Speller net;
   std::string last = "x";
   for (int i = 0; i < 3000; ++i) last = net.op(op::Mul, {last, net.number(1)});
-  const Outcome outcome = net.match(kGeluFormula, last);
+  const Outcome outcome = net.match(geluFormula(), last);
   EXPECT_FALSE(outcome.found);
   EXPECT_EQ(outcome.nearMiss, "");
 }

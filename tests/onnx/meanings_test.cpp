@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "core/analysis/liveness.h"
+#include "core/analysis/summary.h"
 #include "core/onnx/ops/ops.h"
 #include "core/ops/queries.h"
 #include "core/ops/reading.h"

@@ -244,7 +244,7 @@ class GraphReader {
       attributes.push_back(
           about("node " + name, [&] { return readAttribute(attribute, node, captured); }));
     if (callee) attributes.push_back(*callee);
-    if (message.has_overload()) attributes.push_back({std::string(kOverload), message.overload()});
+    if (message.has_overload()) attributes.emplace_back(kOverload, message.overload());
     node.attributes = Attributes(std::move(attributes));
     draft.inputs.insert(draft.inputs.end(), captured.begin(), captured.end());
     fits_ =

@@ -22,7 +22,8 @@ inline std::string wordOf(const Reading& at, AttributeName name) {
 }
 
 template <class T>
-T chosenBy(const std::string& word, const std::map<std::string_view, T>& choices, T otherwise) {
+T chosenBy(const std::string& word, const std::map<std::string_view, T>& choices,
+           const T& otherwise) {
   const auto found = choices.find(word);
   return found == choices.end() ? otherwise : found->second;
 }

@@ -82,9 +82,8 @@ Dims sizesOfParts(const Split& split, const Graph& graph) {
   using enum Split::Parts;
   const Dim whole = graph.typeOf(split.x).shape[split.axis.value];
   if (split.count < 1) return {};
-  if (split.parts == Slices || split.parts == Equal)
-    return Dims(split.count, split.parts == Slices ? 1 : floorDivide(whole, split.count));
-  Dims sizes(split.count, split.parts == Given ? kUnknown : ceilDivide(whole, split.count));
+  const Dim share = (split.parts == Equal ? floorDivide : ceilDivide)(whole, split.count);
+  Dims sizes(split.count, split.parts == Given ? kUnknown : (split.parts == Slices ? 1 : share));
   if (split.parts == RoundedUp) sizes.back() = -1;
   if (split.sizes.values && split.sizes.values->size() == sizes.size()) sizes = *split.sizes.values;
   Dim rest = whole;

@@ -102,7 +102,7 @@ Tensor filterOf(const Convolution& convolution, const Execution& at) {
 // result is then cut or filled up.
 Tensor convolveBack(const Convolution& convolution, const Execution& at) {
   const Tensor& x = at[convolution.x];
-  const Slide& slide = fitted(convolution.slide, x.dims());
+  const Slide slide = fitted(convolution.slide, x.dims());
   const auto gradient =
       onednn::takes(x) ? onednn::convolutionInputGradient : reference::convolutionInputGradient;
   Dims dims = at.resultDims();
@@ -149,14 +149,14 @@ Slide slideBack(const Shape& x, Slide slide, const Dims& extra) {
   return slide;
 }
 
-const Slide& checked(const Slide& slide) {
+Slide checked(Slide slide) {
   if (isMalformed(slide) || !allKnown(slide.size) || !allKnown(slide.strides) ||
       !allKnown(slide.dilations))
     fail("its strides, dilations, paddings or window are malformed");
   return slide;
 }
 
-const Slide& fitted(const Slide& slide, const Dims& x) {
+Slide fitted(Slide slide, const Dims& x) {
   if (std::ssize(x) != slide.dimensions() + 2)
     fail("its window does not fit the shape {}", toString(x));
   if (!Shape(checked(slide).output).isComplete() || !allKnown(slide.padBefore) ||

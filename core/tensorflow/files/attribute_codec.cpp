@@ -184,8 +184,8 @@ void encodeShape(const Shape& shape, tf::Shape& out) {
   for (const Dim dim : withMinusOne(shape)) out.add_dim()->set_size(dim);
 }
 
-Attribute decodeAttribute(std::string name, tf::Value& value) {
-  Attribute attribute{std::move(name), decodeValue(value)};
+Attribute decodeAttribute(const std::string& name, tf::Value& value) {
+  Attribute attribute{name, decodeValue(value)};
   if (!isPlain(value))
     attribute.spelling = std::make_shared<const std::string>(value.SerializeAsString());
   return attribute;

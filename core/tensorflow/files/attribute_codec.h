@@ -6,7 +6,7 @@
 namespace grapnel {
 
 // Moves a tensor's bytes out of `value`. Fails on a tensor that does not fit its shape.
-Attribute decodeAttribute(std::string name, tf::Value& value);
+Attribute decodeAttribute(const std::string& name, tf::Value& value);
 Attributes decodeAttributes(google::protobuf::RepeatedPtrField<tf::Attribute>& attributes);
 // Its failure names the node.
 Attributes decodeAttributes(tf::Node& node);

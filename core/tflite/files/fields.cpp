@@ -112,7 +112,7 @@ std::vector<Attribute> attributesOf(const Record& options,
   for (int slot = 0; slot < std::ssize(options.table().fields); ++slot) {
     const Field& field = options.table().fields[slot];
     const auto add = [&](AttributeValue value) {
-      attributes.push_back({std::string(field.name), std::move(value)});
+      attributes.emplace_back(field.name, std::move(value));
     };
     if (field.form == Form::Scalar) add(scalarOf(options, slot, functions));
     const auto* bytes = std::get_if<Bytes>(&options.slot(slot));

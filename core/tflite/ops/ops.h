@@ -66,7 +66,7 @@ QuantizationPtr quantizationOfOutput(const Node& node);
 
 // To what an activation, or the op of the same name, limits its values.
 Interval intervalOf(std::string_view activation);
-meaning::FilterLayout filterLayoutOf(const Op& convolution);
+meaning::FilterLayout filterLayoutOf(const Op& op);
 
 struct WindowOptions {
   AttributeName stride;

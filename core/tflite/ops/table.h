@@ -16,7 +16,7 @@ struct InputName {
 struct Row : OpRow {
   std::initializer_list<InputName> inputs;
   // The name of its table of options, less "Options".
-  std::string_view options = {};
+  std::string_view options;
 };
 
 const OpTable<Row>& opTable();
