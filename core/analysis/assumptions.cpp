@@ -36,7 +36,7 @@ Port replace(Model& model, Port port, Node source) {
     while (graph.findByName(source.name)) source.name += "_input";
     redirectReaders(graph, port, {source.id, 0});
   }
-  graph.put(source.id, std::make_shared<Node>(source));
+  graph.put(source);
   for (const Use use : Uses(graph.uses(source.id))) {
     if (!graph[use.consumer].isFeedPoint()) continue;
     redirectReaders(graph, {use.consumer, 0}, {source.id, 0});
@@ -131,9 +131,8 @@ Shape parseShape(std::string_view text) {
 }
 
 std::string spellShape(const Shape& shape) {
-  std::vector<std::string> sizes;
-  for (const Dim size : shape.dims()) sizes.push_back(isKnown(size) ? std::to_string(size) : "?");
-  return fmt::format("{}", fmt::join(sizes, ","));
+  const auto spell = [](Dim size) { return isKnown(size) ? std::to_string(size) : "?"; };
+  return fmt::format("{}", fmt::join(transformed(shape.dims(), spell), ","));
 }
 
 void setInputShape(Model& model, std::string_view name, const Shape& shape) {

@@ -23,12 +23,12 @@ std::string GraphBuilder::add(std::string name, std::string_view op,
 
 std::string GraphBuilder::put(std::string name, Node node) {
   Graph& graph = model_.functions[0].graph;
-  const NodeId id = ids_[name] = node.id = model_.nextId++;
+  ids_[name] = node.id = model_.nextId++;
   node.name = name;
   node.device = device_;
   node.reader().complete(graph, node);
   node.outputs = inferOutputs(graph, node);
-  graph.put(id, std::make_shared<Node>(std::move(node)));
+  graph.put(std::move(node));
   return name;
 }
 
@@ -57,10 +57,8 @@ std::string GraphBuilder::integers(std::string name, const Dims& values, Shape s
 }
 
 void GraphBuilder::connect(const std::string& node, int input, const std::string& tensor) {
-  Graph& graph = model_.functions[0].graph;
-  auto rewired = std::make_shared<Node>(graph[ids_.at(node)]);
-  rewired->inputs.at(input) = portOf(tensor);
-  graph.put(rewired->id, rewired);
+  model_.functions[0].graph.change(
+      ids_.at(node), [&](Node& rewired) { rewired.inputs.at(input) = portOf(tensor); });
 }
 
 const TensorType& GraphBuilder::typeOf(const std::string& tensor) const {

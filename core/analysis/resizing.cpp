@@ -14,11 +14,10 @@ namespace grapnel {
 namespace {
 
 void forgetStoredShapes(Graph& graph, NodeId id) {
-  auto node = std::make_shared<Node>(graph[id]);
-  if (!node->op->registered && !node->is(Kind::Argument) && !node->labels) return;
-  if (node->is(Kind::ReadVariable) || node->output().dtype == DType::Resource) return;
-  node->reader().forgetStoredShapes(*node);
-  graph.put(id, std::move(node));
+  const Node& node = graph[id];
+  if (!node.op->registered && !node.is(Kind::Argument) && !node.labels) return;
+  if (node.is(Kind::ReadVariable) || node.output().dtype == DType::Resource) return;
+  graph.change(id, [](Node& stale) { stale.reader().forgetStoredShapes(stale); });
 }
 
 // Gives the functions that it has been through, callers first.
@@ -148,12 +147,9 @@ void followNewShape(Model& model, const Model& before, NodeId input) {
 }
 
 void redirectReaders(Graph& graph, Port from, Port to) {
-  for (const Use use : Uses(graph.uses(from.node))) {
-    if (use.output != from.index || use.consumer == to.node) continue;
-    auto reader = std::make_shared<Node>(graph[use.consumer]);
-    reader->inputs[use.input] = to;
-    graph.put(reader->id, reader);
-  }
+  for (const Use use : Uses(graph.uses(from.node)))
+    if (use.output == from.index && use.consumer != to.node)
+      graph.change(use.consumer, [&](Node& reader) { reader.inputs[use.input] = to; });
 }
 
 void dropUnread(Function& function, std::vector<Port> candidates) {

@@ -33,11 +33,4 @@ void declareResults(Model& model, const std::vector<std::string>& tensors, const
   model.signatures = {signature};
 }
 
-void forgetLabelledShapes(Node& node) {
-  if (!node.labels) return;
-  auto labels = std::make_shared<std::vector<Label>>(*node.labels);
-  for (Label& label : *labels) label.stored.shape = {};
-  node.labels = std::move(labels);
-}
-
 }  // namespace grapnel

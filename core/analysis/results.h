@@ -7,6 +7,5 @@ namespace grapnel {
 
 // Makes these tensors the outputs, each behind a node of the op `result`.
 void declareResults(Model& model, const std::vector<std::string>& tensors, const Op& result);
-void forgetLabelledShapes(Node& node);
 
 }  // namespace grapnel

@@ -9,6 +9,7 @@
 
 #include "core/engines/worker.h"
 #include "core/formats/formats.h"
+#include "core/graph/transformed.h"
 #include "kernels/error.h"
 
 namespace grapnel {
@@ -19,9 +20,7 @@ QSettings settings() { return QSettings("Grapnel", "grapnel"); }
 }  // namespace
 
 std::vector<std::string_view> engineNames() {
-  std::vector<std::string_view> names;
-  for (const Format* format : allFormats()) names.push_back(format->engine.name);
-  return names;
+  return transformed(allFormats(), [](const Format* format) { return format->engine.name; });
 }
 
 void Engine::choose(std::string_view text) {

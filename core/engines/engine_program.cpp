@@ -35,12 +35,9 @@ void checkFed(const Graph& graph, const EngineFeeds& feeds, const std::vector<st
 // each node that has no record.
 void nameAllNodes(Model& model) {
   Graph& graph = model.functions[0].graph;
-  for (const NodeId id : graph.ids()) {
-    if (!graph[id].isOperation() || graph[id].is(Kind::Call)) continue;
-    auto node = std::make_shared<Node>(graph[id]);
-    node->source = nullptr;
-    graph.put(id, std::move(node));
-  }
+  for (const NodeId id : graph.ids())
+    if (graph[id].isOperation() && !graph[id].is(Kind::Call))
+      graph.change(id, [](Node& node) { node.source = nullptr; });
 }
 
 Handover handOver(Model model, const EngineFeeds& feeds, const EngineOptions& options,

@@ -118,12 +118,9 @@ class Worker::Process {
   int folders_ = 0;
 };
 
-namespace {
-
-template <class T>
-struct Pool {
+struct Worker::Pool {
   std::mutex mutex;
-  std::map<std::string, std::unique_ptr<T>> idle;
+  std::map<std::string, std::unique_ptr<Process>> idle;
 
   // Never destroyed: a worker sees its input end with the program, and cleans up by itself.
   static Pool& get() {
@@ -131,8 +128,6 @@ struct Pool {
     return *kPool;
   }
 };
-
-}  // namespace
 
 std::shared_ptr<Worker> Worker::borrow(const Engine& engine, const Environment& environment) {
   return std::shared_ptr<Worker>(new Worker(engine, environment));
@@ -142,7 +137,7 @@ Worker::Worker(Engine engine, const Environment& environment) : engine_(std::mov
   const std::string python = findPython(engine_.python);
   key_ = fmt::format("{} {} {}", python, engine_.kind->name, environment);
   {
-    auto& pool = Pool<Process>::get();
+    Pool& pool = Pool::get();
     const std::scoped_lock lock(pool.mutex);
     process_ = std::move(pool.idle[key_]);
   }
@@ -152,7 +147,7 @@ Worker::Worker(Engine engine, const Environment& environment) : engine_(std::mov
 
 Worker::~Worker() {
   if (!process_->isAlive()) return;
-  auto& pool = Pool<Process>::get();
+  Pool& pool = Pool::get();
   const std::scoped_lock lock(pool.mutex);
   std::swap(pool.idle[key_], process_);
 }

@@ -34,6 +34,7 @@ class Worker : public std::enable_shared_from_this<Worker> {
 
  private:
   class Process;
+  struct Pool;
 
   Worker(Engine engine, const Environment& environment);
 

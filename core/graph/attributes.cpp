@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/graph/transformed.h"
+
 namespace grapnel {
 namespace {
 
@@ -26,9 +28,7 @@ struct Printer {
   }
   template <class Item>
   std::string operator()(const std::vector<Item>& list) const {
-    std::vector<std::string> items(list.size());
-    std::ranges::transform(list, items.begin(), *this);
-    return fmt::format("[{}]", fmt::join(items, ", "));
+    return fmt::format("[{}]", fmt::join(transformed(list, *this), ", "));
   }
 };
 

@@ -12,8 +12,14 @@
 
 namespace grapnel {
 
-// What a file said about a function beyond its nodes. Each dialect derives its own.
-struct FunctionSource {};
+struct ModelSource;
+
+// Where a function is from that was taken over from another file of the same format.
+struct FunctionSource {
+  std::shared_ptr<const ModelSource> file;
+  // Its place among the functions of that file.
+  int index = 0;
+};
 
 // The main graph, or the body of a library function. In a body, nodes of their own stand
 // for the arguments and the results.
@@ -35,7 +41,7 @@ struct Function {
   int captured = 0;
   // The file holds it in a form that serves other calls too, so it cannot be rewritten in place.
   bool sealed = false;
-  // Null where the model's own source holds that.
+  // Null for one of the model's own file.
   std::shared_ptr<const FunctionSource> source;
 
   // The pinned nodes that are still there. In a function, they run for their effects.
@@ -45,6 +51,11 @@ struct Function {
     return left;
   }
 };
+
+// Whether it is declared for a later step to fill.
+inline bool isUnfilled(const Function& function) {
+  return (function.original != 0 || function.source) && function.graph.size() == 0;
+}
 
 // A named way to call a model: which tensors it is fed and which it gives back.
 struct ModelSignature {

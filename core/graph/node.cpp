@@ -33,6 +33,13 @@ const Label* Node::label(int index) const {
   return labels && index >= 0 && index < std::ssize(*labels) ? &(*labels)[index] : nullptr;
 }
 
+void Node::relabel(const std::function<void(Label&)>& change) {
+  if (!labels) return;
+  auto changed = std::make_shared<std::vector<Label>>(*labels);
+  std::ranges::for_each(*changed, change);
+  labels = std::move(changed);
+}
+
 Layout Node::dataFormat() const {
   return op->layout.role == LayoutRole::Fixed ? op->layout.fixed : parseLayout(formatName());
 }

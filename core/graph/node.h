@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <ranges>
 #include <string>
@@ -81,6 +82,8 @@ struct Node {
   bool isOperation() const { return isInFile() && !has(Trait::Implicit); }
   // Null where the file does not name that output.
   const Label* label(int index) const;
+  // Changes each of its labels, which other nodes may share, in a copy.
+  void relabel(const std::function<void(Label&)>& change);
   int inputCount() const { return static_cast<int>(inputs.size()); }
   // Unknown for a port that the node does not have.
   const TensorType& output(int index = 0) const;

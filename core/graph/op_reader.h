@@ -63,7 +63,10 @@ class OpReader {
   virtual void complete(const Graph&, Node&) const {}
   // Of an input.
   virtual void setShape(Node&, const Shape&) const {}
-  virtual void forgetStoredShapes(Node&) const {}
+  // By default, those of its labels.
+  virtual void forgetStoredShapes(Node& node) const {
+    node.relabel([](Label& label) { label.stored.shape = {}; });
+  }
   // With no name, it forgets them all.
   virtual void forgetCompanion(Node&, std::string_view /*name*/) const {}
 };

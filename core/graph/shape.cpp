@@ -1,6 +1,10 @@
 #include "core/graph/shape.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
+
+#include "core/graph/transformed.h"
 
 namespace grapnel {
 namespace {
@@ -80,20 +84,13 @@ bool compatible(const Shape& a, const Shape& b) {
 
 std::string toString(const Shape& shape) {
   if (shape.rank() <= 0) return shape.hasRank() ? "scalar" : "?";
-  std::string text;
-  for (const Dim dim : shape.dims()) {
-    if (!text.empty()) text += "×";
-    text += spellFactor(dim);
-  }
-  return text;
+  return fmt::format("{}", fmt::join(transformed(shape.dims(), spellFactor), "×"));
 }
 
 Shape withoutSymbols(const Shape& shape) { return shape.hasRank() ? withMinusOne(shape) : shape; }
 
 Dims withMinusOne(const Shape& shape) {
-  Dims dims = shape.dims();
-  std::ranges::replace_if(dims, [](Dim dim) { return !isKnown(dim); }, -1);
-  return dims;
+  return transformed(shape.dims(), [](Dim dim) { return isKnown(dim) ? dim : -1; });
 }
 
 }  // namespace grapnel

@@ -17,6 +17,8 @@
 #include <ranges>
 #include <set>
 
+#include "core/graph/transformed.h"
+
 namespace grapnel {
 namespace {
 
@@ -255,8 +257,7 @@ bool isNamed(Dim dim) {
 
 std::string spellTerm(const Dims& factors, Dim times) {
   if (factors.size() == 1 && times == 1 && loneQuotient(factors)) return spellDim(factors[0]);
-  std::vector<std::string> words;
-  std::ranges::transform(factors, std::back_inserter(words), spellFactor);
+  std::vector<std::string> words = transformed(factors, spellFactor);
   if (std::ranges::count(words, "?") > 0) return "?";
   std::ranges::sort(words);
   if (times != 1 || words.empty()) words.push_back(std::to_string(times));
@@ -370,9 +371,8 @@ Dim substitute(Dim dim, const std::function<Dim(Dim symbol)>& valueOf) {
   if (isKnown(dim) || dim == kUnknown) return dim;
   const Formula* formula = expressionOf(dim).formula;
   if (!formula || formula->form == Formula::Name) return valueOf(dim);
-  const auto valuesOf = [&](Dims dims) {
-    for (Dim& each : dims) each = substitute(each, valueOf);
-    return dims;
+  const auto valuesOf = [&](const Dims& dims) {
+    return transformed(dims, [&](Dim each) { return substitute(each, valueOf); });
   };
   const Dims values = valuesOf(formula->operands);
   if (formula->form == Formula::Broadcast)
@@ -398,8 +398,7 @@ std::string spellDim(Dim dim) {
   if (!formula) return "?";
   if (formula->form == Formula::Name) return formula->name;
   if (formula->form == Formula::Sum) return spellSum(formula->terms);
-  std::vector<std::string> words;
-  std::ranges::transform(formula->operands, std::back_inserter(words), spellDim);
+  std::vector<std::string> words = transformed(formula->operands, spellDim);
   if (std::ranges::count(words, "?") > 0) return "?";
   if (formula->form == Formula::Quotient)
     return fmt::format("{} / {}", spellFactor(formula->operands[0]), words[1]);

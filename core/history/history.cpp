@@ -1,7 +1,5 @@
 #include "core/history/history.h"
 
-#include "core/graph/adopted.h"
-
 namespace grapnel {
 namespace {
 

@@ -148,8 +148,7 @@ std::optional<Graph> presumingInputs(const Graph& graph, const Node& node) {
   std::optional<Graph> presuming;
   for (const Port input : node.inputs) {
     if (!(presuming ? *presuming : graph).typeOf(input).presumption) continue;
-    std::vector<TensorType> types;
-    for (const TensorType& type : graph[input.node].outputs.all()) types.push_back(type.presumed());
+    auto types = transformed(graph[input.node].outputs.all(), &TensorType::presumed);
     if (!presuming) presuming = graph;
     presuming->setOutputs(input.node, std::move(types));
   }

@@ -53,13 +53,11 @@ class Program::Machine {
       : model_(std::move(model)), options_(options) {
     if (const auto reason = options.device == Device::Cuda ? cuda::unavailable() : std::nullopt)
       fail("{}", *reason);
-    std::vector<Port> fed;
     for (const auto& [port, feed] : feeds) {
-      fed.push_back(port);
       const Tensor conformed = conformFeed(model_.graph(), port, feed);
       feeds_.push_back(asDeclared(conformed, conformed.dtype(), options.narrowTo));
     }
-    main_ = planRoutine(model_, fed, fetches, options);
+    main_ = planRoutine(model_, keysOf(feeds), fetches, options);
     checkMemory(main_, model_.graph(), feeds);
   }
 
@@ -166,7 +164,7 @@ class Program::Machine {
     using enum Instruction::Kind;
     const Node& node = *instruction.node;
     if (instruction.kind == Kernel)
-      return instruction.kernel(
+      return node.op->kernel(
           {node, inputs, instruction.memo, variables_, options_.device, instruction.seed});
     if (!instruction.memo.has_value()) {
       const grapnel::Constant* stored =

@@ -91,9 +91,9 @@ class Planner {
       wanted.pop_back();
       const Node& node = graph[port.node];
       // An assertion gives nothing, and its operands are often strings.
-      if (given.contains({port.node, std::max(port.index, 0)}) || node.is(Kind::Assert)) {
-        if (port.index == kNoOutput || given.contains(port)) continue;
-      }
+      if ((given.contains({port.node, std::max(port.index, 0)}) || node.is(Kind::Assert)) &&
+          (port.index == kNoOutput || given.contains(port)))
+        continue;
       if (seen.insert(node.id).second) {
         check(node);
         nodes.push_back(&node);
@@ -131,7 +131,6 @@ class Planner {
     Instruction instruction{
         .node = &node,
         .kind = kindOf(node),
-        .kernel = node.op->kernel,
         .seed = options_.seed ^
                 static_cast<std::uint32_t>(std::hash<std::string>()(scope + node.name))};
     if (!isCall(node)) return instruction;

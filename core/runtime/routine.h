@@ -17,7 +17,6 @@ struct Instruction {
 
   const Node* node = nullptr;
   Kind kind = Kind::Kernel;
-  Kernel kernel = nullptr;
   std::vector<int> inputs;
   // For each input, the variable that it refers to in TensorFlow 1's way, or null.
   std::vector<const Node*> references;

@@ -83,8 +83,7 @@ NodeId FlatGraph::add(Node node) {
       !goesByName(node) && node.op->category != Category::Control &&
       std::ranges::all_of(node.inputs, [&](Port input) { return constant_[input.node]; }));
   byHash_.emplace(hashOf(node), id);
-  graph_.put(id, std::make_shared<Node>(std::move(node)));
-  return id;
+  return graph_.put(std::move(node)).node;
 }
 
 Port FlatGraph::constant(const ConstantPtr& value) { return {add(dialect_.constant(value)), 0}; }

@@ -8,6 +8,7 @@
 #include <ranges>
 
 #include "core/analysis/liveness.h"
+#include "core/runtime/constant_values.h"
 #include "core/runtime/executor.h"
 #include "core/verify/stand_in.h"
 #include "kernels/cpu/elementwise.h"
@@ -82,8 +83,7 @@ bool isComputable(const Node& node) {
   if (node.is(Kind::Absent)) return true;
 
   return (isPure(node) || node.has(Trait::Loss)) && node.op->category != Category::Input &&
-         whyNotRunnable(node).empty() &&
-         std::ranges::all_of(node.outputs.all(), isNumeric, &TensorType::dtype);
+         whyNotRunnable(node).empty() && constants::givesNumbers(node);
 }
 
 // Both branches of a Switch run. One is doubled, so that swapping them shows in any layout.

@@ -13,6 +13,7 @@
 #include "core/runtime/executor.h"
 #include "core/runtime/random_inputs.h"
 #include "core/verify/region.h"
+#include "kernels/arrays.h"
 
 namespace grapnel {
 
@@ -94,9 +95,7 @@ void SizedGraph::computeIfSmall(const Node& node, std::vector<TensorType>& types
     small_[{node.id, 0}] = value;
     type.stored = Constant::of(value);
     if (!isIndex(type)) return;
-    const Tensor wide = value.cast(DType::Int64);
-    if (Dims values(wide.data<Dim>(), wide.data<Dim>() + wide.size()); allKnown(values))
-      type.values = std::move(values);
+    if (Dims values = integersIn(value); allKnown(values)) type.values = std::move(values);
   } catch (const Error&) {
     return;
   }

@@ -11,11 +11,11 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <numeric>
 
 #include "core/analysis/weights.h"
 #include "core/runtime/random_inputs.h"
 #include "core/verify/stand_in.h"
+#include "kernels/arrays.h"
 #include "kernels/error.h"
 #include "kernels/transpose.h"
 
@@ -142,8 +142,7 @@ std::vector<Dims> ordersBetween(const Region& region, const Tensor& expected, co
   for (const Layout layout : {Layout::ChannelsLast, Layout::ChannelsFirst})
     orders.push_back(permutationInto(layout, rank));
   std::ranges::copy(region.permutations(), std::back_inserter(orders));
-  Dims order(rank);
-  std::iota(order.begin(), order.end(), 0);
+  Dims order = countingUp(0, rank);
   if (rank <= kHighestTriedInAll &&
       (expected.size() <= kLargestTriedInAll || expected.dims() != got.dims()))
     while (std::ranges::next_permutation(order).found) orders.push_back(order);

@@ -1,6 +1,5 @@
 // Functions as formulas of simpler ones, and reductions and norms as arithmetic.
 #include "passes/conversion/legalize.h"
-#include "passes/conversion/lowering.h"
 
 namespace grapnel::conversion {
 

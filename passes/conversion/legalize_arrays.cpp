@@ -1,6 +1,5 @@
 // Reshaping, padding and picking, in the plainest ops that do so.
 #include "passes/conversion/legalize.h"
-#include "passes/conversion/lowering.h"
 
 namespace grapnel::conversion {
 

@@ -275,9 +275,8 @@ Legalized spellOut(Lowering& to, const Einsum& einsum) {
     (inA + inB == 2 ? (inResult > 0 ? batch : inner) : (inA > 0 ? rows : columns)) += letter;
   }
   const auto arranged = [&](Port x, const std::string& from, const std::string& into) {
-    Dims order;
-    for (const char letter : into) order.push_back(static_cast<Dim>(from.find(letter)));
-    return to.transposed(x, order);
+    return to.transposed(
+        x, transformed(into, [&](char letter) { return static_cast<Dim>(from.find(letter)); }));
   };
   const auto matrices = [&](int operand, const std::string& down, const std::string& across) {
     return to.reshaped(

@@ -13,15 +13,6 @@ namespace grapnel::conversion {
 
 namespace {
 
-// What the file stored of a tensor need not hold in the other format, where it may be signed or
-// turned.
-std::shared_ptr<const std::vector<Label>> namesOf(const Node& node) {
-  if (!node.labels) return nullptr;
-  auto labels = std::make_shared<std::vector<Label>>(*node.labels);
-  for (Label& label : *labels) label.stored = {};
-  return labels;
-}
-
 Legalized legalized(Lowering& to, const Meaning& meaning, const Refusal& refusal) {
   if (refusal.lack == Lack::Rank) return atLowerRank(to, meaning, refusal.highestRank);
   return meaning.visit([&](const auto& family) -> Legalized {
@@ -51,9 +42,7 @@ Dim Lowering::known(Dim size) const {
 }
 
 Dims Lowering::axesOf(Port x, const Integers& axes) const {
-  Dims resolved = known(axes.values);
-  for (Dim& axis : resolved) axis = axisOf(x, axis);
-  return resolved;
+  return transformed(known(axes.values), [&](Dim axis) -> Dim { return axisOf(x, axis); });
 }
 
 std::vector<Port> Lowering::addAll(const Meaning& meaning) {
@@ -197,7 +186,11 @@ void Lowering::replace(Draft& draft, const std::vector<Port>& results) const {
     if (id == heir) {
       added.id = ids[id] = node.id;
       added.name = node.name;
-      if (added.outputs.size() == node.outputs.size()) added.labels = namesOf(node);
+      if (added.outputs.size() == node.outputs.size()) {
+        added.labels = node.labels;
+        // What the file stored need not hold in the other format, where it may be signed or turned.
+        added.relabel([](Label& label) { label.stored = {}; });
+      }
       draft.put(std::move(added));
     } else {
       const Dims* order = added.reader().permutation(graph_, graph_[id]);

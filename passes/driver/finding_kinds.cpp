@@ -2,8 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include <vector>
-
+#include "core/graph/transformed.h"
 #include "kernels/error.h"
 
 namespace grapnel {
@@ -72,12 +71,10 @@ std::span<const FindingKind> findingKinds() {
 }
 
 const FindingKind& findingKind(std::string_view code) {
-  std::vector<std::string_view> codes;
-  for (const FindingKind& kind : findingKinds()) {
+  for (const FindingKind& kind : findingKinds())
     if (kind.code == code) return kind;
-    codes.push_back(kind.code);
-  }
-  fail("there is no finding named {}: choose from {}", code, fmt::join(codes, ", "));
+  fail("there is no finding named {}: choose from {}", code,
+       fmt::join(transformed(findingKinds(), &FindingKind::code), ", "));
 }
 
 }  // namespace grapnel

@@ -7,7 +7,6 @@
 
 #include "core/analysis/calls.h"
 #include "core/analysis/units.h"
-#include "core/graph/adopted.h"
 #include "core/history/rewriter.h"
 #include "kernels/error.h"
 #include "passes/engines/regions.h"
@@ -134,10 +133,8 @@ Graph Follower::withOwnCallees(Graph graph) const {
       } else {
         continue;
       }
-      if (sameValue(value, attribute.value)) continue;
-      auto node = std::make_shared<Node>(graph[id]);
-      node->attributes.set(attribute.name, std::move(value));
-      graph.put(id, std::move(node));
+      if (!sameValue(value, attribute.value))
+        graph.change(id, [&](Node& node) { node.attributes.set(attribute.name, value); });
     }
   }
   return graph;
@@ -151,13 +148,12 @@ void Follower::adopt(const Model& next, int index, const Graph& graph, const Aut
   const auto renumber = [&, first = history_.result().nextId](NodeId& id) {
     id = first + static_cast<NodeId>(std::ranges::lower_bound(ids, id) - ids.begin());
   };
-  Function function{
-      .name = wanted.name,
-      .arguments = wanted.arguments,
-      .results = wanted.results,
-      .pinned = wanted.effects(),
-      .captured = wanted.captured,
-      .source = std::make_shared<AdoptedFunction>(AdoptedFunction{{}, next.source, index})};
+  Function function{.name = wanted.name,
+                    .arguments = wanted.arguments,
+                    .results = wanted.results,
+                    .pinned = wanted.effects(),
+                    .captured = wanted.captured,
+                    .source = std::make_shared<FunctionSource>(FunctionSource{next.source, index})};
   if (places_.contains(function.name))
     function.name += fmt::format("_{}", history_.result().functions.size());
   for (auto* list : {&function.arguments, &function.results, &function.pinned})

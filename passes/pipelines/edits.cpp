@@ -81,12 +81,12 @@ std::string whyNotEditable(const Model& model, int function) {
 }
 
 std::string whyNot(const Site& site, const Row& row) {
-  if (row.subject == Subject::None) {
-    const std::string why = whyNotEditable(site.model, 0);
-    return why.empty() ? row.whyNot(site) : why;
-  }
-  if (std::string why = whyNotEditable(site.model, site.function); !why.empty()) return why;
-  if (!site.node.isInFile()) return fmt::format("{} is not in the file.", site.node);
+  if (std::string why =
+          whyNotEditable(site.model, row.subject == Subject::None ? 0 : site.function);
+      !why.empty())
+    return why;
+  if (row.subject != Subject::None && !site.node.isInFile())
+    return fmt::format("{} is not in the file.", site.node);
   return row.whyNot(site);
 }
 
@@ -185,11 +185,9 @@ void replayEdits(History& history, const Pipeline& pipeline, const Progress& pro
 std::string_view nameOf(Action action) { return rowOf(action).name; }
 
 Action actionNamed(std::string_view name) {
-  std::vector<std::string_view> names;
-  for (const Row& row : kRows) {
-    if (row.name == name) return static_cast<Action>(names.size());
-    names.push_back(row.name);
-  }
+  const auto names = transformed(kRows, &Row::name);
+  if (const auto found = std::ranges::find(names, name); found != names.end())
+    return static_cast<Action>(found - names.begin());
   fail("there is no action named {}: choose from {}", name, fmt::join(names, ", "));
 }
 

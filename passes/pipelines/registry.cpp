@@ -106,12 +106,10 @@ std::span<const Pass> allPasses() {
 }
 
 const Pass& findPass(std::string_view name) {
-  std::vector<std::string_view> names;
-  for (const Pass& pass : allPasses()) {
+  for (const Pass& pass : allPasses())
     if (pass.name == name) return pass;
-    names.push_back(pass.name);
-  }
-  fail("there is no pass named {}: choose from {}, or none", name, fmt::join(names, ", "));
+  fail("there is no pass named {}: choose from {}, or none", name,
+       fmt::join(transformed(allPasses(), &Pass::name), ", "));
 }
 
 FormatPasses::Run Pass::runFor(const Format& format) const {

@@ -6,7 +6,6 @@
 #include "core/analysis/liveness.h"
 #include "core/analysis/summary.h"
 #include "core/files/messages.h"
-#include "core/graph/adopted.h"
 #include "core/graph/name_set.h"
 #include "core/graph/order.h"
 #include "core/onnx/files/codec.h"
@@ -40,7 +39,7 @@ bool fitsStored(const Node& node, int port) {
 }
 
 const pb::Graph& shellOf(const Function& body, const FileRecord& record) {
-  const AdoptedFunction* adopted = adoptionOf(body);
+  const FunctionSource* adopted = body.source.get();
   if (!adopted) return record.bodies.at(body.name);
   const auto& file = static_cast<const FileRecord&>(*adopted->file);
   return file.bodies.at(file.original[adopted->index].name);

@@ -182,8 +182,7 @@ Meaning slice(const Reading& at) {
   if (!ends.values || !steps.values) return Slice{.x = at.input(0), .bounds = bounds};
   if (axes.values->size() != count || ends.values->size() != count || steps.values->size() != count)
     fail("its starts, ends, axes and steps differ in length");
-  std::vector<SliceRange> ranges;
-  for (const Dim size : x.dims()) ranges.push_back({0, 1, size});
+  auto ranges = transformed(x.dims(), [](Dim size) { return SliceRange{0, 1, size}; });
   for (std::size_t i = 0; const Dim axis : *axes.values) {
     ranges[axis] = rangeWithin(x[axis], (*starts.values)[i], (*ends.values)[i], (*steps.values)[i]);
     ++i;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/analysis/results.h"
 #include "core/onnx/ops/departures.h"
 #include "core/onnx/ops/ops.h"
 #include "core/onnx/ops/parameters.h"
@@ -27,14 +26,11 @@ DType typeOfOutput(const Graph& graph, const Node& node, const Argument& output)
 }
 
 const Dims& reversal(int rank) {
-  static const auto kByRank = [] {
-    std::vector<Dims> all;
-    for (int length = 0; length <= kMaxRank; ++length) {
-      Dims& order = all.emplace_back(length);
-      std::iota(order.rbegin(), order.rend(), 0);
-    }
-    return all;
-  }();
+  static const auto kByRank = transformed(countingUp(0, kMaxRank + 1), [](Dim length) {
+    Dims order(length);
+    std::iota(order.rbegin(), order.rend(), 0);
+    return order;
+  });
   return kByRank[rank];
 }
 
@@ -62,8 +58,8 @@ void reorderResize(const Reading& at, Reorderer& to) {
       at.node.attributeOr(attr::coordinate_transformation_mode, std::string()) ==
           "tf_crop_and_resize")
     return to.refuse();
-  std::vector<double> scales;
-  for (const Dim axis : to.permutation) scales.push_back(method->scales[axis]);
+  const auto scales =
+      transformed(to.permutation, [&](Dim axis) -> double { return method->scales[axis]; });
   // Engines interpolate only over the dimensions after the channels.
   if (method->mode == Stretching::Mode::Linear &&
       (to.rank() < 4 || scales[0] != 1 || scales[1] != 1))
@@ -212,8 +208,6 @@ class Reader : public OpReader {
     input.attributes.set(attr::shape, shape);
     forgetStoredShapes(input);
   }
-
-  void forgetStoredShapes(Node& node) const override { forgetLabelledShapes(node); }
 };
 
 }  // namespace

@@ -34,11 +34,9 @@ void followValues(Inference& inference, const std::vector<Port>& operands, Calcu
     lists.push_back(*std::move(values));
   }
   Dims results(count);
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    Dims items;
-    for (const Dims& list : lists) items.push_back(list[i % list.size()]);
-    results[i] = calculate(items);
-  }
+  for (std::size_t i = 0; i < results.size(); ++i)
+    results[i] =
+        calculate(transformed(lists, [&](const Dims& list) { return list[i % list.size()]; }));
   inference.setValues(std::move(results));
 }
 

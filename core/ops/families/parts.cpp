@@ -141,9 +141,7 @@ SliceRange rangeOf(Dim size, std::optional<Dim> begin, std::optional<Dim> end, D
 void infer(const Slice& slice, Inference& inference) {
   const TensorType& x = inference.type(slice.x);
   if (!slice.ranges) return inference.set(slice.reshaped.value_or(Shape::ofRank(x.shape.rank())));
-  Dims counts(slice.ranges->size());
-  std::ranges::transform(*slice.ranges, counts.begin(), &SliceRange::count);
-  inference.set(slice.reshaped.value_or(counts));
+  inference.set(slice.reshaped.value_or(transformed(*slice.ranges, &SliceRange::count)));
   if (slice.ranges->size() == 1) inference.setValues(itemsWithin(x, slice.ranges->front()));
 }
 

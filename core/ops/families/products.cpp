@@ -156,9 +156,7 @@ std::optional<Equation> Equation::of(const Einsum& einsum, const Graph& graph) {
 }
 
 Dims Equation::sizesOf(std::string_view letters) const {
-  Dims dims;
-  for (const char letter : letters) dims.push_back(sizes.at(letter));
-  return dims;
+  return transformed(letters, [&](char letter) { return sizes.at(letter); });
 }
 
 }  // namespace grapnel::meaning

@@ -103,10 +103,9 @@ Tensors run(const Flatten& flatten, const Execution& at) { return inResultShape(
 
 void infer(const Transpose& transpose, Inference& inference) {
   const Shape& x = inference.shape(transpose.x);
-  std::optional<Dims> dims = transpose.order.values;
-  if (!dims) return inference.set(Shape::ofRank(x.rank()));
-  for (Dim& dim : *dims) dim = x[dim];
-  inference.set(*dims);
+  const std::optional<Dims>& order = transpose.order.values;
+  if (!order) return inference.set(Shape::ofRank(x.rank()));
+  inference.set(transformed(*order, [&](Dim axis) { return x[axis]; }));
 }
 
 Tensors run(const Transpose& transpose, const Execution& at) {

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "core/files/messages.h"
-#include "core/graph/adopted.h"
 #include "core/graph/tensor_name.h"
 #include "core/tensorflow/files/attribute_codec.h"
 #include "core/tensorflow/files/records.h"
@@ -170,7 +169,7 @@ void encodeLibrary(const Model& model, tf::Graph& message) {
   std::vector<const Function*> written;
   for (const Function& function : model.functions | std::views::drop(1)) {
     if (isUnfilled(function)) continue;
-    if (const AdoptedFunction* adopted = adoptionOf(function)) {
+    if (const FunctionSource* adopted = function.source.get()) {
       const auto& file = static_cast<const FileRecord&>(*adopted->file);
       const tf::Graph& graph = file.shell.meta_graphs(file.metaGraph).graph_def();
       tf::Function& shell = *library.Add() = graph.library().function(adopted->index - 1);

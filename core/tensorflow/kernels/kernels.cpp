@@ -27,10 +27,6 @@ Kernel findKernel(std::string_view op) {
   return found == kernelsByName().end() ? nullptr : found->second;
 }
 
-std::vector<std::string> opsWithOwnKernels() {
-  std::vector<std::string> names;
-  for (const auto& [name, kernel] : kernelsByName()) names.push_back(name);
-  return names;
-}
+std::vector<std::string> opsWithOwnKernels() { return keysOf(kernelsByName()); }
 
 }  // namespace grapnel

@@ -1,10 +1,10 @@
 // Kernels of tensor lists, which carry the sequences of loops.
 
-#include <numeric>
 #include <optional>
 
 #include "core/graph/shared_array.h"
 #include "core/tensorflow/kernels/kernels.h"
+#include "kernels/arrays.h"
 #include "kernels/error.h"
 #include "kernels/view.h"
 #include "names/tensorflow.h"
@@ -107,9 +107,7 @@ Tensors stack(const Invocation& call) {
   const List& list = listOf(call);
   const bool gathers = call.node.is(op::TensorListGather);
   const int shapeInput = gathers ? 2 : 1;
-  Dims indices(list.size);
-  std::iota(indices.begin(), indices.end(), 0);
-  if (gathers) indices = call.integers(1);
+  const Dims indices = gathers ? call.integers(1) : countingUp(0, list.size);
 
   Shape shape = unify(list.elementShape, shapeIn(call, shapeInput));
   const auto stored = [&](Dim index) {

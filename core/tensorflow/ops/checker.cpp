@@ -13,7 +13,6 @@ namespace grapnel {
 
 namespace {
 
-using Strings = std::vector<std::string>;
 using Types = std::vector<DType>;
 
 bool isLegalName(std::string_view name) {
@@ -86,12 +85,11 @@ class Checker {
 
  private:
   std::string checkColocations(const Node& node) const {
-    constexpr std::string_view kPrefix = "loc:@";
-    for (const std::string& group : node.attributeOr(attr::_class, Strings())) {
+    for (const std::string& companion : node.reader().companions(node)) {
       if (!names_) names_.emplace(model_.graph());
-      if (group.starts_with(kPrefix) && !names_->find(group.substr(kPrefix.size())))
+      if (!names_->find(companion))
         return fmt::format("{} asks to be placed with {}, which is not in the graph.", node.name,
-                           group.substr(kPrefix.size()));
+                           companion);
     }
     return "";
   }

@@ -30,11 +30,11 @@ std::string_view findLine(std::string_view name) {
 
 std::vector<Argument> decodeArguments(
     const google::protobuf::RepeatedPtrField<tf::Op::Argument>& arguments) {
-  std::vector<Argument> decoded;
-  for (const auto& argument : arguments)
-    decoded.push_back({argument.name(), static_cast<DType>(argument.type()), argument.type_attr(),
-                       argument.number_attr(), argument.type_list_attr(), argument.is_ref()});
-  return decoded;
+  return transformed(arguments, [](const tf::Op::Argument& argument) {
+    return Argument{argument.name(),           static_cast<DType>(argument.type()),
+                    argument.type_attr(),      argument.number_attr(),
+                    argument.type_list_attr(), argument.is_ref()};
+  });
 }
 
 }  // namespace

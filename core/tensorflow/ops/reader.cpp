@@ -78,20 +78,6 @@ void reorderFormatAndWindow(Reorderer& to) {
   }
 }
 
-void reorderAttributes(Reorderer& to) {
-  const LayoutFacts& layout = to.node.op->layout;
-  if (layout.role == LayoutRole::Sensitive) return reorderFormatAndWindow(to);
-  if (layout.form == LayoutForm::StridedSlice)
-    to.moveMasks({attr::begin_mask, attr::end_mask},
-                 {attr::ellipsis_mask, attr::new_axis_mask, attr::shrink_axis_mask});
-  const Dim axis = layout.form == LayoutForm::Quantize ? to.node.integer(attr::axis) : -1;
-  if (axis == -1) return;
-  if (!isKnown(to.positions[axis]))
-    to.refuse(
-        fmt::format("{} quantizes along axis {}, which it does not have", to.node.name, axis));
-  to.set(attr::axis, to.positions[axis]);
-}
-
 class TensorFlowReader : public OpReader {
  public:
   std::vector<TensorType> declaredOutputs(const Graph& graph, const Node& node) const override {
@@ -206,7 +192,19 @@ class TensorFlowReader : public OpReader {
 
   bool isOpName(std::string_view name) const override { return isInTable(name); }
 
-  void reorder(Reorderer& to) const override { reorderAttributes(to); }
+  void reorder(Reorderer& to) const override {
+    const LayoutFacts& layout = to.node.op->layout;
+    if (layout.role == LayoutRole::Sensitive) return reorderFormatAndWindow(to);
+    if (layout.form == LayoutForm::StridedSlice)
+      to.moveMasks({attr::begin_mask, attr::end_mask},
+                   {attr::ellipsis_mask, attr::new_axis_mask, attr::shrink_axis_mask});
+    const Dim axis = layout.form == LayoutForm::Quantize ? to.node.integer(attr::axis) : -1;
+    if (axis == -1) return;
+    if (!isKnown(to.positions[axis]))
+      to.refuse(
+          fmt::format("{} quantizes along axis {}, which it does not have", to.node.name, axis));
+    to.set(attr::axis, to.positions[axis]);
+  }
 
   std::optional<Node> transposing(const Graph&, const Node& node, int input) const override {
     const bool plain = node.is(op::MatMul);

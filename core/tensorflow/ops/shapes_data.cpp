@@ -45,10 +45,7 @@ void shapeOf(Inference& inference) {
 void invertPermutation(Inference& inference) {
   inference.set(unify({kUnknown}, inference.shape(0)));
   const auto axes = inference.knownValues(0);
-  if (!axes || !isPermutation(*axes)) return;
-  Dims inverse(axes->size());
-  for (Dim i = 0; i < std::ssize(inverse); ++i) inverse[(*axes)[i]] = i;
-  inference.setValues(std::move(inverse));
+  if (axes && isPermutation(*axes)) inference.setValues(inverseOf(*axes));
 }
 
 void permuteVector(Inference& inference) {

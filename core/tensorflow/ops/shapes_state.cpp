@@ -10,13 +10,6 @@
 namespace grapnel::shapes {
 namespace {
 
-TensorType typeOf(DType dtype, Shape shape) {
-  TensorType type;
-  type.dtype = dtype;
-  type.shape = std::move(shape);
-  return type;
-}
-
 // The shape of one thing that a handle holds.
 Shape contentOf(const Inference& inference, int index = 0) {
   const auto& contents = inference.input(0).contents;
@@ -54,8 +47,8 @@ void placeholderWithDefault(Inference& inference) {
 
 void variableHandle(Inference& inference) {
   scalars(inference);
-  inference.output().contents = {typeOf(inference.node().dtype(attr::dtype),
-                                        inference.node().attributeOr(attr::shape, Shape()))};
+  inference.output().contents = {{.dtype = inference.node().dtype(attr::dtype),
+                                  .shape = inference.node().attributeOr(attr::shape, Shape())}};
   inference.output().stored = inference.node().stored;
 }
 
@@ -102,7 +95,7 @@ void merge(Inference& inference) {
 void queue(Inference& inference) {
   scalars(inference);
   for (const Shape& shape : inference.node().attribute<std::vector<Shape>>(attr::shapes))
-    inference.output().contents.push_back(typeOf(DType::Unknown, shape));
+    inference.output().contents.push_back({.shape = shape});
 }
 
 void dequeue(Inference& inference) {
@@ -119,8 +112,8 @@ void tensorArray(Inference& inference) {
   inference.set({2});
   inference.set(1, Shape::scalar());
   inference.output().contents = {
-      typeOf(inference.node().dtype(attr::dtype),
-             inference.node().attributeOr(attr::element_shape, Shape()))};
+      {.dtype = inference.node().dtype(attr::dtype),
+       .shape = inference.node().attributeOr(attr::element_shape, Shape())}};
 }
 
 void tensorArrayRead(Inference& inference) { inference.set(arrayElement(inference)); }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/analysis/results.h"
 #include "core/analysis/weights.h"
 #include "core/ops/ports.h"
 #include "core/ops/reordering.h"
@@ -184,8 +183,6 @@ class Reader : public OpReader {
     input.attributes.set(attr::shape, shape);
     forgetStoredShapes(input);
   }
-
-  void forgetStoredShapes(Node& node) const override { forgetLabelledShapes(node); }
 };
 
 }  // namespace

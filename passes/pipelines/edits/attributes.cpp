@@ -109,13 +109,10 @@ Node withAttribute(const Site& site, const std::string& key, const std::string& 
 
 std::string valueOf(const Node& node, const std::string& key) {
   const std::vector<EditableAttribute> all = editableAttributes(node);
-  std::vector<std::string_view> names;
-  for (const EditableAttribute& attribute : all) {
+  for (const EditableAttribute& attribute : all)
     if (attribute.name == key) return attribute.value.empty() ? "not set" : attribute.value;
-    names.push_back(attribute.name);
-  }
   fail("{} has no attribute {} that can be edited: choose from {}.", node, key,
-       fmt::join(names, ", "));
+       fmt::join(transformed(all, &EditableAttribute::name), ", "));
 }
 
 }  // namespace

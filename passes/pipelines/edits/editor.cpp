@@ -123,8 +123,7 @@ Port Editor::add(Node node, const std::string& name, NodeId origin) {
 
 void Editor::put(Node node) {
   if (node.outputs.empty()) node.outputs = inferOutputs(graph, node);
-  const NodeId id = node.id;
-  graph.put(id, std::make_shared<Node>(std::move(node)));
+  graph.put(std::move(node));
 }
 
 void Editor::redirectOutputs(Port from, Port to) {
@@ -143,9 +142,8 @@ void Editor::addOutput(Port tensor, std::size_t signature) {
     return pinBorders();
   }
   settleInputs(model.signatures[0]);
-  std::vector<std::string> names;
-  for (const ModelSignature::Tensor& output : outputs)
-    names.push_back(graph[output.port.node].name);
+  auto names =
+      transformed(outputs, [&](const auto& output) { return graph[output.port.node].name; });
   names.push_back(graph.nameOf(tensor));
   dialect.declareOutputs(model, names);
   for (ModelSignature::Tensor& output : model.signatures[0].outputs)

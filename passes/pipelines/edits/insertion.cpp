@@ -1,11 +1,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/analysis/layouts.h"
 #include "core/analysis/resizing.h"
 #include "core/graph/order.h"
+#include "kernels/arrays.h"
 #include "kernels/error.h"
 #include "passes/driver/match.h"
 #include "passes/pipelines/edits.h"
@@ -34,8 +34,7 @@ Dims usualPermutation(const Site& site) {
   const int rank = site.type().shape.rank();
   if (const Layout layout = layoutOf(site.graph, site.at); layout != Layout::Unknown)
     return permutationInto(opposite(layout), rank);
-  Dims order(std::max(rank, 2));
-  std::iota(order.begin(), order.end(), 0);
+  Dims order = countingUp(0, std::max(rank, 2));
   std::swap(order.end()[-1], order.end()[-2]);
   return order;
 }

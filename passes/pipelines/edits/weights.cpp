@@ -45,12 +45,9 @@ void replaceConstant(Editor& editor, const Node& old, const ConstantPtr& value) 
 
 void replaceVariable(Editor& editor, const Node& variable, const ConstantPtr& value) {
   Graph& graph = editor.model.functions[0].graph;
-  for (const Node* node : graph.nodes()) {
-    if (!isVariable(*node) || storageOf(*node) != storageOf(variable)) continue;
-    auto changed = std::make_shared<Node>(*node);
-    changed->stored = value;
-    graph.put(node->id, std::move(changed));
-  }
+  for (const Node* node : graph.nodes())
+    if (isVariable(*node) && storageOf(*node) == storageOf(variable))
+      graph.change(node->id, [&](Node& changed) { changed.stored = value; });
 }
 
 // Gives what there is to add to the reason.

@@ -92,15 +92,16 @@ class Copier {
     for (const Node* node : topologicalOrder(callee_.graph)) {
       if (arguments_.contains(node->id) || std::ranges::binary_search(callee_.results, node->id))
         continue;
-      added.push_back(copies_[node->id] =
-                          draft_
-                              .add({.name = caller_.name + "/" + node->name,
-                                    .op = node->op,
-                                    .device = node->device.empty() ? caller_.device : node->device,
-                                    .attributes = node->attributes,
-                                    .outputs = typesForCopy(node->outputs.all()),
-                                    .labels = labelsForCopy(*node)})
-                              .node);
+      Node copy{.name = caller_.name + "/" + node->name,
+                .op = node->op,
+                .device = node->device.empty() ? caller_.device : node->device,
+                .attributes = node->attributes,
+                .outputs = typesForCopy(node->outputs.all()),
+                .labels = node->labels};
+      copy.relabel([&](Label& label) {
+        if (!label.name.empty()) label.name = caller_.name + "/" + label.name;
+      });
+      added.push_back(copies_[node->id] = draft_.add(std::move(copy)).node);
     }
     for (const auto& [original, copy] : copies_) wire(callee_.graph[original], draft_.edit(copy));
     return added;
@@ -133,14 +134,6 @@ class Copier {
   }
 
  private:
-  std::shared_ptr<const std::vector<Label>> labelsForCopy(const Node& node) const {
-    if (!node.labels) return nullptr;
-    auto labels = std::make_shared<std::vector<Label>>(*node.labels);
-    for (Label& label : *labels)
-      if (!label.name.empty()) label.name = caller_.name + "/" + label.name;
-    return labels;
-  }
-
   Port translate(Port port) const {
     const auto argument = arguments_.find(port.node);
     return argument != arguments_.end() ? argument->second

@@ -133,8 +133,8 @@ void removeUnused(Context& context) {
 }
 
 void removeIdleControls(Context& context) {
-  std::vector<NodeId> waiting = context.graph.ids();
-  std::erase_if(waiting, [&](NodeId id) { return context.graph[id].controls.empty(); });
+  std::vector<NodeId> waiting =
+      context.graph.idsWhere([](const Node& node) { return !node.controls.empty(); });
   if (waiting.empty()) return;
   const NodeSet unconditional = unconditionalNodes(context.graph);
   std::ranges::reverse(waiting);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/graph/transformed.h"
 #include "kernels/layout.h"
 
 namespace grapnel {
@@ -78,9 +79,7 @@ Arrangement::Arrangement(const Shape& shape)
 }
 
 void Arrangement::transpose(const Dims& permutation) {
-  Grouping moved;
-  for (const Dim axis : permutation) moved.push_back(resultDims_[axis]);
-  resultDims_ = std::move(moved);
+  resultDims_ = transformed(permutation, [&](Dim axis) { return resultDims_[axis]; });
   result_ = permuted(result_.dims(), permutation);
 }
 
