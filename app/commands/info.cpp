@@ -7,7 +7,6 @@
 #include "app/commands/terminal.h"
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
-#include "core/formats/description.h"
 #include "core/formats/model_file.h"
 
 namespace grapnel::commands {

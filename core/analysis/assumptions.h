@@ -4,7 +4,7 @@
 
 namespace grapnel {
 
-// What a user can say about a model's inputs. Each infers what follows, and fails where the name
+// What a user can say about a model's borders. Each infers what follows, and fails where the name
 // or the value does not fit.
 
 void setInputShape(Model& model, std::string_view name, const Shape& shape);
@@ -23,5 +23,9 @@ Constant parseValues(std::string_view text, DType dtype);
 // "1,224,224,3", with ?, None or -1 for an open size.
 Shape parseShape(std::string_view text);
 std::string spellShape(const Shape& shape);
+
+// For a format that names its tensors: makes these the outputs, each behind a node of the op
+// `result`.
+void declareResults(Model& model, const std::vector<std::string>& tensors, const Op& result);
 
 }  // namespace grapnel

@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "core/analysis/calls.h"
-#include "core/analysis/propagation.h"
 #include "core/ops/inference.h"
 #include "core/ops/shapes.h"
 

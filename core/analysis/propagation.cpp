@@ -1,10 +1,9 @@
-#include "core/analysis/propagation.h"
-
 #include <algorithm>
 #include <deque>
 #include <set>
 #include <unordered_map>
 
+#include "core/analysis/model_inference.h"
 #include "core/graph/order.h"
 
 namespace grapnel {

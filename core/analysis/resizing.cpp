@@ -6,8 +6,8 @@
 #include "core/analysis/model_inference.h"
 #include "core/analysis/reachable.h"
 #include "core/graph/dialect.h"
-#include "core/graph/name_set.h"
 #include "core/graph/order.h"
+#include "core/graph/tensor_name.h"
 #include "core/ops/inference.h"
 
 namespace grapnel {

@@ -1,4 +1,3 @@
-#include "core/formats/description.h"
 
 #include <fmt/format.h>
 

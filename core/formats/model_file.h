@@ -27,4 +27,9 @@ bool isPartOfOutput(const std::filesystem::path& file, const std::filesystem::pa
 // a sentence for each part of the source that had to be left behind.
 std::vector<std::string> writeModel(const Model& model, const std::filesystem::path& path);
 
+// The tensors whose rank is known or stored, by the names that their file gives them.
+std::vector<std::pair<std::string, const TensorType*>> rankedTensors(const Graph& graph);
+// What `info --json` prints.
+std::string describeAsJson(const Model& model, bool withShapes);
+
 }  // namespace grapnel

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 #include <unordered_map>
+#include <variant>
 
 #include "core/graph/graph.h"
 #include "core/graph/hash_table.h"
@@ -32,6 +34,21 @@ class NameIndex {
  private:
   HashTable<const Node*> nodes_;
   std::unordered_map<std::string_view, Port> labelled_;
+};
+
+// The names that a graph has used. It keeps only their hashes: a collision costs a needless suffix,
+// never a clash.
+class NameSet {
+ public:
+  // False if the name was taken.
+  bool insert(std::string_view name);
+  // `name`, or else the first of name_1, name_2 and so on that is free.
+  std::string claim(std::string name);
+
+ private:
+  HashTable<std::monostate> hashes_;
+  // For each name that was claimed more than once, the last suffix that it got.
+  std::unordered_map<std::string, int> suffixes_;
 };
 
 }  // namespace grapnel

@@ -1,5 +1,9 @@
 #include "core/history/history.h"
 
+#include <mutex>
+#include <set>
+#include <string>
+
 namespace grapnel {
 namespace {
 
@@ -88,6 +92,13 @@ void applyStep(const Step& step, Model& model) {
     model.functions[step.function].graph.put(change.id, change.after);
     model.nextId = std::max(model.nextId, change.id + 1);
   }
+}
+
+std::string_view intern(const std::string& name) {
+  static std::mutex mutex;
+  static std::set<std::string> names;
+  const std::scoped_lock lock(mutex);
+  return *names.insert(name).first;
 }
 
 }  // namespace grapnel

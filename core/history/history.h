@@ -56,4 +56,7 @@ class History {
 // Moves a model across a step that follows it.
 void applyStep(const Step& step, Model& model);
 
+// A copy that lasts for good: a step only refers to the names of its pass and its rule.
+std::string_view intern(const std::string& name);
+
 }  // namespace grapnel

@@ -5,9 +5,9 @@
 #include <stdexcept>
 #include <utility>
 
-#include "core/analysis/propagation.h"
+#include "core/analysis/model_inference.h"
 #include "core/graph/op_reader.h"
-#include "core/history/wide_readers.h"
+#include "core/history/step.h"
 #include "core/ops/inference.h"
 
 namespace grapnel {

@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/graph/name_set.h"
+#include "core/graph/tensor_name.h"
 #include "core/history/history.h"
 
 namespace grapnel {

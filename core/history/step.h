@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -57,5 +58,16 @@ struct Step : Rewrite {
     return change != changes.end() && change->id == id && change->redefines() ? &*change : nullptr;
   }
 };
+
+// Such as a Concat of a thousand branches. A pass with a step for each branch would take quadratic
+// time if each step looked at all the inputs.
+inline bool isWide(const Node& node) {
+  constexpr int kMostUsualInputs = 64;
+  return node.inputCount() > kMostUsualInputs;
+}
+
+// Whether the node is wide, and these changes leave its types as they are. That is told from the
+// changed inputs alone. Only `before` is read of each change.
+bool isWideAndUnaffected(const Graph& graph, const Node& node, std::span<const Change> changes);
 
 }  // namespace grapnel

@@ -1,6 +1,6 @@
-#include "core/history/wide_readers.h"
-
 #include <algorithm>
+
+#include "core/history/step.h"
 
 namespace grapnel {
 namespace {

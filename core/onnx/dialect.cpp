@@ -5,7 +5,7 @@
 #include <map>
 #include <mutex>
 
-#include "core/analysis/results.h"
+#include "core/analysis/assumptions.h"
 #include "core/onnx/ops/ops.h"
 #include "core/onnx/ops/parameters.h"
 #include "names/onnx.h"

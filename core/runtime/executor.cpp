@@ -9,7 +9,7 @@
 #include "core/analysis/weights.h"
 #include "core/files/npy.h"
 #include "core/ops/shapes.h"
-#include "core/runtime/random_inputs.h"
+#include "core/runtime/feeds.h"
 #include "core/runtime/routine.h"
 #include "kernels/arrays.h"
 #include "kernels/buffers.h"

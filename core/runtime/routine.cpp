@@ -4,7 +4,7 @@
 #include <ranges>
 #include <unordered_set>
 
-#include "core/analysis/propagation.h"
+#include "core/analysis/model_inference.h"
 #include "core/analysis/units.h"
 #include "core/analysis/weights.h"
 #include "core/graph/order.h"

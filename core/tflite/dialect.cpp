@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/analysis/results.h"
+#include "core/analysis/assumptions.h"
 #include "core/tflite/ops/limits.h"
 #include "core/tflite/ops/ops.h"
 #include "names/tflite.h"

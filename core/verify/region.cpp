@@ -10,7 +10,6 @@
 #include "core/analysis/liveness.h"
 #include "core/runtime/constant_values.h"
 #include "core/runtime/executor.h"
-#include "core/verify/stand_in.h"
 #include "kernels/cpu/elementwise.h"
 #include "kernels/error.h"
 #include "kernels/reference/switch.h"

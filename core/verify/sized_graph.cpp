@@ -11,7 +11,7 @@
 #include "core/ops/inference.h"
 #include "core/ops/queries.h"
 #include "core/runtime/executor.h"
-#include "core/runtime/random_inputs.h"
+#include "core/runtime/feeds.h"
 #include "core/verify/region.h"
 #include "kernels/arrays.h"
 

@@ -1,11 +1,10 @@
-#include "core/verify/stand_in.h"
-
 #include <boost/container_hash/hash.hpp>
 
 #include <algorithm>
 
 #include "core/analysis/liveness.h"
 #include "core/ops/ports.h"
+#include "core/verify/region.h"
 #include "core/verify/sized_graph.h"
 #include "kernels/cpu/elementwise.h"
 #include "kernels/error.h"

@@ -25,7 +25,7 @@
 #include "core/graph/tensor_name.h"
 #include "core/verify/counterparts.h"
 #include "core/verify/flatten.h"
-#include "core/verify/stand_in.h"
+#include "core/verify/region.h"
 #include "core/verify/trial.h"
 #include "kernels/error.h"
 

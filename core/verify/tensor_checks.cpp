@@ -1,11 +1,10 @@
-#include "core/verify/tensor_checks.h"
-
 #include <algorithm>
 #include <cmath>
 #include <ranges>
 
 #include "core/analysis/liveness.h"
 #include "core/graph/order.h"
+#include "core/verify/witness.h"
 #include "kernels/transpose.h"
 
 namespace grapnel {

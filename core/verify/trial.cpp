@@ -13,8 +13,8 @@
 #include <cstring>
 
 #include "core/analysis/weights.h"
-#include "core/runtime/random_inputs.h"
-#include "core/verify/stand_in.h"
+#include "core/runtime/feeds.h"
+#include "core/verify/region.h"
 #include "kernels/arrays.h"
 #include "kernels/error.h"
 #include "kernels/transpose.h"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/history/history.h"
-#include "core/verify/tensor_checks.h"
+#include "core/verify/witness.h"
 
 namespace grapnel {
 

@@ -2,6 +2,7 @@
 
 #include "core/graph/tensor_name.h"
 #include "core/runtime/feeds.h"
+#include "core/verify/agreement.h"
 
 namespace grapnel {
 
@@ -45,5 +46,24 @@ NamedFeeds drawAllButText(const Model& model, const std::vector<std::string>& ou
 
 // Unlike `NameIndex::find`, it never takes the name of a node for that of its output.
 std::optional<Port> findTensor(const Graph& graph, const NameIndex& names, const std::string& name);
+
+// How a tensor that both models have fares in a whole run.
+struct TensorCheck : Verdict {
+  // In the expected model.
+  Port port;
+  std::string name;
+};
+
+// The tensors before these outputs that have one name in both models, in the order of a run, and in
+// either layout. Weights are left out, since rewrites change them and keep their names. Of more
+// than a gigabyte, it takes an even sample.
+std::vector<TensorCheck> checkTensors(const Side& expected, const Side& got,
+                                      const NamedFeeds& feeds,
+                                      const std::vector<std::string>& outputs, double tolerance,
+                                      std::uint32_t seed, const Progress& progress);
+
+// Goes up from the output through the tensors that differ, to one whose sources do not.
+std::string originOfDifference(const Graph& graph, const std::vector<TensorCheck>& checks,
+                               const std::string& output);
 
 }  // namespace grapnel

@@ -25,7 +25,4 @@ void convert(Context& context, const Builder& builder);
 std::vector<std::string> checkConversion(const Builder& builder, const History& history,
                                          int position, const std::vector<std::string>& outputs);
 
-// The GELU or the hard swish that is spelled out up to this node.
-Match<meaning::Elementwise> findGate(const Graph& graph, const Node& last);
-
 }  // namespace grapnel::conversion

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "core/analysis/weights.h"
-#include "core/history/wide_readers.h"
+#include "core/history/step.h"
 #include "core/ops/ports.h"
 #include "passes/conversion/legalize.h"
 

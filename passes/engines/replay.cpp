@@ -4,7 +4,7 @@
 #include "core/engines/worker.h"
 #include "core/formats/model_file.h"
 #include "core/graph/dialect.h"
-#include "core/history/intern.h"
+#include "core/history/history.h"
 #include "kernels/error.h"
 #include "passes/engines/follower.h"
 

@@ -5,7 +5,7 @@
 #include "passes/driver/edit.h"
 #include "passes/onnx/passes.h"
 #include "passes/rules/numeric/norms.h"
-#include "passes/rules/transposes/chains.h"
+#include "passes/rules/transposes/tidy.h"
 
 namespace grapnel::onnx {
 

@@ -7,7 +7,7 @@
 #include "names/onnx.h"
 #include "passes/driver/edit.h"
 #include "passes/onnx/passes.h"
-#include "passes/rules/transposes/chains.h"
+#include "passes/rules/transposes/tidy.h"
 
 namespace grapnel::onnx {
 

@@ -11,7 +11,6 @@
 #include "core/files/json.h"
 #include "core/files/source_files.h"
 #include "core/graph/order.h"
-#include "core/history/intern.h"
 #include "core/history/rewriter.h"
 
 namespace grapnel {

@@ -3,7 +3,7 @@
 #include "names/tflite.h"
 #include "passes/driver/edit.h"
 #include "passes/rules/numeric/norms.h"
-#include "passes/rules/transposes/chains.h"
+#include "passes/rules/transposes/tidy.h"
 #include "passes/tflite/passes.h"
 
 namespace grapnel::tflite {

@@ -1,7 +1,7 @@
 #include "passes/rules/structure/simplify.h"
 
 #include "names/tflite.h"
-#include "passes/rules/transposes/chains.h"
+#include "passes/rules/transposes/tidy.h"
 #include "passes/tflite/passes.h"
 
 namespace grapnel::tflite {

@@ -17,7 +17,7 @@
 #include "core/graph/tensor_name.h"
 #include "core/ops/inference.h"
 #include "core/runtime/executor.h"
-#include "core/runtime/random_inputs.h"
+#include "core/runtime/feeds.h"
 #include "kernels/contention.h"
 #include "kernels/error.h"
 #include "passes/driver/match.h"

@@ -1,7 +1,6 @@
-#include "core/history/wide_readers.h"
-
 #include <gmock/gmock.h>
 
+#include "core/history/step.h"
 #include "core/ops/inference.h"
 #include "names/tensorflow.h"
 #include "tests/support/onnx_net.h"

@@ -4,7 +4,7 @@
 #include <unordered_set>
 
 #include "core/files/messages.h"
-#include "core/graph/name_set.h"
+#include "core/graph/tensor_name.h"
 #include "core/onnx/dialect.h"
 #include "core/onnx/files/codec.h"
 #include "core/onnx/files/records.h"

@@ -20,9 +20,6 @@ std::vector<std::string_view> opsInTable();
 // name comes back as it is.
 std::string plainOpName(std::string_view name);
 
-// Looks the op up in the signatures that are compiled in.
-std::optional<Signature> findRegisteredSignature(std::string_view name);
-
 // Holds nodes against what TensorFlow checks when it imports a graph.
 Dialect::Checker tensorflowChecker(const Model& model);
 

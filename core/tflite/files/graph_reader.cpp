@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <sstream>
 
-#include "core/graph/name_set.h"
+#include "core/graph/tensor_name.h"
 #include "core/ops/inference.h"
 #include "core/tflite/dialect.h"
 #include "core/tflite/files/records.h"

@@ -6,8 +6,8 @@
 
 #include "core/analysis/liveness.h"
 #include "core/analysis/summary.h"
-#include "core/graph/name_set.h"
 #include "core/graph/order.h"
+#include "core/graph/tensor_name.h"
 #include "core/ops/inference.h"
 #include "core/tflite/dialect.h"
 #include "core/tflite/files/litert.h"

@@ -5,7 +5,7 @@
 #include "core/analysis/weights.h"
 #include "core/graph/dialect.h"
 #include "core/runtime/executor.h"
-#include "core/runtime/random_inputs.h"
+#include "core/runtime/feeds.h"
 #include "kernels/error.h"
 #include "passes/driver/match.h"
 #include "passes/pipelines/edits.h"

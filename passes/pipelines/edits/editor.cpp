@@ -6,7 +6,6 @@
 #include "core/analysis/model_inference.h"
 #include "core/analysis/resizing.h"
 #include "core/analysis/summary.h"
-#include "core/graph/name_set.h"
 #include "core/graph/tensor_name.h"
 #include "core/ops/inference.h"
 #include "kernels/error.h"

@@ -13,7 +13,6 @@
 #include "passes/driver/draft.h"
 #include "passes/rules/numeric/constants.h"
 #include "passes/rules/numeric/norms.h"
-#include "passes/rules/numeric/passage.h"
 #include "passes/rules/transposes/permutation.h"
 
 namespace grapnel::norms {

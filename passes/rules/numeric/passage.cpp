@@ -1,8 +1,7 @@
-#include "passes/rules/numeric/passage.h"
-
 #include "core/ops/ports.h"
 #include "core/ops/queries.h"
 #include "kernels/arrays.h"
+#include "passes/rules/numeric/norms.h"
 #include "passes/rules/transposes/permutation.h"
 
 namespace grapnel::norms {

@@ -5,7 +5,7 @@
 #include "core/ops/ports.h"
 #include "passes/driver/edit.h"
 #include "passes/rules/structure/simplify.h"
-#include "passes/rules/transposes/chains.h"
+#include "passes/rules/transposes/tidy.h"
 
 namespace grapnel {
 

@@ -1,10 +1,9 @@
-#include "passes/rules/transposes/chains.h"
-
 #include "core/analysis/units.h"
 #include "core/ops/ports.h"
 #include "passes/driver/edit.h"
 #include "passes/rules/transposes/arrangement.h"
 #include "passes/rules/transposes/permutation.h"
+#include "passes/rules/transposes/tidy.h"
 
 namespace grapnel {
 

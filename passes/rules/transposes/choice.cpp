@@ -14,8 +14,6 @@
 // 3. A tensor costs its bytes unless its maker and its readers have one label. Existing transposes
 //    are looked through, so above, x and Relu disagree until Relu flips.
 // 4. The candidates whose labels the cut has changed are the flips.
-#include "passes/rules/transposes/choice.h"
-
 #include <algorithm>
 #include <deque>
 #include <unordered_map>
@@ -24,9 +22,10 @@
 #include "core/graph/order.h"
 #include "core/ops/ports.h"
 #include "core/ops/queries.h"
-#include "passes/rules/transposes/chains.h"
 #include "passes/rules/transposes/cut.h"
+#include "passes/rules/transposes/flip.h"
 #include "passes/rules/transposes/permutation.h"
+#include "passes/rules/transposes/tidy.h"
 
 namespace grapnel {
 

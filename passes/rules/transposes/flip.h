@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+#include <vector>
+
 #include "passes/driver/draft.h"
 
 namespace grapnel {
@@ -37,5 +40,18 @@ Match<Flip> planReshape(const Context& context, const Node& node, const Dims& pe
                         bool ofInput);
 // The other nodes see no change. Transposes that meet at the node's ports cancel at once.
 void applyFlip(const Context& context, Draft& draft, const Flip& flip);
+
+enum class Freedom : std::uint8_t { Stays, MayFlip, MustFlip };
+
+// What may become of a node that could flip. It is asked once for each.
+using FreedomOf = std::function<Freedom(const Node&)>;
+
+// Whether a reshape that only splits or joins dimensions may flip too.
+enum class Reshapes : bool { Stay, MayFlip };
+
+// The flips after which the fewest bytes are transposed, and among such sets the smallest. In the
+// order of the graph. A sensitive op that cannot flip is recorded as skipped under `rule`.
+std::vector<Flip> chooseFlips(Context& context, const Rule& rule, const FreedomOf& freedomOf,
+                              Reshapes reshapes);
 
 }  // namespace grapnel

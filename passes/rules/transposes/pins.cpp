@@ -4,7 +4,7 @@
 
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
-#include "core/history/wide_readers.h"
+#include "core/history/step.h"
 #include "core/ops/ports.h"
 #include "passes/rules/transposes/flip.h"
 

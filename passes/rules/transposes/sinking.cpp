@@ -2,7 +2,7 @@
 #include <ranges>
 
 #include "core/analysis/weights.h"
-#include "core/history/wide_readers.h"
+#include "core/history/step.h"
 #include "passes/driver/edit.h"
 #include "passes/rules/transposes/flip.h"
 #include "passes/rules/transposes/permutation.h"

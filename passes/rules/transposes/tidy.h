@@ -15,4 +15,15 @@ void absorbTransposes(Context& context, const Rule& rule);
 // its way, or that merges with another, wherever fewer bytes are transposed in the end.
 void sinkTransposes(Context& context, const Rule& rule);
 
+// Whether the node gives the elements of its first input in the same order.
+bool changesOnlyShape(const Graph& graph, const Node& node);
+
+// Transpose → Reshape → Transpose   becomes   Reshape → Transpose, or whatever does the same with
+// fewer transposes, or else fewer nodes.
+void shortenChains(Context& context, const Rule& rule);
+
+// Transpose → Reshape → Relu → Transpose   becomes   Reshape → Transpose → Relu → Transpose, for
+// the cut to bring the two together. The other way round too.
+void crossReshapes(Context& context, const Rule& rule);
+
 }  // namespace grapnel

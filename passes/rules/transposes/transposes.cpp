@@ -1,6 +1,5 @@
 #include "passes/rules/transposes/transposes.h"
 
-#include "passes/rules/transposes/chains.h"
 #include "passes/rules/transposes/permutation.h"
 #include "passes/rules/transposes/pins.h"
 #include "passes/rules/transposes/tidy.h"

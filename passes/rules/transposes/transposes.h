@@ -1,7 +1,7 @@
 #pragma once
 
 #include "passes/driver/context.h"
-#include "passes/rules/transposes/choice.h"
+#include "passes/rules/transposes/flip.h"
 
 namespace grapnel::transposes {
 

@@ -4,7 +4,7 @@
 #include "core/analysis/weights.h"
 #include "core/graph/constant.h"
 #include "core/graph/dialect.h"
-#include "core/graph/name_set.h"
+#include "core/graph/tensor_name.h"
 #include "kernels/error.h"
 #include "passes/rules/numeric/constants.h"
 
