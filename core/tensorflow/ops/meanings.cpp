@@ -1,6 +1,8 @@
+// The readers of TensorFlow's ops that have attributes, and then their rows.
 #include "core/tensorflow/ops/meanings.h"
 
 #include "core/ops/families.h"
+#include "core/tensorflow/ops/table.h"
 #include "names/tensorflow.h"
 
 namespace grapnel {
@@ -86,6 +88,7 @@ readers::SliceMasks masksOf(const Node& node) {
 }
 
 namespace readers::tensorflow {
+namespace {
 
 using namespace meaning;
 
@@ -233,5 +236,101 @@ Meaning gather(const Reading& at) {
                 batch < 0 ? batch + at.shape(1).rank() : batch};
 }
 
+}  // namespace
 }  // namespace readers::tensorflow
+
+std::span<const OpRow> rows::meaningRows() {
+  namespace read = readers::tensorflow;
+  // clang-format off
+  static constexpr OpRow kRows[] = {
+    {{op::Conv2D, op::DepthwiseConv2dNative}, Convolution, means(read::convolution),
+      sensitive(Four)},
+    {{op::Conv3D}, Convolution, means(read::convolution), sensitive(Five)},
+    {{op::_FusedConv2D, op::_FusedConv3D, op::_FusedDepthwiseConv2dNative}, Convolution,
+      resembles(read::convolution), sensitive(None)},
+    {{op::Conv2DBackpropInput, op::DepthwiseConv2dNativeBackpropInput}, Convolution,
+      means(read::inputGradient), sensitive(Four, {Vector, Unaffected, Data})},
+    {{op::Conv3DBackpropInputV2}, Convolution, means(read::inputGradient), sensitive(Five, {Vector,
+      Unaffected, Data})},
+    {{op::QuantizedConv2D}, Convolution, resembles(read::convolution, quantized<inferMeaning>),
+      onlyIn(kNhwc)},
+    {{op::MatMul}, MatrixProduct, means(read::matMul)},
+    {{op::_FusedMatMul, op::SparseMatMul}, MatrixProduct, resembles(read::matMul)},
+    {{op::BatchMatMul, op::BatchMatMulV2, op::BatchMatMulV3}, MatrixProduct,
+      means(read::batchMatMul)},
+    {{op::QuantizedMatMul}, MatrixProduct, resembles(read::matMul, quantized<inferMeaning>)},
+    {{op::Einsum}, MatrixProduct, means(read::einsum)},
+    {{op::FusedBatchNorm, op::FusedBatchNormV2, op::FusedBatchNormV3}, Normalization,
+      resembles(read::batchNorm, batchNorm), sensitive(FourAndFive)},
+    {{op::BatchNormWithGlobalNormalization}, Normalization, means(read::batchNorm, like<0>),
+      onlyIn(kNhwc)},
+    {{op::LRN}, Normalization, means(read::responseNorm), onlyIn(kNhwc)},
+    {{op::AvgPool, op::MaxPool}, Category::Pooling, means(read::pool, pool), sensitive(Four)},
+    {{op::MaxPoolV2}, Category::Pooling, means(read::pool, pool), sensitive(Four, {Data, Vector,
+      Vector})},
+    {{op::AvgPool3D, op::MaxPool3D}, Category::Pooling, means(read::pool, pool), sensitive(None)},
+    {{op::MaxPoolWithArgmax}, Category::Pooling, resembles(read::pool), onlyIn(kNhwc, {Data}, {Data,
+      Data})},
+    {{op::QuantizedMaxPool, op::QuantizedAvgPool}, Category::Pooling, resembles(read::pool,
+      quantized<pool>), onlyIn(kNhwc)},
+    {{{op::Elu, P::Elu}, {op::LeakyRelu, P::LeakyRelu}, {op::Relu, P::Relu}, {op::Selu, P::Selu},
+      {op::Sigmoid, P::Sigmoid}, {op::Softplus, P::Softplus}, {op::Tanh, P::Tanh}}, Activation,
+      means(read::elementwise), anyLayout(FourAndFive)},
+    {{{op::Softsign, P::Softsign}}, Activation, means(read::elementwise), anyLayout(None)},
+    {{{op::EluGrad, P::EluGrad}, {op::LeakyReluGrad, P::LeakyReluGrad},
+      {op::Relu6Grad, P::Relu6Grad}, {op::ReluGrad, P::ReluGrad}, {op::SeluGrad, P::SeluGrad},
+      {op::SigmoidGrad, P::SigmoidGrad}, {op::SoftplusGrad, P::SoftplusGrad},
+      {op::TanhGrad, P::TanhGrad}}, Activation, means(read::onAlikeOperands), anyLayout(FourAndFive,
+      {Data, Data})},
+    {{op::Softmax}, Activation, means(read::softmax)},
+    {{{op::Abs, P::Abs}, {op::Acos, P::Acos}, {op::Asin, P::Asin}, {op::Atan, P::Atan},
+      {op::Ceil, P::Ceil}, {op::Cos, P::Cos}, {op::Cosh, P::Cosh}, {op::Erf, P::Erf},
+      {op::Erfc, P::Erfc}, {op::Exp, P::Exp}, {op::Expm1, P::Expm1}, {op::Floor, P::Floor},
+      {op::IsFinite, P::IsFinite}, {op::IsInf, P::IsInf}, {op::IsNan, P::IsNan}, {op::Log, P::Log},
+      {op::Log1p, P::Log1p}, {op::LogicalNot, P::Not}, {op::Neg, P::Neg},
+      {op::Reciprocal, P::Reciprocal}, {op::Round, P::Round}, {op::Rsqrt, P::Rsqrt},
+      {op::Sign, P::Sign}, {op::Sin, P::Sin}, {op::Sinh, P::Sinh}, {op::Sqrt, P::Sqrt},
+      {op::Square, P::Square}, {op::Tan, P::Tan}}, Arithmetic, means(read::elementwise),
+      anyLayout(FourAndFive)},
+    {{op::Cast}, Arithmetic, means(read::cast), anyLayout(FourAndFive)},
+    {{{op::ReciprocalGrad, P::ReciprocalGrad}, {op::RsqrtGrad, P::RsqrtGrad},
+      {op::SqrtGrad, P::SqrtGrad}}, Arithmetic, means(read::onAlikeOperands), anyLayout(FourAndFive,
+      {Data, Data})},
+    {{{op::Add, P::Add}, {op::AddV2, P::Add}, {op::Atan2, P::Atan2}, {op::Div, P::Div},
+      {op::Equal, P::Equal}, {op::FloorDiv, P::FloorDiv}, {op::Greater, P::Greater},
+      {op::GreaterEqual, P::GreaterEqual}, {op::Less, P::Less}, {op::LessEqual, P::LessEqual},
+      {op::LogicalAnd, P::And}, {op::LogicalOr, P::Or}, {op::Maximum, P::Maximum},
+      {op::Minimum, P::Minimum}, {op::Mul, P::Mul}, {op::NotEqual, P::NotEqual}, {op::Pow, P::Pow},
+      {op::RealDiv, P::Div}, {op::SquaredDifference, P::SquaredDifference}, {op::Sub, P::Sub}},
+      Arithmetic, means(read::elementwise), anyLayout(FourAndFive, {Data, Data}, {Data},
+      Form::Broadcast)},
+    {{{op::DivNoNan, P::DivNoNan}, {op::FloorMod, P::FloorMod}, {op::MulNoNan, P::MulNoNan}},
+      Arithmetic, means(read::elementwise), anyLayout(None, {Data, Data}, {Data}, Form::Broadcast)},
+    {{{op::AddN, P::Add}}, Arithmetic, means(read::onAlikeOperands), anyLayout(FourAndFive)},
+    {{op::Cumsum, op::Cumprod}, Arithmetic, means(read::cumulate)},
+    {{op::All, op::Any, op::Max, op::Mean, op::Min, op::Prod, op::Sum}, Reduction,
+      means(read::reduce), anyLayout(FourAndFive, {Data, Axes}, {Data}, Form::Reduce)},
+    {{op::TopK}, Reduction, means(read::topK)},
+    {{op::Squeeze}, Reshaping, means(read::squeeze), anyLayout(Four, {Data}, {}, Form::Squeeze)},
+    {{op::Concat}, Reshaping, means(read::concat), anyLayout(FourAndFive, {Axes, Data})},
+    {{op::ConcatV2}, Reshaping, means(read::concat), anyLayout(FourAndFive, {Data, Axes})},
+    {{op::StridedSlice}, Reshaping, means(read::stridedSlice), anyLayout(Four, {Data, Vector,
+      Vector, Vector}, {Data}, Form::StridedSlice)},
+    {{op::MirrorPad}, Reshaping, means(read::mirrorPad), anyLayout(Four, {Data, Paddings})},
+    {{op::SparseToDense}, Reshaping, means(read::sparseToDense)},
+    {{op::Pack}, Reshaping, means(read::pack)},
+    {{op::Unpack}, Reshaping, means(read::unpack)},
+    {{op::Gather, op::GatherV2}, Reshaping, means(read::gather)},
+    {{op::OneHot}, Reshaping, means(read::oneHot)},
+    {{op::DepthToSpace, op::SpaceToDepth}, Reshaping, means(read::moveBlocks), sensitive(Four)},
+    {{op::ExtractImagePatches}, Reshaping, resembles(read::patches, imagePatches), onlyIn(kNhwc)},
+    {{op::ResizeArea, op::ResizeBicubic}, Reshaping, resembles(read::resize), onlyIn(kNhwc)},
+    {{op::ResizeBilinear, op::ResizeNearestNeighbor}, Reshaping, means(read::resize),
+      onlyIn(kNhwc)},
+    {{op::ResizeNearestNeighborGrad}, Reshaping, resembles(read::resize), onlyIn(kNhwc)},
+  };
+  // clang-format on
+  return kRows;
+}
+
 }  // namespace grapnel

@@ -1,4 +1,4 @@
-// The readers of TensorFlow's ops that have attributes.
+// What TensorFlow's readers share with its shape rules and its kernels.
 #pragma once
 
 #include "core/ops/reading.h"
@@ -14,37 +14,4 @@ meaning::FilterLayout filterLayoutOf(const Node& node);
 cpu::Sampling samplingOf(const Node& node);
 readers::SliceMasks masksOf(const Node& node);
 
-namespace readers::tensorflow {
-
-Meaning convolution(const Reading& at);
-Meaning inputGradient(const Reading& at);
-Meaning pool(const Reading& at);
-Meaning patches(const Reading& at);
-Meaning matMul(const Reading& at);
-Meaning batchMatMul(const Reading& at);
-Meaning einsum(const Reading& at);
-Meaning batchNorm(const Reading& at);
-Meaning responseNorm(const Reading& at);
-Meaning softmax(const Reading& at);
-
-Meaning elementwise(const Reading& at);
-Meaning onAlikeOperands(const Reading& at);
-Meaning cast(const Reading& at);
-Meaning reduce(const Reading& at);
-Meaning cumulate(const Reading& at);
-Meaning topK(const Reading& at);
-
-Meaning squeeze(const Reading& at);
-Meaning moveBlocks(const Reading& at);
-Meaning resize(const Reading& at);
-Meaning oneHot(const Reading& at);
-Meaning sparseToDense(const Reading& at);
-Meaning concat(const Reading& at);
-Meaning pack(const Reading& at);
-Meaning unpack(const Reading& at);
-Meaning stridedSlice(const Reading& at);
-Meaning mirrorPad(const Reading& at);
-Meaning gather(const Reading& at);
-
-}  // namespace readers::tensorflow
 }  // namespace grapnel

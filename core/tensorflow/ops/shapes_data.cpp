@@ -1,11 +1,13 @@
+// The ops on plain tensors that only TensorFlow has: their shape rules, and then their rows.
 #include <algorithm>
 
 #include "core/ops/families.h"
 #include "core/tensorflow/ops/meanings.h"
-#include "core/tensorflow/ops/shape_rules.h"
+#include "core/tensorflow/ops/table.h"
 #include "names/tensorflow.h"
 
-namespace grapnel::shapes {
+namespace grapnel {
+namespace shapes {
 namespace {
 
 // For each letter of `to`, where it stands in `from`.
@@ -32,8 +34,6 @@ Shape withChannels(const Inference& inference, const Shape& data, Dim channels) 
       data.hasRank() ? data : Shape::ofRank(std::ssize(inference.node().formatName()));
   return ranked.with(channelAxis(inference.node().dataFormat(), ranked.rank()), channels);
 }
-
-}  // namespace
 
 void shapeOf(Inference& inference) {
   for (int i = 0; i < inference.outputCount(); ++i) {
@@ -148,27 +148,6 @@ void dynamicStitch(Inference& inference) {
   inference.setValues(std::move(values));
 }
 
-void pool(Inference& inference) {
-  inferMeaning(inference);
-  const Shape pooled = inference.output().shape;
-  if (!pooled.hasRank()) return;
-  const auto [size, stride] = windowAcrossChannels({inference.graph(), inference.node()});
-  const int axis = channelAxis(inference.node().dataFormat(), pooled.rank());
-  const Dim reach = inference.node().text(attr::padding) == "SAME" ? 0 : subtract(size, 1);
-  const Dim channels = ceilDivide(subtract(pooled[axis], reach), stride);
-  if (channels == pooled[axis]) return;
-  inference.output().presumption = {};
-  inference.set(pooled.with(axis, channels));
-}
-
-void batchNorm(Inference& inference) {
-  // In training, the mean and the variance may be empty.
-  const Shape vector =
-      channelVector(inference, 1, inference.node().flag(attr::is_training) ? 2 : 4);
-  inference.set(withChannels(inference, inference.shape(0), vector[0]));
-  for (int i = 1; i <= 4; ++i) inference.set(i, vector);
-}
-
 void batchNormGradient(Inference& inference) {
   const Shape vector = channelVector(inference, 2, 1);
   const Shape data =
@@ -198,6 +177,29 @@ void cropAndResize(Inference& inference) {
                  inference.shape(0)[3]});
 }
 
+}  // namespace
+
+void pool(Inference& inference) {
+  inferMeaning(inference);
+  const Shape pooled = inference.output().shape;
+  if (!pooled.hasRank()) return;
+  const auto [size, stride] = windowAcrossChannels({inference.graph(), inference.node()});
+  const int axis = channelAxis(inference.node().dataFormat(), pooled.rank());
+  const Dim reach = inference.node().text(attr::padding) == "SAME" ? 0 : subtract(size, 1);
+  const Dim channels = ceilDivide(subtract(pooled[axis], reach), stride);
+  if (channels == pooled[axis]) return;
+  inference.output().presumption = {};
+  inference.set(pooled.with(axis, channels));
+}
+
+void batchNorm(Inference& inference) {
+  // In training, the mean and the variance may be empty.
+  const Shape vector =
+      channelVector(inference, 1, inference.node().flag(attr::is_training) ? 2 : 4);
+  inference.set(withChannels(inference, inference.shape(0), vector[0]));
+  for (int i = 1; i <= 4; ++i) inference.set(i, vector);
+}
+
 void imagePatches(Inference& inference) {
   inferMeaning(inference);
   const Shape pooled = inference.output().shape;
@@ -205,4 +207,40 @@ void imagePatches(Inference& inference) {
       3, multiply(pooled[3], product(inference.node().attributeOr(attr::ksizes, Dims())))));
 }
 
-}  // namespace grapnel::shapes
+}  // namespace shapes
+
+std::span<const OpRow> rows::dataRows() {
+  // clang-format off
+  static constexpr OpRow kRows[] = {
+    {{op::FusedBatchNormGrad, op::FusedBatchNormGradV2, op::FusedBatchNormGradV3}, Normalization,
+      own(batchNormGradient), sensitive(FourAndFive, {Data, Data})},
+    {{op::_FusedBatchNormGradEx}, Normalization, own(batchNormGradient), sensitive(None, {Data,
+      Data, Unaffected, Unaffected, Unaffected, Unaffected, Unaffected, Data}, {Data, Unaffected,
+      Unaffected, Unaffected, Unaffected, Data})},
+    {{op::BiasAddGrad}, Reduction, own(biasGradient), sensitive(FourAndFive, {Data}, {},
+      Form::Bias)},
+    {{op::Bitcast}, Arithmetic, own(bitcast), anyLayout(FourAndFive)},
+    {{op::SegmentMax, op::SegmentMean, op::SegmentMin, op::SegmentProd, op::SegmentSum,
+      op::SparseSegmentMean, op::SparseSegmentSqrtN, op::SparseSegmentSum}, Reduction,
+      own(segmentReduce)},
+    {{op::UnsortedSegmentMax, op::UnsortedSegmentMin, op::UnsortedSegmentProd,
+      op::UnsortedSegmentSum}, Reduction, own(unsortedSegmentReduce)},
+    {{op::DataFormatVecPermute}, Transpose, own(permuteVector)},
+    {{op::DataFormatDimMap}, Transpose, own(mapAxes)},
+    {{op::ShapeN}, Reshaping, own(shapeOf), anyLayout(FourAndFive, {Data}, {Vector},
+      Form::Parallel)},
+    {{op::ConcatOffset}, Reshaping, own(concatOffset)},
+    {{op::MirrorPadGrad}, Reshaping, own(unpad), anyLayout(Four, {Data, Paddings})},
+    {{op::DynamicStitch, op::ParallelDynamicStitch}, Reshaping, own(dynamicStitch)},
+    {{op::InvertPermutation}, Reshaping, own(invertPermutation)},
+    {{op::BroadcastGradientArgs}, Reshaping, own(reductionAxesOfBroadcast)},
+    {{op::CropAndResize}, Reshaping, own(cropAndResize), onlyIn(kNhwc)},
+    {{op::SoftmaxCrossEntropyWithLogits, op::SparseSoftmaxCrossEntropyWithLogits}, Training,
+      own(crossEntropy)},
+    {{op::InTopK, op::InTopKV2}, Training, own(inTopK)},
+  };
+  // clang-format on
+  return kRows;
+}
+
+}  // namespace grapnel
