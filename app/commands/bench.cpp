@@ -4,7 +4,7 @@
 #include "app/commands/terminal.h"
 #include "core/analysis/name_pattern.h"
 #include "core/analysis/units.h"
-#include "core/engines/profile.h"
+#include "core/engines/engine_program.h"
 #include "core/files/output_file.h"
 #include "kernels/cpu/machine.h"
 #include "kernels/error.h"

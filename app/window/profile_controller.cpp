@@ -2,7 +2,7 @@
 
 #include "app/window/document.h"
 #include "app/window/navigator.h"
-#include "core/engines/profile.h"
+#include "core/engines/engine_program.h"
 #include "core/graph/dialect.h"
 #include "passes/tools/profile.h"
 #include "views/panels/drawer.h"

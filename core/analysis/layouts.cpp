@@ -4,7 +4,7 @@
 
 #include "core/graph/op_reader.h"
 #include "core/graph/order.h"
-#include "core/ops/ports.h"
+#include "core/ops/queries.h"
 
 namespace grapnel {
 

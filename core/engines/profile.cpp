@@ -1,7 +1,6 @@
-#include "core/engines/profile.h"
-
 #include <fmt/format.h>
 
+#include "core/engines/engine_program.h"
 #include "core/files/json.h"
 #include "core/files/quoting.h"
 #include "core/graph/dialect.h"

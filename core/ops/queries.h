@@ -1,9 +1,28 @@
-// What shared code asks of any node. The answers come from the node's meaning.
+// What shared code asks of any node. The answers come from its op and from its meaning.
 #pragma once
 
+#include <vector>
+
+#include "core/graph/graph.h"
 #include "core/graph/op_reader.h"
 
 namespace grapnel {
+
+// The role of each input that the node has, and of each output that its op declares.
+std::vector<PortRole> inputRoles(const Node& node);
+std::vector<PortRole> outputRoles(const Node& node);
+
+std::vector<int> inputsWithRole(const Node& node, PortRole role);
+std::vector<int> outputsWithRole(const Node& node, PortRole role);
+
+// Whether the node has as many inputs as its op's signature asks for.
+bool hasDeclaredInputs(const Node& node);
+
+// The rank of the tensors whose layout the node would change; -1 where it is not known.
+int layoutRank(const Graph& graph, const Node& node);
+
+// The layout that this permutation turns an image of the other one into; unknown for any other.
+Layout layoutReachedBy(const Dims& permutation);
 
 // The dimensions that a reduction, a squeeze, a gather or a concatenation works along.
 Axes axesOf(const Graph& graph, const Node& node);

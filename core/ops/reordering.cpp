@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/ops/ports.h"
+#include "core/ops/queries.h"
 #include "kernels/arrays.h"
 
 namespace grapnel {

@@ -9,7 +9,7 @@
 #include "core/analysis/weights.h"
 #include "core/graph/order.h"
 #include "core/ops/inference.h"
-#include "core/ops/ports.h"
+#include "core/ops/queries.h"
 #include "kernels/cpu/machine.h"
 #include "kernels/error.h"
 

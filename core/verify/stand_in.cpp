@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/analysis/liveness.h"
-#include "core/ops/ports.h"
+#include "core/ops/queries.h"
 #include "core/verify/region.h"
 #include "core/verify/sized_graph.h"
 #include "kernels/cpu/elementwise.h"

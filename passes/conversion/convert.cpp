@@ -3,7 +3,6 @@
 #include "core/analysis/pattern.h"
 #include "core/analysis/units.h"
 #include "core/analysis/weights.h"
-#include "core/ops/ports.h"
 #include "core/ops/queries.h"
 #include "core/runtime/executor.h"
 #include "passes/conversion/lowering.h"

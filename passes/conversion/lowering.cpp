@@ -6,7 +6,7 @@
 
 #include "core/analysis/weights.h"
 #include "core/history/step.h"
-#include "core/ops/ports.h"
+#include "core/ops/queries.h"
 #include "passes/conversion/legalize.h"
 
 namespace grapnel::conversion {

@@ -2,7 +2,7 @@
 
 #include "core/analysis/liveness.h"
 #include "core/analysis/units.h"
-#include "core/ops/ports.h"
+#include "core/ops/queries.h"
 
 namespace grapnel {
 

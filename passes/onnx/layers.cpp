@@ -1,6 +1,6 @@
 #include "core/analysis/weights.h"
 #include "core/ops/families.h"
-#include "core/ops/ports.h"
+#include "core/ops/queries.h"
 #include "names/onnx.h"
 #include "passes/driver/edit.h"
 #include "passes/onnx/passes.h"

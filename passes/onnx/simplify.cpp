@@ -3,7 +3,7 @@
 #include "core/analysis/units.h"
 #include "core/onnx/dialect.h"
 #include "core/onnx/ops/parameters.h"
-#include "core/ops/ports.h"
+#include "core/ops/queries.h"
 #include "names/onnx.h"
 #include "passes/driver/edit.h"
 #include "passes/onnx/passes.h"

@@ -1,6 +1,6 @@
 #include "core/analysis/liveness.h"
 #include "core/analysis/weights.h"
-#include "core/ops/ports.h"
+#include "core/ops/queries.h"
 #include "names/tensorflow.h"
 #include "passes/driver/edit.h"
 #include "passes/rules/numeric/constants.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/analysis/summary.h"
-#include "core/ops/ports.h"
+#include "core/ops/queries.h"
 #include "kernels/error.h"
 #include "passes/pipelines/edits.h"
 #include "passes/pipelines/registry.h"

@@ -11,7 +11,7 @@
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
 #include "core/analysis/weights.h"
-#include "core/engines/profile.h"
+#include "core/engines/engine_program.h"
 #include "core/graph/dialect.h"
 #include "core/graph/order.h"
 #include "core/graph/tensor_name.h"

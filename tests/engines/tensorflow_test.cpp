@@ -1,6 +1,5 @@
 #include "core/analysis/model_inference.h"
 #include "core/engines/engine_program.h"
-#include "core/engines/profile.h"
 #include "core/formats/model_file.h"
 #include "core/graph/constant.h"
 #include "core/verify/verify.h"

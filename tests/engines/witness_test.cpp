@@ -1,5 +1,4 @@
 #include "core/engines/engine_program.h"
-#include "core/engines/profile.h"
 #include "core/files/npy.h"
 #include "core/history/rewriter.h"
 #include "core/verify/verify.h"

@@ -6,7 +6,7 @@
 #include "core/analysis/model_inference.h"
 #include "core/analysis/summary.h"
 #include "core/graph/order.h"
-#include "core/ops/ports.h"
+#include "core/ops/queries.h"
 #include "core/runtime/executor.h"
 #include "passes/pipelines/registry.h"
 #include "tests/support/errors.h"

@@ -1,7 +1,6 @@
 // Layers, functions and reductions: their readers, at each opset's own rules, and then their rows.
 #include <algorithm>
 
-#include "core/onnx/ops/departures.h"
 #include "core/onnx/ops/ops.h"
 #include "core/onnx/ops/parameters.h"
 #include "core/onnx/ops/table.h"

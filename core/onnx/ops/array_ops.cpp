@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/onnx/ops/departures.h"
 #include "core/onnx/ops/parameters.h"
 #include "core/onnx/ops/table.h"
 

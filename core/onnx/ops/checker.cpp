@@ -7,7 +7,7 @@
 #include "core/analysis/validate.h"
 #include "core/onnx/ops/ops.h"
 #include "core/onnx/ops/parameters.h"
-#include "core/ops/ports.h"
+#include "core/ops/queries.h"
 
 namespace grapnel::onnx {
 

@@ -1,8 +1,9 @@
-#include "core/onnx/ops/departures.h"
-
+// Where ONNX Runtime does not do what ONNX specifies. No result can be right for both, so such a
+// node is not run, folded, merged or converted.
 #include <algorithm>
 #include <limits>
 
+#include "core/onnx/ops/table.h"
 #include "core/ops/families.h"
 #include "names/onnx.h"
 

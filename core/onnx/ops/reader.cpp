@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/onnx/ops/departures.h"
 #include "core/onnx/ops/ops.h"
 #include "core/onnx/ops/parameters.h"
+#include "core/onnx/ops/table.h"
 #include "core/ops/reordering.h"
 
 namespace grapnel::onnx {

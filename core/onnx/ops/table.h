@@ -1,6 +1,7 @@
 // The parts of ONNX's table of ops. Each lies beside the functions that its rows name.
 #pragma once
 
+#include "core/ops/inference.h"
 #include "core/ops/op_table.h"
 
 namespace grapnel::onnx {
@@ -15,5 +16,12 @@ std::span<const OpRow> ownRows();
 
 // The shape rule of a constant, whose value later readers find in its type.
 void inferStored(Inference& inference);
+
+// How ONNX Runtime departs from ONNX's specification at the node, as the end of a sentence; empty
+// where they agree.
+std::string departureAt(const Graph& graph, const Node& node);
+
+// The shape rule of a meaning, less the sizes on which they disagree.
+void inferAgreedSizes(Inference& inference);
 
 }  // namespace grapnel::onnx

@@ -7,7 +7,6 @@
 #include "core/analysis/validate.h"
 #include "core/graph/tensor_name.h"
 #include "core/ops/meaning.h"
-#include "core/ops/ports.h"
 #include "core/ops/queries.h"
 #include "core/ops/shapes.h"
 #include "core/tensorflow/ops/ops.h"

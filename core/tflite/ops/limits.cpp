@@ -8,7 +8,7 @@
 
 #include "core/analysis/units.h"
 #include "core/analysis/validate.h"
-#include "core/ops/ports.h"
+#include "core/ops/queries.h"
 #include "core/tflite/ops/ops.h"
 
 namespace grapnel::tflite {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/analysis/weights.h"
-#include "core/ops/ports.h"
+#include "core/ops/queries.h"
 #include "core/ops/reordering.h"
 #include "core/tflite/ops/ops.h"
 #include "core/tflite/schema.h"

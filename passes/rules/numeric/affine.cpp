@@ -1,6 +1,5 @@
 #include "core/analysis/norms.h"
 #include "core/analysis/weights.h"
-#include "core/ops/ports.h"
 #include "core/ops/queries.h"
 #include "kernels/cpu/elementwise.h"
 #include "kernels/view.h"

@@ -1,4 +1,3 @@
-#include "core/ops/ports.h"
 #include "core/ops/queries.h"
 #include "kernels/arrays.h"
 #include "passes/rules/numeric/norms.h"

@@ -4,7 +4,6 @@
 
 #include "core/analysis/units.h"
 #include "core/ops/meaning.h"
-#include "core/ops/ports.h"
 #include "core/ops/queries.h"
 #include "passes/driver/edit.h"
 #include "passes/rules/numeric/constants.h"

@@ -2,7 +2,7 @@
 
 #include "core/analysis/weights.h"
 #include "core/ops/meaning.h"
-#include "core/ops/ports.h"
+#include "core/ops/queries.h"
 #include "passes/driver/edit.h"
 #include "passes/rules/structure/simplify.h"
 #include "passes/rules/transposes/tidy.h"

@@ -1,7 +1,7 @@
 #include "passes/rules/structure/simplify.h"
 
 #include "core/analysis/weights.h"
-#include "core/ops/ports.h"
+#include "core/ops/queries.h"
 #include "passes/rules/numeric/constants.h"
 
 namespace grapnel {

@@ -1,5 +1,5 @@
 #include "core/analysis/units.h"
-#include "core/ops/ports.h"
+#include "core/ops/queries.h"
 #include "passes/driver/edit.h"
 #include "passes/rules/transposes/arrangement.h"
 #include "passes/rules/transposes/permutation.h"

@@ -20,7 +20,6 @@
 
 #include "core/analysis/weights.h"
 #include "core/graph/order.h"
-#include "core/ops/ports.h"
 #include "core/ops/queries.h"
 #include "passes/rules/transposes/cut.h"
 #include "passes/rules/transposes/flip.h"

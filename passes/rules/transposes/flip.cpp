@@ -4,7 +4,6 @@
 
 #include "core/analysis/weights.h"
 #include "core/graph/order.h"
-#include "core/ops/ports.h"
 #include "core/ops/queries.h"
 #include "passes/rules/transposes/arrangement.h"
 #include "passes/rules/transposes/permutation.h"

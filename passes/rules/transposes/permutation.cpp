@@ -7,7 +7,7 @@
 
 #include "core/analysis/state.h"
 #include "core/analysis/weights.h"
-#include "core/ops/ports.h"
+#include "core/ops/queries.h"
 #include "kernels/transpose.h"
 
 namespace grapnel {

@@ -5,7 +5,7 @@
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
 #include "core/history/step.h"
-#include "core/ops/ports.h"
+#include "core/ops/queries.h"
 #include "passes/rules/transposes/flip.h"
 
 namespace grapnel {

@@ -5,7 +5,7 @@
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
 #include "core/graph/order.h"
-#include "core/ops/ports.h"
+#include "core/ops/queries.h"
 #include "core/tensorflow/dialect.h"
 #include "names/tensorflow.h"
 #include "passes/driver/edit.h"

@@ -2,7 +2,7 @@
 #include "core/analysis/liveness.h"
 #include "core/analysis/norms.h"
 #include "core/analysis/summary.h"
-#include "core/ops/ports.h"
+#include "core/ops/queries.h"
 #include "names/tensorflow.h"
 #include "passes/rules/transposes/permutation.h"
 #include "passes/rules/transposes/pins.h"

@@ -4,7 +4,7 @@
 
 #include <unordered_set>
 
-#include "core/ops/ports.h"
+#include "core/ops/queries.h"
 #include "passes/tensorflow/layout/layout.h"
 
 namespace grapnel::layout {

@@ -1,4 +1,3 @@
-#include "core/ops/ports.h"
 #include "core/ops/queries.h"
 #include "names/tensorflow.h"
 #include "passes/tensorflow/layout/layout.h"
