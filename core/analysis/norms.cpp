@@ -7,7 +7,6 @@
 #include "core/analysis/weights.h"
 #include "core/graph/op_reader.h"
 #include "core/ops/meaning.h"
-#include "core/ops/queries.h"
 
 namespace grapnel {
 

@@ -1,7 +1,6 @@
 #include "core/analysis/summary.h"
 
 #include <algorithm>
-#include <map>
 
 #include "core/analysis/reachable.h"
 #include "core/analysis/state.h"

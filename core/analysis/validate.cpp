@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 
 #include "core/analysis/liveness.h"
 #include "core/analysis/units.h"

@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <map>
-
 #include "core/analysis/norms.h"
 #include "core/files/json.h"
 #include "core/files/quoting.h"

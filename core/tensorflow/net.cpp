@@ -1,7 +1,5 @@
 #include "core/tensorflow/net.h"
 
-#include "names/tensorflow.h"
-
 namespace grapnel {
 
 Dims Net::arranged(const Dims& dims) const {

@@ -9,7 +9,6 @@
 #include <ranges>
 
 #include "core/graph/tensor_name.h"
-#include "core/runtime/feeds.h"
 #include "core/verify/flatten.h"
 #include "kernels/error.h"
 

@@ -11,7 +11,6 @@
 #include "core/runtime/constant_values.h"
 #include "core/runtime/executor.h"
 #include "kernels/cpu/elementwise.h"
-#include "kernels/error.h"
 #include "kernels/reference/switch.h"
 
 namespace grapnel {

@@ -14,7 +14,6 @@
 
 #include "core/analysis/weights.h"
 #include "core/runtime/feeds.h"
-#include "core/verify/region.h"
 #include "kernels/arrays.h"
 #include "kernels/error.h"
 #include "kernels/transpose.h"

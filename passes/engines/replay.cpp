@@ -12,9 +12,7 @@
 #include "core/engines/worker.h"
 #include "core/formats/model_file.h"
 #include "core/graph/dialect.h"
-#include "core/history/history.h"
 #include "core/history/rewriter.h"
-#include "core/progress.h"
 #include "kernels/error.h"
 #include "passes/engines/regions.h"
 

@@ -6,7 +6,6 @@
 #include <ranges>
 #include <set>
 
-#include "core/analysis/differences.h"
 #include "core/analysis/units.h"
 #include "core/files/json.h"
 #include "core/files/source_files.h"

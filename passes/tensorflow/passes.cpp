@@ -3,7 +3,6 @@
 #include "core/tensorflow/dialect.h"
 #include "core/tensorflow/files/files.h"
 #include "kernels/error.h"
-#include "names/tensorflow.h"
 #include "passes/rules/numeric/constants.h"
 #include "passes/rules/numeric/norms.h"
 #include "passes/rules/structure/groups.h"

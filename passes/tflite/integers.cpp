@@ -1,7 +1,6 @@
 #include <cmath>
 
 #include "core/analysis/weights.h"
-#include "core/graph/words.h"
 #include "core/tflite/dialect.h"
 #include "core/tflite/ops/limits.h"
 #include "core/tflite/ops/ops.h"

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <charconv>
 #include <map>
-#include <ranges>
 
 #include "core/graph/words.h"
 #include "core/onnx/ops/ops.h"

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <future>
 #include <optional>
-#include <tuple>
 
 #include "core/tensorflow/files/attribute_codec.h"
 #include "core/tensorflow/files/container.h"

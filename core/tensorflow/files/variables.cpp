@@ -6,7 +6,6 @@
 
 #include "core/analysis/calls.h"
 #include "core/analysis/liveness.h"
-#include "core/analysis/state.h"
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
 #include "core/analysis/weights.h"

@@ -7,7 +7,6 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "core/graph/op.h"
 #include "core/tensorflow/dialect.h"
 #include "core/tensorflow/files/attribute_codec.h"
 #include "core/tensorflow/kernels/kernels.h"

@@ -1,7 +1,6 @@
 // Inputs, decoders, state and control flow: their shape rules, and then their rows.
 #include <algorithm>
 #include <bit>
-#include <functional>
 #include <iterator>
 #include <sstream>
 

@@ -8,7 +8,6 @@
 
 #include "core/tflite/files/records.h"
 #include "core/tflite/ops/table.h"
-#include "names/tflite.h"
 
 namespace grapnel::tflite {
 

@@ -1,5 +1,4 @@
 #include "core/analysis/norms.h"
-#include "core/graph/order.h"
 #include "passes/driver/draft.h"
 #include "passes/rules/numeric/norms.h"
 

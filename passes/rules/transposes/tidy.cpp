@@ -4,7 +4,6 @@
 #include <cmath>
 #include <ranges>
 
-#include "core/analysis/liveness.h"
 #include "core/analysis/weights.h"
 #include "core/graph/order.h"
 #include "core/history/step.h"

@@ -7,7 +7,6 @@
 #include "core/analysis/liveness.h"
 #include "core/analysis/norms.h"
 #include "core/analysis/summary.h"
-#include "core/analysis/validate.h"
 #include "core/files/json.h"
 #include "core/ops/queries.h"
 #include "passes/driver/scope.h"
