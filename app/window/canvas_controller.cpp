@@ -4,7 +4,7 @@
 #include "app/window/navigator.h"
 #include "app/window/status_bar.h"
 #include "core/analysis/calls.h"
-#include "core/analysis/reachable.h"
+#include "core/analysis/liveness.h"
 #include "passes/tools/profile.h"
 #include "views/canvas/graph_view.h"
 

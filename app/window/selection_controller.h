@@ -3,7 +3,7 @@
 #include <QObject>
 #include <functional>
 
-#include "core/analysis/reachable.h"
+#include "core/analysis/liveness.h"
 #include "views/overlay.h"
 
 namespace grapnel {

@@ -3,8 +3,8 @@
 #include <ranges>
 
 #include "core/analysis/calls.h"
+#include "core/analysis/liveness.h"
 #include "core/analysis/model_inference.h"
-#include "core/analysis/reachable.h"
 #include "core/graph/dialect.h"
 #include "core/graph/order.h"
 #include "core/graph/tensor_name.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/analysis/reachable.h"
+#include "core/analysis/liveness.h"
 #include "core/analysis/weights.h"
 #include "core/graph/op_reader.h"
 

@@ -4,7 +4,7 @@
 
 #include "core/files/file_stamp.h"
 #include "core/files/mapped_file.h"
-#include "core/graph/bytes.h"
+#include "core/graph/constant.h"
 #include "core/graph/model.h"
 
 namespace grapnel {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/analysis/totals.h"
+#include "core/analysis/summary.h"
 #include "core/graph/node.h"
 
 namespace grapnel {

@@ -4,7 +4,6 @@
 #include <ranges>
 
 #include "core/analysis/liveness.h"
-#include "core/analysis/reachable.h"
 #include "core/analysis/summary.h"
 #include "core/graph/dialect.h"
 #include "core/graph/order.h"

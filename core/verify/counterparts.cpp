@@ -2,7 +2,7 @@
 
 #include "core/analysis/calls.h"
 #include "core/analysis/differences.h"
-#include "core/analysis/reachable.h"
+#include "core/analysis/liveness.h"
 #include "core/ops/invocation.h"
 #include "kernels/cpu/elementwise.h"
 

@@ -3,13 +3,12 @@
 // group of open dimensions, and keeps the change that gets farthest:
 //
 //   x: ?×? → MatMul with 784×10       2×64 fails at the MatMul, where 784 is met, and 2×784 fits.
-#include "core/verify/open_sizes.h"
-
 #include <algorithm>
 #include <ranges>
 
 #include "core/graph/tensor_name.h"
 #include "core/verify/flatten.h"
+#include "core/verify/sized_graph.h"
 #include "kernels/error.h"
 
 namespace grapnel {

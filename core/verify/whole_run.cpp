@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
-#include "core/analysis/reachable.h"
-#include "core/verify/open_sizes.h"
+#include "core/analysis/liveness.h"
+#include "core/verify/sized_graph.h"
 #include "kernels/error.h"
 
 namespace grapnel {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "core/analysis/reachable.h"
+#include "core/analysis/liveness.h"
 #include "core/analysis/units.h"
 #include "core/analysis/validate.h"
 #include "core/analysis/weights.h"

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "passes/pipelines/driver.h"
-#include "passes/rules/transposes/pins.h"
+#include "passes/rules/transposes/tidy.h"
 
 namespace grapnel {
 

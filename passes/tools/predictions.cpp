@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <set>
 
+#include "core/analysis/liveness.h"
 #include "core/analysis/norms.h"
-#include "core/analysis/reachable.h"
 #include "core/analysis/summary.h"
 #include "core/graph/order.h"
 #include "core/tensorflow/chores.h"

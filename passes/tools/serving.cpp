@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/analysis/assumptions.h"
-#include "core/analysis/reachable.h"
+#include "core/analysis/liveness.h"
 #include "core/analysis/summary.h"
 #include "core/analysis/validate.h"
 #include "core/analysis/weights.h"

@@ -1,4 +1,4 @@
-#include "core/analysis/reachable.h"
+#include "core/analysis/liveness.h"
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
 #include "core/analysis/weights.h"

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "core/analysis/reachable.h"
+#include "core/analysis/liveness.h"
 #include "core/analysis/units.h"
 #include "core/files/output_file.h"
 #include "core/files/paths.h"

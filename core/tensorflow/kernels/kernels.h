@@ -6,7 +6,6 @@ namespace grapnel {
 
 std::vector<std::string> opsWithOwnKernels();
 
-KernelRows arithmeticKernels();
 KernelRows arrayKernels();
 KernelRows layerKernels();
 KernelRows listKernels();

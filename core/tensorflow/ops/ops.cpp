@@ -23,8 +23,7 @@ namespace {
 const std::unordered_map<std::string, Kernel>& ownKernels() {
   static const auto kByName = [] {
     std::unordered_map<std::string, Kernel> byName;
-    for (const auto family :
-         {arithmeticKernels, arrayKernels, layerKernels, listKernels, stateKernels})
+    for (const auto family : {arrayKernels, layerKernels, listKernels, stateKernels})
       for (const auto& [names, kernel] : family())
         for (const OpName name : names) byName.emplace(name, kernel);
     return byName;

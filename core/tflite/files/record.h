@@ -4,7 +4,7 @@
 #include <variant>
 #include <vector>
 
-#include "core/graph/bytes.h"
+#include "core/graph/constant.h"
 #include "core/graph/names.h"
 #include "core/tflite/schema.h"
 #include "kernels/tensor.h"

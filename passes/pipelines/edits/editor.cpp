@@ -1,5 +1,3 @@
-#include "passes/pipelines/edits/editor.h"
-
 #include <algorithm>
 
 #include "core/analysis/liveness.h"
@@ -9,6 +7,7 @@
 #include "core/graph/tensor_name.h"
 #include "core/ops/inference.h"
 #include "kernels/error.h"
+#include "passes/pipelines/edits/actions.h"
 
 namespace grapnel::editing {
 namespace {

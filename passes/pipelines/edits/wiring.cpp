@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/analysis/calls.h"
-#include "core/analysis/reachable.h"
+#include "core/analysis/liveness.h"
 #include "core/analysis/resizing.h"
 #include "core/analysis/units.h"
 #include "kernels/error.h"

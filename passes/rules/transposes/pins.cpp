@@ -1,5 +1,3 @@
-#include "passes/rules/transposes/pins.h"
-
 #include <algorithm>
 
 #include "core/analysis/summary.h"
@@ -7,6 +5,7 @@
 #include "core/history/step.h"
 #include "core/ops/queries.h"
 #include "passes/rules/transposes/flip.h"
+#include "passes/rules/transposes/tidy.h"
 
 namespace grapnel {
 namespace {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/analysis/liveness.h"
 #include "passes/driver/context.h"
 
 namespace grapnel {
@@ -25,5 +26,18 @@ void shortenChains(Context& context, const Rule& rule);
 // Transpose → Reshape → Relu → Transpose   becomes   Reshape → Transpose → Relu → Transpose, for
 // the cut to bring the two together. The other way round too.
 void crossReshapes(Context& context, const Rule& rule);
+
+// What fixes the order of the dimensions on one side of a transpose.
+struct TransposePin {
+  // Null where none is near.
+  NodePtr node;
+  // A clause: "conv1 works only with the channels last (NHWC)".
+  std::string why;
+};
+
+TransposePin nearestPin(const Context& context, const Node& transpose, Direction side);
+
+// Records for each Transpose that is left why it must stay.
+void explainTransposes(Context& context, const Rule& rule);
 
 }  // namespace grapnel

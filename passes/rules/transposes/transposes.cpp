@@ -1,7 +1,6 @@
 #include "passes/rules/transposes/transposes.h"
 
 #include "passes/rules/transposes/permutation.h"
-#include "passes/rules/transposes/pins.h"
 #include "passes/rules/transposes/tidy.h"
 
 namespace grapnel::transposes {

@@ -5,7 +5,6 @@
 #include "core/ops/queries.h"
 #include "names/tensorflow.h"
 #include "passes/rules/transposes/permutation.h"
-#include "passes/rules/transposes/pins.h"
 #include "passes/rules/transposes/tidy.h"
 #include "passes/rules/transposes/transposes.h"
 #include "passes/tensorflow/layout/layout.h"
