@@ -201,10 +201,13 @@ class ModelInference {
 // A loop's types get less precise with each round. Those that have not settled by now are dropped.
 constexpr int kMaxLoopRounds = 64;
 
-class Propagation {
- public:
-  Propagation(Graph& graph, const InferNode& infer, const NodeReplaced& replaced)
-      : graph_(graph), infer_(infer), replaced_(replaced) {}
+struct Propagation {
+  Graph& graph;
+  const InferNode& infer;
+  const NodeReplaced& replaced;
+  std::deque<NodeId> queue;
+  std::set<NodeId> queued;
+  std::unordered_map<NodeId, int> rounds;
 
   void run(std::span<const Node* const> nodes) {
     std::vector<NodeId> order;
@@ -214,56 +217,48 @@ class Propagation {
       // A loop is inferred from its first round again, without the types of an earlier inference.
       if (closesLoop(*node)) store(node->id, {});
     }
-    const bool whole = order.size() == graph_.size();
+    const bool whole = order.size() == graph.size();
     std::vector<NodeId> sorted = whole ? std::vector<NodeId>() : order;
     std::ranges::sort(sorted);
 
     for (const NodeId id : order) {
       if (!update(id)) continue;
-      if (closesLoop(graph_[id])) {
+      if (closesLoop(graph[id])) {
         enqueueReaders(id, {});
       } else if (!whole) {
         enqueueReaders(id, sorted);
       }
     }
-    while (!queue_.empty()) {
-      const NodeId id = queue_.front();
-      queue_.pop_front();
-      queued_.erase(id);
+    while (!queue.empty()) {
+      const NodeId id = queue.front();
+      queue.pop_front();
+      queued.erase(id);
       if (update(id)) enqueueReaders(id, {});
     }
   }
 
- private:
   // False if nothing changed.
   bool update(NodeId id) {
-    std::vector<TensorType> outputs = infer_(graph_, graph_[id]);
-    if (closesLoop(graph_[id]) && ++rounds_[id] > kMaxLoopRounds)
+    std::vector<TensorType> outputs = infer(graph, graph[id]);
+    if (closesLoop(graph[id]) && ++rounds[id] > kMaxLoopRounds)
       for (TensorType& output : outputs) output = {.dtype = output.dtype};
     return store(id, std::move(outputs));
   }
 
   void enqueueReaders(NodeId id, std::span<const NodeId> stillToCome) {
-    for (const Use& use : graph_.uses(id))
+    for (const Use& use : graph.uses(id))
       if (!use.isControl() && !std::ranges::binary_search(stillToCome, use.consumer) &&
-          queued_.insert(use.consumer).second)
-        queue_.push_back(use.consumer);
+          queued.insert(use.consumer).second)
+        queue.push_back(use.consumer);
   }
 
   bool store(NodeId id, std::vector<TensorType> outputs) {
-    const NodePtr& before = graph_.find(id);
+    const NodePtr& before = graph.find(id);
     if (before->outputs.all() == outputs) return false;
-    replaced_(before);
-    graph_.setOutputs(id, std::move(outputs));
+    replaced(before);
+    graph.setOutputs(id, std::move(outputs));
     return true;
   }
-
-  Graph& graph_;
-  const InferNode& infer_;
-  const NodeReplaced& replaced_;
-  std::deque<NodeId> queue_;
-  std::set<NodeId> queued_;
-  std::unordered_map<NodeId, int> rounds_;
 };
 
 }  // namespace
@@ -272,7 +267,7 @@ void inferModel(Model& model) { ModelInference(model).run(); }
 
 void propagateTypes(Graph& graph, std::span<const Node* const> nodes, const InferNode& infer,
                     const NodeReplaced& replaced) {
-  Propagation(graph, infer, replaced).run(nodes);
+  Propagation{graph, infer, replaced}.run(nodes);
 }
 
 }  // namespace grapnel

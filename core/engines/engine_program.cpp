@@ -23,30 +23,16 @@ namespace grapnel {
 
 namespace fs = std::filesystem;
 
-namespace {
-
 // A model as a file that an engine can load.
-class Handover {
- public:
-  // The engine gets the model's own file where the model differs from that only by values that can
-  // be fed, so that no fault of Grapnel's reader or writer can touch the run. Otherwise, or if it
-  // is to be `exported`, the model is written into the folder.
-  Handover(const Model& model, bool exported, const std::filesystem::path& folder);
-
+struct Handover {
   // What the file holds.
-  const Model& model() const { return model_; }
+  Model model;
   // The values of the tensors that were set.
-  const NamedFeeds& assumed() const { return assumed_; }
-  // What the worker needs to know to load it.
-  Json describe() const;
-  // Of a tensor of `model()`.
-  std::string nameInEngine(Port tensor) const;
-
- private:
-  Model model_;
-  NamedFeeds assumed_;
-  std::filesystem::path checkpoint_;
+  NamedFeeds assumed;
+  fs::path checkpoint;
 };
+
+namespace {
 
 // Whether feeding the old node does what the new one does.
 bool canStandIn(const Node& old, const Node& node, const Format& format) {
@@ -80,45 +66,50 @@ std::vector<std::string> tagsOf(const Model& model) {
   return sets.empty() ? std::vector<std::string>() : sets[recordOf(model)->metaGraph];
 }
 
-Handover::Handover(const Model& model, bool exported, const fs::path& folder) {
+// The engine gets the model's own file where the model differs from that only by values that can
+// be fed, so that no fault of Grapnel's reader or writer can touch the run. Otherwise, or if it is
+// to be `exported`, the model is written into the folder.
+Handover fileFor(const Model& model, bool exported, const fs::path& folder) {
+  Handover handover;
   if (auto feeds = exported ? std::nullopt : feedsThatMakeUpFor(model)) {
-    model_ = asRead(model);
-    assumed_ = std::move(*feeds);
+    handover = {asRead(model), std::move(*feeds)};
   } else {
     // The type of file that it came from has a place for all that it needs.
     const fs::path path = folder / fmt::format("model{}", fileTypeOf(model).extension);
     writeModel(model, path);
-    model_ = readModel(path, {tagsOf(model)});
+    handover.model = readModel(path, {tagsOf(model)});
   }
   // A GraphDef is written without its checkpoint.
-  const Model& holder = hasCheckpoint(model_) ? model_ : model;
-  if (!hasCheckpoint(holder)) return;
+  const Model& holder = hasCheckpoint(handover.model) ? handover.model : model;
+  if (!hasCheckpoint(holder)) return handover;
   const fs::path& prefix = recordOf(holder)->checkpoint;
-  checkpoint_ = folder / "checkpoint";
+  handover.checkpoint = folder / "checkpoint";
   for (const fs::path& file : checkpointFiles(prefix)) {
     sourceFilesOf(holder).checkUnchanged(file.native());
-    fs::create_symlink(file, withPrefix(file, prefix, checkpoint_));
+    fs::create_symlink(file, withPrefix(file, prefix, handover.checkpoint));
   }
+  return handover;
 }
 
-Json Handover::describe() const {
-  const auto isCustom = model_.dialect->format().isCustom;
+Json requestToLoad(const Handover& handover) {
+  const Model& model = handover.model;
+  const auto isCustom = model.dialect->format().isCustom;
   const bool hasCustomOps =
-      isCustom && std::ranges::any_of(model_.graph().nodes(), [&](const Node* node) {
+      isCustom && std::ranges::any_of(model.graph().nodes(), [&](const Node* node) {
         return node->isOperation() && isCustom(*node);
       });
-  return {{"path", fileOf(model_)},
-          {"container", fileTypeOf(model_).name},
-          {"tags", tagsOf(model_)},
-          {"checkpoint", checkpoint_},
+  return {{"path", fileOf(model)},
+          {"container", fileTypeOf(model).name},
+          {"tags", tagsOf(model)},
+          {"checkpoint", handover.checkpoint},
           {"has_custom_ops", hasCustomOps}};
 }
 
-std::string Handover::nameInEngine(Port tensor) const {
-  const Node& node = model_.graph()[tensor.node];
-  if (const auto numberOf = model_.dialect->format().engine.numberOf)
+std::string nameInEngine(const Model& model, Port tensor) {
+  const Node& node = model.graph()[tensor.node];
+  if (const auto numberOf = model.dialect->format().engine.numberOf)
     return std::to_string(numberOf(node, tensor.index));
-  return model_.graph().nameOf(node.isFeedPoint() ? node.inputs[0] : tensor);
+  return model.graph().nameOf(node.isFeedPoint() ? node.inputs[0] : tensor);
 }
 
 using EngineFeeds = std::map<std::string, EngineProgram::Feed>;
@@ -154,7 +145,7 @@ Handover handOver(Model model, const EngineFeeds& feeds, const EngineOptions& op
     for (const auto& [name, feed] : feeds) cutAt(model, name);
   const bool names = options.optimized && format.engine.profilesByNodeName;
   if (names) nameAllNodes(model);
-  return {model, options.exported || names, folder};
+  return fileFor(model, options.exported || names, folder);
 }
 
 fs::path asFile(const EngineProgram::Feed& feed, const fs::path& path) {
@@ -317,9 +308,9 @@ EngineProgram::EngineProgram(const Connection& connection, const Model& model,
   State state{connection.worker_, folder, model, handOver(model, fed, options, *folder),
               std::move(outputs)};
   const Handover& handover = state.handover;
-  fed.insert(handover.assumed().begin(), handover.assumed().end());
+  fed.insert(handover.assumed.begin(), handover.assumed.end());
 
-  Json request = handover.describe();
+  Json request = requestToLoad(handover);
   request.update({{"provider", engine.provider},
                   {"optimized", options.optimized},
                   {"invents_variables", options.invents},
@@ -327,11 +318,11 @@ EngineProgram::EngineProgram(const Connection& connection, const Model& model,
                   {"feeds", Json::object()},
                   {"outputs", Json::array()},
                   {"inner_outputs", Json::array()}});
-  const Graph& graph = handover.model().graph();
+  const Graph& graph = handover.model.graph();
   const NameIndex inFile(graph);
   for (int count = 0; const auto& [name, feed] : fed)
     if (const std::optional<Port> port = findTensor(graph, inFile, name))
-      request["feeds"][handover.nameInEngine(*port)] =
+      request["feeds"][nameInEngine(handover.model, *port)] =
           asFile(feed, *folder / fmt::format("feed{}.npy", count++));
   const NameIndex inModel(model.graph());
   for (const std::string& name : state.outputs) {
@@ -339,7 +330,7 @@ EngineProgram::EngineProgram(const Connection& connection, const Model& model,
         findTensor(graph, inFile, model.graph().nameOf(inModel.get(name)));
     state.present.push_back(port.has_value());
     if (!port) continue;
-    const std::string known = handover.nameInEngine(*port);
+    const std::string known = nameInEngine(handover.model, *port);
     request["outputs"].push_back(known);
     if (!graph[port->node].is(Kind::Result)) request["inner_outputs"].push_back(known);
   }
@@ -367,10 +358,10 @@ Answers EngineProgram::answers(const Progress& progress) const {
 std::vector<EngineTime> EngineProgram::profile(const Progress& progress) const {
   // LiteRT knows an op by the number of its first output.
   std::map<std::string, std::string> numbered;
-  const Graph& graph = state_->handover.model().graph();
+  const Graph& graph = state_->handover.model.graph();
   for (const Node* node : graph.nodes())
     if (state_->model.dialect->format().engine.numberOf && node->isOperation() && node->label(0))
-      numbered[state_->handover.nameInEngine({node->id, 0})] = node->label(0)->name;
+      numbered[nameInEngine(state_->handover.model, {node->id, 0})] = node->label(0)->name;
   std::vector<EngineTime> times;
   for (const Json& entry : state_->ask("profile", Json::object(), progress)) {
     const std::string name = entry["node"];

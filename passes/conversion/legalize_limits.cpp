@@ -91,66 +91,66 @@ Runs runsAround(const Shape& shape, int axis) {
 }
 
 // Each gives the elements of the result in any shape, or nothing where no fewer dimensions will do.
-class RankLowerer {
- public:
-  RankLowerer(Lowering& to, Shape result, int highestRank)
-      : to_(to), result_(std::move(result)), highestRank_(highestRank) {}
+struct RankLowerer {
+  Lowering& to;
+  Shape result;
+  int highestRank;
 
   Legalized operator()(Elementwise work) {
-    return joinBroadcast(dataOf(to_, work), 0) ? Legalized(to_.add(work)) : std::nullopt;
+    return joinBroadcast(dataOf(to, work), 0) ? Legalized(to.add(work)) : std::nullopt;
   }
 
   Legalized operator()(Select work) {
-    return joinBroadcast({&work.condition, &work.a, &work.b}, 0) ? Legalized(to_.add(work))
+    return joinBroadcast({&work.condition, &work.a, &work.b}, 0) ? Legalized(to.add(work))
                                                                  : std::nullopt;
   }
 
   Legalized operator()(Product work) {
-    const bool isDense = to_.rankOf(work.b) == 2 && !work.transposesA;
-    const bool fits = isDense ? joinAround({&work.a}, result_.rank() - 1).has_value()
+    const bool isDense = to.rankOf(work.b) == 2 && !work.transposesA;
+    const bool fits = isDense ? joinAround({&work.a}, result.rank() - 1).has_value()
                               : joinBroadcast({&work.a, &work.b}, 2);
-    return fits ? Legalized(to_.add(work)) : std::nullopt;
+    return fits ? Legalized(to.add(work)) : std::nullopt;
   }
 
   Legalized operator()(Concat work) { return alongAxis(work); }
   Legalized operator()(Softmax work) { return alongAxis(work); }
 
   Legalized operator()(const Reduce& work) {
-    const Shape shape = to_.shapeOf(work.x);
-    Dims axes = to_.axesOf(work.x, work.axes);
+    const Shape shape = to.shapeOf(work.x);
+    Dims axes = to.axesOf(work.x, work.axes);
     std::erase_if(axes, [&](Dim axis) { return shape[axis] == 1; });
     if (axes.empty()) return work.x;
     Dims kinds;
     for (Dim axis = 0; axis < shape.rank(); ++axis)
       kinds.push_back(shape[axis] == 1 ? Runs::kIdle : std::ranges::count(axes, axis));
     const Runs runs(shape, kinds);
-    if (runs.count() > highestRank_) {
+    if (runs.count() > highestRank) {
       // A mean of integers would be rounded twice.
       if (axes.size() == 1 ||
-          (work.reduction == cpu::Reduction::Mean && !isFloating(to_.typeOf(work.x))))
+          (work.reduction == cpu::Reduction::Mean && !isFloating(to.typeOf(work.x))))
         return std::nullopt;
-      return to_.reduced(work.reduction, to_.reduced(work.reduction, work.x, {axes[0]}), axes);
+      return to.reduced(work.reduction, to.reduced(work.reduction, work.x, {axes[0]}), axes);
     }
     std::set<Dim> joined;
     for (const Dim axis : axes) joined.insert(runs.of(axis));
-    return to_.reduced(work.reduction, runs.joined(to_, work.x), {joined.begin(), joined.end()});
+    return to.reduced(work.reduction, runs.joined(to, work.x), {joined.begin(), joined.end()});
   }
 
   // One dimension at a time.
   Legalized operator()(const Pad& work) {
-    const Margins margins = to_.known(work.margins);
+    const Margins margins = to.known(work.margins);
     Port y = work.x;
     for (int axis = 0; axis < std::ssize(margins.before); ++axis) {
       const Dim added = margins.before[axis] + margins.after[axis];
       if (added == 0) continue;
-      const Shape shape = to_.shapeOf(y);
+      const Shape shape = to.shapeOf(y);
       const Runs runs = runsAround(shape, axis);
-      if (runs.count() > highestRank_) return std::nullopt;
+      if (runs.count() > highestRank) return std::nullopt;
       Margins own{Dims(runs.count()), Dims(runs.count())};
       own.before[runs.of(axis)] = margins.before[axis];
       own.after[runs.of(axis)] = margins.after[axis];
-      y = to_.reshaped(to_.add(Pad{runs.joined(to_, y), own, work.mode, work.filler}),
-                       shape.with(axis, add(shape[axis], added)));
+      y = to.reshaped(to.add(Pad{runs.joined(to, y), own, work.mode, work.filler}),
+                      shape.with(axis, add(shape[axis], added)));
     }
     return y;
   }
@@ -158,18 +158,18 @@ class RankLowerer {
   // It brings one dimension after the other to the front, from the last of the result on.
   Legalized operator()(const Transpose& work) {
     Port y = work.x;
-    const Shape shape = to_.shapeOf(y);
+    const Shape shape = to.shapeOf(y);
     if (!shape.isComplete()) return std::nullopt;
     Dims order = countingUp(0, shape.rank());
-    const Dims wanted = to_.known(work.order.known());
+    const Dims wanted = to.known(work.order.known());
     if (!std::ranges::is_permutation(order, wanted)) return std::nullopt;
     for (auto next = wanted.rbegin(); order != wanted; ++next) {
       const auto place = std::ranges::find(order, *next);
       const Shape now = permuted(shape.dims(), order);
       const Dim axis = place - order.begin();
-      y = to_.transposed(to_.reshaped(y, {shapes::part(now, 0, axis).elements(), now[axis],
-                                          shapes::part(now, axis + 1).elements()}),
-                         {1, 0, 2});
+      y = to.transposed(to.reshaped(y, {shapes::part(now, 0, axis).elements(), now[axis],
+                                        shapes::part(now, axis + 1).elements()}),
+                        {1, 0, 2});
       std::rotate(order.begin(), place, place + 1);
     }
     return y;
@@ -177,42 +177,37 @@ class RankLowerer {
 
   Legalized operator()(const auto&) const { return std::nullopt; }
 
- private:
   bool joinBroadcast(const std::vector<Port*>& operands, int inner) {
-    const Shape outer = shapes::part(result_, 0, result_.rank() - inner);
-    if (broadcastRuns(to_, operands, result_, inner).count() > highestRank_) {
+    const Shape outer = shapes::part(result, 0, result.rank() - inner);
+    if (broadcastRuns(to, operands, result, inner).count() > highestRank) {
       if (!outer.isComplete()) return false;
       for (Port* operand : operands) {
-        const Shape whole = shapes::joined(
-            outer, shapes::part(to_.shapeOf(*operand), to_.rankOf(*operand) - inner));
-        *operand = to_.add(Expand{*operand, {whole.dims()}, /*isExact=*/true});
+        const Shape whole =
+            shapes::joined(outer, shapes::part(to.shapeOf(*operand), to.rankOf(*operand) - inner));
+        *operand = to.add(Expand{*operand, {whole.dims()}, /*isExact=*/true});
       }
     }
-    const Runs runs = broadcastRuns(to_, operands, result_, inner);
-    for (Port* operand : operands) *operand = runs.joined(to_, *operand);
-    return runs.count() <= highestRank_;
+    const Runs runs = broadcastRuns(to, operands, result, inner);
+    for (Port* operand : operands) *operand = runs.joined(to, *operand);
+    return runs.count() <= highestRank;
   }
 
   // Gives where the axis then is.
   std::optional<Dim> joinAround(const std::vector<Port*>& operands, int axis) {
-    const Runs runs = runsAround(result_, axis);
-    if (runs.count() > highestRank_) return std::nullopt;
-    for (Port* operand : operands) *operand = runs.joined(to_, *operand);
+    const Runs runs = runsAround(result, axis);
+    if (runs.count() > highestRank) return std::nullopt;
+    for (Port* operand : operands) *operand = runs.joined(to, *operand);
     return runs.of(axis);
   }
 
   template <class Family>
   Legalized alongAxis(Family& work) {
     const std::optional<Dim> axis =
-        joinAround(dataOf(to_, work), to_.known(result_.resolveAxis(work.axis.value)));
+        joinAround(dataOf(to, work), to.known(result.resolveAxis(work.axis.value)));
     if (!axis) return std::nullopt;
     work.axis.value = *axis;
-    return to_.add(work);
+    return to.add(work);
   }
-
-  Lowering& to_;
-  Shape result_;
-  int highestRank_;
 };
 
 }  // namespace
@@ -234,7 +229,7 @@ std::optional<std::vector<Port>> onWiderType(Lowering& to, Meaning meaning) {
 Legalized atLowerRank(Lowering& to, const Meaning& meaning, int highestRank) {
   const Shape result = to.resultShape(meaning);
   const Legalized y =
-      result.hasRank() ? meaning.visit(RankLowerer(to, result, highestRank)) : std::nullopt;
+      result.hasRank() ? meaning.visit(RankLowerer{to, result, highestRank}) : std::nullopt;
   return y ? to.reshaped(*y, result) : y;
 }
 

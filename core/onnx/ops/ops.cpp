@@ -131,6 +131,10 @@ Op implicit(const char* name, Category category, Kind kind, ShapeRule inferShape
         .inferShapes = inferShapes};
   op.signature.outputs.resize(1);
   op.set(Trait::Implicit);
+  if (kind != Kind::Result) return op;
+  op.signature.inputs = {{.name = "value"}};
+  op.kernel = passOn;
+  op.set(Trait::PassesOn);
   return op;
 }
 
@@ -232,13 +236,7 @@ const Op& argumentOp() {
 }
 
 const Op& outputOp() {
-  static const Op kOp = [] {
-    Op op = implicit("Output", Category::Input, Kind::Result, inferResult);
-    op.signature.inputs = {{.name = "value"}};
-    op.kernel = passOn;
-    op.set(Trait::PassesOn);
-    return op;
-  }();
+  static const Op kOp = implicit("Output", Category::Input, Kind::Result, inferResult);
   return kOp;
 }
 

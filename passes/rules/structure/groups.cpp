@@ -120,21 +120,21 @@ struct Weights {
   const Node* widener = nullptr;
 };
 
-class WeightJoiner {
- public:
-  explicit WeightJoiner(const Graph& graph) : graph_(graph) {}
+struct WeightJoiner {
+  const Graph& graph;
+  std::map<NodeId, std::vector<Tensor>> results;
 
   Match<Weights> join(const std::vector<Port>& parts, int axis) {
-    const Node& first = graph_[parts[0].node];
+    const Node& first = graph[parts[0].node];
     const bool widens =
         (first.is(Kind::Dequantize) || first.is(Kind::Cast)) && first.inputCount() == 1;
     std::vector<Tensor> values;
     for (Port part : parts) {
-      const Node& node = graph_[part.node];
+      const Node& node = graph[part.node];
       if (widens && (node.op != first.op || node.inputCount() != 1))
         return decline("{} and {} are stored in different ways", first, node);
       if (widens) part = node.inputs[0];
-      if (graph_.typeOf(part).quantization)
+      if (graph.typeOf(part).quantization)
         return decline("{} is quantized, with a scale that the other groups need not share", node);
       const std::optional<Tensor> value = valueOf(part);
       if (!value) return decline("The weight {} is not a constant", node);
@@ -148,18 +148,14 @@ class WeightJoiner {
                    widens ? &first : nullptr};
   }
 
- private:
   // A converter often splits the whole filter in the graph too, which is computed only once here.
   std::optional<Tensor> valueOf(Port tensor) {
-    const Node& node = graph_[tensor.node];
-    const auto [known, isNew] = results_.try_emplace(node.id);
-    if (isNew) known->second = constants::valuesOf(graph_, node);
+    const Node& node = graph[tensor.node];
+    const auto [known, isNew] = results.try_emplace(node.id);
+    if (isNew) known->second = constants::valuesOf(graph, node);
     if (tensor.index >= std::ssize(known->second)) return std::nullopt;
     return known->second[tensor.index];
   }
-
-  const Graph& graph_;
-  std::map<NodeId, std::vector<Tensor>> results_;
 };
 
 Port addWeights(Draft& draft, const std::string& name, const Tensor& value, const Node* widener) {
@@ -196,7 +192,7 @@ Match<Edit> planJoin(const Context& context, const Node& concat, const SplitConv
     filters.push_back(branch.convolution->inputs[1]);
     if (branch.bias) biases.push_back(*branch.bias);
   }
-  WeightJoiner joiner(context.graph);
+  WeightJoiner joiner{context.graph};
   Match<Weights> filter = joiner.join(filters, ops.filterAxis);
   if (!filter) return *filter.declined();
   Match<Weights> bias = biases.empty() ? Weights() : joiner.join(biases, 0);
