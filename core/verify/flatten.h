@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <set>
+
 #include "core/graph/model.h"
 #include "core/progress.h"
 #include "core/verify/flat_graph.h"

@@ -18,7 +18,6 @@ void quantized(Inference& inference) {
   kPlain(inference);
 }
 
-// Moving elements about
 template <int kInput>
 void spelledBy(Inference& inference) {
   inference.set(inference.shapeFromValues(kInput));

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "core/analysis/liveness.h"
 #include "core/analysis/model_inference.h"
