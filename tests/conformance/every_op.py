@@ -29,7 +29,7 @@ BATCH = 24
 
 def convertible_ops() -> set[str]:
     text = "".join(file.read_text("utf-8") for file in TABLES.glob("*_ops.cpp"))
-    rows = re.findall(r"^    \{\{op::.*?\},\n(?! {6})", text, re.DOTALL | re.MULTILINE)
+    rows = re.findall(r"^    \{+op::.*?\},\n(?! {6})", text, re.DOTALL | re.MULTILINE)
     return {op for row in rows if "means(" in row for op in re.findall(r"op::(\w+)", row)} - REFUSED
 
 

@@ -12,6 +12,7 @@ import tensorflow as tf
 import tf_keras as keras
 
 Converter: TypeAlias = tf.lite.TFLiteConverter
+Kernels: TypeAlias = tf.lite.experimental.OpResolverType
 
 FOLDER = Path(__file__).with_name("tflite")
 random = np.random.default_rng(0)
@@ -41,14 +42,14 @@ def to_integers(converter: Converter, *shape: int) -> Converter:
     return converter
 
 
-def save(name: str, converter: Converter, runs: bool = True) -> None:
+def save(name: str, converter: Converter, kernels: Kernels | None = Kernels.BUILTIN_REF) -> None:
     model = converter.convert()
     (FOLDER / f"{name}.tflite").write_bytes(model)
-    if not runs:
+    if kernels is None:
         return
     interpreter = tf.lite.Interpreter(
         model_content=model,
-        experimental_op_resolver_type=tf.lite.experimental.OpResolverType.BUILTIN_REF,
+        experimental_op_resolver_type=kernels,
     )
     interpreter.allocate_tensors()
     (given,), (result,) = interpreter.get_input_details(), interpreter.get_output_details()
@@ -145,8 +146,9 @@ save("island", to_integers(converter_of(with_island, *IMAGE), *IMAGE))
 save("loop", converter_of(loop, 3))
 
 recurrent = keras.Sequential([keras.Input((3, 4), batch_size=1), keras.layers.LSTM(4)])
-save("lstm", to_half(tf.lite.TFLiteConverter.from_keras_model(recurrent)), runs=False)
+save("lstm", to_half(tf.lite.TFLiteConverter.from_keras_model(recurrent)), kernels=None)
 flex = converter_of(lambda x: tf.math.erf(tf.math.log_softmax(x)), 1, 4)
 flex.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS, tf.lite.OpsSet.SELECT_TF_OPS]
-save("flex", flex, runs=False)
-save("rare_ops", converter_of(rare_ops, *IMAGE))
+save("flex", flex, kernels=None)
+# The reference kernel of the local response norm leaves out the last channel of its window.
+save("rare_ops", converter_of(rare_ops, *IMAGE), Kernels.BUILTIN_WITHOUT_DEFAULT_DELEGATES)

@@ -104,10 +104,11 @@ TEST(Meanings, LetANormFoldThroughWhatKeepsEachChannelToItself) {
   const Attributes reflects{{onnx::attr::mode, std::string("reflect")}};
   EXPECT_THAT(opsAfter("Slice", lists({{1}, {5}, {2}, {2}})), Not(norm));
   EXPECT_THAT(opsAfter("Pad", lists({{0, 0, 1, 2, 0, 0, 2, 1}}), reflects), Not(norm));
-  // These move the channels, or add zeros that the norm would shift.
+  // The zeros must be shifted too, so only the scale gets through.
+  EXPECT_EQ(opsAfter("Pad", lists({{0, 0, 1, 2, 0, 0, 2, 1}})), "Add Conv Pad");
+  // These move the channels.
   EXPECT_THAT(opsAfter("Slice", lists({{-1}, {-9}, {1}, {-1}})), norm);
   EXPECT_THAT(opsAfter("Pad", lists({{0, 1, 0, 0, 0, -1, 0, 0}}), reflects), norm);
-  EXPECT_THAT(opsAfter("Pad", lists({{0, 0, 1, 2, 0, 0, 2, 1}})), norm);
 }
 
 }  // namespace

@@ -136,7 +136,8 @@ class DrawingTest : public QObject {
 
   void showsABinaryAttributeAsBytes() {
     Net net;
-    net.add("relu", "Relu", {net.image()}, {{"_options", std::string("\x08\x01\xff")}});
+    net.add("relu", "Relu", {net.image()},
+            {{std::string("_options"), std::string("\x08\x01\xff")}});
     with(net.finish()).click("relu");
     QVERIFY(user_->textOf("nodePage").contains("3 bytes: 08 01 ff"));
   }

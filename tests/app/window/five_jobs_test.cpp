@@ -9,6 +9,7 @@
 #include "app/lesson.h"
 #include "core/analysis/summary.h"
 #include "core/files/npy.h"
+#include "names/tensorflow.h"
 #include "passes/pipelines/edits.h"
 #include "tests/app/window/suites.h"
 #include "tests/app/window/window_driver.h"
@@ -32,7 +33,7 @@ Model smallTrainingStep() {
   return net.finish();
 }
 
-const Node* firstOf(const Graph& graph, std::string_view op) {
+const Node* firstNodeOf(const Graph& graph, std::string_view op) {
   for (const Node* node : graph.nodes())
     if (node->is(op)) return node;
   return nullptr;
@@ -70,8 +71,8 @@ class FiveJobsTest : public QObject {
     QVERIFY(QApplication::clipboard()->text().startsWith("python -c"));
 
     user.open({.path = dataFile("saved_model"), .choice = {.signature = "serving_default"}});
-    QVERIFY(!firstOf(user.canvas().scene().after, "StringJoin"));
-    QVERIFY(firstOf(user.canvas().scene().after, "Mul"));
+    QVERIFY(!firstNodeOf(user.canvas().scene().after, "StringJoin"));
+    QVERIFY(firstNodeOf(user.canvas().scene().after, "Mul"));
 
     user.open({.example = "resnet50-training"}, {.passes = Names()});
     QCOMPARE(user.tabs(), 2);
@@ -158,7 +159,7 @@ class FiveJobsTest : public QObject {
     QCOMPARE(keptOutputs(edited, {}), Names{"head/pool"});
     QCOMPARE(graph.producer(*graph.findByName("stem/conv"), 0).name, "pixels");
     QCOMPARE(graph.producer(*graph.findByName("block/add"), 1).name, "block/conv");
-    QVERIFY(firstOf(graph, "Sigmoid")->output().shape == (Shape{1, 16, 16, 32}));
+    QVERIFY(firstNodeOf(graph, "Sigmoid")->output().shape == (Shape{1, 16, 16, 32}));
     QCOMPARE(graph.findByName("stem/filter")->constant()->dense().toDoubles().front(), 0.5);
   }
 
@@ -260,4 +261,3 @@ std::unique_ptr<QObject> fiveJobsSuite() { return std::make_unique<FiveJobsTest>
 }  // namespace grapnel::test
 
 #include "five_jobs_test.moc"
-#include "names/tensorflow.h"

@@ -8,6 +8,9 @@
 #include "app/gallery/gallery.h"
 #include "core/files/npy.h"
 #include "core/formats/model_file.h"
+#include "core/tensorflow/dialect.h"
+#include "names/tensorflow.h"
+#include "passes/pipelines/registry.h"
 #include "tests/app/window/suites.h"
 #include "tests/app/window/window_driver.h"
 #include "tests/support/function_model.h"
@@ -222,9 +225,10 @@ class WindowTest : public QObject {
     user.run(Command::Open);
     user.saveAs(file.path);
     QCOMPARE(user.tabs(), 2);
-    QVERIFY(user.parts().document.pipeline() == (Pipeline{.target = Target::parse("gpu:7.5"),
-                                                          .layout = Layout::ChannelsFirst,
-                                                          .format = &kTensorFlowPasses}));
+    QVERIFY(user.parts().document.pipeline() ==
+            (Pipeline{.target = Target::parse("gpu:7.5"),
+                      .layout = Layout::ChannelsFirst,
+                      .format = &passesOf(tensorflowDialect().format())}));
     user.press(Qt::Key_Right, 2);
     QCOMPARE(user.parts().navigator.range().to, 2);
     user.press(Qt::CTRL | Qt::Key_PageUp);
@@ -453,6 +457,4 @@ std::unique_ptr<QObject> windowSuite() { return std::make_unique<WindowTest>(); 
 
 }  // namespace grapnel::test
 
-#include "names/tensorflow.h"
-#include "passes/tensorflow/passes.h"
 #include "window_test.moc"

@@ -13,6 +13,7 @@
 #include "app/lesson.h"
 #include "app/workspace.h"
 #include "core/files/npy.h"
+#include "names/tensorflow.h"
 #include "tests/app/window/suites.h"
 #include "tests/app/window/window_driver.h"
 #include "tests/support/data.h"
@@ -396,5 +397,4 @@ std::unique_ptr<QObject> workSuite() { return std::make_unique<WorkTest>(); }
 
 }  // namespace grapnel::test
 
-#include "names/tensorflow.h"
 #include "work_test.moc"
