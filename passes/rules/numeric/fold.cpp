@@ -94,9 +94,9 @@ std::optional<Tensor> alongChannels(const ByChannel& bias, const Affine& affine)
 // Whether others read these weights too, or what they are made of.
 bool isTied(const Graph& graph, Port weights) {
   const Node& maker = graph[weights.node];
-  const auto readers =
-      std::ranges::count_if(graph.uses(maker.id), [](const Use& use) { return !use.isControl(); });
-  return readers > 1 || (!maker.inputs.empty() && isTied(graph, maker.inputs[0]));
+  for (int readers = 0; const Use& use : graph.uses(maker.id))
+    if (!use.isControl() && ++readers > 1) return true;
+  return !maker.inputs.empty() && isTied(graph, maker.inputs[0]);
 }
 
 // Carries a scale and a shift upstream, on every path, as far as a layer. A bias on the way joins
