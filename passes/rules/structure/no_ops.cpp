@@ -41,7 +41,7 @@ std::optional<Port> besideNeutral(const Graph& graph, const Node& node) {
 }
 
 // For a result that has the shape of its input.
-bool keepsOrder(const Graph& graph, const Node& node, const Meaning& work) {
+bool movesNoElement(const Graph& graph, const Node& node, const Meaning& work) {
   using namespace meaning;
   const auto isPlain = [](const SliceRange& range) { return range.stride == 1; };
   const auto areAll = [](const Dims& values, Dim value) {
@@ -81,7 +81,7 @@ bool passesOn(const Graph& graph, const Node& node) {
     return (!dropout->isTraining.tensor ||
             constantFlag(graph, *dropout->isTraining.tensor) == false) &&
            std::ranges::all_of(graph.uses(node.id), [](const Use& use) { return use.output == 0; });
-  return provablyEqual(x.shape, node.output().shape) && keepsOrder(graph, node, work);
+  return provablyEqual(x.shape, node.output().shape) && movesNoElement(graph, node, work);
 }
 
 }  // namespace
