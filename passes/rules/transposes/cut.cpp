@@ -28,16 +28,27 @@ void MinimumCut::chargeUnlessEqual(std::vector<int> items, Cost cost) {
 std::vector<bool> MinimumCut::solve() const {
   using Network = boost::compressed_sparse_row_graph<>;
   using Edge = Network::edge_descriptor;
+  // Boost's solver overlooks all but one of the parallel arcs at a terminal.
+  std::vector<Arc> sorted = arcs_;
+  const auto endsOf = [](const Arc& arc) { return std::pair(arc.from, arc.to); };
+  std::ranges::sort(sorted, {}, endsOf);
+  std::vector<Arc> arcs;
+  for (const Arc& arc : sorted) {
+    if (arcs.empty() || endsOf(arcs.back()) != endsOf(arc))
+      arcs.push_back({arc.from, arc.to, 0, 0});
+    arcs.back().forward += arc.forward;
+    arcs.back().backward += arc.backward;
+  }
   std::vector<std::size_t> next(items_ + 1);
-  for (const Arc& arc : arcs_) {
+  for (const Arc& arc : arcs) {
     ++next[arc.from + 1];
     ++next[arc.to + 1];
   }
   std::partial_sum(next.begin(), next.end(), next.begin());
-  std::vector<std::pair<int, int>> ends(2 * arcs_.size());
+  std::vector<std::pair<int, int>> ends(2 * arcs.size());
   std::vector<Cost> capacities(ends.size());
   std::vector<Edge> reverses(ends.size());
-  for (const Arc& arc : arcs_) {
+  for (const Arc& arc : arcs) {
     const std::size_t there = next[arc.from]++;
     const std::size_t back = next[arc.to]++;
     ends[there] = {arc.from, arc.to};
