@@ -33,7 +33,8 @@ struct Link {
 
 struct ScaledLayer {
   const Node* node;
-  Tensor weights;
+  // Unset where they stay as they are.
+  std::optional<Tensor> weights;
   // Where the layer adds it itself.
   std::optional<Tensor> bias;
 };
@@ -177,12 +178,19 @@ class Walk {
   }
 
   Obstacle arriveAt(const Node& layer, const WeightedLayer& view, const Front& front) {
-    Match<Tensor> weights = scaledWeights(context_.graph, last_, layer, view, front.affine);
-    if (!weights) return *weights.declined();
     const Affine& affine = front.affine;
-    // Tied weights stay one, unless a copy is small. A lone shift needs none.
-    if (std::ranges::count(affine.scale.toDoubles(), 1) < affine.scale.size() &&
-        isTied(context_.graph, layer.inputs[1]))
+    const bool scales = std::ranges::count(affine.scale.toDoubles(), 1) < affine.scale.size();
+    std::optional<Tensor> weights;
+    // A lone shift can join a bias, even where the weights are quantized.
+    if (Match<Tensor> scaled = scaledWeights(context_.graph, last_, layer, view, affine)) {
+      weights = std::move(*scaled);
+    } else if (scales || !view.bias || affine.axis != view.axis ||
+               !isFloating(layer.output().dtype) ||
+               layer.output().shape[view.axis] != affine.scale.size()) {
+      return *scaled.declined();
+    }
+    // Tied weights stay one, unless a copy is small.
+    if (scales && weights && isTied(context_.graph, layer.inputs[1]))
       copied_ += static_cast<double>(weights->bytes());
     if (auto obstacle = context_.outgrows(last_, copied_)) return obstacle;
     std::optional<Tensor> bias = affine.shift;
@@ -193,12 +201,12 @@ class Walk {
         return decline("The bias of {} is no constant vector", layer);
       bias = affine.shift +
              affine.scale * view.biasFactor * own->cast(DType::Float64).reshaped({own->size()});
-      if (!isFinite(bias->cast(weights->dtype())))
+      if (!isFinite(bias->cast(layer.output().dtype)))
         return decline("With {} folded in, the bias of {} would not be finite", last_, layer);
     } else if (!affine.shifts && std::ranges::count(bias->toDoubles(), 0) == bias->size()) {
       bias.reset();
     }
-    fold_.layers.push_back({&layer, std::move(*weights), view.takesBias ? bias : std::nullopt});
+    fold_.layers.push_back({&layer, std::move(weights), view.takesBias ? bias : std::nullopt});
     fold_.links.push_back(
         {{layer.id, 0}, front.sink, view.takesBias ? std::nullopt : bias, affine.axis});
     return std::nullopt;
@@ -250,14 +258,14 @@ void commitFold(Context& context, const Rule& rule, const Node& last, const Fold
                 std::string why) {
   Draft draft(context, last);
   for (const auto& [layer, weights, bias] : fold.layers) {
-    const ConstantPtr scaled = Constant::of(weights);
+    const ConstantPtr scaled = weights ? Constant::of(*weights) : nullptr;
     // A lone shift leaves them as they are, and others may share them.
     if (const ConstantPtr old = constantBehind(context.graph, layer->inputs[1]);
-        !bias || !old || *old != *scaled)
+        scaled && (!bias || !old || *old != *scaled))
       draft.replaceConstant(layer->id, 1, scaled);
     if (bias)
       draft.put(draft.assembled(layer->reader().withBias(
-          draft.graph()[layer->id], Constant::of(bias->cast(weights.dtype())))));
+          draft.graph()[layer->id], Constant::of(bias->cast(layer->output().dtype)))));
   }
   for (const Link& link : fold.links) relink(draft, last, link);
   removeRoundTrips(draft, context.graph[fold.links.front().source.node]);
