@@ -154,8 +154,10 @@ Worker::~Worker() {
 
 std::string Worker::describe(const Progress& progress) {
   const std::string version = ask({{"do", "describe"}}, progress)["version"];
-  return fmt::format("{} {}{}{}", engine_.kind->title, version,
-                     engine_.provider.empty() ? "" : " on ", engine_.provider);
+  const std::string name = fmt::format("{} {}", engine_.kind->title, version);
+  if (engine_.provider.empty()) return name;
+  const std::string provider = ask({{"do", "title"}, {"provider", engine_.provider}}, progress);
+  return fmt::format("{} on {}", name, provider);
 }
 
 Json Worker::ask(const Json& request, const Progress& progress) {

@@ -10,6 +10,7 @@ from importlib import metadata
 from pathlib import Path
 
 import flatbuffers
+import litert_gpu
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType, load_delegate
@@ -20,6 +21,7 @@ RESOLVERS = {
     "builtin": OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
     "reference": OpResolverType.BUILTIN_REF,
 }
+GPU = "GPU"
 
 
 def version() -> str:
@@ -27,17 +29,21 @@ def version() -> str:
 
 
 def providers() -> list[str]:
-    return list(RESOLVERS)
+    return [*RESOLVERS, GPU]
+
+
+def title_of(provider: str) -> str:
+    return litert_gpu.title() if provider_named(provider) == GPU else provider
 
 
 def provider_named(wanted: str) -> str:
-    for name in RESOLVERS:
+    for name in providers():
         if name.lower() == wanted.lower():
             return name
     if "/" in wanted:
         return wanted
     raise Refusal(
-        f"it has no provider {wanted}: choose from {', '.join(RESOLVERS)}, "
+        f"it has no provider {wanted}: choose from {', '.join(providers())}, "
         "or give the path of a delegate's library"
     )
 
@@ -154,4 +160,6 @@ def op_as_model(
 
 
 def load(request: Json) -> Program:
+    if request["provider"] and provider_named(request["provider"]) == GPU:
+        return litert_gpu.GpuProgram(request)
     return LiteProgram(request)

@@ -43,6 +43,9 @@ class Server:
     def describe(self, _: Json) -> Json:
         return {"version": self.engine.version(), "providers": self.engine.providers()}
 
+    def title(self, request: Json) -> str:
+        return str(getattr(self.engine, "title_of", str)(request["provider"]))
+
     def load(self, request: Json) -> None:
         self.programs[request["folder"]] = self.engine.load(request)
 
