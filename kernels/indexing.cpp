@@ -52,6 +52,47 @@ Tensor rangeIn(DType dtype, const Tensor& first, const Tensor& limit, const Tens
   return values;
 }
 
+template <class T>
+Tensor combineRowsIn(DType wide, const Tensor& x, const Dims& places, const Dims& result,
+                     cpu::Reduction reduction) {
+  using enum cpu::Reduction;
+  const double extreme = x.dtype() == DType::Float32 ? std::numeric_limits<float>::max() : HUGE_VAL;
+  const double neutral =
+      reduction == Max ? -extreme : (reduction == Min ? extreme : (reduction == Product ? 1 : 0));
+  Tensor y = View(Tensor::filled(x.dtype(), result, neutral).cast(wide)).copy();
+  const Tensor rows = x.cast(wide);
+  const std::int64_t width = elementsBetween(y, 1, y.rank());
+  if (rows.size() != width * std::ssize(places)) fail("its places do not fit its rows");
+  for (std::int64_t i = 0; i < rows.size(); ++i) {
+    if (places[i / width] < 0) continue;
+    T& total = y.data<T>()[checkedIndex(places[i / width], result[0], Negatives::Fail) * width +
+                           i % width];
+    const T value = rows.data<T>()[i];
+    // Integers wrap around.
+    using Wrapping = std::conditional_t<std::is_integral_v<T>, std::uint64_t, T>;
+    if (reduction == Sum) total = static_cast<T>(Wrapping(total) + Wrapping(value));
+    if (reduction == Product) total = static_cast<T>(Wrapping(total) * Wrapping(value));
+    if (reduction == Max) total = std::max(total, value);
+    if (reduction == Min) total = std::min(total, value);
+  }
+  return y;
+}
+
+// In float32, as the engines compute it.
+float overlapOf(const float* a, const float* b) {
+  float areaOfA = 1;
+  float areaOfB = 1;
+  float common = 1;
+  for (int side = 0; side < 2; ++side) {
+    const auto [startOfA, endOfA] = std::minmax(a[side], a[side + 2]);
+    const auto [startOfB, endOfB] = std::minmax(b[side], b[side + 2]);
+    areaOfA *= endOfA - startOfA;
+    areaOfB *= endOfB - startOfB;
+    common *= std::max(std::min(endOfA, endOfB) - std::max(startOfA, startOfB), 0.0F);
+  }
+  return common > 0 ? common / (areaOfA + areaOfB - common) : 0;
+}
+
 }  // namespace
 
 Dims checkedIndices(Dims indices, std::int64_t size, Negatives negatives) {
@@ -97,7 +138,7 @@ Tensor nonZeroPlaces(const Tensor& x) {
   return tensorOf(coordinates, {count, x.rank()});
 }
 
-std::pair<Tensor, Tensor> topK(const Tensor& x, std::int64_t k) {
+std::pair<Tensor, Tensor> topK(const Tensor& x, std::int64_t k, bool largest) {
   if (x.rank() == 0 || k < 0 || k > x.dims().back())
     fail("the shape {} has no {} largest", toString(x.dims()), k);
   const std::int64_t length = x.dims().back();
@@ -108,8 +149,9 @@ std::pair<Tensor, Tensor> topK(const Tensor& x, std::int64_t k) {
   };
   const auto before = [&](std::int64_t a, std::int64_t b) {
     const auto* integers = keys.data<std::int64_t>();
-    return exact ? std::pair(integers[b], a) < std::pair(integers[a], b)
-                 : std::pair(real(b), a) < std::pair(real(a), b);
+    const auto [low, high] = largest ? std::pair(b, a) : std::pair(a, b);
+    return exact ? std::pair(integers[low], a) < std::pair(integers[high], b)
+                 : std::pair(real(low), a) < std::pair(real(high), b);
   };
   Dims places;
   Dims row(x.size() > 0 ? length : 0);
@@ -123,6 +165,31 @@ std::pair<Tensor, Tensor> topK(const Tensor& x, std::int64_t k) {
   const Tensor values = take(x.reshaped({x.size()}), 0, places).reshaped(dims);
   for (std::int64_t& place : places) place %= length;
   return {values, tensorOf(places, dims)};
+}
+
+Tensor combineRows(const Tensor& x, const Dims& places, const Dims& result,
+                   cpu::Reduction reduction) {
+  return isFloating(x.dtype())
+             ? combineRowsIn<double>(DType::Float64, x, places, result, reduction)
+             : combineRowsIn<std::int64_t>(DType::Int64, x, places, result, reduction);
+}
+
+Dims suppressBoxes(const Tensor& boxes, const Tensor& scores, std::int64_t most, double overlap,
+                   double threshold) {
+  if (scores.rank() != 1 || boxes.dims() != Dims{scores.size(), 4})
+    fail("its boxes, of shape {}, do not fit its scores", toString(boxes.dims()));
+  const Tensor corners = boxes.cast(DType::Float32);
+  const auto box = [&](std::int64_t index) { return corners.data<float>() + 4 * index; };
+  const std::vector<double> values = scores.toDoubles();
+  Dims taken;
+  for (const std::int64_t next : integersIn(topK(scores, scores.size()).second)) {
+    const auto covers = [&](std::int64_t other) {
+      return overlapOf(box(next), box(other)) >= overlap;
+    };
+    if (std::ssize(taken) < most && values[next] > threshold && std::ranges::none_of(taken, covers))
+      taken.push_back(next);
+  }
+  return taken;
 }
 
 Tensor triangle(const Tensor& x, std::int64_t diagonal, bool upper) {

@@ -1,6 +1,7 @@
 // Finding and picking elements by their indices.
 #pragma once
 
+#include "kernels/cpu/reduce.h"
 #include "kernels/tensor.h"
 
 namespace grapnel {
@@ -20,8 +21,16 @@ void putRows(const Tensor& into, const Dims& places, const Tensor& rows);
 
 // The coordinates of the elements that are not zero, as count × rank.
 Tensor nonZeroPlaces(const Tensor& x);
-// The k largest along the last dimension, and their places. Among equals, the first comes first.
-std::pair<Tensor, Tensor> topK(const Tensor& x, std::int64_t k);
+// The k largest or smallest along the last dimension, and their places. Among equals, the first
+// comes first.
+std::pair<Tensor, Tensor> topK(const Tensor& x, std::int64_t k, bool largest = true);
+// Each row of the result combines the rows of x that have its place. Negative places are left out.
+Tensor combineRows(const Tensor& x, const Dims& places, const Dims& result,
+                   cpu::Reduction reduction);
+// Greedy non-maximum suppression. A box is two opposite corners. It goes if its score is not above
+// the threshold, or if its intersection over union with one that is taken reaches `overlap`.
+Dims suppressBoxes(const Tensor& boxes, const Tensor& scores, std::int64_t most, double overlap,
+                   double threshold);
 // The part of each matrix from a diagonal up or down, with zeros elsewhere.
 Tensor triangle(const Tensor& x, std::int64_t diagonal, bool upper);
 // From scalars of one type.

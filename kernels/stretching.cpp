@@ -18,14 +18,18 @@ float sourceOf(Stretching::Coordinates coordinates, float place, float scale, fl
   if (coordinates == Asymmetric) return place / scale;
   if (coordinates == AlignCorners) return to > 1 ? place * (from - 1) / (to - 1) : 0;
   if (coordinates == TfHalfPixel) return (place + 0.5F) / scale;
+  if (coordinates == HalfPixelSymmetric)
+    return static_cast<float>(from / 2 * (1 - to / (scale * from)) + (place + 0.5) / scale - 0.5);
   return coordinates == PytorchHalfPixel && to <= 1 ? 0 : (place + 0.5F) / scale - 0.5F;
 }
 
 float rounded(Stretching::Mode mode, float source, float scale) {
   using enum Stretching::Mode;
   if (mode == Linear) return source;
-  if (mode == RoundHalfUp) return std::floor(source + 0.5F);
-  if (mode == RoundHalfDown) return std::ceil(source - 0.5F);
+  if (mode == RoundHalfUp || mode == RoundHalfDown) {
+    if (std::abs(source - std::floor(source) - 0.5F) > Stretching::kTie) return std::round(source);
+    return mode == RoundHalfUp ? std::ceil(source) : std::floor(source);
+  }
   return mode == Ceil || (mode == CeilWhenShrinking && scale < 1) ? std::ceil(source)
                                                                   : std::floor(source);
 }

@@ -12,11 +12,14 @@ struct Stretching {
     AlignCorners,
     HalfPixel,
     PytorchHalfPixel,
-    TfHalfPixel
+    TfHalfPixel,
+    HalfPixelSymmetric,
+    Cropped
   };
-  // How its value follows from its two neighbours. All but Linear take one of them.
+  // How its value follows from its neighbours. All but the first two take one of them.
   enum class Mode : std::uint8_t {
     Linear,
+    Cubic,
     Floor,
     Ceil,
     RoundHalfDown,
@@ -24,10 +27,30 @@ struct Stretching {
     CeilWhenShrinking
   };
 
+  // ONNX Runtime takes a place that is so near to halfway for a tie.
+  static constexpr float kTie = 1e-6F;
+
   // One for each dimension. A scale that is not known is 0.
   std::vector<double> scales;
   Coordinates coordinates = Coordinates::Asymmetric;
   Mode mode = Mode::Floor;
+  double cubicCoefficient = 0;
+  bool antialiases = false;
+  // Whether neighbours that lie outside are left out, and do not repeat the edge.
+  bool excludesOutside = false;
+  // For Cropped: the part of each dimension, from 0 to 1, and the value of what lies outside.
+  std::vector<std::pair<double, double>> region;
+  double outside = 0;
+
+  bool interpolates() const { return mode <= Mode::Cubic; }
+  bool spares(int axis) const {
+    return axis < std::ssize(scales) && scales[axis] == 1 &&
+           (region.empty() || region[axis] == std::pair(0.0, 1.0));
+  }
+  // Whether the functions below take it.
+  bool isPlain() const {
+    return mode != Mode::Cubic && !antialiases && coordinates != Coordinates::Cropped;
+  }
 };
 
 // For each place along one dimension of the result, the two that it lies between, and the share of

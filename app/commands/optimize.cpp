@@ -36,7 +36,8 @@ void checkOutputs(const OptimizeFlags& options, const Model& model) {
 void run(OptimizeFlags options) {
   Model model = loadWithNotes(options.model);
   checkOutputs(options, model);
-  if (const auto target = conversionFor(model.dialect->format(), options.output))
+  if (const auto target =
+          conversionFor(model.dialect->format(), options.output, options.pipeline.target))
     options.pipeline.target = *target;
   const Optimization& result = keptToTheEnd(about(options.model, [&] {
     return optimize(std::move(model), options.pipeline, TerminalProgress());

@@ -143,7 +143,7 @@ void Exports::graph(int position) {
       position == last ? "optimized" : QString("step%1").arg(position), filters,
       [optimization = document_.optimization(), pipeline = document_.pipeline(), position, last,
        format = &formatAt(position)](const std::string& path, const Progress& progress) {
-        const std::optional<Target> target = conversionFor(*format, path);
+        const std::optional<Target> target = conversionFor(*format, path, pipeline.target);
         if (!target || position != last)
           return exportModel(optimization->history, position, pipeline, path);
         Pipeline converting = pipeline;

@@ -243,7 +243,7 @@ void Workbench::open(const ModelRequest& request, const Pipeline& pipeline,
 void Workbench::openFile(const QString& path) {
   const Document& document = parts_->document;
   const Pipeline& last = document.pipeline();
-  const bool carries = document.request().example.empty() && !last.target.isTfLite();
+  const bool carries = document.request().example.empty() && last.target.format().empty();
   emit openRequested({.path = path.toStdString()},
                      carries ? Pipeline{.target = last.target, .layout = last.layout} : Pipeline());
 }

@@ -7,10 +7,12 @@ namespace grapnel {
 bool isBranch(const Node& node) { return node.is(Kind::If) || node.is(Kind::Case); }
 
 std::optional<int> carriedBy(const Node& loop, const Function& body) {
-  const int carried = loop.inputCount() - 2 - body.captured;
-  const bool fits =
-      loop.is(Kind::Loop) && carried >= 0 && std::ssize(body.arguments) == loop.inputCount() &&
-      std::ssize(body.results) > carried && body.results.size() == loop.outputs.size() + 1;
+  const std::optional<Scanning> scan = loop.reader().scanning(loop);
+  if (scan ? scan->count < 1 : !loop.is(Kind::Loop)) return std::nullopt;
+  const int carried = loop.inputCount() - (scan ? scan->count : 2) - body.captured;
+  const bool fits = carried >= 0 && std::ssize(body.arguments) == loop.inputCount() &&
+                    carried <= std::ssize(loop.outputs) &&
+                    body.results.size() == loop.outputs.size() + (scan ? 0 : 1);
   return fits ? std::optional(carried) : std::nullopt;
 }
 

@@ -40,7 +40,7 @@ class CallGraph {
 // An If or a Case.
 bool isBranch(const Node& node);
 
-// How many tensors a Loop carries from round to round; empty if its body does not fit it.
+// How many tensors a Loop or a Scan carries from round to round; empty if its body does not fit it.
 std::optional<int> carriedBy(const Node& loop, const Function& body);
 
 // A shortest chain of calls from the main graph to the function; just those two if there is none.

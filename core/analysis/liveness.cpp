@@ -95,6 +95,22 @@ NodeSet neededFor(const Graph& graph, const std::vector<Port>& outputs) {
   return upstreamOf(graph, nodesOf(outputs), deadAfter(graph, std::move(untaken)));
 }
 
+Port pastIdentities(const Graph& graph, Port tensor) {
+  while (graph[tensor.node].is(Kind::Identity)) tensor = graph[tensor.node].inputs.at(0);
+  return tensor;
+}
+
+NodeSet neededByData(const Graph& graph, std::vector<NodeId> roots) {
+  NodeSet needed;
+  while (!roots.empty()) {
+    const Node& node = graph[roots.back()];
+    roots.pop_back();
+    if (needed.insert(node.id).second)
+      std::ranges::copy(nodesOf(node.inputs), std::back_inserter(roots));
+  }
+  return needed;
+}
+
 bool isPure(const Node& node) {
   const Op& op = *node.op;
   if (op.category == Category::Control) return node.is(Kind::Group);

@@ -31,6 +31,10 @@ NodeSet deadAfter(const Graph& graph, std::vector<Port> untaken);
 
 // `roots` and all that they read or wait for, without passing through `excluded`.
 NodeSet upstreamOf(const Graph& graph, std::vector<NodeId> roots, const NodeSet& excluded = {});
+// The roots and all that they read, whatever else they wait for.
+NodeSet neededByData(const Graph& graph, std::vector<NodeId> roots);
+// The tensor that Identity nodes hand on.
+Port pastIdentities(const Graph& graph, Port tensor);
 
 // As the index of a port, it stands for all edges that leave the node, control edges too.
 constexpr int kWholeNode = -1;

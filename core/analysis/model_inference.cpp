@@ -31,21 +31,6 @@ Types either(Types a, const Types& b) {
   return a;
 }
 
-// A symbol made inside a function stands for another number in each call.
-void keepOnlySymbolsOf(const Types& arguments, Types& results) {
-  std::set<Dim> given;
-  const auto note = [&](Dim size) {
-    for (const Dim symbol : symbolsIn(size)) given.insert(symbol);
-    return size;
-  };
-  for (const TensorType& type : arguments) withSizes(type, note);
-  const auto ifGiven = [&](Dim size) {
-    const auto isGiven = [&](Dim symbol) { return given.contains(symbol); };
-    return std::ranges::all_of(symbolsIn(size), isGiven) ? size : kUnknown;
-  };
-  for (TensorType& type : results) type = withSizes(std::move(type), ifGiven);
-}
-
 class ModelInference {
  public:
   explicit ModelInference(Model& model)
@@ -105,29 +90,43 @@ class ModelInference {
     return Types(arguments.size());
   }
 
-  // What holds for the arguments of a Loop's body in every round.
+  // What holds for the arguments of the body of a Loop or a Scan in every round.
   Types argumentsOfLoop(const Graph& graph, const Node& node, int body, int carried) {
-    Types arguments{{.dtype = DType::Int64}, {.dtype = DType::Bool}};
-    for (int i = 2; i < node.inputCount(); ++i) arguments.push_back(graph.inputType(node, i));
+    const std::optional<Scanning> scan = node.reader().scanning(node);
+    const int first = scan ? 0 : 2;
+    Types arguments = scan ? Types() : Types{{.dtype = DType::Int64}, {.dtype = DType::Bool}};
+    for (int i = first; i < node.inputCount(); ++i) arguments.push_back(graph.inputType(node, i));
+    for (int i = 0; scan && i < scan->count; ++i) {
+      TensorType& slice = arguments[carried + i];
+      slice = {.dtype = slice.dtype,
+               .shape = shapes::reduced(slice.shape, Dims{scan->inputs.axis(i)}, false)};
+    }
     for (int round = 0; round < kMaxBodyRounds; ++round) {
       const Types results = resultsOf(body, arguments);
       Types next = arguments;
-      for (int i = 0; i < carried; ++i) next[i + 2] = either(next[i + 2], results[i + 1]);
+      for (int i = 0; i < carried; ++i)
+        next[first + i] = either(next[first + i], results[i + (scan ? 0 : 1)]);
       if (next == arguments) return arguments;
       arguments = std::move(next);
     }
-    std::fill_n(arguments.begin() + 2, carried, TensorType());
+    std::fill_n(arguments.begin() + first, carried, TensorType());
     return arguments;
   }
 
   Types resultsOfLoop(const Graph& graph, const Node& node, int body, int carried) {
+    const std::optional<Scanning> scan = node.reader().scanning(node);
     const Types arguments = argumentsOfLoop(graph, node, body, carried);
-    Types outputs(arguments.begin() + 2, arguments.begin() + 2 + carried);
-    // After no round at all, engines make up the shape of what is stacked.
+    const auto first = arguments.begin() + (scan ? 0 : 2);
+    Types outputs(first, first + carried);
+    const Dim rounds = scan ? graph.inputType(node, carried).shape[scan->inputs.axis(0)] : kUnknown;
     for (const Types results = resultsOf(body, arguments);
-         const TensorType& item : results | std::views::drop(carried + 1))
-      outputs.emplace_back(TensorType{.dtype = item.dtype})
-          .presumeShape(shapes::joined({kUnknown}, item.presumed().shape));
+         const TensorType& item : results | std::views::drop(carried + (scan ? 0 : 1))) {
+      const Dim axis = scan ? scan->outputs.axis(static_cast<int>(outputs.size()) - carried) : 0;
+      TensorType& stack = outputs.emplace_back(TensorType{.dtype = item.dtype});
+      // After no round at all, engines make up the shape of what is stacked.
+      if (rounds > 0) stack.shape = shapes::inserted(item.shape, axis, rounds);
+      stack.presumeShape(shapes::inserted(item.presumed().shape, axis, rounds));
+    }
     return outputs;
   }
 
@@ -166,7 +165,7 @@ class ModelInference {
     return results;
   }
 
-  // But for a Loop, nothing is known of the arguments before those.
+  // But for a loop, nothing is known of the arguments before those.
   Types capturedBy(const Graph& graph, const Node& node, const Call& call) {
     const Function& callee = model_.functions[call.function];
     if (const auto carried = carriedBy(node, callee))
@@ -262,6 +261,20 @@ struct Propagation {
 };
 
 }  // namespace
+
+void keepOnlySymbolsOf(const Types& arguments, Types& results) {
+  std::set<Dim> given;
+  const auto note = [&](Dim size) {
+    for (const Dim symbol : symbolsIn(size)) given.insert(symbol);
+    return size;
+  };
+  for (const TensorType& type : arguments) withSizes(type, note);
+  const auto ifGiven = [&](Dim size) {
+    const auto isGiven = [&](Dim symbol) { return given.contains(symbol); };
+    return std::ranges::all_of(symbolsIn(size), isGiven) ? size : kUnknown;
+  };
+  for (TensorType& type : results) type = withSizes(std::move(type), ifGiven);
+}
 
 void inferModel(Model& model) { ModelInference(model).run(); }
 

@@ -20,4 +20,7 @@ using NodeReplaced = std::function<void(const NodePtr& before)>;
 void propagateTypes(Graph& graph, std::span<const Node* const> nodes, const InferNode& infer,
                     const NodeReplaced& replaced);
 
+// A symbol made inside a function stands for another number in each call, so it becomes unknown.
+void keepOnlySymbolsOf(const std::vector<TensorType>& arguments, std::vector<TensorType>& results);
+
 }  // namespace grapnel

@@ -176,7 +176,7 @@ RunningTotals::RunningTotals(const Model& model)
 
 void RunningTotals::declare(const Function& copy) {
   calls_.declare(copy.name);
-  // One that is no copy comes from an engine, after the functions that it calls.
+  // One that is no copy comes from an engine or a conversion, after the functions that it calls.
   ranks_.push_back(copy.original != 0 ? ranks_[copy.original]
                                       : INT_MAX - static_cast<int>(ranks_.size()));
   functions_.emplace_back();

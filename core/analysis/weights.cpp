@@ -75,4 +75,10 @@ std::optional<WeightStatistics> statisticsOf(const Constant& constant, int bins)
   return found;
 }
 
+bool isAllZero(const Constant& constant) {
+  return isNumeric(constant.dtype) &&
+         std::ranges::all_of(constant.slice(0, constant.storedElements()).toDoubles(),
+                             [](double value) { return value == 0; });
+}
+
 }  // namespace grapnel

@@ -21,6 +21,8 @@ ConstantPtr weightBehind(const Graph& graph, Port tensor);
 // The value of a small tensor of which inference knows each element; null for any other.
 ConstantPtr inferredValue(const TensorType& type);
 
+bool isAllZero(const Constant& constant);
+
 struct WeightStatistics {
   // Of the finite elements.
   double min = 0;

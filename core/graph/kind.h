@@ -50,6 +50,9 @@ enum class Kind : std::uint8_t {
   // It takes a count, a condition and what it carries. Its body gets the round in place of the
   // count, and gives the next condition, what is carried, and then what is stacked over the rounds.
   Loop,
+  // It takes what it carries, and then tensors of which its body gets one slice in each round. The
+  // body gives what is carried, and then what is stacked.
+  Scan,
   // Control flow without functions. A Group only waits, and a Trigger runs even after dead nodes.
   Switch,
   Merge,

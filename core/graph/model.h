@@ -41,6 +41,8 @@ struct Function {
   int captured = 0;
   // The file holds it in a form that serves other calls too, so it cannot be rewritten in place.
   bool sealed = false;
+  // A conversion has built it.
+  bool isBuilt = false;
   // Null for one of the model's own file.
   std::shared_ptr<const FunctionSource> source;
 
@@ -54,7 +56,8 @@ struct Function {
 
 // Whether it is declared for a later step to fill.
 inline bool isUnfilled(const Function& function) {
-  return (function.original != 0 || function.source) && function.graph.size() == 0;
+  return (function.original != 0 || function.source || function.isBuilt) &&
+         function.graph.size() == 0;
 }
 
 // A named way to call a model: which tensors it is fed and which it gives back.
@@ -94,6 +97,8 @@ class SourceFiles;
 
 // What a file held besides its nodes. Each dialect derives its own.
 struct ModelSource {
+  // Set by the formats that models are converted to, which must tell their own from another's.
+  const Format* format = nullptr;
   std::filesystem::path path;
   std::shared_ptr<const SourceFiles> files;
   // The graphs as they were read.

@@ -129,8 +129,13 @@ struct LayoutFacts {
 };
 
 struct Meaning;
+struct Port;
 struct Reading;
 using MeaningReader = Meaning (*)(const Reading&);
+
+class Composer;
+// Spells a node in meanings, or fails with the reason.
+using OpFormula = std::vector<Port> (*)(Composer&, const Reading&);
 
 class Inference;
 using ShapeRule = void (*)(Inference&);
@@ -156,6 +161,8 @@ struct Op {
   std::uint32_t traits = 0;
   // Null for an op that only one format has.
   MeaningReader read = nullptr;
+  // For one that no meaning says all about, and that other formats can do all the same.
+  OpFormula formula = nullptr;
   // Of one that works element by element.
   std::optional<Pointwise> function;
   ShapeRule inferShapes = nullptr;

@@ -36,6 +36,7 @@ class OpReader {
   virtual double multiplyAdds(const Graph&, const Node&) const { return 0; }
   // For a loop, the condition comes first, then the body; for an If, `then` and `else`.
   virtual std::vector<Callee> callees(const Node&) const { return {}; }
+  virtual std::optional<Scanning> scanning(const Node&) const { return std::nullopt; }
   // The same for all nodes that stand for the same state; empty for an op that cannot share any.
   virtual std::string storage(const Node&) const { return ""; }
   // The nodes that it asks to be placed with.

@@ -73,6 +73,24 @@ struct Callee {
   bool compiled = false;
 };
 
+// How a Scan goes through its inputs, and stacks its outputs.
+struct Scanning {
+  // Each list has an item for each tensor, or is empty for zeros.
+  struct Ways {
+    Dims axes;
+    Dims backwards;
+
+    Dim axis(int index) const { return index < std::ssize(axes) ? axes[index] : 0; }
+    bool goesBack(int index) const {
+      return index < std::ssize(backwards) && backwards[index] != 0;
+    }
+  };
+
+  int count = 0;
+  Ways inputs;
+  Ways outputs;
+};
+
 // A constant that is yet to be added to a graph, as an input of a node.
 struct Operand {
   int input = 0;

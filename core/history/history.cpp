@@ -64,7 +64,7 @@ void History::recordEdit(Model edited, Rewrite rewrite, std::vector<Origin> orig
 }
 
 void History::append(Step step) {
-  if (step.edited) {
+  if (step.edited || step.signature) {
     running_ = RunningTotals(result_);
   } else {
     for (const Origin& origin : step.origins)
@@ -78,6 +78,13 @@ void History::append(Step step) {
   if (size() % stepsPerCheckpoint_ == 0) checkpoints_.push_back(result_);
 }
 
+void applyConversion(const Step& step, Model& model) {
+  if (step.dialect) model.dialect = step.dialect;
+  if (!step.signature) return;
+  model.signatures = {*step.signature};
+  model.loading = {};
+}
+
 void applyStep(const Step& step, Model& model) {
   if (step.edited) {
     // Later steps may have declared more functions.
@@ -87,7 +94,7 @@ void applyStep(const Step& step, Model& model) {
     model.nextId = std::max(model.nextId, step.edited->nextId);
     return;
   }
-  if (step.dialect) model.dialect = step.dialect;
+  applyConversion(step, model);
   for (const Change& change : step.changes) {
     model.functions[step.function].graph.put(change.id, change.after);
     model.nextId = std::max(model.nextId, change.id + 1);

@@ -56,6 +56,9 @@ class History {
 // Moves a model across a step that follows it.
 void applyStep(const Step& step, Model& model);
 
+// The part of that which changes no node.
+void applyConversion(const Step& step, Model& model);
+
 // A copy that lasts for good: a step only refers to the names of its pass and its rule.
 std::string_view intern(const std::string& name);
 

@@ -95,8 +95,9 @@ void Rewriter::commit(Rewrite rewrite) {
   Step step{std::move(rewrite), {}, std::exchange(origins_, {}), {}};
   step.function = function_;
   step.dialect = std::exchange(dialect_, nullptr);
+  step.signature = std::exchange(signature_, nullptr);
   check(drafts);
-  if (step.dialect) history_.result_.dialect = step.dialect;
+  applyConversion(step, history_.result_);
 
   Graph& target = history_.result_.functions[function_].graph;
   std::vector<const Node*> touched;
@@ -134,6 +135,7 @@ void Rewriter::discard() {
   drafts_.clear();
   origins_.clear();
   dialect_ = nullptr;
+  signature_ = nullptr;
 }
 
 }  // namespace grapnel

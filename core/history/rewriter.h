@@ -27,7 +27,10 @@ class Rewriter {
   Node* edited(NodeId id) const;
 
   // With this step, the model becomes one of that dialect.
-  void convertTo(const Dialect& dialect) { dialect_ = &dialect; }
+  void convertTo(const Dialect& dialect, std::shared_ptr<const ModelSignature> signature) {
+    dialect_ = &dialect;
+    signature_ = std::move(signature);
+  }
 
   // Applies the edits as one step. Edits that would leave a dangling edge are a fault of the rule:
   // they are dropped whole, with std::logic_error.
@@ -49,6 +52,7 @@ class Rewriter {
   Drafts drafts_;
   std::vector<Origin> origins_;
   const Dialect* dialect_ = nullptr;
+  std::shared_ptr<const ModelSignature> signature_;
 };
 
 }  // namespace grapnel

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/analysis/summary.h"
+#include "core/graph/model.h"
 #include "core/graph/node.h"
 
 namespace grapnel {
@@ -48,6 +49,8 @@ struct Step : Rewrite {
   Totals totals;
   // Set on the step that begins a conversion: the dialect that the model has from then on.
   const Dialect* dialect = nullptr;
+  // With it, where the old format had no nodes for its outputs: the new borders.
+  std::shared_ptr<const ModelSignature> signature;
   // Set on a hand edit, which may also move the model's borders and reach into other functions: the
   // whole model after it.
   std::shared_ptr<const Model> edited;

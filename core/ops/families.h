@@ -17,8 +17,15 @@ namespace grapnel {
 class Execution {
  public:
   explicit Execution(const Invocation& invocation);
+  Execution(const Invocation& invocation, Meaning meaning);
+  // Within a formula, which has the values of each node of its graph.
+  Execution(const Invocation& invocation, const Graph& graph, const std::vector<Tensors>& values,
+            Meaning meaning);
 
-  const Tensor& operator[](Port input) const { return call.inputs[input.index]; }
+  const Tensor& operator[](Port input) const {
+    return values_ ? values_->at(input.node).at(input.index) : call.inputs[input.index];
+  }
+  std::vector<Tensors> values() const { return values_ ? *values_ : std::vector{call.inputs, {}}; }
   Tensor operator[](const Value& value) const;
   // Each of these fails where the node's parameters do not fit its inputs.
   Dims operator[](const Integers& list) const;
@@ -35,6 +42,8 @@ class Execution {
 
  private:
   [[noreturn]] void refuse() const;
+
+  const std::vector<Tensors>* values_ = nullptr;
 };
 
 // The types of a meaning's results, as far as it tells them.
@@ -44,6 +53,9 @@ void inferMeaning(Inference& inference);
 Tensors runMeaning(const Invocation& call);
 // The same, without any activation that the node applies afterwards.
 Tensors computeMeaning(const Invocation& call);
+Tensors computeMeaning(const Execution& at);
+// The kernel of every op that has a formula of its own.
+Tensors runFormula(const Invocation& call);
 
 namespace meaning {
 
@@ -85,7 +97,18 @@ void infer(const Pad&, Inference&);            Tensors run(const Pad&, const Exe
 void infer(const Gather&, Inference&);         Tensors run(const Gather&, const Execution&);
 void infer(const GatherNd&, Inference&);       Tensors run(const GatherNd&, const Execution&);
 void infer(const NonZero&, Inference&);        Tensors run(const NonZero&, const Execution&);
+void infer(const Segments&, Inference&);       Tensors run(const Segments&, const Execution&);
+void infer(const Suppress&, Inference&);       Tensors run(const Suppress&, const Execution&);
+void infer(const Draw&, Inference&);           Tensors run(const Draw&, const Execution&);
 // clang-format on
+
+// Shape rules of families whose kernel is a formula. See formulas.h.
+void infer(const Recurrent&, Inference&);
+void infer(const Attention&, Inference&);
+void infer(const Fourier&, Inference&);
+void infer(const GridSample&, Inference&);
+void infer(const RoiAlign&, Inference&);
+void infer(const GatherElements&, Inference&);
 
 // Kernels whose result has the shape of x.
 Tensors run(const Clip&, const Execution&);
@@ -101,6 +124,8 @@ Tensors run(const Reverse&, const Execution&);
 double multiplyAdds(const Convolution&, const Graph&, const Shape& result);
 double multiplyAdds(const Product&, const Graph&, const Shape& result);
 double multiplyAdds(const Einsum&, const Graph&, const Shape& result);
+double multiplyAdds(const Recurrent&, const Graph&, const Shape& result);
+double multiplyAdds(const Attention&, const Graph&, const Shape& result);
 
 // The operand whose shape does not fit that of the first, in the families that can tell.
 std::optional<Port> misfit(const Convolution&, const Graph&);
@@ -132,6 +157,9 @@ std::optional<ChannelEffect> effectOnChannels(const Slice&, const Graph&, int ax
 std::optional<ChannelEffect> effectOnChannels(const Pad&, const Graph&, int axis);
 
 // For the readers and the builders of a family.
+
+// What it applies to each two elements.
+Pointwise functionOf(cpu::Reduction reduction);
 
 // Fills in the result's sizes, and the padding where that is worked out.
 Slide slideOver(const Shape& x, Slide slide);

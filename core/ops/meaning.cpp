@@ -1,6 +1,7 @@
 #include "core/ops/meaning.h"
 
 #include "core/ops/families.h"
+#include "core/ops/formulas.h"
 #include "core/ops/reading.h"
 #include "kernels/cpu/elementwise.h"
 
@@ -61,8 +62,16 @@ void inferMeaning(Inference& inference) {
 Execution::Execution(const Invocation& invocation)
     : call(invocation), sketch(call.sketch()), meaning(readStrictly(sketch.graph, sketch.node)) {}
 
+Execution::Execution(const Invocation& invocation, Meaning meaning)
+    : call(invocation), sketch(call.sketch()), meaning(std::move(meaning)) {}
+
+Execution::Execution(const Invocation& invocation, const Graph& graph,
+                     const std::vector<Tensors>& values, Meaning meaning)
+    : call(invocation), sketch{graph}, meaning(std::move(meaning)), values_(&values) {}
+
 void Execution::refuse() const {
-  fail("its parameters do not fit an input of shape {}", toString(call.inputs.at(0).dims()));
+  if (call.inputs.empty()) fail("its parameters are malformed");
+  fail("its parameters do not fit an input of shape {}", toString(call.inputs[0].dims()));
 }
 
 Tensor Execution::operator[](const Value& value) const {
@@ -81,13 +90,16 @@ Dims Execution::resultDims() const {
   return shape.dims();
 }
 
-Tensors computeMeaning(const Invocation& call) {
-  const Execution at(call);
+Tensors computeMeaning(const Invocation& call) { return computeMeaning(Execution(call)); }
+
+Tensors computeMeaning(const Execution& at) {
   return at.meaning.visit([&](const auto& family) -> Tensors {
     if constexpr (requires { family.why; }) {
       fail("{}", family.why);
-    } else {
+    } else if constexpr (requires { meaning::run(family, at); }) {
       return meaning::run(family, at);
+    } else {
+      return evaluateFormula(at, [&](Composer& to) { return meaning::compose(to, family); });
     }
   });
 }

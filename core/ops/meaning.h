@@ -147,8 +147,135 @@ struct Cumulate {
 
 struct TopK {
   Port x;
-  Dim k = kUnknown;
-  Dim axis = -1;
+  // A list of one.
+  Integers k;
+  Dim along = -1;
+  bool largest = true;
+};
+
+// Row i of the result combines the rows of x whose place is i. One that gets none is neutral.
+struct Segments {
+  Port x;
+  Port places;
+  // A list of one.
+  Integers count;
+  cpu::Reduction reduction = cpu::Reduction::Sum;
+};
+
+// Takes boxes by their scores, unless one overlaps an earlier one by `overlap` or more. It gives
+// `most` indices, filled up with zeros, and how many of them count.
+struct Suppress {
+  Port boxes;
+  Port scores;
+  Integers most;
+  Port overlap;
+  // A score must be above it.
+  Port threshold;
+};
+
+// Its results are the hidden state after each step, and the last states. The weights and the states
+// have a dimension for the directions. The gates are in ONNX's order.
+struct Recurrent {
+  enum class Cell : std::uint8_t { Plain, Gru, Lstm };
+  enum class Direction : std::uint8_t { Forward, Backward, Both };
+
+  Cell cell = Cell::Plain;
+  Direction direction = Direction::Forward;
+  Port x;
+  Port weights;
+  Port recurrence;
+  std::optional<Port> bias;
+  std::optional<Port> lengths;
+  std::optional<Port> hidden;
+  std::optional<Port> memory;
+  std::optional<Port> peepholes;
+  // Those of the first direction, and then those of the second.
+  std::vector<std::pair<Pointwise, AlphaBeta>> activations;
+  // Of what goes into a gate's activation, on both sides.
+  double limit = HUGE_VAL;
+  bool batchFirst = false;
+  bool resetsAfterProduct = false;
+  // Whether it forgets just as much as it takes in.
+  bool couplesGates = false;
+
+  int directions() const { return direction == Direction::Both ? 2 : 1; }
+};
+
+// Its further results are all keys, all values, and the scores at one stage.
+struct Attention {
+  Port queries;
+  Port keys;
+  Port values;
+  std::optional<Port> mask;
+  std::optional<Port> pastKeys;
+  std::optional<Port> pastValues;
+  // How many keys count, for each item of the batch.
+  std::optional<Port> lengths;
+  // For operands of 3 dimensions, which have their heads side by side.
+  Dim heads = 0;
+  Dim keyHeads = 0;
+  std::optional<double> scale;
+  // Unless it is 0, a tanh keeps the scores within it.
+  double cap = 0;
+  bool isCausal = false;
+  // How far a query sees, or −1.
+  Dim reachBack = -1;
+  Dim reachAhead = -1;
+  // As multiplied, as capped, as masked, or as shares.
+  Dim shownStage = 0;
+};
+
+struct Rotary {
+  Port x;
+  Port cosines;
+  Port sines;
+  std::optional<Port> positions;
+  Dim heads = 0;
+  // How much of a head it turns; 0 for all.
+  Dim width = 0;
+  bool interleaves = false;
+};
+
+// The last dimension holds the real part, and may hold the imaginary one.
+struct Fourier {
+  Port x;
+  Dim axis = -2;
+  std::optional<Dim> length;
+  bool inverse = false;
+  bool oneSided = false;
+};
+
+// Of images with their channels first, at places from −1 to 1.
+struct GridSample {
+  enum class Mode : std::uint8_t { Nearest, Linear, Cubic };
+  enum class Outside : std::uint8_t { Zeros, Border, Reflection };
+
+  Port x;
+  Port grid;
+  Mode mode = Mode::Linear;
+  Outside outside = Outside::Zeros;
+  bool alignsCorners = false;
+};
+
+struct RoiAlign {
+  Port x;
+  // Left, top, right and bottom.
+  Port regions;
+  Port images;
+  Dim height = 1;
+  Dim width = 1;
+  // Along each side of a bin; 0 for one at each pixel.
+  Dim samples = 0;
+  double scale = 1;
+  bool halfPixel = false;
+  Pooling pooling = Pooling::Average;
+};
+
+// Random values: evenly from 0 up to 1, or else standard normal ones.
+struct Draw {
+  Integers sizes;
+  bool isNormal = false;
+  DType to = DType::Float32;
 };
 
 struct Softmax {
@@ -195,6 +322,10 @@ struct Resize {
   Shape result;
   // Sampling is of NHWC images. The two round their positions differently.
   std::variant<cpu::Sampling, Stretching> method;
+  // The dimensions that it may change, and the input with a size or with a scale for each.
+  Dims along;
+  std::optional<Port> sizes;
+  std::optional<Port> scales;
 };
 
 struct Identity {
@@ -358,6 +489,8 @@ struct Pad {
   PadMode mode = PadMode::Constant;
   // Left out for zeros.
   Value filler;
+  // For margins that only a run tells: as rank × 2, or all before and then all after.
+  std::optional<Port> amounts;
 };
 
 struct Gather {
@@ -376,6 +509,24 @@ struct GatherNd {
   Negatives negatives = Negatives::Fail;
 };
 
+// Each index stands for its own place, but along one dimension.
+struct GatherElements {
+  Port x;
+  Port indices;
+  Dim along = 0;
+};
+
+// x with the updates in the places that a GatherNd would read, or else a GatherElements.
+struct Scatter {
+  Port x;
+  Port indices;
+  Port updates;
+  std::optional<Dim> along;
+  // Unset where they replace what was there.
+  std::optional<cpu::Reduction> reduction;
+  Negatives negatives = Negatives::Fail;
+};
+
 // The coordinates of the elements that are not zero, as count × rank or the other way round.
 struct NonZero {
   Port x;
@@ -388,7 +539,8 @@ using Families =
                  ResponseNorm, Resize, Identity, Dropout, Reshape, Squeeze, Unsqueeze, Flatten,
                  Transpose, MoveBlocks, MoveBatch, Measure, Range, Fill, Expand, Tile, OneHot,
                  Triangle, SparseToDense, Concat, Split, Slice, Reverse, Pad, Gather, GatherNd,
-                 NonZero>;
+                 NonZero, GatherElements, Scatter, Segments, Suppress, Recurrent, Attention, Rotary,
+                 Fourier, GridSample, RoiAlign, Draw>;
 
 }  // namespace meaning
 
@@ -405,6 +557,11 @@ struct Meaning : meaning::Families {
     return std::visit(std::forward<Visitor>(visitor), static_cast<const meaning::Families&>(*this));
   }
 };
+
+template <class... Families>
+bool isAnyOf(const Meaning& meaning) {
+  return (meaning.get<Families>() || ...);
+}
 
 // The node may do more than this, as one does that is fused or works on quantized values. So this
 // is for shapes, costs and captions.

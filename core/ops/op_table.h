@@ -12,6 +12,7 @@ struct Behaviour {
   MeaningReader read = nullptr;
   ShapeRule inferShapes = nullptr;
   Kernel kernel = nullptr;
+  OpFormula formula = nullptr;
 };
 
 // The op does just what its meaning says.
@@ -25,6 +26,11 @@ constexpr Behaviour resembles(MeaningReader read, ShapeRule inferShapes = inferM
 // No other format has it.
 constexpr Behaviour own(ShapeRule inferShapes, Kernel kernel = nullptr) {
   return {nullptr, inferShapes, kernel};
+}
+
+// It has those shapes, and runs and converts as the formula says.
+constexpr Behaviour spelled(OpFormula formula, Behaviour shapes) {
+  return {shapes.read, shapes.inferShapes, shapes.kernel ? shapes.kernel : runFormula, formula};
 }
 
 // An op, with its function if it works element by element.
@@ -82,6 +88,7 @@ class OpTable {
     op.read = row->behaviour.read;
     op.inferShapes = row->behaviour.inferShapes;
     op.kernel = row->behaviour.kernel;
+    op.formula = row->behaviour.formula;
     op.layout = row->layout;
   }
 

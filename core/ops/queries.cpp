@@ -1,6 +1,7 @@
 #include "core/ops/queries.h"
 
 #include "core/ops/families.h"
+#include "core/ops/op_table.h"
 
 namespace grapnel {
 namespace {
@@ -155,5 +156,7 @@ Layout layoutReachedBy(const Dims& permutation) {
     if (isImageRank(rank) && permutation == permutationInto(layout, rank)) return layout;
   return Layout::Unknown;
 }
+
+bool converts(const Op& op) { return op.formula || op.kernel == runMeaning; }
 
 }  // namespace grapnel

@@ -17,6 +17,8 @@ std::vector<int> outputsWithRole(const Node& node, PortRole role);
 
 // Whether the node has as many inputs as its op's signature asks for.
 bool hasDeclaredInputs(const Node& node);
+// Whether it runs by a meaning or a formula, of which other formats can build their ops.
+bool converts(const Op& op);
 
 // The rank of the tensors whose layout the node would change; -1 where it is not known.
 int layoutRank(const Graph& graph, const Node& node);

@@ -79,7 +79,7 @@ Pad paddedByPairs(const Reading& at, PadMode mode) {
       fail("its paddings do not fit dimension {}", i / 2);
     (i % 2 == 0 ? margins.before : margins.after).push_back(margin);
   }
-  return {at.input(0), margins, mode, at.value(2)};
+  return {at.input(0), margins, mode, at.value(2), at.input(1)};
 }
 
 }  // namespace
@@ -105,7 +105,7 @@ Meaning argMin(const Reading& at) {
   return ArgExtreme{
       .x = at.input(0), .axis = at.axis(1), .largest = false, .to = at.node.output().dtype};
 }
-Meaning topK(const Reading& at) { return TopK{at.input(0), at.integers(1).single()}; }
+Meaning topK(const Reading& at) { return TopK{at.input(0), at.integers(1)}; }
 Meaning logSoftmax(const Reading& at) {
   return Softmax{at.input(0), {-1}, Softmax::Gives::Logarithms};
 }
@@ -144,7 +144,14 @@ Meaning slice(const Reading& at) {
     ranges.push_back({start, 1, size == -1 ? subtract(at.shape(0)[axis], start) : size});
     ++axis;
   }
-  return Slice{at.input(0), ranges};
+  Slice slice{at.input(0), ranges};
+  if (!allKnown(begin) || !allKnown(*sizes) || begin.size() != sizes->size()) return slice;
+  Dims ends = *sizes;
+  for (std::size_t i = 0; i < ends.size(); ++i)
+    ends[i] = ends[i] == -1 ? INT32_MAX : add(begin[i], ends[i]);
+  slice.bounds =
+      Slice::Bounds{{begin}, {ends}, {Dims(ends.size(), 1)}, {countingUp(0, std::ssize(ends))}};
+  return slice;
 }
 
 Meaning reverse(const Reading& at) { return Reverse{at.input(0), at.integers(1)}; }
@@ -158,7 +165,11 @@ Meaning mirrorPad(const Reading& at, bool repeatsEdge) {
 
 Meaning resizeImages(const Reading& at, cpu::Sampling sampling) {
   const Shape size = at.integers(1).asShape();
-  return Resize{at.input(0), {at.shape(0)[0], size[0], size[1], at.shape(0)[3]}, sampling};
+  return Resize{at.input(0),
+                {at.shape(0)[0], size[0], size[1], at.shape(0)[3]},
+                sampling,
+                {1, 2},
+                at.input(1)};
 }
 
 Meaning oneHot(const Reading& at, Dim axis) {
@@ -195,6 +206,16 @@ Slice stridedSlice(const Reading& at, const Shape& x, const SliceMasks& masks) {
   const auto unless = [&](Dim mask, int i, const Dims& list) {
     return isSet(mask, i) ? std::nullopt : std::optional(list[i]);
   };
+  Dims starts;
+  Dims ends;
+  Dims steps;
+  Dims axes;
+  const auto bound = [&](Dim start, Dim stop, Dim step) {
+    starts.push_back(start);
+    ends.push_back(stop);
+    steps.push_back(step);
+    axes.push_back(std::ssize(ranges));
+  };
   for (int i = 0; i < count; ++i) {
     const Dim size = x[std::ssize(ranges)];
     if (isSet(masks.ellipsis, i)) {
@@ -202,8 +223,15 @@ Slice stridedSlice(const Reading& at, const Shape& x, const SliceMasks& masks) {
     } else if (isSet(masks.newAxis, i)) {
       dims.push_back(1);
     } else if (isSet(masks.shrink, i)) {
+      bound(begin[i], begin[i] == -1 ? INT32_MAX : add(begin[i], 1), 1);
       ranges.push_back(elementAt(begin[i], size));
     } else {
+      const bool forwards = (*strides)[i] > 0;
+      const auto byDirection = [&](Dim ahead, Dim back) {
+        return isKnown((*strides)[i]) ? (forwards ? ahead : back) : kUnknown;
+      };
+      bound(unless(masks.begin, i, begin).value_or(byDirection(0, -1)),
+            unless(masks.end, i, end).value_or(byDirection(INT32_MAX, -INT32_MAX)), (*strides)[i]);
       ranges.push_back(
           rangeOf(size, unless(masks.begin, i, begin), unless(masks.end, i, end), (*strides)[i]));
       dims.push_back(ranges.back().count);
@@ -211,6 +239,12 @@ Slice stridedSlice(const Reading& at, const Shape& x, const SliceMasks& masks) {
   }
   takeUnnamedWhole();
   if (!keepsAxes) slice.reshaped = dims;
+  // The inputs hold the very bounds, unless a mask stands for some of them.
+  const auto input = [&](int index, Dim mask) {
+    return keepsAxes && masks.ellipsis == 0 && mask == 0 ? at.optional(index) : std::nullopt;
+  };
+  slice.bounds = Slice::Bounds{
+      {starts, input(1, masks.begin)}, {ends, input(2, masks.end)}, {steps, input(3, 0)}, {axes}};
   return slice;
 }
 

@@ -15,6 +15,7 @@
 #include "kernels/buffers.h"
 #include "kernels/cuda/cuda.h"
 #include "kernels/error.h"
+#include "kernels/view.h"
 
 namespace grapnel {
 namespace {
@@ -206,11 +207,44 @@ class Program::Machine {
     return outputs;
   }
 
+  Tensors scan(Instruction& instruction, const Scanning& ways, const Tensors& inputs,
+               const Progress& progress, const Observer& observer) {
+    const int carried = instruction.carried;
+    const auto axisOf = [&](int i) {
+      return checkedAxis(ways.inputs.axis(i), inputs[carried + i].rank());
+    };
+    const Dim count = inputs[carried].dims()[axisOf(0)];
+    if (count == 0) fail("it runs no round, so the shape of what it stacks is not known");
+    Tensors arguments = inputs;
+    std::vector<Tensors> stacks(instruction.node->outputs.size() - carried);
+    for (Dim round = 0; round < count; ++round) {
+      progress.check();
+      for (int i = 0; i < ways.count; ++i) {
+        const Tensor& whole = inputs[carried + i];
+        arguments[carried + i] =
+            take(whole, axisOf(i), {ways.inputs.goesBack(i) ? count - 1 - round : round})
+                .reshaped(shapes::reduced(whole.dims(), Dims{axisOf(i)}, false).dims());
+      }
+      const Tensors results = run(instruction.callees[0], arguments, progress, observer);
+      std::copy_n(results.begin(), carried, arguments.begin());
+      for (int i = 0; i < std::ssize(stacks); ++i)
+        stacks[i].push_back(unsqueezed(results[carried + i], ways.outputs.axis(i)));
+    }
+    arguments.resize(carried);
+    for (int i = 0; i < std::ssize(stacks); ++i) {
+      if (ways.outputs.goesBack(i)) std::ranges::reverse(stacks[i]);
+      arguments.push_back(join(stacks[i], ways.outputs.axis(i)));
+    }
+    return arguments;
+  }
+
   Tensors call(Instruction& instruction, Tensors inputs, const Progress& progress,
                const Observer& observer) {
     const Node& node = *instruction.node;
     std::vector<Routine>& callees = instruction.callees;
     if (node.is(Kind::Loop)) return loop(instruction, std::move(inputs), progress, observer);
+    if (const std::optional<Scanning> ways = node.reader().scanning(node))
+      return scan(instruction, *ways, inputs, progress, observer);
     if (node.is(Kind::While)) {
       if (callees.size() != 2 || callees[0].results.size() != 1 ||
           callees[1].results.size() != inputs.size())

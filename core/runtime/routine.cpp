@@ -109,10 +109,11 @@ class Planner {
 
   bool isCall(const Node& node) const {
     const std::vector<Call> calls = calls_.callsOf(node);
-    if (calls.size() == 1 && node.is(Kind::Loop)) {
+    if (calls.size() == 1 && (node.is(Kind::Loop) || node.is(Kind::Scan))) {
       const Function& body = model_.functions[calls[0].function];
       return carriedBy(node, body) &&
-             body.graph[body.arguments[0]].output().presumed().shape.rank() <= 0;
+             (node.is(Kind::Scan) ||
+              body.graph[body.arguments[0]].output().presumed().shape.rank() <= 0);
     }
     return !calls.empty() && std::ranges::all_of(calls, &Call::direct);
   }

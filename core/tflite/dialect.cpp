@@ -52,6 +52,11 @@ class TfLite : public Dialect {
     return fmt::format("{} stays as arithmetic, since TFLite has no batch-norm op", last.name);
   }
 
+  std::variant<Port, Blueprint> permutedWhenRun(const Graph&, Port sizes, PortRole,
+                                                const Dims& permutation) const override {
+    return Blueprint{make(op::GATHER, {sizes}).node, {integers(1, "order", permutation)}};
+  }
+
   int highestRank() const override { return 5; }
 
   void declareOutputs(Model& model, const std::vector<std::string>& tensors) const override {

@@ -3,10 +3,56 @@
 #include "core/analysis/calls.h"
 #include "core/analysis/differences.h"
 #include "core/analysis/liveness.h"
+#include "core/graph/dialect.h"
 #include "core/ops/invocation.h"
+#include "core/runtime/executor.h"
+#include "core/verify/time_limit.h"
 #include "kernels/cpu/elementwise.h"
 
 namespace grapnel {
+
+namespace {
+
+struct WholeCall : NodeSource {
+  const Model* model;
+  const Node* node;
+};
+
+Tensors runWhole(const Invocation& call) {
+  // On made-up values, a loop may never end.
+  constexpr Seconds kLongest{5};
+  const auto& whole = static_cast<const WholeCall&>(*call.node.source);
+  Feeds feeds;
+  for (int input = 0; input < whole.node->inputCount(); ++input)
+    if (call.has(input)) feeds[whole.node->inputs[input]] = call.inputs[input];
+  std::vector<Port> fetches(whole.node->outputs.size());
+  for (int index = 0; Port & port : fetches) port = {whole.node->id, index++};
+  Model model = *whole.model;
+  model.functions[0].graph.change(whole.node->id, [](Node& node) { node.controls.clear(); });
+  const Program program(model, feeds, fetches);
+  const auto results =
+      within(kLongest, {}, [&](const Progress& progress) { return program.run(progress); });
+  if (!results) fail("it runs for over {:.0f} s", kLongest.count());
+  return *results;
+}
+
+}  // namespace
+
+Node asOneOp(const Model& model, const Node& node, Node flat) {
+  static const Op kWhole = [] {
+    Op op = Op::marker("loop or branch");
+    op.registered = true;
+    op.category = Category::Other;
+    op.signature.inputs = {{.arity = Argument::Arity::Rest}};
+    op.kernel = runWhole;
+    return op;
+  }();
+  flat.op = &kWhole;
+  flat.attributes = {
+      {std::string_view("node"), fmt::format("{} {}", model.dialect->format().name, node.id)}};
+  flat.source = std::make_shared<WholeCall>(WholeCall{{}, &model, &node});
+  return flat;
+}
 
 Renames renamesBetween(const Model& expected, const Model& got) {
   Renames renames;

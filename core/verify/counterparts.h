@@ -17,4 +17,8 @@ Port signedLike(FlatGraph& flat, Port tensor, Port other);
 bool lowersControlFlow(const Model& expected, const Model& got,
                        const std::vector<std::string>& outputs);
 
+// `flat` stands for a loop or a branch of the model's main graph. Gives it as an op that runs by
+// itself, and equals no other. The model must outlive it.
+Node asOneOp(const Model& model, const Node& node, Node flat);
+
 }  // namespace grapnel

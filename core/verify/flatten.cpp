@@ -13,6 +13,7 @@
 #include "core/analysis/weights.h"
 #include "core/graph/order.h"
 #include "core/runtime/constant_values.h"
+#include "core/verify/counterparts.h"
 #include "kernels/error.h"
 
 namespace grapnel {
@@ -55,12 +56,12 @@ Node marker(std::string_view what, std::string name, std::vector<Port> inputs,
 class Flattener {
  public:
   // With no `written`, all variables stay variables.
-  Flattener(const Model& model, const Storages* written, bool keepsFeedPoints, FlatGraph& flat,
+  Flattener(const Model& model, const Storages* written, Flattening how, FlatGraph& flat,
             FlatSink& sink, const Progress& progress)
       : model_(model),
         calls_(model),
         written_(written),
-        keepsFeedPoints_(keepsFeedPoints),
+        how_(how),
         flat_(flat),
         sink_(sink),
         progress_(progress) {}
@@ -142,7 +143,9 @@ class Flattener {
     if (!std::ranges::all_of(node.controls, [&](NodeId id) { return frame.values.contains(id); }))
       return std::nullopt;
     if (const std::vector<Call> calls = calls_.callsOf(node); !calls.empty())
-      return call(frame, std::move(copy), calls);
+      return how_.runsLoopsWhole && frame.depth == 0 && isLoopOrOpenBranch(copy)
+                 ? compute(asOneOp(model_, node, copy), node.outputs.size())
+                 : call(frame, std::move(copy), calls);
     if (isIdleReshape(frame.graph, node)) return FlatValues{copy.inputs[0]};
     if (std::optional<FlatValues> values = shortcut(copy)) return values;
 
@@ -153,6 +156,12 @@ class Flattener {
         ports = std::max<std::size_t>(ports, use.output + 1);
     }
     return compute(std::move(copy), ports);
+  }
+
+  bool isLoopOrOpenBranch(const Node& node) const {
+    return node.is(Kind::Loop) || node.is(Kind::Scan) || node.is(Kind::While) ||
+           (node.is(Kind::If) && !node.inputs.empty() &&
+            !constants::computedFlag(flat_.graph(), node.inputs[0]));
   }
 
   FlatValues compute(Node node, std::size_t ports) {
@@ -176,7 +185,7 @@ class Flattener {
     const Node& source = flat_.graph().producer(node, 0);
     // An Identity takes a snapshot of a reference.
     if ((node.has(Trait::PassesOn) && !(node.is(Kind::Identity) && isReference(source))) ||
-        (node.isFeedPoint() && !keepsFeedPoints_))
+        (node.isFeedPoint() && !how_.keepsFeedPoints))
       return FlatValues(node.inputs.begin(), node.inputs.end());
     if (node.is(Kind::Input)) return FlatValues{input(node)};
     skipEarlierReshapes(node);
@@ -355,7 +364,7 @@ class Flattener {
   const Model& model_;
   CallGraph calls_;
   const Storages* written_;
-  bool keepsFeedPoints_;
+  Flattening how_;
   FlatGraph& flat_;
   FlatSink& sink_;
   const Progress& progress_;
@@ -376,7 +385,7 @@ Storages writtenIn(const Graph& graph) {
 }
 
 // Only a first flattening tells which writes lie on branches that are never taken.
-Storages writtenFor(const Model& model, const std::vector<Port>& outputs, bool keepsFeedPoints,
+Storages writtenFor(const Model& model, const std::vector<Port>& outputs, Flattening how,
                     const Progress& progress) {
   Storages written;
   if (std::ranges::none_of(model.graph().nodes(),
@@ -386,7 +395,7 @@ Storages writtenFor(const Model& model, const std::vector<Port>& outputs, bool k
   for (const Storages* known = nullptr;; known = &written) {
     FlatGraph flat(*model.dialect);
     FlatRecord record(flat);
-    Flattener(model, known, keepsFeedPoints, flat, record, progress).run(outputs, {});
+    Flattener(model, known, how, flat, record, progress).run(outputs, {});
     Storages found = writtenIn(flat.graph());
     const bool branches = std::ranges::any_of(flat.graph().nodes(), [](const Node* node) {
       return node->is(Kind::Switch) || node->is(Kind::If);
@@ -398,11 +407,10 @@ Storages writtenFor(const Model& model, const std::vector<Port>& outputs, bool k
 
 }  // namespace
 
-Flattened flatten(const Model& model, const std::vector<Port>& outputs, bool keepsFeedPoints,
+Flattened flatten(const Model& model, const std::vector<Port>& outputs, Flattening how,
                   FlatGraph& flat, FlatSink& sink, const Progress& progress) {
-  const Storages written = writtenFor(model, outputs, keepsFeedPoints, progress);
-  return Flattener(model, &written, keepsFeedPoints, flat, sink, progress)
-      .run(outputs, initializersOf(model));
+  const Storages written = writtenFor(model, outputs, how, progress);
+  return Flattener(model, &written, how, flat, sink, progress).run(outputs, initializersOf(model));
 }
 
 }  // namespace grapnel

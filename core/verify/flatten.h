@@ -57,9 +57,16 @@ struct Flattened {
   std::set<NodeId> writers;
 };
 
+struct Flattening {
+  bool keepsFeedPoints = false;
+  // A conversion builds loops and branches anew, so that their parts answer to nothing. Each is
+  // then one op, which a region can run.
+  bool runsLoopsWhole = false;
+};
+
 // Spells out what the outputs need: functions stand in place, each loop's body once, a variable
 // that nothing writes is a constant, and identities and branches that are never taken are gone.
-Flattened flatten(const Model& model, const std::vector<Port>& outputs, bool keepsFeedPoints,
+Flattened flatten(const Model& model, const std::vector<Port>& outputs, Flattening how,
                   FlatGraph& flat, FlatSink& sink, const Progress& progress);
 
 }  // namespace grapnel

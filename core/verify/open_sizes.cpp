@@ -62,7 +62,7 @@ OpenSizes::OpenSizes(const Model& model, const std::vector<std::string>& outputs
   const std::vector<Port> ports = NameIndex(graph).getAll(outputs);
   try {
     FlatRecord record(flat_);
-    flatten(model, ports, /*keepsFeedPoints=*/false, flat_, record, progress);
+    flatten(model, ports, Flattening(), flat_, record, progress);
   } catch (const Error&) {
     // The part that was flattened still has to fit, and the sweep reports the error.
     return;

@@ -437,24 +437,26 @@ Sweep sweep(const Model& expected, const Model& got, const std::vector<std::stri
 
   Sweep result;
   try {
-    // Outputs can be paired between formats only if both name their tensors, and not their nodes.
-    if (expected.dialect->format().feedsAnyTensor != got.dialect->format().feedsAnyTensor)
+    // Outputs of two files can be paired only if both name their tensors, or both their nodes.
+    const bool converts = expected.dialect->format() != got.dialect->format();
+    if (expected.dialect->format().feedsAnyTensor != got.dialect->format().feedsAnyTensor &&
+        expected.source != got.source)
       fail("the two models are of different formats");
     if (lowersControlFlow(expected, got, common))
       fail("the other model spells a loop or a branch as TensorFlow 1 does");
-    const bool feedable = !expected.signatures.empty() && !got.signatures.empty();
+    const Flattening how{
+        .keepsFeedPoints = !converts && !expected.signatures.empty() && !got.signatures.empty(),
+        .runsLoopsWhole = converts};
     FlatGraph flat(*expected.dialect);
     FlatRecord record(flat);
     const Flattened first =
-        flatten(expected, expectedNames.getAll(common), feedable, flat, record, progress);
+        flatten(expected, expectedNames.getAll(common), how, flat, record, progress);
     std::vector<SizedGraph> sizings;
     for (const InputShapes& shapes : options.shapes)
-      if (sizings.empty() || !hasAnEmptyOne(shapes) ||
-          expected.dialect->format() == got.dialect->format())
+      if (sizings.empty() || !hasAnEmptyOne(shapes) || !converts)
         sizings.emplace_back(flat.graph(), shapes);
     Sweeper sweeper(flat, record, renamesBetween(expected, got), options, std::move(sizings));
-    const Flattened second =
-        flatten(got, gotNames.getAll(common), feedable, flat, sweeper, progress);
+    const Flattened second = flatten(got, gotNames.getAll(common), how, flat, sweeper, progress);
     result = sweeper.finish(first, second, common);
   } catch (const Error& error) {
     result.outputs.assign(common.size(), {{.why = error.what()}});

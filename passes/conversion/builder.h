@@ -4,6 +4,7 @@
 
 #include "core/graph/dialect.h"
 #include "core/ops/meaning.h"
+#include "passes/driver/target.h"
 
 namespace grapnel::conversion {
 
@@ -38,6 +39,14 @@ struct Built : std::variant<std::vector<Port>, Refusal> {
   Built(Port result) : variant(std::vector{result}) {}
 };
 
+// The body of a loop or of a branch, in the graph of a lowering.
+struct Subgraph {
+  std::vector<Port> arguments;
+  std::vector<Port> results;
+  // What it reads of the graph around it.
+  std::vector<Port> captured;
+};
+
 // How meanings become the nodes of one format.
 class Builder {
  public:
@@ -45,16 +54,27 @@ class Builder {
 
   virtual const Dialect& dialect() const = 0;
   virtual bool owns(const Node& node) const = 0;
-  // Whether it takes data of this type at all.
+  // Whether it computes with this type. Any other is cast to a wider one, or to float32.
   virtual bool takes(DType dtype) const = 0;
   // Fails where no legalization could help.
   virtual Built build(Lowering& to, const Meaning& meaning) const = 0;
 
+  // While `goesOn` holds, the body gives the next such flag and what is carried on. Gives what is
+  // carried in the end.
+  virtual std::vector<Port> loop(Lowering& to, Port goesOn, const std::vector<Port>& carried,
+                                 const Subgraph& body) const = 0;
+  // Both bodies capture the same, and have no arguments.
+  virtual Node branch(Lowering& to, Port condition, const Subgraph& then,
+                      const Subgraph& otherwise) const = 0;
+  // A loop of so many rounds is spelled out.
+  virtual Dim mostUnrolled(const Target&) const { return 8; }
+
+  virtual Node argument() const = 0;
   // Its own forms of another format's input and output.
   virtual Node input(const Graph& graph, const Node& input) const = 0;
   virtual Node result(const Node& result) const = 0;
   // What a user should know of a converted model.
-  virtual std::vector<std::string> notesOn(const Model& model) const = 0;
+  virtual std::vector<std::string> notesOn(const Model&) const { return {}; }
 
   std::string_view name() const { return dialect().format().name; }
 };

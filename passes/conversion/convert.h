@@ -12,10 +12,14 @@ namespace grapnel::conversion {
 constexpr Rule kAdopt{"convert", "borders", "adopt-borders"};
 // x · ½ · (1 + Erf(x / √2))   becomes   GELU, and likewise a hard swish.
 constexpr Rule kGate{"convert", "activations", "raise-activation"};
+// Reshape → InstanceNormalization → Reshape   becomes   the arithmetic of a group norm.
+constexpr Rule kGroupNorm{"convert", "norms", "raise-group-norm"};
 // Conv   becomes   TRANSPOSE → CONV_2D → TRANSPOSE. Each op keeps the layout that its readers
 // expect, so each step is right by itself, and `fold-transposes` takes out what it can.
 constexpr Rule kLower{"convert", "ops", "lower-op"};
-inline constexpr Rule kRules[] = {kAdopt, kGate, kLower};
+inline constexpr Rule kRules[] = {kAdopt, kGate, kGroupNorm, kLower};
+
+void adoptBorders(Context& context, const Builder& builder);
 
 // Reads each node's meaning, legalizes that until the builder accepts it, and builds it.
 void convert(Context& context, const Builder& builder);

@@ -1,3 +1,6 @@
+#include <fmt/ranges.h>
+
+#include "core/analysis/liveness.h"
 #include "core/analysis/units.h"
 #include "core/verify/verify.h"
 #include "kernels/error.h"
@@ -7,18 +10,35 @@ namespace grapnel::conversion {
 
 namespace {
 
+// One line for each op and cause, with the first few of its nodes.
 void checkIsWhole(const Builder& builder, const History& history, const Graph& graph) {
-  std::string refusals;
+  constexpr std::size_t kMostNamed = 3;
+  constexpr std::string_view kBeforeCause = " stays: ";
+  std::vector<std::pair<std::string, std::vector<std::string>>> causes;
   std::size_t count = 0;
   for (const Rewrite& skipped : history.skipped()) {
     const NodePtr& node = graph.find(skipped.node->id);
-    if (skipped.pass != kLower.pass || skipped.rule == kGate.name || !node || builder.owns(*node))
+    if ((skipped.rule != kLower.name && skipped.rule != kAdopt.name) || !node ||
+        builder.owns(*node))
       continue;
-    refusals += "\n  " + skipped.why;
+    const std::size_t start = skipped.why.find(kBeforeCause, node->name.size());
+    const std::string cause = fmt::format(
+        "{}: {}", node->op->name,
+        skipped.why.substr(start == std::string::npos ? 0 : start + kBeforeCause.size()));
+    auto known = std::ranges::find(causes, cause, &decltype(causes)::value_type::first);
+    if (known == causes.end()) known = causes.insert(known, {cause, {}});
+    known->second.push_back(node->name);
     ++count;
   }
+  std::string lines;
+  for (auto& [cause, nodes] : causes) {
+    const std::size_t more = nodes.size() - std::min(nodes.size(), kMostNamed);
+    nodes.resize(nodes.size() - more);
+    lines += fmt::format("\n  {} At {}{}.", cause, fmt::join(nodes, ", "),
+                         more > 0 ? fmt::format(" and {} more", more) : "");
+  }
   if (count > 0)
-    fail("{} cannot be converted to {}:{}", counted(count, "node"), builder.name(), refusals);
+    fail("{} cannot be converted to {}:{}", counted(count, "node"), builder.name(), lines);
   const auto isLeft = [&](const Node* node) { return node->isInFile() && !builder.owns(*node); };
   if (const auto left = std::ranges::count_if(graph.nodes(), isLeft); left > 0)
     fail("At this step, the conversion to {} has {} left", builder.name(), counted(left, "node"));
@@ -46,6 +66,18 @@ std::vector<std::string> checkConversion(const Builder& builder, const History& 
   if (verdict.outcome() != Agreement::Same)
     fail("It does not verify against its source. {}", verdict.summary());
   std::vector<std::string> notes = builder.notesOn(model);
+  std::set<DType> narrowed;
+  forEachNodeBefore(history.edited(), outputs, [&](int, const Node& node) {
+    if (const DType dtype = node.output().dtype; isFloating(dtype) && !builder.takes(dtype))
+      narrowed.insert(dtype);
+  });
+  for (const DType dtype : narrowed)
+    notes.push_back(
+        fmt::format("It computes in float32 where its source does in {}.", toString(dtype)));
+  if (model.signatureNames.size() > 1)
+    notes.push_back(fmt::format("The source has {}, and only {} is converted.",
+                                counted(model.signatureNames.size(), "signature"),
+                                history.input().signatures.at(0).name));
   notes.insert(notes.begin(),
                fmt::format("Verified against the {} model. {}",
                            history.edited().dialect->format().name, verdict.summary()));

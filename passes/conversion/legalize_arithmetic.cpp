@@ -1,4 +1,6 @@
 // Functions as formulas of simpler ones, and reductions and norms as arithmetic.
+#include <numbers>
+
 #include "passes/conversion/legalize.h"
 
 namespace grapnel::conversion {
@@ -83,12 +85,77 @@ Port inTurn(Lowering& to, const Elementwise& work) {
   return work.averages ? to.apply(Div, total, static_cast<double>(work.operands.size())) : total;
 }
 
-// Scales or zero points as floats, shaped to broadcast over x.
-template <class T>
-Port spread(Lowering& to, Port x, const std::vector<T>& values, int axis) {
-  const Tensor vector = Tensor::of(DType::Float32, {std::ssize(values)},
-                                   std::vector<double>(values.begin(), values.end()));
-  return to.constant(vector.size() == 1 ? vector.reshaped({}) : along(vector, axis, to.rankOf(x)));
+// Scales or zero points, shaped to broadcast over x.
+Term spread(Lowering& to, const Quantize& quantize, const Value& value) {
+  if (!value.tensor || to.shapeOf(*value.tensor).elements() == 1)
+    return to.cast(to.scalar(value, DType::Float32), DType::Float32);
+  const Term values = to.cast(*value.tensor, DType::Float32);
+  const int axis = to.axisOf(quantize.x, quantize.axis.value);
+  if (quantize.block == 0) return to.along(values, axis, to.rankOf(quantize.x));
+  return to.taken(values, axis, to.upTo(to.sizeOf(quantize.x, axis)) / quantize.block);
+}
+
+// Near 0, the first terms of the series keep the digits that a sum with 1 would lose.
+Term nearZero(Lowering& to, Term x, double second, double third, Term otherwise) {
+  return to.select(less(applied(Abs, x), 1e-2), x * (1 + x * (second + x * third)), otherwise);
+}
+
+Term geluOf(Term x, bool byTanh) {
+  const Term curve =
+      byTanh ? applied(Tanh, (x + x * x * x * 0.044715) * std::sqrt(2 / std::numbers::pi))
+             : applied(Erf, x / std::numbers::sqrt2);
+  return x * (curve + 1) * 0.5;
+}
+
+Legalized unaryFormula(Lowering& to, const Elementwise& work) {
+  // LiteRT's arithmetic stops there.
+  constexpr double kLargest = std::numeric_limits<float>::max();
+  const Term x = to[work.operands[0]];
+  const auto cosine = [&] { return applied(Sqrt, (1 - x) * (1 + x)); };
+  switch (work.function) {
+    case Acos: return combine(Atan2, cosine(), x);
+    case Asin: return combine(Atan2, x, cosine());
+    case Atan: return combine(Atan2, x, minimum(applied(Abs, x), 0) + 1);
+    case Celu:
+    case Elu:
+    case Selu: return exponentialUnit(to, work.function, x, work.coefficients);
+    case Cosh: return (applied(Exp, x) + applied(Exp, -x)) * 0.5;
+    case Erf: return errorFunction(to, x);
+    case Erfc: return 1 - applied(Erf, x);
+    case Expm1: return nearZero(to, x, 1.0 / 2, 1.0 / 6, applied(Exp, x) - 1);
+    case Gelu:
+    case GeluByTanh: return geluOf(x, work.function == GeluByTanh);
+    case HardSigmoid: return hardSigmoid(to, x, work.coefficients);
+    case IsFinite: return less(applied(Abs, x), kLargest);
+    case IsInf: return atMost(kLargest, applied(Abs, x));
+    case Log1p: return nearZero(to, x, -1.0 / 2, 1.0 / 3, applied(Log, x + 1));
+    case Mish: return x * applied(Tanh, to[softplus(to, x)]);
+    case Reciprocal: return 1 / x;
+    case Rsqrt: return 1 / applied(Sqrt, x);
+    case Sinh: return nearZero(to, x, 0, 1.0 / 6, (applied(Exp, x) - applied(Exp, -x)) * 0.5);
+    case Softplus: return softplus(to, x);
+    case Softsign: return x / (applied(Abs, x) + 1);
+    case Square: return x * x;
+    case Swish: return x * applied(Sigmoid, x * work.coefficients.alpha);
+    case Tan: return applied(Sin, x) / applied(Cos, x);
+    default: return std::nullopt;
+  }
+}
+
+Legalized binaryFormula(Lowering& to, Pointwise function, Term a, Term b) {
+  const bool isReal = isFloating(to.typeOf(a));
+  switch (function) {
+    case DivNoNan:
+    case MulNoNan:
+      return to.select(equal(b, 0), to.number(a, 0), function == DivNoNan ? a / b : a * b);
+    case FloorDiv: return isReal ? applied(Floor, a / b) : (a - combine(FloorMod, a, b)) / b;
+    case FloorMod: return isReal ? Legalized(a - applied(Floor, a / b) * b) : std::nullopt;
+    case NotEqual: return applied(Not, equal(a, b));
+    case PRelu: return maximum(a, 0) + minimum(a, 0) * b;
+    case Remainder: return remainderOf(to, a, b);
+    case SquaredDifference: return applied(Square, a - b);
+    default: return std::nullopt;
+  }
 }
 
 Port inverseDeviation(Lowering& to, Port variance, double epsilon) {
@@ -96,15 +163,11 @@ Port inverseDeviation(Lowering& to, Port variance, double epsilon) {
 }
 
 Port scaledAndShifted(Lowering& to, Port x, int axis, Port scale, Port shift) {
-  const auto byChannel = [&](Port vector) {
-    return to.reshaped(vector, Shape(Dims(to.rankOf(x) - axis, 1)).with(0, to.shapeOf(vector)[0]));
-  };
-  const Port scaled = to.apply(Mul, {x, byChannel(scale)});
-  return to.apply(Add, {scaled, byChannel(shift)});
+  const Term scaled = to[x] * to.along(scale, axis, to.rankOf(x));
+  return scaled + to.along(shift, axis, to.rankOf(x));
 }
 
-Port standardized(Lowering& to, Port x, int firstAxis, double epsilon,
-                  Centering centering = Centering::Mean) {
+Port standardized(Lowering& to, Port x, int firstAxis, double epsilon, Centering centering) {
   const Dims axes = countingUp(firstAxis, to.rankOf(x));
   if (centering == Centering::Mean) x = to.apply(Sub, {x, to.reduced(Reduction::Mean, x, axes)});
   return to.apply(
@@ -126,22 +189,8 @@ Legalized legalize(Lowering& to, const Elementwise& work, Lack lack) {
     if (work.function == Relu) return to.apply(Maximum, x, 0);
     return work.function == Square ? Legalized(to.apply(Mul, {x, x})) : std::nullopt;
   }
-  switch (work.function) {
-    case Celu:
-    case Elu:
-    case Selu: return exponentialUnit(to, work.function, x, work.coefficients);
-    case Erf: return errorFunction(to, x);
-    case HardSigmoid: return hardSigmoid(to, x, work.coefficients);
-    case Mish: return to.apply(Mul, {x, to.apply(Tanh, {softplus(to, x)})});
-    case Reciprocal: return to.apply(Div, {to.number(x, 1), x});
-    case Remainder: return remainderOf(to, x, second);
-    case Softplus: return softplus(to, x);
-    case Softsign: return to.apply(Div, {x, to.apply(Add, to.apply(Abs, {x}), 1)});
-    case Swish:
-      return to.apply(Mul, {x, to.apply(Sigmoid, {to.apply(Mul, x, work.coefficients.alpha)})});
-    case Tan: return to.apply(Div, {to.apply(Sin, {x}), to.apply(Cos, {x})});
-    default: return std::nullopt;
-  }
+  return isUnary(work.function) ? unaryFormula(to, work)
+                                : binaryFormula(to, work.function, to[x], to[second]);
 }
 
 Legalized spellOut(Lowering& to, const Clip& clip) {
@@ -152,18 +201,34 @@ Legalized spellOut(Lowering& to, const Clip& clip) {
 }
 
 Legalized spellOut(Lowering& to, const Quantize& quantize) {
-  const Port x = quantize.x;
-  const auto [scales, zeros, axis] = to.known(quantizationOf(to.graph, quantize));
-  if (quantize.reverses) {
-    Port steps = to.cast(x, DType::Float32);
-    if (zeros != Dims(zeros.size(), 0)) steps = to.apply(Sub, {steps, spread(to, x, zeros, axis)});
-    return to.apply(Mul, {steps, spread(to, x, scales, axis)});
-  }
-  const double lowest = quantize.to == DType::Int8 ? INT8_MIN : 0;
-  const Port steps = to.apply(Round, {to.apply(Div, {x, spread(to, x, scales, axis)})});
-  const Port shifted = to.apply(Add, {steps, spread(to, x, zeros, axis)});
-  return to.cast(to.apply(Minimum, to.apply(Maximum, shifted, lowest), lowest + UINT8_MAX),
-                 quantize.to);
+  const Term x = to.cast(quantize.x, DType::Float32);
+  const Term scale = spread(to, quantize, quantize.scale);
+  const Term zero = spread(to, quantize, quantize.zeroPoint ? quantize.zeroPoint : Value::of(0));
+  if (quantize.reverses) return (x - zero) * scale;
+  if (!isNumeric(quantize.to) || isFloating(quantize.to))
+    fail("the conversion does not take {} values", toString(quantize.to));
+  const auto saturated = [&](double value) {
+    return Tensor::filled(DType::Float64, {}, value).cast(quantize.to).toDoubles()[0];
+  };
+  const Term steps = applied(Round, x / scale) + zero;
+  return to.cast(minimum(maximum(steps, saturated(-HUGE_VAL)), saturated(HUGE_VAL)), quantize.to);
+}
+
+// Each round takes in the product from twice as far away.
+Legalized spellOut(Lowering& to, const Cumulate& cumulate) {
+  const int axis = to.axisOf(cumulate.x, cumulate.axis.value);
+  const auto [function, isExclusive, goesBack] = cumulate.scan;
+  const auto shifted = [&](Port x, Dim distance) {
+    Margins margins{Dims(to.rankOf(x)), Dims(to.rankOf(x))};
+    margins.before[axis] = cumulate.scan.reverse ? -distance : distance;
+    margins.after[axis] = -margins.before[axis];
+    return to.add(Pad{x, margins, PadMode::Constant,
+                      Value::of(cumulate.scan.function == Mul ? 1 : 0, to.typeOf(x))});
+  };
+  Term total = isExclusive ? shifted(cumulate.x, 1) : to[cumulate.x];
+  for (Dim distance = 1; distance < to.known(to.shapeOf(cumulate.x)[axis]); distance *= 2)
+    total = combine(function, total, shifted(total, distance));
+  return total;
 }
 
 Legalized spellOut(Lowering& to, const Reduce& reduce) {
@@ -197,6 +262,8 @@ Legalized spellOut(Lowering& to, const ArgExtreme& extreme) {
 Legalized spellOut(Lowering& to, const Softmax& softmax) {
   const Shape shape = to.shapeOf(softmax.x);
   const int axis = to.axisOf(softmax.x, softmax.axis.value);
+  if (axis == shape.rank() - 1 && softmax.gives == Softmax::Gives::Winner)
+    return firstLargest(to, softmax.x, axis);
   if (axis == shape.rank() - 1) return std::nullopt;
   const auto alongLast = [&](Port x) {
     return to.add(Softmax{.x = x, .axis = {-1}, .gives = softmax.gives, .factor = softmax.factor});
@@ -224,12 +291,20 @@ Legalized spellOut(Lowering& to, const GroupNorm& norm) {
   const Shape shape = to.shapeOf(norm.x);
   if (to.rankOf(norm.x) < 3 || !compatible(to.shapeOf(norm.scale), {shape[1]}))
     fail("its scale does not fit its channels");
-  const Shape grouped =
-      norm.groups ? shapes::joined({shape[0], *norm.groups, floorDivide(shape[1], *norm.groups)},
-                                   shapes::part(shape, 2))
-                  : shape;
-  const Port y = standardized(to, to.reshaped(norm.x, grouped), 2, norm.epsilon);
-  return scaledAndShifted(to, norm.groups ? to.reshaped(y, shape) : y, 1, norm.scale, norm.offset);
+  const Dim groups = norm.groups.value_or(shape[1]);
+  // The image keeps its shape, and so may have any layout. Only the means are sorted into groups.
+  const auto meanOf = [&](Term x) {
+    const Term means =
+        to.reduced(Reduction::Mean, x, countingUp(groups == 1 ? 1 : 2, shape.rank()));
+    if (groups == 1 || groups == shape[1]) return means;
+    const Dim members = to.known(floorDivide(shape[1], groups));
+    const Term byGroup =
+        to.reduced(Reduction::Mean, to.reshaped(means, {shape[0], groups, members}), {2});
+    return to.reshaped(to.add(Tile{byGroup, {Dims{1, 1, members}}}), to.shapeOf(means));
+  };
+  const Term centered = to[norm.x] - meanOf(to[norm.x]);
+  const Term y = centered * inverseDeviation(to, meanOf(applied(Square, centered)), norm.epsilon);
+  return scaledAndShifted(to, y, 1, norm.scale, norm.offset);
 }
 
 Legalized spellOut(Lowering& to, const LayerNorm& norm) {

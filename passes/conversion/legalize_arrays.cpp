@@ -26,23 +26,42 @@ bool isMadeOfSizes(const Graph& graph, Port tensor, int& nodesLeft) {
                              [&](Port input) { return isMadeOfSizes(graph, input, nodesLeft); });
 }
 
-Port withoutNegatives(Lowering& to, Port indices, Port sizes) {
-  const Port narrow = to.cast(indices, DType::Int32);
-  const Port isNegative = to.apply(Pointwise::Less, narrow, 0);
-  return to.select(isNegative, to.apply(Pointwise::Add, {narrow, sizes}), narrow);
-}
-
 // Cuts off what the negative margins take away.
 Port cut(Lowering& to, Port x, Margins& margins) {
   Dims starts;
   Dims ends;
   for (Dim& before : margins.before)
     starts.push_back(std::max<Dim>(-std::exchange(before, std::max<Dim>(before, 0)), 0));
-  for (Dim& after : margins.after) ends.push_back(after < 0 ? std::exchange(after, 0) : INT32_MAX);
-  return to.add(
-      Slice{.x = x,
-            .bounds = Slice::Bounds{
-                {starts}, {ends}, {Dims(starts.size(), 1)}, {countingUp(0, std::ssize(starts))}}});
+  for (Dim& after : margins.after)
+    ends.push_back(after < 0 ? std::exchange(after, 0) : Composer::kEnd);
+  return to.sliced(x, starts, ends, Dims(starts.size(), 1));
+}
+
+// Where each element of a padded dimension comes from, in any mode but Constant.
+Term sourcesOfPadding(Lowering& to, PadMode mode, Term size, Term before, Term after) {
+  const Term places = to.upTo(before + size + after) - before;
+  if (mode == PadMode::Edge) return to.clamped(places, 0, size - 1);
+  if (mode == PadMode::Wrap) return combine(Pointwise::FloorMod, places, size);
+  const Term period = maximum(size * 2 - (mode == PadMode::Reflect ? 2 : 0), 1);
+  const Term phase = combine(Pointwise::FloorMod, places, period);
+  return minimum(phase, period - phase - (mode == PadMode::Reflect ? 0 : 1));
+}
+
+// It pads by what is positive, and then cuts by what is negative.
+Port padAndCut(Lowering& to, const Pad& pad) {
+  const int rank = to.rankOf(pad.x);
+  const Term pairs = pairsOf(to, pad);
+  const Term added = maximum(pairs, 0);
+  Pad growing = pad;
+  growing.amounts = added;
+  growing.margins = Margins{Dims(rank, kUnknown), Dims(rank, kUnknown)};
+  const Port grown = to.known(to.tryToAdd(growing));
+  const auto cuts = [&](int side) { return to.taken(added - pairs, 1, to.integer(side)); };
+  return to.add(Slice{.x = grown,
+                      .bounds = Slice::Bounds{to.listIn(cuts(0)),
+                                              to.listIn(to.sizesOf(grown) - cuts(1)),
+                                              {Dims(rank, 1)},
+                                              {countingUp(0, rank)}}});
 }
 
 }  // namespace
@@ -100,8 +119,11 @@ Legalized spellOut(Lowering& to, const Flatten& flatten) {
 }
 
 Legalized spellOut(Lowering& to, const Measure& measure) {
-  if (measure.gives == Measure::Gives::Rank) return std::nullopt;
-  const Port sizes = to.add(Measure{.x = measure.x, .to = measure.to});
+  if (measure.gives == Measure::Gives::Rank)
+    return to.cast(to.integer(to.rankOf(measure.x)), measure.to);
+  const std::optional<Port> all = to.tryToAdd(Measure{.x = measure.x, .to = measure.to});
+  if (!all) return std::nullopt;
+  const Port sizes = *all;
   if (measure.gives == Measure::Gives::Elements)
     return to.add(Reduce{sizes, cpu::Reduction::Product, {Dims{0}}});
   return to.gathered(
@@ -117,50 +139,111 @@ Legalized spellOut(Lowering& to, const Expand& expand) {
 
 Legalized spellOut(Lowering& to, const Pad& pad) {
   Margins margins = to.known(pad.margins);
-  const auto isNegative = [&](Dim margin) { return to.known(margin) < 0; };
+  const bool isKnownNow = allKnown(margins.before) && allKnown(margins.after);
+  const auto isNegative = [](Dim margin) { return isKnown(margin) && margin < 0; };
   const bool cuts = std::ranges::any_of(margins.before, isNegative) ||
                     std::ranges::any_of(margins.after, isNegative);
   if (pad.mode == PadMode::Constant) {
+    if (!isKnownNow) return padAndCut(to, pad);
     if (!cuts) return std::nullopt;
     const Port rest = cut(to, pad.x, margins);
     return to.add(Pad{rest, margins, pad.mode, pad.filler});
   }
   if (cuts) fail("it both cuts and repeats");
   Port x = pad.x;
-  for (int axis = 0; axis < std::ssize(margins.before); ++axis)
-    if (margins.before[axis] + margins.after[axis] > 0)
-      x = to.gathered(x, axis,
-                      paddedPlaces(to.known(to.shapeOf(x)[axis]), margins.before[axis],
-                                   margins.after[axis], pad.mode));
+  for (int axis = 0; axis < std::ssize(margins.before); ++axis) {
+    const auto margin = [&](const Dims& all, int side) {
+      return isKnown(all[axis])
+                 ? to.integer(all[axis])
+                 : to.taken(to.taken(pairsOf(to, pad), 0, to.integer(axis)), 0, to.integer(side));
+    };
+    if (margins.before[axis] != 0 || margins.after[axis] != 0)
+      x = to.taken(x, axis,
+                   sourcesOfPadding(to, pad.mode, to.sizeOf(x, axis), margin(margins.before, 0),
+                                    margin(margins.after, 1)));
+  }
   return x;
 }
 
-Legalized spellOut(Lowering& to, const Gather& gather) {
-  if (gather.negatives == Negatives::Fail) return std::nullopt;
-  const int axis = to.axisOf(gather.x, gather.axis.value);
-  const Dim size = to.shapeOf(gather.x)[axis];
-  const Port indices = withoutNegatives(
-      to, gather.indices, isKnown(size) ? to.integer(size) : to.sizeOf(gather.x, axis));
-  return to.add(Gather{gather.x, indices, {axis}, gather.batchDims});
-}
-
-Legalized spellOut(Lowering& to, const GatherNd& gather) {
-  if (gather.negatives == Negatives::Fail) return std::nullopt;
-  const Dim width = to.known(to.shapeOf(gather.indices)[-1]);
-  const Port sizes =
-      to.gathered(to.sizesOf(gather.x), 0, countingUp(gather.batchDims, gather.batchDims + width));
-  return to.add(GatherNd{gather.x, withoutNegatives(to, gather.indices, sizes), gather.batchDims});
-}
-
 Legalized spellOut(Lowering& to, const Triangle& part) {
-  const auto places = [&](int axis) {
-    return to.integers(countingUp(0, to.known(to.shapeOf(part.x)[axis])));
-  };
-  const Port offsets = to.apply(Pointwise::Sub, {places(-1), to.unsqueezed(places(-2), 1)});
-  const Port stays = to.apply(
-      part.upper ? Pointwise::GreaterEqual : Pointwise::LessEqual,
-      {offsets, to.integer(std::clamp<Dim>(to.known(part.diagonal), -INT32_MAX, INT32_MAX))});
-  return to.select(stays, part.x, to.number(part.x, 0));
+  const Term offsets =
+      to.upTo(to.sizeOf(part.x, -1)) - to.unsqueezed(to.upTo(to.sizeOf(part.x, -2)), 1);
+  const Term diagonal = to.integer(std::clamp<Dim>(to.known(part.diagonal), -INT32_MAX, INT32_MAX));
+  return to.select(part.upper ? atMost(diagonal, offsets) : atMost(offsets, diagonal), part.x,
+                   to.number(part.x, 0));
+}
+
+Legalized spellOut(Lowering& to, const Select& select) {
+  if (!select.alongBatch) return std::nullopt;
+  const bool isVector = to.rankOf(select.condition) == 1;
+  return to.select(isVector ? to.along(select.condition, 0, to.rankOf(select.a)) : select.condition,
+                   select.a, select.b);
+}
+
+Legalized spellOut(Lowering& to, const Concat& concat) {
+  if (!concat.stacks) return std::nullopt;
+  const int axis = to.known(to.resultShape(concat).resolveAxis(concat.axis.value));
+  return to.joined(
+      transformed(concat.parts, [&](Port part) -> Port { return to.unsqueezed(part, axis); }),
+      axis);
+}
+
+Legalized spellOut(Lowering& to, const Split& split) {
+  if (split.parts != Split::Parts::Slices) return std::nullopt;
+  const int axis = to.axisOf(split.x, split.axis.value);
+  return transformed(to.addAll(Split{split.x, {axis}, split.count}),
+                     [&](Port part) -> Port { return to.squeezed(part, axis); });
+}
+
+Legalized spellOut(Lowering& to, const Slice& slice) {
+  if (!slice.reshaped) return std::nullopt;
+  const Term plain = to.add(Slice{.x = slice.x, .ranges = slice.ranges, .bounds = slice.bounds});
+  // The two shapes differ only in dimensions of size 1.
+  std::vector<Size> sizes;
+  int axis = 0;
+  for (const Dim size : slice.reshaped->dims()) {
+    while (size != 1 && to.known(slice.ranges).at(axis).count == 1) ++axis;
+    sizes.emplace_back(size == 1 ? to.integer(1) : to.sizeOf(plain, axis++));
+  }
+  return to.inShape(plain, sizes);
+}
+
+Legalized spellOut(Lowering& to, const Reverse& reverse) {
+  Port x = reverse.x;
+  for (const Dim axis : to.axesOf(x, reverse.axes)) x = to.sliced(x, axis, -1, -Composer::kEnd, -1);
+  return x;
+}
+
+// Batch × (size × block)… × rest   is   block… × batch × size… × rest, in another order.
+Legalized spellOut(Lowering& to, const MoveBatch& move) {
+  const Dims blocks = to.known(move.blocks.known());
+  const Dims pairs = to.known(move.margins.known());
+  const int count = static_cast<int>(blocks.size());
+  const int rank = to.rankOf(move.x);
+  Margins margins{Dims(rank), Dims(rank)};
+  Dims order;
+  for (int item = 0; item < count; ++item) {
+    margins.before.at(item + 1) = (move.toBatch ? 1 : -1) * pairs.at(2UL * item);
+    margins.after.at(item + 1) = (move.toBatch ? 1 : -1) * pairs.at(2UL * item + 1);
+    order.push_back(2 * item + 2);
+  }
+  order.push_back(0);
+  for (int item = 0; item <= count; ++item) order.push_back(2 * item + 1);
+  const Port x = move.toBatch ? to.add(Pad{move.x, margins}) : move.x;
+  const Dim copies = to.known(product(blocks));
+  const Term batch = move.toBatch ? to.sizeOf(x, 0) : to.sizeOf(x, 0) / copies;
+  std::vector<Size> inSpace{batch};
+  std::vector<Size> result{move.toBatch ? batch * copies : batch};
+  for (int item = 0; item < count; ++item) {
+    const Term size = to.sizeOf(x, item + 1);
+    inSpace.insert(inSpace.end(), {move.toBatch ? size / blocks[item] : size, blocks[item]});
+    result.emplace_back(move.toBatch ? size / blocks[item] : size * blocks[item]);
+  }
+  inSpace.emplace_back(to.sizeOf(x, count + 1, rank));
+  for (int axis = count + 1; axis < rank; ++axis) result.emplace_back(to.sizeOf(x, axis));
+  if (move.toBatch) return to.inShape(to.transposed(to.inShape(x, inSpace), order), result);
+  const Term parts = to.inShape(x, transformed(order, [&](Dim axis) { return inSpace[axis]; }));
+  return to.add(Pad{to.inShape(to.transposed(parts, inverseOf(order)), result), margins});
 }
 
 // With the channels last, and the blocks outermost among them.

@@ -1,6 +1,4 @@
 // Convolutions, pools, products and resizes, in the forms that more formats have.
-#include <map>
-
 #include "core/ops/families.h"
 #include "passes/conversion/legalize.h"
 
@@ -15,6 +13,7 @@ Port inOtherLayout(Lowering& to, Layer layer) {
   const Layout own = layer.slide.layout;
   layer.slide.layout = opposite(own);
   layer.x = to.into(opposite(own), layer.x);
+  if constexpr (requires { layer.sizes; }) layer.sizes = {};
   return to.into(own, to.add(layer));
 }
 
@@ -27,14 +26,6 @@ Port onOneRow(Lowering& to, Layer layer) {
   for (Dims* list : {&slide.padBefore, &slide.padAfter}) list->insert(list->begin(), 0);
   layer.x = to.unsqueezed(layer.x, slide.axisOf(0));
   return to.squeezed(to.add(layer), slide.axisOf(0));
-}
-
-Port paddedInSpace(Lowering& to, Port x, const Slide& slide, const Margins& margins,
-                   const Value& filler = {}) {
-  return to.add(Pad{x,
-                    Margins{slide.withBatchAndChannels(margins.before, 0, 0),
-                            slide.withBatchAndChannels(margins.after, 0, 0)},
-                    PadMode::Constant, filler});
 }
 
 // Gives the padding that it had.
@@ -88,68 +79,29 @@ Port withoutDilation(Lowering& to, Convolution convolution) {
 Port transposedAndCut(Lowering& to, Convolution convolution) {
   Slide& slide = convolution.slide;
   Margins cuts = dropPadding(slide);
+  convolution.sizes = {};
   for (int item = 0; item < slide.dimensions(); ++item) {
-    const Dim end = to.known(slide.output[item]) + cuts.before[item];
-    slide.output[item] =
-        std::max(end, slide.span(item, to.shapeOf(convolution.x)[slide.axisOf(item)]));
+    const Dim span = slide.span(item, to.shapeOf(convolution.x)[slide.axisOf(item)]);
+    const Dim beyond = to.known(subtract(add(slide.output[item], cuts.before[item]), span));
+    slide.output[item] = add(span, std::max<Dim>(beyond, 0));
     cuts.before[item] = -cuts.before[item];
-    cuts.after[item] = end - slide.output[item];
+    cuts.after[item] = std::min<Dim>(beyond, 0);
   }
   return paddedInSpace(to, to.add(convolution), slide, cuts);
-}
-
-// As far as the last window reaches, which may be past the padding.
-Slide withoutRounding(const Lowering& to, const Pool& pool) {
-  Slide slide = pool.slide;
-  for (int item = 0; pool.slide.roundsUp && item < slide.dimensions(); ++item)
-    slide.padAfter[item] =
-        std::max(slide.padAfter[item], slide.span(item, to.known(slide.output[item])) -
-                                           slide.padBefore[item] -
-                                           to.known(to.shapeOf(pool.x)[slide.axisOf(item)]));
-  slide.roundsUp = false;
-  return slide;
-}
-
-// By how much each average along one dimension is too small, if it takes in all the zeros of
-// `added`.
-std::vector<double> corrections(const Lowering& to, const Pool& pool, const Margins& added,
-                                int item) {
-  const Slide& slide = pool.slide;
-  const Dim before = pool.countsPadding ? slide.padBefore[item] : 0;
-  const Dim after = pool.countsPadding ? slide.padAfter[item] : 0;
-  if (added.before[item] == before && added.after[item] == after) return {1};
-  std::vector<double> factors;
-  for (Dim place = 0; place < to.known(slide.output[item]); ++place) {
-    const Dim first = place * slide.strides[item] - slide.padBefore[item];
-    const Dim end = to.known(to.shapeOf(pool.x)[slide.axisOf(item)]) + after;
-    const Dim count = std::min(first + slide.size[item], end) - std::max(first, -before);
-    factors.push_back(static_cast<double>(slide.size[item]) /
-                      static_cast<double>(std::max<Dim>(count, 1)));
-  }
-  return factors;
 }
 
 Port poolAfterPadding(Lowering& to, const Pool& pool) {
   const bool isMax = pool.pooling == Pooling::Max;
   Pool plain{pool.x, pool.pooling, withoutRounding(to, pool)};
   if (pool.slide.roundsUp && !pool.countsPadding) return to.add(plain);
-  const Margins added = dropPadding(plain.slide);
-  plain.x = paddedInSpace(to, pool.x, plain.slide, added,
+  const Slide padding = plain.slide;
+  plain.x = paddedInSpace(to, pool.x, padding, dropPadding(plain.slide),
                           isMax ? Value::of(std::numeric_limits<float>::lowest()) : Value());
-  const Port y = to.add(plain);
-  if (isMax) return y;
-  std::vector<double> factors{1};
-  Dims sizes;
-  for (int item = 0; item < plain.slide.dimensions(); ++item) {
-    const std::vector<double> own = corrections(to, pool, added, item);
-    sizes.push_back(std::ssize(own));
-    for (const double outer : std::exchange(factors, {}))
-      for (const double inner : own) factors.push_back(outer * inner);
-  }
-  if (std::ranges::count(factors, 1) == std::ssize(factors)) return y;
-  return to.apply(Pointwise::Mul,
-                  {y, to.constant(Tensor::of(
-                          to.typeOf(y), plain.slide.withBatchAndChannels(sizes, 1, 1), factors))});
+  const Term y = to.add(plain);
+  if (isMax || (pool.countsPadding && padding.padAfter == pool.slide.padAfter)) return y;
+  // Its averages have taken in zeros that do not count.
+  plain.x = countedPlaces(to, pool, padding);
+  return y * (1 / to.add(plain));
 }
 
 // A volume, with its channels last, is pooled slice by slice and then through its depth.
@@ -188,24 +140,120 @@ bool samplesAlike(const Samples& samples, Dim size, cpu::Sampling sampling) {
   return true;
 }
 
+// Whether it does so along this dimension. An open size needs the same formula.
+bool samplesAlike(const Lowering& to, const Resize& resize, int axis, cpu::Sampling sampling) {
+  using enum Stretching::Coordinates;
+  using Mode = Stretching::Mode;
+  constexpr Dim kLongest = 1 << 20;
+  const auto& method = std::get<Stretching>(resize.method);
+  const Dim from = to.shapeOf(resize.x)[axis];
+  const Dim size = resize.result[axis];
+  if (from > 0 && size > 0 && std::max(from, size) < kLongest)
+    return samplesAlike(samplesOf(method, axis, from, size), from, sampling);
+  const double scale = method.scales[axis];
+  const bool repeats = scale >= 1 && scale == std::floor(scale);
+  const bool isCentered = method.coordinates == HalfPixel ||
+                          (method.coordinates == PytorchHalfPixel && (repeats || size > 1));
+  if (!sampling.bilinear)
+    return repeats && sampling.halfPixelCenters &&
+           (method.coordinates == Asymmetric
+                ? method.mode == Mode::Floor || method.mode == Mode::CeilWhenShrinking
+                : isCentered &&
+                      (method.mode == Mode::RoundHalfDown || method.mode == Mode::RoundHalfUp));
+  if (sampling.alignCorners) return method.coordinates == AlignCorners;
+  return (repeats || resize.sizes) &&
+         (sampling.halfPixelCenters ? isCentered : method.coordinates == Asymmetric);
+}
+
 // Of the two dimensions from `first` on. Empty where no sampling of images does the same.
-Legalized resizeImage(Lowering& to, const Resize& resize, const std::map<int, Samples>& samples,
-                      int first) {
-  const bool bilinear = std::get<Stretching>(resize.method).mode == Stretching::Mode::Linear;
+Legalized resizeImage(Lowering& to, const Resize& resize, int first) {
+  const auto& method = std::get<Stretching>(resize.method);
+  const bool bilinear = method.interpolates();
+  if (!method.spares(0) || !method.spares(first == 1 ? 3 : 1) ||
+      (method.spares(first) && method.spares(first + 1)))
+    return std::nullopt;
   for (const cpu::Sampling sampling :
        {cpu::Sampling{bilinear, false, false}, {bilinear, false, true}, {bilinear, true, false}}) {
-    const bool fits = std::ranges::all_of(samples, [&](const auto& along) {
-      return along.first >= first && along.first < first + 2 &&
-             samplesAlike(along.second, to.shapeOf(resize.x)[along.first], sampling);
-    });
-    if (!fits) continue;
-    if (first == 1) return to.tryToAdd(Resize{resize.x, resize.result, sampling});
-    const Shape result = permuted(resize.result.dims(), permutationInto(Layout::ChannelsLast, 4));
-    const Legalized y =
-        to.tryToAdd(Resize{to.into(Layout::ChannelsLast, resize.x), result, sampling});
-    return y ? to.into(Layout::ChannelsFirst, *y) : y;
+    const auto fits = [&](int axis) {
+      return method.spares(axis) || samplesAlike(to, resize, axis, sampling);
+    };
+    if (!fits(first) || !fits(first + 1)) continue;
+    const Port x = first == 1 ? resize.x : to.into(Layout::ChannelsLast, resize.x);
+    const Port sizes =
+        to.indices(to.listOf({sizeAfter(to, resize, first), sizeAfter(to, resize, first + 1)}));
+    const Shape result =
+        to.shapeOf(x).with(1, resize.result[first]).with(2, resize.result[first + 1]);
+    if (const std::optional<Port> y = to.tryToAdd(Resize{x, result, sampling, {1, 2}, sizes}))
+      return first == 1 ? *y : to.into(Layout::ChannelsFirst, *y);
   }
   return std::nullopt;
+}
+
+// Resizing a ramp shows which elements it takes.
+Port nearestByGathers(Lowering& to, const Resize& resize, cpu::Sampling sampling) {
+  Port x = resize.x;
+  for (const int axis : {1, 2}) {
+    const Dim size = to.known(to.shapeOf(x)[axis]);
+    x = to.gathered(x, axis,
+                    integersIn(cpu::resize(tensorOf(countingUp(0, size), {1, 1, size, 1}), 1,
+                                           to.known(resize.result[axis]), sampling)));
+  }
+  return x;
+}
+
+// One operand of an Einsum, with a letter for each of its dimensions.
+struct Lettered {
+  Port tensor;
+  std::string letters;
+};
+
+Port arranged(Lowering& to, const Lettered& x, const std::string& order) {
+  return to.transposed(x.tensor, transformed(order, [&](char letter) {
+                         return static_cast<Dim>(x.letters.find(letter));
+                       }));
+}
+
+// Less the letters that no other tensor has.
+Lettered summedUp(Lowering& to, const Lettered& x, const std::string& wanted) {
+  Dims axes;
+  std::string left;
+  for (Dim axis = 0; const char letter : x.letters) {
+    if (std::ranges::count(x.letters, letter) > 1) fail("it takes a diagonal");
+    wanted.find(letter) == std::string::npos ? axes.push_back(axis) : left.push_back(letter);
+    ++axis;
+  }
+  return {to.summed(x.tensor, axes), left};
+}
+
+// As a batch of matrix products.
+Lettered contracted(Lowering& to, Lettered a, Lettered b, const std::string& wanted) {
+  a = summedUp(to, a, wanted + b.letters);
+  b = summedUp(to, b, wanted + a.letters);
+  const auto has = [](const std::string& letters, char letter) {
+    return letters.find(letter) != std::string::npos;
+  };
+  std::string batch;
+  std::string rows;
+  std::string columns;
+  std::string inner;
+  for (const char letter : a.letters)
+    (has(b.letters, letter) ? (has(wanted, letter) ? batch : inner) : rows) += letter;
+  for (const char letter : b.letters)
+    if (!has(a.letters, letter)) columns += letter;
+  const int first = static_cast<int>(batch.size());
+  const auto matrices = [&](const Lettered& x, const std::string& down, const std::string& across) {
+    const Port y = arranged(to, x, batch + down + across);
+    const int middle = first + static_cast<int>(down.size());
+    return to.regrouped(y, first, to.rankOf(y),
+                        {to.sizeOf(y, first, middle), to.sizeOf(y, middle, to.rankOf(y))});
+  };
+  std::vector<Size> sizes;
+  for (const char letter : rows + columns) {
+    const Lettered& owner = has(rows, letter) ? a : b;
+    sizes.emplace_back(to.sizeOf(owner.tensor, static_cast<Dim>(owner.letters.find(letter))));
+  }
+  const Port y = to.add(Product{matrices(a, rows, inner), matrices(b, inner, columns)});
+  return {to.regrouped(y, first, first + 2, sizes), batch + rows + columns};
 }
 
 }  // namespace
@@ -216,6 +264,12 @@ Legalized legalize(Lowering& to, const Convolution& convolution, Lack lack) {
   if (lack == Lack::Dilation) return withoutDilation(to, convolution);
   if (lack == Lack::Padding && convolution.transposed) return transposedAndCut(to, convolution);
   Convolution other = convolution;
+  if (other.filterLayout == FilterLayout::SpaceGroupMultiplier) {
+    other.filter =
+        to.reshaped(other.filter, spaceInOut(to.shapeOf(other.filter), other.filterLayout));
+    other.filterLayout = FilterLayout::SpaceInOut;
+    return to.add(other);
+  }
   if (lack == Lack::Padding) {
     other.x = paddedInSpace(to, other.x, convolution.slide, dropPadding(other.slide));
     return to.add(other);
@@ -228,6 +282,7 @@ Legalized legalize(Lowering& to, const Convolution& convolution, Lack lack) {
 Legalized legalize(Lowering& to, const Pool& pool, Lack lack) {
   if (lack == Lack::Layout) return inOtherLayout(to, pool);
   if (lack == Lack::Padding) return poolAfterPadding(to, pool);
+  if (lack == Lack::Dilation) return poolByTaps(to, pool);
   if (lack != Lack::Dimensions) return std::nullopt;
   if (pool.slide.dimensions() == 1) return onOneRow(to, pool);
   const bool isVolume = pool.slide.dimensions() == 3 && pool.slide.layout == Layout::ChannelsLast;
@@ -236,6 +291,12 @@ Legalized legalize(Lowering& to, const Pool& pool, Lack lack) {
 
 Legalized spellOut(Lowering& to, const Product& product) {
   Product plain = product;
+  if (plain.rows == Product::Rows::Flattened) {
+    const Term width = to.sizeOf(plain.b, plain.transposesB ? -1 : -2);
+    plain.a = to.inShape(plain.a, {to.sizeOf(plain.a, 0, to.rankOf(plain.a)) / width, width});
+    plain.rows = Product::Rows::Matrix;
+    return to.add(plain);
+  }
   if (plain.addend && plain.beta != 1) {
     plain.addend = to.apply(Pointwise::Mul, *plain.addend, std::exchange(plain.beta, 1));
     return to.add(plain);
@@ -257,70 +318,29 @@ Legalized spellOut(Lowering& to, const Product& product) {
   return isColumn ? to.squeezed(y, to.rankOf(y) - 1) : y;
 }
 
-// Of two operands, as a batch of matrix products.
+// Two operands at a time.
 Legalized spellOut(Lowering& to, const Einsum& einsum) {
-  if (einsum.operands.size() != 2)
-    fail("only a product of two operands has a {} op", to.builder.name());
   const Equation equation = to.known(Equation::of(einsum, to.graph));
-  std::string batch;
-  std::string rows;
-  std::string columns;
-  std::string inner;
-  for (const auto& [letter, size] : equation.sizes) {
-    const auto inA = std::ranges::count(equation.operands[0], letter);
-    const auto inB = std::ranges::count(equation.operands[1], letter);
-    const auto inResult = std::ranges::count(equation.result, letter);
-    if (inA > 1 || inB > 1 || inA + inB + inResult < 2)
-      fail("it takes a diagonal or a sum of one operand");
-    (inA + inB == 2 ? (inResult > 0 ? batch : inner) : (inA > 0 ? rows : columns)) += letter;
+  Lettered total{einsum.operands[0], equation.operands[0]};
+  for (std::size_t i = 1; i < einsum.operands.size(); ++i) {
+    std::string wanted = equation.result;
+    for (const std::string& later : std::span(equation.operands).subspan(i + 1)) wanted += later;
+    total = contracted(to, total, {einsum.operands[i], equation.operands[i]}, wanted);
   }
-  const auto arranged = [&](Port x, const std::string& from, const std::string& into) {
-    return to.transposed(
-        x, transformed(into, [&](char letter) { return static_cast<Dim>(from.find(letter)); }));
-  };
-  const auto matrices = [&](int operand, const std::string& down, const std::string& across) {
-    return to.reshaped(
-        arranged(einsum.operands[operand], equation.operands[operand], batch + down + across),
-        {product(equation.sizesOf(batch)), product(equation.sizesOf(down)),
-         product(equation.sizesOf(across))});
-  };
-  const Port y = to.add(Product{matrices(0, rows, inner), matrices(1, inner, columns)});
-  return arranged(to.reshaped(y, equation.sizesOf(batch + rows + columns)), batch + rows + columns,
-                  equation.result);
+  return arranged(to, summedUp(to, total, equation.result), equation.result);
 }
 
 // As a resize of images where one does the same, and else by gathers.
 Legalized spellOut(Lowering& to, const Resize& resize) {
-  constexpr Dim kLongest = 1 << 20;
-  const auto* stretching = std::get_if<Stretching>(&resize.method);
-  if (!stretching) return std::nullopt;
-  Port x = resize.x;
-  const int rank = to.rankOf(x);
-  if (!isFloating(to.typeOf(x)) && stretching->mode == Stretching::Mode::Linear)
+  if (const auto* sampling = std::get_if<cpu::Sampling>(&resize.method))
+    return sampling->bilinear ? std::nullopt : Legalized(nearestByGathers(to, resize, *sampling));
+  const auto& method = std::get<Stretching>(resize.method);
+  if (!isFloating(to.typeOf(resize.x)) && method.interpolates())
     fail("{} does not interpolate {} values in the same way", to.builder.name(),
-         toString(to.typeOf(x)));
-  std::map<int, Samples> samples;
-  for (int axis = 0; axis < rank; ++axis) {
-    if (axis < std::ssize(stretching->scales) && stretching->scales[axis] == 1) continue;
-    const Dim size = to.known(to.shapeOf(x)[axis]);
-    if (std::max(size, to.known(resize.result[axis])) > kLongest)
-      fail("it resizes a dimension of over {}", kLongest);
-    samples[axis] = samplesOf(*stretching, axis, size, resize.result[axis]);
-  }
-  for (int first = 2; first > 0 && rank == 4 && !samples.empty(); --first)
-    if (const Legalized y = resizeImage(to, resize, samples, first)) return y;
-  for (const auto& [axis, places] : samples) {
-    const Port low = to.gathered(x, axis, places.lower);
-    if (places.lower != places.upper) {
-      const Port rise = to.apply(Pointwise::Sub, {to.gathered(x, axis, places.upper), low});
-      const Tensor shares = Tensor::of(to.typeOf(x), {std::ssize(places.shares)}, places.shares);
-      x = to.apply(Pointwise::Add,
-                   {low, to.apply(Pointwise::Mul, {rise, to.constant(along(shares, axis, rank))})});
-    } else {
-      x = low;
-    }
-  }
-  return x;
+         toString(to.typeOf(resize.x)));
+  for (int first = 2; first > 0 && to.rankOf(resize.x) == 4 && method.isPlain(); --first)
+    if (Legalized y = resizeImage(to, resize, first)) return y;
+  return resizeByTaps(to, resize);
 }
 
 }  // namespace grapnel::conversion

@@ -9,9 +9,8 @@ using namespace meaning;
 
 namespace {
 
-// The operands that hold its data, the first of which sets their type.
 template <class Family>
-std::vector<Port*> dataOf(Lowering& to, Family& work) {
+std::vector<Port*> operandsOf(Lowering& to, Family& work) {
   std::vector<Port*> data;
   const auto addAll = [&](std::vector<Port>& ports) {
     for (Port& port : ports) data.push_back(&port);
@@ -26,6 +25,7 @@ std::vector<Port*> dataOf(Lowering& to, Family& work) {
   if constexpr (requires { work.a; }) data = {&work.a, &work.b};
   if constexpr (requires { work.operands; }) addAll(work.operands);
   if constexpr (std::is_same_v<Family, Concat>) addAll(work.parts);
+  if constexpr (std::is_same_v<Family, Scatter>) data.push_back(&work.updates);
   if constexpr (std::is_same_v<Family, Pad>) addValue(work.filler, to.typeOf(work.x));
   if constexpr (std::is_same_v<Family, Fill>) addValue(work.value, to.resultType(work));
   return data;
@@ -97,7 +97,7 @@ struct RankLowerer {
   int highestRank;
 
   Legalized operator()(Elementwise work) {
-    return joinBroadcast(dataOf(to, work), 0) ? Legalized(to.add(work)) : std::nullopt;
+    return joinBroadcast(operandsOf(to, work), 0) ? Legalized(to.add(work)) : std::nullopt;
   }
 
   Legalized operator()(Select work) {
@@ -112,7 +112,10 @@ struct RankLowerer {
     return fits ? Legalized(to.add(work)) : std::nullopt;
   }
 
-  Legalized operator()(Concat work) { return alongAxis(work); }
+  Legalized operator()(Concat work) {
+    if (work.stacks) return spellOut(to, work);
+    return alongAxis(work);
+  }
   Legalized operator()(Softmax work) { return alongAxis(work); }
 
   Legalized operator()(const Reduce& work) {
@@ -136,43 +139,86 @@ struct RankLowerer {
     return to.reduced(work.reduction, runs.joined(to, work.x), {joined.begin(), joined.end()});
   }
 
-  // One dimension at a time.
   Legalized operator()(const Pad& work) {
     const Margins margins = to.known(work.margins);
-    Port y = work.x;
-    for (int axis = 0; axis < std::ssize(margins.before); ++axis) {
-      const Dim added = margins.before[axis] + margins.after[axis];
-      if (added == 0) continue;
-      const Shape shape = to.shapeOf(y);
-      const Runs runs = runsAround(shape, axis);
-      if (runs.count() > highestRank) return std::nullopt;
-      Margins own{Dims(runs.count()), Dims(runs.count())};
-      own.before[runs.of(axis)] = margins.before[axis];
-      own.after[runs.of(axis)] = margins.after[axis];
-      y = to.reshaped(to.add(Pad{runs.joined(to, y), own, work.mode, work.filler}),
-                      shape.with(axis, add(shape[axis], added)));
-    }
-    return y;
+    return byAxis(
+        work.x, [&](int axis) { return margins.before.at(axis) != 0 || margins.after[axis] != 0; },
+        [&](Port y, int axis, Dim place) {
+          Margins own{Dims(to.rankOf(y)), Dims(to.rankOf(y))};
+          own.before[place] = margins.before[axis];
+          own.after[place] = margins.after[axis];
+          return to.add(Pad{y, own, work.mode, work.filler});
+        });
   }
 
-  // It brings one dimension after the other to the front, from the last of the result on.
+  // Dimensions that stay neighbours become one. Where too many remain, the first that is out of
+  // place moves there, in four dimensions, and the rest follows.
   Legalized operator()(const Transpose& work) {
-    Port y = work.x;
-    const Shape shape = to.shapeOf(y);
-    if (!shape.isComplete()) return std::nullopt;
-    Dims order = countingUp(0, shape.rank());
-    const Dims wanted = to.known(work.order.known());
-    if (!std::ranges::is_permutation(order, wanted)) return std::nullopt;
-    for (auto next = wanted.rbegin(); order != wanted; ++next) {
-      const auto place = std::ranges::find(order, *next);
-      const Shape now = permuted(shape.dims(), order);
-      const Dim axis = place - order.begin();
-      y = to.transposed(to.reshaped(y, {shapes::part(now, 0, axis).elements(), now[axis],
-                                        shapes::part(now, axis + 1).elements()}),
-                        {1, 0, 2});
-      std::rotate(order.begin(), place, place + 1);
+    const Shape shape = to.shapeOf(work.x);
+    if (std::ranges::count(withMinusOne(shape), -1) > 1) return std::nullopt;
+    Dims wanted = to.known(work.order.known());
+    std::erase_if(wanted, [&](Dim axis) { return shape[axis] == 1; });
+    Dims now = wanted;
+    std::ranges::sort(now);
+    Dims sizes;
+    std::vector<Dim> leaders;
+    for (std::size_t i = 0; i < now.size(); ++i) {
+      const auto place = std::ranges::find(wanted, now[i]);
+      if (i > 0 && place != wanted.begin() && place[-1] == now[i - 1]) {
+        sizes.back() = multiply(sizes.back(), shape[now[i]]);
+      } else {
+        sizes.push_back(shape[now[i]]);
+        leaders.push_back(now[i]);
+      }
     }
-    return y;
+    Dims order;
+    for (const Dim axis : wanted)
+      if (const auto leader = std::ranges::find(leaders, axis); leader != leaders.end())
+        order.push_back(leader - leaders.begin());
+    return order.size() < 2 ? work.x : inSteps(to.reshaped(work.x, sizes), order);
+  }
+
+  Legalized operator()(const Clip& work) { return flat(work); }
+  Legalized operator()(const Cast& work) { return flat(work); }
+  Legalized operator()(Split work) {
+    return work.parts == Split::Parts::Slices ? std::nullopt : alongAxisOf(work, work.axis.value);
+  }
+  Legalized operator()(Cumulate work) { return alongAxisOf(work, work.axis.value); }
+  Legalized operator()(ArgExtreme work) { return alongAxisOf(work, work.axis.value); }
+  Legalized operator()(TopK work) { return alongAxisOf(work, work.along); }
+  Legalized operator()(Gather work) {
+    if (work.batchDims != 0) return std::nullopt;
+    work.indices = to.reshaped(work.indices, {to.shapeOf(work.indices).elements()});
+    return alongAxisOf(work, work.axis.value);
+  }
+  Legalized operator()(const Reverse& work) {
+    return byAxis(
+        work.x,
+        [&](int axis) { return std::ranges::count(to.axesOf(work.x, work.axes), axis) > 0; },
+        [&](Port y, int, Dim place) { return to.add(Reverse{y, {Dims{place}}}); });
+  }
+
+  Legalized operator()(const Slice& work) {
+    const std::vector<SliceRange> ranges = to.known(work.ranges);
+    const Shape shape = to.shapeOf(work.x);
+    return byAxis(
+        work.x,
+        [&](int axis) { return ranges[axis].count != shape[axis] || ranges[axis].stride != 1; },
+        [&](Port y, int axis, Dim place) {
+          std::vector<SliceRange> own =
+              transformed(to.shapeOf(y).dims(), [](Dim size) { return SliceRange{.count = size}; });
+          own.at(place) = ranges[axis];
+          return to.add(Slice{.x = y, .ranges = own});
+        });
+  }
+
+  Legalized operator()(const Tile& work) {
+    const Dims counts = to.known(work.counts.known());
+    return byAxis(
+        work.x, [&](int axis) { return counts.at(axis) != 1; },
+        [&](Port y, int axis, Dim place) {
+          return to.add(Tile{y, {Shape(Dims(to.rankOf(y), 1)).with(place, counts[axis]).dims()}});
+        });
   }
 
   Legalized operator()(const auto&) const { return std::nullopt; }
@@ -192,6 +238,53 @@ struct RankLowerer {
     return runs.count() <= highestRank;
   }
 
+  Port inSteps(Port x, Dims order) {
+    if (std::ssize(order) <= highestRank) return to.transposed(x, order);
+    const Shape shape = to.shapeOf(x);
+    const Dim place = order[0] == 0 ? 1 : 0;
+    const Dim axis = order[place];
+    Dims moved = countingUp(0, shape.rank());
+    std::rotate(moved.begin() + place, moved.begin() + axis, moved.begin() + axis + 1);
+    const Port y =
+        to.transposed(to.reshaped(x, {shapes::part(shape, 0, place).elements(),
+                                      shapes::part(shape, place, axis).elements(), shape[axis],
+                                      shapes::part(shape, axis + 1).elements()}),
+                      {0, 2, 1, 3});
+    return *(*this)(Transpose{to.reshaped(y, permuted(shape.dims(), moved)),
+                              {permuted(inverseOf(moved), order)}});
+  }
+
+  template <class Family>
+  Legalized flat(Family work) {
+    work.x = to.reshaped(work.x, {1, result.elements()});
+    return to.add(work);
+  }
+
+  // For a family whose operand has another shape than its results.
+  template <class Family>
+  Legalized alongAxisOf(Family& work, Dim& axis) {
+    const int own = to.axisOf(work.x, axis);
+    const Runs runs = runsAround(to.shapeOf(work.x), own);
+    if (runs.count() > highestRank) return std::nullopt;
+    work.x = runs.joined(to, work.x);
+    axis = runs.of(own);
+    return to.addAll(work);
+  }
+
+  // Works on one dimension at a time, with those before it and those after it joined.
+  Legalized byAxis(Port y, const std::function<bool(int axis)>& isTouched,
+                   const std::function<Port(Port y, int axis, Dim place)>& work) {
+    for (int axis = 0; axis < to.rankOf(y); ++axis) {
+      if (!isTouched(axis)) continue;
+      const Shape shape = to.shapeOf(y);
+      const Runs runs = runsAround(shape, axis);
+      if (runs.count() > highestRank) return std::nullopt;
+      const Port done = work(runs.joined(to, y), axis, runs.of(axis));
+      y = to.reshaped(done, shape.with(axis, to.shapeOf(done)[runs.of(axis)]));
+    }
+    return y;
+  }
+
   // Gives where the axis then is.
   std::optional<Dim> joinAround(const std::vector<Port*>& operands, int axis) {
     const Runs runs = runsAround(result, axis);
@@ -203,7 +296,7 @@ struct RankLowerer {
   template <class Family>
   Legalized alongAxis(Family& work) {
     const std::optional<Dim> axis =
-        joinAround(dataOf(to, work), to.known(result.resolveAxis(work.axis.value)));
+        joinAround(operandsOf(to, work), to.known(result.resolveAxis(work.axis.value)));
     if (!axis) return std::nullopt;
     work.axis.value = *axis;
     return to.add(work);
@@ -212,25 +305,34 @@ struct RankLowerer {
 
 }  // namespace
 
-std::optional<std::vector<Port>> onWiderType(Lowering& to, Meaning meaning) {
-  const std::vector<Port*> data =
-      std::visit([&](auto& work) { return dataOf(to, work); }, static_cast<Families&>(meaning));
-  const DType narrow = data.empty() ? DType::Unknown : to.typeOf(*data[0]);
-  if (byteSize(narrow) != 1) return std::nullopt;
-  for (Port* operand : data)
-    if (to.typeOf(*operand) == narrow) *operand = to.cast(*operand, DType::Int32);
+std::vector<Port*> dataOf(Lowering& to, Meaning& meaning) {
+  return std::visit([&](auto& work) { return operandsOf(to, work); },
+                    static_cast<Families&>(meaning));
+}
+
+Ports dataIn(Lowering& to, Meaning meaning) {
+  return transformed(dataOf(to, meaning), [](const Port* operand) { return *operand; });
+}
+
+Legalized onType(Lowering& to, Meaning meaning, DType other) {
+  const DType own = to.typeOf(dataIn(to, meaning).at(0));
+  for (Port* operand : dataOf(to, meaning))
+    if (to.typeOf(*operand) == own) *operand = to.cast(*operand, other);
   std::vector<Port> results = to.addAll(meaning);
-  for (Port& result : results)
-    if (to.typeOf(result) == DType::Int32 && !meaning.get<ArgExtreme>())
-      result = to.cast(result, narrow);
+  for (Port& result : std::span(results).first(meaning.get<TopK>() ? 1 : results.size()))
+    if (to.typeOf(result) == other && !isAnyOf<ArgExtreme, NonZero>(meaning))
+      result = to.cast(result, own);
   return results;
 }
 
 Legalized atLowerRank(Lowering& to, const Meaning& meaning, int highestRank) {
   const Shape result = to.resultShape(meaning);
-  const Legalized y =
-      result.hasRank() ? meaning.visit(RankLowerer{to, result, highestRank}) : std::nullopt;
-  return y ? to.reshaped(*y, result) : y;
+  if (!result.hasRank()) return std::nullopt;
+  Legalized lower = meaning.visit(RankLowerer{to, result, highestRank});
+  const std::vector<TensorType> types =
+      resultsOf(to.graph, meaning, static_cast<int>(lower.results.size()));
+  for (auto type = types.begin(); Port & y : lower.results) y = to.reshaped(y, (type++)->shape);
+  return lower;
 }
 
 }  // namespace grapnel::conversion

@@ -1,57 +1,160 @@
 #include "passes/conversion/lowering.h"
 
-#include <fmt/ranges.h>
-
-#include <set>
-
+#include "core/analysis/liveness.h"
 #include "core/analysis/weights.h"
-#include "core/history/step.h"
 #include "core/ops/queries.h"
+#include "core/ops/reading.h"
+#include "core/runtime/executor.h"
 #include "passes/conversion/legalize.h"
 
 namespace grapnel::conversion {
 
 namespace {
 
+template <class Family>
+Legalized spelledOut(Lowering& to, const Family& family) {
+  if constexpr (requires { spellOut(to, family); })
+    if (Legalized results = spellOut(to, family)) return results;
+  if constexpr (requires { meaning::compose(to, family); }) return meaning::compose(to, family);
+  return std::nullopt;
+}
+
 Legalized legalized(Lowering& to, const Meaning& meaning, const Refusal& refusal) {
+  if (refusal.lack == Lack::Type)
+    if (const Ports data = dataIn(to, meaning); !data.empty() && byteSize(to.typeOf(data[0])) == 1)
+      return onType(to, meaning, DType::Int32);
   if (refusal.lack == Lack::Rank) return atLowerRank(to, meaning, refusal.highestRank);
   return meaning.visit([&](const auto& family) -> Legalized {
     if constexpr (requires { legalize(to, family, refusal.lack); }) {
       return legalize(to, family, refusal.lack);
-    } else if constexpr (requires { spellOut(to, family); }) {
-      if (refusal.lack == Lack::Op) return spellOut(to, family);
+    } else {
+      return refusal.lack == Lack::Op ? spelledOut(to, family) : std::nullopt;
     }
-    return std::nullopt;
   });
+}
+
+bool isEmpty(const TensorType& type) {
+  return type.shape.isComplete() && type.shape.elements() == 0;
+}
+
+// Many kernels take no empty tensor, and its result needs none of them.
+std::optional<Tensor> resultWithoutData(const Graph& graph, const Node& node) {
+  const auto empty = [](const TensorType& type) { return Tensor(type.dtype, type.shape.dims()); };
+  if (node.outputs.size() != 1) return std::nullopt;
+  if (isEmpty(node.output())) return empty(node.output());
+  if (!isEmpty(graph.inputType(node, 0))) return std::nullopt;
+  std::vector<Tensor> inputs;
+  for (const Port input : node.inputs) {
+    if (const ConstantPtr value = constantBehind(graph, input)) {
+      inputs.push_back(value->dense());
+    } else if (isEmpty(graph.typeOf(input))) {
+      inputs.push_back(empty(graph.typeOf(input)));
+    } else {
+      return std::nullopt;
+    }
+  }
+  return evaluate(node, inputs)[0];
+}
+
+// Where all its sizes but one are known, any change of shape is a reshape to those.
+bool isPlainReshape(const Meaning& work, const Shape& result) {
+  using namespace meaning;
+  return isAnyOf<Reshape, Squeeze, Unsqueeze, Flatten>(work) && result.hasRank() &&
+         std::ranges::count(withMinusOne(result), -1) <= 1;
 }
 
 }  // namespace
 
-void Lowering::failOnOpenSizes() {
-  fail("its sizes or parameters are not known; --input-shape may settle them");
+Lowering::Lowering(const Context& context, const Builder& builder, const Node& node)
+    : Composer(graph_),
+      builder(builder),
+      node(node),
+      context_(context),
+      graph_(context.graph),
+      first_(context.nextId()) {
+  operands = node.inputs;
 }
 
-int Lowering::rankOf(Port x) const {
-  if (!shapeOf(x).hasRank()) failOnOpenSizes();
-  return shapeOf(x).rank();
+DType Lowering::computedAs(DType dtype) const {
+  if (builder.takes(dtype) || dtype == DType::Unknown) return dtype;
+  if (!isNumeric(dtype)) fail("the conversion does not take {} values", toString(dtype));
+  if (isFloating(dtype)) return DType::Float32;
+  return byteSize(dtype) < sizeof(std::int32_t) ? DType::Int32 : DType::Int64;
 }
 
-Dim Lowering::known(Dim size) const {
-  if (!isKnown(size)) failOnOpenSizes();
-  return size;
+// Floats stay wide from one op to the next. Integers do not, since they may wrap around.
+Port Lowering::widened(Port x) {
+  const DType wide = computedAs(typeOf(x));
+  if (wide == typeOf(x)) return x;
+  const Node& maker = graph_[x.node];
+  if (isFloating(wide) && builder.owns(maker) && maker.is(Kind::Cast) &&
+      graph_.inputType(maker, 0).dtype == wide)
+    return maker.inputs[0];
+  return add(meaning::Cast{x, wide});
 }
 
-Dims Lowering::axesOf(Port x, const Integers& axes) const {
-  return transformed(known(axes.values), [&](Dim axis) -> Dim { return axisOf(x, axis); });
+Port Lowering::narrowed(Port x, DType dtype) {
+  if (typeOf(x) == dtype || !isNumeric(dtype) || graph_.typeOf(x).quantization) return x;
+  return known(tryToAdd(meaning::Cast{x, dtype}));
 }
 
-std::vector<Port> Lowering::addAll(const Meaning& meaning) {
+Ports Lowering::spell(const Node& source) {
+  if (const std::vector<Call> calls = context_.calls().callsOf(source); !calls.empty())
+    return lowerControlFlow(source, calls);
+  if ((source.has(Trait::PassesOn) && source.op->category != Category::Control) ||
+      source.isFeedPoint() || source.is(Kind::DefaultedInput))
+    return source.inputs;
+  if (!hasDeclaredInputs(source)) fail("its inputs do not fit it");
+  if (!shapeConflictAt(graph_, source).empty()) fail("its shapes contradict each other");
+  if (const std::string caveat = source.reader().caveat(graph_, source); !caveat.empty())
+    fail("{}", caveat);
+  if (!converts(*source.op)) fail("{}", Refusal().why);
+  if (const std::optional<Tensor> settled = resultWithoutData(graph_, source))
+    return {constant(*settled)};
+  if (source.op->formula) return source.op->formula(*this, {graph_, source});
+  Meaning work = source.op->read({graph_, source});
+  if (auto* quantize = std::get_if<meaning::Quantize>(&work); quantize && !quantize->reverses)
+    quantize->to = source.output().dtype;
+  if (isPlainReshape(work, source.output().shape))
+    return {reshaped(source.inputs[0], source.output().shape)};
+  Ports results = addAll(work);
+  results.at(0) = limited(results.at(0), source.reader().activation(source));
+  return results;
+}
+
+Ports Lowering::lower(const Node& source) {
+  Node wide = source;
+  for (Port& input : wide.inputs) input = widened(input);
+  const Ports outer = std::exchange(operands, wide.inputs);
+  Ports results = spell(wide);
+  operands = outer;
+  results.resize(std::min(results.size(), source.outputs.size()));
+  for (int port = 0; Port & result : results) {
+    const TensorType& declared = source.output(port++);
+    if (!compatible(shapeOf(result), declared.shape))
+      fail("{} would give the shape {}", builder.name(), toString(shapeOf(result)));
+    result = narrowed(result, declared.dtype);
+  }
+  return results;
+}
+
+Ports Lowering::addAll(const Meaning& meaning) {
+  // Two meanings that a format both refuses may be spelled in each other.
+  constexpr int kDeepest = 48;
+  if (depth_ == kDeepest) fail("{}", Refusal().why);
+  ++depth_;
+  Ports results = buildOrLegalize(meaning);
+  --depth_;
+  return results;
+}
+
+Ports Lowering::buildOrLegalize(const Meaning& meaning) {
+  if (const auto* work = meaning.get<meaning::Cast>(); work && work->to != computedAs(work->to))
+    return {cast(work->x, computedAs(work->to))};
   Built built = builder.build(*this, meaning);
   const auto* refusal = std::get_if<Refusal>(&built);
   if (!refusal) return std::get<0>(std::move(built));
-  if (auto results = refusal->lack == Lack::Type ? onWiderType(*this, meaning) : std::nullopt)
-    return *std::move(results);
-  if (const Legalized result = legalized(*this, meaning, *refusal)) return {*result};
+  if (Legalized spelling = legalized(*this, meaning, *refusal)) return std::move(spelling.results);
   fail("{}", refusal->why);
 }
 
@@ -68,145 +171,53 @@ Node Lowering::prepared(Node own) const {
   return own;
 }
 
-std::vector<Port> Lowering::put(Node prepared) {
+std::optional<Tensors> Lowering::folded(const Node& own) const {
+  constexpr double kFreeBytes = 64e3;
+  if (own.inputs.empty() || !own.op->kernel || !isPure(own) || own.has(Trait::MarksQuantization))
+    return std::nullopt;
+  if (const ConstantPtr value = own.outputs.size() == 1 ? inferredValue(own.output()) : nullptr)
+    return Tensors{value->dense()};
+  double room = kFreeBytes;
+  for (const Port input : own.inputs) {
+    if (!constantBehind(graph_, input) || graph_.typeOf(input).quantization) return std::nullopt;
+    room += 2 * graph_.typeOf(input).bytes();
+  }
+  if (!own.output().shape.isComplete() || own.output().bytes() > room) return std::nullopt;
+  return evaluate(own, transformed(own.inputs, [&](Port input) {
+                    return constantBehind(graph_, input)->dense();
+                  }));
+}
+
+Ports Lowering::put(Node prepared) {
+  if (const std::optional<Tensors> values = folded(prepared))
+    return transformed(*values, [&](const Tensor& value) { return stored(value); });
   const NodeId id = first_ + count_++;
-  std::vector<Port> outputs(prepared.outputs.size());
+  Ports outputs(std::max<std::size_t>(prepared.outputs.size(), 1));
   for (int index = 0; Port & output : outputs) output = {id, index++};
   graph_.put(id, std::make_shared<Node>(std::move(prepared)));
   return outputs;
 }
 
-Port Lowering::constant(const Tensor& value) {
+Ports Lowering::put(Node own, std::vector<TensorType> outputs) {
+  own.id = first_ + count_;
+  own.name = own.op->name;
+  for (TensorType& type : outputs) type = {.dtype = type.dtype, .shape = type.shape};
+  nameUnknownDims(own.id, outputs);
+  own.outputs = std::move(outputs);
+  return put(std::move(own));
+}
+
+Port Lowering::stored(const Tensor& value) {
   return put(prepared(builder.dialect().constant(Constant::of(value))))[0];
 }
 
-Port Lowering::integers(const Dims& values) {
-  Dims narrow = values;
-  for (Dim& value : narrow) value = std::clamp<Dim>(known(value), -INT32_MAX, INT32_MAX);
-  return constant(Constant::ofInts(narrow, {std::ssize(values)})->dense());
+Term Lowering::constant(const Tensor& value) {
+  return (*this)[stored(value.cast(computedAs(value.dtype())))];
 }
 
-Port Lowering::integer(Dim value) {
-  return constant(Tensor::filled(DType::Int32, {}, static_cast<double>(known(value))));
-}
+Port Lowering::absent() { return put({.op = &Op::absent()}, {{}})[0]; }
 
-Port Lowering::scalar(const Value& value, DType dtype) {
-  if (value.tensor) return reshaped(*value.tensor, Shape::scalar());
-  if (!value.constant) failOnOpenSizes();
-  return constant(value.constant->dense().reshaped({}).cast(dtype));
-}
-
-Port Lowering::transposed(Port x, const Dims& permutation) {
-  return std::ranges::is_sorted(permutation) ? x : add(meaning::Transpose{x, {permutation}});
-}
-
-// As a vector of one.
-std::optional<Port> Lowering::sizeWhenRun(Port x, Dim size) {
-  std::vector<Port> holders{x};
-  std::ranges::copy(node.inputs, std::back_inserter(holders));
-  for (const Port holder : holders) {
-    const Dims sizes = shapeOf(holder).dims();
-    if (const auto place = std::ranges::find(sizes, size); size != kUnknown && place != sizes.end())
-      return gathered(sizesOf(holder), 0, {place - sizes.begin()});
-  }
-  return std::nullopt;
-}
-
-Port Lowering::reshaped(Port x, const Shape& shape) {
-  if (provablyEqual(shapeOf(x), shape)) return x;
-  if (!shape.hasRank()) failOnOpenSizes();
-  const Dims sizes = withMinusOne(shape);
-  // Beside a 0, a −1 could be any size.
-  int mayInfer = std::ranges::count(sizes, 0) == 0 ? 1 : 0;
-  if (std::ranges::count(sizes, -1) <= mayInfer) return add(meaning::Reshape{x, {sizes}});
-  std::vector<Port> parts;
-  for (const Dim size : shape.dims()) {
-    const std::optional<Port> part = isKnown(size) ? integers({size}) : sizeWhenRun(x, size);
-    if (!part && mayInfer-- == 0) failOnOpenSizes();
-    parts.push_back(part ? *part : integers({-1}));
-  }
-  return add(meaning::Reshape{x, listIn(joined(parts))});
-}
-
-Port Lowering::squeezed(Port x, int axis) {
-  const meaning::Squeeze squeeze{x, {Dims{axis}}};
-  const Shape shape = resultShape(squeeze);
-  return shape.isComplete() ? reshaped(x, shape) : add(squeeze);
-}
-
-Port Lowering::gathered(Port x, int axis, const Dims& places) {
-  if (std::ssize(places) == shapeOf(x)[axis] && places == countingUp(0, std::ssize(places)))
-    return x;
-  return add(meaning::Gather{x, integers(places), {axis}});
-}
-
-Port Lowering::chosen(Port first, Port second, const Dims& places) {
-  const bool onlyFirst = places.empty() || std::ranges::max(places) < shapeOf(first)[0];
-  return gathered(onlyFirst ? first : joined({first, second}), 0, places);
-}
-
-std::vector<NodeId> Lowering::neededFor(std::vector<Port> results) const {
-  std::set<NodeId> needed;
-  while (!results.empty()) {
-    const Port tensor = results.back();
-    results.pop_back();
-    if (isNew(tensor) && needed.insert(tensor.node).second)
-      std::ranges::copy(graph_[tensor.node].inputs, std::back_inserter(results));
-  }
-  return {needed.begin(), needed.end()};
-}
-
-std::string Lowering::describe(const std::vector<Port>& results) const {
-  constexpr std::size_t kMostNamed = 8;
-  std::vector<std::string> ops;
-  for (const NodeId id : neededFor(results))
-    if (graph_[id].isOperation()) ops.push_back(graph_[id].op->name);
-  if (ops.size() > kMostNamed) return fmt::format("{} of {}'s ops", ops.size(), builder.name());
-  if (ops.empty()) return isNew(results[0]) ? "a constant" : "its input";
-  return fmt::format("{}", fmt::join(ops, " → "));
-}
-
-void Lowering::replace(Draft& draft, const std::vector<Port>& results) const {
-  const Port result = results[0];
-  const Uses readers = draft.graph().uses(node.id);
-  const Node& last = graph_[result.node];
-  // To be led to another node, a wide reader would be copied for each of its inputs.
-  const bool endsInLayout =
-      isNew(result) && last.is(Kind::Transpose) && isNew(last.inputs[0]) &&
-      !node.is(Kind::Transpose) &&
-      std::ranges::none_of(readers, [&](const Use& use) { return isWide(graph_[use.consumer]); });
-  const NodeId heir = endsInLayout ? last.inputs[0].node : result.node;
-  std::map<NodeId, NodeId> ids;
-  const auto placed = [&](Port tensor) {
-    return isNew(tensor) ? Port{ids.at(tensor.node), tensor.index} : tensor;
-  };
-  for (const NodeId id : neededFor(results)) {
-    Node added = graph_[id];
-    std::ranges::transform(added.inputs, added.inputs.begin(), placed);
-    if (id == heir) {
-      added.id = ids[id] = node.id;
-      added.name = node.name;
-      if (added.outputs.size() == node.outputs.size()) {
-        added.labels = node.labels;
-        // What the file stored need not hold in the other format, where it may be signed or turned.
-        added.relabel([](Label& label) { label.stored = {}; });
-      }
-      draft.put(std::move(added));
-    } else {
-      const Dims* order = added.reader().permutation(graph_, graph_[id]);
-      const Layout layout = order ? layoutReachedBy(*order) : Layout::Unknown;
-      added.name = fmt::format(
-          "{}/{}", node,
-          layout == Layout::Unknown
-              ? added.name
-              : fmt::format("to_{}", toString(layout, static_cast<int>(order->size()))));
-      ids[id] = draft.add(std::move(added)).node;
-    }
-  }
-  for (const Use& use : readers)
-    draft.connect(use.consumer, use.input, placed(results.at(use.output)));
-  if (!isNew(result)) draft.remove(node.id);
-}
+Port Lowering::argument(const TensorType& type) { return put(builder.argument(), {type})[0]; }
 
 Interval intervalOf(const meaning::Clip& clip) {
   const auto end = [](const Value& value, double none) {
@@ -232,6 +243,13 @@ std::optional<Quantization> quantizationOf(const Graph& graph, const meaning::Qu
       scales.size() == 1 ? 0 : graph.typeOf(quantize.x).shape.resolveAxis(quantize.axis.value);
   if (!axis || scales.empty() || zeros.size() != scales.size()) return std::nullopt;
   return Quantization{{scales.begin(), scales.end()}, zeros, *axis};
+}
+
+Term pairsOf(Lowering& to, const meaning::Pad& pad) {
+  const Term amounts = to.cast(to.known(pad.amounts), DType::Int32);
+  return to.rankOf(amounts) == 2
+             ? amounts
+             : to.transposed(to.reshaped(amounts, {2, to.rankOf(pad.x)}), {1, 0});
 }
 
 }  // namespace grapnel::conversion

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "core/ops/families.h"
-#include "core/ops/meaning.h"
+#include "core/ops/formulas.h"
 #include "passes/conversion/builder.h"
 #include "passes/driver/draft.h"
 
@@ -9,105 +8,93 @@ namespace grapnel::conversion {
 
 // The nodes of another format that do the work of one node. They are built in a copy of the graph,
 // so that a builder or a legalization can still give up, by failing with the reason.
-class Lowering {
+class Lowering : public Composer {
  public:
-  Lowering(const Context& context, const Builder& builder, const Node& node)
-      : builder(builder),
-        node(node),
-        graph(graph_),
-        graph_(context.graph),
-        first_(context.nextId()) {}
+  Lowering(const Context& context, const Builder& builder, const Node& node);
 
   const Builder& builder;
   const Node& node;
-  const Graph& graph;
+  const Target& target() const { return context_.target; }
 
-  Shape shapeOf(Port x) const { return graph.typeOf(x).shape; }
-  Shape resultShape(const Meaning& meaning) const { return resultsOf(graph, meaning)[0].shape; }
-  DType resultType(const Meaning& meaning) const { return resultsOf(graph, meaning)[0].dtype; }
-  DType typeOf(Port x) const { return graph.typeOf(x).dtype; }
-  // These fail where it is not known.
-  int rankOf(Port x) const;
-  int axisOf(Port x, Dim axis) const { return known(shapeOf(x).resolveAxis(axis)); }
-  Dims axesOf(Port x, const Integers& axes) const;
-  Dim known(Dim size) const;
-  template <class T>
-  T known(std::optional<T> parameter) const {
-    if (!parameter) failOnOpenSizes();
-    return *std::move(parameter);
-  }
+  // The results of the node, or of one in its functions, in the types that it declares.
+  Ports lower(const Node& source);
 
   // Builds the meaning, through legalizations where the format refuses it.
-  std::vector<Port> addAll(const Meaning& meaning);
-  Port add(const Meaning& meaning) { return addAll(meaning).at(0); }
+  Ports addAll(const Meaning& meaning) override;
   // Unset where the format refuses it as it stands.
   std::optional<Port> tryToAdd(const Meaning& meaning);
+  // In a type that the format computes with.
+  Term constant(const Tensor& value) override;
+  Ports repeat(const Repetition& loop) override;
+
   // For a builder: a node of its own with the types of its outputs, and that node added at once.
+  // One that reads only constants becomes a constant.
   Node prepared(Node own) const;
-  std::vector<Port> put(Node prepared);
-
-  Port constant(const Tensor& value);
-  // Indices and sizes are int32.
-  Port integers(const Dims& values);
-  Port integer(Dim value);
-  Port indices(const Integers& list) {
-    return list.tensor ? cast(*list.tensor, DType::Int32) : integers(known(list.values));
-  }
-  Integers listIn(Port tensor) const { return {valuesOf(graph.typeOf(tensor)), tensor}; }
-  Port sizesOf(Port x) { return add(meaning::Measure{.x = x, .to = DType::Int32}); }
-  Port sizeOf(Port x, Dim axis) { return add(meaning::Gather{sizesOf(x), integer(axis), {0}}); }
-  // Scalars of the type of `like`.
-  Port number(Port like, double value) { return constant(Tensor::filled(typeOf(like), {}, value)); }
-  Port scalar(const Value& value, DType dtype);
-
-  Port apply(Pointwise function, std::vector<Port> operands) {
-    return add(meaning::Elementwise{function, std::move(operands)});
-  }
-  Port apply(Pointwise function, Port x, double second) {
-    return apply(function, {x, number(x, second)});
-  }
-  Port select(Port condition, Port a, Port b) { return add(meaning::Select{condition, a, b}); }
-  Port joined(std::vector<Port> parts, Dim axis = 0) {
-    return add(meaning::Concat{std::move(parts), {axis}});
-  }
-  // The dimensions stay, with size 1.
-  Port reduced(cpu::Reduction reduction, Port x, const Dims& axes) {
-    return add(meaning::Reduce{x, reduction, {axes}, /*keepsDims=*/true});
-  }
-
-  // Each gives x itself where it would change nothing.
-  Port transposed(Port x, const Dims& permutation);
-  Port into(Layout layout, Port x) { return transposed(x, permutationInto(layout, rankOf(x))); }
-  // All open sizes but one must be among those of x or of the node's inputs.
-  Port reshaped(Port x, const Shape& shape);
-  Port unsqueezed(Port x, int axis) { return add(meaning::Unsqueeze{x, {Dims{axis}}}); }
-  Port squeezed(Port x, int axis);
-  Port cast(Port x, DType to) { return typeOf(x) == to ? x : add(meaning::Cast{x, to}); }
-  Port gathered(Port x, int axis, const Dims& places);
-  // Item i is item places[i] of `first` followed by `second`.
-  Port chosen(Port first, Port second, const Dims& places);
+  Ports put(Node prepared);
+  // A node that has no shape rule.
+  Ports put(Node own, std::vector<TensorType> outputs);
+  Port stored(const Tensor& value);
+  Port absent();
+  Port argument(const TensorType& type);
+  // A new function. Its last `captured` arguments are tensors of the graph around it.
+  FunctionName define(std::string_view role, Ports arguments, Ports results, int captured = 0);
 
   // The ops that the results need, in their order: "TRANSPOSE → CONV_2D → TRANSPOSE".
-  std::string describe(const std::vector<Port>& results) const;
+  std::string describe(const Ports& results) const;
   // The node that gives the first result takes over the old node's name, and the one before it does
-  // if that is only a change of layout.
-  void replace(Draft& draft, const std::vector<Port>& results) const;
+  // if that is only a change of layout. Each new function is a step of its own, under `rule`.
+  void replace(Draft& draft, const Rule& rule, const Ports& results) const;
 
  private:
-  [[noreturn]] static void failOnOpenSizes();
-  bool isNew(Port tensor) const { return tensor.node >= first_; }
-  std::vector<NodeId> neededFor(std::vector<Port> results) const;
-  std::optional<Port> sizeWhenRun(Port x, Dim size);
+  struct Definition {
+    std::string name;
+    Ports arguments;
+    Ports results;
+    int captured = 0;
+  };
 
+  DType computedAs(DType dtype) const;
+  Port widened(Port x);
+  Port narrowed(Port x, DType dtype);
+  Ports spell(const Node& source);
+  Ports buildOrLegalize(const Meaning& meaning);
+  std::optional<Tensors> folded(const Node& own) const;
+
+  // In control_flow.cpp.
+  Ports lowerControlFlow(const Node& source, const std::vector<Call>& calls);
+  Ports lowerLoop(const Node& source, int body, int carried);
+  Ports lowerScan(const Node& source, const Scanning& ways, int body, int carried);
+  Ports call(int function, const Ports& arguments);
+  Subgraph outline(const std::vector<TensorType>& types,
+                   const std::function<Ports(const Ports&)>& body);
+  Ports unrolled(const Repetition& loop, Dim count);
+  std::pair<std::vector<TensorType>, Ports> settledTypes(const Repetition& loop);
+  Ports emptyStacks(const Repetition& loop, const Ports& items);
+
+  // In replacement.cpp.
+  std::vector<NodeId> neededFor(Ports results, const Ports& arguments = {}) const;
+  Ports resultsThatAreRead(const Ports& results) const;
+  std::optional<NodeId> heirAmong(const Ports& results) const;
+  Node placeable(NodeId id, const std::string& name) const;
+  void addFunctionsOf(Draft& draft, const Rule& rule, const std::vector<NodeId>& nodes) const;
+
+  bool isNew(Port tensor) const { return tensor.node >= first_; }
+
+  const Context& context_;
   Graph graph_;
   NodeId first_;
   NodeId count_ = 0;
+  int depth_ = 0;
+  std::vector<Definition> definitions_;
 };
 
 // The interval of a Clip, in which an end that only a run tells is NaN.
 Interval intervalOf(const meaning::Clip& clip);
 // Unset unless its scales are constant floats, for the whole tensor or for each slice.
 std::optional<Quantization> quantizationOf(const Graph& graph, const meaning::Quantize& quantize);
+
+// The margins of a Pad that only a run tells, as int32 of rank × 2.
+Term pairsOf(Lowering& to, const meaning::Pad& pad);
 
 // Whether each element of its result is one of an input's.
 bool onlyPicks(const Meaning& meaning);

@@ -12,7 +12,7 @@ namespace {
 constexpr double kLongestDimension = 0x1p28;
 
 double largestOfType(DType dtype) {
-  if (byteSize(dtype) == 1) return UINT8_MAX;
+  if (byteSize(dtype) == 1) return dtype == DType::Bool ? 1 : UINT8_MAX;
   return dtype == DType::Int32 ? INT32_MAX : HUGE_VAL;
 }
 
@@ -101,6 +101,9 @@ class Estimate {
   double resultOf(const Measure& work) {
     return work.gives == Measure::Gives::Elements ? INT32_MAX : kLongestDimension;
   }
+  double resultOf(const ArgExtreme& work) const {
+    return countOf({graph_.typeOf(work.x).shape[work.axis.value]});
+  }
   double resultOf(const Select& work) { return of({work.a, work.b}); }
   double resultOf(const Concat& work) { return of(work.parts); }
   double resultOf(const Pad& work) { return std::max(of(work.x), of(work.filler)); }
@@ -126,11 +129,6 @@ class Estimate {
   const Graph& graph_;
   int nodesLeft_ = 256;
 };
-
-template <class... Families>
-bool isAnyOf(const Meaning& meaning) {
-  return (meaning.get<Families>() || ...);
-}
 
 }  // namespace
 

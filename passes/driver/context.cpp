@@ -106,23 +106,31 @@ int Context::copyFunction(const Rule& rule, int original, std::string_view suffi
                           std::string why) {
   const Function& source = model.functions[original];
   Function copy{.name = source.name + std::string(suffix),
+                .graph = source.graph,
+                .arguments = source.arguments,
+                .results = source.results,
+                .pinned = source.effects(),
                 .original = source.original != 0 ? source.original : original};
   if (std::ranges::count(model.functions, copy.name, &Function::name) > 0)
     copy.name += fmt::format("_{}", model.functions.size());
+  return addFunction(rule, std::move(copy), std::move(why));
+}
+
+int Context::addFunction(const Rule& rule, Function added, std::string why) {
+  const Graph nodes = std::exchange(added.graph, {});
   // The rewriter numbers new nodes in a row.
-  const std::vector<NodeId> ids = source.graph.ids();
+  const std::vector<NodeId> ids = nodes.ids();
   const auto renumbered = [&, first = nextId()](NodeId id) {
     return first + static_cast<NodeId>(std::ranges::lower_bound(ids, id) - ids.begin());
   };
-  std::ranges::transform(source.arguments, std::back_inserter(copy.arguments), renumbered);
-  std::ranges::transform(source.results, std::back_inserter(copy.results), renumbered);
-  std::ranges::transform(source.effects(), std::back_inserter(copy.pinned), renumbered);
-  scope_.pin(copy);
+  for (std::vector<NodeId>* list : {&added.arguments, &added.results, &added.pinned})
+    std::ranges::transform(*list, list->begin(), renumbered);
+  scope_.pin(added);
 
-  const int index = history_.declareFunction(copy);
+  const int index = history_.declareFunction(added);
   Rewriter filler(history_, index);
   for (const NodeId id : ids) {
-    Node node = source.graph[id];
+    Node node = nodes[id];
     for (Port& input : node.inputs) input.node = renumbered(input.node);
     std::ranges::transform(node.controls, node.controls.begin(), renumbered);
     filler.add(std::move(node), std::nullopt);

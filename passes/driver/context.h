@@ -86,6 +86,7 @@ class Context {
  private:
   friend class Draft;
 
+  int addFunction(const Rule& rule, Function added, std::string why);
   void commit(const Rule& rule, const Node& node, std::string why);
 
   History& history_;

@@ -152,6 +152,13 @@ void Draft::remove(NodeId id, std::optional<NodeId> heir) {
   unshown_.push_back(id);
 }
 
+void Draft::convertTo(const Dialect& other, std::optional<ModelSignature> borders) {
+  if (borders)
+    context_.scope_.keepOnly(transformed(borders->outputs, &ModelSignature::Tensor::port));
+  rewriter_.convertTo(other,
+                      borders ? std::make_shared<ModelSignature>(*std::move(borders)) : nullptr);
+}
+
 std::vector<Use> Draft::usesOf(Port tensor) {
   std::vector<Use> uses;
   std::ranges::copy_if(graph().uses(tensor.node), std::back_inserter(uses),

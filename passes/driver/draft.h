@@ -60,8 +60,12 @@ class Draft {
   void bypass(NodeId id, Port source);
   // `heir`, if given, takes over the node's work.
   void remove(NodeId id, std::optional<NodeId> heir = {});
-  // With this step, the model becomes one of that dialect.
-  void convertTo(const Dialect& other) { rewriter_.convertTo(other); }
+  // With this step, the model becomes one of that dialect, and gets these borders if any are given.
+  void convertTo(const Dialect& other, std::optional<ModelSignature> borders = {});
+  // Takes a step of its own at once, so it comes before any edit.
+  void addFunction(const Rule& rule, Function function, std::string why) {
+    context_.addFunction(rule, std::move(function), std::move(why));
+  }
 
   // A copy, which edits do not disturb.
   std::vector<Use> usesOf(Port tensor);

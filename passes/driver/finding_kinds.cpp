@@ -23,6 +23,9 @@ std::span<const FindingKind> findingKinds() {
        "place"},
       {"missing-input", Error, "Reads what the file does not hold",
        "The graph opens, but cannot run. Text graphs often leave their weights to a second file."},
+      {"unknown-to-litert", Error, "Op that LiteRT does not have",
+       "LiteRT 2.4 refuses to load the file. It was written for a later runtime, or for a "
+       "delegate."},
       {"invalid-graph", Error, "Breaks the declaration of its op",
        "Its engine refuses to load the graph. In TensorFlow, a variable that was frozen under its "
        "updates is the usual cause: fix the training flag, and prune."},
@@ -60,9 +63,10 @@ std::span<const FindingKind> findingKinds() {
        "Each one copies its whole tensor in every run.", "fold-transposes"},
       {"quantize-round-trip", Advice, "Values that are quantized there and back",
        "The pair sweeps over its tensor twice, and computes nothing.", "simplify"},
-      {"not-on-gpu-delegate", Advice, "Op that LiteRT's GPU delegate refuses",
-       "It runs on the CPU, and the data is copied there and back. On a CPU alone, nothing is "
-       "lost."},
+      {"not-on-gpu-delegate", Advice, "Op that LiteRT's GPU accelerator refuses or gets wrong",
+       "A refused op runs on the CPU, and the data is copied there and back. On a CPU alone, "
+       "nothing is lost.",
+       "fit-gpu simplify"},
       {"foldable-batch-norm", Advice, "Batch norm that can be folded",
        "Its scale and shift fit into the weights before it, which saves a sweep over its tensor.",
        "fold-batch-norm"},

@@ -50,8 +50,8 @@ struct FormatPasses {
   void (*prepare)(Model&, const Pipeline&) = nullptr;
   // A sentence on why no pass may run on the model; empty if they may.
   std::string (*whyNotRewritten)(const Model&) = nullptr;
-  // Whether the pass `convert` can read its nodes.
-  bool canBeConverted = false;
+  // The passes that prepare its models for the pass `convert`. Empty if that cannot read them.
+  std::string_view beforeConversion;
   std::optional<Conversion> conversion;
 
   // The ops that a user may insert by hand after a tensor of that rank, without their inputs.

@@ -12,14 +12,31 @@
 
 namespace grapnel {
 
-bool Pipeline::converts() const { return format && format->canBeConverted && target.isTfLite(); }
+namespace {
+
+// From the conversion on, the passes are those of the target's format.
+std::string conversionPasses(const Pipeline& pipeline) {
+  if (!pipeline.target.isTfLite())
+    return "convert simplify fold-transposes simplify fold-batch-norm fold-layers share-weights";
+  return fmt::format(
+      "convert {}simplify fold-transposes simplify fold-layers integer-ops simplify{}",
+      pipeline.freeBorders ? "free-io " : "", pipeline.target.lastPasses());
+}
+
+}  // namespace
+
+bool Pipeline::converts() const {
+  return format && !format->beforeConversion.empty() && !target.format().empty() &&
+         target.format() != format->format->name;
+}
 
 std::vector<std::string> Pipeline::passNames() const {
   if (passes) return *passes;
   std::vector<std::string> names;
-  if (format && format->recommended)
-    forEachWord(format->recommended(*this),
-                [&](std::string_view name) { names.emplace_back(name); });
+  if (!format || !format->recommended) return names;
+  forEachWord(converts() ? fmt::format("{} {}", format->beforeConversion, conversionPasses(*this))
+                         : format->recommended(*this),
+              [&](std::string_view name) { names.emplace_back(name); });
   return names;
 }
 

@@ -19,7 +19,7 @@ Obstacle barsCallee(const CallGraph& calls, const Node& caller, const Call& call
                    caller);
   if (callee.sealed)
     return decline("{}, which {} calls, is rewritten only once it is inlined", callee.name, caller);
-  if (!call.direct)
+  if (!call.direct && !carriedBy(caller, callee))
     return decline("{} is used by {}, a {}, which does not simply call it", callee.name, caller,
                    caller.op->name);
   if (!target.hosts(caller.device))
@@ -66,6 +66,11 @@ Scope::Scope(const Model& model, const Pipeline& pipeline)
 
 void Scope::pin(const Function& function) {
   for (const NodeId id : function.pinned) kept_.insert({id, 0});
+}
+
+void Scope::keepOnly(std::vector<Port> outputs) {
+  kept_ = {outputs.begin(), outputs.end()};
+  outputs_ = std::move(outputs);
 }
 
 void Scope::narrow(const Model& model, const Pipeline& settings) {

@@ -40,6 +40,8 @@ class Scope {
   bool keeps(Port tensor) const { return kept_.contains(tensor); }
   const std::vector<Port>& outputs() const { return outputs_; }
   void pin(const Function& function);
+  // These take the place of all that was kept.
+  void keepOnly(std::vector<Port> outputs);
 
   // Follows the calls that earlier passes have left, and the next pass's own limit.
   void narrow(const Model& model, const Pipeline& settings);

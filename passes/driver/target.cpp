@@ -31,6 +31,8 @@ Target Target::parse(std::string_view text) {
   if (text == "portable") return {Kind::Portable};
   if (text == "onednn") return {Kind::OneDnn};
   if (text == "tflite") return {Kind::TfLite};
+  if (text == "tflite-gpu") return {Kind::TfLiteGpu};
+  if (text == "onnx") return {Kind::Onnx};
   if (text == "gpu") return {Kind::Gpu, kDefaultCapability};
   if (text.starts_with("gpu:")) {
     double capability = 0;
@@ -40,7 +42,8 @@ Target Target::parse(std::string_view text) {
       return {Kind::Gpu, capability};
   }
   fail(
-      "{} is no target: use cpu, portable, onednn, tflite, or gpu with a compute capability, as in "
+      "{} is no target: use cpu, portable, onednn, onnx, tflite, tflite-gpu, or gpu with a compute "
+      "capability, as in "
       "gpu:7.5",
       text);
 }
@@ -54,7 +57,8 @@ bool Target::hosts(std::string_view device) const {
 std::string toString(const Target& target) {
   if (target.isGpu()) return fmt::format("gpu:{:.1f}", target.capability);
   if (target.isOneDnn()) return "onednn";
-  if (target.isTfLite()) return "tflite";
+  if (target.isTfLite()) return target.kind == Target::Kind::TfLite ? "tflite" : "tflite-gpu";
+  if (target.kind == Target::Kind::Onnx) return "onnx";
   return target.kind == Target::Kind::Cpu ? "cpu" : "portable";
 }
 

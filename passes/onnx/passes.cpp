@@ -2,6 +2,7 @@
 
 #include "core/onnx/dialect.h"
 #include "names/onnx.h"
+#include "passes/onnx/builders/builders.h"
 #include "passes/rules/numeric/constants.h"
 #include "passes/rules/numeric/norms.h"
 #include "passes/rules/structure/groups.h"
@@ -35,14 +36,12 @@ constexpr FormatPasses::Implementation kImplementations[] = {
     {"tidy-declarations", tidyDeclarations},
     {"open-batch", openBatch}};
 
-std::string recommendedPasses(const Pipeline& pipeline) {
-  const std::string start =
-      "tidy-declarations inline prune raise-batch-norm fold-constants simplify inline "
-      "join-groups fold-batch-norm fold-layers fold-transposes simplify prune";
-  if (!pipeline.converts()) return start + " share-weights tidy-declarations";
-  return fmt::format(
-      "{} convert {}simplify fold-transposes simplify fold-layers integer-ops simplify", start,
-      pipeline.freeBorders ? "free-io " : "");
+constexpr std::string_view kSimplifyingPasses =
+    "tidy-declarations inline prune raise-batch-norm fold-constants simplify inline "
+    "join-groups fold-batch-norm fold-layers fold-transposes simplify prune";
+
+std::string recommendedPasses(const Pipeline&) {
+  return fmt::format("{} share-weights tidy-declarations", kSimplifyingPasses);
 }
 
 std::vector<Node> insertableOps(const Dialect& dialect, int rank) {
@@ -56,13 +55,15 @@ std::vector<Node> insertableOps(const Dialect& dialect, int rank) {
 
 }  // namespace
 
-constexpr FormatPasses kPasses{.format = &kFormat,
-                               .passes = kImplementations,
-                               .recommended = recommendedPasses,
-                               .prepare = shieldOverridableWeights,
-                               .canBeConverted = true,
-                               .insertable = insertableOps,
-                               .groupOps = &kGroupOps,
-                               .remarksOn = remarksOn};
+constexpr FormatPasses kPasses{
+    .format = &kFormat,
+    .passes = kImplementations,
+    .recommended = recommendedPasses,
+    .prepare = shieldOverridableWeights,
+    .beforeConversion = kSimplifyingPasses,
+    .conversion = FormatPasses::Conversion{{Target::Kind::Onnx}, builder},
+    .insertable = insertableOps,
+    .groupOps = &kGroupOps,
+    .remarksOn = remarksOn};
 
 }  // namespace grapnel::onnx

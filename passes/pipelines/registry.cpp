@@ -25,15 +25,16 @@ constexpr const FormatPasses* kFormats[] = {&kTensorFlowPasses, &onnx::kPasses, 
 
 constexpr Rule kSimplifyRules[] = {
     simplifying::kConstant, simplifying::kTarget,    simplifying::kIdle, simplifying::kMerge,
-    onnx::kSplit,           simplifying::kDuplicate, tflite::kRoundTrip};
+    onnx::kSplit,           simplifying::kDuplicate, tflite::kRoundTrip, tflite::kSizes};
 constexpr Rule kLayerRules[] = {onnx::kPad, tflite::kPad, onnx::kGemm, norms::kScale,
                                 tflite::kActivate};
 
-// To the format that the target asks for, or else to the first that there is.
+// To the format that the target asks for, or else to the last that there is.
 void convertForTarget(Context& context) {
   const conversion::Builder* chosen = nullptr;
   for (const FormatPasses* other : conversionsFrom(context.dialect.format()))
-    if (other->conversion && (!chosen || other->conversion->target == context.target))
+    if (const std::string_view wanted = context.target.format();
+        other->conversion && (wanted.empty() || wanted == other->format->name))
       chosen = &other->conversion->builder();
   if (chosen) conversion::convert(context, *chosen);
 }
@@ -67,14 +68,16 @@ std::span<const Pass> allPasses() {
        norms::kFoldRules, "There is no batch norm."},
       {"fold-layers", "Folds pads, scales, biases and activations into their layers", kLayerRules,
        "No pad, scale or bias stands beside a layer."},
-      {"convert", "Lowers ONNX's ops to TFLite's, each with its own transposes", conversion::kRules,
-       "Nothing is left to convert."},
+      {"convert", "Lowers each op to those of the target's format, with its own transposes",
+       conversion::kRules, "Nothing is left to convert."},
       {"free-io", "Puts the channels of TFLite's inputs and outputs last", tflite::kBorderRules,
        "No input or output has its channels first, or --free-io is not given."},
       {"fold-transposes", "Moves, merges and cancels the graph's own transposes",
        transposes::kFoldRules, "There is no transpose."},
       {"integer-ops", "Makes TFLite's integer ops of float ops between quantize pairs",
        tflite::kIntegerRules, "No float op lies between a DEQUANTIZE and a QUANTIZE."},
+      {"fit-gpu", "Respells the ops that LiteRT's GPU accelerator refuses or gets wrong",
+       tflite::kGpuRules, "The GPU accelerator takes every op."},
       {"layout", "Grappler's layout optimizer: wrap, extend, cancel", layout::kRules,
        "No op is in the other layout.", CalledFunctions, layout::choose},
       {"layout-minimal", "The same conversion, with the fewest bytes transposed",
@@ -114,7 +117,7 @@ const Pass& findPass(std::string_view name) {
 
 FormatPasses::Run Pass::runFor(const Format& format) const {
   const FormatPasses& own = passesOf(format);
-  if (name == kConvertPass) return own.canBeConverted ? convertForTarget : nullptr;
+  if (name == kConvertPass) return !own.beforeConversion.empty() ? convertForTarget : nullptr;
   if (name == grouping::kJoin.pass) return own.groupOps ? joinGroups : nullptr;
   const auto found = std::ranges::find(own.passes, name, &FormatPasses::Implementation::pass);
   return found == own.passes.end() ? nullptr : found->run;
@@ -129,15 +132,16 @@ const FormatPasses& passesOf(const Format& format) {
 std::vector<const FormatPasses*> conversionsFrom(const Format& format) {
   std::vector<const FormatPasses*> results;
   for (const FormatPasses* other : kFormats)
-    if (passesOf(format).canBeConverted && other->conversion && *other->format != format)
+    if (!passesOf(format).beforeConversion.empty() && other->conversion && *other->format != format)
       results.push_back(other);
   return results;
 }
 
-std::optional<Target> conversionFor(const Format& format, const std::filesystem::path& output) {
+std::optional<Target> conversionFor(const Format& format, const std::filesystem::path& output,
+                                    const Target& chosen) {
   for (const FormatPasses* other : conversionsFrom(format))
     if (other->conversion && *other->format == formatNamedBy(output))
-      return other->conversion->target;
+      return chosen.format() == other->format->name ? chosen : other->conversion->target;
   return std::nullopt;
 }
 

@@ -40,6 +40,7 @@ const FormatPasses& passesOf(const Format& format);
 // The formats that a model of this one can be converted to.
 std::vector<const FormatPasses*> conversionsFrom(const Format& format);
 // The target that converts a model of this format for a file of that name, if it takes one.
-std::optional<Target> conversionFor(const Format& format, const std::filesystem::path& output);
+std::optional<Target> conversionFor(const Format& format, const std::filesystem::path& output,
+                                    const Target& chosen = {});
 
 }  // namespace grapnel

@@ -2,7 +2,6 @@
 
 #include "core/tensorflow/dialect.h"
 #include "core/tensorflow/files/files.h"
-#include "kernels/error.h"
 #include "passes/rules/numeric/constants.h"
 #include "passes/rules/numeric/norms.h"
 #include "passes/rules/structure/groups.h"
@@ -61,13 +60,6 @@ std::string recommendedPasses(const Pipeline& pipeline) {
       pipeline.target.kind == Target::Kind::Portable ? "" : "fuse ");
 }
 
-void refuseConversion(Model&, const Pipeline& pipeline) {
-  if (pipeline.target.isTfLite())
-    fail(
-        "Grapnel converts only ONNX to TFLite. For TensorFlow's own converter, use --target "
-        "portable");
-}
-
 std::vector<Node> insertableOps(const Dialect& dialect, int) {
   std::vector<Node> nodes;
   for (const OpName name : {op::AddV2, op::Sub, op::Mul, op::RealDiv, op::Relu, op::Relu6,
@@ -78,13 +70,15 @@ std::vector<Node> insertableOps(const Dialect& dialect, int) {
 
 }  // namespace
 
-constexpr FormatPasses kTensorFlowPasses{.format = &kTensorFlowFormat,
-                                         .passes = kImplementations,
-                                         .recommended = recommendedPasses,
-                                         .prepare = refuseConversion,
-                                         .insertable = insertableOps,
-                                         .groupOps = &kGroupOps,
-                                         .checkExport = checkState,
-                                         .notesOnExport = notesOnPrivateOps};
+constexpr FormatPasses kTensorFlowPasses{
+    .format = &kTensorFlowFormat,
+    .passes = kImplementations,
+    .recommended = recommendedPasses,
+    .beforeConversion =
+        "place inline freeze prune raise-batch-norm fold-constants join-groups fold-batch-norm",
+    .insertable = insertableOps,
+    .groupOps = &kGroupOps,
+    .checkExport = checkState,
+    .notesOnExport = notesOnPrivateOps};
 
 }  // namespace grapnel

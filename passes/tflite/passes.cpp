@@ -27,14 +27,14 @@ constexpr OpNames kJoinable = {op::CONV_2D};
 constexpr grouping::Ops kGroupOps{kJoinable, /*filterAxis=*/0, joinGroups};
 
 constexpr FormatPasses::Implementation kImplementations[] = {
-    {"prune", prune::run},       {"fold-constants", constants::run},
-    {"simplify", simplify},      {"fold-layers", foldLayers},
-    {"free-io", freeBorders},    {"fold-transposes", transposes::foldThroughReshapes},
-    {"integer-ops", useIntegers}};
+    {"prune", prune::run},        {"fold-constants", constants::run},
+    {"simplify", simplify},       {"fold-layers", foldLayers},
+    {"free-io", freeBorders},     {"fold-transposes", transposes::foldThroughReshapes},
+    {"integer-ops", useIntegers}, {"fit-gpu", fitGpu}};
 
 std::string recommendedPasses(const Pipeline& pipeline) {
-  return fmt::format("prune {}simplify join-groups fold-transposes simplify fold-layers",
-                     pipeline.freeBorders ? "free-io " : "");
+  return fmt::format("prune {}simplify join-groups fold-transposes simplify fold-layers{}",
+                     pipeline.freeBorders ? "free-io " : "", pipeline.target.lastPasses());
 }
 
 std::string whyNotRewritten(const Model& model) {
@@ -57,9 +57,11 @@ constexpr FormatPasses kPasses{
     .passes = kImplementations,
     .recommended = recommendedPasses,
     .whyNotRewritten = whyNotRewritten,
+    .beforeConversion = "prune simplify join-groups",
     .conversion = FormatPasses::Conversion{{Target::Kind::TfLite}, builder},
     .insertable = insertableOps,
     .groupOps = &kGroupOps,
-    .remarksOn = remarksOn};
+    .remarksOn = remarksOn,
+    .checkExport = checkForGpu};
 
 }  // namespace grapnel::tflite

@@ -12,6 +12,10 @@ extern const FormatPasses kPasses;
 constexpr Rule kRoundTrip{"simplify", "no-ops", "quantize-round-trip"};
 Match<Edit> matchRoundTrip(const Context& context, const Node& node);
 
+// SHAPE → GATHER → CAST → PACK   becomes   SHAPE → GATHER, and so does any longer way to some
+// sizes.
+constexpr Rule kSizes{"simplify", "merges", "sizes-from-shape"};
+
 void simplify(Context& context);
 
 // PAD → CONV_2D, VALID   becomes   CONV_2D, SAME, where that puts the zeros in the same places.
@@ -40,6 +44,16 @@ void useIntegers(Context& context);
 
 // For a QUANTIZE.
 Match<Edit> matchIntegerOp(const Context& context, const Node& node);
+
+// An op that the GPU accelerator refuses or gets wrong   becomes   ops that it takes.
+constexpr Rule kFitGpu{"fit-gpu", "ops", "fit-gpu-op"};
+inline constexpr Rule kGpuRules[] = {kFitGpu};
+Match<Edit> matchGpuFit(const Context& context, const Node& node);
+void fitGpu(Context& context);
+// For the target tflite-gpu: says what is left to the CPU, and fails on what would come out wrong.
+std::vector<std::string> checkForGpu(const History& history, int position, const Pipeline& pipeline,
+                                     const std::vector<std::string>& outputs,
+                                     const std::filesystem::path& path);
 
 std::vector<Remark> remarksOn(const Context& context);
 

@@ -85,7 +85,9 @@ void checkEdits(const History& history, int position, const Model& model) {
 // A function that will not be written need not fit.
 std::vector<Validator::Defect> defectsToWrite(const History& history, const Model& model) {
   std::vector<Validator::Defect> defects = Validator(model).defects();
-  if (defects.empty() || !history.input().dialect->format().dropsUncalledFunctions) return defects;
+  const Format& source = history.input().dialect->format();
+  if (defects.empty() || (!source.dropsUncalledFunctions && source == model.dialect->format()))
+    return defects;
   const std::set<int> called = calledFunctions(model);
   std::erase_if(defects,
                 [&](const Validator::Defect& defect) { return !called.contains(defect.function); });

@@ -6,14 +6,30 @@ type constraints; spaces separate their items.
     an argument    NAME:TYPE, and then ? if it is optional or * if it takes all that is left
     an attribute   NAME:KIND, and then ! if it is required or =VALUE if it has a default
     a constraint   NAME=NUMBER,NUMBER with the numbers of its tensor types; none if it takes more
+
+The integer ops that ONNX Runtime's quantizer writes come from the installed onnxruntime.
 """
 
 from pathlib import Path
 
 import onnx
 from onnx.defs import OpSchema
+from onnxruntime.capi import _pybind_state as runtime
 
 ARITY = {"Single": "", "Optional": "?", "Variadic": "*"}
+QUANTIZED = {"QGemm"} | {
+    f"QLinear{name}"
+    for name in [
+        "Add",
+        "AveragePool",
+        "Concat",
+        "GlobalAveragePool",
+        "LeakyRelu",
+        "Mul",
+        "Sigmoid",
+        "Softmax",
+    ]
+}
 
 
 def number_of(name: str) -> int | None:
@@ -24,8 +40,11 @@ def number_of(name: str) -> int | None:
 
 
 def argument(formal: OpSchema.FormalParameter) -> str:
-    mixed = formal.option.name == "Variadic" and not formal.is_homogeneous
-    kind = "" if mixed else str(number_of(formal.type_str) or formal.type_str).replace(" ", "")
+    # ONNX Runtime's class spells two of the fields otherwise.
+    is_own = isinstance(formal, OpSchema.FormalParameter)
+    named = formal.type_str if is_own else formal.typeStr
+    mixed = formal.option.name == "Variadic" and not (is_own and formal.is_homogeneous)
+    kind = "" if mixed else str(number_of(named) or named).replace(" ", "")
     return f"{formal.name.replace(' ', '_')}:{kind}{ARITY[formal.option.name]}"
 
 
@@ -33,9 +52,10 @@ def attribute(declared: OpSchema.Attribute) -> str:
     text = f"{declared.name}:{declared.type.name.lower()}"
     if declared.required:
         return text + "!"
-    if not declared.default_value.type:
+    default = onnx.AttributeProto.FromString(declared._default_value)
+    if not default.type:
         return text
-    value = onnx.helper.get_attribute_value(declared.default_value)
+    value = onnx.helper.get_attribute_value(default)
     items = value if isinstance(value, list) else [value]
     return text + "=" + ",".join(i.decode() if isinstance(i, bytes) else repr(i) for i in items)
 
@@ -62,9 +82,12 @@ def line(schema: OpSchema) -> str:
 
 
 def main() -> None:
-    schemas = sorted(
-        onnx.defs.get_all_schemas_with_history(), key=lambda s: (s.domain, s.name, s.since_version)
-    )
+    schemas = onnx.defs.get_all_schemas_with_history() + [
+        schema
+        for schema in runtime.get_all_operator_schema()
+        if schema.domain == "com.microsoft" and schema.name in QUANTIZED
+    ]
+    schemas.sort(key=lambda s: (s.domain, s.name, s.since_version))
     Path(__file__).with_name("onnx.txt").write_text("".join(line(s) + "\n" for s in schemas))
 
 

@@ -1,6 +1,7 @@
 """Element-wise ops and reductions, over their ranks and types."""
 
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 import onnx
@@ -141,7 +142,7 @@ def clips_and_casts() -> Iterator[Net]:
     yield single("Cast", Given((9,), "int64", -(2**40), 2**40), to=code_of("int32"))
     yield single("Cast", Given((9,), "int32", -900, 900), to=code_of("int8"))
     yield single("CastLike", Given(("N", 2)), Given((1,), "int32"))
-    yield refused(single("Cast", Given((3,)), to=code_of("float64")), "float64")
+    yield single("Cast", Given((3,)), to=code_of("float64"))
 
 
 def reductions() -> Iterator[Net]:
@@ -209,7 +210,42 @@ def masked_rows() -> Iterator[Net]:
         yield net
 
 
+def formulas() -> Iterator[Net]:
+    small = [[1e-6, -3e-4, 0.009, 0.011, 0, 0.7]]
+    for kind in ("Acos", "Asin", "Asinh", "Atan", "Atanh", "Cosh", "Sinh"):
+        yield single(kind, Given(("N", 7), low=-0.99, high=0.99))
+        yield single(kind, Given((6,), values=small))
+    for kind in ("Acosh", "Asinh", "Atan"):
+        yield single(kind, Given(("N", 9), low=1, high=1e6))
+    yield single("Shrink", Given((9,)), bias=0.3, lambd=1.5)
+    yield single("ThresholdedRelu", Given((9,)), alpha=0.7)
+    ends = Given((4,), values=[[np.inf, -np.inf, np.nan, 1]])
+    for above, below in ((1, 1), (1, 0), (0, 1)):
+        yield single("IsInf", ends, detect_positive=above, detect_negative=below)
+    for exclusive, reverse in product((0, 1), (0, 1)):
+        yield single(
+            "CumProd", Given((2, 7)), np.int32(1), exclusive=exclusive, reverse=reverse, opset=26
+        )
+
+
+def other_types() -> Iterator[Net]:
+    for dtype, tolerance in (("float16", 5e-3), ("float64", 2e-4)):
+        net = Net(tolerance=tolerance)
+        x = net.op("MatMul", Given(("N", 8), dtype), weights(8, 6).astype(dtype))
+        net.op("Softmax", net.op("Add", x, weights(6).astype(dtype)))
+        net.op("Cast", net.op("Transpose", x), to=code_of("float32"))
+        yield net
+    for dtype in ("int16", "uint16", "uint32"):
+        net = Net()
+        x = net.op("Cast", Given((9,), "int32", 0, 200_000), to=code_of(dtype))
+        net.op("Concat", x, Given((2,), dtype), axis=0)
+        net.op("Cast", x, to=code_of("float32"))
+        yield net
+
+
 FAMILIES = (
+    formulas,
+    other_types,
     masked_rows,
     of_one_operand,
     of_several_operands,

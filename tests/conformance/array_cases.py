@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 from arithmetic_cases import HIGH, NUMBERS, TYPES
-from nets import Chosen, Given, Net, Sizes, ints, refused, single, weights
+from nets import Chosen, Given, Net, Sizes, ints, single, weights
 from onnx import numpy_helper
 
 END = 2**63 - 1
@@ -131,7 +131,7 @@ def pads() -> Iterator[Net]:
     yield single("Pad", Given((4, 5)), ints(0, 0, 0, -5), opset=19)
     yield single("Pad", Given((4, "M")), ints(0, 0, 0, -2), opset=19)
     yield single("Pad", Given((2, 3)), opset=10, pads=[1, 0, 0, 2], value=1.5)
-    yield refused(single("Pad", Given((2, "M")), ints(0, 1, 0, 1), mode="edge"), "--input-shape")
+    yield single("Pad", Given((2, "M")), ints(0, 1, 0, 1), mode="edge")
 
 
 def gathers() -> Iterator[Net]:
@@ -145,7 +145,7 @@ def gathers() -> Iterator[Net]:
     yield single("Gather", Given(("M", 2)), Given(("N",), "int32", -2, 1))
     yield single("GatherND", Given((3, 4, 2)), Given(("Z", 2), "int64", -3, 2))
     yield single("GatherND", Given((3, 4)), ints(1, -1))
-    yield refused(single("GatherND", Given((2, 3)), ints(1, 0)[:, None], batch_dims=1), "batch")
+    yield single("GatherND", Given((2, 3)), ints(1, 0)[:, None], batch_dims=1)
 
 
 def triangles_and_blocks() -> Iterator[Net]:
@@ -181,7 +181,17 @@ def shared_memory() -> Iterator[Net]:
     yield net
 
 
+def open_margins() -> Iterator[Net]:
+    for mode in ("edge", "reflect", "wrap"):
+        yield single(
+            "Pad", Given(("N", "L")), counts([0, 2, 0, 1], [0, 0, 0, 4]), mode=mode, opset=19
+        )
+    yield single("Pad", Given((3, "L")), counts([1, -2, 0, 1], [0, 3, -1, 0]), np.float32(2))
+    yield single("Trilu", Given(("N", "M", "L")), np.int64(1))
+
+
 FAMILIES = (
+    open_margins,
     shared_memory,
     reshapes,
     makers,

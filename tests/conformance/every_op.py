@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
 """Converts cases of every op to TFLite, and runs them in LiteRT with and without XNNPACK.
+Then it converts them back, and runs that in ONNX Runtime.
 
     build/engines/bin/python tests/conformance/every_op.py build/grapnel [--apart] [--only WORD]
 
@@ -15,22 +16,37 @@ from pathlib import Path
 
 import arithmetic_cases
 import array_cases
+import detection_cases
 import layer_cases
 import quantized_cases
+import sequence_cases
 from nets import Net, side_by_side
 from real_engines import Fault, Refusal, check_conversion
 
-MODULES = (arithmetic_cases, array_cases, layer_cases, quantized_cases)
+MODULES = (
+    arithmetic_cases,
+    array_cases,
+    detection_cases,
+    layer_cases,
+    quantized_cases,
+    sequence_cases,
+)
 TABLES = Path(__file__).parents[2] / "core/onnx/ops"
-# They have a meaning, for which TFLite has no builder and there is no legalization.
-REFUSED = {"Acos", "Asin", "Atan", "Cosh", "CumProd", "Expm1", "Log1p", "NonZero", "OneHot", "Sinh"}
+# ONNX Runtime has no kernel for these, or draws other numbers than LiteRT.
+UNWITNESSED = (
+    {"Expm1", "GeGLU", "Log1p", "SwiGLU"}
+    | {"Bernoulli", "Multinomial"}
+    | {f"Random{kind}{like}" for kind in ("Normal", "Uniform") for like in ("", "Like")}
+)
 BATCH = 24
 
 
 def convertible_ops() -> set[str]:
     text = "".join(file.read_text("utf-8") for file in TABLES.glob("*_ops.cpp"))
     rows = re.findall(r"^    \{+op::.*?\},\n(?! {6})", text, re.DOTALL | re.MULTILINE)
-    return {op for row in rows if "means(" in row for op in re.findall(r"op::(\w+)", row)} - REFUSED
+    rows = [row for row in rows if "means(" in row or "spelled(" in row]
+    ops = {op for row in rows for op in re.findall(r"op::(\w+)", row)}
+    return (ops | {"If", "Loop", "Scan"}) - UNWITNESSED
 
 
 def fault_of(binary: Path, net: Net) -> str:
@@ -55,7 +71,7 @@ def faults_of(binary: Path, nets: list[Net]) -> list[str]:
 def batches(nets: list[Net], apart: bool) -> Iterator[list[Net]]:
     alike = defaultdict(list)
     for net in nets:
-        if apart or net.refusal or net.counts:
+        if apart or net.is_apart or net.refusal or net.counts:
             yield [net]
         else:
             alike[net.opset, net.tolerance, net.slack].append(net)
@@ -84,7 +100,7 @@ def main() -> int:
         count += len(nets)
         for batch in batches(nets, options.apart):
             faults += faults_of(options.binary, batch)
-    faults += [f"{op} has no case\n" for op in sorted(convertible_ops() ^ covered)]
+    faults += [f"{op} has no case\n" for op in sorted(convertible_ops() ^ (covered - UNWITNESSED))]
     print(*faults, f"{count} cases, {len(faults)} failed", sep="\n")
     return 1 if faults or not count else 0
 

@@ -52,7 +52,7 @@ def transposed_convolutions() -> Iterator[Net]:
         yield single("ConvTranspose", Given(sizes), filters, group=2)
     yield single("ConvTranspose", Given(IMAGE), Given((4, 3, 2, 2)), Given((3,)))
     yield single("ConvTranspose", Given(IMAGE), weights(4, 3, 1, 1), strides=[2, 2])
-    yield refused(single("ConvTranspose", Given(OPEN[1]), weights(4, 3, 2, 2)), "--input-shape")
+    yield single("ConvTranspose", Given(OPEN[1]), weights(4, 3, 2, 2))
 
 
 def pools() -> Iterator[Net]:
@@ -81,7 +81,7 @@ def pools() -> Iterator[Net]:
     for dtype in ("int8", "uint8"):
         x = Given(IMAGE, dtype, -100, 100)
         yield single("MaxPool", x, kernel_shape=[2, 2], strides=[2, 2], pads=[1, 1, 0, 0])
-    yield refused(single("MaxPool", Given(IMAGE), kernel_shape=[2, 2], dilations=[2, 2]), "dilat")
+    yield single("MaxPool", Given(IMAGE), kernel_shape=[2, 2], dilations=[2, 2])
     for kind, sizes in product(("GlobalAveragePool", "GlobalMaxPool"), (LINE, VOLUME, *OPEN)):
         yield single(kind, Given(sizes))
 
@@ -126,7 +126,15 @@ def products() -> Iterator[Net]:
     ]
     for equation, first, second in equations:
         yield single("Einsum", Given(first), Given(second), equation=equation)
-    yield refused(single("Einsum", Given((3, 3)), equation="ii->i"), "two operands")
+    yield single("Einsum", Given(("N", 3, "M")), equation="ijk->ki")
+    yield single(
+        "Einsum",
+        Given(("N", "M", 3)),
+        Given((3, "L", 2)),
+        weights(2, 4),
+        equation="abc,cde,ef->bfd",
+    )
+    yield refused(single("Einsum", Given((3, 3)), equation="ii->i"), "diagonal")
 
 
 def norms() -> Iterator[Net]:

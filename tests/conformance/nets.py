@@ -39,7 +39,7 @@ class Given:
         shape = [RUNS[run][size] if isinstance(size, str) else size for size in self.sizes]
         if self.dtype == "bool":
             return np.asarray(random.integers(0, 2, shape), bool)
-        if self.dtype == "float32":
+        if "float" in self.dtype:
             return np.asarray(random.uniform(self.low, self.high, shape), self.dtype)
         low = max(int(self.low), np.iinfo(self.dtype).min)
         return np.asarray(random.integers(low, int(self.high) + 1, shape), self.dtype)
@@ -78,6 +78,7 @@ class Net:
     refusal: str = ""
     # How often the converted file must have each of these ops.
     counts: dict[str, int] = field(default_factory=dict)
+    is_apart: bool = False
     shown: list[str] = field(default_factory=list)
     graph: onnx.GraphProto = field(default_factory=lambda: onnx.GraphProto(name="net"))
     feeds: list[Arrays] = field(default_factory=lambda: [{} for _ in RUNS])
@@ -106,7 +107,8 @@ class Net:
         inputs = [self.tensor(operand) for operand in operands]
         name = f"t{len(self.graph.node)}"
         outputs = [name, *(f"{name}_{port}" for port in range(1, count))]
-        self.graph.node.append(helper.make_node(kind, inputs, outputs, **attributes))
+        domain = "com.microsoft" if not onnx.defs.has(kind) else None
+        self.graph.node.append(helper.make_node(kind, inputs, outputs, domain=domain, **attributes))
         return outputs
 
     def op(self, kind: str, *operands: Operand, **attributes: object) -> str:
@@ -125,7 +127,7 @@ class Net:
     def model(self) -> onnx.ModelProto:
         graph = copy.deepcopy(self.graph)
         graph.output.extend(onnx.ValueInfoProto(name=name) for name in self.outputs())
-        opsets = [helper.make_opsetid("", self.opset)]
+        opsets = [helper.make_opsetid("", self.opset), helper.make_opsetid("com.microsoft", 1)]
         return helper.make_model(graph, opset_imports=opsets, ir_version=10)
 
     def __str__(self) -> str:

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 import onnx
 from arithmetic_cases import HIGH, TYPES, code_of
-from nets import Array, Given, Net, ints, refused, single
+from nets import Array, Given, Net, Operand, ints, single
 
 STEP = np.float32(0.03)
 ZEROS = (np.int8(0), np.int8(-5), np.uint8(0), np.uint8(128))
@@ -16,6 +16,11 @@ ON_INTEGERS = {"QUANTIZE": 1, "DEQUANTIZE": 1}
 
 def byte_weights(*shape: int) -> Array:
     return np.asarray(np.random.default_rng(shape).integers(-127, 128, shape), np.int8)
+
+
+def small_weights(*shape: int) -> Array:
+    """ONNX Runtime sums two products of uint8 and int8 in 16 bits, where larger ones saturate."""
+    return byte_weights(*shape) // 2
 
 
 def alone() -> Iterator[Net]:
@@ -32,7 +37,7 @@ def alone() -> Iterator[Net]:
         yield single("DequantizeLinear", Given(sizes, "int8"), steps, zeros, axis=axis)
     yield single("DequantizeLinear", Given((9,), "int32", -(2**20), 2**20), STEP)
     yield single("DequantizeLinear", Given((3, 2), "int32", -900, 900), steps, axis=0)
-    yield refused(single("QuantizeLinear", Given((3,)), STEP, np.int16(0), opset=21), "int16")
+    yield single("QuantizeLinear", Given((3,)), STEP, np.int16(0), opset=21)
 
 
 def stored_weights() -> Iterator[Net]:
@@ -169,4 +174,77 @@ def masks() -> Iterator[Net]:
         yield net
 
 
-FAMILIES = (alone, stored_weights, integers_as_they_are, integer_layers, integer_arithmetic, masks)
+def integer_ops() -> Iterator[Net]:
+    """As ONNX Runtime's quantizer writes them in its operator format."""
+    fine, by_channel = np.float32(0.002), np.float32([0.001, 0.002, 0.003])
+    for zero in (np.int8(-5), np.uint8(128)):
+        steps = (STEP, zero)
+        kernels = (small_weights(3, 4, 3, 3), by_channel, np.zeros(3, np.int8))
+        matrix = (small_weights(6, 3), fine, np.int8(0))
+        bias = np.int32([900, -400, 30])
+        cases: list[tuple[str, tuple[Operand, ...], dict[str, object]]] = [
+            ("QLinearConv", (*kernels, *steps, bias), {"pads": [1, 1, 1, 1]}),
+            ("QLinearMatMul", (*matrix, *steps), {}),
+            (
+                "QLinearAdd",
+                (np.array([3, 90, 17, 0, 4, 8], zero.dtype), *steps, STEP * 2, zero),
+                {},
+            ),
+            (
+                "QLinearMul",
+                (np.array([3, 90, 17, 0, 4, 8], zero.dtype), *steps, STEP * 4, zero),
+                {},
+            ),
+            ("QLinearSigmoid", steps, {}),
+            ("QLinearLeakyRelu", steps, {"alpha": 0.2}),
+            ("QLinearSoftmax", (np.float32(1 / 256), zero), {"opset": 13}),
+            ("QLinearAveragePool", steps, {"kernel_shape": [2, 2]}),
+            ("QLinearGlobalAveragePool", steps, {}),
+        ]
+        for kind, operands, how in cases:
+            net = Net(slack=1.01 * float(STEP))
+            x = net.op("QuantizeLinear", Given(("N", 4, 5, 6)), *steps)
+            net.op("DequantizeLinear", net.op(kind, x, *steps, *operands, **how), *steps)
+            net.counts = ON_INTEGERS if kind in ("QLinearConv", "QLinearMatMul") else {}
+            yield net
+        net = Net(slack=1.01 * float(STEP))
+        x = net.op("QuantizeLinear", Given((2, 6)), *steps)
+        y = net.op("QGemm", x, *steps, *matrix, bias, *steps)
+        net.op(
+            "DequantizeLinear",
+            net.op("QLinearConcat", *steps, x, *steps, y, *steps, axis=1),
+            *steps,
+        )
+        yield net
+
+
+def dynamic_quantization() -> Iterator[Net]:
+    for x in (
+        Given(("N", 2, 5, 384)),
+        Given((1, 2, 3, 384), low=1),
+        Given((1, 2, 3, 384), low=0, high=0),
+    ):
+        net = Net()
+        integers, _, zero = net.parts("DynamicQuantizeLinear", 3, x)
+        net.op("MatMulInteger", integers, small_weights(384, 16), zero, np.int8(0))
+        net.op(
+            "ConvInteger",
+            integers,
+            byte_weights(3, 2, 3, 3).view(np.uint8),
+            zero,
+            np.uint8(120),
+            pads=[1] * 4,
+        )
+        yield net
+
+
+FAMILIES = (
+    integer_ops,
+    dynamic_quantization,
+    alone,
+    stored_weights,
+    integers_as_they_are,
+    integer_layers,
+    integer_arithmetic,
+    masks,
+)

@@ -5,6 +5,7 @@ import os
 import subprocess
 import tempfile
 from collections import Counter
+from collections.abc import Callable
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -20,6 +21,8 @@ MODES = {
     "XNNPACK": OpResolverType.AUTO,
 }
 OP_NAMES = {code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()}
+# A file with one of these is not converted back.
+ONLY_IN_TFLITE = {"ATAN2", "NON_MAX_SUPPRESSION_V4"}
 onnxruntime.set_default_logger_severity(4)
 
 
@@ -35,9 +38,12 @@ def in_onnx_runtime(model: onnx.ModelProto, runs: list[Arrays]) -> list[Arrays]:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-    names = [output.name for output in session.get_outputs()]
-    return [dict(zip(names, session.run(None, feeds), strict=True)) for feeds in runs]
+    try:
+        session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+        names = [output.name for output in session.get_outputs()]
+        return [dict(zip(names, session.run(None, feeds), strict=True)) for feeds in runs]
+    except Exception as error:  # ONNX Runtime's errors have no other base.
+        raise Fault(f"In ONNX Runtime, {model.graph.name}: {error}") from error
 
 
 def interpret(model: bytes, mode: str, feeds: Arrays) -> Arrays:
@@ -46,9 +52,11 @@ def interpret(model: bytes, mode: str, feeds: Arrays) -> Arrays:
         if tuple(given["shape"]) != (shape := feeds[given["name"]].shape):
             lite.resize_tensor_input(given["index"], shape, strict=True)
     lite.allocate_tensors()
-    for given in lite.get_input_details():
-        lite.set_tensor(given["index"], feeds[given["name"]])
-    lite.invoke()
+    # The second run would show any state that the first has left.
+    for _ in range(2):
+        for given in lite.get_input_details():
+            lite.set_tensor(given["index"], feeds[given["name"]])
+        lite.invoke()
 
     def value_of(output: dict[str, Array]) -> Array:
         # The Python interface refuses to fetch some empty tensors.
@@ -59,13 +67,13 @@ def interpret(model: bytes, mode: str, feeds: Arrays) -> Arrays:
     return {output["name"]: value_of(output) for output in lite.get_output_details()}
 
 
-def in_litert(model: bytes, mode: str, runs: list[Arrays]) -> list[Arrays]:
+def apart(mode: str, run: Callable[[], list[Arrays]]) -> list[Arrays]:
     """In a process of its own, since a bad file can abort LiteRT."""
 
     def work(pipe: Connection) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
         try:
-            pipe.send([interpret(model, mode, feeds) for feeds in runs])
+            pipe.send(run())
         except (RuntimeError, ValueError) as error:
             pipe.send(str(error))
 
@@ -84,10 +92,15 @@ def in_litert(model: bytes, mode: str, runs: list[Arrays]) -> list[Arrays]:
     return answer
 
 
+def in_litert(model: bytes, mode: str, runs: list[Arrays]) -> list[Arrays]:
+    return apart(mode, lambda: [interpret(model, mode, feeds) for feeds in runs])
+
+
 def difference(net: Net, got: Array, want: Array) -> str:
     if got.shape != want.shape or got.dtype != want.dtype:
         return f"is {got.dtype}{list(got.shape)}, and not {want.dtype}{list(want.shape)}"
     if want.dtype.kind == "f":
+        got, want = got.astype(np.float64), want.astype(np.float64)
         ordinary = abs(want[abs(want) < 1e30])
         allowed = net.tolerance * ordinary.max(initial=0) + net.slack
         # LiteRT's arithmetic stops at the largest float.
@@ -107,12 +120,14 @@ def compare(net: Net, engine: str, answers: list[Arrays], wanted: list[Arrays]) 
                 raise Fault(f"In {engine}, run {run}: {name} {how}")
 
 
-def optimized(binary: Path, net: Net, suffix: str) -> bytes:
+def optimized(binary: Path, model: bytes, suffixes: tuple[str, str], *flags: str) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
-        source, result = Path(folder, "in.onnx"), Path(folder, "out" + suffix)
-        onnx.save(net.model(), source)
+        source, result = Path(folder, "in" + suffixes[0]), Path(folder, "out" + suffixes[1])
+        source.write_bytes(model)
         done = subprocess.run(
-            [binary, "optimize", source, "-o", result], capture_output=True, encoding="utf-8"
+            [binary, "optimize", source, "-o", result, *flags],
+            capture_output=True,
+            encoding="utf-8",
         )
         if done.returncode == 2 and not result.exists():
             raise Refusal(done.stderr.replace(folder, "").strip())
@@ -123,24 +138,27 @@ def optimized(binary: Path, net: Net, suffix: str) -> bytes:
 
 def ops_of(file: bytes) -> Counter[str]:
     model = schema.ModelT.InitFromPackedBuf(file, 0)
-    codes = [model.operatorCodes[op.opcodeIndex] for op in model.subgraphs[0].operators or []]
+    ops = [op for graph in model.subgraphs for op in graph.operators or []]
+    codes = [model.operatorCodes[op.opcodeIndex] for op in ops]
     return Counter(OP_NAMES[code.builtinCode] for code in codes)
 
 
 def check_conversion(binary: Path, net: Net) -> None:
     wanted = in_onnx_runtime(net.model(), net.feeds)
-    file = optimized(binary, net, ".tflite")
+    file = optimized(binary, net.model().SerializeToString(), (".onnx", ".tflite"))
     for mode in MODES:
         compare(net, mode, in_litert(file, mode, net.feeds), wanted)
     if net.counts and any(ops_of(file)[op] != count for op, count in net.counts.items()):
         raise Fault(f"The file has {dict(ops_of(file))}, and should have {net.counts}")
+    if not ONLY_IN_TFLITE & set(ops_of(file)):
+        check_onnx(net, optimized(binary, file, (".tflite", ".onnx")), wanted)
+
+
+def check_onnx(net: Net, file: bytes, wanted: list[Arrays]) -> None:
+    answers = in_onnx_runtime(onnx.load_from_string(file), net.feeds)
+    compare(net, "ONNX Runtime", answers, wanted)
 
 
 def check_optimization(binary: Path, net: Net) -> None:
-    wanted = in_onnx_runtime(net.model(), net.feeds)
-    result = onnx.load_from_string(optimized(binary, net, ".onnx"))
-    try:
-        answers = in_onnx_runtime(result, net.feeds)
-    except Exception as error:  # ONNX Runtime's errors have no other base.
-        raise Fault(f"In ONNX Runtime: {error}") from error
-    compare(net, "ONNX Runtime", answers, wanted)
+    file = optimized(binary, net.model().SerializeToString(), (".onnx", ".onnx"))
+    check_onnx(net, file, in_onnx_runtime(net.model(), net.feeds))

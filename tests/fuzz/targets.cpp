@@ -68,8 +68,8 @@ bool feedModel(std::string_view bytes) {
       writeModel(runPipeline(model, pipeline).result(),
                  kFolder.path("out" + std::string(extensionOf(model.dialect->format()))));
     lint(model, {});
-    if (passesOf(model.dialect->format()).canBeConverted)
-      runPipeline(model, {.target = Target::parse("tflite")});
+    for (const FormatPasses* other : conversionsFrom(model.dialect->format()))
+      runPipeline(model, {.target = other->conversion->target});
   });
 }
 

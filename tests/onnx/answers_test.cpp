@@ -4,6 +4,7 @@
 #include "core/formats/model_file.h"
 #include "core/graph/tensor_name.h"
 #include "core/onnx/ops/ops.h"
+#include "core/ops/queries.h"
 #include "core/runtime/executor.h"
 #include "names/onnx.h"
 #include "tests/support/data.h"
@@ -38,11 +39,11 @@ TEST(OnnxAnswers, KernelsAndShapeRulesGiveWhatOnnxRuntimeDid) {
   std::vector<std::string_view> others = onnx::opsInTable();
   std::ranges::sort(others);
   std::erase_if(others, [&](std::string_view op) {
-    return covered.contains(std::string(op)) || !onnx::findOp("", op, onnx::kLatestOpset).kernel;
+    const Op& latest = onnx::findOp("", op, onnx::kLatestOpset);
+    // tests/conformance/every_op.py has a case of each op that converts.
+    return covered.contains(std::string(op)) || !latest.kernel || converts(latest);
   });
-  // Opset 21 has none of these, and each shares its kernel with an op that it has.
-  EXPECT_THAT(others,
-              ElementsAre("CumProd", "Expm1", "Log1p", "RMSNormalization", "Swish", "Upsample"));
+  EXPECT_THAT(others, testing::IsEmpty());
 }
 
 TEST(OnnxAnswers, AnOpWithNoKernelIsRefusedByName) {

@@ -22,7 +22,7 @@ Verification betweenNets(const std::function<void(OnnxNet&, bool)>& build) {
 
 // With an op that has no kernel, only the regions can tell.
 void finishWith(OnnxNet& net, bool runs, const std::string& last) {
-  net.add("y", runs ? "Neg" : "Asinh", {last});
+  net.add("y", runs ? "Neg" : "BitwiseNot", {last});
 }
 
 TEST(VerifySizes, FindsWhatIsWrongOnlyAtZero) {
@@ -107,35 +107,40 @@ TEST(VerifyNames, ARelusThatAQuantizerPassedOnIsNotListedAsAFault) {
 }
 
 TEST(VerifyStandIns, ServeForOpsWithoutAKernel) {
-  const auto moved = [](const char* op) {
-    return betweenNets([&](OnnxNet& net, bool other) {
-      net.input("x", {"2", "3", "3"});
-      if (other) net.transpose("y", net.add("early", op, {"x"}), {0, 2, 1});
-      if (!other) net.add("y", "Asinh", {net.transpose("t", "x", {0, 2, 1})});
-    });
+  const auto bitwise = [](const char* op, bool transposesFirst) {
+    OnnxNet net(18);
+    const std::string x = net.input("x", {"2", "3", "3"}, DType::Int32);
+    if (transposesFirst) net.add("y", op, {net.transpose("t", x, {0, 2, 1}), "t"});
+    if (!transposesFirst) net.transpose("y", net.add("early", op, {x, x}), {0, 2, 1});
+    return net.finish();
   };
-  EXPECT_EQ(moved("Asinh").outcome(), Agreement::Same);
-  EXPECT_EQ(moved("Atanh").outcome(), Agreement::Unchecked);
+  const Model source = bitwise("BitwiseAnd", true);
+  EXPECT_EQ(verify(source, bitwise("BitwiseAnd", false), {"y"}, {}).outcome(), Agreement::Same);
+  EXPECT_EQ(verify(source, bitwise("BitwiseXor", false), {"y"}, {}).outcome(),
+            Agreement::Unchecked);
 
-  OnnxNet twins;
-  twins.input("x", {"2", "5"});
-  twins.add("a ia", "TopK", {"x", twins.integers({2})});
-  twins.add("b ib", "TopK",
-            {twins.add("same", "Mul", {"x", twins.weights({}, 1, 1)}), twins.integers({2})});
-  twins.add("y", "Mul", {"a", "b"});
+  OnnxNet twins(18);
+  twins.input("x", {"5", "2", "2"});
+  twins.add(
+      "y", "Mul",
+      {twins.add("a", "BitwiseNot", {"x"}),
+       twins.add("b", "BitwiseNot", {twins.add("same", "Mul", {"x", twins.weights({}, 1, 1)})})});
   const History history = runPipeline(twins.finish(), {});
-  EXPECT_EQ(opsOf(history.result()), "Mul TopK");
+  EXPECT_EQ(opsOf(history.result()), "BitwiseNot Mul");
   EXPECT_EQ(verify(history, history.size(), {"y"}, {}).outcome(), Agreement::Same);
 }
 
 TEST(VerifyStandIns, NeverAgreeByChance) {
-  for (Dim size = 2; size < 18; ++size) {
-    const Verification result = betweenNets([&](OnnxNet& net, bool other) {
-      net.add("best place", "TopK", {net.input("x", {std::to_string(size)}), net.integers({1})},
-              {{onnx::attr::largest, Dim{other ? 1 : 0}}});
-      net.add("y", "Neg", {"place"});
-    });
-    EXPECT_EQ(result.outcome(), Agreement::Unchecked) << size;
+  for (std::uint32_t seed = 0; seed < 16; ++seed) {
+    const auto combining = [](const char* op) {
+      OnnxNet net(18);
+      net.add("y", "Neg", {net.add("bits", op, {net.input("x", {"1"}, DType::Int32), "x"})});
+      return net.finish();
+    };
+    EXPECT_EQ(
+        verify(combining("BitwiseOr"), combining("BitwiseXor"), {"y"}, {.seed = seed}).outcome(),
+        Agreement::Unchecked)
+        << seed;
   }
 }
 
@@ -147,7 +152,7 @@ TEST(VerifySizes, FollowsACountThatOnlyTheDataTells) {
   };
   net.add("taken", "GatherND", {"x", places("first", "mask")});
   places("second", net.add("same", "Expand", {"mask", net.add("sizes", "Shape", {"x"})}));
-  net.add("y", "Asinh",
+  net.add("y", "BitwiseNot",
           {net.add("put", "ScatterND", {"x", "second", net.add("sine", "Sinh", {"taken"})})});
   const History history = runPipeline(net.finish(), {});
   EXPECT_EQ(summarize(history.result().graph()).nodesByOp.at("NonZero"), 1);

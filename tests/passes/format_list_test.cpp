@@ -37,7 +37,9 @@ TEST(FormatList, KnowsEachFormatByItsExtensions) {
   EXPECT_EQ(formatNamedBy("folder").name, "TensorFlow");
   EXPECT_EQ(conversionFor(formatNamedBy("a.onnx"), "b.tflite"), Target::parse("tflite"));
   EXPECT_EQ(conversionFor(formatNamedBy("a.tflite"), "b.tflite"), std::nullopt);
-  EXPECT_EQ(conversionFor(formatNamedBy("a.pb"), "b.tflite"), std::nullopt);
+  EXPECT_EQ(conversionFor(formatNamedBy("a.pb"), "b.tflite"), Target::parse("tflite"));
+  EXPECT_EQ(conversionFor(formatNamedBy("a.tflite"), "b.onnx"), Target::parse("onnx"));
+  EXPECT_EQ(conversionFor(formatNamedBy("a.onnx"), "b.pb"), std::nullopt);
 }
 
 }  // namespace

@@ -46,13 +46,13 @@ TEST(Profile, CountsAFunctionsNodesOnceAndItsCallsAsNothing) {
 }
 
 TEST(Profile, GoesPastANodeThatCannotRun) {
-  OnnxNet net;
-  net.conv("second",
-           net.add("winner", "Hardmax", {net.conv("first", net.input("x", {"1", "4", "8", "8"}))}));
+  OnnxNet net(18);
+  net.conv("second", net.add("winner", "BitwiseNot",
+                             {net.conv("first", net.input("x", {"1", "4", "8", "8"}))}));
   const Profile profile = profileModel(net.finish(), {});
   EXPECT_THAT(namesIn(profile), ElementsAre("first", "second"));
   EXPECT_THAT(profile.notes,
-              ElementsAre(HasSubstr("1 node that Grapnel cannot run here (Hardmax)")));
+              ElementsAre(HasSubstr("1 node that Grapnel cannot run here (BitwiseNot)")));
 }
 
 TEST(Profile, TimesTrainingGraphsAndIntegerModels) {

@@ -156,12 +156,12 @@ TEST(Conversion, MakesAnIntegerLayerOfOneBetweenQuantizePairs) {
 
 TEST(Conversion, NamesAllThatItCannotConvertAndWritesNothing) {
   OnnxNet net;
-  net.add("second", "Hardmax", {net.add("first", "Det", {net.input()})});
+  net.add("second", "Det", {net.add("first", "Det", {net.input()})});
   const History history = runPipeline(net.finish(), kConvert);
   const Scratch folder;
   EXPECT_THAT(
       errorFrom([&] { exportModel(history, history.size(), kConvert, folder.path("out.tflite")); }),
-      testing::AllOf(HasSubstr("first (Det)"), HasSubstr("second (Hardmax)")));
+      HasSubstr("Det: Grapnel knows no builtin ops that do its work. At first, second."));
   EXPECT_FALSE(folder.has("out.tflite"));
 }
 

@@ -80,7 +80,7 @@ TEST(TfLiteFindings, NameWhatWouldBeSlowOrAbsentOnAPhone) {
   EXPECT_THAT(findingsOf(liteModel("integer")), IsEmpty());
   EXPECT_THAT(findingsOf(liteModel("island")), ElementsAre("float-island"));
   EXPECT_THAT(findingsOf(liteModel("flex")),
-              ElementsAre("flex-op", "not-on-gpu-delegate", "not-on-gpu-delegate"));
+              ElementsAre("flex-op", "not-on-gpu-delegate!", "not-on-gpu-delegate"));
   EXPECT_THAT(findingsOf(liteModel("half")), testing::Contains("redundant-transpose!"));
 }
 

@@ -31,7 +31,7 @@ PipelineBar::PipelineBar(QWidget* parent)
     : QWidget(parent), target_(new QComboBox), layout_(new QComboBox), passes_(new QToolButton) {
   target_->setObjectName("target");
   target_->addItems({"cpu", "portable", "onednn", "gpu:6.0", "gpu:7.0", "gpu:7.5", "gpu:8.0",
-                     "gpu:9.0", "tflite"});
+                     "gpu:9.0", "onnx", "tflite", "tflite-gpu"});
   target_->setToolTip("What to optimize for. It need not be this machine.");
   layout_->setObjectName("layout");
   layout_->addItems({"auto", "NHWC", "NCHW"});

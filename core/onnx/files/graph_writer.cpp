@@ -38,7 +38,12 @@ bool fitsStored(const Node& node, int port) {
          label->stored.dtype == type.dtype;
 }
 
-const pb::Graph& shellOf(const Function& body, const FileRecord& record) {
+pb::Graph shellOf(const Function& body, const FileRecord& record) {
+  if (body.isBuilt) {
+    pb::Graph shell;
+    shell.set_name(body.name);
+    return shell;
+  }
   const FunctionSource* adopted = body.source.get();
   if (!adopted) return record.bodies.at(body.name);
   const auto& file = static_cast<const FileRecord&>(*adopted->file);
@@ -152,7 +157,8 @@ class GraphWriter {
       const TensorType declared = decodeType(info.type());
       const bool same = declared.dtype == node.output().dtype &&
                         declared.shape == withoutSymbols(node.output().shape);
-      if (isMain() && (old == before.end() || (!same && declared.dtype != DType::Variant)))
+      if ((isMain() || function_.isBuilt) &&
+          (old == before.end() || (!same && declared.dtype != DType::Variant)))
         declare(info, names_.at({id, 0}), node.output());
     }
   }

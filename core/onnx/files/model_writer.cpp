@@ -47,9 +47,9 @@ void describeData(const Model& model, const fs::path& path, const fs::path& data
 }
 
 FileRecord freshRecord(const Model& model) {
-  constexpr int kIrVersion = 10;
+  // Older engines read the lower version, which does for opsets up to 18.
   FileRecord record;
-  record.shell.set_ir_version(kIrVersion);
+  record.shell.set_ir_version(opsetOf(*model.dialect) <= 18 ? 8 : 10);
   record.shell.set_producer_name("Grapnel");
   record.shell.add_opset_import()->set_version(opsetOf(*model.dialect));
   record.shell.mutable_graph()->set_name("main");
@@ -95,7 +95,8 @@ void importMissingDomains(const Model& model, const FileRecord& record, pb::Mode
 
 std::vector<std::string> writeModel(const Model& model, const fs::path& path) {
   const FileRecord fresh = freshRecord(model);
-  const FileRecord& record = model.source ? static_cast<const FileRecord&>(*model.source) : fresh;
+  const bool isOwn = model.source && model.source->format == &kFormat;
+  const FileRecord& record = isOwn ? static_cast<const FileRecord&>(*model.source) : fresh;
   std::vector<std::string> notes;
   const bool unchanged = isAsRead(model);
   pb::Model message = record.shell;
@@ -117,7 +118,7 @@ std::vector<std::string> writeModel(const Model& model, const fs::path& path) {
     total += tensor.value->bytes.size() + sizeof(std::uint64_t);
   }
   DataWriter data;
-  const bool splits = sourceFilesOf(model).mapsAny() || total > INT_MAX;
+  const bool splits = (isOwn && sourceFilesOf(model).mapsAny()) || total > INT_MAX;
   for (const auto& [tensor, value, isInitializer] : pending) {
     if (isExternal(*tensor)) tensor->clear_data_location();
     tensor->clear_external_data();

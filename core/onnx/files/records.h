@@ -5,6 +5,7 @@
 #include <map>
 
 #include "core/graph/model.h"
+#include "core/onnx/dialect.h"
 #include "core/onnx/files/onnx.pb.h"
 
 namespace grapnel::onnx {
@@ -20,6 +21,8 @@ struct NodeRecord : NodeSource {
 };
 
 struct FileRecord : ModelSource {
+  FileRecord() { format = &kFormat; }
+
   // Each graph is without its nodes and initializers.
   pb::Model shell;
   std::map<std::string, pb::Graph> bodies;

@@ -37,6 +37,8 @@ Slide forwards(const Reading& at, const Slide& window) {
   return slide;
 }
 
+}  // namespace
+
 Meaning convolution(const Reading& at) {
   const int filter = at.node.is(op::QLinearConv) ? 3 : 1;
   const Shape weights = unify(at.shape(filter), Shape::ofRank(at.shape(0).rank()));
@@ -55,9 +57,10 @@ Meaning convolution(const Reading& at) {
 }
 
 Meaning pool(const Reading& at) {
+  const Label* indices = at.node.label(1);
   return Pool{at.input(0), at.node.is(op::MaxPool) ? Pooling::Max : Pooling::Average,
               forwards(at, windowOf(at, {})), isOn(at, attr::count_include_pad),
-              at.outputCount() > 1};
+              indices ? !indices->name.empty() : at.node.outputs.size() > 1};
 }
 
 Meaning globalPool(const Reading& at) {
@@ -67,6 +70,8 @@ Meaning globalPool(const Reading& at) {
                 {x.rank() >= 2 ? std::optional(countingUp(2, x.rank())) : std::nullopt},
                 /*keepsDims=*/true};
 }
+
+namespace {
 
 Meaning gemm(const Reading& at) {
   // From this version on, A has any rank, and a beta of 0 leaves C out.
@@ -82,8 +87,6 @@ Meaning gemm(const Reading& at) {
       at.real(attr::alpha),
       beta};
 }
-
-Meaning quantizedMatMul(const Reading& at) { return Product{at.input(0), at.input(3)}; }
 
 Meaning einsum(const Reading& at) {
   return Einsum{at.node.text(attr::equation), at.inputs(0, at.node.inputCount())};
@@ -199,8 +202,8 @@ Meaning cumulate(const Reading& at) {
 }
 
 Meaning topK(const Reading& at) {
-  return TopK{at.input(0), integersOf(at, at.has(1) ? attr::K : attr::k).single(),
-              at.node.integer(attr::axis)};
+  return TopK{at.input(0), integersOf(at, at.has(1) ? attr::K : attr::k),
+              at.node.integer(attr::axis), at.node.integerOr(attr::largest, 1) != 0};
 }
 
 }  // namespace
@@ -213,11 +216,7 @@ std::span<const OpRow> arithmeticRows() {
   static constexpr OpRow kRows[] = {
     {{op::Conv, op::ConvTranspose}, Convolution, means(read::convolution, inferAgreedSizes),
       kChannelsFirst},
-    {{op::ConvInteger, op::QLinearConv}, Convolution, resembles(read::convolution,
-      inferAgreedSizes), kChannelsFirst},
     {{op::MatMul}, MatrixProduct, means(readers::matMul)},
-    {{op::MatMulInteger}, MatrixProduct, resembles(readers::matMul)},
-    {{op::QLinearMatMul}, MatrixProduct, resembles(read::quantizedMatMul)},
     {{op::Gemm}, MatrixProduct, means(read::gemm)},
     {{op::Einsum}, MatrixProduct, means(read::einsum)},
     {{op::BatchNormalization}, Normalization, means(read::batchNorm, read::inferBatchNorm),
@@ -227,10 +226,8 @@ std::span<const OpRow> arithmeticRows() {
     {{op::LayerNormalization, op::RMSNormalization}, Normalization, means(read::layerNorm), kEach},
     {{op::AveragePool, op::MaxPool}, Category::Pooling, means(read::pool, inferAgreedSizes),
       kChannelsFirst},
-    {{op::LpPool}, Category::Pooling, resembles(read::pool, inferAgreedSizes), kChannelsFirst},
     {{op::GlobalAveragePool, op::GlobalMaxPool}, Category::Pooling, means(read::globalPool),
       kChannelsFirst},
-    {{op::GlobalLpPool}, Category::Pooling, resembles(read::globalPool), kChannelsFirst},
     {{{op::Celu, P::Celu}, {op::Elu, P::Elu}, {op::Gelu, P::Gelu},
       {op::HardSigmoid, P::HardSigmoid}, {op::HardSwish, P::HardSwish},
       {op::LeakyRelu, P::LeakyRelu}, {op::Mish, P::Mish}, {op::Relu, P::Relu}, {op::Selu, P::Selu},
@@ -238,8 +235,7 @@ std::span<const OpRow> arithmeticRows() {
       {op::Swish, P::Swish}, {op::Tanh, P::Tanh}}, Activation, means(read::elementwise), kEach},
     {{{op::PRelu, P::PRelu}}, Activation, means(read::elementwise), kBroadcast},
     {{op::Clip}, Activation, means(read::clip), kEach},
-    {{op::LogSoftmax, op::Softmax}, Activation, means(read::softmax), kEach},
-    {{op::Hardmax}, Activation, resembles(read::softmax), kEach},
+    {{op::Hardmax, op::LogSoftmax, op::Softmax}, Activation, means(read::softmax), kEach},
     {{{op::Abs, P::Abs}, {op::Acos, P::Acos}, {op::Asin, P::Asin}, {op::Atan, P::Atan},
       {op::Ceil, P::Ceil}, {op::Cos, P::Cos}, {op::Cosh, P::Cosh}, {op::Erf, P::Erf},
       {op::Exp, P::Exp}, {op::Expm1, P::Expm1}, {op::Floor, P::Floor}, {op::IsNaN, P::IsNan},
@@ -261,7 +257,7 @@ std::span<const OpRow> arithmeticRows() {
       op::ReduceMean, op::ReduceMin, op::ReduceProd, op::ReduceSum, op::ReduceSumSquare}, Reduction,
       means(read::reduce), kReduce},
     {{op::ArgMax, op::ArgMin}, Reduction, means(read::argExtreme), kReduce},
-    {{op::TopK}, Reduction, resembles(read::topK)},
+    {{op::TopK}, Reduction, means(read::topK)},
   };
   // clang-format on
   return kRows;

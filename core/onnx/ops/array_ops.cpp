@@ -37,24 +37,62 @@ Dim scaled(Dim size, double scale) {
              : kUnknown;
 }
 
-// Opset 10 has no attribute for either.
+// Opset 10 has no attribute for most of these.
 Stretching methodOf(const Reading& at) {
   using enum Stretching::Coordinates;
   using enum Stretching::Mode;
+  const std::string& mode = at.node.text(attr::mode);
+  const Stretching::Mode rounding = chosenBy(wordOf(at, attr::nearest_mode),
+                                             {{"", CeilWhenShrinking},
+                                              {"ceil", Ceil},
+                                              {"floor", Floor},
+                                              {"round_prefer_ceil", RoundHalfUp}},
+                                             RoundHalfDown);
   return {.coordinates = chosenBy(wordOf(at, attr::coordinate_transformation_mode),
                                   {{"align_corners", AlignCorners},
                                    {"half_pixel", HalfPixel},
+                                   {"half_pixel_symmetric", HalfPixelSymmetric},
                                    {"pytorch_half_pixel", PytorchHalfPixel},
+                                   {"tf_crop_and_resize", Cropped},
                                    {"tf_half_pixel_for_nn", TfHalfPixel}},
                                   Asymmetric),
-          .mode = at.node.text(attr::mode) != "nearest"
-                      ? Linear
-                      : chosenBy(wordOf(at, attr::nearest_mode),
-                                 {{"", CeilWhenShrinking},
-                                  {"ceil", Ceil},
-                                  {"floor", Floor},
-                                  {"round_prefer_ceil", RoundHalfUp}},
-                                 RoundHalfDown)};
+          .mode = mode == "nearest" ? rounding : (mode == "cubic" ? Cubic : Linear),
+          .cubicCoefficient = at.node.attributeOr(attr::cubic_coeff_a, 0.0F),
+          .antialiases = mode != "nearest" && isOn(at, attr::antialias),
+          .excludesOutside = isOn(at, attr::exclude_outside),
+          .outside = at.node.attributeOr(attr::extrapolation_value, 0.0F)};
+}
+
+// Empty where only a run tells.
+std::vector<std::pair<double, double>> regionOf(const Reading& at, const Dims& axes) {
+  const auto corners = realsOf(at, attr::roi);
+  if (!corners || corners->size() != 2 * axes.size()) return {};
+  std::vector region(at.shape(0).rank(), std::pair(0.0, 1.0));
+  for (std::size_t i = 0; i < axes.size(); ++i)
+    region[axes[i]] = {(*corners)[i], (*corners)[i + axes.size()]};
+  return region;
+}
+
+// 0 where it is not known.
+float ratioOf(Dim size, Dim before) {
+  if (size == before && size != kUnknown) return 1;
+  return isKnown(size) && before > 0 ? static_cast<float>(size) / static_cast<float>(before) : 0;
+}
+
+// All the dimensions get the least of their scales, or the greatest.
+void keepAspectRatio(Resize& resize, const Shape& x, bool takesLeast) {
+  std::vector<double>& scales = std::get<Stretching>(resize.method).scales;
+  const auto [least, greatest] =
+      std::ranges::minmax(transformed(resize.along, [&](Dim axis) { return scales[axis]; }));
+  for (const Dim axis : resize.along) {
+    scales[axis] = least == 0 ? 0 : (takesLeast ? least : greatest);
+    const float size = static_cast<float>(scales[axis]) * static_cast<float>(x[axis]);
+    resize.result = resize.result.with(
+        axis, least == 0 || !isKnown(x[axis]) || size >= static_cast<float>(kEndless)
+                  ? kUnknown
+                  : std::lround(size));
+  }
+  resize.sizes.reset();
 }
 
 SliceRange rangeWithin(Dim size, Dim start, Dim end, Dim step) {
@@ -100,25 +138,33 @@ Meaning moveBlocks(const Reading& at) {
 Meaning resize(const Reading& at) {
   const Shape& x = at.shape(0);
   const std::optional<Dims> axes = namedAxes(at);
-  const std::optional<Dims> sizes = integersOf(at, attr::sizes).values;
+  const Integers sizes = integersOf(at, attr::sizes);
   const auto scales = realsOf(at, attr::scales);
-  Stretching method = methodOf(at);
-  const bool bySizes = axes && sizes && sizes->size() == axes->size();
-  const bool byScales = axes && scales && scales->size() == axes->size() &&
-                        wordOf(at, attr::coordinate_transformation_mode) != "tf_crop_and_resize";
-  if ((!bySizes && !byScales) ||
-      at.node.attributeOr<std::string>(attr::keep_aspect_ratio_policy, "stretch") != "stretch")
-    return Resize{at.input(0), Shape::ofRank(x.rank()), method};
-  Dims result = x.dims();
+  const Value given = at.node.findAttribute(attr::scales) ? Value() : valueOf(at, attr::scales);
+  Resize work{at.input(0), Shape::ofRank(x.rank()), methodOf(at)};
+  if (!axes || axes->empty()) return work;
+  const bool bySizes = sizes.tensor && sizes.values && sizes.values->size() == axes->size();
+  const bool byScales = !bySizes && scales && scales->size() == axes->size();
+  if (!bySizes && !byScales &&
+      (!given.tensor || at.graph.typeOf(*given.tensor).shape != Shape{std::ssize(*axes)}))
+    return work;
+  auto& method = std::get<Stretching>(work.method);
+  work.along = *axes;
+  (bySizes ? work.sizes : work.scales) = bySizes ? sizes.tensor : given.tensor;
+  work.result = x;
   method.scales.assign(x.rank(), 1);
+  if (method.coordinates == Stretching::Coordinates::Cropped) method.region = regionOf(at, *axes);
   for (std::size_t i = 0; const Dim axis : *axes) {
-    const Dim size = result[axis] = bySizes ? (*sizes)[i] : scaled(x[axis], (*scales)[i]);
-    const float ratio =
-        isKnown(size) && x[axis] > 0 ? static_cast<float>(size) / static_cast<float>(x[axis]) : 0;
-    method.scales[axis] = bySizes ? ratio : (*scales)[i];
+    const Dim size =
+        bySizes ? (*sizes.values)[i] : (byScales ? scaled(x[axis], (*scales)[i]) : kUnknown);
+    work.result = work.result.with(axis, size);
+    method.scales[axis] = byScales ? (*scales)[i] : ratioOf(size, x[axis]);
     ++i;
   }
-  return Resize{at.input(0), result, method};
+  if (const std::string policy = wordOf(at, attr::keep_aspect_ratio_policy);
+      bySizes && policy.starts_with("not_"))
+    keepAspectRatio(work, x, policy == "not_larger");
+  return work;
 }
 
 Meaning shape(const Reading& at) {
@@ -201,6 +247,7 @@ Meaning pad(const Reading& at) {
         valueOf(at, at.node.findAttribute(attr::value) ? attr::value : attr::constant_value);
   const std::optional<Dims> pads = integersOf(at, attr::pads).values;
   const std::optional<Dims> axes = namedAxes(at);
+  if (!hasParameter(at, attr::axes)) work.amounts = integersOf(at, attr::pads).tensor;
   if (!pads || !axes || pads->size() != 2 * axes->size()) return work;
   Margins& margins =
       work.margins.emplace(Margins{Dims(at.shape(0).rank()), Dims(at.shape(0).rank())});
@@ -218,6 +265,26 @@ Meaning gather(const Reading& at) {
 Meaning gatherNd(const Reading& at) {
   return GatherNd{at.input(0), at.input(1), at.node.integerOr(attr::batch_dims, 0),
                   Negatives::CountFromEnd};
+}
+
+Meaning gatherElements(const Reading& at) {
+  return GatherElements{at.input(0), at.input(1), at.node.integer(attr::axis)};
+}
+
+Meaning scatter(const Reading& at) {
+  using enum cpu::Reduction;
+  const std::string reduction = wordOf(at, attr::reduction);
+  const auto combination = chosenBy<std::optional<cpu::Reduction>>(
+      reduction, {{"add", Sum}, {"max", Max}, {"min", Min}, {"mul", Product}}, std::nullopt);
+  if (!combination && !reduction.empty() && reduction != "none")
+    fail("Grapnel does not take the reduction {}", reduction);
+  return Scatter{
+      at.input(0),
+      at.input(1),
+      at.input(2),
+      at.node.is(op::ScatterND) ? std::nullopt : std::optional(at.node.integer(attr::axis)),
+      combination,
+      Negatives::CountFromEnd};
 }
 
 Meaning nonZero(const Reading& at) { return NonZero{at.input(0), /*byDimension=*/true}; }
@@ -249,6 +316,8 @@ std::span<const OpRow> arrayRows() {
     {{op::Pad}, Reshaping, means(read::pad), kEach},
     {{op::Gather}, Reshaping, means(read::gather), kReduce},
     {{op::GatherND}, Reshaping, means(read::gatherNd)},
+    {{op::GatherElements}, Reshaping, means(read::gatherElements)},
+    {{op::Scatter, op::ScatterElements, op::ScatterND}, Reshaping, means(read::scatter)},
     {{op::OneHot}, Reshaping, means(read::oneHot)},
     {{op::NonZero}, Reshaping, means(read::nonZero)},
     {{op::Resize, op::Upsample}, Reshaping, means(read::resize), kEach},

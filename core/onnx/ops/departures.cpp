@@ -24,9 +24,12 @@ std::string departureAtSlice(const meaning::Slice::Bounds& bounds) {
 
 std::string departureAtResize(const meaning::Resize& resize, const Shape& x) {
   const auto stretches = [](double scale) { return scale != 1 && scale != 0; };
-  if (resize.result != x ||
-      std::ranges::none_of(std::get<Stretching>(resize.method).scales, stretches))
-    return "";
+  const auto& method = std::get<Stretching>(resize.method);
+  if (method.coordinates == Stretching::Coordinates::Cropped &&
+      (!resize.sizes || resize.result == x))
+    return "it crops without naming new sizes, where ONNX Runtime does not follow the "
+           "specification";
+  if (resize.result != x || std::ranges::none_of(method.scales, stretches)) return "";
   return "its scales are too near 1 to change a size, and ONNX Runtime then ignores them";
 }
 
@@ -76,6 +79,8 @@ bool isInferredWrongly(const Graph& graph, const Node& node) {
 }  // namespace
 
 std::string departureAt(const Graph& graph, const Node& node) {
+  if (node.is(op::Col2Im) && graph.inputType(node, 1).shape == Shape{1})
+    return "it has one spatial dimension, where ONNX Runtime mixes up the channels";
   if (!node.isAnyOf({op::Resize, op::Slice, op::Upsample}) &&
       !node.attributeOr(attr::auto_pad, std::string()).starts_with("SAME"))
     return "";

@@ -50,14 +50,20 @@ constexpr Tagged<Kind> kKinds[] = {
     {Kind::Reshape, {op::Reshape}}, {Kind::Squeeze, {op::Squeeze}},
     {Kind::Unsqueeze, {op::Unsqueeze}}, {Kind::Flatten, {op::Flatten}},
     {Kind::Concat, {op::Concat}}, {Kind::If, {op::If}}, {Kind::Loop, {op::Loop}},
+    {Kind::Scan, {op::Scan}},
 };
+
+constexpr OpNames kOnQuantized = {op::QGemm, op::QLinearAdd, op::QLinearAveragePool,
+    op::QLinearConcat, op::QLinearConv, op::QLinearGlobalAveragePool, op::QLinearLeakyRelu,
+    op::QLinearMatMul, op::QLinearMul, op::QLinearSigmoid, op::QLinearSoftmax};
 
 constexpr Tagged<Trait> kTraits[] = {
     {Trait::PassesOn, {op::Identity}}, {Trait::TestsElement, {op::If}},
     {Trait::Loss, {op::NegativeLogLikelihoodLoss, op::SoftmaxCrossEntropyLoss}},
     {Trait::Jumps, {op::ArgMax, op::ArgMin, op::Ceil, op::DynamicQuantizeLinear, op::Floor,
       op::Greater, op::GreaterOrEqual, op::Hardmax, op::Less, op::LessOrEqual, op::QuantizeLinear,
-      op::Round, op::Sign, op::TopK}},
+      op::NonMaxSuppression, op::Round, op::Shrink, op::Sign, op::ThresholdedRelu, op::TopK}},
+    {Trait::Jumps, kOnQuantized}, {Trait::MarksQuantization, kOnQuantized},
     {Trait::MarksQuantization, {op::DequantizeLinear, op::QuantizeLinear}},
     {Trait::Weighted, {op::Conv, op::ConvTranspose, op::Gemm, op::MatMul}},
     {Trait::TakesBias, {op::Conv, op::ConvTranspose, op::Gemm}},
@@ -89,7 +95,9 @@ constexpr Choice kChoices[] = {
 // clang-format on
 
 const OpTable<>& table() {
-  static const OpTable<> kTable({arithmeticRows(), arrayRows(), ownRows()}, kKinds, kTraits);
+  static const OpTable<> kTable({arithmeticRows(), arrayRows(), sequenceRows(), imageRows(),
+                                 integerRows(), formulaRows(), ownRows()},
+                                kKinds, kTraits);
   return kTable;
 }
 

@@ -21,8 +21,11 @@ DType typeOfOutput(const Graph& graph, const Node& node, const Argument& output)
       return given;
   const auto* choices =
       std::get_if<std::vector<DType>>(node.op->signature.typeChoices.find(output.typeAttribute));
-  return choices && choices->size() == 1 ? choices->front()
-                                         : typeNumbered(node.integerOr(attr::dtype, 0));
+  if (choices && choices->size() == 1) return choices->front();
+  if (node.findAttribute(attr::dtype)) return typeNumbered(node.integer(attr::dtype));
+  return node.isAnyOf({op::Bernoulli, op::EyeLike, op::RandomNormalLike, op::RandomUniformLike})
+             ? graph.inputType(node, 0).dtype
+             : DType::Unknown;
 }
 
 const Dims& reversal(int rank) {
@@ -39,30 +42,19 @@ bool trains(const Node& norm) {
   return norm.integerOr(attr::training_mode, std::ssize(norm.outputs) - 1) > 0;
 }
 
-std::string unknownModeAt(const Node& resize) {
-  const auto coordinates = resize.attributeOr(attr::coordinate_transformation_mode, std::string());
-  if (coordinates == "half_pixel_symmetric" || coordinates == "tf_crop_and_resize")
-    return fmt::format("Grapnel does not take the mode {}", coordinates);
-  const std::string& mode = resize.text(attr::mode);
-  const bool isKnown =
-      mode == "nearest" || (mode.ends_with("linear") && resize.integerOr(attr::antialias, 0) == 0);
-  return isKnown ? "" : "Grapnel takes the nearest element, or interpolates linearly";
-}
-
 void reorderResize(const Reading& at, Reorderer& to) {
   const Meaning read = meaningOf(at.graph, at.node);
   const auto* resize = read.get<meaning::Resize>();
   const auto* method = resize ? std::get_if<Stretching>(&resize->method) : nullptr;
   if (!method || std::ssize(method->scales) != to.rank() ||
-      !departureAt(at.graph, at.node).empty() ||
-      at.node.attributeOr(attr::coordinate_transformation_mode, std::string()) ==
-          "tf_crop_and_resize")
+      !departureAt(at.graph, at.node).empty() || !method->isPlain() ||
+      wordOf(at, attr::keep_aspect_ratio_policy).starts_with("not_") ||
+      (!resize->sizes && std::ranges::count(method->scales, 0) > 0))
     return to.refuse();
   const auto scales =
       transformed(to.permutation, [&](Dim axis) -> double { return method->scales[axis]; });
   // Engines interpolate only over the dimensions after the channels.
-  if (method->mode == Stretching::Mode::Linear &&
-      (to.rank() < 4 || scales[0] != 1 || scales[1] != 1))
+  if (method->interpolates() && (to.rank() < 4 || scales[0] != 1 || scales[1] != 1))
     return to.refuse();
   if (hasParameter(at, attr::axes)) return to.map(integersOf(at, attr::axes));
   if (const Integers sizes = integersOf(at, attr::sizes); sizes.values && !sizes.values->empty())
@@ -101,8 +93,9 @@ class Reader : public OpReader {
   std::string caveat(const Graph& graph, const Node& node) const override {
     if (node.is(op::BatchNormalization) && trains(node) && !node.findAttribute(attr::training_mode))
       return "its kernel trains only from version 14 on";
-    const std::string mode = node.isAnyOf({op::Resize, op::Upsample}) ? unknownModeAt(node) : "";
-    return mode.empty() ? departureAt(graph, node) : mode;
+    if (node.integerOr(attr::storage_order, 0) != 0 && node.outputs.size() > 1)
+      return "Grapnel counts its indices only by rows";
+    return departureAt(graph, node);
   }
 
   std::optional<Norm> norm(const Node& node) const override {
@@ -122,13 +115,14 @@ class Reader : public OpReader {
     return node.is(op::BatchNormalization) ? std::optional(NormWork{trains(node)}) : std::nullopt;
   }
 
-  double multiplyAdds(const Graph& graph, const Node& node) const override {
-    const Shape& x = graph.inputType(node, 0).shape;
-    if (node.is(op::Attention))
-      return node.output().shape.leastElements() * Shape{x[-1]}.leastElements();
-    // A recurrent layer applies all its weights at each step of each sequence.
-    return Shape{x[0], x[1]}.leastElements() * (graph.inputType(node, 1).shape.leastElements() +
-                                                graph.inputType(node, 2).shape.leastElements());
+  std::optional<Scanning> scanning(const Node& node) const override {
+    // The first version has a batch dimension.
+    if (!node.is(op::Scan) || node.op->version < 9) return std::nullopt;
+    const auto list = [&](AttributeName name) { return node.attributeOr(name, Dims()); };
+    return Scanning{static_cast<int>(std::clamp<Dim>(node.integerOr(attr::num_scan_inputs, 0), 0,
+                                                     node.inputCount())),
+                    {list(attr::scan_input_axes), list(attr::scan_input_directions)},
+                    {list(attr::scan_output_axes), list(attr::scan_output_directions)}};
   }
 
   std::vector<Callee> callees(const Node& node) const override {

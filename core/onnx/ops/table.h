@@ -3,6 +3,7 @@
 
 #include "core/ops/inference.h"
 #include "core/ops/op_table.h"
+#include "core/ops/reading.h"
 
 namespace grapnel::onnx {
 
@@ -11,8 +12,19 @@ constexpr LayoutFacts kReduce = agnostic({PortRole::Data}, LayoutForm::Reduce);
 
 std::span<const OpRow> arithmeticRows();
 std::span<const OpRow> arrayRows();
+std::span<const OpRow> sequenceRows();
+std::span<const OpRow> imageRows();
+std::span<const OpRow> integerRows();
+std::span<const OpRow> formulaRows();
 // Of the ops that only ONNX has.
 std::span<const OpRow> ownRows();
+
+// Readers that several parts use.
+namespace read {
+Meaning convolution(const Reading& at);
+Meaning pool(const Reading& at);
+Meaning globalPool(const Reading& at);
+}  // namespace read
 
 // The shape rule of a constant, whose value later readers find in its type.
 void inferStored(Inference& inference);

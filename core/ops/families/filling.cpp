@@ -1,5 +1,6 @@
 // Ops that make a tensor out of sizes, or out of few values.
 #include <algorithm>
+#include <random>
 
 #include "core/ops/families.h"
 #include "kernels/cpu/elementwise.h"
@@ -140,6 +141,20 @@ Tensors run(const SparseToDense& sparse, const Execution& at) {
   putRows(dense.reshaped({dense.size()}), places,
           View(at[sparse.values]).broadcastTo({std::ssize(places)}).copy());
   return {dense};
+}
+
+void infer(const Draw& draw, Inference& inference) {
+  inference.output().dtype = draw.to;
+  inference.set(draw.sizes.asShape());
+}
+
+Tensors run(const Draw& draw, const Execution& at) {
+  if (!draw.isNormal) return {Tensor::random(DType::Float32, at[draw.sizes], 0, 1, at.call.seed)};
+  Tensor values(DType::Float32, at[draw.sizes]);
+  std::mt19937 generator(at.call.seed);
+  std::normal_distribution<float> normal;
+  for (float& value : std::span(values.data<float>(), values.size())) value = normal(generator);
+  return {values};
 }
 
 }  // namespace grapnel::meaning

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/ops/families.h"
+#include "core/ops/formulas.h"
 #include "kernels/cpu/elementwise.h"
 #include "kernels/transpose.h"
 #include "kernels/view.h"
@@ -155,7 +156,7 @@ Tensors run(const Slice& slice, const Execution& at) {
 }
 
 void reorder(const Slice& slice, Reorderer& to) {
-  if (slice.bounds) to.map(slice.bounds->axes);
+  if (slice.bounds && !slice.bounds->axes.slot.name.empty()) to.map(slice.bounds->axes);
 }
 
 std::optional<ChannelEffect> effectOnChannels(const Slice& slice, const Graph&, int axis) {
@@ -208,12 +209,24 @@ void infer(const Gather& gather, Inference& inference) {
 }
 
 Tensors run(const Gather& gather, const Execution& at) {
-  if (gather.batchDims != 0) fail("its kernel does not take batch_dims");
   const Tensor& x = at[gather.x];
   const int axis = checkedAxis(gather.axis.value, x.rank());
-  const Dims places =
-      checkedIndices(integersIn(at[gather.indices]), x.dims()[axis], gather.negatives);
-  return {take(x, axis, places).reshaped(at.resultDims())};
+  const Dim size = x.dims()[axis];
+  const Dims places = checkedIndices(integersIn(at[gather.indices]), size, gather.negatives);
+  if (gather.batchDims == 0) return {take(x, axis, places).reshaped(at.resultDims())};
+  if (gather.batchDims < 0 || gather.batchDims > axis ||
+      shapes::part(x.dims(), 0, gather.batchDims) !=
+          shapes::part(at[gather.indices].dims(), 0, gather.batchDims))
+    fail("its batch_dims do not fit the shape {}", toString(x.dims()));
+  const Dim outer = elementsBetween(x, 0, axis);
+  const Dim batches = std::max<Dim>(elementsBetween(x, 0, static_cast<int>(gather.batchDims)), 1);
+  const Dim each = std::ssize(places) / batches;
+  Dims rows;
+  for (Dim row = 0; row < outer; ++row)
+    for (Dim i = 0; i < each; ++i)
+      rows.push_back(row * size + places[row * batches / outer * each + i]);
+  const Tensor matrix = x.reshaped({outer * size, elementsBetween(x, axis + 1, x.rank())});
+  return {take(matrix, 0, rows).reshaped(at.resultDims())};
 }
 
 void reorder(const Gather& gather, Reorderer& to) {
@@ -231,7 +244,8 @@ void infer(const GatherNd& gather, Inference& inference) {
 }
 
 Tensors run(const GatherNd& gather, const Execution& at) {
-  if (gather.batchDims != 0) fail("its kernel does not take batch_dims");
+  if (gather.batchDims != 0)
+    return evaluateFormula(at, [&](Composer& to) { return Ports{gatherNdByPlaces(to, gather)}; });
   const auto [matrix, rows] = rowsNamed(at[gather.x], at[gather.indices], gather.negatives);
   return {take(matrix, 0, rows).reshaped(at.resultDims())};
 }

@@ -109,7 +109,8 @@ void infer(const Einsum& einsum, Inference& inference) {
 Tensors run(const Einsum& einsum, const Execution& at) {
   const std::optional<Equation> equation = Equation::of(einsum, at.sketch.graph);
   if (!equation) fail("{} does not fit its operands", einsum.equation);
-  return {contract(at.call.inputs, equation->operands, equation->result)};
+  const Tensors operands = transformed(einsum.operands, [&](Port operand) { return at[operand]; });
+  return {contract(operands, equation->operands, equation->result)};
 }
 
 double multiplyAdds(const Einsum& einsum, const Graph& graph, const Shape&) {

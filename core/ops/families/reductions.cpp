@@ -2,8 +2,10 @@
 #include <algorithm>
 
 #include "core/ops/families.h"
+#include "core/ops/formulas.h"
 #include "kernels/cpu/elementwise.h"
 #include "kernels/on_device.h"
+#include "kernels/transpose.h"
 #include "kernels/view.h"
 
 namespace grapnel::meaning {
@@ -30,15 +32,18 @@ Tensors train(const Norm& norm, const Tensor& scale, const Tensor& offset, const
 
 }  // namespace
 
-void infer(const Reduce& reduce, Inference& inference) {
+Pointwise functionOf(cpu::Reduction reduction) {
   using enum Pointwise;
   static constexpr Pointwise kByReduction[] = {Add, Add, Mul, Maximum, Minimum};
+  return kByReduction[static_cast<int>(reduction)];
+}
+
+void infer(const Reduce& reduce, Inference& inference) {
   inference.set(shapes::reduced(inference.shape(reduce.x), reduce.axes.known(), reduce.keepsDims));
   const std::optional<Dims>& values = inference.type(reduce.x).values;
   if (values && !values->empty() && !reduce.before && !reduce.after &&
       reduce.reduction != cpu::Reduction::Mean)
-    inference.setValues(
-        Dims{shapes::calculate(kByReduction[static_cast<int>(reduce.reduction)], *values)});
+    inference.setValues(Dims{shapes::calculate(functionOf(reduce.reduction), *values)});
 }
 
 Tensors run(const Reduce& reduce, const Execution& at) {
@@ -88,21 +93,52 @@ Tensors run(const Cumulate& cumulate, const Execution& at) {
 }
 
 void infer(const TopK& top, Inference& inference) {
-  inference.setAll(inference.shape(top.x).with(top.axis, top.k));
+  inference.setAll(inference.shape(top.x).with(top.along, top.k.single()));
 }
 
 Tensors run(const TopK& top, const Execution& at) {
   const Tensor& x = at[top.x];
-  if (checkedAxis(top.axis, x.rank()) != x.rank() - 1)
-    fail("its kernel takes only the last dimension");
-  const auto [values, places] = topK(x, top.k);
-  return {values, places};
+  Dims order = countingUp(0, x.rank());
+  std::swap(order.at(checkedAxis(top.along, x.rank())), order.back());
+  const auto [values, places] = topK(transpose(x, order), top.k.single(), top.largest);
+  return {transpose(values, order), transpose(places, order)};
+}
+
+void infer(const Segments& segments, Inference& inference) {
+  inference.set(shapes::joined(
+      {segments.count.single()},
+      shapes::part(inference.shape(segments.x), inference.shape(segments.places).rank())));
+}
+
+Tensors run(const Segments& segments, const Execution& at) {
+  return {combineRows(at[segments.x], integersIn(at[segments.places]), at.resultDims(),
+                      segments.reduction)};
+}
+
+void infer(const Suppress& suppress, Inference& inference) {
+  inference.set({suppress.most.single()});
+  inference.set(1, Shape::scalar());
+}
+
+Tensors run(const Suppress& suppress, const Execution& at) {
+  const auto number = [&](Port scalar) { return at[scalar].reshaped({}).toDoubles()[0]; };
+  const Dim most = at.resultDims()[0];
+  Dims taken = suppressBoxes(at[suppress.boxes], at[suppress.scores], most,
+                             number(suppress.overlap), number(suppress.threshold));
+  const Tensor count = tensorOf({std::ssize(taken)}, {});
+  taken.resize(most);
+  return {tensorOf(taken, {most}).cast(DType::Int32), count.cast(DType::Int32)};
 }
 
 Tensors run(const Softmax& softmax, const Execution& at) {
   const Tensor& x = at[softmax.x];
-  if (softmax.gives == Softmax::Gives::Winner) fail("its kernel gives no winner");
   const int axis = checkedAxis(softmax.axis.value, x.rank());
+  if (softmax.gives == Softmax::Gives::Winner)
+    return evaluateFormula(at, [&](Composer& to) {
+      const int last = softmax.spansRest ? x.rank() : axis + 1;
+      const Term rows = to.regrouped(softmax.x, axis, last, {to.sizeOf(softmax.x, axis, last)});
+      return Ports{to.inShapeOf(firstLargest(to, rows, axis), softmax.x)};
+    });
   const Tensor logarithms = logSoftmax(softmax.factor == 1 ? x : x * softmax.factor, axis,
                                        softmax.spansRest ? x.rank() : axis + 1);
   return {softmax.gives == Softmax::Gives::Shares ? cpu::apply(Pointwise::Exp, logarithms)

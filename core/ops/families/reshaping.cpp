@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/ops/families.h"
+#include "core/ops/formulas.h"
 #include "kernels/on_device.h"
 
 namespace grapnel::meaning {
@@ -165,8 +166,10 @@ void infer(const Resize& resize, Inference& inference) { inference.set(resize.re
 Tensors run(const Resize& resize, const Execution& at) {
   const Tensor& x = at[resize.x];
   const Dims dims = at.resultDims();
-  if (const auto* stretching = std::get_if<Stretching>(&resize.method))
-    return {stretched(x, *stretching, dims)};
+  const auto* stretching = std::get_if<Stretching>(&resize.method);
+  if (stretching && stretching->isPlain()) return {stretched(x, *stretching, dims)};
+  if (stretching)
+    return evaluateFormula(at, [&](Composer& to) { return Ports{resizeByTaps(to, resize)}; });
   const auto sampling = std::get<cpu::Sampling>(resize.method);
   // It goes through float32.
   if (!sampling.bilinear && byteSize(x.dtype()) >= sizeof(float) && x.dtype() != DType::Float32)
@@ -176,9 +179,9 @@ Tensors run(const Resize& resize, const Execution& at) {
 
 std::optional<ChannelEffect> effectOnChannels(const Resize& resize, const Graph&, int axis) {
   const auto* stretching = std::get_if<Stretching>(&resize.method);
-  const bool spares = stretching
-                          ? axis < std::ssize(stretching->scales) && stretching->scales[axis] == 1
-                          : axis == 3;
+  const bool spares = stretching ? stretching->spares(axis) &&
+                                       stretching->coordinates != Stretching::Coordinates::Cropped
+                                 : axis == 3;
   return spares ? std::optional(ChannelEffect()) : std::nullopt;
 }
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/ops/families.h"
+#include "core/ops/formulas.h"
 #include "kernels/cpu/elementwise.h"
 #include "kernels/reference/layers.h"
 #include "kernels/transpose.h"
@@ -287,7 +288,8 @@ void infer(const Pool& pool, Inference& inference) {
 
 Tensors run(const Pool& pool, const Execution& at) {
   Tensor x = at[pool.x];
-  if (pool.givesIndices) fail("its kernel gives no indices");
+  if (pool.givesIndices)
+    return evaluateFormula(at, [&](Composer& to) { return poolByTaps(to, pool); });
   if (x.dtype() == DType::Int64) fail("its kernel does not take int64");
   Slide slide = fitted(pool.slide, x.dims());
   if (pool.countsPadding) {

@@ -2,6 +2,7 @@
 #include "core/tensorflow/ops/meanings.h"
 
 #include "core/ops/families.h"
+#include "core/ops/formulas.h"
 #include "core/tensorflow/ops/table.h"
 #include "names/tensorflow.h"
 
@@ -196,7 +197,7 @@ Meaning cumulate(const Reading& at) {
                    at.node.flag(attr::exclusive), at.node.flag(attr::reverse)}};
 }
 
-Meaning topK(const Reading& at) { return TopK{at.input(0), at.node.integer(attr::k)}; }
+Meaning topK(const Reading& at) { return TopK{at.input(0), {Dims{at.node.integer(attr::k)}}}; }
 Meaning squeeze(const Reading& at) { return Squeeze{at.input(0), at.integers(attr::squeeze_dims)}; }
 
 Meaning moveBlocks(const Reading& at) {
@@ -236,6 +237,31 @@ Meaning gather(const Reading& at) {
                 batch < 0 ? batch + at.shape(1).rank() : batch};
 }
 
+Ports biasAdd(Composer& to, const Reading& at) {
+  const bool isFirst = at.node.dataFormat() == Layout::ChannelsFirst;
+  return {to[at.input(0)] +
+          (isFirst ? to.along(at.input(1), 1, to.rankOf(at.input(0))) : to[at.input(1)])};
+}
+
+Ports inferenceNorm(Composer& to, const Reading& at) { return {to.add(batchNorm(at))}; }
+
+Ports clipByValue(Composer& to, const Reading& at) {
+  return {maximum(minimum(to[at.input(0)], at.input(2)), at.input(1))};
+}
+
+Meaning draw(const Reading& at) {
+  return Draw{at.integers(0), at.node.is(op::RandomStandardNormal)};
+}
+Ports drawn(Composer& to, const Reading& at) { return {to.add(draw(at))}; }
+
+Ports same(Composer&, const Reading& at) { return {at.input(0)}; }
+
+// It has its kernel elsewhere.
+constexpr Behaviour converts(OpFormula formula, Behaviour behaviour) {
+  behaviour.formula = formula;
+  return behaviour;
+}
+
 }  // namespace
 }  // namespace readers::tensorflow
 
@@ -261,7 +287,18 @@ std::span<const OpRow> rows::meaningRows() {
     {{op::QuantizedMatMul}, MatrixProduct, resembles(read::matMul, quantized<inferMeaning>)},
     {{op::Einsum}, MatrixProduct, means(read::einsum)},
     {{op::FusedBatchNorm, op::FusedBatchNormV2, op::FusedBatchNormV3}, Normalization,
-      resembles(read::batchNorm, batchNorm), sensitive(FourAndFive)},
+      read::converts(read::inferenceNorm, resembles(read::batchNorm, batchNorm)),
+      sensitive(FourAndFive)},
+    {{op::BiasAdd}, Arithmetic, read::converts(read::biasAdd, own(like<0>)), sensitive(FourAndFive,
+      {Data}, {Data}, Form::Bias)},
+    {{op::BiasAddV1}, Arithmetic, read::converts(read::biasAdd, own(like<0>)), onlyIn(kNhwc)},
+    {{op::ClipByValue}, Arithmetic, read::converts(read::clipByValue, own(like<0>)), anyLayout(None,
+      {Data, Data, Data}, {Data}, Form::Broadcast)},
+    {{op::CheckNumerics, op::GuaranteeConst}, Reshaping, read::converts(read::same, own(unchanged)),
+      anyLayout(FourAndFive)},
+    {{op::EnsureShape}, Reshaping, read::converts(read::same, own(unchanged))},
+    {{op::RandomStandardNormal, op::RandomUniform}, Other, read::converts(read::drawn,
+      own(spelledBy<0>))},
     {{op::BatchNormWithGlobalNormalization}, Normalization, means(read::batchNorm, like<0>),
       onlyIn(kNhwc)},
     {{op::LRN}, Normalization, means(read::responseNorm), onlyIn(kNhwc)},

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "core/analysis/weights.h"
 #include "core/graph/tensor_name.h"
 #include "core/ops/inference.h"
 #include "core/tflite/dialect.h"
@@ -37,6 +38,8 @@ class GraphReader {
 
   void run() {
     nameTensors();
+    for (const Record& operation : subgraph_.children(attr::operators))
+      for (const Dim index : operation.integers(attr::inputs)) ++readers_[index];
     for (const Dim index : subgraph_.integers(attr::inputs)) addInput(index);
     for (const Record& operation : subgraph_.children(attr::operators)) addOperation(operation);
     for (const Dim index : subgraph_.integers(attr::outputs)) addResult(index);
@@ -179,6 +182,15 @@ class GraphReader {
            });
   }
 
+  // The writer spells so an LSTM's state that is zero in each run.
+  bool resetsState(const Node& node, const Dims& outputs) {
+    if (!node.is(op::ZEROS_LIKE) || node.inputCount() != 1 || outputs.size() != 1 ||
+        fieldsAt(outputs[0]).integer(attr::is_variable) == 0 || readers_[outputs[0]] != 1)
+      return false;
+    const ConstantPtr value = constantBehind(function_.graph, node.inputs[0]);
+    return value && isAllZero(*value);
+  }
+
   void addOperation(const Record& operation) {
     const std::vector<Record>& codes = file_.decoded.root.children(attr::operator_codes);
     const std::int64_t code = operation.integer(attr::opcode_index);
@@ -191,6 +203,7 @@ class GraphReader {
     if (std::max(inputs.size(), outputs.size()) > kMaxPorts)
       fail("a {} has over {} inputs or outputs", node.op->name, kMaxPorts);
     for (const Dim index : inputs) node.inputs.push_back(portOf(index));
+    if (resetsState(node, outputs)) return define(outputs[0], node.inputs[0]);
     for (const Dim index : outputs) {
       record.tensors.push_back(tensorAt(index));
       if (fieldsAt(index).integer(attr::is_variable) != 0)
@@ -227,6 +240,7 @@ class GraphReader {
   // By the numbers of the tensors.
   std::vector<std::optional<Port>> ports_;
   std::vector<std::string> labels_;
+  std::unordered_map<Dim, int> readers_;
   NameSet names_;
   std::optional<Port> absent_;
   std::vector<NodeId> lastOnState_;

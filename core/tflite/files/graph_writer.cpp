@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <unordered_map>
 
 #include "core/analysis/liveness.h"
 #include "core/analysis/summary.h"
+#include "core/analysis/weights.h"
 #include "core/graph/order.h"
 #include "core/graph/tensor_name.h"
 #include "core/ops/inference.h"
@@ -14,6 +16,7 @@
 #include "core/tflite/files/records.h"
 #include "core/tflite/ops/limits.h"
 #include "core/tflite/ops/ops.h"
+#include "core/tflite/ops/sequence_lstm.h"
 #include "kernels/error.h"
 #include "names/tflite.h"
 
@@ -24,7 +27,7 @@ namespace {
 // What the subgraphs share. Each thing stands in it once.
 class Tables {
  public:
-  explicit Tables(const Model& model) : functions(transformed(model.functions, &Function::name)) {}
+  explicit Tables(std::vector<std::string> names) : functions(std::move(names)) {}
 
   std::int64_t bufferFor(const Bytes& data) {
     if (data.empty()) return 0;
@@ -69,6 +72,7 @@ class GraphWriter {
       : graph_(model.graph(function)),
         tables_(tables),
         nextId_(model.nextId),
+        isBuiltBody_(model.functions[function].isBuilt),
         inputs_(function == 0 ? nodesOf(modelInputs(model)) : model.functions[function].arguments),
         results_(function == 0 ? nodesOf(modelOutputs(model)) : model.functions[function].results) {
   }
@@ -82,9 +86,10 @@ class GraphWriter {
     for (const Node* node : order) {
       if (!node->isOperation()) continue;
       Node safe = *node;
-      for (Port& input : safe.inputs) {
-        if (!endangered.contains(pastIdentities(graph_, input))) continue;
-        input = copyInNewMemory(input);
+      for (int place = 0; Port & input : safe.inputs) {
+        const bool isReset = lstm::isState(*node, place++) && graph_[input.node].constant();
+        if (!isReset && !endangered.contains(pastIdentities(graph_, input))) continue;
+        input = isReset ? freshState(input) : copyInNewMemory(input);
         operations.push_back(operationOf(graph_[input.node]));
       }
       operations.push_back(operationOf(safe));
@@ -182,12 +187,26 @@ class GraphWriter {
                                    : make(op::CONCATENATION, {tensor}).node);
   }
 
+  // An LSTM leaves its last state in a variable, where the next run would find it.
+  Port freshState(Port zeros) {
+    if (!isAllZero(*graph_[zeros.node].constant()))
+      fail("an LSTM's first state must be zeros, or a variable");
+    const Port state = addForCopy(zeros, make(op::ZEROS_LIKE, {zeros}).node);
+    tensors_[indexOf(state)].set(attr::is_variable, 1);
+    return state;
+  }
+
   Dim declareResult(NodeId id) {
     const Port value = pastIdentities(graph_, graph_[id].inputs.at(0));
     const std::string name = graph_.nameOf({id, 0});
+    const auto place = std::ranges::find(results_, id) - results_.begin();
+    // What a loop only hands on must not be copied in each round.
+    if (isBuiltBody_ && place < std::ssize(inputs_) && inputs_[place] == value.node)
+      return indices_[{id, 0}] = indices_.at(value);
     // XNNPACK widens such a weight for its own ops only, and never fills the tensor.
     if (const Node& maker = graph_[value.node];
-        maker.is(Kind::Dequantize) && graph_.producer(maker, 0).constant())
+        (maker.is(Kind::Dequantize) && graph_.producer(maker, 0).constant()) ||
+        (isBuiltBody_ && maker.constant()))
       return declare(copyOf(value), {id, 0});
     const auto [known, isNew] =
         borderNames_.try_emplace(value, indices_.contains(value) ? graph_.nameOf(value) : name);
@@ -241,6 +260,7 @@ class GraphWriter {
   Graph graph_;
   Tables& tables_;
   NodeId nextId_;
+  bool isBuiltBody_;
   std::vector<NodeId> inputs_;
   std::vector<NodeId> results_;
   std::vector<Record> tensors_;
@@ -303,11 +323,19 @@ void stateOldestRuntime(bool isNewFile, Tables& tables, Record& root,
 Record encodeModel(const Model& model, std::vector<std::string>& notes) {
   const FileRecord* source = fileRecordOf(model);
   Record root = source ? source->decoded.root : newFile();
-  Tables tables(model);
+  // A converted model still holds the functions of its source.
+  std::vector<int> functions(model.functions.size());
+  std::iota(functions.begin(), functions.end(), 0);
+  if (const std::set<int> called = source ? std::set<int>() : calledFunctions(model); !source)
+    std::erase_if(functions, [&](int index) { return index != 0 && !called.contains(index); });
+  Tables tables(transformed(functions, [&](int index) { return model.functions[index].name; }));
   if (source) carryMetadata(*source, tables, root, notes);
   std::vector<Record>& subgraphs = root.editChildren(attr::subgraphs);
+  while (!source && subgraphs.size() < functions.size())
+    subgraphs.push_back(
+        Record("SubGraph").set(attr::name, Bytes(tables.functions[subgraphs.size()])));
   for (int index = 0; index < std::ssize(subgraphs); ++index) {
-    GraphWriter writer(model, index, tables);
+    GraphWriter writer(model, functions[index], tables);
     writer.write(subgraphs[index]);
     for (Record& signature : root.editChildren(attr::signature_defs))
       if (signature.integer(attr::subgraph_index) == index) writer.listBorders(signature);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/analysis/liveness.h"
 #include "core/tflite/files/litert.h"
 #include "names/tflite.h"
 
@@ -117,11 +118,6 @@ std::set<Port> overwrittenTooSoon(const Graph& graph, std::span<const Node* cons
           memory.isOverwrittenTooSoon(*order[step], input, step))
         tensors.insert(input);
   return tensors;
-}
-
-Port pastIdentities(const Graph& graph, Port tensor) {
-  while (graph[tensor.node].is(Kind::Identity)) tensor = graph[tensor.node].inputs.at(0);
-  return tensor;
 }
 
 }  // namespace grapnel::tflite

@@ -35,7 +35,4 @@ Release oldestRuntimeFor(const Graph& graph, const Node& node, int version);
 // values, if the nodes run in this order.
 std::set<Port> overwrittenTooSoon(const Graph& graph, std::span<const Node* const> order);
 
-// The writer leaves Identity nodes out.
-Port pastIdentities(const Graph& graph, Port tensor);
-
 }  // namespace grapnel::tflite

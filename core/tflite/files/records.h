@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/graph/model.h"
+#include "core/tflite/dialect.h"
 #include "core/tflite/files/record.h"
 #include "core/tflite/ops/ops.h"
 
@@ -37,6 +38,8 @@ inline const NodeRecord* recordOf(const Node& node) {
 constexpr std::string_view kArchiveEnd = "PK\x05\x06";
 
 struct FileRecord : ModelSource {
+  FileRecord() { format = &kFormat; }
+
   Bytes file;
   Decoded decoded;
   // The ZIP archive at its end, if it has one.
@@ -49,7 +52,7 @@ struct FileRecord : ModelSource {
 
 // Null for a model that was converted, or built here.
 inline const FileRecord* fileRecordOf(const Model& model) {
-  const bool isOwn = model.source && isTfLite(*model.source->original[0].graph.nodes().back());
+  const bool isOwn = model.source && model.source->format == &kFormat;
   return isOwn ? static_cast<const FileRecord*>(model.source.get()) : nullptr;
 }
 

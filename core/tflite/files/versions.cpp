@@ -51,6 +51,9 @@ bool isPerChannel(const Graph& graph, const Node& node) {
   return quantization && quantization->scales.size() > 1;
 }
 
+bool hasBatchDims(const Graph&, const Node& node) { return node.integer(attr::batch_dims) != 0; }
+bool isLine(const Graph& graph, const Node& node) { return dataOf(graph, node).shape.rank() == 3; }
+
 bool keepsDims(const Graph&, const Node& node) { return node.flag(attr::keep_num_dims); }
 
 bool isHybridPerChannel(const Graph& graph, const Node& node) {
@@ -120,6 +123,13 @@ constexpr Need kNeeds[] = {
     {{CAST}, takesOrGives<Int8>, 3},
     {{CAST}, takesOrGives<Float16>, 5},
     {{CAST}, takesOrGives<Float64>, 5},
+    {{CAST}, takesOrGives<Int16>, 3},
+    {{CAST}, takesOrGives<UInt32>, 2},
+    {{CAST}, takesOrGives<UInt16>, 4},
+    {{TOPK_V2}, takes<Int8>, 2},
+    {{DYNAMIC_UPDATE_SLICE}, takes<Int64>, 2},
+    {{GATHER}, hasBatchDims, 5},
+    {{BATCH_TO_SPACE_ND, SPACE_TO_BATCH_ND}, isLine, 3},
     {{DIV}, broadcastsPastFour, 2},
     {{MAXIMUM, MINIMUM, SUB}, broadcastsPastFour, 3},
     {{PAD, PADV2, STRIDED_SLICE, TRANSPOSE}, passesRank<4>, 4},
@@ -152,7 +162,19 @@ constexpr Releases kReleases[] = {
     {{RELU}, "1.5.0 2.1.0"},
     {{SPLIT}, "1.5.0 1.14.0 1.14.0"},
     {{DIV}, "1.6.0 2.3.0"},
-    {{GATHER, MEAN, SQUEEZE}, "1.6.0 1.14.0 1.15.0"},
+    {{MEAN, SQUEEZE}, "1.6.0 1.14.0 1.15.0"},
+    {{GATHER}, "1.6.0 1.14.0 1.15.0 2.4.0 2.5.0"},
+    {{BATCH_TO_SPACE_ND, SPACE_TO_BATCH_ND}, "1.6.0 1.14.0 2.3.0"},
+    {{LOCAL_RESPONSE_NORMALIZATION}, "1.5.0"},
+    {{TOPK_V2}, "1.7.0 1.14.0"},
+    {{BIDIRECTIONAL_SEQUENCE_LSTM, WHERE}, "1.14.0"},
+    {{UNIDIRECTIONAL_SEQUENCE_LSTM}, "1.13.1"},
+    {{IF, WHILE}, "1.15.0"},
+    {{NON_MAX_SUPPRESSION_V4}, "2.1.0"},
+    {{RANDOM_STANDARD_NORMAL, RANDOM_UNIFORM}, "2.8.0"},
+    {{DYNAMIC_UPDATE_SLICE}, "2.9.0 2.17.0"},
+    {{ATAN2, UNSORTED_SEGMENT_MAX, UNSORTED_SEGMENT_PROD, UNSORTED_SEGMENT_SUM}, "2.10.0"},
+    {{UNSORTED_SEGMENT_MIN}, "2.11.0"},
     {{STRIDED_SLICE}, "1.6.0 1.14.0 2.1.0 2.2.0"},
     {{SUB}, "1.6.0 1.14.0 2.3.0 2.4.0"},
     {{TRANSPOSE}, "1.6.0 1.14.0 1.15.0 2.3.0 2.4.0 2.12.0"},

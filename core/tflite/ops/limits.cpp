@@ -9,6 +9,7 @@
 #include "core/analysis/units.h"
 #include "core/analysis/validate.h"
 #include "core/ops/queries.h"
+#include "core/ops/reading.h"
 #include "core/tflite/ops/ops.h"
 
 namespace grapnel::tflite {
@@ -43,7 +44,7 @@ struct Limits {
 
 // clang-format off
 constexpr Limits kLimits[] = {
-    {{op::CEIL, op::COS, op::ELU, op::EXP, op::FLOOR, op::GELU, op::HARD_SWISH, op::LEAKY_RELU,
+    {{op::ATAN2, op::CEIL, op::COS, op::ELU, op::EXP, op::FLOOR, op::GELU, op::HARD_SWISH, op::LEAKY_RELU,
       op::LOG, op::LOGISTIC, op::ROUND, op::RSQRT, op::SIN, op::SQRT, op::SQUARE, op::TANH},
       {Float32}},
     {{op::RELU, op::RELU6, op::RELU_N1_TO_1}, {Float32}, kAny, kAny, Empties::Work, {0x1p22}},
@@ -70,6 +71,10 @@ constexpr Limits kLimits[] = {
       Empties::Fail},
     {{op::CUMSUM, op::RANGE, op::REDUCE_PROD}, {Float32, Int32, Int64}},
     {{op::ARG_MAX, op::ARG_MIN}, {Float32, Int32, Bool, Int8, UInt8}},
+    {{op::TOPK_V2}, {Float32, Int32, Int64, Int8, UInt8}},
+    {{op::UNSORTED_SEGMENT_MAX, op::UNSORTED_SEGMENT_MIN, op::UNSORTED_SEGMENT_PROD,
+      op::UNSORTED_SEGMENT_SUM}, {Float32, Int32}},
+    {{op::DYNAMIC_UPDATE_SLICE}, {Float32, Int32, Int64, Bool, Int8}},
     {{op::SOFTMAX}, {Float32}, 6, kAny, Empties::Fail},
     {{op::LOG_SOFTMAX}, {Float32}, kAny, kAny, Empties::Fail},
 
@@ -83,7 +88,8 @@ constexpr Limits kLimits[] = {
 
     {{op::CONCATENATION}, kUsualTypes, 6},
     {{op::SPLIT}, {Float32, Int32, Int64, Int8, UInt8}, 6},
-    {{op::DEPTH_TO_SPACE, op::SPACE_TO_DEPTH, op::SPLIT_V}, {Float32, Int32, Int64, Int8, UInt8}},
+    {{op::BATCH_TO_SPACE_ND, op::DEPTH_TO_SPACE, op::PACK, op::SPACE_TO_BATCH_ND,
+      op::SPACE_TO_DEPTH, op::SPLIT_V}, {Float32, Int32, Int64, Int8, UInt8}},
     {{op::PAD, op::PADV2}, kUsualTypes, 5},
     {{op::MIRROR_PAD}, kUsualTypes, kAny, 5, Empties::Fail},
     {{op::SLICE, op::STRIDED_SLICE}, kUsualTypes, kAny, 5},
@@ -150,6 +156,55 @@ std::string brokenRange(const Graph& graph, const Node& node) {
   return runsAway ? "steps away from its limit, which LiteRT refuses" : "";
 }
 
+std::string brokenTypes(const Graph& graph, const Node& node) {
+  const TensorType& data = graph.inputType(node, dataInputOf(node));
+  const TensorType& result = node.output();
+  const std::optional<Pointwise> function = node.op->function;
+  const bool keepsType =
+      (function && !isTest(*function)) || node.has(Trait::Weighted) || node.is(op::SOFTMAX);
+  if (keepsType && isUsualType(data.dtype) && isUsualType(result.dtype) &&
+      result.dtype != data.dtype &&
+      (isFloating(result.dtype) != isFloating(data.dtype) ||
+       !node.isAnyOf({op::FULLY_CONNECTED, op::SOFTMAX})))
+    return fmt::format("makes {} values of {} ones", toString(result.dtype), toString(data.dtype));
+  if (node.isAnyOf({op::LOGISTIC, op::SOFTMAX, op::TANH}) && data.quantization &&
+      !result.quantization)
+    return "gives integers that have no scale";
+  for (int input = 0; const PortRole role : inputRoles(node)) {
+    const TensorType& type = graph.inputType(node, input++);
+    if (role != PortRole::Data && role != PortRole::Unaffected && isFloating(type.dtype))
+      return fmt::format("is given {} values for its axes or sizes", toString(type.dtype));
+  }
+  return "";
+}
+
+std::string brokenLayer(const Graph& graph, const Node& node) {
+  const TensorType& data = graph.inputType(node, 0);
+  const TensorType& weights = graph.inputType(node, 1);
+  const Dim channels = weights.shape[node.is(op::DEPTHWISE_CONV_2D) ? -1 : 0];
+  const bool isQuantized = !isFloating(data.dtype) && data.dtype != DType::Unknown;
+  if (isQuantized && (!weights.quantization || !data.quantization))
+    return "reads integers that have no scale";
+  for (const Port input : node.inputs)
+    if (const TensorType& type = graph.typeOf(input);
+        type.quantization && type.quantization->scales.size() > 1 &&
+        !compatible({type.shape[type.shape.rank() == 1 ? 0 : type.quantization->axis]},
+                    {std::ssize(type.quantization->scales)}))
+      return fmt::format("reads {}, whose scales are not one for each channel",
+                         graph.nameOf(input));
+  if (!Reading{graph, node}.has(2))
+    return node.is(op::CONV_2D) ? "has no bias, which LiteRT needs there" : "";
+  const TensorType& bias = graph.inputType(node, 2);
+  if (bias.dtype != DType::Unknown &&
+      (isFloating(bias.dtype) == isQuantized || byteSize(bias.dtype) == 1))
+    return fmt::format("adds a bias of {} to {} values", toString(bias.dtype),
+                       toString(data.dtype));
+  if (!compatible({bias.shape.elements()}, {channels}))
+    return fmt::format("has a bias of the shape {} for {} channels", toString(bias.shape),
+                       channels);
+  return "";
+}
+
 std::string brokenSplit(const Graph& graph, const Node& node) {
   const Dims axis = graph.inputType(node, 0).values.value_or(Dims());
   const Dim size = axis.size() == 1 ? graph.inputType(node, 1).shape[axis[0]] : kUnknown;
@@ -160,10 +215,18 @@ std::string brokenSplit(const Graph& graph, const Node& node) {
 }
 
 std::string brokenConcatenation(const Graph& graph, const Node& node) {
-  const TensorType& result = node.output();
+  // LiteRT goes by what the file says of a tensor, and infers no scale.
+  const auto declared = [&](Port tensor) -> const TensorType& {
+    const Node& maker = tensor.node == node.id ? node : graph[tensor.node];
+    const Label* label = maker.source && isTfLite(maker) ? maker.label(tensor.index) : nullptr;
+    return label && label->stored.dtype == maker.output(tensor.index).dtype
+               ? label->stored
+               : maker.output(tensor.index);
+  };
+  const TensorType& result = declared({node.id, 0});
   // Only the kernel for uint8 converts between scales.
   const auto fits = [&](Port input) {
-    const QuantizationPtr& own = graph.typeOf(input).quantization;
+    const QuantizationPtr& own = declared(input).quantization;
     return own == result.quantization ||
            (own && result.quantization && result.dtype == DType::UInt8);
   };
@@ -220,9 +283,12 @@ std::string brokenLimitAt(const Graph& graph, const Node& node) {
     return "reads an empty tensor, which LiteRT does not take there";
   if (misreadEndOf(graph, node) && (data.dtype == DType::Float32 || isQuantized))
     return "ends at 0, which XNNPACK takes for the far end";
+  if (std::string why = brokenTypes(graph, node); !why.empty()) return why;
   if (node.is(op::RANGE)) return brokenRange(graph, node);
   if (node.is(op::SPLIT)) return brokenSplit(graph, node);
   if (node.is(op::CONCATENATION)) return brokenConcatenation(graph, node);
+  if (node.isAnyOf({op::CONV_2D, op::DEPTHWISE_CONV_2D, op::FULLY_CONNECTED}))
+    if (std::string why = brokenLayer(graph, node); !why.empty()) return why;
   return ratioBeyond(graph, node, limitsOf(op).ratios.refused);
 }
 

@@ -24,6 +24,9 @@ std::optional<int> misreadEndOf(const Graph& graph, const Node& node);
 std::string brokenLimitAt(const Graph& graph, const Node& node);
 std::string riskOfOverflowAt(const Graph& graph, const Node& node);
 
+// The same, for an op or a version of it that the file names.
+std::string whyUnknownToLiteRt(const Node& node);
+
 // Each gives a sentence, or else nothing: on what LiteRT would refuse at a node, and on the nodes
 // that are still another format's.
 std::string breachAt(const Graph& graph, const Node& node);

@@ -6,6 +6,8 @@
 #include <map>
 #include <mutex>
 
+#include "core/ops/formulas.h"
+#include "core/ops/reading.h"
 #include "core/tflite/files/records.h"
 #include "core/tflite/ops/table.h"
 
@@ -68,7 +70,8 @@ void declareOptions(LiteOp& op, const Table& options) {
 void describe(LiteOp& op) {
   opTable().describe(op, op.name);
   const Row* row = opTable().rowOf(op.name);
-  op.signature.stateful = !row;
+  op.signature.stateful =
+      !row || isAmong(op.name, {op::RANDOM_STANDARD_NORMAL, op::RANDOM_UNIFORM});
   if (!row) return addInput(op, {"input", Argument::Arity::Rest});
   for (const InputName& input : row->inputs) addInput(op, input);
   if (row->options.empty()) return;
@@ -78,12 +81,42 @@ void describe(LiteOp& op) {
   declareOptions(op, defaults.table());
 }
 
+Port changeOfScale(Composer& to, Port x, const Quantization& steps, DType integers, bool toReals) {
+  const Dims dims = steps.scales.size() == 1 ? Dims() : Dims{std::ssize(steps.scales)};
+  const auto listed = [&](DType dtype, const auto& values) {
+    return Value{
+        to.constant(Tensor::of(dtype, dims, std::vector<double>(values.begin(), values.end())))};
+  };
+  return to.add(meaning::Quantize{x,
+                                  listed(DType::Float32, steps.scales),
+                                  listed(integers, steps.zeroPoints),
+                                  {steps.axis},
+                                  0,
+                                  toReals ? DType::Float32 : integers,
+                                  toReals});
+}
+
+// An integer op is its float op between a dequantization and a quantization, to within a step.
+Ports onReals(Composer& to, const Reading& at) {
+  Node reals = at.node;
+  for (int index = 0; Port & input : reals.inputs)
+    if (const QuantizationPtr steps = quantizationOfInput(at.node, index++))
+      input = changeOfScale(to, input, *steps, to.typeOf(input), /*toReals=*/true);
+  const Port y =
+      to.limited(reals.op->read ? to.add(reals.op->read({to.graph, reals})) : reals.inputs.at(0),
+                 reals.reader().activation(reals));
+  const QuantizationPtr steps = quantizationOfOutput(at.node);
+  return {steps ? changeOfScale(to, y, *steps, at.node.output().dtype, /*toReals=*/false) : y};
+}
+
 void vary(LiteOp& op, OpVariant variant) {
   if (!op.has(Trait::MarksQuantization) || variant == OpVariant::Inert) op.kind = Kind::Other;
   // Only a meaning's kernel applies an activation.
   if (variant == OpVariant::Fused && op.kernel != runMeaning) op.kernel = nullptr;
+  if (variant != OpVariant::Fused || !op.kernel) op.formula = nullptr;
   if (variant == OpVariant::Quantized) {
     op.kernel = findIntegerKernel(op.name);
+    op.formula = onReals;
     if (op.kind != Kind::Dequantize) op.set(Trait::Jumps);
   }
   if (variant != OpVariant::Inert) return;

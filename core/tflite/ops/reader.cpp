@@ -6,6 +6,7 @@
 #include "core/ops/queries.h"
 #include "core/ops/reordering.h"
 #include "core/tflite/ops/ops.h"
+#include "core/tflite/ops/sequence_lstm.h"
 #include "core/tflite/schema.h"
 
 namespace grapnel::tflite {
@@ -42,7 +43,8 @@ DType typeOfOutput(const Graph& graph, const Node& node, int port) {
   if (const std::optional<Pointwise> function = node.op->function; function && isTest(*function))
     return DType::Bool;
   if (node.is(op::WHERE)) return DType::Int64;
-  if (node.is(op::RANK) || (node.is(op::TOPK_V2) && port == 1)) return DType::Int32;
+  if (node.isAnyOf({op::NON_MAX_SUPPRESSION_V4, op::RANK}) || (node.is(op::TOPK_V2) && port == 1))
+    return DType::Int32;
   return graph.inputType(node, dataInputOf(node)).dtype;
 }
 
@@ -58,6 +60,9 @@ std::vector<QuantizationPtr> quantizationsAround(const Graph& graph, const Node&
 
 // Empty for one that the schema does not know.
 std::string activationOf(const Node& node) {
+  // An LSTM has that of its cell there.
+  if (lstm::isSequenceLstm(node))
+    return node.attributeOr(kActivation, std::string()) == "TANH" ? "NONE" : "";
   return node.findAttribute(kActivation) ? node.attributeOr(kActivation, std::string()) : "NONE";
 }
 

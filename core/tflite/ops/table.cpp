@@ -1,9 +1,12 @@
 // TFLite's ops: the readers of those that have options, and then a row for each.
 #include "core/tflite/ops/table.h"
 
+#include "core/ops/formulas.h"
 #include "core/ops/reading.h"
 #include "core/tflite/ops/ops.h"
+#include "core/tflite/ops/sequence_lstm.h"
 #include "kernels/cpu/elementwise.h"
+#include "kernels/view.h"
 
 namespace grapnel::tflite {
 namespace read {
@@ -102,6 +105,24 @@ Meaning cumulate(const Reading& at) {
                   {Pointwise::Add, at.node.flag(attr::exclusive), at.node.flag(attr::reverse)}};
 }
 
+Meaning segments(const Reading& at) {
+  using enum cpu::Reduction;
+  const Node& node = at.node;
+  const cpu::Reduction extreme = node.is(op::UNSORTED_SEGMENT_MAX) ? Max : Min;
+  return Segments{at.input(0), at.input(1), at.integers(2),
+                  node.is(op::UNSORTED_SEGMENT_SUM)
+                      ? Sum
+                      : (node.is(op::UNSORTED_SEGMENT_PROD) ? Product : extreme)};
+}
+
+Meaning suppress(const Reading& at) {
+  return Suppress{at.input(0), at.input(1), at.integers(2), at.input(3), at.input(4)};
+}
+
+Meaning draw(const Reading& at) {
+  return Draw{at.integers(0), at.node.is(op::RANDOM_STANDARD_NORMAL)};
+}
+
 Meaning squeeze(const Reading& at) {
   return Squeeze{at.input(0),
                  {at.node.attributeOr(attr::squeeze_dims, Dims()), {}, {attr::squeeze_dims}}};
@@ -159,12 +180,35 @@ Meaning gather(const Reading& at) {
 namespace rows {
 namespace {
 
-Tensors toUnitLength(const Invocation& call) {
+Ports toUnitLength(Composer& to, const Reading& at) {
   constexpr double kLeast = 1e-6;
-  const Tensor& x = call.inputs[0];
-  return {x / clamped(cpu::apply(Pointwise::Sqrt, cpu::reduce(cpu::Reduction::Sum, x * x, {-1})),
-                      {kLeast})};
+  const Term x = to[at.input(0)];
+  return {x /
+          maximum(applied(Pointwise::Sqrt, to.reduced(cpu::Reduction::Sum, x * x, {-1})), kLeast)};
 }
+
+// A start moves as far as it must for the update to fit.
+Ports updatedSlice(Composer& to, const Reading& at) {
+  const Port x = at.input(0);
+  const int rank = to.rankOf(x);
+  Term update = to[at.input(1)];
+  std::optional<Term> inside;
+  for (int axis = 0; axis < rank; ++axis) {
+    if (provablyEqual({to.shapeOf(x)[axis]}, {to.shapeOf(update)[axis]})) continue;
+    const Term size = to.sizeOf(x, axis);
+    const Term part = to.sizeOf(update, axis);
+    const Term start = to.gathered(to.cast(at.input(2), DType::Int32), 0, {axis});
+    const Term places = to.upTo(size) - to.clamped(start, 0, size - part);
+    const Term nearest = to.clamped(places, 0, part - 1);
+    const Term hits = to.along(equal(places, nearest), axis, rank);
+    inside = inside ? both(*inside, hits) : hits;
+    update = to.taken(update, axis, nearest);
+  }
+  return {inside ? to.select(*inside, update, x) : update};
+}
+
+// The result gets its declared type.
+Ports same(Composer&, const Reading& at) { return {at.input(0)}; }
 
 // The runtime gives each result its declared type.
 Tensors widen(const Invocation& call) {
@@ -205,7 +249,7 @@ constexpr Row kRows[] = {
       {"input"}, "Pool2D"},
     {{{op::LOCAL_RESPONSE_NORMALIZATION}, Normalization, means(read::responseNorm), kNhwc},
       {"input"}, "LocalResponseNormalization"},
-    {{{op::L2_NORMALIZATION}, Normalization, own(like<0>, toUnitLength)}, {"x"}, "L2Norm"},
+    {{{op::L2_NORMALIZATION}, Normalization, spelled(toUnitLength, own(like<0>))}, {"x"}, "L2Norm"},
 
     {{{{op::ELU, P::Elu}, {op::HARD_SWISH, P::HardSwish}, {op::LOGISTIC, P::Sigmoid},
       {op::RELU, P::Relu}, {op::TANH, P::Tanh}}, Activation, means(read::elementwise), kEach},
@@ -242,7 +286,7 @@ constexpr Row kRows[] = {
     {{{op::SELECT_V2}, Arithmetic, means(readers::select), kBroadcast}, {"condition", "t", "e"}},
     {{{op::CAST}, Arithmetic, means(read::cast), kEach}, {"x"}},
     {{{op::QUANTIZE}, Arithmetic, own(like<0>), kEach}, {"x"}},
-    {{{op::DEQUANTIZE}, Arithmetic, own(like<0>, widen), kEach}, {"x"}},
+    {{{op::DEQUANTIZE}, Arithmetic, spelled(same, own(like<0>, widen)), kEach}, {"x"}},
     {{{op::ZEROS_LIKE}, Arithmetic, means(readers::zerosLike), kEach}, {"x"}},
     {{{op::CUMSUM}, Arithmetic, means(read::cumulate)}, {"x", "axis"}, "Cumsum"},
     {{{op::RANGE}, Arithmetic, means(readers::range)}, {"start", "limit", "delta"}},
@@ -253,10 +297,18 @@ constexpr Row kRows[] = {
     {{{op::ARG_MAX}, Reduction, means(readers::argMax), kReduce}, {"input", "dimension"}, "ArgMax"},
     {{{op::ARG_MIN}, Reduction, means(readers::argMin), kReduce}, {"input", "dimension"}, "ArgMin"},
     {{{op::TOPK_V2}, Reduction, means(readers::topK)}, {"input", "k"}},
+    {{{op::UNSORTED_SEGMENT_MAX, op::UNSORTED_SEGMENT_MIN, op::UNSORTED_SEGMENT_PROD,
+      op::UNSORTED_SEGMENT_SUM}, Reduction, means(read::segments)}, {"data", "segment_ids",
+      "num_segments"}},
+    {{{op::NON_MAX_SUPPRESSION_V4}, Other, means(read::suppress)}, {"boxes", "scores",
+      "max_output_size", "iou_threshold", "score_threshold"}},
+    {{{op::RANDOM_STANDARD_NORMAL, op::RANDOM_UNIFORM}, Other, means(read::draw)}, {"shape"},
+      "Random"},
 
     {{{op::TRANSPOSE}, Transpose, means(readers::transpose)}, {"x", "perm"}},
 
-    {{{op::SHAPE}, Reshaping, means(readers::measure<Gives::Sizes>)}, {"input"}, "Shape"},
+    {{{op::SHAPE}, Reshaping, means(readers::measure<Gives::Sizes>), agnostic({Data}, Form::Plain,
+      {Vector})}, {"input"}, "Shape"},
     {{{op::RANK}, Reshaping, means(readers::measure<Gives::Rank>)}, {"input"}},
     {{{op::FILL}, Reshaping, means(readers::fill)}, {"dims", "value"}},
     {{{op::RESHAPE}, Reshaping, means(readers::reshape)}, {"tensor", "shape"}, "Reshape"},
@@ -302,7 +354,11 @@ constexpr Row kRows[] = {
       "ResizeBilinear"},
     {{{op::RESIZE_NEAREST_NEIGHBOR}, Reshaping, means(read::resize), kNhwc}, {"images", "size"},
       "ResizeNearestNeighbor"},
-    {{{op::DYNAMIC_UPDATE_SLICE}, Reshaping, own(like<0>)}, {"operand", "update", "start"}},
+    {{{op::DYNAMIC_UPDATE_SLICE}, Reshaping, spelled(updatedSlice, own(like<0>))}, {"operand", "update", "start"}},
+    {{{op::UNIDIRECTIONAL_SEQUENCE_LSTM}, MatrixProduct, spelled(lstm::formula, own(lstm::infer))},
+      {"input", {"weights", Rest}}, "UnidirectionalSequenceLSTM"},
+    {{{op::BIDIRECTIONAL_SEQUENCE_LSTM}, MatrixProduct, spelled(lstm::formula, own(lstm::infer))},
+      {"input", {"weights", Rest}}, "BidirectionalSequenceLSTM"},
     {{{op::DENSIFY}, Reshaping, own(like<0>)}, {"x"}},
 
     {{{op::IF}, Control}, {"condition", {"inputs", Rest}}, "If"},
@@ -322,7 +378,8 @@ constexpr Tagged<Kind> kKinds[] = {
 constexpr Tagged<Trait> kTraits[] = {
     {Trait::MarksQuantization, {op::DEQUANTIZE, op::QUANTIZE}}, {Trait::TestsElement, {op::IF}},
     {Trait::Jumps, {op::ARG_MAX, op::ARG_MIN, op::CEIL, op::FLOOR, op::FLOOR_DIV, op::FLOOR_MOD,
-      op::GREATER, op::GREATER_EQUAL, op::LESS, op::LESS_EQUAL, op::ROUND, op::SIGN, op::TOPK_V2}},
+      op::GREATER, op::GREATER_EQUAL, op::LESS, op::LESS_EQUAL, op::NON_MAX_SUPPRESSION_V4,
+      op::ROUND, op::SIGN, op::TOPK_V2}},
     {Trait::Weighted, {op::CONV_2D, op::CONV_3D, op::DEPTHWISE_CONV_2D, op::FULLY_CONNECTED}},
     {Trait::TakesBias, {op::CONV_2D, op::CONV_3D, op::DEPTHWISE_CONV_2D, op::FULLY_CONNECTED}},
 };

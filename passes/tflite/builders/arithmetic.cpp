@@ -54,6 +54,11 @@ Built build(Lowering& to, const Elementwise& work) {
     if (const ConstantPtr value = isTest(function) ? constantBehind(to.graph, operand) : nullptr;
         value && holdsInfinity(*value))
       fail("it compares with infinity, where LiteRT's arithmetic stops at the largest float");
+  if (function == Atan2 && !provablyEqual(to.shapeOf(operands[0]), to.shapeOf(operands[1]))) {
+    const Term ones =
+        to.add(Fill{to.listIn(to.sizesOf(to[operands[0]] + operands[1])), Value::of(1)});
+    return emit(to, op::ATAN2, {ones * operands[0], ones * operands[1]});
+  }
   const Op* op = opWithFunction(function);
   return op ? emit(to, op->name, operands) : Refusal();
 }
@@ -73,7 +78,19 @@ Built build(Lowering& to, const Select& select) {
 
 Built build(Lowering& to, const Cast& cast) {
   if (cast.truncates) return Refusal();
-  return to.typeOf(cast.x) == cast.to ? cast.x : insist(to, dialect().cast(cast.x, cast.to).node);
+  // Weights stay small in the file.
+  if (constantBehind(to.graph, cast.x) && to.typeOf(cast.x) == DType::Float16 &&
+      cast.to == DType::Float32 && to.rankOf(cast.x) > 1)
+    return dequantized(to, cast.x);
+  if (to.typeOf(cast.x) == DType::UInt64 || cast.to == DType::UInt64)
+    fail("LiteRT does not cast uint64 values");
+  // An int32 that was made wider and is made int32 again.
+  const Node& maker = to.graph[cast.x.node];
+  const Port x = isTfLite(maker) && maker.is(Kind::Cast) && to.typeOf(cast.x) == DType::Int64 &&
+                         to.graph.inputType(maker, 0).dtype == DType::Int32
+                     ? maker.inputs[0]
+                     : cast.x;
+  return to.typeOf(x) == cast.to ? Built(x) : emit(to, dialect().cast(x, cast.to).node);
 }
 
 Built build(Lowering& to, const Reduce& reduce) {
@@ -108,6 +125,33 @@ Built build(Lowering& to, const Softmax& softmax) {
   return softmax.gives == Softmax::Gives::Logarithms && softmax.factor == 1
              ? emit(to, op::LOG_SOFTMAX, {x})
              : Refusal();
+}
+
+Built build(Lowering& to, const TopK& top) {
+  if (!top.largest || to.axisOf(top.x, top.along) != to.rankOf(top.x) - 1) return Refusal();
+  Node node = make(op::TOPK_V2, {top.x, to.reshaped(to.indices(top.k), Shape::scalar())}).node;
+  node.outputs = std::vector<TensorType>(2);
+  return emit(to, std::move(node));
+}
+
+Built build(Lowering& to, const Segments& segments) {
+  using enum cpu::Reduction;
+  const cpu::Reduction how = segments.reduction;
+  const OpName extreme = how == Max ? op::UNSORTED_SEGMENT_MAX : op::UNSORTED_SEGMENT_MIN;
+  return emit(to,
+              how == Sum ? op::UNSORTED_SEGMENT_SUM
+                         : (how == Product ? op::UNSORTED_SEGMENT_PROD : extreme),
+              {segments.x, to.cast(segments.places, DType::Int32), to.indices(segments.count)});
+}
+
+Built build(Lowering& to, const Suppress& suppress) {
+  Node node =
+      make(op::NON_MAX_SUPPRESSION_V4, {suppress.boxes, suppress.scores,
+                                        to.reshaped(to.indices(suppress.most), Shape::scalar()),
+                                        suppress.overlap, suppress.threshold})
+          .node;
+  node.outputs = std::vector<TensorType>(2);
+  return emit(to, std::move(node));
 }
 
 bool holdsInfinity(const Constant& constant) {

@@ -19,8 +19,8 @@ Port sizesOfPartsWhenRun(Lowering& to, const Split& split, int axis) {
   if (split.parts == Split::Parts::Given) return to.indices(split.sizes);
   const double count = split.count;
   const Port whole = to.gathered(to.sizesOf(split.x), 0, {axis});
-  std::vector parts(split.count - 1,
-                    to.apply(Pointwise::Div, to.apply(Pointwise::Add, whole, count - 1), count));
+  Ports parts(split.count - 1,
+              to.apply(Pointwise::Div, to.apply(Pointwise::Add, whole, count - 1), count));
   parts.push_back(
       to.apply(Pointwise::Sub, {whole, to.apply(Pointwise::Mul, parts.at(0), count - 1)}));
   return to.joined(parts);
@@ -150,16 +150,28 @@ Built build(Lowering& to, const Fill& fill) {
 
 Built build(Lowering& to, const Expand& expand) {
   const Shape shape = to.resultShape(expand);
-  return shape.isComplete() ? emit(to, op::BROADCAST_TO, {expand.x, to.integers(shape.dims())})
-                            : Refusal();
+  if (!shape.isComplete()) return Refusal();
+  if (shape.elements() == 0) return to.constant(Tensor(to.typeOf(expand.x), shape.dims()));
+  // More runtimes and delegates have TILE than BROADCAST_TO.
+  const Shape own =
+      shapes::joined(Dims(shape.rank() - to.rankOf(expand.x), 1), to.shapeOf(expand.x));
+  if (!own.isComplete()) return emit(to, op::BROADCAST_TO, {expand.x, to.integers(shape.dims())});
+  Dims counts = shape.dims();
+  for (int axis = 0; Dim & count : counts) count /= own[axis++];
+  return to.add(Tile{to.reshaped(expand.x, own), {counts}});
 }
 
 Built build(Lowering& to, const Tile& tile) {
+  if (tile.counts.values == Dims(to.rankOf(tile.x), 1)) return tile.x;
   return emit(to, op::TILE, {tile.x, to.indices(tile.counts)});
 }
 
 Built build(Lowering& to, const Concat& concat) {
-  if (concat.stacks) return Refusal();
+  if (concat.stacks)
+    return emit(
+        to, op::PACK, concat.parts,
+        {{attr::values_count, std::ssize(concat.parts)},
+         {attr::axis, Dim{to.known(to.resultShape(concat).resolveAxis(concat.axis.value))}}});
   return emit(to, op::CONCATENATION, concat.parts,
               {{attr::axis, Dim{to.axisOf(concat.parts[0], concat.axis.value)}}});
 }
@@ -217,16 +229,20 @@ Built build(Lowering& to, const Pad& pad) {
   const Shape shape = to.shapeOf(pad.x);
   Dims pairs;
   for (int axis = 0; axis < std::ssize(margins.before); ++axis) {
-    const auto [least, most] =
-        std::minmax({to.known(margins.before[axis]), to.known(margins.after[axis])});
-    const bool mirrors =
-        pad.mode == PadMode::Reflect && (!isKnown(shape[axis]) || most < shape[axis]);
-    if (least < 0 || (pad.mode != PadMode::Constant && !mirrors)) return Refusal();
-    pairs.insert(pairs.end(), {margins.before[axis], margins.after[axis]});
+    for (const Dim margin : {margins.before[axis], margins.after[axis]}) {
+      const bool mirrors = pad.mode == PadMode::Reflect && isKnown(margin) &&
+                           (!isKnown(shape[axis]) || margin < shape[axis]);
+      const bool grows =
+          isAtMost(0, margin) || (pad.amounts && isNeverNegative(to.graph, *pad.amounts));
+      if (!grows || (pad.mode != PadMode::Constant && !mirrors)) return Refusal();
+      pairs.push_back(margin);
+    }
   }
   if (pairs == Dims(pairs.size())) return pad.x;
   const Port paddings =
-      to.constant(Constant::ofInts(pairs, {std::ssize(margins.before), 2})->dense());
+      allKnown(pairs)
+          ? to.constant(Constant::ofInts(pairs, {std::ssize(margins.before), 2})->dense())
+          : conversion::pairsOf(to, pad);
   if (pad.mode == PadMode::Reflect)
     return emit(to, op::MIRROR_PAD, {pad.x, paddings}, {{attr::mode, std::string("REFLECT")}});
   if (!pad.filler || pad.filler.number() == 0) return emit(to, op::PAD, {pad.x, paddings});
@@ -235,20 +251,58 @@ Built build(Lowering& to, const Pad& pad) {
 
 // TFLite counts no index from the end.
 Built build(Lowering& to, const Gather& gather) {
-  const ConstantPtr given = constantBehind(to.graph, gather.indices);
-  const auto isNegative = [](Dim index) { return index < 0; };
-  if (gather.batchDims != 0 ||
-      (gather.negatives != Negatives::Fail &&
-       (!given || std::ranges::any_of(integersIn(given->dense()), isNegative))))
+  if (gather.negatives != Negatives::Fail && !isNeverNegative(to.graph, gather.indices))
     return Refusal();
-  return emit(to, op::GATHER, {gather.x, to.cast(gather.indices, DType::Int32)},
-              {{attr::axis, Dim{to.axisOf(gather.x, gather.axis.value)}}});
+  // A batch of one is none.
+  const Shape indices = to.shapeOf(gather.indices);
+  const bool isSingle = shapes::part(indices, 0, gather.batchDims).elements() == 1;
+  const Port narrow = to.cast(gather.indices, DType::Int32);
+  return emit(to, op::GATHER,
+              {gather.x, isSingle && gather.batchDims > 0
+                             ? to.regrouped(narrow, 0, static_cast<int>(gather.batchDims), {})
+                             : narrow},
+              {{attr::axis, Dim{to.axisOf(gather.x, gather.axis.value)}},
+               {attr::batch_dims, isSingle ? 0 : gather.batchDims}});
 }
 
 Built build(Lowering& to, const GatherNd& gather) {
-  if (gather.batchDims != 0) fail("TFLite's GATHER_ND has no batch_dims");
-  if (gather.negatives != Negatives::Fail) return Refusal();
+  if (gather.batchDims != 0 || byteSize(to.typeOf(gather.x)) == 1 ||
+      (gather.negatives != Negatives::Fail && !isNeverNegative(to.graph, gather.indices)))
+    return Refusal();
   return emit(to, op::GATHER_ND, {gather.x, to.cast(gather.indices, DType::Int32)});
+}
+
+// Of one row.
+Built build(Lowering& to, const Scatter& scatter) {
+  if (scatter.along || scatter.reduction || scatter.negatives != Negatives::Fail ||
+      to.shapeOf(scatter.indices) != Shape{1, 1})
+    return Refusal();
+  const Term row = to.reshaped(to.cast(scatter.indices, DType::Int32), {1});
+  const int rank = to.rankOf(scatter.x);
+  return emit(
+      to, op::DYNAMIC_UPDATE_SLICE,
+      {scatter.x, scatter.updates, rank > 1 ? to.joined({row, to.integers(Dims(rank - 1))}) : row});
+}
+
+Built build(Lowering& to, const Reverse& reverse) {
+  const Dims axes = to.axesOf(reverse.x, reverse.axes);
+  return axes.size() == 1 ? emit(to, op::REVERSE_V2, {reverse.x, to.integers(axes)}) : Refusal();
+}
+
+Built build(Lowering& to, const MoveBatch& move) {
+  const Dim count = std::ssize(to.known(move.blocks.values));
+  if (count > 2 || to.rankOf(move.x) != count + 2) return Refusal();
+  return emit(to, move.toBatch ? op::SPACE_TO_BATCH_ND : op::BATCH_TO_SPACE_ND,
+              {move.x, to.indices(move.blocks), to.reshaped(to.indices(move.margins), {count, 2})});
+}
+
+Built build(Lowering& to, const NonZero& nonZero) {
+  return nonZero.byDimension ? Refusal() : emit(to, op::WHERE, {to.cast(nonZero.x, DType::Bool)});
+}
+
+Built build(Lowering& to, const Draw& draw) {
+  return emit(to, draw.isNormal ? op::RANDOM_STANDARD_NORMAL : op::RANDOM_UNIFORM,
+              {to.indices(draw.sizes)});
 }
 
 }  // namespace grapnel::tflite

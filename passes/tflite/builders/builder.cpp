@@ -1,9 +1,14 @@
+#include "core/analysis/weights.h"
 #include "core/tflite/ops/limits.h"
 #include "passes/tflite/builders/builders.h"
 
 namespace grapnel::tflite {
 
 namespace {
+
+using conversion::Subgraph;
+
+constexpr const char* kRefusedOnGpu = "the GPU accelerator refuses it";
 
 // Other formats compute on quantized integers as they are, and LiteRT on what they stand for.
 bool misreadsIntegers(const Graph& graph, const Node& node) {
@@ -33,6 +38,42 @@ class LiteBuilder : public conversion::Builder {
     });
   }
 
+  // The flag is carried too, and the condition only hands it on.
+  Ports loop(Lowering& to, Port goesOn, const Ports& carried, const Subgraph& body) const override {
+    const auto with = [&](Port first, Ports rest) {
+      rest.insert(rest.begin(), first);
+      rest.insert(rest.end(), body.captured.begin(), body.captured.end());
+      return rest;
+    };
+    const Ports arguments =
+        with(to.argument({.dtype = DType::Bool, .shape = Shape::scalar()}), body.arguments);
+    const Ports results = with(body.results[0], {body.results.begin() + 1, body.results.end()});
+    const Attributes bodies{
+        {attr::cond_subgraph_index, to.define("condition", arguments, {arguments[0]})},
+        {attr::body_subgraph_index, to.define("body", arguments, results)}};
+    const Ports last =
+        to.put(make(op::WHILE, with(goesOn, carried), bodies).node,
+               transformed(arguments, [&](Port each) { return to.graph.typeOf(each); }));
+    return {last.begin() + 1, last.begin() + 1 + std::ssize(carried)};
+  }
+
+  Node branch(Lowering& to, Port condition, const Subgraph& then,
+              const Subgraph& otherwise) const override {
+    Ports inputs = then.captured;
+    inputs.insert(inputs.begin(), condition);
+    return make(op::IF, inputs,
+                {{attr::then_subgraph_index, to.define("then", then.captured, then.results)},
+                 {attr::else_subgraph_index, to.define("else", then.captured, otherwise.results)}})
+        .node;
+  }
+
+  // The GPU accelerator takes no loop.
+  Dim mostUnrolled(const Target& target) const override {
+    return target.kind == Target::Kind::TfLiteGpu ? 256 : Builder::mostUnrolled(target);
+  }
+
+  Node argument() const override { return {.op = &argumentOp()}; }
+
   Node input(const Graph& graph, const Node& input) const override {
     const TensorType& type = input.output();
     return dialect().input({.dtype = type.dtype,
@@ -56,7 +97,33 @@ class LiteBuilder : public conversion::Builder {
   }
 };
 
+class GpuBuilder : public LiteBuilder {
+ public:
+  Built build(Lowering& to, const Meaning& meaning) const override {
+    const Built built = LiteBuilder::build(to, meaning);
+    const auto* refusal = std::get_if<Refusal>(&built);
+    return refusal && refusal->why == kRefusedOnGpu ? refitForGpu(to, meaning, *refusal) : built;
+  }
+};
+
+std::optional<Refusal> refusalOnGpu(const Lowering& to, const Node& node) {
+  const std::optional<GpuFault> fault =
+      &to.builder == &gpuBuilder() ? gpuFaultAt(to.graph, node) : std::nullopt;
+  const auto isConstant = [&](Port input) { return constantBehind(to.graph, input) != nullptr; };
+  if (!fault || isGlueOnGpu(node, *fault) || std::ranges::all_of(node.inputs, isConstant))
+    return std::nullopt;
+  const bool isRank = fault->cause == GpuFault::Cause::Rank;
+  return Refusal{
+      isRank ? Lack::Rank : (fault->cause == GpuFault::Cause::Type ? Lack::Type : Lack::Op),
+      kRefusedOnGpu, kHighestRankOnGpu};
+}
+
 }  // namespace
+
+const conversion::Builder& gpuBuilder() {
+  static const GpuBuilder kBuilder;
+  return kBuilder;
+}
 
 const conversion::Builder& builder() {
   static const LiteBuilder kBuilder;
@@ -65,11 +132,13 @@ const conversion::Builder& builder() {
 
 Built emit(Lowering& to, Node node) {
   node = to.prepared(std::move(node));
+  if (const std::optional<Refusal> refusal = refusalOnGpu(to, node)) return *refusal;
   const DType dtype = to.graph.inputType(node, dataInputOf(node)).dtype;
   std::string breach = breachAt(to.graph, node);
   if (breach.empty() && !node.op->kernel)
     breach = node.name + " does not take these quantized values.";
-  const bool hasWrongType = misreadsIntegers(to.graph, node) || !takesType(*node.op, dtype);
+  const bool hasWrongType =
+      misreadsIntegers(to.graph, node) || (isUsualType(dtype) && !takesType(*node.op, dtype));
   if (breach.empty() && !hasWrongType) return to.put(std::move(node));
   if (breach.empty()) breach = fmt::format("{} does not take {} values.", node.name, dtype);
   breach.pop_back();

@@ -44,28 +44,28 @@ Built buildTransposed(Lowering& to, const Convolution& convolution) {
   const Slide& slide = convolution.slide;
   bool isSame = true;
   bool isWhole = true;
+  std::vector<Size> sizes{to.sizeOf(convolution.x, 0)};
   for (int item = 0; item < slide.dimensions(); ++item) {
-    const Dim size = to.known(to.shapeOf(convolution.x)[slide.axisOf(item)]);
-    const Dim span = to.known(slide.span(item, size));
-    const Dim output = to.known(slide.output[item]);
+    const Dim size = to.shapeOf(convolution.x)[slide.axisOf(item)];
+    const Dim stride = slide.strides[item];
+    // These two do not depend on the size.
+    const Dim extra = to.known(subtract(slide.output[item], multiply(size, stride)));
+    const Dim spare = slide.reach(item) + 1 - stride - extra;
     const Dim before = to.known(slide.padBefore[item]);
-    if (output + before >= span + slide.strides[item])
-      fail("its output is larger than its filter reaches");
-    isSame = isSame && output == size * slide.strides[item] &&
-             before == (std::max(span, output + before) - output) / 2;
-    isWhole = isWhole && before == 0 && output >= span;
+    if (before - spare >= stride) fail("its output is larger than its filter reaches");
+    isSame = isSame && extra <= 0 && extra > -stride && before == std::max(spare, before) / 2;
+    isWhole = isWhole && before == 0 && spare <= 0;
+    sizes.emplace_back(to.sizeOf(convolution.x, slide.axisOf(item)) * stride + extra);
   }
   if (!isSame && !isWhole) return Refusal{Lack::Padding};
   if (convolution.groups != 1) return Refusal{Lack::Groups};
   if (std::ranges::max(slide.dilations) > 1) return Refusal{Lack::Dilation};
   const OpName op = slide.dimensions() == 3 ? op::CONV_3D_TRANSPOSE : op::TRANSPOSE_CONV;
-  Dims sizes = slide.output;
-  sizes.push_back(to.resultShape(convolution)[-1]);
-  const Port shape =
-      to.joined({to.gathered(to.sizesOf(convolution.x), 0, {0}), to.integers(sizes)});
+  const Dim channels = to.known(to.resultShape(convolution)[-1]);
+  sizes.emplace_back(channels);
   return emit(to, op,
-              {shape, filterFor(to, convolution, op), convolution.x,
-               biasOrZeros(to, convolution.bias, sizes.back())},
+              {to.indices(to.listOf(sizes)), filterFor(to, convolution, op), convolution.x,
+               biasOrZeros(to, convolution.bias, channels)},
               optionsOf(slide, isSame, Dilations::LeftOut));
 }
 
@@ -92,8 +92,7 @@ Built build(Lowering& to, const Convolution& convolution) {
 
 Built build(Lowering& to, const Pool& pool) {
   const Slide& slide = pool.slide;
-  if (std::ranges::max(slide.dilations) > 1)
-    return Refusal{Lack::Dilation, "TFLite's pools have no dilation"};
+  if (pool.givesIndices || std::ranges::max(slide.dilations) > 1) return Refusal{Lack::Dilation};
   if (const auto refusal = refusalOfWindow(to, slide, 2)) return *refusal;
   // SAME leaves its padding out of each window.
   if (slide.roundsUp ||
@@ -132,9 +131,21 @@ Built build(Lowering& to, const Resize& resize) {
   const auto* sampling = std::get_if<cpu::Sampling>(&resize.method);
   if (!sampling) return Refusal();
   return emit(to, sampling->bilinear ? op::RESIZE_BILINEAR : op::RESIZE_NEAREST_NEIGHBOR,
-              {resize.x, to.integers({resize.result[1], resize.result[2]})},
+              {sampling->bilinear && !to.graph.typeOf(resize.x).quantization
+                   ? to.cast(resize.x, DType::Float32)
+                   : resize.x,
+               resize.result.with(0, 1).with(3, 1).isComplete()
+                   ? to.integers({resize.result[1], resize.result[2]})
+                   : to.cast(to.known(resize.sizes), DType::Int32)},
               {{attr::align_corners, sampling->alignCorners},
                {attr::half_pixel_centers, sampling->halfPixelCenters}});
+}
+
+Built build(Lowering& to, const ResponseNorm& norm) {
+  const auto [radius, bias, alpha, beta] = norm.response;
+  return emit(
+      to, op::LOCAL_RESPONSE_NORMALIZATION, {norm.x},
+      {{attr::radius, radius}, {attr::bias, bias}, {attr::alpha, alpha}, {attr::beta, beta}});
 }
 
 }  // namespace grapnel::tflite

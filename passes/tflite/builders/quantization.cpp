@@ -1,6 +1,5 @@
 // Builders of quantized weights, and of the ops between reals and integers.
 #include "core/analysis/weights.h"
-#include "core/runtime/executor.h"
 #include "core/tflite/ops/limits.h"
 #include "kernels/cpu/elementwise.h"
 #include "passes/conversion/lowering.h"
@@ -20,36 +19,28 @@ Quantization madeSigned(Quantization quantization) {
   return quantization;
 }
 
-// Of the node that is converted. Unset unless all its inputs are constant.
-std::optional<Tensor> constantResult(const Lowering& to) {
-  Tensors inputs;
-  for (const Port input : to.node.inputs) {
-    if (to.graph[input.node].is(Kind::Absent)) break;
-    const ConstantPtr value = constantBehind(to.graph, input);
-    if (!value) return std::nullopt;
-    inputs.push_back(value->dense());
-  }
-  return evaluate(to.node, inputs)[0];
-}
-
-Port dequantized(Lowering& to, Port x) {
-  Node floats = make(op::DEQUANTIZE, {x}).node;
-  setOutputType(floats, DType::Float32);
-  return insist(to, std::move(floats));
-}
-
 Port quantizedWeights(Lowering& to, const Tensor& elements, const Quantization& quantization) {
   return to.put(to.prepared(quantizedConstant(Constant::of(elements), quantization)))[0];
 }
 
+// The type of the zero point, which follows the scale, tells a reader that its integers were made
+// signed.
+bool canTellSign(const Graph& graph, const Use& use) {
+  const Node& reader = graph[use.consumer];
+  return reader.has(Trait::MarksQuantization) &&
+         graph.inputType(reader, use.input + 1).dtype == DType::Float32 &&
+         graph.inputType(reader, use.input + 2).dtype == DType::UInt8;
+}
+
 Built buildQuantize(Lowering& to, const Quantize& quantize) {
   constexpr double kMostSteps = 0x1p30;
-  if (const std::optional<Tensor> value = constantResult(to)) return to.constant(*value);
   Port x = quantize.x;
-  if (to.typeOf(x) != DType::Float32) fail("TFLite quantizes only float32 values");
-  Quantization quantization = to.known(conversion::quantizationOf(to.graph, quantize));
-  // It quantizes only weights by channel.
-  if (quantization.scales.size() > 1) return Refusal();
+  const std::optional<Quantization> given = conversion::quantizationOf(to.graph, quantize);
+  // It quantizes only weights by channel, and a constant is better quantized now.
+  if (!given || given->scales.size() > 1 || to.typeOf(x) != DType::Float32 ||
+      byteSize(quantize.to) != 1 || constantBehind(to.graph, x))
+    return Refusal();
+  const Quantization& quantization = *given;
   // The builtin kernel counts the steps in int32 before it saturates them.
   if (const double scale = quantization.scales[0];
       conversion::largestMagnitude(to.graph, x) > kMostSteps * scale) {
@@ -58,14 +49,10 @@ Built buildQuantize(Lowering& to, const Quantize& quantize) {
     x = to.apply(Pointwise::Minimum, to.apply(Pointwise::Maximum, x, scale * lowest),
                  scale * (lowest + UINT8_MAX));
   }
-  // The type of its zero point tells a reader that the integers were made signed.
-  const bool readersCanTell = std::ranges::all_of(to.graph.uses(to.node.id), [&](const Use& use) {
-    const std::optional<Quantize> reader = as<Quantize>(to.graph, to.graph[use.consumer]);
-    return reader && reader->zeroPoint;
-  });
-  const QuantizationPtr read = quantizationByReaders(to.graph, {to.node.id, 0});
-  const bool shifts =
-      quantize.to == DType::UInt8 && readersCanTell && read && *read == quantization;
+  const bool shifts = quantize.to == DType::UInt8 && to.node.has(Trait::MarksQuantization) &&
+                      std::ranges::all_of(to.graph.uses(to.node.id), [&](const Use& use) {
+                        return canTellSign(to.graph, use);
+                      });
   Node integers = make(op::QUANTIZE, {x}).node;
   setOutputType(integers, shifts ? DType::Int8 : quantize.to,
                 {std::make_shared<Quantization>(shifts ? madeSigned(quantization) : quantization)});
@@ -74,24 +61,35 @@ Built buildQuantize(Lowering& to, const Quantize& quantize) {
 
 Built buildDequantize(Lowering& to, const Quantize& quantize) {
   const Port x = quantize.x;
-  const Quantization quantization = to.known(conversion::quantizationOf(to.graph, quantize));
-  if (const ConstantPtr weights = constantBehind(to.graph, x)) {
-    if (weights->dtype == DType::Int32) return to.constant(to.known(constantResult(to)));
+  const bool isShifted = to.typeOf(x) == DType::Int8 && quantize.zeroPoint.tensor &&
+                         to.typeOf(*quantize.zeroPoint.tensor) == DType::UInt8;
+  const std::optional<Quantization> given = conversion::quantizationOf(to.graph, quantize);
+  const QuantizationPtr own = to.graph.typeOf(x).quantization;
+  if (given && own && *own == (isShifted ? madeSigned(*given) : *given)) return dequantized(to, x);
+  if (isShifted) {
+    Quantize plain = quantize;
+    plain.x = to.cast(x, DType::Int32) + kSignShift;
+    return to.add(plain);
+  }
+  if (const ConstantPtr weights = constantBehind(to.graph, x);
+      given && weights && byteSize(weights->dtype) == 1) {
+    const Quantization& quantization = *given;
     if (weights->dtype != DType::UInt8)
       return dequantized(to, quantizedWeights(to, weights->dense(), quantization));
     const Tensor shifted = weights->dense().cast(DType::Int32) + -kSignShift;
     return dequantized(to,
                        quantizedWeights(to, shifted.cast(DType::Int8), madeSigned(quantization)));
   }
-  const bool isShifted =
-      quantize.zeroPoint.tensor && to.typeOf(*quantize.zeroPoint.tensor) != to.typeOf(x);
-  const QuantizationPtr own = to.graph.typeOf(x).quantization;
-  return own && *own == (isShifted ? madeSigned(quantization) : quantization)
-             ? Built(dequantized(to, x))
-             : Refusal();
+  return Refusal();
 }
 
 }  // namespace
+
+Port dequantized(Lowering& to, Port x) {
+  Node floats = make(op::DEQUANTIZE, {x}).node;
+  setOutputType(floats, DType::Float32);
+  return insist(to, std::move(floats));
+}
 
 Built build(Lowering& to, const Quantize& quantize) {
   return (quantize.reverses ? buildDequantize : buildQuantize)(to, quantize);
@@ -105,7 +103,8 @@ std::optional<Port> storedWeights(const Graph& graph, Port tensor) {
 
 Port withWeights(Lowering& to, Port tensor, const Tensor& elements, int axis) {
   const Port stored = to.known(storedWeights(to.graph, tensor));
-  if (!to.graph.typeOf(stored).quantization) return to.constant(elements);
+  if (!to.graph.typeOf(stored).quantization)
+    return stored == tensor ? to.stored(elements) : dequantized(to, to.stored(elements));
   Quantization quantization = *to.graph.typeOf(stored).quantization;
   quantization.axis = quantization.scales.size() > 1 ? axis : 0;
   const Port weights = quantizedWeights(to, elements, quantization);

@@ -220,7 +220,7 @@ std::vector<Variant> forEngine(std::vector<Variant> variants, const Model& model
   std::erase_if(variants, [](const Variant& variant) {
     return variant.dtype != DType::Unknown || variant.device != Device::Cpu;
   });
-  const Pipeline recommended{.target = target.isTfLite() ? Target() : target,
+  const Pipeline recommended{.target = target.format().empty() ? target : Target(),
                              .format = &passesOf(model.dialect->format())};
   variants.push_back({"recommended", recommended.passNames()});
   return variants;

@@ -1,0 +1,62 @@
+// The ops that LiteRT 2.4 has kernels for. tests/conformance/refusals.py holds this against it.
+#include <fmt/format.h>
+
+#include "core/graph/words.h"
+#include "core/tflite/files/records.h"
+#include "core/tflite/ops/limits.h"
+#include "core/tflite/ops/ops.h"
+
+namespace grapnel::tflite {
+
+namespace {
+
+// clang-format off
+constexpr std::pair<int, std::string_view> kOpsByHighestVersion[] = {
+    {1, "ADD_N ASSIGN_VARIABLE ATAN2 BITCAST BITWISE_XOR BROADCAST_ARGS BUCKETIZE CALL_ONCE CEIL "
+        "COMPLEX_ABS CONV_3D CONV_3D_TRANSPOSE CUMSUM DENSIFY DILATE ELU EMBEDDING_LOOKUP_SPARSE "
+        "EXPAND_DIMS FLOOR HARD_SWISH HASHTABLE HASHTABLE_FIND HASHTABLE_IMPORT HASHTABLE_LOOKUP "
+        "HASHTABLE_SIZE IF IMAG L2_POOL_2D LOCAL_RESPONSE_NORMALIZATION LOGICAL_AND LOGICAL_NOT "
+        "LOGICAL_OR LSH_PROJECTION MATRIX_DIAG MATRIX_SET_DIAG MULTINOMIAL NEG "
+        "NON_MAX_SUPPRESSION_V4 NON_MAX_SUPPRESSION_V5 ONE_HOT POW PRELU RANDOM_STANDARD_NORMAL "
+        "RANDOM_UNIFORM RANK READ_VARIABLE REAL REDUCE_ALL REDUCE_ANY REDUCE_WINDOW RELU_0_TO_1 "
+        "RELU_N1_TO_1 RESHAPE REVERSE_SEQUENCE RFFT2D RIGHT_SHIFT ROUND SCATTER_ND SEGMENT_SUM "
+        "SHAPE SKIP_GRAM SQUARE STABLEHLO_ADD STABLEHLO_AND STABLEHLO_CASE STABLEHLO_COMPOSITE "
+        "STABLEHLO_GATHER STABLEHLO_MAXIMUM STABLEHLO_MINIMUM STABLEHLO_MULTIPLY STABLEHLO_PAD "
+        "STABLEHLO_REDUCE_WINDOW STABLEHLO_RNG_BIT_GENERATOR STABLEHLO_SCATTER "
+        "STABLEHLO_SHIFT_LEFT UNIQUE UNSORTED_SEGMENT_MAX UNSORTED_SEGMENT_MIN "
+        "UNSORTED_SEGMENT_PROD UNSORTED_SEGMENT_SUM VAR_HANDLE WHILE ZEROS_LIKE"},
+    {2, "COS DEPTH_TO_SPACE DIV EXP FAKE_QUANT FLOOR_MOD L2_NORMALIZATION LEAKY_RELU LESS_EQUAL "
+         "LOG LOG_SOFTMAX RANGE REDUCE_PROD SELECT_V2 SIGN SIN SPACE_TO_DEPTH SQRT "
+         "SQUARED_DIFFERENCE SQUEEZE SUM WHERE"},
+    {3, "ARG_MAX ARG_MIN AVERAGE_POOL_2D BIDIRECTIONAL_SEQUENCE_LSTM BIDIRECTIONAL_SEQUENCE_RNN "
+         "FLOOR_DIV GELU GREATER GREATER_EQUAL LESS LOGISTIC MAX_POOL_2D MEAN MIRROR_PAD "
+         "REDUCE_MAX REDUCE_MIN RELU RELU6 RNN RSQRT SPARSE_TO_DENSE SPLIT_V TANH TILE TOPK_V2 "
+         "UNIDIRECTIONAL_SEQUENCE_RNN"},
+    {4, "BATCH_TO_SPACE_ND LSTM MAXIMUM MINIMUM NOT_EQUAL RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR "
+         "REVERSE_V2 SELECT SOFTMAX SPACE_TO_BATCH_ND SVDF UNIDIRECTIONAL_SEQUENCE_LSTM"},
+    {5, "ABS BATCH_MATMUL BROADCAST_TO EQUAL FILL PACK SPLIT SUB TRANSPOSE_CONV"},
+    {6, "ADD DYNAMIC_UPDATE_SLICE EMBEDDING_LOOKUP GATHER_ND PAD PADV2 QUANTIZE UNPACK"},
+    {7, "CONCATENATION DEPTHWISE_CONV_2D"},
+    {8, "CONV_2D GATHER MUL SLICE STRIDED_SLICE"},
+    {9, "TRANSPOSE"},
+    {10, "CAST DEQUANTIZE"},
+    {17, "FULLY_CONNECTED"},
+};
+// clang-format on
+
+}  // namespace
+
+std::string whyUnknownToLiteRt(const Node& node) {
+  const NodeRecord* record = recordOf(node);
+  if (!record || !record->operation || isCustom(*node.op)) return "";
+  for (const auto& [highest, ops] : kOpsByHighestVersion) {
+    if (!hasWord(ops, node.op->name)) continue;
+    const int lowest = node.is(op::BROADCAST_TO) ? 2 : 1;
+    if (record->version >= lowest && record->version <= highest) return "";
+    return fmt::format("is version {} of {}, and LiteRT 2.4 has versions {} to {}", record->version,
+                       node.op->name, lowest, highest);
+  }
+  return fmt::format("is a {}, which LiteRT 2.4 does not have", node.op->name);
+}
+
+}  // namespace grapnel::tflite
