@@ -1,7 +1,8 @@
+#include "passes/rules/transposes/chains.h"
+
 #include "core/analysis/units.h"
 #include "core/ops/queries.h"
 #include "passes/driver/edit.h"
-#include "passes/rules/transposes/arrangement.h"
 #include "passes/rules/transposes/permutation.h"
 #include "passes/rules/transposes/tidy.h"
 
@@ -11,63 +12,22 @@ namespace {
 
 constexpr std::size_t kLongestChain = 8;
 
-using Chain = std::vector<const Node*>;
-
 bool moves(const Graph& graph, const Node& node) {
-  return plainPermutation(graph, node) || changesOnlyShape(graph, node);
-}
-
-// The reshapes and transposes that end at this node, of which each is read only by the next.
-Chain chainEndingAt(const Context& context, const Node& last) {
-  Chain chain;
-  for (const Node* node = &last;
-       chain.size() < kLongestChain && moves(context.graph, *node) && node->controls.empty();
-       node = &context.graph.producer(*node, 0)) {
-    if (!chain.empty() && (context.graph.uses(node->id).size() != 1 || context.keeps(*node))) break;
-    chain.insert(chain.begin(), node);
-  }
-  return chain;
+  return (plainPermutation(graph, node) || changesOnlyShape(graph, node)) && node.controls.empty();
 }
 
 std::optional<Rearrangement> simplest(const Context& context, std::span<const Node* const> chain,
                                       bool transposeLast) {
-  const Graph& graph = context.graph;
-  const Shape& source = graph.inputType(*chain.front(), 0).shape;
-  if (!source.hasRank() || source.elements() == 0) return std::nullopt;
-  Arrangement arrangement(source);
-  Dim highestRank = context.dialect.highestRank();
-  for (const Node* node : chain) {
-    if (const Dims* permutation = plainPermutation(graph, *node)) {
-      arrangement.transpose(*permutation);
-      highestRank = std::max(highestRank, std::ssize(*permutation));
-    } else if (!arrangement.reshape(node->output().shape)) {
-      return std::nullopt;
-    }
-  }
-  const Rearrangement plan = arrangement.simplest(transposeLast);
-  if (std::ssize(plan.permutation) > highestRank) return std::nullopt;
-  const auto canBeSpelled = [](const std::optional<Shape>& shape) {
-    return !shape || std::ranges::count(withMinusOne(*shape), -1) <= 1;
-  };
-  return canBeSpelled(plan.before) && canBeSpelled(plan.after) ? std::optional(plan) : std::nullopt;
+  const Shape& source = context.graph.inputType(*chain.front(), 0).shape;
+  return grapnel::simplest(
+      context, source,
+      transformed(chain, [&](const Node* node) { return moveOf(context.graph, *node); }),
+      transposeLast);
 }
 
 Edit replacing(const Node& first, const Node& last, Rearrangement plan, std::string why) {
   return {std::move(why), [&first, &last, plan = std::move(plan)](Draft& draft) {
-            const DType dtype = last.output().dtype;
-            Port x = first.inputs[0];
-            int left = plan.nodes();
-            if (left == 0) return draft.bypass(last.id, x);
-            const auto append = [&](std::string_view name, Blueprint blueprint) {
-              if (--left == 0) return draft.become(last.id, std::move(blueprint));
-              x = draft.add(name, std::move(blueprint));
-            };
-            if (plan.before)
-              append("split", draft.dialect.reshape(x, withMinusOne(*plan.before), dtype));
-            if (!plan.permutation.empty())
-              append("transpose", draft.dialect.transpose(x, plan.permutation, dtype));
-            if (plan.after)
-              append("join", draft.dialect.reshape(x, withMinusOne(*plan.after), dtype));
+            rearranged(draft, first.inputs[0], plan, last.id);
           }};
 }
 
@@ -133,6 +93,72 @@ Match<Edit> matchCrossing(const Context& context, const Node& last) {
 }
 
 }  // namespace
+
+Move moveOf(const Graph& graph, const Node& node) {
+  const Dims* permutation = plainPermutation(graph, node);
+  return permutation ? Move(*permutation) : Move(node.output().shape);
+}
+
+Chain chainEndingAt(const Context& context, const Node& last) {
+  Chain chain;
+  for (const Node* node = &last; chain.size() < kLongestChain && moves(context.graph, *node);
+       node = &context.graph.producer(*node, 0)) {
+    if (!chain.empty() && !soleReaderOf(context, *node)) break;
+    chain.insert(chain.begin(), node);
+  }
+  return chain;
+}
+
+Chain chainAfter(const Context& context, const Node& node) {
+  Chain chain;
+  for (const Node* next = soleReaderOf(context, node);
+       next && chain.size() < kLongestChain && moves(context.graph, *next);
+       next = soleReaderOf(context, *next))
+    chain.push_back(next);
+  return chain;
+}
+
+const Node* soleReaderOf(const Context& context, const Node& node) {
+  const Uses& uses = context.graph.uses(node.id);
+  return uses.size() == 1 && !context.keeps(node) ? &context.graph[uses.front().consumer] : nullptr;
+}
+
+std::optional<Rearrangement> simplest(const Context& context, const Shape& source,
+                                      const std::vector<Move>& moves, bool transposeLast) {
+  if (!source.hasRank() || source.elements() == 0) return std::nullopt;
+  Arrangement arrangement(source);
+  Dim highestRank = context.dialect.highestRank();
+  for (const Move& move : moves) {
+    if (const Dims* permutation = std::get_if<Dims>(&move)) {
+      arrangement.transpose(*permutation);
+      highestRank = std::max(highestRank, std::ssize(*permutation));
+    } else if (!arrangement.reshape(std::get<Shape>(move))) {
+      return std::nullopt;
+    }
+  }
+  const Rearrangement plan = arrangement.simplest(transposeLast);
+  if (std::ssize(plan.permutation) > highestRank) return std::nullopt;
+  const auto canBeSpelled = [](const std::optional<Shape>& shape) {
+    return !shape || std::ranges::count(withMinusOne(*shape), -1) <= 1;
+  };
+  return canBeSpelled(plan.before) && canBeSpelled(plan.after) ? std::optional(plan) : std::nullopt;
+}
+
+Port rearranged(Draft& draft, Port x, const Rearrangement& plan, std::optional<NodeId> heir) {
+  const DType dtype = draft.graph().typeOf(x).dtype;
+  int left = plan.nodes();
+  const auto append = [&](std::string_view name, Blueprint blueprint) {
+    if (--left > 0 || !heir) return draft.add(name, std::move(blueprint));
+    draft.become(*heir, std::move(blueprint));
+    return Port{*heir, 0};
+  };
+  if (left == 0 && heir) draft.bypass(*heir, x);
+  if (plan.before) x = append("split", draft.dialect.reshape(x, withMinusOne(*plan.before), dtype));
+  if (!plan.permutation.empty())
+    x = append("transpose", draft.dialect.transpose(x, plan.permutation, dtype));
+  if (plan.after) x = append("join", draft.dialect.reshape(x, withMinusOne(*plan.after), dtype));
+  return x;
+}
 
 bool changesOnlyShape(const Graph& graph, const Node& node) {
   if (node.is(Kind::Reshape) || node.is(Kind::Squeeze) || node.is(Kind::Unsqueeze) ||

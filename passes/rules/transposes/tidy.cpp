@@ -8,6 +8,7 @@
 #include "core/graph/order.h"
 #include "core/history/step.h"
 #include "passes/driver/edit.h"
+#include "passes/rules/transposes/chains.h"
 #include "passes/rules/transposes/flip.h"
 #include "passes/rules/transposes/permutation.h"
 
@@ -121,6 +122,23 @@ Match<Flip> planPassage(const Context& context, const Use& use, const Dims& perm
   return flip;
 }
 
+// Whether the reader begins reshapes that lead to a transpose, or to weights, which can do this
+// one's work too.
+bool joinsTranspose(const Context& context, const Node& reader, const Dims& permutation) {
+  const Graph& graph = context.graph;
+  if (!changesOnlyShape(graph, reader)) return false;
+  if (permutation[0] == 0 && flattensForWeights(context, reader)) return true;
+  std::vector<Move> moves{permutation, reader.output().shape};
+  bool transposes = false;
+  for (const Node* node : chainAfter(context, reader)) {
+    transposes = transposes || !changesOnlyShape(graph, *node);
+    moves.push_back(moveOf(graph, *node));
+  }
+  const Dims& transposed = graph.inputType(reader, 0).shape.dims();
+  return transposes && transposed.size() == permutation.size() &&
+         simplest(context, permuted(transposed, inverseOf(permutation)), moves);
+}
+
 // The fewest bytes that must be transposed further on, if this tensor is left untransposed.
 double bytesBelow(const Context& context, Port tensor, const Dims& permutation, int depth) {
   const Graph& graph = context.graph;
@@ -133,6 +151,10 @@ double bytesBelow(const Context& context, Port tensor, const Dims& permutation, 
   };
   for (const Use& use : graph.uses(tensor.node)) {
     if (use.output != tensor.index || plainPermutation(graph, graph[use.consumer])) continue;
+    if (depth < kFarthest &&
+        std::ranges::count(graph.uses(tensor.node), tensor.index, &Use::output) == 1 &&
+        joinsTranspose(context, graph[use.consumer], permutation))
+      continue;
     Match<Flip> flip = planPassage(context, use, permutation);
     if (!flip) return HUGE_VAL;
     for (const int port : flip->dataOutputs) pay({use.consumer, port}, permutation);

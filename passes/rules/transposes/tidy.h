@@ -27,6 +27,16 @@ void shortenChains(Context& context, const Rule& rule);
 // the cut to bring the two together. The other way round too.
 void crossReshapes(Context& context, const Rule& rule);
 
+// Transpose → Flatten → Gemm   becomes   Flatten → Gemm, with its weights in another order.
+void absorbIntoWeights(Context& context, const Rule& rule);
+
+// Whether the reshape makes a row of each item of the batch, for a dense layer that can do that.
+bool flattensForWeights(const Context& context, const Node& reshape);
+
+// Transpose → MatMul → Transpose   becomes   MatMul → Transpose, or the other way round, where one
+// of the two only moves whole rows, as the window partitions of a vision transformer do.
+void crossDenseLayers(Context& context, const Rule& rule);
+
 // What fixes the order of the dimensions on one side of a transpose.
 struct TransposePin {
   // Null where none is near.

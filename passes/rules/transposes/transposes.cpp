@@ -51,6 +51,7 @@ void foldThroughReshapes(Context& context) {
   for (int round = 0, steps = -1;
        round < kMostRounds && std::exchange(steps, context.steps()) != context.steps(); ++round) {
     shortenChains(context, kChain);
+    absorbIntoWeights(context, kWeights);
     if (round > 0) crossReshapes(context, kCross);
     fold(context, anyMayFlip);
     sinkTransposes(context, kSink);
@@ -60,6 +61,8 @@ void foldThroughReshapes(Context& context) {
   // one that came through a reshape could displace a better one.
   fold(context, anyMayFlip, Reshapes::MayFlip);
   shortenChains(context, kChain);
+  absorbIntoWeights(context, kWeights);
+  crossDenseLayers(context, kDense);
   explainTransposes(context, kAbsorb);
 }
 

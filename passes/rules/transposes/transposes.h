@@ -13,7 +13,10 @@ constexpr Rule kAbsorb{"fold-transposes", "absorb", "absorb-transpose"};
 constexpr Rule kChain{"fold-transposes", "reshapes", "shorten-chain"};
 constexpr Rule kCross{"fold-transposes", "reshapes", "cross-reshape"};
 constexpr Rule kSink{"fold-transposes", "push", "sink-transpose"};
-inline constexpr Rule kFoldRules[] = {kMerge, kFormat, kPush, kAbsorb, kChain, kCross, kSink};
+constexpr Rule kWeights{"fold-transposes", "absorb", "transpose-into-weights"};
+constexpr Rule kDense{"fold-transposes", "reshapes", "cross-dense-layer"};
+inline constexpr Rule kFoldRules[] = {kMerge, kFormat, kPush,    kAbsorb, kChain,
+                                      kCross, kSink,   kWeights, kDense};
 void fold(Context& context, const FreedomOf& freedomOf, Reshapes reshapes = Reshapes::Stay);
 
 // In rounds, and through reshapes too, for a format whose ops have no choice of layouts.
