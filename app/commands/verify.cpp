@@ -54,7 +54,8 @@ VerifyOptions settingsOf(const VerifyFlags& options) {
           .tolerance = options.tolerance,
           .witness = witness,
           .otherWitness = options.against.empty() ? witness : witnessFor(engine),
-          .byTensor = options.tensors || !options.against.empty()};
+          .byTensor = options.tensors || !options.against.empty(),
+          .findsBorders = !options.other.empty()};
 }
 
 // Each engine that is named must read one of the two files. The other gets its own format's.

@@ -4,6 +4,7 @@
 
 #include "app/window/document.h"
 #include "app/window/navigator.h"
+#include "core/analysis/liveness.h"
 #include "core/engines/engine_program.h"
 #include "core/formats/model_file.h"
 #include "core/graph/tensor_name.h"
@@ -24,6 +25,12 @@ bool changesNumbers(const Pipeline& pipeline) {
 VerifyOptions optionsFor(const Engine& engine) {
   const std::shared_ptr<Witness> witness = witnessFor(engine);
   return {.witness = witness, .otherWitness = witness, .byTensor = witness != nullptr};
+}
+
+VerifyOptions optionsForTwoFiles(const Engine& engine) {
+  VerifyOptions options = optionsFor(engine);
+  options.findsBorders = true;
+  return options;
 }
 
 NodeValues errorsByNode(const Verification& verification) {
@@ -113,7 +120,7 @@ void Verifier::runOnFile(const QString& path) {
        start = history.edited(), pipeline = document_.pipeline(), engine,
        path](const Progress& progress) {
         return verify(original, readModel(path.toStdString(), {.borrowsCheckpoint = false}),
-                      keptOutputs(start, pipeline), optionsFor(engine), progress);
+                      keptOutputs(start, pipeline), optionsForTwoFiles(engine), progress);
       },
       [this, scope = "in " + QFileInfo(path).fileName().toHtmlEscaped() +
                      (skipsFixes ? ", against what the fixes made" : "")](
@@ -134,11 +141,33 @@ void Verifier::runOnComparison() {
        pipeline = document_.pipeline(), engine = document_.engine(),
        index = static_cast<int>(pass - passes.begin())](const Progress& progress) {
         return verify(first, loadComparedModel(request, index), keptOutputs(first, pipeline),
-                      optionsFor(engine), progress);
+                      optionsForTwoFiles(engine), progress);
       },
-      [this, scope = document_.request().other.empty() ? "up to " + html(pass->name)
-                                                       : "between the two models"](
-          const Verification& verification) { present(verification, scope, {}); });
+      [this, scope = document_.request().other.empty()
+                         ? "up to " + html(pass->name)
+                         : "between the two models"](const Verification& verification) {
+        present(verification, scope, {});
+        if (verification.blame) showBlame(*verification.blame);
+      });
+}
+
+// Two formats have no node in common, so only the surroundings of the two nodes are drawn.
+void Verifier::showBlame(const Blame& blame) {
+  constexpr int kEdges = 2;
+  const History& history = document_.optimization()->history;
+  Selection pair;
+  Selection around;
+  for (const auto& [model, name] :
+       {std::pair(history.input(), blame.counterpart), {history.result(), blame.node}})
+    for (const Node* node : model.graph().nodes()) {
+      if (node->name != name) continue;
+      pair.insert(node->id);
+      for (const Direction direction : {Direction::Upstream, Direction::Downstream})
+        around.merge(reachableFrom(model.graph(), {node->id}, direction, kEdges));
+    }
+  navigator_.showRange({0, history.size()});
+  navigator_.showOnly(around);
+  navigator_.select(pair);
 }
 
 void Verifier::present(const Verification& verification, const QString& scope,

@@ -8,6 +8,7 @@ namespace grapnel {
 class Document;
 class Navigator;
 class Notices;
+struct Blame;
 struct Verification;
 
 // Holds the graph on show against the input, and goes to the step at fault. In a comparison, it
@@ -32,6 +33,7 @@ class Verifier : public QObject {
 
  private:
   void runOnComparison();
+  void showBlame(const Blame& blame);
   // `scope` follows the verdict, and `offer` is a link for when the numbers agree.
   void present(const Verification& verification, const QString& scope, const QString& offer);
 

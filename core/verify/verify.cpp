@@ -5,6 +5,7 @@
 #include "core/verify/verify.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -14,6 +15,7 @@
 #include "core/files/json.h"
 #include "core/files/source_files.h"
 #include "core/graph/dialect.h"
+#include "core/verify/borders.h"
 #include "core/verify/sweep.h"
 #include "core/verify/whole_run.h"
 
@@ -69,7 +71,43 @@ class Verifier {
     return result;
   }
 
+  // Finds the other's inputs and outputs by their values, and then holds only whole runs together.
+  // `byName` stands if they turn out to be the same.
+  Verification checkByValues(const Model& model, const std::vector<std::vector<Border>>& ways,
+                             const std::optional<Verification>& byName) const {
+    Side other{model, options_.otherWitness.get()};
+    const Borders borders = closestBorders(expected_.graph(), other, ways, whole_.feeds(),
+                                           whole_.answers(), options_.seed, progress_);
+    other.borders = &borders;
+    Verification result = byName && borders.describe().empty() ? *byName : checkWhole(other);
+    const auto wrong = std::ranges::find_if(result.outputs, &OutputCheck::showsInRun);
+    if (wrong == result.outputs.end()) return result;
+    result.blame = findBlame(expected_, other, whole_.feeds(), wrong->name,
+                             std::max(wrong->tolerance, toleranceFor(DType::Float32)),
+                             options_.seed, progress_);
+    if (result.blame && (result.coverage.isOnlyRun || result.firstTensor == wrong->name))
+      result.firstTensor = result.blame->counterpartTensor;
+    return result;
+  }
+
  private:
+  Verification checkWhole(const Side& other) const {
+    Verification result{.coverage = {.madeUp = madeUpInputs(),
+                                     .borders = other.borders->describe(),
+                                     .isOnlyRun = true}};
+    for (auto name = outputs_.begin(); const RunVerdict& verdict : whole_.check(other)) {
+      const RunVerdict run = asEvidence(verdict, {}, *name);
+      if (run.outcome != Agreement::Unchecked) ++result.coverage.outputsRun;
+      if (result.coverage.whyNotRun.empty()) result.coverage.whyNotRun = run.why;
+      result.outputs.push_back(combine(*name++, {run}, run));
+      if (result.firstTensor.empty()) result.firstTensor = result.outputs.back().firstTensor;
+    }
+    if (options_.isWitnessed()) result.coverage.engines = enginesOf(other);
+    checkWeights(expected_);
+    checkWeights(other.model);
+    return result;
+  }
+
   // Optimizers and quantizers give old names to other values. So where tensors differ from their
   // namesakes and the whole run does not, a second sweep allows for that.
   Sweep sweepThrough(const Model& model, const std::vector<RunVerdict>& runs,
@@ -165,11 +203,49 @@ Verification compare(const Model& expected, const Model& got, bool exported,
       .check(other, exported);
 }
 
+// Inputs get the sizes that only the other model fixes, and values that its integers can hold.
+VerifyOptions fittedTo(const Model& expected, const Model& got, const std::vector<Border>& inputs,
+                       VerifyOptions options) {
+  // Rounding to 8 bits in each layer adds up to some percent.
+  constexpr double kQuantizedTolerance = 0.15;
+  const auto isQuantized = [](const Node* node) {
+    return static_cast<bool>(node->output().quantization);
+  };
+  if (!options.tolerance && std::ranges::any_of(got.graph().nodes(), isQuantized))
+    options.tolerance = kQuantizedTolerance;
+  Graph graph = expected.graph();
+  const NameIndex names(expected.graph());
+  for (const Border& input : inputs) {
+    const Shape& own = input.ownType.shape;
+    const bool fixesSizes = own.isComplete() && !input.type.shape.isComplete();
+    if (options.feeds.contains(input.name) || !own.isComplete() ||
+        (!fixesSizes && !input.ownType.quantization))
+      continue;
+    const Port port = names.get(input.name);
+    if (fixesSizes)
+      graph.setOutputs(port.node, {{.dtype = input.type.dtype,
+                                    .shape = input.order.empty()
+                                                 ? own.dims()
+                                                 : permuted(own.dims(), inverseOf(input.order))}});
+    options.feeds[input.name] =
+        input.fromOwn(input.toOwn(randomInput(graph, port, 1, options.seed)));
+  }
+  return options;
+}
+
+std::string describeBlame(const Blame& blame) {
+  const char* doubt = blame.readsMovedValues ? ", unless its input is in a wrong order" : "";
+  return fmt::format("The first op that is wrong is {} ({}){}. It stands for {} ({}).", blame.node,
+                     blame.op, doubt, blame.counterpart, blame.counterpartOp);
+}
+
 }  // namespace
 
 std::string Coverage::describe() const {
-  std::string text = fmt::format("{} matched by structure, and {} on seeded values.",
-                                 counted(sameNodes, "node"), counted(regions, "changed region"));
+  std::string text =
+      isOnlyRun ? "Inner tensors were not compared."
+                : fmt::format("{} matched by structure, and {} on seeded values.",
+                              counted(sameNodes, "node"), counted(regions, "changed region"));
   if (timedOut) text += " The time was up before the other regions.";
   const std::string where = engines.empty() ? "" : " in " + engines;
   if (outputsRun > 0)
@@ -187,6 +263,11 @@ Agreement Verification::outcome() const {
 }
 
 std::string Verification::summary() const {
+  if (coverage.borders.empty()) return verdict();
+  return fmt::format("{} In the other model, {}.", verdict(), fmt::join(coverage.borders, "; "));
+}
+
+std::string Verification::verdict() const {
   if (outputs.empty()) return "The model has no output to check.";
   if (outcome() == Agreement::Same) {
     const OutputCheck worst = std::ranges::max(outputs, {}, &OutputCheck::error);
@@ -207,13 +288,29 @@ std::string Verification::summary() const {
   if (!uncheckedSteps.empty())
     text += fmt::format(" From step {} until then, the graph could not be checked.",
                         uncheckedSteps.front());
-  return text + fmt::format(" The first tensor that differs is {}.", firstTensor);
+  text += fmt::format(" The first tensor that differs is {}.", firstTensor);
+  return blame ? fmt::format("{} {}", text, describeBlame(*blame)) : text;
 }
 
 Verification verify(const Model& expected, const Model& got,
                     const std::vector<std::string>& outputs, const VerifyOptions& options,
                     const Progress& progress) {
-  return compare(expected, got, /*exported=*/false, outputs, options, progress);
+  const auto byName = [&] {
+    return compare(expected, got, /*exported=*/false, outputs, options, progress);
+  };
+  if (!options.findsBorders || expected.dialect->format() == got.dialect->format() ||
+      outputs.empty())
+    return byName();
+  const std::vector<std::vector<Border>> ways = waysToFeed(expected.graph(), got.graph());
+  if (ways.empty()) return byName();
+  std::optional<Verification> named;
+  if (Borders{ways.front()}.describe().empty() &&
+      hasOutputsAlike(expected.graph(), got.graph(), outputs)) {
+    named = byName();
+    if (std::ranges::none_of(named->outputs, &OutputCheck::showsInRun)) return *named;
+  }
+  const VerifyOptions fitted = fittedTo(expected, got, ways.front(), options);
+  return Verifier(expected, outputs, fitted, progress).checkByValues(got, ways, named);
 }
 
 Verification verify(const History& history, int position, const std::vector<std::string>& outputs,
@@ -264,6 +361,11 @@ std::string toJson(const Verification& result) {
     json["tensors"].push_back(
         {{"name", tensor.name}, {"outcome", toString(tensor.outcome)}, {"error", tensor.error}});
   if (result.outcome() == Agreement::Different) json["first_tensor"] = result.firstTensor;
+  if (!coverage.borders.empty()) json["borders"] = coverage.borders;
+  if (result.blame)
+    json["first_wrong_op"] = {{"name", result.blame->node},
+                              {"op", result.blame->op},
+                              {"stands_for", result.blame->counterpart}};
   if (result.wrongStep > 0)
     json.update(
         {{"first_wrong_step", result.wrongStep}, {"unchecked_steps", result.uncheckedSteps}});

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/history/history.h"
-#include "core/verify/witness.h"
+#include "core/verify/blame.h"
 
 namespace grapnel {
 
@@ -16,6 +16,9 @@ struct VerifyOptions {
   std::shared_ptr<Witness> otherWitness;
   // Fills `Verification::tensors`, also where nothing differs.
   bool byTensor = false;
+  // Whether a model of another format may have other names, layouts and types at its inputs and
+  // outputs, as another converter's has.
+  bool findsBorders = false;
   // However long that takes, as before a file is written.
   bool runsEveryRegion = false;
 
@@ -48,6 +51,11 @@ struct Coverage {
   // How many other sets of the inputs' sizes fit the model. They are tried as time allows.
   int otherSizes = 0;
 
+  // How the other model's inputs and outputs were taken to differ: "x has its channels last".
+  std::vector<std::string> borders;
+  // Whether the verdict rests on the whole run alone, since the two models share no inner names.
+  bool isOnlyRun = false;
+
   std::string describe() const;
 };
 
@@ -60,11 +68,15 @@ struct Verification {
   std::vector<int> uncheckedSteps;
   // Where the difference starts, on the way to the first output that differs.
   std::string firstTensor;
+  // Set where a whole run shows that a model of another format differs.
+  std::optional<Blame> blame;
   // Filled if asked for, or where engines have seen a difference.
   std::vector<TensorCheck> tensors;
 
   Agreement outcome() const;
   std::string summary() const;
+  // The summary, without how the inputs and outputs were matched.
+  std::string verdict() const;
 };
 
 // What `verify --json` prints.

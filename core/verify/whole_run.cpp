@@ -149,7 +149,7 @@ std::vector<RunVerdict> WholeRun::check(const Side& other, const Run& run) const
   const NameIndex names(other.model.graph());
   std::vector<std::string> wanted;
   for (const auto& [name, value] : run.answers.values)
-    if (names.find(name)) wanted.push_back(name);
+    if (names.find(other.ownName(name))) wanted.push_back(name);
   const std::optional<Answers> got =
       wanted.empty() ? Answers() : answersOf(other, run.feeds, wanted, kLongestRun);
   if (!got)
@@ -179,7 +179,7 @@ RunVerdict WholeRun::judgeOutput(const std::string& name, const Side& other, con
   const Tensor& value = wanted.values.at(name);
   const double usual = isFloating(value.dtype())
                            ? std::max({narrowestTolerance(expected_.model, name),
-                                       narrowestTolerance(other.model, name),
+                                       narrowestTolerance(other.model, other.ownName(name)),
                                        options_.isWitnessed() ? toleranceFor(value.dtype()) : 0})
                            : 0;
   return {judge(got.values.at(name), value, options_.tolerance.value_or(usual)), /*ran=*/true};

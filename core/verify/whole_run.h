@@ -28,6 +28,9 @@ class WholeRun {
                                         const std::vector<RunVerdict>& runs) const;
   // The shapes that the inputs were given, and then others that fit the model too.
   const std::vector<InputShapes>& shapes() const { return shapes_; }
+  // Of the run at the usual sizes. Empty if there was none.
+  NamedFeeds feeds() const { return runs_.empty() ? NamedFeeds() : runs_.front().feeds; }
+  Answers answers() const { return runs_.empty() ? Answers() : runs_.front().answers; }
   // Whether a rounding, a comparison or the like lies before the output, and may blow up an error
   // in the last digit.
   bool followsAJump(const std::string& output) const;

@@ -6,6 +6,7 @@
 
 #include "core/analysis/liveness.h"
 #include "core/graph/order.h"
+#include "core/verify/borders.h"
 #include "kernels/error.h"
 #include "kernels/transpose.h"
 
@@ -95,6 +96,32 @@ void excuseReusedNames(const Graph& graph, const Graph& other, std::vector<Tenso
   }
 }
 
+const Border* outputBorder(const Side& side, const std::string& name) {
+  if (!side.borders) return nullptr;
+  const auto border = std::ranges::find(side.borders->outputs, name, &Border::name);
+  return border == side.borders->outputs.end() ? nullptr : &*border;
+}
+
+Answers runTranslated(const Side& side, const NamedFeeds& feeds,
+                      const std::vector<std::string>& outputs, std::uint32_t seed,
+                      const Progress& progress) {
+  const auto ownNames =
+      transformed(outputs, [&](const std::string& name) { return side.ownName(name); });
+  const Answers own = Side{side.model, side.witness, side.exported}.run(side.ownFeeds(feeds),
+                                                                        ownNames, seed, progress);
+  Answers answers;
+  for (auto ownName = ownNames.begin(); const std::string& name : outputs) {
+    const Border* border = outputBorder(side, name);
+    if (const auto value = own.values.find(*ownName); value != own.values.end()) {
+      answers.values[name] = border ? border->fromOwn(value->second) : value->second;
+    } else {
+      answers.failures[name] = own.failures.at(*ownName);
+    }
+    ++ownName;
+  }
+  return answers;
+}
+
 }  // namespace
 
 void Answers::checkWhole() const {
@@ -105,8 +132,22 @@ std::string Side::runtime(const Progress& progress) const {
   return witness ? witness->nameFor(model, progress) : "Grapnel's runtime";
 }
 
+std::string Side::ownName(const std::string& output) const {
+  const Border* border = outputBorder(*this, output);
+  return border ? border->ownName : output;
+}
+
+NamedFeeds Side::ownFeeds(const NamedFeeds& feeds) const {
+  if (!borders) return feeds;
+  NamedFeeds own;
+  for (const Border& border : borders->inputs)
+    if (feeds.contains(border.name)) own[border.ownName] = border.toOwn(feeds.at(border.name));
+  return own;
+}
+
 Answers Side::run(const NamedFeeds& feeds, const std::vector<std::string>& outputs,
                   std::uint32_t seed, const Progress& progress) const {
+  if (borders) return runTranslated(*this, feeds, outputs, seed, progress);
   Answers answers;
   try {
     if (witness) {

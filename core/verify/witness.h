@@ -27,13 +27,19 @@ class Witness {
                       const std::vector<std::string>& outputs, const Progress& progress) = 0;
 };
 
+struct Borders;
+
 // A model, and what runs it.
 struct Side {
   const Model& model;
   // Null for Grapnel's runtime.
   Witness* witness = nullptr;
   bool exported = false;
+  // Set where its inputs and outputs are not as the expected model has them.
+  const Borders* borders = nullptr;
 
+  std::string ownName(const std::string& output) const;
+  NamedFeeds ownFeeds(const NamedFeeds& feeds) const;
   std::string runtime(const Progress& progress) const;
   // The values are in the layouts that they had before any pass changed those.
   Answers run(const NamedFeeds& feeds, const std::vector<std::string>& outputs, std::uint32_t seed,
