@@ -116,8 +116,8 @@ void Arguments::comparison(const std::string& name, ModelRequest& request) {
 void Arguments::target(Target& target) {
   app_->add_option_function<std::string>(
       "--target", [&](const std::string& text) { target = Target::parse(text); },
-      "cpu (the default), portable, onednn, gpu:CC with a compute capability, or tflite to convert "
-      "ONNX");
+      "cpu (the default), portable, onednn, gpu:CC with a compute capability, or onnx, tflite or "
+      "tflite-gpu to convert");
 }
 
 void Arguments::pipeline(Pipeline& pipeline, std::string* editsFile) {
