@@ -7,6 +7,8 @@
 #include "core/analysis/liveness.h"
 #include "core/ops/inference.h"
 #include "kernels/transpose.h"
+#include "core/ops/meaning.h"
+#include "core/verify/region.h"
 
 namespace grapnel {
 namespace {
@@ -79,9 +81,12 @@ NodeId FlatGraph::add(Node node) {
   }
   nameUnknownDims(id, outputs);
   node.outputs = std::move(outputs);
-  constant_.push_back(
-      !goesByName(node) && node.op->category != Category::Control &&
-      std::ranges::all_of(node.inputs, [&](Port input) { return constant_[input.node]; }));
+  const auto follows = [&](const std::vector<bool>& inputs) {
+    return !goesByName(node) && node.op->category != Category::Control &&
+           std::ranges::all_of(node.inputs, [&](Port input) { return inputs[input.node]; });
+  };
+  constant_.push_back(follows(constant_));
+  bySizes_.push_back(follows(bySizes_) || (isIndex(node.output()) && as<meaning::Measure>(graph_, node)));
   byHash_.emplace(hashOf(node), id);
   return graph_.put(std::move(node)).node;
 }

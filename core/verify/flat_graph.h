@@ -26,12 +26,15 @@ class FlatGraph {
 
   Node assembled(Blueprint blueprint);
   bool dependsOnlyOnConstants(NodeId id) const { return constant_[id]; }
+  // On the sizes of tensors too, as a detector's anchors do, but on no other values.
+  bool dependsOnlyOnSizes(NodeId id) const { return bySizes_[id]; }
 
  private:
   const Dialect& dialect_;
   Graph graph_;
   std::unordered_multimap<std::size_t, NodeId> byHash_;
   std::vector<bool> constant_;
+  std::vector<bool> bySizes_;
 };
 
 // Whether two nodes do the same to their inputs.

@@ -52,7 +52,7 @@ std::string gapAt(const Node& node) {
 bool costsNoDepth(const FlatGraph& flat, const Node& node, bool shared) {
   // It is taken in, so that a copy of it which only one side reads gets the same stand-in.
   if (shared && !isComputable(node)) return true;
-  return flat.dependsOnlyOnConstants(node.id) || isIndex(node.output()) || node.is(Kind::Transpose);
+  return flat.dependsOnlyOnSizes(node.id) || isIndex(node.output()) || node.is(Kind::Transpose);
 }
 
 Tensor disturbed(const Tensor& value, double share) {
