@@ -62,8 +62,8 @@ Meaning linearGemmOperands(const Reading& at) {
 
 void inferLinearGemm(Inference& inference) {
   inferMeaning(inference);
-  if (!Reading{inference.graph(), inference.node()}.has(7))
-    inference.output().dtype = DType::Float32;
+  const Reading at{inference.graph(), inference.node()};
+  inference.output().dtype = at.has(7) ? inference.input(at.has(8) ? 8 : 2).dtype : DType::Float32;
 }
 
 Ports linearGemm(Composer& to, const Reading& at) {
@@ -150,6 +150,12 @@ Ports integerLayer(Composer& to, const Reading& at) {
 void inferDynamicQuantization(Inference& inference) {
   shapes::scalars(inference);
   inference.set(inference.shape(0));
+  inference.output(0).dtype = inference.output(2).dtype = DType::UInt8;
+}
+
+void inferIntegerLayer(Inference& inference) {
+  inference.node().is(op::ConvInteger) ? inferAgreedSizes(inference) : inferMeaning(inference);
+  inference.output().dtype = DType::Int32;
 }
 
 Ports dynamicQuantization(Composer& to, const Reading& at) {
@@ -180,9 +186,10 @@ std::span<const OpRow> integerRows() {
     {{op::QLinearConv}, Category::Convolution, spelled(linearConvolution, resembles(convolution,
       inferAgreedSizes)), kChannelsFirst},
     {{op::ConvInteger}, Category::Convolution, spelled(integerLayer, resembles(convolution,
-      inferAgreedSizes)), kChannelsFirst},
+      inferIntegerLayer)), kChannelsFirst},
     {{op::QLinearMatMul}, MatrixProduct, spelled(linearProduct, resembles(linearProductOperands))},
-    {{op::MatMulInteger}, MatrixProduct, spelled(integerLayer, resembles(readers::matMul))},
+    {{op::MatMulInteger}, MatrixProduct, spelled(integerLayer, resembles(readers::matMul,
+      inferIntegerLayer))},
     {{op::QGemm}, MatrixProduct, spelled(linearGemm, resembles(linearGemmOperands,
       inferLinearGemm))},
     {{op::QLinearAdd, op::QLinearMul}, Arithmetic, spelled(linearPair, own(inferLinearPair))},
