@@ -1,4 +1,5 @@
 #include <cmath>
+#include <limits>
 
 #include "core/ops/families.h"
 #include "passes/conversion/lowering.h"
@@ -113,6 +114,11 @@ class Estimate {
         steps && node.is(Kind::Dequantize))
       return UINT8_MAX * std::ranges::max(steps->scales);
     const Meaning work = exactMeaningOf(graph_, node);
+    // The margins of a max pool are never its result.
+    if (const auto* pool = work.get<Pool>(); pool && pool->pooling == Pooling::Max)
+      if (const auto pad = as<Pad>(graph_, graph_[pool->x.node]);
+          pad && pad->filler.number() <= std::numeric_limits<float>::lowest())
+        return of(pad->x);
     const bool staysWithin =
         onlyPicks(work) || work.get<Cast>() || work.get<Pool>() || work.get<Resize>();
     return work.visit([&](const auto& family) {

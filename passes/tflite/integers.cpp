@@ -1,6 +1,8 @@
 #include <cmath>
+#include <limits>
 
 #include "core/analysis/weights.h"
+#include "core/ops/meaning.h"
 #include "core/tflite/dialect.h"
 #include "core/tflite/ops/limits.h"
 #include "core/tflite/ops/ops.h"
@@ -24,15 +26,34 @@ Node like(const Node& node) {
   return {.op = node.op, .inputs = node.inputs, .attributes = node.attributes};
 }
 
+// Margins that never win in a max pool can as well hold the lowest integer. Each window must reach
+// beyond them.
+bool isPadForMaximum(const Context& context, const Node& node) {
+  const Graph& graph = context.graph;
+  if (!node.is(op::PADV2) || graph.uses(node.id).size() != 1 || context.keeps(node)) return false;
+  const auto pad = as<meaning::Pad>(graph, node);
+  const auto pool = as<meaning::Pool>(graph, graph[graph.uses(node.id).front().consumer]);
+  if (!pad || !pad->margins || !pool || pool->pooling != Pooling::Max ||
+      pad->filler.number().value_or(0) > std::numeric_limits<float>::lowest())
+    return false;
+  const Dims reach{1, pool->slide.size[0], pool->slide.size[1], 1};
+  for (std::size_t axis = 0; axis < reach.size(); ++axis)
+    if (std::max(pad->margins->before.at(axis), pad->margins->after.at(axis)) >= reach[axis])
+      return false;
+  return !pool->slide.pads();
+}
+
 Match<Edit> matchMove(const Context& context, const Node& node) {
   const Graph& graph = context.graph;
   if ((!onlyMoves(*node.op) && !node.is(op::PAD)) || node.op != &builtinOp(node.op->name) ||
       node.outputs.size() != 1 || node.output().dtype != DType::Float32)
     return NotACandidate{};
   Node moved = like(node);
+  const bool padsForMaximum = isPadForMaximum(context, node);
   QuantizationPtr quantization;
   for (Port& input : moved.inputs) {
-    if (!isFloating(graph.typeOf(input).dtype)) continue;
+    if (!isFloating(graph.typeOf(input).dtype) || (padsForMaximum && input == node.inputs[2]))
+      continue;
     const std::optional<Port> integers = integersBehind(graph, input);
     if (!integers || (quantization && quantization != graph.typeOf(*integers).quantization))
       return NotACandidate{};
@@ -44,7 +65,13 @@ Match<Edit> matchMove(const Context& context, const Node& node) {
       fmt::format(
           "{} only moves values, so it can move the integers, which are a quarter of the size.",
           node),
-      [&node, moved](Draft& draft) {
+      [&node, moved, padsForMaximum, quantization](Draft& draft) mutable {
+        if (padsForMaximum) {
+          Node lowest = quantizedConstant(Constant::of(Tensor::filled(DType::Int8, {}, INT8_MIN)),
+                                          *quantization);
+          lowest.name = node.name + "/lowest";
+          moved.inputs[2] = draft.add(std::move(lowest));
+        }
         Blueprint floats = make(op::DEQUANTIZE, {draft.add(moved.op->name, {moved})});
         setOutputType(floats.node, DType::Float32);
         draft.become(node.id, floats);
@@ -140,6 +167,8 @@ bool takes(const Node& maker, const Quantization& input, const Quantization& out
     return output == Quantization{{1.0F / 256}, {-128}};
   if (maker.is(op::TANH)) return output == Quantization{{1.0F / 128}, {0}};
   if (maker.is(op::AVERAGE_POOL_2D)) return output == input;
+  // A far finer result could overflow.
+  if (maker.is(op::MEAN)) return input.scales[0] < 64 * output.scales[0];
   return maker.isAnyOf({op::ADD, op::CONV_2D, op::DEPTHWISE_CONV_2D, op::FULLY_CONNECTED, op::MUL,
                         op::RELU, op::RELU6, op::SUB});
 }
@@ -156,7 +185,7 @@ Match<Edit> matchIntegerOp(const Context& context, const Node& node) {
     return NotACandidate{};
   const bool isLayer = maker.op->category == Category::Convolution || maker.is(op::FULLY_CONNECTED);
   Node work = like(maker);
-  for (int input = 0; input < std::min(work.inputCount(), 2); ++input) {
+  for (int input = 0; input < std::min(work.inputCount(), maker.is(op::MEAN) ? 1 : 2); ++input) {
     const std::optional<Port> integers = integersBehind(graph, maker.inputs[input]);
     if (!integers ||
         (graph.typeOf(*integers).quantization->scales.size() > 1 && (!isLayer || input == 0)))

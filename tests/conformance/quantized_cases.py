@@ -218,6 +218,16 @@ def integer_ops() -> Iterator[Net]:
         yield net
 
 
+def stems() -> Iterator[Net]:
+    """A padded max pool and a mean stay on integers, as at the two ends of a ResNet."""
+    for zero in (np.int8(-128), np.int8(5)):
+        net = Net(slack=0.021, counts={"DEQUANTIZE": 1, "MAXIMUM": 1})
+        x = net.rounded(Given((1, 16, 56, 56)), 0.04, zero)
+        x = net.op("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
+        net.rounded(net.op("GlobalAveragePool", net.rounded(x, 0.04, zero)), 0.02, zero)
+        yield net
+
+
 def dynamic_quantization() -> Iterator[Net]:
     for x in (
         Given(("N", 2, 5, 384)),
@@ -240,6 +250,7 @@ def dynamic_quantization() -> Iterator[Net]:
 
 FAMILIES = (
     integer_ops,
+    stems,
     dynamic_quantization,
     alone,
     stored_weights,
