@@ -19,6 +19,8 @@ std::vector<int> outputsWithRole(const Node& node, PortRole role);
 bool hasDeclaredInputs(const Node& node);
 // Whether it runs by a meaning or a formula, of which other formats can build their ops.
 bool converts(const Op& op);
+// Of the ops that convert, only those that draw random numbers have a state.
+inline bool drawsAtRandom(const Op& op) { return op.signature.stateful && converts(op); }
 
 // The rank of the tensors whose layout the node would change; -1 where it is not known.
 int layoutRank(const Graph& graph, const Node& node);

@@ -8,6 +8,7 @@
 #include <ranges>
 
 #include "core/analysis/liveness.h"
+#include "core/ops/queries.h"
 #include "core/runtime/constant_values.h"
 #include "core/runtime/executor.h"
 #include "kernels/cpu/elementwise.h"
@@ -144,7 +145,8 @@ Region::Region(const FlatGraph& flat, std::vector<TensorPair> pairs, const Exten
 }
 
 bool Region::admits(const Node& node, bool shared) {
-  if (isComputable(node) || (!shared && node.is(Kind::Uniform))) return true;
+  // Alone, all draws have one seed.
+  if (isComputable(node) || (!shared && drawsAtRandom(*node.op))) return true;
   if (!shared && !isOnlyMeasured(graph(), node, sides_)) gap_ = gapAt(node);
   if (standsIn_ && hasStandIn(node)) return true;
   if (!shared) oneSided_.insert(node.id);

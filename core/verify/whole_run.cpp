@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "core/analysis/liveness.h"
+#include "core/ops/queries.h"
 #include "core/verify/sized_graph.h"
 #include "kernels/error.h"
 
@@ -217,8 +218,9 @@ bool WholeRun::followsAJump(const std::string& output) const {
   bool found = false;
   forEachNodeBefore(expected_.model, {output}, [&](int function, const Node& node) {
     const bool truncates = node.is(Kind::Cast) && !isFloating(node.output().dtype);
-    found = found || ((truncates || node.has(Trait::Jumps)) &&
-                      isFloating(expected_.model.graph(function).inputType(node, 0).dtype));
+    found = found || drawsAtRandom(*node.op) ||
+            ((truncates || node.has(Trait::Jumps)) &&
+             isFloating(expected_.model.graph(function).inputType(node, 0).dtype));
   });
   return found;
 }

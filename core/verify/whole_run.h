@@ -32,7 +32,7 @@ class WholeRun {
   NamedFeeds feeds() const { return runs_.empty() ? NamedFeeds() : runs_.front().feeds; }
   Answers answers() const { return runs_.empty() ? Answers() : runs_.front().answers; }
   // Whether a rounding, a comparison or the like lies before the output, and may blow up an error
-  // in the last digit.
+  // in the last digit. So may a random op, which draws by its name.
   bool followsAJump(const std::string& output) const;
 
  private:

@@ -154,6 +154,33 @@ TEST(Conversion, MakesAnIntegerLayerOfOneBetweenQuantizePairs) {
   EXPECT_EQ(withFreeBorders(net), "CONV_2D");
 }
 
+TEST(Conversion, VerifiesWhatFollowsARandomOp) {
+  for (const char* op : {"Bernoulli", "RandomNormalLike", "RandomUniformLike"}) {
+    OnnxNet net(18);
+    const std::string shares = net.add("shares", "Sigmoid", {net.input("x", {"N", "300"})});
+    net.add("y", "Mul", {net.add("noise", op, {shares}), "x"});
+    const History history = runPipeline(net.finish(), kConvert);
+    const Verification verdict = verify(history, history.size(), {"y"}, {});
+    EXPECT_EQ(verdict.outcome(), Agreement::Same) << op << ": " << verdict.summary();
+  }
+}
+
+TEST(Conversion, VerifiesLongArithmeticOnSizes) {
+  OnnxNet net(18);
+  const auto toType = [&](const std::string& name, const std::string& x, Dim type) {
+    return net.add(name, "Cast", {x}, {{onnx::attr::to, type}});
+  };
+  // Inference does not follow sizes through floats, so only folding tells the shape of the image.
+  const std::string sizes = toType("real", net.add("sizes", "Shape", {net.input()}), 1);
+  const std::string image =
+      net.add("image", "Reshape", {"x", toType("whole", net.add("floor", "Floor", {sizes}), 7)});
+  std::string anchors = toType("anchors", net.add("grid", "Shape", {image}), 1);
+  for (int step = 0; step < 40; ++step)
+    anchors = net.add(fmt::format("step{}", step), "Add", {anchors, net.weights({4})});
+  net.add("y", "Mul", {image, anchors});
+  EXPECT_EQ(converted(net), "MUL");
+}
+
 TEST(Conversion, NamesAllThatItCannotConvertAndWritesNothing) {
   OnnxNet net;
   net.add("second", "Det", {net.add("first", "Det", {net.input()})});
