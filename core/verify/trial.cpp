@@ -301,6 +301,21 @@ void ruleOutChance(const Region& region, const Sizes& sizes, TrialOptions option
   }
 }
 
+// Sizes that only a run tells are made up one by one, so two that a run would give alike may differ
+// here. A difference then counts unless the very values agree.
+void discountForMadeUpSizes(const Region& region, const TrialOptions& options, RegionTrial& trial) {
+  const auto isExact = [&](Port port) { return options.sizings[0].isExact(port); };
+  if (trial.pairs[0].outcome != Agreement::Different || region.hasOneSidedBorder() ||
+      std::ranges::all_of(region.borders(), isExact))
+    return;
+  try {
+    RegionTrial real = tryWith(region, {.partialRun = options.partialRun}, options);
+    if (real.pairs[0].outcome == Agreement::Same && !real.isEmpty) trial = std::move(real);
+  } catch (const Error&) {
+    return;
+  }
+}
+
 void discountForGap(const Region& region, RegionTrial& trial) {
   for (PairVerdict& pair : trial.pairs)
     if (pair.outcome == Agreement::Different && !region.gap().empty())
@@ -360,6 +375,7 @@ RegionTrial tryRegion(const Region& region, const TrialOptions& options) {
       if (trial.pairs[0].outcome == Agreement::Same && hasOpenBorder(region))
         tryUnusualSizes(region, options, trial);
       if (region.mayAgreeByChance()) ruleOutChance(region, sizes, options, trial);
+      if (!sizes.partialRun) discountForMadeUpSizes(region, options, trial);
       discountForGap(region, trial);
       return trial;
     } catch (const Error& error) {
