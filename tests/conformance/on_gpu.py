@@ -110,14 +110,24 @@ def faults() -> Iterator[Net]:
     yield single("Add", Given((1, 5, 8)), weights(3, 5, 8))
     yield single("Pad", Given((3, 5, 8)), ints(0, 1, 1, 0, 1, 1))
     yield single("LeakyRelu", image, alpha=2.5)
-    yield single("Pow", image, np.float32(3))
+    yield single("Pow", image, np.float32(5))
     yield single("CumSum", image, np.int64(1), exclusive=1, reverse=1)
     yield single("Trilu", Given((3, 5, 9)))
-    yield single("ConvTranspose", image, weights(8, 3, 3, 3), strides=[2, 2], auto_pad="SAME_UPPER")
+    yield single(
+        "ConvTranspose",
+        Given((1, 4, 7, 7)),
+        weights(4, 3, 3, 3),
+        strides=[2, 2],
+        auto_pad="SAME_UPPER",
+    )
     yield single("Pad", Given((1, 3, 4), "int8"), ints(0, 1, 1, 0, 1, 1))
     net = Net()
     folded = net.op("Reshape", Given((6, 4, 210)), ints(2, 3, 4, 5, 6, 7))
-    net.op("Reshape", net.op("Transpose", folded, perm=[1, 3, 5, 0, 2, 4]), ints(15, 14, 24))
+    net.op(
+        "Reshape",
+        net.op("Softmax", net.op("Transpose", folded, perm=[1, 3, 5, 0, 2, 4])),
+        ints(15, 14, 24),
+    )
     yield net
     net = Net()
     net.op("MatMul", *[net.op("Tanh", image)] * 2)

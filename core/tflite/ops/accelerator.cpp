@@ -58,6 +58,27 @@ bool isWeight(const Graph& graph, Port tensor) {
   return maker->op->category == Category::Weight || constantBehind(graph, {maker->id, 0});
 }
 
+// It takes RESHAPE → TRANSPOSE → RESHAPE as one op, with up to 6 dimensions inside.
+bool isPartOfShuffle(const Graph& graph, const Node& node) {
+  constexpr int kHighestRankInside = 6;
+  const auto soleReader = [&](const Node& maker) {
+    return graph.uses(maker.id).size() == 1 ? &graph[graph.uses(maker.id).front().consumer]
+                                            : nullptr;
+  };
+  const auto isShuffle = [&](const Node* middle) {
+    if (!middle || !middle->is(TRANSPOSE) || middle->output().shape.rank() > kHighestRankInside)
+      return false;
+    const Node& first = graph.producer(*middle, 0);
+    const Node* last = soleReader(*middle);
+    return first.is(RESHAPE) && soleReader(first) && last && last->is(RESHAPE) &&
+           isFloating(last->output().dtype) &&
+           std::max(graph.inputType(first, 0).shape.rank(), last->output().shape.rank()) <=
+               kHighestRankOnGpu;
+  };
+  return graph.find(node.id) && node.isAnyOf({RESHAPE, TRANSPOSE}) &&
+         (isShuffle(&node) || isShuffle(&graph.producer(node, 0)) || isShuffle(soleReader(node)));
+}
+
 Fault faultOfTensors(const Graph& graph, const Node& node) {
   std::vector<TensorType> types = node.outputs.all();
   int rank = 0;
@@ -73,7 +94,7 @@ Fault faultOfTensors(const Graph& graph, const Node& node) {
     if (type.shape.rank() == 0) return refused("works on a scalar");
     rank = std::max(rank, type.shape.rank());
   }
-  if (rank <= kHighestRankOnGpu) return std::nullopt;
+  if (rank <= kHighestRankOnGpu || isPartOfShuffle(graph, node)) return std::nullopt;
   return GpuFault{Cause::Rank, fmt::format("works on {} dimensions, and the accelerator takes {}",
                                            rank, kHighestRankOnGpu)};
 }
@@ -118,13 +139,14 @@ Fault faultOfSelect(const Graph& graph, const Node& node) {
   return std::nullopt;
 }
 
-// It takes the logarithm of the base.
+// But for cubes, it takes the logarithm of the base.
 Fault faultOfPower(const Graph& graph, const Node& node) {
   const std::optional<double> exponent =
       Value{.constant = constantBehind(graph, node.inputs[1])}.number();
   const std::optional<double> base =
       Value{.constant = constantBehind(graph, node.inputs[0])}.number();
-  if ((exponent && *exponent != std::round(*exponent)) || base > 0) return std::nullopt;
+  if (exponent == 3 || (exponent && *exponent != std::round(*exponent)) || base > 0)
+    return std::nullopt;
   return miscomputed("may raise a negative number to a power");
 }
 
