@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import product
 
 import numpy as np
-from nets import Chosen, Given, Net, Operand, ints, refused, single, weights
+from nets import Chosen, Given, Net, Operand, ints, single, weights
 
 IMAGE = Given((2, 3, 7, 9))
 OPEN_IMAGE = Given(("N", 3, "L", "M"))
@@ -124,9 +124,7 @@ def resizes() -> Iterator[Net]:
     for mode, place in product(("nearest", "linear", "cubic"), places):
         how = {"mode": mode, "coordinate_transformation_mode": place, "opset": 19}
         for x, scales in product((IMAGE, OPEN_IMAGE), ([1, 1, 2, 3], [1, 1, 0.6, 1.7])):
-            net = single("Resize", x, None, np.float32(scales), **how)
-            needs_sizes = mode == "nearest" and "symmetric" in place and x is OPEN_IMAGE
-            yield refused(net, "--input-shape") if needs_sizes else net
+            yield single("Resize", x, None, np.float32(scales), **how)
         wanted = Chosen(np.int64([[5, 11], [1, 4]]))
         yield single("Resize", OPEN_IMAGE, None, None, wanted, axes=[2, 3], **how)
     for mode, excludes, sizes in product(

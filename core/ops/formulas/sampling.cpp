@@ -191,10 +191,10 @@ Term resizeByTaps(Composer& to, const Resize& resize) {
     const auto axis = static_cast<int>(item);
     if (method.spares(axis)) continue;
     // Many of its places lie just halfway, where the last digits of a double decide.
-    if (method.coordinates == Stretching::Coordinates::HalfPixelSymmetric &&
-        !method.interpolates()) {
-      const Dim from = to.known(to.shapeOf(x)[axis]);
-      x = to.gathered(x, axis, samplesOf(method, axis, from, to.known(resize.result[axis])).lower);
+    if (const Dim from = to.shapeOf(x)[axis];
+        method.coordinates == Stretching::Coordinates::HalfPixelSymmetric &&
+        !method.interpolates() && isKnown(from) && isKnown(resize.result[axis])) {
+      x = to.gathered(x, axis, samplesOf(method, axis, from, resize.result[axis]).lower);
       continue;
     }
     const Term count = sizeAfter(to, resize, axis);
