@@ -53,6 +53,10 @@ std::string gapAt(const Node& node) {
 bool costsNoDepth(const FlatGraph& flat, const Node& node, bool shared) {
   // It is taken in, so that a copy of it which only one side reads gets the same stand-in.
   if (shared && !isComputable(node)) return true;
+  // A made-up truth would not fit the index that it is about.
+  const auto readsIndex = [&](Port input) { return isIndex(flat.graph().typeOf(input)); };
+  if (node.output().dtype == DType::Bool && std::ranges::all_of(node.inputs, readsIndex))
+    return true;
   return flat.dependsOnlyOnSizes(node.id) || isIndex(node.output()) || node.is(Kind::Transpose);
 }
 
