@@ -19,6 +19,8 @@ Match<Edit> matchGpuFit(const Context& context, const Node& node) {
                   draft.becomeConstant(node.id,
                                        Constant::of(evaluate(node, {weights->dense()}).at(0)));
                 }};
+  if (!context.calls().callsOf(node).empty())
+    return decline("{} {}, and the GPU takes no loop or branch", node, fault->why);
   try {
     const auto lowering = std::make_shared<Lowering>(context, gpuBuilder(), node);
     const std::vector<Port> results = lowering->lower(node);

@@ -29,11 +29,13 @@ ENGINE = "the GPU accelerator"
 SKIPPED = 77
 
 
-def accelerate(file: bytes, feeds: Arrays, whole: bool) -> Arrays:
-    devices = HardwareAccelerator.GPU | HardwareAccelerator.CPU
-    options = Options(hardware_accelerators=devices, gpu_options=GpuOptions(enforce_f32=True))
+def accelerate(file: bytes, feeds: Arrays) -> Arrays:
+    """With no CPU to fall back on, since what XNNPACK takes would count as accelerated too."""
+    options = Options(
+        hardware_accelerators=HardwareAccelerator.GPU, gpu_options=GpuOptions(enforce_f32=True)
+    )
     model = CompiledModel.from_buffer(file, options=options)
-    if whole and not model.is_fully_accelerated():
+    if not model.is_fully_accelerated():
         raise ValueError("it leaves ops to the CPU")
     signature = model.get_signature_by_index(0)
     inputs, outputs = model.create_input_buffers(0), model.create_output_buffers(0)
@@ -48,9 +50,9 @@ def accelerate(file: bytes, feeds: Arrays, whole: bool) -> Arrays:
     return values
 
 
-def check(net: Net, file: bytes, whole: bool) -> None:
+def check(net: Net, file: bytes) -> None:
     wanted = in_onnx_runtime(net.model(), net.feeds[:1])
-    got = apart(ENGINE, lambda: [accelerate(file, net.feeds[0], whole)])[0]
+    got = apart(ENGINE, lambda: [accelerate(file, net.feeds[0])])[0]
     compare(net, ENGINE, [{name: got[name] for name in wanted[0]}], wanted)
 
 
@@ -75,7 +77,7 @@ def check_target(binary: Path, net: Net) -> None:
     except Refusal:
         return
     if not lint_objects(binary, file):
-        check(net, file, whole=True)
+        check(net, file)
 
 
 def check_fault(binary: Path, net: Net) -> None:
@@ -86,9 +88,9 @@ def check_fault(binary: Path, net: Net) -> None:
     mended = optimized(binary, usual, (".tflite", ".tflite"), "--target", "tflite-gpu")
     if lint_objects(binary, mended):
         raise Fault("lint objects to the mended file")
-    check(net, mended, whole=True)
+    check(net, mended)
     try:
-        check(net, usual, whole=True)
+        check(net, usual)
     except Fault:
         return
     raise Fault("lint objects to a file that runs whole, and right")
@@ -109,6 +111,8 @@ def faults() -> Iterator[Net]:
     yield single("Slice", image, ints(9), ints(1), ints(2), ints(-2))
     yield single("Add", Given((1, 5, 8)), weights(3, 5, 8))
     yield single("Pad", Given((3, 5, 8)), ints(0, 1, 1, 0, 1, 1))
+    yield single("MatMul", Given((2, 6, 3, 4)), Given((6, 4, 5)))
+    yield single("Pad", image, ints(1, 0, 0, 0, 0, 0, 1, 0))
     yield single("LeakyRelu", image, alpha=2.5)
     yield single("Pow", image, np.float32(5))
     yield single("CumSum", image, np.int64(1), exclusive=1, reverse=1)
@@ -152,7 +156,7 @@ def main() -> int:
 
     relu = single("Relu", Given((1, 4)))
     try:
-        check(relu, converted(options.binary, relu, "tflite"), whole=True)
+        check(relu, converted(options.binary, relu, "tflite"))
     except Fault as fault:
         print(f"There is no GPU, and no software driver. {fault}")
         return SKIPPED

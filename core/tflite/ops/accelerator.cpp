@@ -8,6 +8,7 @@
 #include "core/analysis/weights.h"
 #include "core/graph/words.h"
 #include "core/ops/families.h"
+#include "core/ops/inference.h"
 #include "core/ops/queries.h"
 #include "core/ops/reading.h"
 #include "core/tflite/ops/ops.h"
@@ -58,27 +59,6 @@ bool isWeight(const Graph& graph, Port tensor) {
   return maker->op->category == Category::Weight || constantBehind(graph, {maker->id, 0});
 }
 
-// It takes RESHAPE → TRANSPOSE → RESHAPE as one op, with up to 6 dimensions inside.
-bool isPartOfShuffle(const Graph& graph, const Node& node) {
-  constexpr int kHighestRankInside = 6;
-  const auto soleReader = [&](const Node& maker) {
-    return graph.uses(maker.id).size() == 1 ? &graph[graph.uses(maker.id).front().consumer]
-                                            : nullptr;
-  };
-  const auto isShuffle = [&](const Node* middle) {
-    if (!middle || !middle->is(TRANSPOSE) || middle->output().shape.rank() > kHighestRankInside)
-      return false;
-    const Node& first = graph.producer(*middle, 0);
-    const Node* last = soleReader(*middle);
-    return first.is(RESHAPE) && soleReader(first) && last && last->is(RESHAPE) &&
-           isFloating(last->output().dtype) &&
-           std::max(graph.inputType(first, 0).shape.rank(), last->output().shape.rank()) <=
-               kHighestRankOnGpu;
-  };
-  return graph.find(node.id) && node.isAnyOf({RESHAPE, TRANSPOSE}) &&
-         (isShuffle(&node) || isShuffle(&graph.producer(node, 0)) || isShuffle(soleReader(node)));
-}
-
 Fault faultOfTensors(const Graph& graph, const Node& node) {
   std::vector<TensorType> types = node.outputs.all();
   int rank = 0;
@@ -94,7 +74,7 @@ Fault faultOfTensors(const Graph& graph, const Node& node) {
     if (type.shape.rank() == 0) return refused("works on a scalar");
     rank = std::max(rank, type.shape.rank());
   }
-  if (rank <= kHighestRankOnGpu || isPartOfShuffle(graph, node)) return std::nullopt;
+  if (rank <= kHighestRankOnGpu) return std::nullopt;
   return GpuFault{Cause::Rank, fmt::format("works on {} dimensions, and the accelerator takes {}",
                                            rank, kHighestRankOnGpu)};
 }
@@ -164,6 +144,8 @@ Fault faultOfBroadcast(const Graph& graph, const Node& node) {
   const Shape& constant = graph.inputType(node, isFirst ? 0 : 1).shape;
   const Shape& data = graph.inputType(node, isFirst ? 1 : 0).shape;
   const Shape& result = node.output().shape;
+  if (node.is(PRELU) && constant[-1] != result[-1])
+    return refused("has one slope for several channels");
   if (data.rank() < result.rank() || (data[0] == 1 && result[0] != 1))
     return miscomputed("repeats its data to fit a constant");
   if (result.rank() < kHighestRankOnGpu && constant.rank() == result.rank() && constant[0] > 1)
@@ -189,6 +171,17 @@ Fault faultOfDense(const Graph& graph, const Node& node) {
   if (x.rank() != node.output().shape.rank() || x[-1] != graph.inputType(node, 1).shape[-1])
     return miscomputed("flattens its input");
   return std::nullopt;
+}
+
+Fault faultOfProduct(const Graph& graph, const Node& node) {
+  const Shape& a = graph.inputType(node, 0).shape;
+  const Shape& b = graph.inputType(node, 1).shape;
+  if (isWeight(graph, node.inputs[0])) return refused("has its weights first");
+  const bool isDense = b.rank() == 2 && isWeight(graph, node.inputs[1]);
+  if (isDense ||
+      (a.rank() == b.rank() && compatible(shapes::part(a, 0, -2), shapes::part(b, 0, -2))))
+    return std::nullopt;
+  return refused("repeats a matrix");
 }
 
 Fault faultOfLayer(const Graph& graph, const Node& node) {
@@ -240,6 +233,7 @@ Fault faultOfOperands(const Graph& graph, const Node& node) {
   if (node.op->category == Category::Convolution || node.is(FULLY_CONNECTED))
     if (Fault fault = faultOfLayer(graph, node)) return fault;
   if (broadcasts(*node.op)) return faultOfBroadcast(graph, node);
+  if (node.is(BATCH_MATMUL)) return faultOfProduct(graph, node);
   if (node.is(STRIDED_SLICE)) return faultOfSlice(graph, node);
   if (node.is(FULLY_CONNECTED)) return faultOfDense(graph, node);
   // It takes the margins for the pool's own, which do not count.
@@ -256,6 +250,8 @@ Fault faultOfOperands(const Graph& graph, const Node& node) {
   if (node.is(SOFTMAX) && node.attributeOr(attr::beta, 1.0F) != 1)
     return refused("scales its input");
   if (node.is(SOFTMAX) && x.rank() == 1) return miscomputed("is the softmax of a vector");
+  if (node.isAnyOf({PAD, PADV2, MIRROR_PAD}) && !compatible({x[0]}, {node.output().shape[0]}))
+    return miscomputed("pads the batch");
   if (node.isAnyOf({PAD, PADV2, MIRROR_PAD}) && x.rank() < kHighestRankOnGpu &&
       node.output().shape[0] != 1)
     return miscomputed("pads fewer than 4 dimensions");

@@ -49,7 +49,8 @@ struct Refitter {
     const Term x = to[operands[0]];
     if (work.function == Pointwise::LeakyRelu)
       return maximum(x, 0) + minimum(x, 0) * work.coefficients.alpha;
-    if (work.function == Pointwise::PRelu && !storedWeights(to.graph, operands[1]))
+    if (work.function == Pointwise::PRelu &&
+        (!storedWeights(to.graph, operands[1]) || to.shapeOf(operands[1])[-1] != result[-1]))
       return std::nullopt;
     if (const auto exponent = Value{.constant = constantBehind(to.graph, operands.back())}.number();
         work.function == Pointwise::Pow && exponent && *exponent == std::round(*exponent))
@@ -132,7 +133,19 @@ struct Refitter {
   }
 
   Legalized operator()(Product work) {
-    if (work.transposesA || to.rankOf(work.b) != 2) return std::nullopt;
+    if (work.rows == Product::Rows::Batched && storedWeights(to.graph, work.a) &&
+        !storedWeights(to.graph, work.b)) {
+      const Term mirrored = to.add(Product{work.b, work.a, !work.transposesB, !work.transposesA});
+      return to.moved(mirrored, result.rank() - 1, result.rank() - 2);
+    }
+    if (work.transposesA || to.rankOf(work.b) != 2) {
+      const Ports before{work.a, work.b};
+      for (Port* matrix : {&work.a, &work.b})
+        *matrix = expanded(
+            to, *matrix,
+            shapes::joined(shapes::part(result, 0, -2), shapes::part(to.shapeOf(*matrix), -2)));
+      return before == Ports{work.a, work.b} ? std::nullopt : Legalized(to.add(work));
+    }
     if (work.addend && !storedWeights(to.graph, *work.addend)) {
       const Port bias = *std::exchange(work.addend, std::nullopt);
       return to.add(work) + bias;
@@ -150,8 +163,18 @@ struct Refitter {
   }
 
   Legalized operator()(Pad work) {
-    if (result.rank() == kHighestRankOnGpu) return std::nullopt;
     Margins margins = to.known(work.margins);
+    if (result.rank() == kHighestRankOnGpu) {
+      const Shape shape = to.shapeOf(work.x);
+      if (shape[0] == result[0]) return std::nullopt;
+      const Margins ofBatch{{0, std::exchange(margins.before[0], 0), 0, 0},
+                            {0, std::exchange(margins.after[0], 0), 0, 0}};
+      const Term longer =
+          to.add(Pad{to.reshaped(work.x, {1, shape[0], shape[1] * shape[2], shape[3]}), ofBatch,
+                     work.mode, work.filler});
+      return to.add(
+          Pad{to.reshaped(longer, shape.with(0, result[0])), margins, work.mode, work.filler});
+    }
     for (Dims* side : {&margins.before, &margins.after})
       side->insert(side->begin(), kHighestRankOnGpu - result.rank(), 0);
     return to.add(Pad{atFullRank(to, work.x), margins, work.mode, work.filler});
