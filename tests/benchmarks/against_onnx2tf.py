@@ -18,7 +18,7 @@ import numpy.typing as npt
 from against_simplifiers import Arrays, draw_feeds, session
 from ai_edge_litert.interpreter import Interpreter
 
-ROUNDS = 200
+ROUNDS = 60
 TOLERANCE = 1e-2
 
 
@@ -98,18 +98,20 @@ def compare(programs: dict[str, str], argument: str) -> None:
                 seconds = time.perf_counter() - start
                 interpreters[tool] = started(result, feeds)
             except (subprocess.CalledProcessError, RuntimeError, ValueError):
-                print(f"| {name} | {tool} | fails | | | | |", flush=True)
+                print(f"| {name} | {tool} | fails | | | | | |", flush=True)
                 continue
         right = all(is_among(wanted, interpreters[tool]) for wanted in expected)
         moved = bytes_of_transposes(interpreters[tool])
-        cells[tool] = f"{'yes' if right else 'no'} | {len(moved)} | {sum(moved):,} | {seconds:.2f}"
+        ops = sum(op["op_name"] != "DELEGATE" for op in interpreters[tool]._get_ops_details())
+        verdict = "yes" if right else "no"
+        cells[tool] = f"{verdict} | {ops} | {len(moved)} | {sum(moved):,} | {seconds:.2f}"
     for tool, milliseconds in median_milliseconds(interpreters).items():
         print(f"| {name} | {tool} | {cells[tool]} | {milliseconds:.3g} |", flush=True)
 
 
 def main() -> None:
     binary, peer, *models = sys.argv[1:]
-    print("| model | tool | right | transposes | bytes | to convert, s | LiteRT, ms |")
+    print("| model | tool | right | ops | transposes | bytes | to convert, s | LiteRT, ms |")
     for model in models:
         compare({"Grapnel": str(Path(binary).resolve()), "onnx2tf": peer}, model)
 
