@@ -6,9 +6,9 @@
 
 #include "core/analysis/liveness.h"
 #include "core/ops/inference.h"
-#include "kernels/transpose.h"
 #include "core/ops/meaning.h"
 #include "core/verify/region.h"
+#include "kernels/transpose.h"
 
 namespace grapnel {
 namespace {
@@ -86,7 +86,8 @@ NodeId FlatGraph::add(Node node) {
            std::ranges::all_of(node.inputs, [&](Port input) { return inputs[input.node]; });
   };
   constant_.push_back(follows(constant_));
-  bySizes_.push_back(follows(bySizes_) || (isIndex(node.output()) && as<meaning::Measure>(graph_, node)));
+  bySizes_.push_back(follows(bySizes_) ||
+                     (isIndex(node.output()) && as<meaning::Measure>(graph_, node)));
   byHash_.emplace(hashOf(node), id);
   return graph_.put(std::move(node)).node;
 }
