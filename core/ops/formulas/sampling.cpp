@@ -25,13 +25,15 @@ Term cubicWeights(Composer& to, Term distance, double a) {
                    (((d - 5) * d + 8) * d - 4) * a);
 }
 
-// `spread` widens the kernel, as against aliasing.
-Taps tapsAround(Composer& to, Term places, std::optional<double> cubic, double spread = 1) {
+// `spread` widens the kernel, as against aliasing. The last `inner` dimensions of the places come
+// after that of the taps.
+Taps tapsAround(Composer& to, Term places, std::optional<double> cubic, double spread = 1,
+                int inner = 0) {
   const double reach = (cubic ? 2 : 1) * spread;
   const auto half = static_cast<Dim>(std::ceil(reach));
-  const Term centres = to.unsqueezed(places, to.rankOf(places));
-  const Term pixels =
-      applied(Floor, centres) + to.cast(to.integers(countingUp(1 - half, half + 1)), kReal);
+  const Term centres = to.unsqueezed(places, to.rankOf(places) - inner);
+  const Term offsets = to.cast(to.integers(countingUp(1 - half, half + 1)), kReal);
+  const Term pixels = applied(Floor, centres) + to.along(offsets, 0, inner + 1);
   Term distance = applied(Abs, pixels - centres);
   if (spread != 1) distance = distance / spread;
   return {pixels, cubic ? cubicWeights(to, distance, *cubic) : linearWeights(distance)};
@@ -229,38 +231,41 @@ Ports compose(Composer& to, const GridSample& work) {
     extents.emplace_back(to.sizeOf(work.x, axis));
     strides.emplace_back(to.sizeOf(work.x, axis + 1, rank));
   }
-  const Term sizes = to.cast(to.indices(to.listOf(extents)), kReal);
-  const Term grid =
-      to.regrouped(to.cast(work.grid, kReal), 1, rank - 1, {to.sizeOf(work.grid, 1, rank - 1)});
+  const Term sizes = to.unsqueezed(to.cast(to.indices(to.listOf(extents)), kReal), 1);
+  // The places come last, since kernels are slow along a last dimension of 2 or 4.
+  const Term grid = to.moved(
+      to.regrouped(to.cast(work.grid, kReal), 1, rank - 1, {to.sizeOf(work.grid, 1, rank - 1)}), 2,
+      1);
   Term places = work.alignsCorners ? (grid + 1) * ((sizes - 1) / 2) : ((grid + 1) * sizes - 1) / 2;
   if (work.mode == GridSample::Mode::Nearest) places = applied(Round, places);
   Taps taps =
       work.mode == GridSample::Mode::Nearest
-          ? Taps{to.unsqueezed(places, 3), to.unsqueezed(places * 0 + 1, 3)}
+          ? Taps{to.unsqueezed(places, 2), to.unsqueezed(places * 0 + 1, 2)}
           : tapsAround(to, places,
                        work.mode == GridSample::Mode::Cubic ? std::optional(kCubicCoefficient)
-                                                            : std::nullopt);
+                                                            : std::nullopt,
+                       /*spread=*/1, /*inner=*/1);
   const Term last = to.unsqueezed(sizes - 1, 1);
   if (work.outside == Outside::Zeros) taps.weights = taps.weights * isInside(to, taps.pixels, last);
   if (const double margin = work.alignsCorners ? 0 : 0.5; work.outside == Outside::Reflection)
     taps.pixels = applied(Round, reflected(taps.pixels, to.number(last, -margin), last + margin));
   taps.pixels =
-      nearestInside(to, taps.pixels, last) * to.unsqueezed(to.indices(to.listOf(strides)), 1);
+      nearestInside(to, taps.pixels, last) * to.along(to.indices(to.listOf(strides)), 0, 3);
 
   // Each tap along one dimension goes with each along the others.
   const auto crossed = [&](Term all, Pointwise function) {
-    Term result = to.sliced(all, 2, 0, 1);
+    Term result = to.sliced(all, 1, 0, 1);
     for (int item = 1; item < rank - 2; ++item) {
-      const Term column = to.regrouped(result, 2, 4, {to.sizeOf(result, 2, 4), 1});
-      result = combine(function, column, to.sliced(all, 2, item, item + 1));
+      const Term column = to.regrouped(result, 1, 3, {to.sizeOf(result, 1, 3), 1});
+      result = combine(function, column, to.sliced(all, 1, item, item + 1));
     }
-    return to.regrouped(result, 2, 4, {to.sizeOf(result, 2, 4)});
+    return to.regrouped(result, 1, 3, {to.sizeOf(result, 1, 3)});
   };
   const Term pixels =
       to.regrouped(to.moved(work.x, 1, -1), 1, rank - 1, {to.sizeOf(work.x, 2, rank)});
   const Term weights = to.cast(to.unsqueezed(crossed(taps.weights, Mul), 3), to.typeOf(pixels));
   const Term y =
-      to.summed(to.add(Gather{pixels, crossed(taps.pixels, Add), {1}, 1}) * weights, {2});
+      to.summed(to.add(Gather{pixels, crossed(taps.pixels, Add), {1}, 1}) * weights, {1});
   std::vector<Size> result;
   for (int axis = 1; axis < rank - 1; ++axis) result.emplace_back(to.sizeOf(work.grid, axis));
   return {to.moved(to.regrouped(y, 1, 2, result), -1, 1)};
