@@ -163,8 +163,10 @@ void Verifier::showBlame(const Blame& blame) {
       if (node->name != name) continue;
       pair.insert(node->id);
       for (const Direction direction : {Direction::Upstream, Direction::Downstream})
-        around.merge(reachableFrom(model.graph(), {node->id}, direction, kEdges));
+        for (const NodeId id : reachableFrom(model.graph(), {node->id}, direction, kEdges))
+          if (model.graph()[id].op->category != Category::Weight) around.insert(id);
     }
+  emit showingBoth();
   navigator_.showRange({0, history.size()});
   navigator_.showOnly(around);
   navigator_.select(pair);

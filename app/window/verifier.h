@@ -30,6 +30,8 @@ class Verifier : public QObject {
  signals:
   // Of each node's tensors, where an engine has run both sides.
   void measured(const grapnel::NodeValues& errors);
+  // The surroundings of a node of each model are about to be drawn next to each other.
+  void showingBoth();
 
  private:
   void runOnComparison();

@@ -90,6 +90,9 @@ void WindowParts::connectControllers() {
   connect(&profile, &ProfileController::measured, &canvas, &CanvasController::colorByProfile);
   connect(&serving, &ServingController::tagged, &canvas, &CanvasController::setTags);
   connect(&verifier, &Verifier::measured, &canvas, &CanvasController::colorByErrors);
+  connect(&verifier, &Verifier::showingBoth, &verifier, [this] {
+    if (commands[Command::SideBySide]->isChecked()) commands.run(Command::SideBySide);
+  });
   connect(&exports, &Exports::checkRequested, &verifier, &Verifier::runOnFile);
   const auto announce = [this](const QString& news) { offerToVerify(*notices, news); };
   connect(&lab, &LabController::applied, notices, announce);

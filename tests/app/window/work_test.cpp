@@ -206,6 +206,24 @@ class WorkTest : public QObject {
     QVERIFY(user_->notices().startsWith("Different between the two models"));
   }
 
+  void showsBothGraphsAtAConversionsFirstWrongOp() {
+    const auto withActivation = [](const char* op) {
+      Net net;
+      net.output(
+          net.add("y", "Neg", {net.add("middle", op, {net.add("first", "Exp", {net.image()})})}));
+      return net.finish();
+    };
+    writeModel(withActivation("Sigmoid"), folder_->path("source.pb"));
+    writeModel(runPipeline(withActivation("Tanh"), {.target = {Target::Kind::TfLite}}).result(),
+               folder_->path("theirs.tflite"));
+    user_->open({.path = folder_->path("source.pb"), .other = folder_->path("theirs.tflite")});
+    user_->press(Qt::Key_V);
+    QVERIFY2(user_->notices().contains("The first op that is wrong is middle (TANH)"),
+             qPrintable(user_->notices()));
+    QVERIFY(!user_->parts().commands[Command::SideBySide]->isChecked());
+    QVERIFY(!user_->parts().navigator.foldings().at(0).only.empty());
+  }
+
   void opensAStoredWorkspaceOfEachVersion() {
     for (int version = 1; version <= Workspace::kVersion; ++version) {
       WindowDriver& user = *user_;
