@@ -27,6 +27,7 @@ int channelAxis(Layout layout, int rank) { return layout == Layout::ChannelsFirs
 Dims permutationInto(Layout layout, int rank) {
   Dims axes(rank);
   std::iota(axes.begin(), axes.end(), 0);
+  if (rank < 3) return axes;
   const auto newSecond = layout == Layout::ChannelsFirst ? axes.end() - 1 : axes.begin() + 2;
   std::rotate(axes.begin() + 1, newSecond, axes.end());
   return axes;

@@ -10,6 +10,7 @@ namespace {
 
 template <class Layer>
 Port inOtherLayout(Lowering& to, Layer layer) {
+  if (to.rankOf(layer.x) != layer.slide.dimensions() + 2) fail("its window does not fit its input");
   const Layout own = layer.slide.layout;
   layer.slide.layout = opposite(own);
   layer.x = to.into(opposite(own), layer.x);
