@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "core/analysis/calls.h"
+#include "core/graph/op_reader.h"
 #include "core/graph/order.h"
 #include "core/ops/inference.h"
 #include "core/ops/shapes.h"

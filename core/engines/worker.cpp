@@ -154,7 +154,7 @@ Worker::~Worker() {
 
 std::string Worker::describe(const Progress& progress) {
   const std::string version = ask({{"do", "describe"}}, progress)["version"];
-  const std::string name = fmt::format("{} {}", engine_.kind->title, version);
+  std::string name = fmt::format("{} {}", engine_.kind->title, version);
   if (engine_.provider.empty()) return name;
   const std::string provider = ask({{"do", "title"}, {"provider", engine_.provider}}, progress);
   return fmt::format("{} on {}", name, provider);

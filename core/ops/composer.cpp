@@ -146,6 +146,7 @@ Term Composer::inShape(Port x, const std::vector<Size>& sizes) {
 
 Term Composer::regrouped(Port x, int first, int last, const std::vector<Size>& sizes) {
   std::vector<Size> all;
+  all.reserve(rankOf(x) + sizes.size());
   for (int axis = 0; axis < first; ++axis) all.emplace_back(sizeOf(x, axis));
   all.insert(all.end(), sizes.begin(), sizes.end());
   for (int axis = last; axis < rankOf(x); ++axis) all.emplace_back(sizeOf(x, axis));
@@ -206,6 +207,32 @@ Term Composer::withoutNegatives(Port indices, Negatives negatives, Port sizes) {
   return select(less(narrow, 0), narrow + sizes, narrow);
 }
 
+namespace {
+
+// The tensor is not negative unless one of these is. Unset where it may be anyway.
+std::optional<std::vector<Port>> sourcesOfSign(const Graph& graph, Port tensor) {
+  const Node& maker = graph[tensor.node];
+  const Meaning work = exactMeaningOf(graph, maker);
+  if (isAnyOf<ArgExtreme, Measure, NonZero>(work) || (work.get<TopK>() && tensor.index == 1))
+    return std::vector<Port>();
+  if (work.get<Concat>()) return maker.inputs;
+  if (const auto* elementwise = work.get<Elementwise>()) {
+    if (elementwise->function == Pointwise::Maximum)
+      return std::vector{elementwise->operands.back()};
+    const bool divides =
+        elementwise->function == Pointwise::Div || elementwise->function == Pointwise::FloorMod;
+    return divides ? std::optional(maker.inputs) : std::nullopt;
+  }
+  const auto* cast = work.get<Cast>();
+  const auto* range = work.get<Range>();
+  const bool followsFirst =
+      (range && range->step.number() > 0) || (cast && byteSize(cast->to) >= sizeof(std::int32_t)) ||
+      isAnyOf<Expand, Gather, Reshape, Slice, Squeeze, Tile, Transpose, Unsqueeze>(work);
+  return followsFirst ? std::optional(std::vector{maker.inputs.at(0)}) : std::nullopt;
+}
+
+}  // namespace
+
 bool isNeverNegative(const Graph& graph, Port tensor) {
   constexpr int kMostSeen = 64;
   std::vector open{tensor};
@@ -219,27 +246,9 @@ bool isNeverNegative(const Graph& graph, Port tensor) {
       if (std::ranges::any_of(value->dense().toDoubles(), isNegative)) return false;
       continue;
     }
-    const Meaning work = exactMeaningOf(graph, maker);
-    if (isAnyOf<ArgExtreme, Measure, NonZero>(work) || (work.get<TopK>() && port.index == 1))
-      continue;
-    const auto* cast = work.get<Cast>();
-    const auto* elementwise = work.get<Elementwise>();
-    const auto* range = work.get<Range>();
-    const bool divides = elementwise && (elementwise->function == Pointwise::Div ||
-                                         elementwise->function == Pointwise::FloorMod);
-    if (elementwise && elementwise->function == Pointwise::Maximum &&
-        isNeverNegative(graph, elementwise->operands.back()))
-      continue;
-    if (range && range->step.number() > 0) {
-      open.push_back(maker.inputs.at(0));
-    } else if (divides || work.get<Concat>()) {
-      open.insert(open.end(), maker.inputs.begin(), maker.inputs.end());
-    } else if ((cast && byteSize(cast->to) >= sizeof(std::int32_t)) ||
-               isAnyOf<Expand, Gather, Reshape, Slice, Squeeze, Tile, Transpose, Unsqueeze>(work)) {
-      open.push_back(maker.inputs.at(0));
-    } else {
-      return false;
-    }
+    const std::optional<std::vector<Port>> sources = sourcesOfSign(graph, port);
+    if (!sources) return false;
+    open.insert(open.end(), sources->begin(), sources->end());
   }
   return true;
 }

@@ -180,6 +180,31 @@ Meaning sparseToDense(const Reading& at, bool needsSortedIndices) {
   return SparseToDense{at.input(0), at.integers(1), at.input(2), at.input(3), needsSortedIndices};
 }
 
+namespace {
+
+// A strided slice in ONNX's terms.
+struct BoundsSoFar {
+  Dims starts;
+  Dims ends;
+  Dims steps;
+  Dims axes;
+
+  void add(Dim axis, std::optional<Dim> start, std::optional<Dim> end, Dim step) {
+    const auto byDirection = [&](Dim ahead, Dim back) {
+      return isKnown(step) ? (step > 0 ? ahead : back) : kUnknown;
+    };
+    starts.push_back(start.value_or(byDirection(0, -1)));
+    ends.push_back(end.value_or(byDirection(INT32_MAX, -INT32_MAX)));
+    steps.push_back(step);
+    axes.push_back(axis);
+  }
+  void addElement(Dim axis, Dim index) {
+    add(axis, index, index == -1 ? INT32_MAX : grapnel::add(index, 1), 1);
+  }
+};
+
+}  // namespace
+
 // x[1, ..., None, ::2] has four items: a shrink, an ellipsis, a new axis and a range.
 Slice stridedSlice(const Reading& at, const Shape& x, const SliceMasks& masks) {
   constexpr int kMaskBits = 32;
@@ -206,16 +231,7 @@ Slice stridedSlice(const Reading& at, const Shape& x, const SliceMasks& masks) {
   const auto unless = [&](Dim mask, int i, const Dims& list) {
     return isSet(mask, i) ? std::nullopt : std::optional(list[i]);
   };
-  Dims starts;
-  Dims ends;
-  Dims steps;
-  Dims axes;
-  const auto bound = [&](Dim start, Dim stop, Dim step) {
-    starts.push_back(start);
-    ends.push_back(stop);
-    steps.push_back(step);
-    axes.push_back(std::ssize(ranges));
-  };
+  BoundsSoFar bounds;
   for (int i = 0; i < count; ++i) {
     const Dim size = x[std::ssize(ranges)];
     if (isSet(masks.ellipsis, i)) {
@@ -223,15 +239,11 @@ Slice stridedSlice(const Reading& at, const Shape& x, const SliceMasks& masks) {
     } else if (isSet(masks.newAxis, i)) {
       dims.push_back(1);
     } else if (isSet(masks.shrink, i)) {
-      bound(begin[i], begin[i] == -1 ? INT32_MAX : add(begin[i], 1), 1);
+      bounds.addElement(std::ssize(ranges), begin[i]);
       ranges.push_back(elementAt(begin[i], size));
     } else {
-      const bool forwards = (*strides)[i] > 0;
-      const auto byDirection = [&](Dim ahead, Dim back) {
-        return isKnown((*strides)[i]) ? (forwards ? ahead : back) : kUnknown;
-      };
-      bound(unless(masks.begin, i, begin).value_or(byDirection(0, -1)),
-            unless(masks.end, i, end).value_or(byDirection(INT32_MAX, -INT32_MAX)), (*strides)[i]);
+      bounds.add(std::ssize(ranges), unless(masks.begin, i, begin), unless(masks.end, i, end),
+                 (*strides)[i]);
       ranges.push_back(
           rangeOf(size, unless(masks.begin, i, begin), unless(masks.end, i, end), (*strides)[i]));
       dims.push_back(ranges.back().count);
@@ -243,8 +255,10 @@ Slice stridedSlice(const Reading& at, const Shape& x, const SliceMasks& masks) {
   const auto input = [&](int index, Dim mask) {
     return keepsAxes && masks.ellipsis == 0 && mask == 0 ? at.optional(index) : std::nullopt;
   };
-  slice.bounds = Slice::Bounds{
-      {starts, input(1, masks.begin)}, {ends, input(2, masks.end)}, {steps, input(3, 0)}, {axes}};
+  slice.bounds = Slice::Bounds{{bounds.starts, input(1, masks.begin)},
+                               {bounds.ends, input(2, masks.end)},
+                               {bounds.steps, input(3, 0)},
+                               {bounds.axes}};
   return slice;
 }
 

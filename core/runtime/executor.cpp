@@ -8,6 +8,7 @@
 #include "core/analysis/state.h"
 #include "core/analysis/weights.h"
 #include "core/files/npy.h"
+#include "core/graph/op_reader.h"
 #include "core/ops/shapes.h"
 #include "core/runtime/feeds.h"
 #include "core/runtime/routine.h"

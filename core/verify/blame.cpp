@@ -7,6 +7,7 @@
 #include "core/analysis/liveness.h"
 #include "core/graph/order.h"
 #include "core/verify/borders.h"
+#include "kernels/arrays.h"
 #include "kernels/error.h"
 #include "kernels/transpose.h"
 

@@ -17,7 +17,7 @@ using namespace meaning;
 
 namespace {
 
-const TensorType kCounter{.dtype = DType::Int32, .shape = Shape::scalar()};
+TensorType counterType() { return {.dtype = DType::Int32, .shape = Shape::scalar()}; }
 
 Ports partOf(const Ports& all, int first, int last) {
   return {all.begin() + first, all.begin() + last};
@@ -102,7 +102,7 @@ std::pair<std::vector<TensorType>, Ports> Lowering::settledTypes(const Repetitio
   for (;;) {
     const Ports arguments =
         transformed(types, [&](const TensorType& type) { return argument(type); });
-    const Repetition::Round round = loop.body((*this)[argument(kCounter)], arguments);
+    const Repetition::Round round = loop.body((*this)[argument(counterType())], arguments);
     bool isSettled = true;
     for (std::size_t i = 0; i < types.size(); ++i) {
       const Shape common = either(types[i].shape, shapeOf(round.carried.at(i)));
@@ -137,7 +137,7 @@ Ports Lowering::repeat(const Repetition& loop) {
   auto [types, items] = settledTypes(loop);
   const Ports stacks = emptyStacks(loop, items);
   const int carried = static_cast<int>(types.size());
-  types.insert(types.begin(), kCounter);
+  types.insert(types.begin(), counterType());
   for (const Port stack : stacks)
     types.push_back({.dtype = typeOf(stack),
                      .shape = loop.goesOn ? shapeOf(stack).with(0, kUnknown) : shapeOf(stack)});
@@ -231,9 +231,9 @@ Ports Lowering::lowerControlFlow(const Node& source, const std::vector<Call>& ca
   const Ports all = chained(chained({condition}, then.captured), otherwise.captured);
   const std::set<Port> captured(all.begin(), all.end());
   then.captured = otherwise.captured = {captured.begin(), captured.end()};
-  std::vector<TensorType> types;
-  for (std::size_t i = 0; i < then.results.size(); ++i)
-    types.push_back(either(graph_.typeOf(then.results[i]), graph_.typeOf(otherwise.results.at(i))));
+  std::vector<TensorType> types(then.results.size());
+  for (std::size_t i = 0; i < types.size(); ++i)
+    types[i] = either(graph_.typeOf(then.results[i]), graph_.typeOf(otherwise.results.at(i)));
   return put(builder.branch(*this, condition, then, otherwise), types);
 }
 

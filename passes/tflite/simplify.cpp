@@ -1,5 +1,6 @@
 #include "passes/rules/structure/simplify.h"
 
+#include "core/tflite/dialect.h"
 #include "names/tflite.h"
 #include "passes/rules/transposes/tidy.h"
 #include "passes/tflite/passes.h"

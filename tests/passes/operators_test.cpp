@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 #include <gmock/gmock.h>
 
+#include <QtGlobal>
 #include <filesystem>
 #include <fstream>
 #include <map>
@@ -21,7 +22,7 @@
 namespace grapnel::test {
 namespace {
 
-const std::filesystem::path kRoot = GRAPNEL_TESTS "/..";
+std::filesystem::path root() { return GRAPNEL_TESTS "/.."; }
 
 std::string textOf(const std::filesystem::path& path) {
   return (std::ostringstream() << std::ifstream(path).rdbuf()).str();
@@ -34,7 +35,7 @@ std::set<std::string> matchesIn(const std::string& text, const std::regex& patte
 // The ops that a format's builders name, and those that they find by their function.
 std::set<std::string> builtIn(const std::string& folder, const std::vector<const Op*>& ops) {
   std::set<std::string> names;
-  for (const auto& file : std::filesystem::directory_iterator(kRoot / folder))
+  for (const auto& file : std::filesystem::directory_iterator(root() / folder))
     names.merge(matchesIn(textOf(file), std::regex("op::(\\w+)")));
   for (const Op* op : ops)
     if (op->function && op->kernel) names.insert(op->name);
@@ -66,7 +67,7 @@ std::string sectionOn(std::string_view format, const std::vector<const Op*>& ops
 
 TEST(Operators, AreListedInTheManual) {
   std::vector<const Op*> inOnnx;
-  std::istringstream schemas(textOf(kRoot / "resources/ops/onnx.txt"));
+  std::istringstream schemas(textOf(root() / "resources/ops/onnx.txt"));
   for (std::string domain, name, rest;
        getline(schemas, domain, '\t') && getline(schemas, name, '\t') && getline(schemas, rest);)
     if (const Op& op = onnx::findOp(domain, name, domain.empty() ? onnx::kLatestOpset : 1);
@@ -78,14 +79,14 @@ TEST(Operators, AreListedInTheManual) {
   const auto inTensorFlow =
       transformed(opsInTable(), [](std::string_view name) { return &tensorflowOp(name); });
 
-  const std::filesystem::path path = kRoot / "docs/operators.md";
+  const std::filesystem::path path = root() / "docs/operators.md";
   const std::string old = textOf(path);
   const std::string page =
       old.substr(0, old.find("\n## ")) +
       sectionOn("ONNX", inOnnx, builtIn("passes/onnx/builders", inOnnx)) +
       sectionOn("TFLite", inTfLite, builtIn("passes/tflite/builders", inTfLite)) +
       sectionOn("TensorFlow", inTensorFlow, {});
-  if (std::getenv("GRAPNEL_REFRESH")) std::ofstream(path) << page;
+  if (qEnvironmentVariableIsSet("GRAPNEL_REFRESH")) std::ofstream(path) << page;
   EXPECT_EQ(textOf(path), page);
 }
 

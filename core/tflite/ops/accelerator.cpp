@@ -210,52 +210,64 @@ bool worksAlong(const Graph& graph, const Node& node, int axis) {
   });
 }
 
-Fault faultOfOperands(const Graph& graph, const Node& node) {
-  const Shape& x = graph.inputType(node, 0).shape;
+// The accelerator joins neighbouring ops, and some of those wrongly.
+Fault faultOfSources(const Graph& graph, const Node& node) {
   for (const Port input : node.inputs)
     if (!node.isAnyOf({ADD, MUL}) && std::ranges::count(node.inputs, input) > 1 &&
         !isWeight(graph, input) && !graph[input.node].is(Kind::Absent))
       return miscomputed("reads one tensor twice");
-  if (node.isAnyOf({SELECT, SELECT_V2})) return faultOfSelect(graph, node);
-  if (Fault fault = node.is(POW) ? faultOfPower(graph, node) : std::nullopt) return fault;
+  const Node& first = graph.producer(node, 0);
+  // It takes the margins for the pool's own, which do not count.
+  if (node.isAnyOf({AVERAGE_POOL_2D, MAX_POOL_2D}) && first.isAnyOf({PAD, PADV2}))
+    return miscomputed("pools a padded tensor");
+  // It drops both ops, whatever the order of the parts.
+  if (node.is(CONCATENATION) && first.isAnyOf({SPLIT, SPLIT_V}) &&
+      std::ranges::count(node.inputs, first.id, &Port::node) == node.inputCount())
+    return miscomputed("joins the parts of a split");
+  return std::nullopt;
+}
+
+Fault faultOfOptions(const Node& node) {
   if (const float slope = node.attributeOr(attr::alpha, 0.0F);
       node.is(LEAKY_RELU) && (slope < 0 || slope > 1))
     return miscomputed("has a slope that is not from 0 to 1");
   if (node.is(CUMSUM) &&
       (node.attributeOr(attr::exclusive, false) || node.attributeOr(attr::reverse, false)))
     return miscomputed("sums backwards, or leaves out each element itself");
+  if (node.is(DEPTH_TO_SPACE) && node.integer(attr::block_size) == 1)
+    return refused("has blocks of 1");
+  if (node.is(SOFTMAX) && node.attributeOr(attr::beta, 1.0F) != 1)
+    return refused("scales its input");
+  return std::nullopt;
+}
+
+Fault faultOfAxes(const Graph& graph, const Node& node) {
+  const Shape& x = graph.inputType(node, 0).shape;
   if (node.is(CUMSUM) && x.rank() < kHighestRankOnGpu && worksAlong(graph, node, 0))
     return miscomputed("sums along the first of fewer than 4 dimensions");
   if (node.is(REVERSE_V2) && x.rank() > 1 && worksAlong(graph, node, x.rank() - 1))
     return miscomputed("reverses the last dimension");
-  if (node.is(DEPTH_TO_SPACE) && node.integer(attr::block_size) == 1)
-    return refused("has blocks of 1");
+  if (node.is(GATHER) &&
+      (graph.inputType(node, 1).shape.rank() != 1 || node.integerOr(attr::batch_dims, 0) != 0))
+    return refused("has indices that are no vector");
+  if (node.is(SOFTMAX) && x.rank() == 1) return miscomputed("is the softmax of a vector");
+  if (!node.isAnyOf({PAD, PADV2, MIRROR_PAD})) return std::nullopt;
+  if (!compatible({x[0]}, {node.output().shape[0]})) return miscomputed("pads the batch");
+  if (x.rank() < kHighestRankOnGpu && x[0] != 1) return miscomputed("pads fewer than 4 dimensions");
+  return std::nullopt;
+}
+
+Fault faultOfOperands(const Graph& graph, const Node& node) {
+  if (Fault fault = faultOfSources(graph, node)) return fault;
+  if (Fault fault = faultOfOptions(node)) return fault;
+  if (node.isAnyOf({SELECT, SELECT_V2})) return faultOfSelect(graph, node);
+  if (Fault fault = node.is(POW) ? faultOfPower(graph, node) : std::nullopt) return fault;
   if (node.op->category == Category::Convolution || node.is(FULLY_CONNECTED))
     if (Fault fault = faultOfLayer(graph, node)) return fault;
   if (broadcasts(*node.op)) return faultOfBroadcast(graph, node);
   if (node.is(BATCH_MATMUL)) return faultOfProduct(graph, node);
   if (node.is(STRIDED_SLICE)) return faultOfSlice(graph, node);
-  if (node.is(FULLY_CONNECTED)) return faultOfDense(graph, node);
-  // It takes the margins for the pool's own, which do not count.
-  if (node.isAnyOf({AVERAGE_POOL_2D, MAX_POOL_2D}) && graph.producer(node, 0).isAnyOf({PAD, PADV2}))
-    return miscomputed("pools a padded tensor");
-  // It drops both ops, whatever the order of the parts.
-  if (const Node& first = graph.producer(node, 0);
-      node.is(CONCATENATION) && first.isAnyOf({SPLIT, SPLIT_V}) &&
-      std::ranges::count(node.inputs, first.id, &Port::node) == node.inputCount())
-    return miscomputed("joins the parts of a split");
-  if (node.is(GATHER) &&
-      (graph.inputType(node, 1).shape.rank() != 1 || node.integerOr(attr::batch_dims, 0) != 0))
-    return refused("has indices that are no vector");
-  if (node.is(SOFTMAX) && node.attributeOr(attr::beta, 1.0F) != 1)
-    return refused("scales its input");
-  if (node.is(SOFTMAX) && x.rank() == 1) return miscomputed("is the softmax of a vector");
-  if (node.isAnyOf({PAD, PADV2, MIRROR_PAD}) && !compatible({x[0]}, {node.output().shape[0]}))
-    return miscomputed("pads the batch");
-  if (node.isAnyOf({PAD, PADV2, MIRROR_PAD}) && x.rank() < kHighestRankOnGpu &&
-      node.output().shape[0] != 1)
-    return miscomputed("pads fewer than 4 dimensions");
-  return std::nullopt;
+  return node.is(FULLY_CONNECTED) ? faultOfDense(graph, node) : faultOfAxes(graph, node);
 }
 
 }  // namespace

@@ -36,10 +36,9 @@ Term joinedGates(Composer& to, const Reading& at, int first) {
 }
 
 Term joinedStates(Composer& to, const Reading& at, int which, Dim axis) {
-  std::vector<Port> states;
-  for (int direction = 0; direction < directionsOf(at.node); ++direction)
-    states.push_back(to.unsqueezed(at.input(firstState(at.node) + 2 * direction + which),
-                                   static_cast<int>(axis)));
+  std::vector<Port> states(directionsOf(at.node));
+  for (int input = firstState(at.node) + which; Port & state : states)
+    state = to.unsqueezed(at.input(std::exchange(input, input + 2)), static_cast<int>(axis));
   return to.joined(states, axis);
 }
 

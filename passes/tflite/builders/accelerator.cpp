@@ -81,7 +81,8 @@ struct Refitter {
 
   Legalized operator()(Convolution work) {
     if (work.bias && !storedWeights(to.graph, *work.bias)) {
-      const Port bias = *std::exchange(work.bias, std::nullopt);
+      const Port bias = *work.bias;
+      work.bias.reset();
       return to.add(work) + bias;
     }
     if (work.transposed && storedWeights(to.graph, work.filter) && work.slide.pads())
@@ -147,7 +148,8 @@ struct Refitter {
       return before == Ports{work.a, work.b} ? std::nullopt : Legalized(to.add(work));
     }
     if (work.addend && !storedWeights(to.graph, *work.addend)) {
-      const Port bias = *std::exchange(work.addend, std::nullopt);
+      const Port bias = *work.addend;
+      work.addend.reset();
       return to.add(work) + bias;
     }
     const Dim length = to.known(to.shapeOf(work.b)[work.transposesB ? 1 : 0]);
@@ -162,7 +164,7 @@ struct Refitter {
     return work.addend ? product + *work.addend : product;
   }
 
-  Legalized operator()(Pad work) {
+  Legalized operator()(const Pad& work) {
     Margins margins = to.known(work.margins);
     if (result.rank() == kHighestRankOnGpu) {
       const Shape shape = to.shapeOf(work.x);
