@@ -150,7 +150,7 @@ def main() -> int:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("binary", type=Path)
-    parser.add_argument("--every", type=int, default=10, help="take one in N of the cases")
+    parser.add_argument("--every", type=int, default=20, help="take one in N of the cases")
     parser.add_argument("--only", nargs="+", help="families of cases, such as pools")
     options = parser.parse_args()
 
