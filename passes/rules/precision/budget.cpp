@@ -77,8 +77,7 @@ Widths chooseWidths(Context& context, const Rule& rule, const std::vector<Layer>
     Simulation simulation = simulate(narrow, /*alone=*/false);
     for (std::size_t i = 0; i < count && widths.halvesWide; ++i)
       if (const Tensor weights = ranked[i]->weights->dense(); fitsFloat16(weights))
-        simulation.replaceInput(ranked[i]->id, ranked[i]->weightInput,
-                                weights.cast(DType::Float16).cast(DType::Float32));
+        simulation.replaceInput(ranked[i]->id, ranked[i]->weightInput, roundedToFloat16(weights));
     return simulation;
   };
   const double error = jury.worstOf(withFirstWide(0));

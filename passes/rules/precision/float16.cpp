@@ -122,7 +122,7 @@ class Halving {
     for (const Layer& layer : layers_)
       if (narrow.contains(layer.id))
         simulation.replaceInput(layer.id, layer.weightInput,
-                                layer.weights->dense().cast(DType::Float16).cast(DType::Float32));
+                                roundedToFloat16(layer.weights->dense()));
     for (const NodeId id : computingOps(narrow, /*explains=*/false)) {
       simulation.roundToFloat16({id, 0});
       for (const int input : dataInputsOf(graph_[id]))

@@ -46,7 +46,7 @@ Tensor Simulation::rounded(Port tensor, const Tensor& value) const {
   if (found == roundings_.end() || value.dtype() != DType::Float32) return value;
   const Quantization& steps = found->second;
   return steps.scales.empty()
-             ? value.cast(DType::Float16).cast(DType::Float32)
+             ? roundedToFloat16(value)
              : roundedToInt8(value, steps.scales[0], static_cast<int>(steps.zeroPoints[0]));
 }
 

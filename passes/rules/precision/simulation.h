@@ -7,6 +7,10 @@
 
 namespace grapnel::precision {
 
+inline Tensor roundedToFloat16(const Tensor& x) {
+  return x.cast(DType::Float16).cast(DType::Float32);
+}
+
 class Simulation {
  public:
   explicit Simulation(Model model) : model(std::move(model)) {}
