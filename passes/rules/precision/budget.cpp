@@ -14,7 +14,7 @@ class Jury {
  public:
   explicit Jury(const Context& context)
       : context_(context),
-        samples_(samplesFor(context, "--max-error")),
+        samples_(context.pipeline.samples, context.model),
         exact_(context.model, context.outputs()) {
     for (const int index : samples_.some(kSamplesForRanking))
       kept_[index] = exact_.on(samples_[index], context.progress());

@@ -12,13 +12,6 @@ bool isActivation(const Graph& graph, Port tensor) {
   return graph.typeOf(tensor).dtype == DType::Float32 && !constantBehind(graph, tensor);
 }
 
-SampleSet samplesFor(const Context& context, std::string_view purpose) {
-  if (!context.pipeline.samples)
-    fail("{} needs real inputs, since made-up ones have other ranges. Give some with --samples",
-         purpose);
-  return {context.pipeline.samples, context.model};
-}
-
 Calibration calibrate(const Context& context, const std::vector<Layer>& layers,
                       const SampleSet& samples, const std::set<Port>& withHistograms) {
   Calibration calibration;

@@ -24,9 +24,6 @@ using Calibration = std::map<Port, Observed>;
 Calibration calibrate(const Context& context, const std::vector<Layer>& layers,
                       const SampleSet& samples, const std::set<Port>& withHistograms = {});
 
-// Fails, with the way forward, where the pipeline has none.
-SampleSet samplesFor(const Context& context, std::string_view purpose);
-
 bool isActivation(const Graph& graph, Port tensor);
 
 }  // namespace grapnel::precision

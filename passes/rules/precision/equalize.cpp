@@ -151,7 +151,7 @@ void equalize(Context& context, const Narrower&) {
   if (context.function != 0) return;
   const std::vector<Layer> layers = layersOf(context.graph);
   if (layers.empty()) return;
-  const SampleSet samples = samplesFor(context, "Equalizing");
+  const SampleSet samples(context.pipeline.samples, context.model);
   const ChannelTies ties = tieChannels(context, layers, samples[0]);
   for (const Tied& tied :
        tiedLayers(layers, ties, factorsFor(layers, ties, calibrate(context, layers, samples)))) {

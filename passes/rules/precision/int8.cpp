@@ -164,7 +164,7 @@ void explainWideJoins(Context& context, const IntegerPlan& plan, const Calibrati
 
 void toInt8(Context& context, const Narrower& format) {
   if (context.function != 0) return;
-  const SampleSet samples = samplesFor(context, "int8");
+  const SampleSet samples(context.pipeline.samples, context.model);
   const NodeSet needed = neededFor(context.graph, context.outputs());
   std::vector<Layer> layers = layersOf(context.graph);
   std::erase_if(layers, [&](const Layer& layer) { return !needed.contains(layer.id); });
