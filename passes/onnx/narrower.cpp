@@ -8,9 +8,14 @@ namespace {
 
 class QuantizePairs : public precision::Narrower {
  public:
-  Port quantize(Draft& draft, const std::string& name, Port x,
-                const Quantization& steps) const override {
-    return change(draft, op::QuantizeLinear, name, x, steps, DType::Int8);
+  Port quantize(Draft& draft, const std::string& name, Port x, const Quantization& steps,
+                Place place) const override {
+    if (place == Place::Output)
+      return change(draft, op::QuantizeLinear, name, x, steps, DType::Int8);
+    // On x86, ONNX Runtime fuses an int8 pair only where one op reads it.
+    Quantization shifted = steps;
+    for (auto& zero : shifted.zeroPoints) zero -= INT8_MIN;
+    return change(draft, op::QuantizeLinear, name, x, shifted, DType::UInt8);
   }
 
   Port dequantize(Draft& draft, const std::string& name, Port integers,

@@ -8,8 +8,8 @@ namespace {
 
 class IntegerOps : public precision::Narrower {
  public:
-  Port quantize(Draft& draft, const std::string& name, Port x,
-                const Quantization& steps) const override {
+  Port quantize(Draft& draft, const std::string& name, Port x, const Quantization& steps,
+                Place) const override {
     return add(draft, name, op::QUANTIZE, x, DType::Int8, {std::make_shared<Quantization>(steps)});
   }
   Port dequantize(Draft& draft, const std::string& name, Port integers,

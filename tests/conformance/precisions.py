@@ -191,8 +191,6 @@ def runs_on_integers(trial: Trial, name: str) -> None:
         return
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
-    # As on ARM. On x86, it fuses only the pairs that it can turn into uint8.
-    options.add_session_config_entry("session.qdqisint8allowed", "1")
     options.optimized_model_filepath = str(trial.folder / "fused.onnx")
     onnxruntime.InferenceSession(str(trial.folder / name), options)
     ops = Counter(node.op_type for node in onnx.load(trial.folder / "fused.onnx").graph.node)

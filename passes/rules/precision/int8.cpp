@@ -53,7 +53,9 @@ class Quantizer {
       const std::vector<Use> uses = draft.usesOf(result);
       const std::string name = context_.graph.nameOf(result);
       const Port integers =
-          format_.opsReadIntegers() ? result : format_.quantize(draft, name + "/q", result, steps);
+          format_.opsReadIntegers()
+              ? result
+              : format_.quantize(draft, name + "/q", result, steps, Narrower::Place::Inside);
       handOn(draft, name, {integers, {}, steps}, uses);
     }
     draft.commit(op.layer ? kInt8Layer : kInt8Op,
@@ -81,6 +83,8 @@ class Quantizer {
     input.relabel([](Label& label) { label.stored.dtype = DType::Int8; });
     draft.put(std::move(input));
     handOn(draft, context_.graph.nameOf(tensor), {tensor, {}, steps}, uses);
+    // The ops that read it get a pair of the inner type.
+    if (!format_.opsReadIntegers()) held_.clear();
     draft.commit(kInt8Border, describeBorder("input", context_.graph.nameOf(tensor), steps));
   }
 
@@ -89,7 +93,12 @@ class Quantizer {
     if (!plan_.quantizes(original) || !context_.permits(kInt8Border, output)) return;
     const Quantization& steps = plan_.stepsOf(original);
     Draft draft(context_, output);
-    draft.connect(output.id, 0, heldAs(draft, output.inputs[0], steps).integers);
+    const Port reals = output.inputs[0];
+    draft.connect(output.id, 0,
+                  format_.opsReadIntegers()
+                      ? heldAs(draft, reals, steps).integers
+                      : format_.quantize(draft, context_.graph.nameOf(reals) + "/q", reals, steps,
+                                         Narrower::Place::Output));
     draft.edit(output.id).relabel([&](Label& label) {
       label.stored.dtype = DType::Int8;
       if (format_.opsReadIntegers())
@@ -124,8 +133,8 @@ class Quantizer {
       if (held.steps == steps) return held;
     const std::string name = context_.graph.nameOf(tensor);
     const bool rescales = format_.opsReadIntegers() && !forms.empty() && forms[0].reals == tensor;
-    const Port integers =
-        format_.quantize(draft, name + "/q", rescales ? forms[0].integers : tensor, steps);
+    const Port integers = format_.quantize(
+        draft, name + "/q", rescales ? forms[0].integers : tensor, steps, Narrower::Place::Inside);
     return forms.emplace_back(integers,
                               format_.opsReadIntegers()
                                   ? integers

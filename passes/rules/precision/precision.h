@@ -11,9 +11,11 @@ class Narrower {
  public:
   virtual ~Narrower() = default;
 
-  // Each adds one node.
-  virtual Port quantize(Draft& draft, const std::string& name, Port x,
-                        const Quantization& steps) const = 0;
+  // Each adds one node. `steps` are those of int8. Inside a model, a format may hold the same
+  // values in a type that its engines prefer.
+  enum class Place : std::uint8_t { Inside, Output };
+  virtual Port quantize(Draft& draft, const std::string& name, Port x, const Quantization& steps,
+                        Place place) const = 0;
   virtual Port dequantize(Draft& draft, const std::string& name, Port integers,
                           const Quantization& steps) const = 0;
   virtual Port store(Draft& draft, const std::string& name, const Tensor& integers,
