@@ -7,6 +7,7 @@
 #include "core/analysis/summary.h"
 #include "core/analysis/units.h"
 #include "core/onnx/dialect.h"
+#include "core/verify/accuracy.h"
 #include "kernels/error.h"
 #include "passes/pipelines/edits.h"
 #include "passes/pipelines/registry.h"
@@ -109,6 +110,37 @@ std::string runStage(const PassRun& stage, History& history, Pipeline settings, 
       history.skip(
           {pass.name, "function", "function", barred.function, barred.caller, barred.why + "."});
   return note;
+}
+
+double worstError(const History& history, const Pipeline& pipeline, const Progress& progress) {
+  const Model source = history.edited();
+  const Accuracy accuracy =
+      measureAccuracy({source}, {history.result()}, keptOutputs(source, pipeline),
+                      SampleSet(pipeline.samples, source), progress);
+  return accuracy.worst() ? accuracy.worst()->error() : 0;
+}
+
+// A narrowing pass chooses its wide layers in a simulation. Where its real result misses the
+// budget, it runs again and aims lower.
+std::string runWithinBudget(const PassRun& stage, History& history, const Pipeline& pipeline,
+                            Scope& scope, const Progress& progress) {
+  constexpr int kMostTrials = 4;
+  constexpr double kMargin = 0.8;
+  Pipeline aim = pipeline;
+  const bool hasBudget = pipeline.maxError > 0 && std::ranges::count(kPrecisions, stage.pass) > 0;
+  for (int trial = 0; hasBudget && trial < kMostTrials; ++trial) {
+    History tried = history;
+    Scope triedScope = scope;
+    std::string note = runStage(stage, tried, aim, triedScope, progress);
+    const double error = worstError(tried, pipeline, progress);
+    if (error <= pipeline.maxError) {
+      history = std::move(tried);
+      scope = std::move(triedScope);
+      return note;
+    }
+    aim.maxError *= kMargin * (std::isfinite(error) ? pipeline.maxError / error : kMargin);
+  }
+  return runStage(stage, history, aim, scope, progress);
 }
 
 // The nearest other settings, the smallest change first.
@@ -221,7 +253,7 @@ History runPipeline(Model model, const Pipeline& settings, const Progress& progr
   replayEdits(history, pipeline, progress);
   Scope scope(history.result(), pipeline);
   for (const PassRun& stage : pipeline.stages())
-    runStage(stage, history, pipeline, scope, progress);
+    runWithinBudget(stage, history, pipeline, scope, progress);
   return history;
 }
 
@@ -236,7 +268,7 @@ Optimization optimize(Model model, const Pipeline& settings, const Progress& pro
     const Pass& pass = findPass(stage.pass);
     const std::size_t skippedBefore = history.skipped().size();
     PassReport report{.name = pass.name, .from = history.size()};
-    report.note = runStage(stage, history, pipeline, scope, progress);
+    report.note = runWithinBudget(stage, history, pipeline, scope, progress);
     report.to = history.size();
     if (report.steps() == 0 && !pass.replay) {
       report.note +=

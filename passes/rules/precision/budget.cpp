@@ -105,7 +105,7 @@ Widths chooseWidths(Context& context, const Rule& rule, const std::vector<Layer>
   for (const Layer* layer : ranked) {
     widths.narrow.erase(layer->id);
     widths.wide[layer->id] = fmt::format(
-        "{} stays wide, since the error would be {} with all layers narrow, and may be {}. By "
+        "{} stays wide, since the error would be {} with all layers narrow, and the aim is {}. By "
         "itself it causes {}, with {} of weights.",
         context.graph[layer->id], formatError(error), formatError(context.pipeline.maxError),
         formatError(alone[layer->id]), formatBytes(layer->bytes()));
