@@ -12,6 +12,7 @@ namespace {
 struct LintFlags {
   ModelRequest model;
   Target target;
+  SampleSource samples;
   bool all = false;
   bool json = false;
 };
@@ -38,7 +39,8 @@ void printGroup(const FindingGroup& group, bool all) {
 
 void run(const LintFlags& options) {
   const Model model = loadWithNotes(options.model);
-  const std::vector<Finding> findings = lint(model, options.target, TerminalProgress());
+  const std::vector<Finding> findings =
+      lint(model, options.target, TerminalProgress(), options.samples);
   if (options.json) {
     fmt::print("{}", toJson(model, findings));
   } else {
@@ -59,6 +61,7 @@ void addLint(Arguments& program) {
       "grapnel lint model.pb --target cpu");
   command.model(options->model);
   command.target(options->target);
+  command.samples(options->samples);
   command.flag("--all", options->all, "Lists every node of each finding");
   command.flag("--json", options->json, "Prints one JSON document");
   command.onRun([options] { run(*options); });

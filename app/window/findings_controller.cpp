@@ -59,8 +59,9 @@ void FindingsController::examine() {
   examined_ = position;
   job_.start(
       "Looking for faults",
-      [model = navigator_.shownModel(), target = document_.pipeline().target](
-          const Progress& progress) { return lint(model, target, progress); },
+      [model = navigator_.shownModel(), pipeline = document_.pipeline()](const Progress& progress) {
+        return lint(model, pipeline.target, progress, pipeline.samples);
+      },
       [this, position](std::vector<Finding> findings) { present(std::move(findings), position); });
 }
 
@@ -101,6 +102,14 @@ void FindingsController::offerFix(const FindingKind& kind) {
 
 void FindingsController::fix(const FindingKind& kind) {
   Pipeline pipeline = document_.pipeline();
+  if (kind.isFixedByNarrowing()) {
+    pipeline.precision = kind.fix;
+    return document_.setPipeline(pipeline, [this] {
+      const int end = document_.optimization()->history.size();
+      navigator_.showRange({end, end});
+      offerToVerify(notices_, "The result is int8 now.");
+    });
+  }
   const int earlier = document_.endOfFixes();
   const bool beforePasses = navigator_.range().to <= earlier;
   if (std::ranges::count(pipeline.fixes, kind.code) == 0) pipeline.fixes.emplace_back(kind.code);

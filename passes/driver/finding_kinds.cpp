@@ -79,6 +79,20 @@ std::span<const FindingKind> findingKinds() {
       {"foldable-batch-norm", Advice, "Batch norm that can be folded",
        "Its scale and shift fit into the weights before it, which saves a sweep over its tensor.",
        "fold-batch-norm"},
+      {"uneven-channels", Advice, "Channels too unlike for one int8 scale",
+       "The weak ones would be left a few steps each. Grapnel's int8 first scales them up, where "
+       "the layers around them can undo that.",
+       "int8", true},
+      {"rare-large-values", Advice, "Rare large values that would waste int8's range",
+       "A range that took them in would make every step coarse. Grapnel's int8 clips them.", "int8",
+       true},
+      {"biased-rounding", Advice, "Weights whose rounding to int8 shifts the result",
+       "The errors add up and do not cancel. Grapnel's int8 makes up for them in the bias.", "int8",
+       true},
+      {"mixed-ranges", Advice, "Concatenation too mixed for one int8 scale",
+       "The small values, such as scores beside boxes, would round to nothing. Grapnel's int8 "
+       "leaves it in float.",
+       "int8", true},
   };
   return kKinds;
 }

@@ -17,6 +17,9 @@ struct FindingKind {
   // The passes that fix it, separated by spaces; empty if none do.
   std::string_view fix;
   bool fixChangesNumbers = false;
+
+  // Such a fix is a precision, and so runs last.
+  bool isFixedByNarrowing() const { return fix == "int8"; }
 };
 
 std::span<const FindingKind> findingKinds();

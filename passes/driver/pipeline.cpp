@@ -55,7 +55,12 @@ PassRun PassRun::parse(const std::string& text) {
 
 std::vector<PassRun> Pipeline::stages() const {
   std::vector<PassRun> all;
+  std::string narrowing = precision;
   for (const std::string& code : fixes) {
+    if (findingKind(code).isFixedByNarrowing()) {
+      narrowing = findingKind(code).fix;
+      continue;
+    }
     std::istringstream fix{std::string(findingKind(code).fix)};
     if (fix.view().empty()) fail("there is no safe fix for {}", code);
     for (std::string stage; fix >> stage;) all.push_back(PassRun::parse(stage));
@@ -64,8 +69,8 @@ std::vector<PassRun> Pipeline::stages() const {
   for (const std::string& stage : then) all.push_back(PassRun::parse(stage));
   if (converts() && std::ranges::count(all, kConvertPass, &PassRun::pass) == 0)
     all.push_back({std::string(kConvertPass)});
-  if (precision == "int8") all.push_back({"equalize"});
-  if (!precision.empty()) all.push_back({precision});
+  if (narrowing == "int8") all.push_back({"equalize"});
+  if (!narrowing.empty()) all.push_back({narrowing});
   // As late as it can be, when most parameters are constants, and before the first pass that needs
   // it.
   if (opset != 0 && std::ranges::count(all, kOpsetPass, &PassRun::pass) == 0) {

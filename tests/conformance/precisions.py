@@ -4,6 +4,7 @@
 build/engines/bin/python tests/conformance/precisions.py build/grapnel
 """
 
+import json
 import re
 import subprocess
 import sys
@@ -79,6 +80,17 @@ def language_model() -> Net:
             "LayerNormalization", net.op("Add", x, net.op("Tanh", inner)), np.ones(64, np.float32)
         )
     return net
+
+
+def lopsided() -> tuple[Net, Array]:
+    """One weight dwarfs the others, which all round to 0. One sample has a stray value."""
+    net = Net()
+    weights = np.full((64, 8), 0.003, np.float32)
+    weights[0] = 1
+    net.op("Gemm", with_input(net, onnx.TensorProto.FLOAT, [8192, 64]), weights, np.zeros(8, "f"))
+    samples = RANDOM.random((8, 8192, 64), np.float32)
+    samples[0, 0, 1] = 12
+    return net, samples
 
 
 class Trial:
@@ -229,6 +241,29 @@ def takes_and_gives_integers(trial: Trial, name: str) -> None:
         )
 
 
+def names_what_hurts(trial: Trial, name: str) -> None:
+    def codes(model: Path, *flags: str | Path) -> set[str]:
+        done = subprocess.run([trial.binary, "lint", model, "--json", *flags], capture_output=True)
+        return {finding["code"] for finding in json.loads(done.stdout)["findings"]}
+
+    hurts = {"uneven-channels", "mixed-ranges"}
+    trial.write(name)
+    require(hurts <= codes(trial.folder / name, "--samples", trial.samples), f"{name} seems fine")
+    require(not hurts & codes(trial.folder / name), "It judges ranges without samples")
+    trial.error(name, "int8")
+    by_precision = (trial.folder / name).read_bytes()
+    trial.write(name, "--fix", "mixed-ranges", "--samples", trial.samples)
+    require((trial.folder / name).read_bytes() == by_precision, "The fix is not int8")
+    require(not hurts & codes(trial.folder / name, "--samples", trial.samples), "It is not fixed")
+
+
+def names_rare_values_and_bias(trial: Trial, name: str) -> None:
+    trial.write(name)
+    command: list[str | Path] = [trial.binary, "lint", trial.folder / name]
+    said = subprocess.run([*command, "--samples", trial.samples], capture_output=True).stdout
+    require(b"[rare-large-values]" in said and b"[biased-rounding]" in said, said.decode())
+
+
 def needs_samples(trial: Trial, name: str) -> None:
     for flags in (["int8"], ["float16", "--max-error", "0.1"]):
         done = trial.write(name, "--precision", *flags)
@@ -257,12 +292,14 @@ def main() -> int:
                 meets_a_budget,
                 runs_on_integers,
                 takes_and_gives_integers,
+                names_what_hurts,
                 needs_samples,
             ],
         ),
         # Its first layer's result would overflow in float16.
         (detector(gain=5e4), pictures(4), [shrinks]),
         (language_model(), RANDOM.integers(500, size=(12, 1, 16)), [shrinks, meets_a_budget]),
+        (*lopsided(), [names_rare_values_and_bias]),
     ]
     faults = []
     for net, samples, checks in cases:

@@ -1,5 +1,6 @@
 #include "passes/rules/precision/calibration.h"
 
+#include "core/analysis/liveness.h"
 #include "core/analysis/weights.h"
 
 namespace grapnel::precision {
@@ -12,8 +13,16 @@ bool isActivation(const Graph& graph, Port tensor) {
   return graph.typeOf(tensor).dtype == DType::Float32 && !constantBehind(graph, tensor);
 }
 
+std::vector<Layer> neededLayersOf(const Context& context) {
+  const NodeSet needed = neededFor(context.graph, context.outputs());
+  std::vector<Layer> layers = layersOf(context.graph);
+  std::erase_if(layers, [&](const Layer& layer) { return !needed.contains(layer.id); });
+  return layers;
+}
+
 Calibration calibrate(const Context& context, const std::vector<Layer>& layers,
-                      const SampleSet& samples, const std::set<Port>& withHistograms) {
+                      const SampleSet& samples, const std::set<Port>& withHistograms,
+                      int mostSamples) {
   Calibration calibration;
   for (const Layer& layer : layers)
     if (layer.x) calibration[{layer.id, 0}].axis = layer.yAxis;
@@ -30,7 +39,7 @@ Calibration calibrate(const Context& context, const std::vector<Layer>& layers,
         observed.histogram->add(*values[port.index], observed.ranges.magnitude());
     }
   };
-  for (int index = 0; index < samples.size(); ++index) {
+  for (const int index : samples.some(mostSamples)) {
     context.progress().report("calibrating", static_cast<double>(index) / samples.size());
     about(samples.nameOf(index), [&] { run.on(samples[index], context.progress(), observe); });
   }

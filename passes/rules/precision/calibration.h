@@ -22,7 +22,11 @@ struct Observed {
 using Calibration = std::map<Port, Observed>;
 
 Calibration calibrate(const Context& context, const std::vector<Layer>& layers,
-                      const SampleSet& samples, const std::set<Port>& withHistograms = {});
+                      const SampleSet& samples, const std::set<Port>& withHistograms = {},
+                      int mostSamples = INT_MAX);
+
+// Those that a run on a sample passes through.
+std::vector<Layer> neededLayersOf(const Context& context);
 
 bool isActivation(const Graph& graph, Port tensor);
 

@@ -3,6 +3,7 @@
 #include "passes/conversion/lowering.h"
 #include "passes/rules/precision/integer_plan.h"
 #include "passes/rules/precision/ranges.h"
+#include "passes/rules/precision/remarks.h"
 #include "passes/rules/precision/storage.h"
 
 namespace grapnel::precision {
@@ -152,21 +153,10 @@ class Quantizer {
 };
 
 void explainWideJoins(Context& context, const IntegerPlan& plan, const Calibration& calibration) {
-  constexpr double kTelling = 4;
-  for (const Node* node : context.graph.nodes()) {
-    if (!node->is(Kind::Concat) || plan.has(node->id)) continue;
-    std::multimap<double, Port> parts;
-    for (const Port input : node->inputs)
-      if (calibration.contains(input))
-        parts.emplace(calibration.at(input).ranges.magnitude(), input);
-    if (!parts.empty() && parts.rbegin()->first > kTelling * parts.begin()->first)
-      context.skip(
-          kInt8Op, *node,
-          decline("{} stays in float32. One scale cannot serve both {}, which reaches {:.3g}, and "
-                  "{}, which reaches {:.3g}",
-                  *node, context.graph.nameOf(parts.rbegin()->second), parts.rbegin()->first,
-                  context.graph.nameOf(parts.begin()->second), parts.begin()->first));
-  }
+  for (const Node* node : context.graph.nodes())
+    if (const std::string mixed = describeMixedRanges(context.graph, *node, calibration);
+        !mixed.empty() && !plan.has(node->id))
+      context.skip(kInt8Op, *node, decline("{} stays in float32. {}", *node, mixed));
 }
 
 }  // namespace
@@ -174,9 +164,7 @@ void explainWideJoins(Context& context, const IntegerPlan& plan, const Calibrati
 void toInt8(Context& context, const Narrower& format) {
   if (context.function != 0) return;
   const SampleSet samples(context.pipeline.samples, context.model);
-  const NodeSet needed = neededFor(context.graph, context.outputs());
-  std::vector<Layer> layers = layersOf(context.graph);
-  std::erase_if(layers, [&](const Layer& layer) { return !needed.contains(layer.id); });
+  const std::vector<Layer> layers = neededLayersOf(context);
   if (layers.empty()) return;
   const std::vector<NodeId> ids = transformed(layers, &Layer::id);
   const IntegerPlan whole(context, format, layers, {ids.begin(), ids.end()});

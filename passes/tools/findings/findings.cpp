@@ -13,6 +13,7 @@
 #include "passes/pipelines/driver.h"
 #include "passes/pipelines/registry.h"
 #include "passes/rules/numeric/norms.h"
+#include "passes/rules/precision/remarks.h"
 #include "passes/rules/structure/groups.h"
 
 namespace grapnel {
@@ -34,12 +35,12 @@ class Linter {
     return std::move(findings_);
   }
 
-  std::vector<Finding> run() {
+  std::vector<Finding> run(const SampleSource& samples) {
     checkNodes(validator_.defects());
     markFixable("layout-mismatch");
     markFixable("training-batch-norm");
     findRedundantTransposes();
-    askRules();
+    askRules(samples);
     std::ranges::stable_sort(findings_, {}, &Finding::kind);
     return std::move(findings_);
   }
@@ -158,8 +159,8 @@ class Linter {
       if (finding.kind == kind) finding.fixable = mended.contains(finding.node->id);
   }
 
-  void askRules() {
-    const Pipeline pipeline{.target = target_};
+  void askRules(const SampleSource& samples) {
+    const Pipeline pipeline{.target = target_, .samples = samples};
     Scope scope(model_, pipeline);
     History unchanged(model_);
     const FormatPasses& format = passesOf(model_.dialect->format());
@@ -178,6 +179,9 @@ class Linter {
               node.output().bytes(), /*fixable=*/true);
       });
     }
+    if (samples && format.narrower)
+      addAll(0,
+             precision::remarksOn({unchanged, 0, pipeline, scope, progress_}, format.narrower()));
     if (!format.remarksOn) return;
     for (const int function : functionsThatRun()) {
       const Context context(unchanged, function, pipeline, scope, progress_);
@@ -219,8 +223,9 @@ class Linter {
 
 }  // namespace
 
-std::vector<Finding> lint(const Model& model, const Target& target, const Progress& progress) {
-  return Linter(model, target, progress).run();
+std::vector<Finding> lint(const Model& model, const Target& target, const Progress& progress,
+                          const SampleSource& samples) {
+  return Linter(model, target, progress).run(samples);
 }
 
 std::vector<Finding> findErrors(const Model& model, const Target& target,

@@ -5,6 +5,7 @@
 
 #include "core/analysis/validate.h"
 #include "core/progress.h"
+#include "core/runtime/sample_source.h"
 #include "passes/driver/finding_kinds.h"
 #include "passes/driver/target.h"
 
@@ -21,8 +22,9 @@ struct Finding {
   bool fixable = false;
 };
 
-// Grouped by kind, the gravest first.
-std::vector<Finding> lint(const Model& model, const Target& target, const Progress& progress = {});
+// Grouped by kind, the gravest first. With samples, also what would make the model err in int8.
+std::vector<Finding> lint(const Model& model, const Target& target, const Progress& progress = {},
+                          const SampleSource& samples = {});
 
 // Only the errors, without trying their fixes. `defects` are all that the model has.
 std::vector<Finding> findErrors(const Model& model, const Target& target,
