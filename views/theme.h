@@ -26,6 +26,13 @@ const Theme& theme();
 void setDarkTheme(bool dark);
 
 QFont uiFont(int pixels, QFont::Weight weight = QFont::Normal);
+// For a cell of a table, which takes all else from its view, also when a presentation enlarges
+// that.
+inline QFont fontOfWeight(QFont::Weight weight) {
+  QFont font;
+  font.setWeight(weight);
+  return font;
+}
 QColor blend(const QColor& from, const QColor& to, double share);
 
 }  // namespace grapnel

@@ -83,7 +83,7 @@ void FindingsController::present(std::vector<Finding> findings, int position) {
                 kind.severity == Severity::Error ? Notices::Tone::Bad : Notices::Tone::Plain,
                 "<b>" + html(kind.title) + "</b>: " + qt(counted(worst->findings.size(), "node")) +
                     " in the input. &nbsp; " +
-                    (kind.fix.empty() ? "" : fixButton(*worst) + " &nbsp; ") +
+                    (worst->fixable ? fixButton(*worst) + " &nbsp; " : "") +
                     Page::link(Command::ShowFindings, "All findings"));
 }
 

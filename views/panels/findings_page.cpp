@@ -23,7 +23,7 @@ void describe(Page& page, const FindingGroup& group) {
   QStringList facts{Page::link(Request::SelectFindings, qt(kind.code),
                                qt(counted(group.findings.size(), "node")))};
   if (group.bytes > 0) facts << qt(formatBytes(group.bytes)) + " in each run";
-  if (!kind.fix.empty()) facts << fixButton(group);
+  if (group.fixable) facts << fixButton(group);
   QStringList lines{
       badgeOf(kind.severity) + " &nbsp;<b>" + html(kind.title) + "</b> · " + facts.join(" · "),
       html(kind.explanation)};
@@ -49,8 +49,7 @@ void describe(Page& page, const FindingGroup& group) {
 QString fixButton(const FindingGroup& group) {
   const FindingKind& kind = *group.kind;
   return Page::button(Request::Fix, qt(kind.code),
-                      QString(group.fixable ? "Fix it" : "Try to fix it") +
-                          (kind.fixChangesNumbers ? ", changing the results…" : ""));
+                      kind.fixChangesNumbers ? "Fix it, changing the results…" : "Fix it");
 }
 
 QString findingsPage(std::span<const Finding> findings, const Target& target, int position) {

@@ -172,7 +172,7 @@ QVariant LabPanel::variantCell(int row, int column, int role) const {
       return column == LabColumn::Name || column == LabColumn::Remark ? kLeft : kRight;
     case Qt::ForegroundRole:
       return result.untimed.empty() && result.unfit.empty() ? theme().text : theme().muted;
-    case Qt::FontRole: return uiFont(13, result.best ? QFont::DemiBold : QFont::Normal);
+    case Qt::FontRole: return fontOfWeight(result.best ? QFont::DemiBold : QFont::Normal);
     case Qt::ToolTipRole:
       return tooltip(column == LabColumn::Bar
                          ? formatMilliseconds(result.borderMs) +

@@ -10,13 +10,13 @@
 namespace grapnel {
 
 void Page::title(const QString& text, const QString& subtitle) {
-  markup_ += "<div style='font-size:17px; font-weight:600'>" + text + "</div>";
+  markup_ += "<div style='font-size:large; font-weight:600'>" + text + "</div>";
   if (!subtitle.isEmpty()) markup_ += "<div style='margin-top:2px'>" + muted(subtitle) + "</div>";
 }
 
 void Page::section(const QString& text) {
   setTableOpen(false);
-  markup_ += "<div style='margin-top:16px; margin-bottom:3px; font-size:11px; font-weight:600'>" +
+  markup_ += "<div style='margin-top:16px; margin-bottom:3px; font-size:small; font-weight:600'>" +
              muted(text.toUpper()) + "</div>";
 }
 

@@ -151,7 +151,7 @@ QString stepPage(const Optimization& optimization, StepRange range, const Scene&
   describeChanges(page, scene, step, Mark::Removed, "Removed");
   describeTotals(page, history, range);
   page.row("break on", Page::link({Breakpoint::Kind::Rule, std::string(step.rule)}, breakpoints));
-  if (step.rule != kChangeRule && step.rule != kRenameRule)
+  if (step.edited || (step.rule != kChangeRule && step.rule != kRenameRule))
     page.paragraph(Page::link(Request::SkipStep, QString::number(range.to),
                               step.edited ? "Take this edit back" : "Switch this rewrite off"));
   return page.finish();

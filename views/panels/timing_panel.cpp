@@ -137,7 +137,7 @@ QVariant TimingPanel::cell(int row, int column, int role) const {
   if (role == Qt::FontRole && !peer &&
       ((column == TimingColumn::LastTime && beats(last, first)) ||
        (column == TimingColumn::FirstTime && beats(first, last))))
-    return uiFont(13, QFont::Bold);
+    return fontOfWeight(QFont::Bold);
   if (role == Qt::ToolTipRole && column == TimingColumn::Fault)
     return "The largest relative difference from a float64 reference";
   if (role == Qt::ToolTipRole && backend == "cuda")
