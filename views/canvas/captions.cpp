@@ -45,6 +45,11 @@ std::string oneWeight(const Graph& graph, const Node& node, int input) {
 bool isPill(const Node& node) { return node.op->category == Category::Transpose; }
 
 std::string pillCaption(const Graph& graph, const Node& node) {
+  if (changesType(node))
+    return node.output().dtype == DType::Unknown ||
+                   node.output().dtype == graph.inputType(node, 0).dtype
+               ? node.is(Kind::Cast) ? "cast" : "rescale"
+               : fmt::format("→{}", toString(node.output().dtype));
   if (std::string remark = node.reader().remark(node); !remark.empty()) return remark;
   if (!node.is(Kind::Transpose)) return node.op->name;
   const TensorType& output = node.output().presumed();

@@ -12,7 +12,7 @@ namespace grapnel {
 
 // Whether the node is drawn as a small pill, and not as a box.
 bool isPill(const Node& node);
-// "→ NCHW", or the permutation.
+// "→NCHW", the permutation, or "→int8".
 std::string pillCaption(const Graph& graph, const Node& node);
 
 // The name without a last part that only names an op: "conv1" for "conv1/Conv2D".

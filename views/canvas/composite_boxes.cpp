@@ -25,15 +25,19 @@ std::vector<CompositeBox> compositeBoxes(const History& history, int function, S
   const Graph& graph = model.graph(function);
   std::vector<CompositeBox> boxes;
   for (const Composite& found : surveyComposites(graph, Transposes::Belong).found) {
+    const auto isCast = [&](NodeId id) { return roles.rides(id) && changesType(graph[id]); };
     const auto staysApart = [&](NodeId id) {
-      return touched.contains(id) || roles[id] != Role::Box || hidden.contains(roles.choreOf(id));
+      return touched.contains(id) || (roles[id] != Role::Box && !isCast(id)) ||
+             hidden.contains(roles.choreOf(id));
     };
-    if (found.nodes.size() < 2 || std::ranges::any_of(found.nodes, staysApart)) continue;
-    CompositeBox& box = boxes.emplace_back(
-        CompositeBox{found.title(), categoryOf(found), {graph.find(found.last)}});
+    if (std::ranges::any_of(found.nodes, staysApart)) continue;
+    NodeId last = found.last;
+    while (isCast(last)) last = graph[last].inputs[0].node;
+    CompositeBox box{found.title(), categoryOf(found), {graph.find(last)}};
     box.title[0] = static_cast<char>(std::toupper(box.title[0]));
     for (const NodeId id : found.nodes)
-      if (id != found.last) box.nodes.push_back(graph.find(id));
+      if (id != last && !isCast(id)) box.nodes.push_back(graph.find(id));
+    if (box.nodes.size() > 1) boxes.push_back(std::move(box));
   }
   return boxes;
 }

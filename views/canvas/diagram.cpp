@@ -32,7 +32,7 @@ class DiagramBuilder {
     for (const Change& change : step.changes)
       if (change.after) addBox(*change.after);
     for (const Change& change : step.changes)
-      if (change.after) addWires(graph, *change.after, true);
+      if (change.after) rewire(graph, *change.after);
   }
 
   void finish(const Progress& progress) {
@@ -92,6 +92,18 @@ class DiagramBuilder {
     sizes_[index] = sizes_[index].expandedTo(
         isPill(node) ? kPillSize
                      : QSizeF(kBoxWidth, kHeaderHeight + lines * kLineHeight + kPadding));
+  }
+
+  // The edges that a rider is on are those of the boxes after it.
+  void rewire(const Graph& graph, const Node& node) {
+    for (std::vector due{node.id}; !due.empty();) {
+      const NodeId id = due.back();
+      due.pop_back();
+      addWires(graph, graph[id], true);
+      if (!roles_.rides(id)) continue;
+      for (const Use& use : graph.uses(id))
+        if (!use.isControl()) due.push_back(use.consumer);
+    }
   }
 
   void addWires(const Graph& graph, const Node& node, bool rewritten) {

@@ -41,7 +41,8 @@ void paintPill(QPainter& painter, const Figure& figure, double zoom) {
   static const QFont kFont = uiFont(10, QFont::DemiBold);
   const Layout named = figure.node->dataFormat();
   const Layout layout = named == Layout::Unknown ? figure.node->output().layout : named;
-  const QColor color = layout == Layout::Unknown ? theme().muted : theme().of(layout);
+  const bool isPlain = layout == Layout::Unknown || changesType(*figure.node);
+  const QColor color = isPlain ? theme().muted : theme().of(layout);
   painter.setPen(QPen(faded(color, figure), 1));
   painter.setBrush(blend(theme().surface, color, zoom < kZoomForDetails ? 0.6 : 0.1));
   painter.drawRoundedRect(figure.rect, figure.rect.height() / 2, figure.rect.height() / 2);

@@ -23,12 +23,19 @@ bool isRead(const Graph& graph, NodeId id) {
 
 }  // namespace
 
+bool changesType(const Node& node) {
+  const Category category = node.op->category;
+  const bool isLayer = category == Category::Convolution || category == Category::MatrixProduct;
+  return node.outputs.size() == 1 && !node.inputs.empty() &&
+         (node.is(Kind::Cast) || (node.has(Trait::MarksQuantization) && !isLayer));
+}
+
 Roles::Roles(const History& history, int function, StepRange range)
     : roles_(history.result().nextId, Role::Box) {
   const Graph first = history.at(range.from).graph(function);
   const Graph last = history.at(range.to).graph(function);
   for (const Node* node : topologicalOrder(first))
-    if (isRead(first, node->id) && isWeight(*node)) fold(*node);
+    if (isRead(first, node->id)) isWeight(*node) ? fold(*node) : mountIfConverter(*node);
 
   for (int number = 1; number <= range.to; ++number) {
     if (history.step(number).function == function) castAdded(history.step(number), last);
@@ -86,8 +93,19 @@ void Roles::castAdded(const Step& step, const Graph& last) {
     } else if (isAdapter(step, node)) {
       roles_[node.id] =
           node.inputs[0].node == descent.source ? Role::RiderAtSource : Role::RiderAtReader;
+    } else {
+      mountIfConverter(node);
     }
   }
+}
+
+void Roles::mountIfConverter(const Node& node) {
+  const auto isFolded = [&](Port input) { return roles_[input.node] == Role::Folded; };
+  if (!changesType(node) || !node.controls.empty() || isFolded(node.inputs[0]) ||
+      !std::all_of(node.inputs.begin() + 1, node.inputs.end(), isFolded))
+    return;
+  roles_[node.id] =
+      node.is(Kind::Cast) || node.is(Kind::Dequantize) ? Role::RiderAtReader : Role::RiderAtSource;
 }
 
 void Roles::fold(const Node& node) {

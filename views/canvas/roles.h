@@ -14,10 +14,14 @@ enum class Role : std::uint8_t {
   Box,
   // A weight, shown inside the nodes that read it.
   Folded,
-  // A transpose that a pass added: a pill on its edge, by the node that it was added for.
+  // A pill on its edge. A transpose that a pass added rides by the node that it was added for.
+  // Quantizing rides at the source, and other changes of type at the reader.
   RiderAtSource,
   RiderAtReader,
 };
+
+// Whether all that the node does is to cast, quantize or dequantize.
+bool changesType(const Node& node);
 
 // An edge between two boxes, as it is at one step.
 struct Trace {
@@ -50,6 +54,7 @@ class Roles {
  private:
   void findChoresIn(const History& history, int function, StepRange range);
   void fold(const Node& node);
+  void mountIfConverter(const Node& node);
   void castAdded(const Step& step, const Graph& last);
   bool isWeight(const Node& node) const;
 
