@@ -7,7 +7,7 @@
 namespace grapnel {
 namespace {
 
-constexpr double kViewMargin = 28;
+constexpr double kViewMargin = 22;
 constexpr double kReadingZoom = 0.9;
 constexpr double kLeastReadableZoom = 0.72;
 
@@ -39,7 +39,8 @@ Camera Camera::fitting(const QRectF& rect, QSizeF view) {
 Camera Camera::firstView(const Scene& scene, QSizeF view) {
   const QRectF& bounds = scene.diagram->bounds();
   const Camera whole = fitting(bounds, view);
-  if (whole.zoom >= kLeastReadableZoom) return whole;
+  const bool isGlanced = scene.diagram->boxes().size() <= kMostBoxesAtAGlance;
+  if (whole.zoom >= (isGlanced ? kZoomForText : kLeastReadableZoom)) return whole;
   const QRectF entrance = scene.entrance();
   const QSizeF shown = view / kReadingZoom;
   const double x =

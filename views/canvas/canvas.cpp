@@ -316,12 +316,13 @@ void Canvas::keyPressEvent(QKeyEvent* event) {
 // Goes through the boxes in reading order; with nothing selected, takes the first in view.
 void Canvas::selectNext(int direction) {
   const auto placeOf = [&](const QRectF& rect) {
-    return std::pair(direction * std::round(rect.center().y() / 2), direction * rect.left());
+    return std::tuple(direction * scene_.diagram->columnOf(rect),
+                      direction * std::round(rect.center().y() / 2), direction * rect.left());
   };
   const auto current =
       overlay_.selection.empty() ? std::nullopt : scene_.rectOf(*overlay_.selection.begin());
   const QRectF& bounds = scene_.diagram->bounds();
-  constexpr double kReach = 2000;
+  constexpr double kReach = 6000;
   std::vector<Figure> figures = scene_.boxesIn(
       current ? QRectF(bounds.left(), current->top() - kReach, bounds.width(), 2 * kReach)
               : camera_.area(size()));

@@ -7,6 +7,7 @@
 #include "views/canvas/composite_boxes.h"
 #include "views/canvas/frames.h"
 #include "views/canvas/outline.h"
+#include "views/placement/wrap.h"
 
 namespace grapnel {
 
@@ -38,7 +39,8 @@ class DiagramBuilder {
   void finish(const Progress& progress) {
     constexpr QMarginsF kRoomForLabels(110, 50, 110, 50);
     constexpr QMarginsF kHalfALabel(70, 0, 70, 0);
-    const Placement placement = place(sizes_, links_, progress);
+    const Placement placement = placeBoxes(progress);
+    diagram_.columnLefts_ = placement.columnLefts;
     for (int i = 0; i < std::ssize(placement.boxes); ++i) {
       diagram_.boxes_[i].rect = placement.boxes[i];
       diagram_.boxStrips_.insert(i, placement.boxes[i]);
@@ -69,6 +71,18 @@ class DiagramBuilder {
     int link = 0;
     std::set<Port> tensors;
   };
+
+  // A drawing that is small enough to be seen whole is packed closer, and wrapped.
+  Placement placeBoxes(const Progress& progress) const {
+    constexpr QSizeF kUsualView(900, 680);
+    constexpr std::size_t kMostWrappedGroups = 100;
+    constexpr Spacing kClose{.rowGap = 44, .waypointWidth = 10};
+    const bool isFlat = diagram_.folding_.mode == Folding::Mode::Flat;
+    if (sizes_.size() > (isFlat ? kMostBoxesAtAGlance : kMostWrappedGroups))
+      return place(sizes_, links_, progress);
+    const Spacing spacing = hasRiders_ ? Spacing() : kClose;
+    return wrapped(place(sizes_, links_, progress, spacing), kUsualView, spacing.rowGap);
+  }
 
   int indexOf(NodeId id) const { return diagram_.boxIndices_.at(id); }
   bool isInGroup(NodeId id) const { return diagram_.boxes_[indexOf(id)].group > 0; }
@@ -110,13 +124,14 @@ class DiagramBuilder {
     constexpr int kLongestFusion = 4;
     if (!diagram_.boxOf(node.id)) return;
     for (int input = 0; input < node.inputCount(); ++input) {
-      const Port source = roles_.trace(graph, node, input).source;
+      const auto [source, riders] = roles_.trace(graph, node, input);
       if (!diagram_.boxOf(source.node)) continue;
       const Link link{indexOf(source.node), indexOf(node.id)};
       const bool bundled = isInGroup(source.node) || isInGroup(node.id);
       if ((bundled && link.from == link.to) || (rewritten && hasWire(source, node.id, input)))
         continue;
 
+      hasRiders_ = hasRiders_ || !riders.empty();
       Wire wire{.source = source, .reader = node.id, .input = input};
       Path path =
           rewritten && !bundled ? vacatedPath(graph, source, node.id, kLongestFusion) : Path();
@@ -174,6 +189,7 @@ class DiagramBuilder {
     for (std::size_t i = 1; i < path.size(); ++i) {
       const Route& next = routes[path[i]];
       route.withheld = route.withheld || next.withheld;
+      route.wraps = route.wraps || next.wraps;
       route.points.removeLast();
       route.points << next.points.mid(1);
     }
@@ -191,6 +207,7 @@ class DiagramBuilder {
   // For each wire, the links that it runs along.
   std::vector<Path> paths_;
   std::unordered_map<NodeId, std::vector<int>> wiresInto_;
+  bool hasRiders_ = false;
 };
 
 Diagram::Diagram(const History& history, int function, StepRange range, Folding folding,
@@ -245,6 +262,11 @@ void Diagram::resolveFolding(const History& history, int function, StepRange ran
   groups_ = Groups(Outline(history, function, range, roles_, hidden, composites));
   if (folding_.open.empty()) folding_.open = groups_.overview();
   groups_.add(composites);
+}
+
+int Diagram::columnOf(const QRectF& rect) const {
+  return static_cast<int>(std::ranges::upper_bound(columnLefts_, rect.center().x()) -
+                          columnLefts_.begin());
 }
 
 const Box* Diagram::boxOf(NodeId id) const {

@@ -18,6 +18,8 @@ constexpr double kBoxWidth = 196;
 constexpr double kHeaderHeight = 23;
 constexpr double kLineHeight = 16;
 constexpr QSizeF kPillSize(58, 17);
+// So many can be read in one view.
+constexpr int kMostBoxesAtAGlance = 24;
 
 // How much of a graph is drawn node by node.
 struct Folding {
@@ -96,6 +98,8 @@ class Diagram {
   const std::vector<Frame>& frames() const { return frames_; }
   int tensorsIn(int bundle) const { return bundleSizes_[bundle]; }
   const QRectF& bounds() const { return bounds_; }
+  // 0 unless the drawing is wrapped.
+  int columnOf(const QRectF& rect) const;
   // The node's own box or that of its closed group; null if it has neither.
   const Box* boxOf(NodeId id) const;
   // 0 if there is none.
@@ -128,6 +132,7 @@ class Diagram {
   Strips wireStrips_;
   Strips frameStrips_;
   QRectF bounds_;
+  std::vector<double> columnLefts_;
 };
 
 }  // namespace grapnel

@@ -31,7 +31,23 @@ void curveTo(QPainterPath& path, QPointF to) {
 
 QPainterPath pathThrough(const QPolygonF& points) {
   QPainterPath path(points.front());
-  for (const QPointF point : points.mid(1)) curveTo(path, point);
+  for (qsizetype i = 1; i < points.size(); ++i) {
+    // Only a route that wraps has level stretches. Their corners are rounded.
+    constexpr double kRadius = 8;
+    const auto isLevel = [&](qsizetype end) {
+      return end < points.size() && points[end].y() == points[end - 1].y() &&
+             points[end].x() != points[end - 1].x();
+    };
+    const auto toward = [&](qsizetype other) {
+      return QLineF(points[i], points[other]).unitVector().pointAt(kRadius);
+    };
+    if (i + 1 < points.size() && (isLevel(i) || isLevel(i + 1))) {
+      path.lineTo(toward(i - 1));
+      path.quadTo(points[i], toward(i + 1));
+    } else {
+      curveTo(path, points[i]);
+    }
+  }
   return path;
 }
 
@@ -254,6 +270,10 @@ class ScenePainter {
                                                    : edgeCaption(graph, line.tensor));
     // A long edge is labelled near each end, beyond the gap that it shares with its siblings.
     const qsizetype gaps = gapCount(route);
+    if (route.wraps) {
+      paintLabel(text, pointInGap(route, gaps - 1, 0.45), Qt::AlignHCenter, color);
+      return;
+    }
     const QPointF first = pointInGap(route, gaps > 2 ? 1 : 0, 0.5);
     if (!paintLabel(text, first, Qt::AlignHCenter, color) && gaps <= 2)
       paintLabel(text, gaps == 2 ? (route.points[2] + route.points[3]) / 2 : first,

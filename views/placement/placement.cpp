@@ -10,7 +10,6 @@
 namespace grapnel {
 namespace {
 
-constexpr int kWaypointWidth = 60;
 constexpr double kGraphGap = 70;
 constexpr double kPortMargin = 26;
 constexpr double kPortSpacing = 60;
@@ -40,8 +39,8 @@ struct End {
 
 class Placer {
  public:
-  Placer(const std::vector<QSizeF>& sizes, const std::vector<Link>& links)
-      : sizes_(sizes), links_(links) {
+  Placer(const std::vector<QSizeF>& sizes, const std::vector<Link>& links, Spacing spacing)
+      : sizes_(sizes), links_(links), spacing_(spacing) {
     const std::vector<int> ranks = assignRanks(static_cast<int>(sizes.size()), links);
     for (std::size_t box = 0; box < sizes.size(); ++box)
       items_.push_back({ranks[box], qRound(sizes[box].width())});
@@ -84,7 +83,7 @@ class Placer {
     const int first = static_cast<int>(items_.size());
     int previous = link.from;
     while (items_[previous].row + 1 < items_[link.to].row) {
-      items_.push_back({items_[previous].row + 1, kWaypointWidth, true, {previous}});
+      items_.push_back({items_[previous].row + 1, spacing_.waypointWidth, true, {previous}});
       previous = static_cast<int>(items_.size()) - 1;
     }
     items_[link.to].feeders.push_back(previous);
@@ -115,7 +114,7 @@ class Placer {
         rowSpans_[item] = {y, y + height};
         island.bounds |= rects_[item];
       }
-      y += height + kRowGap;
+      y += height + spacing_.rowGap;
     }
     return island;
   }
@@ -204,6 +203,7 @@ class Placer {
 
   const std::vector<QSizeF>& sizes_;
   const std::vector<Link>& links_;
+  Spacing spacing_;
   // The boxes, and after them the waypoints.
   std::vector<Item> items_;
   std::vector<int> firstWaypoints_;
@@ -215,8 +215,8 @@ class Placer {
 }  // namespace
 
 Placement place(const std::vector<QSizeF>& sizes, const std::vector<Link>& links,
-                const Progress& progress) {
-  return Placer(sizes, links).run(progress);
+                const Progress& progress, Spacing spacing) {
+  return Placer(sizes, links, spacing).run(progress);
 }
 
 }  // namespace grapnel

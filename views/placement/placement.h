@@ -19,6 +19,12 @@ namespace grapnel {
 // The room between two rows, for a label and a pill at each end.
 constexpr double kRowGap = 66;
 
+struct Spacing {
+  double rowGap = kRowGap;
+  // What a link takes of each row that it crosses.
+  int waypointWidth = 60;
+};
+
 struct Link {
   int from = 0;
   int to = 0;
@@ -30,15 +36,19 @@ struct Route {
   QPolygonF points;
   // It has only its two ends, and is to be drawn as stubs.
   bool withheld = false;
+  // It leaves the foot of one column of a wrapped drawing for the head of another.
+  bool wraps = false;
 };
 
 struct Placement {
   std::vector<QRectF> boxes;
   std::vector<Route> routes;
+  // Where each column after the first begins, if it is wrapped.
+  std::vector<double> columnLefts;
 };
 
 // May be called from any thread. Its time grows linearly with the boxes and links.
 Placement place(const std::vector<QSizeF>& sizes, const std::vector<Link>& links,
-                const Progress& progress = {});
+                const Progress& progress = {}, Spacing spacing = {});
 
 }  // namespace grapnel
