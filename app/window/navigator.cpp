@@ -197,7 +197,7 @@ void Navigator::refresh() {
       "Placing the nodes",
       [optimization = optimization_, wanted](const Progress& progress) {
         return std::make_shared<const Diagram>(optimization->history, wanted.function, wanted.range,
-                                               wanted.folding, progress);
+                                               wanted.folding, progress, kMostBoxesAtAGlance);
       },
       [this, wanted](const std::shared_ptr<const Diagram>& diagram) {
         underWay_.reset();

@@ -211,9 +211,9 @@ class DiagramBuilder {
 };
 
 Diagram::Diagram(const History& history, int function, StepRange range, Folding folding,
-                 const Progress& progress)
+                 const Progress& progress, int mostFlatBoxes)
     : roles_(history, function, range), folding_(std::move(folding)) {
-  resolveFolding(history, function, range);
+  resolveFolding(history, function, range, mostFlatBoxes);
   DiagramBuilder builder(*this);
   Model model = history.at(range.from);
   builder.addGraph(model.graph(function));
@@ -227,8 +227,8 @@ Diagram::Diagram(const History& history, int function, StepRange range, Folding 
   builder.finish(progress);
 }
 
-void Diagram::resolveFolding(const History& history, int function, StepRange range) {
-  constexpr int kMostFlatBoxes = 400;
+void Diagram::resolveFolding(const History& history, int function, StepRange range,
+                             int mostFlatBoxes) {
   constexpr int kMostFlatInModules = 30;
   constexpr int kMostBoxesWithGradients = 100;
   using enum Folding::Mode;
@@ -251,8 +251,9 @@ void Diagram::resolveFolding(const History& history, int function, StepRange ran
     folding_.hidden = {OtherSignatures, Initializers, Savers, Summaries};
     if (boxes > kMostBoxesWithGradients) folding_.hidden->insert(Gradients);
   }
+  for (const auto& [chore, members] : chores_) boxes -= hides(chore) ? members : 0;
   if (folding_.mode == Automatic)
-    folding_.mode = boxes <= kMostFlatBoxes && inModules <= kMostFlatInModules ? Flat : Grouped;
+    folding_.mode = boxes <= mostFlatBoxes && inModules <= kMostFlatInModules ? Flat : Grouped;
   if (!folding_.only.empty()) return;
   const std::set<Chore> hidden = folding_.hidden.value_or(std::set<Chore>());
   const std::vector<CompositeBox> composites =

@@ -20,6 +20,7 @@ constexpr double kLineHeight = 16;
 constexpr QSizeF kPillSize(58, 17);
 // So many can be read in one view.
 constexpr int kMostBoxesAtAGlance = 24;
+constexpr int kMostFlatBoxesInAFile = 400;
 
 // How much of a graph is drawn node by node.
 struct Folding {
@@ -83,8 +84,9 @@ struct Frame {
 // steps, nothing moves: things only appear and vanish.
 class Diagram {
  public:
+  // A graph with more than `mostFlatBoxes` is grouped, unless `folding` says otherwise.
   Diagram(const History& history, int function, StepRange range, Folding folding = {},
-          const Progress& progress = {});
+          const Progress& progress = {}, int mostFlatBoxes = kMostFlatBoxesInAFile);
 
   const Roles& roles() const { return roles_; }
   const Groups& groups() const { return groups_; }
@@ -117,7 +119,7 @@ class Diagram {
  private:
   friend class DiagramBuilder;
 
-  void resolveFolding(const History& history, int function, StepRange range);
+  void resolveFolding(const History& history, int function, StepRange range, int mostFlatBoxes);
 
   Roles roles_;
   Groups groups_;

@@ -8,14 +8,21 @@
 #include <unordered_map>
 #include <utility>
 
+#include "core/analysis/units.h"
 #include "views/canvas/outline.h"
 #include "views/canvas/repeats.h"
 #include "views/canvas/scopes.h"
+#include "views/canvas/sections.h"
 
 namespace grapnel {
 namespace {
 
 using Parts = std::span<const BoxRange>;
+
+// More parts than this are not taken in at a glance.
+constexpr int kCrowdOfParts = 12;
+// Beyond it, a resolution is a formula.
+constexpr std::size_t kLongestResolution = 12;
 
 // The part of a prefix that the outer one does not have. A family's is the start of its members'.
 std::string labelWithin(std::string_view prefix, std::string_view outer) {
@@ -46,12 +53,16 @@ class GroupsBuilder {
       : groups_(groups.groups_),
         innermost_(groups.innermost_),
         boxes_(outline.boxes),
+        inputs_(outline.inputs),
+        outputs_(outline.outputs),
         sequence_(static_cast<int>(boxes_.size()), outline.links) {}
 
   void build() {
     groups_[0].nodes = static_cast<int>(boxes_.size());
     for (undivided_.push({0, "", {0, groups_[0].nodes}}); !undivided_.empty(); undivided_.pop())
       divide(undivided_.front());
+    addBorder("input", inputs_);
+    addBorder("output", outputs_);
     numberPieces();
   }
 
@@ -85,24 +96,81 @@ class GroupsBuilder {
     adopt(scope.group, scope.stretch.prefix, parts);
   }
 
-  // Makes them the group's own, with each run of like blocks as one.
+  // Makes them the group's own, with each run of like blocks as one, and a crowd in sections.
   void adopt(int group, std::string_view prefix, Parts parts) {
+    const bool isMany = std::ssize(parts) > kCrowdOfParts;
+    if (isMany && hasStages(boxes_, sequence_, parts))
+      return adoptSections(group, prefix, parts, kCrowdOfParts, true);
+    const std::vector<Repeat> runs = runsIn(parts);
+    if (2 * std::ssize(runs) > kCrowdOfParts)
+      return adoptSections(group, prefix, parts, kCrowdOfParts, true);
+    auto loose = std::ssize(parts);
+    for (const Repeat& run : runs) loose -= std::ptrdiff_t{run.length} * run.times;
+    const auto room = kCrowdOfParts - std::ssize(runs);
+    const auto adoptLoose = [&](Parts some) {
+      if (loose <= room || some.size() < 3) return adoptEach(group, prefix, some);
+      adoptSections(group, prefix, some,
+                    static_cast<int>(std::max<std::ptrdiff_t>(1, room * std::ssize(some) / loose)),
+                    false);
+    };
     int next = 0;
-    for (int stage = 1; const Repeat& run : runsIn(parts)) {
-      adoptEach(group, prefix, parts.subspan(next, run.first - next));
+    for (int stage = 1; const Repeat& run : runs) {
+      adoptLoose(parts.subspan(next, run.first - next));
       next = run.first + run.length * run.times;
-      const Parts members = parts.subspan(run.first, next - run.first);
-      const bool isAll = group > 0 && members.size() == parts.size();
-      const int holder =
-          isAll ? group : addSeries(group, prefix, members, fmt::format("stage {}", stage++));
-      groups_[holder].repeats = run.times;
-      if (run.length == 1) adoptEach(holder, prefix, members);
-      for (int i = 0; run.length > 1 && i < run.times; ++i) {
-        const Parts block = members.subspan(static_cast<std::size_t>(i) * run.length, run.length);
-        adopt(addSeries(holder, prefix, block, fmt::format("block {}", i + 1)), prefix, block);
+      adoptRun(group, prefix, parts.subspan(run.first, next - run.first), run,
+               fmt::format("stage {}", stage++), next - run.first == std::ssize(parts));
+    }
+    adoptLoose(parts.subspan(next));
+  }
+
+  // Where a run is much of the network, its first block stands apart, to show what all are like.
+  void adoptRun(int group, std::string_view prefix, Parts members, Repeat run,
+                const std::string& name, bool isAll) {
+    constexpr int kLeastTelling = 5;
+    const int boxes = members.back().end - members.front().first;
+    int number = 1;
+    const auto adoptBlock = [&](int holder) {
+      const Parts block = members.first(run.length);
+      const std::string title = fmt::format("block {}", number++);
+      members = members.subspan(run.length);
+      run.length == 1 ? adoptEach(holder, prefix, block)
+                      : adopt(addSeries(holder, prefix, block, title), prefix, block);
+    };
+    if (run.times > 2 && boxes / run.times >= kLeastTelling && 3 * boxes > groups_[0].nodes) {
+      const std::size_t first = groups_.size();
+      adoptBlock(group);
+      groups_[first].standsForRun = true;
+      --run.times;
+    }
+    const int holder =
+        isAll && group > 0 && number == 1 ? group : addSeries(group, prefix, members, name);
+    if (number > 1 && groups_[holder].label == name)
+      groups_[holder].label = fmt::format("blocks 2 – {}", run.times + 1);
+    groups_[holder].repeats = run.times;
+    while (!members.empty()) adoptBlock(holder);
+  }
+
+  void adoptSections(int group, std::string_view prefix, Parts parts, int most, bool mayRepeat) {
+    for (const Parts section : divideByShape(boxes_, sequence_, parts, most)) {
+      if (section.size() == 1) {
+        adoptEach(group, prefix, section);
+        continue;
+      }
+      const std::string name = fmt::format("part {}", ++sectionsOf_[group]);
+      const int index = addSeries(group, prefix, section, name);
+      const std::string resolution =
+          resolutionOf(boxes_, sequence_, {section.front().first, section.back().end});
+      if (groups_[index].label == name && !resolution.empty() && !resolution.starts_with('?') &&
+          resolution.size() < kLongestResolution)
+        groups_[index].label = "layers at " + resolution;
+      if (mayRepeat && section.size() < parts.size()) {
+        adopt(index, prefix, section);
+      } else if (std::ssize(section) > kCrowdOfParts) {
+        adoptSections(index, prefix, section, kCrowdOfParts, false);
+      } else {
+        adoptEach(index, prefix, section);
       }
     }
-    adoptEach(group, prefix, parts.subspan(next));
   }
 
   void adoptEach(int group, std::string_view prefix, Parts parts) {
@@ -111,26 +179,45 @@ class GroupsBuilder {
         undivided_.push({addGroup(group, part), prefix, part});
         continue;
       }
-      const NodeId id = nodeAt(part.first).id;
-      innermost_.resize(std::max<std::size_t>(innermost_.size(), id + 1));
-      innermost_[id] = group;
-      ++groups_[group].parts;
+      put(nodeAt(part.first).id, group);
     }
+  }
+
+  void put(NodeId id, int group) {
+    innermost_.resize(std::max<std::size_t>(innermost_.size(), id + 1));
+    innermost_[id] = group;
+    ++groups_[group].parts;
+  }
+
+  // The inputs and the outputs are in no scope, so that every overview shows them.
+  void addBorder(const std::string& name, const std::vector<NodePtr>& nodes) {
+    constexpr int kMostApart = 3;
+    const int count = static_cast<int>(nodes.size());
+    groups_[0].nodes += count;
+    if (count > kMostApart) {
+      ++groups_[0].parts;
+      groups_.push_back({.key = " " + name,
+                         .label = counted(count, name),
+                         .nodes = count,
+                         .ops = {{nodes[0]->op, count}}});
+    }
+    for (const NodePtr& node : nodes)
+      put(node->id, count > kMostApart ? static_cast<int>(groups_.size()) - 1 : 0);
   }
 
   // Those that are worth a box.
   std::vector<Repeat> runsIn(Parts parts) const {
-    constexpr std::size_t kMostReadWhole = 40;
     constexpr int kLongestBlock = 512;
     constexpr int kLeastBoxesSpared = 6;
     std::vector<std::size_t> kinds;
     for (const BoxRange& part : parts) {
-      std::size_t& kind = kinds.emplace_back();
+      std::size_t& kind = kinds.emplace_back(
+          part.size() > 1 ? std::hash<std::string>()(resolutionOf(boxes_, sequence_, part)) : 0);
       for (int position = part.first; position < part.end; ++position)
         kind += std::hash<std::string>()(nodeAt(position).op->name);
     }
     std::vector<Repeat> runs =
-        findRepeats(kinds, parts.size() > kMostReadWhole ? kLongestBlock : 1);
+        findRepeats(kinds, std::ssize(parts) > kCrowdOfParts ? kLongestBlock : 1);
     std::erase_if(runs, [&](const Repeat& run) {
       const int boxes = parts[run.first + run.length].first - parts[run.first].first;
       return (run.times - 1) * run.length < 2 || (run.times - 1) * boxes < kLeastBoxesSpared;
@@ -174,8 +261,11 @@ class GroupsBuilder {
   std::vector<Group>& groups_;
   std::vector<int>& innermost_;
   const std::vector<NodePtr>& boxes_;
+  const std::vector<NodePtr>& inputs_;
+  const std::vector<NodePtr>& outputs_;
   Sequence sequence_;
   std::queue<Scope> undivided_;
+  std::map<int, int> sectionsOf_;
 };
 
 Groups::Groups(const Outline& outline) {
@@ -195,6 +285,9 @@ void Groups::add(const std::vector<CompositeBox>& composites) {
                        .parts = static_cast<int>(nodes.size()),
                        .ops = {{nodes[0]->op, 1}},
                        .composite = category});
+    for (int group = groups_[index].parent; group > 0 && category == Category::MatrixProduct;
+         group = groups_[group].parent)
+      ++groups_[group].attentions;
     for (const NodePtr& node : nodes) {
       innermost_.resize(std::max<std::size_t>(innermost_.size(), node->id + 1));
       innermost_[node->id] = index;
@@ -232,8 +325,7 @@ int Groups::around(const std::set<NodeId>& nodes) const {
 }
 
 std::set<std::string> Groups::overview() const {
-  constexpr int kMostBoxes = 60;
-  constexpr int kTooSmallToOpen = 60;
+  constexpr int kMostBoxes = 18;
   std::vector<std::vector<int>> children(groups_.size());
   for (int group = 1; group < size(); ++group) children[groups_[group].parent].push_back(group);
   std::set<std::string> open;
@@ -246,8 +338,9 @@ std::set<std::string> Groups::overview() const {
     // One box for nearly all of the graph says nothing, unless it says that a block repeats.
     const bool hidesAll =
         index == 0 || (group.repeats == 0 && group.nodes > groups_[0].nodes * 0.9);
+    const bool isTelling = group.standsForRun || 3 * group.nodes > groups_[0].nodes;
     const bool staysClosed =
-        boxes + group.parts - 1 > kMostBoxes || group.nodes <= kTooSmallToOpen || group.repeats > 2;
+        boxes + group.parts - 1 > kMostBoxes || !isTelling || group.repeats > 1;
     if (staysClosed && !hidesAll) continue;
     boxes += group.parts - 1;
     open.insert(group.key);

@@ -12,8 +12,8 @@ namespace grapnel {
 struct CompositeBox;
 struct Outline;
 
-// A name scope, in a crowded scope a family such as "conv2_", a run of like blocks, or one such
-// block. It is convex: no path leaves it and comes back.
+// A name scope, in a crowded scope a family such as "conv2_", a run of like blocks, one such
+// block, or a section of a crowd. It is convex: no path leaves it and comes back.
 struct Group {
   int parent = 0;
   // Identifies it from one diagram to the next. For a scope, it is what the names start with.
@@ -28,6 +28,10 @@ struct Group {
   int alike = 1;
   // If its parts are all alike, their number.
   int repeats = 0;
+  // It is the first block of a run, and the next group holds the others.
+  bool standsForRun = false;
+  // The composites in it that are attentions.
+  int attentions = 0;
   // For a composite, the category of its work.
   std::optional<Category> composite;
 };
@@ -47,7 +51,7 @@ class Groups {
   // The innermost that holds them all.
   int around(const std::set<NodeId>& nodes) const;
 
-  // The keys of the groups to open for an overview that fits a few screens.
+  // The keys of the groups to open for an overview that fits one view.
   std::set<std::string> overview() const;
 
  private:

@@ -28,7 +28,13 @@ Outline::Outline(const History& history, int function, StepRange range, const Ro
                  const std::set<Chore>& hidden, const std::vector<CompositeBox>& composites) {
   const auto compositeOf = byMember(composites);
   std::unordered_map<NodeId, int> indices;
+  std::set<NodeId> borders;
   const auto addBox = [&](const NodePtr& node) {
+    const bool isInput = node->is(Kind::Input) || node->is(Kind::Argument);
+    if (isInput || node->is(Kind::Result)) {
+      if (borders.insert(node->id).second) (isInput ? inputs : outputs).push_back(node);
+      return;
+    }
     if (!indices.try_emplace(node->id, std::ssize(boxes)).second) return;
     const auto composite = compositeOf.find(node->id);
     if (composite == compositeOf.end()) return boxes.push_back(node);

@@ -16,6 +16,9 @@ struct Outline {
 
   // Each as it first appears. A composite has one, that of its last node.
   std::vector<NodePtr> boxes;
+  // They are not among those, and have no links.
+  std::vector<NodePtr> inputs;
+  std::vector<NodePtr> outputs;
   // Without those that close a loop.
   std::vector<Link> links;
 };
