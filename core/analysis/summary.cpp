@@ -7,9 +7,8 @@
 #include "core/analysis/state.h"
 #include "core/analysis/units.h"
 #include "core/analysis/weights.h"
+#include "core/analysis/work.h"
 #include "core/graph/op_reader.h"
-#include "core/ops/inference.h"
-#include "core/ops/queries.h"
 
 namespace grapnel {
 namespace {
@@ -39,14 +38,6 @@ Summary countNodes(const Graph& graph) {
       summary.nodesByLayout[std::string(toString(Layout::ChannelsFirst))] += count;
   }
   return summary;
-}
-
-double presumedMultiplyAdds(const Graph& graph, const Node& node) {
-  const std::optional<Graph> presuming = presumingInputs(graph, node);
-  if (!presuming && !node.output().presumption) return grapnel::multiplyAdds(graph, node);
-  Node likely = node;
-  likely.outputs = std::vector{node.output().presumed()};
-  return grapnel::multiplyAdds(presuming.value_or(graph), likely);
 }
 
 void addCost(Summary& summary, const Graph& graph, const Node& node, double runs) {
