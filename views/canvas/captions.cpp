@@ -113,11 +113,23 @@ std::string sizeCaption(const Group& group) {
          (group.alike > 1 ? fmt::format(" · 1 of {} alike", group.alike) : "");
 }
 
+std::vector<std::pair<const Op*, int>> tellingOps(const Group& group) {
+  using enum Category;
+  static constexpr Category kTelling[] = {Convolution, MatrixProduct, Pooling, Normalization,
+                                          Activation};
+  auto ops = group.ops;
+  std::ranges::stable_sort(ops, {}, [](const auto& entry) {
+    return std::ranges::find(kTelling, entry.first->category);
+  });
+  return ops;
+}
+
 std::string opsCaption(const Group& group) {
   constexpr std::size_t kMostOps = 5;
   std::vector<std::string> parts;
-  for (const auto& [op, count] : std::span(group.ops).first(std::min(group.ops.size(), kMostOps)))
-    parts.push_back(fmt::format("{} {}", count, op->name));
+  if (group.attentions > 0) parts.push_back(counted(group.attentions, "attention"));
+  for (const auto& [op, count] : tellingOps(group))
+    if (parts.size() < kMostOps) parts.push_back(fmt::format("{} {}", count, op->name));
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 

@@ -32,6 +32,8 @@ std::string repeatsCaption(const Group& group);
 std::string titleCaption(const Group& group);
 // "57 nodes · 1 of 16 alike", "12 like blocks of 20 nodes each".
 std::string sizeCaption(const Group& group);
+// Its ops with their numbers, the layers first.
+std::vector<std::pair<const Op*, int>> tellingOps(const Group& group);
 // "3 Conv2D, 3 Relu, 1 AddV2".
 std::string opsCaption(const Group& group);
 

@@ -124,6 +124,12 @@ std::optional<QColor> Coloring::ofGroup(int group) const {
   return shadeOf(valueIn(groupValues_, group).value_or(0));
 }
 
+std::optional<double> Coloring::shareOfGroup(int group) const {
+  const std::optional<double> value = valueIn(groupValues_, group);
+  return by_ == ColorBy::Time && value && total_ > 0 ? std::optional(*value / total_)
+                                                     : std::nullopt;
+}
+
 QColor Coloring::of(const Graph& graph, const Node& node) const {
   if (by_ == ColorBy::Category) return Theme::of(categoryOf(graph, node));
   if (by_ >= ColorBy::Bytes) return shadeOf(amountOf(node));

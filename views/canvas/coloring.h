@@ -35,6 +35,8 @@ class Coloring {
   // "1.20 ms · 14%"; empty where there is no value.
   std::string captionOf(NodeId node) const { return captionOf(valueIn(values_, node)); }
   std::string captionOfGroup(int group) const { return captionOf(valueIn(groupValues_, group)); }
+  // Of all the time; unset where the colours are not those of times.
+  std::optional<double> shareOfGroup(int group) const;
   const std::vector<Swatch>& legend() const { return legend_; }
 
  private:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/analysis/work.h"
 #include "views/canvas/captions.h"
 #include "views/canvas/composite_boxes.h"
 #include "views/canvas/frames.h"
@@ -34,6 +35,21 @@ class DiagramBuilder {
       if (change.after) addBox(*change.after);
     for (const Change& change : step.changes)
       if (change.after) rewire(graph, *change.after);
+  }
+
+  void weigh(const Graph& graph) {
+    if (diagram_.folding_.mode != Folding::Mode::Grouped) return;
+    for (const Node* node : graph.nodes()) {
+      const Box* box = diagram_.boxOf(node->id);
+      if (!box) continue;
+      const Category category = node->op->category;
+      const bool multiplies =
+          category == Category::Convolution || category == Category::MatrixProduct;
+      const Load load{parametersOf(graph, *node),
+                      multiplies ? presumedMultiplyAdds(graph, *node) : 0};
+      diagram_.loads_[0] += load;
+      if (box->group > 0) diagram_.loads_[box->group] += load;
+    }
   }
 
   void finish(const Progress& progress) {
@@ -84,12 +100,25 @@ class DiagramBuilder {
     return wrapped(place(sizes_, links_, progress, spacing), kUsualView, spacing.rowGap);
   }
 
+  double parametersOf(const Graph& graph, const Node& node) const {
+    double parameters = 0;
+    for (const Port input : node.inputs) {
+      if (roles_[input.node] != Role::Folded) continue;
+      const TensorType& given = graph.typeOf(input).presumed();
+      const TensorType& type = given.contents.empty() ? given : given.contents[0];
+      if (type.shape.rank() > 0 &&
+          (isFloating(type.dtype) || type.quantization || byteSize(type.dtype) == 1))
+        parameters += type.shape.leastElements();
+    }
+    return parameters;
+  }
+
   int indexOf(NodeId id) const { return diagram_.boxIndices_.at(id); }
   bool isInGroup(NodeId id) const { return diagram_.boxes_[indexOf(id)].group > 0; }
 
   void addBox(const Node& node) {
     constexpr double kPadding = 6;
-    constexpr QSizeF kGroupSize(236, 70);
+    constexpr QSizeF kGroupSize(216, 74);
     const Selection& only = diagram_.folding_.only;
     const bool isShown =
         only.empty() ? !diagram_.hides(roles_.choreOf(node.id)) : only.contains(node.id);
@@ -224,6 +253,7 @@ Diagram::Diagram(const History& history, int function, StepRange range, Folding 
     applyStep(step, model);
     builder.addStep(model.graph(function), step);
   }
+  builder.weigh(model.graph(function));
   builder.finish(progress);
 }
 

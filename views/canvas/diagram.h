@@ -55,6 +55,17 @@ struct Folding {
   bool operator==(const Folding&) const = default;
 };
 
+// What some nodes hold and do.
+struct Load {
+  double parameters = 0;
+  double multiplyAdds = 0;
+
+  void operator+=(const Load& other) {
+    parameters += other.parameters;
+    multiplyAdds += other.multiplyAdds;
+  }
+};
+
 // The place of a node, or of a closed group; then `id` is one of its nodes.
 struct Box {
   NodeId id = 0;
@@ -98,6 +109,8 @@ class Diagram {
   const std::vector<Box>& boxes() const { return boxes_; }
   const std::vector<Wire>& wires() const { return wires_; }
   const std::vector<Frame>& frames() const { return frames_; }
+  // Of a closed group, or with 0, of all that is drawn. Nothing unless the graph is grouped.
+  Load loadOf(int group) const { return loads_.contains(group) ? loads_.at(group) : Load(); }
   int tensorsIn(int bundle) const { return bundleSizes_[bundle]; }
   const QRectF& bounds() const { return bounds_; }
   // 0 unless the drawing is wrapped.
@@ -129,6 +142,7 @@ class Diagram {
   std::vector<Wire> wires_;
   std::vector<Frame> frames_;
   std::vector<int> bundleSizes_;
+  std::unordered_map<int, Load> loads_;
   std::unordered_map<NodeId, int> boxIndices_;
   Strips boxStrips_;
   Strips wireStrips_;

@@ -5,6 +5,7 @@
 
 #include <QPainterPath>
 
+#include "core/analysis/units.h"
 #include "views/canvas/captions.h"
 #include "views/canvas/frames.h"
 #include "views/text.h"
@@ -51,16 +52,19 @@ void paintPill(QPainter& painter, const Figure& figure, double zoom) {
           faded(color, figure), Qt::AlignHCenter);
 }
 
-// From afar, one name fills the box.
+// From afar, one name fills the box, or shares it with the badge.
 void paintDistantBox(QPainter& painter, const QRectF& rect, const QColor& color,
-                     std::string_view name, double zoom) {
+                     std::string_view name, std::string_view badge, double zoom) {
   static const QFont kFont = uiFont(24, QFont::Medium);
+  static const QFont kHalfFont = uiFont(18, QFont::Medium);
   painter.setPen(Qt::NoPen);
   painter.setBrush(color);
   painter.drawRoundedRect(rect, kCorner, kCorner);
-  if (zoom >= kZoomForText)
-    write(painter, rect.adjusted(kCorner, 0, -kCorner, 0), name, kFont, Qt::white,
-          Qt::AlignHCenter);
+  if (zoom < kZoomForText) return;
+  QRectF room = rect.adjusted(kCorner, 0, -kCorner, badge.empty() ? 0 : -rect.height() / 2);
+  write(painter, room, name, badge.empty() ? kFont : kHalfFont, Qt::white, Qt::AlignHCenter);
+  room.moveTop(rect.center().y());
+  write(painter, room, badge, kHalfFont, Qt::white, Qt::AlignHCenter);
 }
 
 // A coloured header over a plain body, which it returns.
@@ -86,15 +90,47 @@ const QFont& smallFont() {
   return kFont;
 }
 
-// A stack of cards, with a bar that shows the share of each category.
-void paintGroup(QPainter& painter, const Figure& figure, const Group& group, const QColor& color,
-                double zoom) {
+// A figure over a bar that shows its share of the whole.
+void paintShare(QPainter& painter, const QRectF& room, const std::string& text, double share,
+                const QColor& color) {
+  constexpr double kBar = 3;
+  write(painter, room, text, smallFont(), theme().muted);
+  QRectF bar(room.left(), room.bottom() + 1, room.width(), kBar);
+  painter.fillRect(bar, blend(theme().surface, color, 0.18));
+  bar.setWidth(std::max(1.0, room.width() * share));
+  painter.fillRect(bar, theme().dark ? color.lighter(160) : color);
+}
+
+void paintLoad(QPainter& painter, const QRectF& line, const Load& own, const Load& whole,
+               const QColor& color) {
+  const QRectF half(line.topLeft(), QSizeF((line.width() - kInset) / 2, line.height()));
+  if (own.parameters > 0)
+    paintShare(painter, half, formatCount(own.parameters) + " params",
+               own.parameters / whole.parameters, color);
+  if (own.multiplyAdds > 0)
+    paintShare(painter, half.translated(half.width() + kInset, 0),
+               formatCount(own.multiplyAdds) + " MACs", own.multiplyAdds / whole.multiplyAdds,
+               color);
+}
+
+QColor colorOfGroup(const Group& group) {
+  if (group.composite || group.attentions > 0)
+    return Theme::of(group.composite.value_or(Category::MatrixProduct));
+  return Theme::of(tellingOps(group).front().first->category);
+}
+
+// A stack of cards. Its last line has the badge, or else its share of the parameters and the work.
+void paintGroup(QPainter& painter, const Figure& figure, const Diagram& diagram,
+                const std::string& badge, const PaintOptions& options) {
+  const Group& group = diagram.groups()[figure.group];
+  const Coloring& coloring = options.overlay.coloring;
+  const QColor color = coloring.ofGroup(figure.group).value_or(colorOfGroup(group));
   const QRectF front = figure.rect.adjusted(0, 0, 0, -4);
   painter.setPen(Qt::NoPen);
   painter.setBrush(blend(color, theme().canvas, 0.55));
   painter.drawRoundedRect(figure.rect.adjusted(5, 5, -5, 0), kCorner, kCorner);
-  if (zoom < kZoomForDetails)
-    return paintDistantBox(painter, front, color, titleCaption(group), zoom);
+  if (options.zoom < kZoomForDetails)
+    return paintDistantBox(painter, front, color, titleCaption(group), badge, options.zoom);
 
   const QRectF body = paintCard(painter, front, color, theme().surface);
   QRectF line(front.left() + kInset, front.top(), front.width() - 2 * kInset, kHeaderHeight);
@@ -102,21 +138,24 @@ void paintGroup(QPainter& painter, const Figure& figure, const Group& group, con
       write(painter, line, repeatsCaption(group) + " ⊞", titleFont(), Qt::white, Qt::AlignRight);
   write(painter, line.adjusted(0, 0, -taken - 4, 0), group.label, titleFont(), Qt::white,
         Qt::AlignLeft, Qt::ElideMiddle);
-  line = {line.left(), body.top() + 2, line.width(), kLineHeight};
-  write(painter, line, sizeCaption(group), smallFont(), theme().text);
-  write(painter, line.translated(0, kLineHeight - 1), opsCaption(group), smallFont(),
-        theme().muted);
-
-  std::map<Category, int> counts;
-  for (const auto& [op, count] : group.ops) counts[op->category] += count;
-  QRectF part(line.left(), body.bottom() - 7, 0, 3);
-  for (const auto& [category, count] : counts) {
-    part = {part.right(), part.top(), line.width() * count / group.nodes, part.height()};
-    painter.fillRect(part, Theme::of(category).lighter(125));
+  line = {line.left(), body.top() + 3, line.width(), kLineHeight};
+  write(painter, line, opsCaption(group), smallFont(), theme().text);
+  line.translate(0, kLineHeight + 1);
+  const Load load = diagram.loadOf(figure.group);
+  if (const auto share = coloring.shareOfGroup(figure.group)) {
+    paintShare(painter, line, badge, *share, color);
+  } else if (!badge.empty()) {
+    write(painter, line, badge, titleFont(), theme().text);
+  } else if (load.parameters + load.multiplyAdds > 0) {
+    paintLoad(painter, line, load, diagram.loadOf(0), color);
+  } else {
+    write(painter, line, sizeCaption(group), smallFont(), theme().muted);
   }
 }
 
-void paintBox(QPainter& painter, const Figure& figure, const Roles& roles, const QColor& color) {
+// The badge stands at the end of its last line.
+void paintBox(QPainter& painter, const Figure& figure, const Roles& roles, const QColor& color,
+              const std::string& badge) {
   const Node& node = *figure.node;
   const QRectF& rect = figure.rect;
   const QRectF body = paintCard(painter, rect, color, faded(theme().surface, figure));
@@ -131,9 +170,10 @@ void paintBox(QPainter& painter, const Figure& figure, const Roles& roles, const
   line = {line.left(), body.top() + 3, line.width(), kLineHeight};
   const std::vector<int> weights = shownWeights(roles, node);
   const QRectF lastLine = line.translated(0, weights.empty() ? 0 : kLineHeight);
-  const QRectF besideDetail = lastLine.adjusted(0, 0, detailInHeader ? 0 : -detailWidth, 0);
-  if (!detailInHeader)
-    write(painter, lastLine, detail, smallFont(), faded(theme().text, figure), Qt::AlignRight);
+  const std::string ending = badge.empty() && !detailInHeader ? detail : badge;
+  const double taken = write(painter, lastLine, ending, badge.empty() ? smallFont() : titleFont(),
+                             faded(theme().text, figure), Qt::AlignRight);
+  const QRectF besideDetail = lastLine.adjusted(0, 0, ending.empty() ? 0 : -taken - kCorner, 0);
   write(painter, weights.empty() ? besideDetail : line, shortName(node.name, node), smallFont(),
         faded(theme().text, figure), Qt::AlignLeft, Qt::ElideLeft);
   if (!weights.empty())
@@ -160,22 +200,16 @@ void paintNote(QPainter& painter, const Figure& figure, const std::string& note)
   write(painter, room, note, smallFont(), theme().text);
 }
 
-// At the figure's left. It keeps a size that can be read as the picture shrinks.
-void paintFlag(QPainter& painter, QPointF anchor, const std::string& text, const QColor& color,
-               double zoom) {
-  constexpr double kLeastScale = 0.85;
-  if (text.empty() || zoom < kZoomForText) return;
+// A pill has no room for its badge, which stands at its left.
+void paintFlag(QPainter& painter, const QRectF& pill, const std::string& text, double zoom) {
+  if (text.empty() || zoom < kZoomForDetails) return;
   const double width = QFontMetricsF(titleFont()).horizontalAdvance(oneLine(text)) + 1;
-  const QRectF room(-width - 2 * kCorner, -kLineHeight / 2 - 1, width, kLineHeight + 2);
-  const double scale = std::max(1.0, kLeastScale / zoom);
-  painter.save();
-  painter.translate(anchor);
-  painter.scale(scale, scale);
+  const QRectF room(pill.left() - width - 2 * kCorner, pill.top(), width, pill.height());
+  const QColor& color = theme().edge;
   painter.setPen(QPen(color, 1));
   painter.setBrush(blend(theme().surface, color, 0.12));
   painter.drawRoundedRect(room.adjusted(-kCorner, 0, kCorner, 0), kCorner, kCorner);
   write(painter, room, text, titleFont(), theme().text);
-  painter.restore();
 }
 
 // A closed group bears those of its nodes.
@@ -185,20 +219,6 @@ std::string tagOf(const Figure& figure, const Diagram& diagram, const Tags& tags
   for (const auto& [node, word] : tags)
     if (const Box* box = diagram.boxOf(node); box && box->group == figure.group) words.insert(word);
   return fmt::format("{}", fmt::join(words, ", "));
-}
-
-void paintFlags(QPainter& painter, const Figure& figure, const Diagram& diagram,
-                const PaintOptions& options) {
-  const Overlay& overlay = options.overlay;
-  const QPointF anchor(figure.rect.left(), figure.rect.center().y());
-  if (const std::string tag = tagOf(figure, diagram, overlay.tags); !tag.empty()) {
-    outline(painter, figure, 2.5, QPen(theme().accent, std::max(2.0, 1.5 / options.zoom)));
-    return paintFlag(painter, anchor - QPointF(3, 0), tag, theme().accent, options.zoom);
-  }
-  paintFlag(painter, anchor,
-            figure.node ? overlay.coloring.captionOf(figure.id)
-                        : overlay.coloring.captionOfGroup(figure.group),
-            theme().edge, options.zoom);
 }
 
 void paintMark(QPainter& painter, const Figure& figure, double zoom) {
@@ -239,21 +259,24 @@ void paintFigure(QPainter& painter, const Figure& figure, const Diagram& diagram
     outline(painter, figure, figure.mark == Mark::None ? 3 : 6,
             QPen(halo, std::max(5.0, 3 / zoom)));
   }
+  std::string badge = tagOf(figure, diagram, overlay.tags);
+  if (!badge.empty()) {
+    outline(painter, figure, 2.5, QPen(theme().accent, std::max(2.0, 1.5 / zoom)));
+  } else {
+    badge = figure.node ? overlay.coloring.captionOf(figure.id)
+                        : overlay.coloring.captionOfGroup(figure.group);
+  }
   if (!figure.node) {
-    const Group& group = diagram.groups()[figure.group];
-    paintGroup(painter, figure, group,
-               overlay.coloring.ofGroup(figure.group)
-                   .value_or(Theme::of(group.composite.value_or(Category::Input))),
-               zoom);
+    paintGroup(painter, figure, diagram, badge, options);
   } else if (figure.isPill()) {
     paintPill(painter, figure, zoom);
+    paintFlag(painter, figure.rect, badge, zoom);
   } else if (const QColor color = faded(overlay.coloring.of(*figure.graph, *figure.node), figure);
              zoom < kZoomForDetails) {
-    paintDistantBox(painter, figure.rect, color, figure.node->op->name, zoom);
+    paintDistantBox(painter, figure.rect, color, figure.node->op->name, badge, zoom);
   } else {
-    paintBox(painter, figure, diagram.roles(), color);
+    paintBox(painter, figure, diagram.roles(), color, badge);
   }
-  paintFlags(painter, figure, diagram, options);
   if (figure.mark != Mark::None) paintMark(painter, figure, zoom);
   if (const auto note = figure.node ? overlay.notes.find(figure.node->name) : overlay.notes.end();
       note != overlay.notes.end() && zoom >= kZoomForDetails)

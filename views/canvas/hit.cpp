@@ -2,6 +2,7 @@
 
 #include <QPainterPathStroker>
 
+#include "views/canvas/captions.h"
 #include "views/canvas/frames.h"
 #include "views/canvas/scene_painter.h"
 
@@ -49,8 +50,9 @@ std::string describe(const Scene& scene, const Hit& hit) {
   if (hit.otherEnd) return "Go to " + scene.find(*hit.otherEnd)->name;
   if (!hit.figure) return "";
   const Node* node = hit.figure->node;
-  return node ? node->op->name + " " + node->name
-              : "Double-click to open " + groups[hit.figure->group].label;
+  if (node) return node->op->name + " " + node->name;
+  const Group& group = groups[hit.figure->group];
+  return group.label + ": " + sizeCaption(group) + ". Double-click or zoom in to open it.";
 }
 
 }  // namespace grapnel
