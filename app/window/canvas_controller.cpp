@@ -27,6 +27,7 @@ CanvasController::CanvasController(const Document& document, Navigator& navigato
   connect(&navigator, &Navigator::diagramChanged, this, &CanvasController::recolor);
   connect(&navigator, &Navigator::sceneChanged, this, [this](bool keepPlace) {
     graph_.setScene(navigator_.scene(), keepPlace);
+    if (status_.colorBy() == ColorBy::Time) recolor();
     showSelection();
   });
   connect(&navigator, &Navigator::selectionChanged, this, &CanvasController::showSelection);
@@ -47,6 +48,7 @@ void CanvasController::showSelection() {
 void CanvasController::takeTimings() {
   insertedOps_.clear();
   times_ = document_.timings() ? timesInGraph(*document_.timings()) : decltype(times_)();
+  if (!times_.empty()) timed_ = navigator_.shownModel().graph(navigator_.function());
   if (times_.empty() && status_.colorBy() == ColorBy::Time) status_.setColorBy(ColorBy::Category);
   recolor();
 }
@@ -86,12 +88,14 @@ void CanvasController::setTags(Tags tags) {
 void CanvasController::showTags() {
   overlay_.tags = tags_;
   if (status_.colorBy() == ColorBy::Time)
-    overlay_.tags.insert(insertedOps_.begin(), insertedOps_.end());
+    for (const auto& [node, op] : insertedOps_)
+      if (!overlay_.coloring.captionOf(node).empty()) overlay_.tags.emplace(node, op);
   graph_.redraw();
 }
 
 void CanvasController::colorByTimes(NodeValues milliseconds) {
   times_ = std::move(milliseconds);
+  timed_ = navigator_.shownModel().graph(navigator_.function());
   insertedOps_.clear();
   status_.setColorBy(ColorBy::Time);
   recolor();
@@ -102,7 +106,8 @@ void CanvasController::recolor() {
   const Scene& scene = navigator_.scene();
   const ColorBy by = status_.colorBy();
   overlay_.coloring =
-      Coloring(by, scene.after, *scene.diagram, by == ColorBy::Error ? errors_ : times_);
+      Coloring(by, scene.after, *scene.diagram, by == ColorBy::Error ? errors_ : times_,
+               by == ColorBy::Time ? &timed_ : nullptr);
   status_.setLegend(overlay_.coloring);
   showTags();
 }

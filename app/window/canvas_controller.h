@@ -44,6 +44,8 @@ class CanvasController : public QObject {
   GraphView& graph_;
   StatusBar& status_;
   NodeValues times_;
+  // The graph that was on show when they were taken.
+  Graph timed_;
   NodeValues errors_;
   Tags tags_;
   // What an engine put beside each node. They show with its times.

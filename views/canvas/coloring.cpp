@@ -32,7 +32,8 @@ Category categoryOf(const Graph& graph, const Node& node) {
 
 }  // namespace
 
-Coloring::Coloring(ColorBy by, const Graph& graph, const Diagram& diagram, NodeValues values)
+Coloring::Coloring(ColorBy by, const Graph& graph, const Diagram& diagram, NodeValues values,
+                   const Graph* measured)
     : by_(by), values_(by >= ColorBy::Time ? std::move(values) : NodeValues()) {
   if (by == ColorBy::Category) {
     std::set<Category> present;
@@ -43,17 +44,23 @@ Coloring::Coloring(ColorBy by, const Graph& graph, const Diagram& diagram, NodeV
   } else if (by < ColorBy::Bytes) {
     listKinds(graph);
   } else {
-    combineInGroups(diagram);
+    for (const auto& [node, value] : values_) total_ += value;
+    std::erase_if(values_, [&](const auto& entry) {
+      const NodePtr& now = graph.find(entry.first);
+      return measured &&
+             !(now && measured->find(now->id) && sameDefinition(*now, (*measured)[now->id]));
+    });
+    combineInGroups(graph, diagram);
     listShades(graph);
   }
 }
 
-void Coloring::combineInGroups(const Diagram& diagram) {
+void Coloring::combineInGroups(const Graph& graph, const Diagram& diagram) {
   for (auto& [node, value] : values_) {
     // A result that is no number is as wrong as can be.
     if (std::isnan(value)) value = HUGE_VAL;
-    total_ += value;
-    const Box* box = diagram.boxOf(node);
+    const auto host = graph.find(node) ? diagram.roles().hostOf(graph, node) : std::nullopt;
+    const Box* box = diagram.boxOf(host.value_or(node));
     if (!box || box->group == 0) continue;
     double& combined = groupValues_[box->group];
     combined = by_ == ColorBy::Error ? std::max(combined, value) : combined + value;
@@ -73,6 +80,9 @@ void Coloring::listKinds(const Graph& graph) {
 }
 
 void Coloring::listShades(const Graph& graph) {
+  // Rounding must look harmless, also where it is the largest error.
+  constexpr double kGlaringError = 0.1;
+  if (by_ == ColorBy::Error) most_ = kGlaringError;
   const auto reach = [&](double amount) {
     if (std::isfinite(amount)) most_ = std::max(most_, amount);
   };

@@ -27,7 +27,9 @@ class Coloring {
 
   Coloring() = default;
   // A closed group of the diagram has the sum of its nodes' times, or the largest of their errors.
-  Coloring(ColorBy by, const Graph& graph, const Diagram& diagram, NodeValues values);
+  // A node's value is left out unless `measured`, if given, has the node as it is.
+  Coloring(ColorBy by, const Graph& graph, const Diagram& diagram, NodeValues values,
+           const Graph* measured = nullptr);
 
   QColor of(const Graph& graph, const Node& node) const;
   // Unset where the colours are not those of the values.
@@ -48,7 +50,7 @@ class Coloring {
 
   std::string format(double amount) const;
   std::string captionOf(std::optional<double> value) const;
-  void combineInGroups(const Diagram& diagram);
+  void combineInGroups(const Graph& graph, const Diagram& diagram);
   // Empty, or zero, where it is not known.
   std::string kindOf(const Node& node) const;
   double amountOf(const Node& node) const;

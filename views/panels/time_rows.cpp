@@ -32,8 +32,11 @@ void addBlocks(std::vector<TimeRow>& rows, const History& history, int function,
   const Graph& graph = history.input().graph(function);
   const Roles roles(history, function, {});
   using enum Chore;
-  const Groups groups(Outline(history, function, {}, roles,
-                              {OtherSignatures, Initializers, Savers, Summaries, Gradients}));
+  const std::set hidden{OtherSignatures, Initializers, Savers, Summaries, Gradients};
+  // As the canvas groups them.
+  const std::vector<CompositeBox> composites = compositeBoxes(history, function, {}, roles, hidden);
+  Groups groups(Outline(history, function, {}, roles, hidden, composites));
+  groups.add(composites);
   // A group gets its row with the first of its nodes that ran.
   std::map<int, int> rowOfGroup{{0, top}};
   for (const Profile::Entry* entry : entries) {
