@@ -32,6 +32,8 @@ CanvasController::CanvasController(const Document& document, Navigator& navigato
   });
   connect(&navigator, &Navigator::selectionChanged, this, &CanvasController::showSelection);
   connect(&navigator, &Navigator::focusRequested, &graph.canvas(), &Canvas::follow);
+  connect(&graph.canvas(), &Canvas::overviewRequested, this,
+          [this] { navigator_.setGrouped(true); });
   connect(&graph, &GraphView::nodeActivated, this, &CanvasController::enterCallee);
   connect(&graph, &GraphView::groupToggled, &navigator, &Navigator::toggleGroup);
   connect(&graph, &GraphView::choreToggled, &navigator, &Navigator::setShown);

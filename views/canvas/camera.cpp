@@ -61,6 +61,14 @@ Camera Camera::following(const QRectF& rect, const QRectF& bounds, QSizeF view) 
   return moved.keptTo(bounds, view);
 }
 
+Camera Camera::afterFolding(const QRectF& rect, const QRectF& bounds, QSizeF view,
+                            bool byZooming) const {
+  if (const Camera whole = fitting(bounds, view); whole.zoom >= kLeastReadableZoom) return whole;
+  if (!byZooming) return *this;
+  return Camera{rect.center() + (centre - rect.center()) * (zoom / kReadingZoom), kReadingZoom}
+      .keptTo(bounds, view);
+}
+
 Camera Camera::keptTo(const QRectF& bounds, QSizeF view) const {
   const double reach = area(view).height() / 2 - 2 * kViewMargin;
   const auto [highest, lowest] = std::minmax({bounds.top() + reach, bounds.bottom() - reach});

@@ -21,6 +21,9 @@ struct Camera {
   static Camera firstView(const Scene& scene, QSizeF view);
   // Shows `rect` at a size that can be read, and stays put if it already does.
   Camera following(const QRectF& rect, const QRectF& bounds, QSizeF view) const;
+  // Once a group has been opened or closed at `rect`: the whole if that can be read, and else a
+  // size for reading if zooming did it.
+  Camera afterFolding(const QRectF& rect, const QRectF& bounds, QSizeF view, bool byZooming) const;
   // Without more blank above or below the graph than it takes.
   Camera keptTo(const QRectF& bounds, QSizeF view) const;
   // For another diagram of the graph: `anchor`, or else the node nearest the middle, stays put.

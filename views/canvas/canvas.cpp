@@ -66,11 +66,15 @@ void Canvas::setScene(Scene scene, bool keepPlace) {
     glide_.stop();
     if (scene_.diagram != old.diagram) followed_.reset();
     minimap_->setScene(scene_);
+    const std::optional<NodeId> anchor = std::exchange(anchor_, std::nullopt);
     destination_ = atFirstView_ ? Camera::firstView(scene_, size())
-                                : camera_.carriedOver(*old.diagram, scene_, size(),
-                                                      std::exchange(anchor_, std::nullopt));
+                                : camera_.carriedOver(*old.diagram, scene_, size(), anchor);
     show(destination_);
+    if (const Box* box = anchor ? scene_.diagram->boxOf(*anchor) : nullptr)
+      glideTo(
+          destination_.afterFolding(box->rect, scene_.diagram->bounds(), size(), zoomedThrough_));
   }
+  zoomedThrough_ = false;
   arrival_.stop();
   arrival_.start();
   update();
@@ -120,11 +124,48 @@ void Canvas::follow(const std::optional<QRectF>& rect) {
 }
 
 void Canvas::fit() {
-  if (scene_.diagram) glideTo(Camera::fitting(scene_.diagram->bounds(), size()));
+  constexpr double kLeastUseful = 0.3;
+  if (!scene_.diagram) return;
+  glideTo(Camera::fitting(scene_.diagram->bounds(), size()));
+  if (destination_.zoom >= kLeastUseful || !scene_.diagram->folding().only.empty()) return;
+  atFirstView_ = true;
+  emit overviewRequested();
 }
 
 void Canvas::zoomBy(double factor) {
-  if (scene_.diagram) glideTo(zoomed(factor, destination_.centre));
+  if (!scene_.diagram) return;
+  glideTo(zoomed(factor, destination_.centre));
+  foldForZoom(destination_.centre, factor > 1);
+}
+
+void Canvas::zoomAt(double factor, QPointF around) {
+  setCamera(zoomed(factor, around));
+  foldForZoom(around, factor > 1);
+}
+
+void Canvas::foldForZoom(QPointF around, bool zoomsIn) {
+  constexpr double kZoomThatOpens = 1.4;
+  const Diagram& diagram = *scene_.diagram;
+  const double whole = Camera::fitting(diagram.bounds(), size()).zoom;
+  if (zoomsIn ? destination_.zoom < kZoomThatOpens
+              : destination_.zoom > std::min(whole, kZoomForDetails))
+    return;
+  std::vector<Figure> figures = scene_.boxesIn(destination_.area(size()));
+  const std::set<std::string> overview = diagram.groups().overview();
+  const auto groupAround = [&](const Figure& figure) {
+    return diagram.openGroupAround(*diagram.boxOf(figure.id));
+  };
+  std::erase_if(figures, [&](const Figure& figure) {
+    return !zoomsIn && overview.contains(diagram.groups()[groupAround(figure)].key);
+  });
+  if (figures.empty()) return;
+  const Figure nearest = std::ranges::min(figures, {}, [&](const Figure& figure) {
+    return figure.rect.contains(around) ? 0 : QLineF(figure.rect.center(), around).length();
+  });
+  const int group = zoomsIn ? nearest.group : groupAround(nearest);
+  if (group == 0 || zoomedThrough_) return;
+  zoomedThrough_ = true;
+  toggle(group, nearest.id);
 }
 
 Camera Canvas::zoomed(double factor, QPointF around) const {
@@ -153,7 +194,7 @@ bool Canvas::event(QEvent* event) {
   if (event->type() == QEvent::NativeGesture && scene_.diagram) {
     const auto& gesture = *static_cast<QNativeGestureEvent*>(event);
     if (gesture.gestureType() == Qt::ZoomNativeGesture)
-      setCamera(zoomed(1 + gesture.value(), toDiagram(gesture.position())));
+      zoomAt(1 + gesture.value(), toDiagram(gesture.position()));
   }
   if (event->type() == QEvent::Leave && std::exchange(hovered_, std::nullopt)) update();
   return QWidget::event(event);
@@ -289,8 +330,8 @@ void Canvas::wheelEvent(QWheelEvent* event) {
   constexpr double kZoomPerNotch = 1.2;
   if (!scene_.diagram) return;
   if (event->modifiers().testFlag(Qt::ControlModifier))
-    return setCamera(zoomed(std::pow(kZoomPerNotch, event->angleDelta().y() / kNotch),
-                            toDiagram(event->position())));
+    return zoomAt(std::pow(kZoomPerNotch, event->angleDelta().y() / kNotch),
+                  toDiagram(event->position()));
   QPointF delta = event->pixelDelta().isNull() ? event->angleDelta() : event->pixelDelta();
   if (event->modifiers().testFlag(Qt::ShiftModifier)) delta = delta.transposed();
   setCamera({camera_.centre - delta / camera_.zoom, camera_.zoom});

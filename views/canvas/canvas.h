@@ -33,13 +33,16 @@ class Canvas : public QWidget {
   // Takes over another canvas's camera, without saying so in turn.
   void mirror(const Camera& camera);
   void follow(const std::optional<QRectF>& rect);
+  // Where the whole would be too small to read, it asks for the overview.
   void fit();
+  // Far enough in, it opens the group in the middle. Out beyond the whole, it closes one.
   void zoomBy(double factor);
 
  signals:
   void selectionRequested(const grapnel::Selection& selection);
   void nodeActivated(grapnel::NodeId node);
   void groupToggled(int group);
+  void overviewRequested();
   void edgeFollowed(grapnel::NodeId otherEnd);
   void edgeClicked(grapnel::Port tensor);
   // A node or a closed group is selected first, unless it already is.
@@ -64,6 +67,8 @@ class Canvas : public QWidget {
   QPointF toDiagram(QPointF point) const;
   Hit hitAt(QPointF point) const;
   Camera zoomed(double factor, QPointF around) const;
+  void zoomAt(double factor, QPointF around);
+  void foldForZoom(QPointF around, bool zoomsIn);
   void glideTo(const Camera& camera);
   void show(const Camera& camera);
   void click(const Hit& hit, bool extends);
@@ -85,6 +90,8 @@ class Canvas : public QWidget {
   std::optional<QRectF> followed_;
   // A node of the group that was last opened or closed.
   std::optional<NodeId> anchor_;
+  // Whether zooming did that.
+  bool zoomedThrough_ = false;
   QVariantAnimation glide_;
   QVariantAnimation arrival_;
   Drag drag_ = Drag::None;
