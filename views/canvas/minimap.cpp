@@ -16,6 +16,7 @@ constexpr double kLargestScale = 0.07;
 
 Minimap::Minimap(QWidget* parent) : QWidget(parent) {
   setCursor(Qt::PointingHandCursor);
+  setAttribute(Qt::WA_Hover);
   hide();
 }
 
@@ -67,9 +68,18 @@ void Minimap::redraw() {
   }
 }
 
+bool Minimap::coversNodes() const {
+  const double scale = shown_.width() / parentWidget()->width();
+  return !scene_.diagram
+              ->boxesIn({shown_.topLeft() + pos().toPointF() * scale, size().toSizeF() * scale})
+              .empty();
+}
+
 void Minimap::paintEvent(QPaintEvent* /*event*/) {
   if (picture_.isNull()) redraw();
+  constexpr double kFaint = 0.2;
   QPainter painter(this);
+  if (coversNodes() && !underMouse()) painter.setOpacity(kFaint);
   painter.setRenderHint(QPainter::Antialiasing);
   const QRectF frame = QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5);
   painter.setPen(theme().border);

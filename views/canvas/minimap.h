@@ -32,6 +32,7 @@ class Minimap : public QWidget {
  private:
   QTransform toMap() const;
   void redraw();
+  bool coversNodes() const;
 
   Scene scene_;
   QRectF shown_;
