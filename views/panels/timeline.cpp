@@ -6,6 +6,8 @@
 #include <QStyledItemDelegate>
 #include <QVBoxLayout>
 
+#include "views/theme.h"
+
 namespace grapnel {
 namespace {
 
@@ -28,10 +30,17 @@ class PlainCell : public QStyledItemDelegate {
                            : 0;
     painter->setFont(cell.font);
     painter->setPen(cell.palette.color(QPalette::Text));
-    painter->drawText(
-        room.left() + indent,
-        room.top() + (room.height() - cell.fontMetrics.height()) / 2 + cell.fontMetrics.ascent(),
-        text);
+    const int baseline =
+        room.top() + (room.height() - cell.fontMetrics.height()) / 2 + cell.fontMetrics.ascent();
+    painter->drawText(room.left() + indent, baseline, text);
+
+    constexpr int kLeastPlace = 36;
+    const int taken = cell.fontMetrics.horizontalAdvance(text + "  ");
+    if (room.width() - taken < kLeastPlace) return;
+    painter->setPen(theme().muted);
+    painter->drawText(room.left() + taken, baseline,
+                      cell.fontMetrics.elidedText(index.data(TimelineModel::kPlaceRole).toString(),
+                                                  Qt::ElideLeft, room.width() - taken));
   }
 };
 
@@ -46,8 +55,8 @@ Timeline::Timeline(const Breakpoints& breakpoints, QWidget* parent)
   tree_->setHeaderHidden(true);
   tree_->setSelectionMode(QAbstractItemView::ContiguousSelection);
   tree_->setUniformRowHeights(true);
-  tree_->setIndentation(12);
-  tree_->setTextElideMode(Qt::ElideMiddle);
+  tree_->setIndentation(10);
+  tree_->setTextElideMode(Qt::ElideRight);
   tree_->header()->setStretchLastSection(false);
   tree_->header()->setSectionResizeMode(TimelineModel::Name, QHeaderView::Stretch);
 
@@ -95,6 +104,9 @@ void Timeline::rebuild() {
   tree_->header()->resizeSection(TimelineModel::Count,
                                  fontMetrics().horizontalAdvance(QString("#%L1   ").arg(steps)));
   tree_->expandToDepth(steps <= kStepsThatFit || !filter_->text().isEmpty() ? 1 : 0);
+  for (int row = 0; row < model_.rowCount() && filter_->text().isEmpty(); ++row)
+    if (const QModelIndex pass = model_.index(row, 0); model_.isDullRun(pass))
+      tree_->collapse(pass);
   setRange(range_);
 }
 
@@ -103,7 +115,9 @@ void Timeline::setRange(StepRange range) {
   // The row that the user chose stays chosen, also where another stands for the same steps.
   if (selected() == range) return;
   const QScopedValueRollback guard(following_, true);
-  const QModelIndex row = model_.indexOf(range);
+  QModelIndex row = model_.indexOf(range);
+  for (QModelIndex above = row.parent(); above.isValid(); above = above.parent())
+    if (model_.isDullRun(above) && !tree_->isExpanded(above)) row = above;
   // By half a page, so that the list keeps still for the next steps.
   if (!tree_->viewport()->rect().contains(tree_->visualRect(row)))
     tree_->scrollTo(row, QAbstractItemView::PositionAtCenter);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "views/canvas/captions.h"
+#include "views/step_captions.h"
 #include "views/text.h"
 #include "views/theme.h"
 
@@ -32,9 +33,21 @@ void TimelineModel::reset(std::shared_ptr<const Optimization> optimization, cons
   groups_ = std::deque<Group>(1);
   if (optimization_) {
     addGroup(groups_.front(), "Input", {});
-    for (const PassReport& pass : optimization_->passes) addPass(pass, filter);
+    std::size_t idle = 0;
+    for (const PassReport& pass : optimization_->passes) {
+      if (pass.steps() > 0 || pass.suggestion) {
+        addPass(pass, filter);
+      } else {
+        ++idle;
+      }
+    }
     if (const int last = optimization_->history.size(); last > 0)
       addGroup(groups_.front(), "Result", {last, last});
+    if (idle > 0)
+      addGroup(groups_.front(),
+               QString(idle == 1 ? "%1 pass had" : "%1 passes had").arg(idle) + " nothing to do",
+               {})
+          .isIdle = true;
   }
   endResetModel();
 }
@@ -49,6 +62,7 @@ TimelineModel::Group& TimelineModel::addGroup(Group& parent, QString name, StepR
 void TimelineModel::addPass(const PassReport& pass, const QString& filter) {
   const History& history = optimization_->history;
   Group& passGroup = addGroup(groups_.front(), qt(pass.name), {pass.from, pass.to});
+  passGroup.isIdle = pass.steps() == 0;
   for (int from = pass.from, to = from; from < pass.to; from = to) {
     const Step& first = history.step(from + 1);
     std::vector<int> steps;
@@ -76,9 +90,12 @@ StepRange TimelineModel::rangeOf(const QModelIndex& index) const {
 }
 
 bool TimelineModel::isIdlePass(const QModelIndex& index) const {
-  const bool isPass = !index.parent().isValid() && index.row() >= 1 &&
-                      index.row() <= std::ssize(optimization_->passes);
-  return isPass && rangeOf(index).steps() == 0;
+  return groupAt(index) && groupAt(index)->isIdle;
+}
+
+bool TimelineModel::isDullRun(const QModelIndex& index) const {
+  const StepRange range = rangeOf(index);
+  return range.steps() > kFewDullSteps && isDull(optimization_->history.step(range.to));
 }
 
 QModelIndex TimelineModel::indexOf(StepRange range) const {
@@ -117,7 +134,7 @@ QVariant TimelineModel::count(const QModelIndex& index, int role) const {
   if (role == Qt::TextAlignmentRole) return static_cast<int>(Qt::AlignRight | Qt::AlignVCenter);
   if (role != Qt::DisplayRole) return {};
   if (!group) return stops ? "● " : QString("#%1 ").arg(range.to);
-  return range.steps() > 0 || isIdlePass(index) ? QString("%L1 ").arg(range.steps()) : QVariant();
+  return range.steps() > 0 ? QString("%L1 ").arg(range.steps()) : QVariant();
 }
 
 QVariant TimelineModel::data(const QModelIndex& index, int role) const {
@@ -125,12 +142,16 @@ QVariant TimelineModel::data(const QModelIndex& index, int role) const {
   if (index.column() == Count) return count(index, role);
   const Group* group = groupAt(index);
   const StepRange range = rangeOf(index);
-  if (role == Qt::FontRole && group && !group->parent->parent) return uiFont(13, QFont::DemiBold);
-  if (role == Qt::DisplayRole)
-    return group ? group->name
-                 : oneLine(shortName(labelOf(optimization_->history.step(range.to)),
-                                     *optimization_->history.step(range.to).node));
-  if (role == Qt::ToolTipRole && !group) return tooltip(optimization_->history.step(range.to).why);
+  if (group) {
+    if (role == Qt::ForegroundRole && group->isIdle) return theme().muted;
+    if (role == Qt::FontRole && !group->isIdle && !group->parent->parent)
+      return uiFont(13, QFont::DemiBold);
+    return role == Qt::DisplayRole ? group->name : QVariant();
+  }
+  const Step& step = optimization_->history.step(range.to);
+  if (role == Qt::DisplayRole) return oneLine(whatItDoes(step));
+  if (role == kPlaceRole) return oneLine(shortName(labelOf(step), *step.node));
+  if (role == Qt::ToolTipRole) return tooltip(step.why);
   return {};
 }
 

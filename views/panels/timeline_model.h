@@ -9,12 +9,14 @@
 
 namespace grapnel {
 
-// The input, then a tree of pass, phase and step, then the result.
+// The input, then a tree of pass, phase and step, then the result. Idle passes share a last row.
 class TimelineModel : public QAbstractItemModel {
   Q_OBJECT
 
  public:
   enum Column : std::uint8_t { Name, Count, kColumns };
+  // Gives the name of the place where a step is taken.
+  static constexpr int kPlaceRole = Qt::UserRole;
 
   explicit TimelineModel(const Breakpoints& breakpoints) : breakpoints_(breakpoints) {}
 
@@ -25,6 +27,8 @@ class TimelineModel : public QAbstractItemModel {
   // The deepest row that stands for the range; invalid if the filter hides it.
   QModelIndex indexOf(StepRange range) const;
   bool isIdlePass(const QModelIndex& index) const;
+  // Whether it holds more dull steps than anyone would read.
+  bool isDullRun(const QModelIndex& index) const;
 
   QModelIndex index(int row, int column, const QModelIndex& parent = {}) const override;
   QModelIndex parent(const QModelIndex& child) const override;
@@ -41,6 +45,7 @@ class TimelineModel : public QAbstractItemModel {
     StepRange range;
     std::vector<Group*> groups;
     std::vector<int> steps;
+    bool isIdle = false;
   };
 
   Group& addGroup(Group& parent, QString name, StepRange range);
