@@ -19,6 +19,15 @@ QString oneLine(std::string_view text) {
 
 QString html(std::string_view text) { return oneLine(text).toHtmlEscaped(); }
 
+QString breakable(std::string_view name) {
+  constexpr std::size_t kAlwaysFits = 22;
+  QString text = html(name);
+  if (name.size() > kAlwaysFits)
+    for (const QChar separator : {u'_', u'.', u'/', u':'})
+      text.replace(separator, QString(separator) + kBreakPoint);
+  return text;
+}
+
 std::string textOrBytes(std::string_view data) {
   constexpr std::size_t kMostShown = 48;
   const auto isControl = [](unsigned char byte) {

@@ -13,7 +13,7 @@ StepController::StepController(const Document& document, Navigator& navigator, T
     : navigator_(navigator), inspector_(inspector) {
   connect(&document, &Document::opened, this, [this] {
     navigator_.clear();
-    inspector_.setCurrentIndex(Inspector::StepTab);
+    inspector_.setCurrentIndex(Inspector::ModelTab);
   });
   connect(&document, &Document::optimized, this, [&](bool sameInput) {
     transport.setOptimization(document.optimization());
@@ -33,8 +33,11 @@ void StepController::explain(StepRange range) {
 }
 
 void StepController::stepTo(int position) {
-  // Someone who steps with a node selected is watching that node.
-  if (navigator_.selection().empty() && inspector_.currentIndex() == Inspector::NodeTab)
+  // Someone who steps with a node selected is watching that node. The summary gives way once.
+  const bool leavesSummary =
+      navigator_.range().to == 0 && inspector_.currentIndex() == Inspector::ModelTab;
+  if (leavesSummary ||
+      (navigator_.selection().empty() && inspector_.currentIndex() == Inspector::NodeTab))
     inspector_.setCurrentIndex(Inspector::StepTab);
   navigator_.showRange(StepRange::step(position));
 }

@@ -240,7 +240,7 @@ QString nodePage(const History& history, const Scene& scene, const Overlay& over
                                       ? std::vector<Call>()
                                       : CallGraph(history.input()).callsOf(node);
   Page page;
-  page.title(html(node.op->name), html(node.name));
+  page.title(html(node.op->name), breakable(node.name));
   if (removed) page.paragraph(Page::colored(theme().removed, "Removed here. This is how it was."));
   if (node.isFeedPoint())
     page.paragraph(

@@ -1,6 +1,8 @@
 #include "views/panels/page.h"
 
+#include <QMimeData>
 #include <QRegularExpression>
+#include <QTextDocumentFragment>
 #include <utility>
 
 #include "views/command.h"
@@ -65,7 +67,7 @@ QString Page::link(Request request, const QString& value, const QString& text) {
 }
 
 QString Page::link(const Node& node) {
-  return link(Request::ShowNode, QString::number(node.id), html(node.name));
+  return link(Request::ShowNode, QString::number(node.id), breakable(node.name));
 }
 
 QString Page::link(Command command, const QString& text) {
@@ -88,7 +90,7 @@ QString Page::link(const Breakpoint& breakpoint, const Breakpoints& set) {
   const Request request = breakpoint.kind == Node
                               ? Request::BreakOnNode
                               : (breakpoint.kind == Op ? Request::BreakOnOp : Request::BreakOnRule);
-  const QString what = (breakpoint.kind == Node ? "" : "every ") + html(breakpoint.name);
+  const QString what = (breakpoint.kind == Node ? "" : "every ") + breakable(breakpoint.name);
   return colored(theme().removed, set.has(breakpoint) ? "● " : "○ ") +
          link(request, qt(breakpoint.name), what);
 }
@@ -118,6 +120,13 @@ Sheet::Sheet(QWidget* parent) : QTextBrowser(parent) {
 void Sheet::setPage(std::function<QString()> make) {
   pending_ = std::move(make);
   if (isVisible()) setHtml(std::exchange(pending_, nullptr)());
+}
+
+// A copied name must still be that name.
+QMimeData* Sheet::createMimeDataFromSelection() const {
+  auto* copied = new QMimeData;
+  copied->setText(textCursor().selection().toPlainText().remove(kBreakPoint));
+  return copied;
 }
 
 void Sheet::showEvent(QShowEvent* event) {

@@ -90,6 +90,7 @@ class Sheet : public QTextBrowser {
 
  protected:
   void showEvent(QShowEvent* event) override;
+  QMimeData* createMimeDataFromSelection() const override;
 
  private:
   std::function<QString()> pending_;

@@ -23,7 +23,7 @@ QString marked(Mark mark, const QString& text) {
 // The suffix that Grappler gives all its nodes says nothing here.
 QString brief(std::string_view name) {
   constexpr std::string_view kSuffix = "-LayoutOptimizer";
-  return name.ends_with(kSuffix) ? html(name.substr(0, name.size() - kSuffix.size())) : html(name);
+  return breakable(name.substr(0, name.size() - (name.ends_with(kSuffix) ? kSuffix.size() : 0)));
 }
 
 QString linkTo(const Node& node) {
@@ -144,7 +144,7 @@ QString stepPage(const Optimization& optimization, StepRange range, const Scene&
   page.title(
       html(step.rule) + " · " + html(step.node->op->name),
       QString("Step %L1 of %L2, in %3").arg(range.to).arg(history.size()).arg(html(step.pass)));
-  page.paragraph(html(step.why));
+  page.paragraph(breakable(step.why));
   if (step.node->origin) page.paragraph(originLine(*step.node));
   describeChanges(page, scene, step, Mark::Changed, "Changed");
   describeChanges(page, scene, step, Mark::Added, "Added");
