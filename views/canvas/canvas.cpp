@@ -156,7 +156,8 @@ void Canvas::foldForZoom(QPointF around, bool zoomsIn) {
     return diagram.openGroupAround(*diagram.boxOf(figure.id));
   };
   std::erase_if(figures, [&](const Figure& figure) {
-    return !zoomsIn && overview.contains(diagram.groups()[groupAround(figure)].key);
+    return !zoomsIn && (groupAround(figure) == 0 ||
+                        overview.contains(diagram.groups()[groupAround(figure)].key));
   });
   if (figures.empty()) return;
   const Figure nearest = std::ranges::min(figures, {}, [&](const Figure& figure) {

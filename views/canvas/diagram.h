@@ -119,7 +119,8 @@ class Diagram {
   const Box* boxOf(NodeId id) const;
   // 0 if there is none.
   int openGroupAround(const Box& box) const {
-    return box.group > 0 ? groups_[box.group].parent : groups_.groupOf(box.id);
+    const int group = box.group > 0 ? groups_[box.group].parent : groups_.groupOf(box.id);
+    return groups_[group].composite || !groups_.isNearlyAll(group) ? group : 0;
   }
   // The node, or all that the closed group holds.
   Selection nodesOf(const Box& box) const;

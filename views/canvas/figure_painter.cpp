@@ -297,8 +297,8 @@ void paintFrame(QPainter& painter, const Frame& frame, const Groups& groups, dou
   QRectF room = titleOf(frame).adjusted(kInset, 2, -kInset, 0);
   write(painter, room, "⊟", titleFont(), theme().muted, Qt::AlignRight);
   room.setWidth(std::min(room.width() / 2 - kInset, kBoxWidth));
-  write(painter, room, titleCaption(groups[frame.group]), smallFont(), theme().muted, Qt::AlignLeft,
-        Qt::ElideLeft);
+  write(painter, room, titleCaption(groups[frame.group]), smallFont(), theme().muted,
+        Qt::AlignLeft);
 }
 
 }  // namespace grapnel

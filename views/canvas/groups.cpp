@@ -21,8 +21,6 @@ using Parts = std::span<const BoxRange>;
 
 // More parts than this are not taken in at a glance.
 constexpr int kCrowdOfParts = 12;
-// Beyond it, a resolution is a formula.
-constexpr std::size_t kLongestResolution = 12;
 
 // The part of a prefix that the outer one does not have. A family's is the start of its members'.
 std::string labelWithin(std::string_view prefix, std::string_view outer) {
@@ -108,10 +106,8 @@ class GroupsBuilder {
     for (const Repeat& run : runs) loose -= std::ptrdiff_t{run.length} * run.times;
     const auto room = kCrowdOfParts - std::ssize(runs);
     const auto adoptLoose = [&](Parts some) {
-      if (loose <= room || some.size() < 3) return adoptEach(group, prefix, some);
-      adoptSections(group, prefix, some,
-                    static_cast<int>(std::max<std::ptrdiff_t>(1, room * std::ssize(some) / loose)),
-                    false);
+      if (loose <= room) return adoptEach(group, prefix, some);
+      adoptBundled(group, prefix, some, static_cast<double>(room) / static_cast<double>(loose));
     };
     int next = 0;
     for (int stage = 1; const Repeat& run : runs) {
@@ -121,6 +117,20 @@ class GroupsBuilder {
                fmt::format("stage {}", stage++), next - run.first == std::ssize(parts));
     }
     adoptLoose(parts.subspan(next));
+  }
+
+  // A part that is much of the network stays apart. The others shrink to that share of their
+  // number.
+  void adoptBundled(int group, std::string_view prefix, Parts parts, double share) {
+    const auto isLarge = [&](const BoxRange& part) { return 4 * part.size() > groups_[0].nodes; };
+    while (!parts.empty()) {
+      const Parts small(parts.begin(), std::ranges::find_if(parts, isLarge));
+      const Parts taken = small.empty() ? parts.first(1) : small;
+      const int most = std::max(1, static_cast<int>(share * static_cast<double>(taken.size())));
+      taken.size() < 3 ? adoptEach(group, prefix, taken)
+                       : adoptSections(group, prefix, taken, most, false);
+      parts = parts.subspan(taken.size());
+    }
   }
 
   // Where a run is much of the network, its first block stands apart, to show what all are like.
@@ -158,11 +168,7 @@ class GroupsBuilder {
       }
       const std::string name = fmt::format("part {}", ++sectionsOf_[group]);
       const int index = addSeries(group, prefix, section, name);
-      const std::string resolution =
-          resolutionOf(boxes_, sequence_, {section.front().first, section.back().end});
-      if (groups_[index].label == name && !resolution.empty() && !resolution.starts_with('?') &&
-          resolution.size() < kLongestResolution)
-        groups_[index].label = "layers at " + resolution;
+      groups_[index].label = titleOfSection(section, prefix).value_or(groups_[index].label);
       if (mayRepeat && section.size() < parts.size()) {
         adopt(index, prefix, section);
       } else if (std::ssize(section) > kCrowdOfParts) {
@@ -171,6 +177,22 @@ class GroupsBuilder {
         adoptEach(index, prefix, section);
       }
     }
+  }
+
+  // Unset where the names of its ends say more.
+  std::optional<std::string> titleOfSection(Parts section, std::string_view prefix) const {
+    // Beyond it, a resolution is a formula.
+    constexpr std::size_t kLongestResolution = 12;
+    if (section.front().size() > 1 && section.back().size() > 1) return std::nullopt;
+    const BoxRange whole{section.front().first, section.back().end};
+    const std::string resolution = resolutionOf(boxes_, sequence_, whole);
+    if (!resolution.empty() && !resolution.starts_with('?') &&
+        resolution.size() < kLongestResolution)
+      return "layers at " + resolution;
+    const BoxRange largest = std::ranges::max(section, {}, &BoxRange::size);
+    if (largest.size() > 1)
+      return fmt::format("{} and {} more", labelWithin(largest.prefix, prefix), section.size() - 1);
+    return fmt::format("{} to {}", nodeAt(whole.first).op->name, nodeAt(whole.end - 1).op->name);
   }
 
   void adoptEach(int group, std::string_view prefix, Parts parts) {
@@ -335,13 +357,10 @@ std::set<std::string> Groups::overview() const {
     const int index = largest.top().second;
     const Group& group = groups_[index];
     largest.pop();
-    // One box for nearly all of the graph says nothing, unless it says that a block repeats.
-    const bool hidesAll =
-        index == 0 || (group.repeats == 0 && group.nodes > groups_[0].nodes * 0.9);
     const bool isTelling = group.standsForRun || 3 * group.nodes > groups_[0].nodes;
     const bool staysClosed =
         boxes + group.parts - 1 > kMostBoxes || !isTelling || group.repeats > 1;
-    if (staysClosed && !hidesAll) continue;
+    if (staysClosed && !isNearlyAll(index)) continue;
     boxes += group.parts - 1;
     open.insert(group.key);
     for (const int child : children[index]) largest.emplace(groups_[child].nodes, child);

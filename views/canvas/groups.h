@@ -48,6 +48,11 @@ class Groups {
   const Group& operator[](int index) const { return groups_[index]; }
   // The innermost.
   int groupOf(NodeId id) const { return id < innermost_.size() ? innermost_[id] : 0; }
+  // One box for such a group would say nothing, and neither would a frame around it.
+  bool isNearlyAll(int index) const {
+    return index == 0 ||
+           (groups_[index].repeats == 0 && groups_[index].nodes > groups_[0].nodes * 0.9);
+  }
   // The innermost that holds them all.
   int around(const std::set<NodeId>& nodes) const;
 
