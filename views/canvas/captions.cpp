@@ -156,8 +156,8 @@ std::string edgeCaption(const Graph& graph, Port tensor) {
   if (!format.empty() || layout != Layout::Unknown)
     caption = fmt::format("{} {}", format.empty() ? toString(layout, type.shape.rank()) : format,
                           caption);
-  if (type.quantization)
-    caption += fmt::format(" {} {}", toString(type.dtype), toString(*type.quantization));
+  if (type.quantization || type.dtype == DType::Int8 || type.dtype == DType::UInt8)
+    caption += fmt::format(" {}", toString(type.dtype));
   return caption;
 }
 
