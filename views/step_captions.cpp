@@ -43,7 +43,8 @@ std::string whatItDoes(const Step& step) {
     count(made, change.after);
   }
   if (gone.empty())
-    return made.empty() ? "Change " + subject : fmt::format("{} gets {}", subject, listOf(made));
+    return made.empty() ? fmt::format("{}: {}", subject, step.rule)
+                        : fmt::format("{} gets {}", subject, listOf(made));
   if (!made.empty()) return listOf(gone) + " → " + listOf(made);
   const auto absorber = std::ranges::find_if(step.changes, [](const Change& change) {
     return change.changed() && change.after->has(Trait::Weighted) &&

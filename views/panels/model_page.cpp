@@ -108,8 +108,10 @@ QString modelPage(const History& history, int function, int position, const QStr
   const ModelSignature* signature = firstSignature(input);
   describePorts(page, isWhole ? "Inputs" : "The model's inputs", input.graph(), modelInputs(input),
                 signature ? &signature->inputs : nullptr);
-  describePorts(page, isWhole ? "Outputs" : "The model's outputs", input.graph(),
-                modelOutputs(input), signature ? &signature->outputs : nullptr);
+  // Without a signature, the loose ends of a training graph are its chores.
+  if (signature || !before.nodesByCategory.contains(Category::Training))
+    describePorts(page, isWhole ? "Outputs" : "The model's outputs", input.graph(),
+                  modelOutputs(input), signature ? &signature->outputs : nullptr);
   suggestWhatToDo(page, history, position, before);
   page.insert(assumptions);
   describeCounts(page, compares, "Categories", before.nodesByCategory, now.nodesByCategory,
