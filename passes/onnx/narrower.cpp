@@ -48,6 +48,7 @@ class QuantizePairs : public precision::Narrower {
          op::Transpose,     op::Unsqueeze});
   }
   bool opsReadIntegers() const override { return false; }
+  bool addsPairsIn16Bits() const override { return true; }
   bool computesInFloat16() const override { return true; }
 
  private:

@@ -207,6 +207,14 @@ def runs_on_integers(trial: Trial, name: str) -> None:
     onnxruntime.InferenceSession(str(trial.folder / name), options)
     ops = Counter(node.op_type for node in onnx.load(trial.folder / "fused.onnx").graph.node)
     require(ops["QLinearConv"] == 7 and not ops["Conv"] + ops["Relu"], f"ONNX Runtime leaves {ops}")
+    # Without VNNI, it adds two neighbouring products with uint8 in int16.
+    for stored in onnx.load(trial.folder / name).graph.initializer:
+        weights = onnx.numpy_helper.to_array(stored)
+        if weights.dtype == np.int8 and weights.ndim == 4 and weights.shape[1] > 1:
+            terms = weights.transpose(0, 2, 3, 1).reshape(len(weights), -1).astype(int)
+            require(
+                255 * abs(terms[:, 1:] + terms[:, :-1]).max() < 2**15, f"{stored.name} overflows"
+            )
 
 
 def takes_and_gives_integers(trial: Trial, name: str) -> None:

@@ -91,7 +91,7 @@ TensorType typeWith(const Quantization& steps, DType dtype = DType::Int8) {
 IntegerPlan::IntegerPlan(const Context& context, const Narrower& format,
                          const std::vector<Layer>& layers, const NodeSet& narrow,
                          const IntegerPlan* within)
-    : context_(context), graph_(context.graph) {
+    : context_(context), graph_(context.graph), limitsPairs_(format.addsPairsIn16Bits()) {
   std::map<NodeId, const Layer*> layerAt;
   for (const Layer& layer : layers) layerAt[layer.id] = &layer;
   NodeSet onIntegers;
@@ -280,9 +280,12 @@ std::vector<IntegerOperand> IntegerPlan::operandsOf(const IntegerOp& op,
   const double scale = stepsOf(op, 0).scales[0];
   // The bias is counted in the steps of the sums, in int32.
   constexpr double kMostSteps = 0x1p29;
-  const RoundedWeights rounded = roundWeights(
-      layer, transformed(layer.bias ? layer.bias->toDoubles() : std::vector<double>(),
-                         [&](double bias) { return std::abs(bias) / scale / kMostSteps; }));
+  std::vector<double> finest =
+      limitsPairs_ ? finestForPairs(layer) : std::vector<double>(layer.channels());
+  const std::vector<double> biases = layer.bias ? layer.bias->toDoubles() : std::vector<double>();
+  for (std::size_t channel = 0; channel < biases.size(); ++channel)
+    finest[channel] = std::max(finest[channel], std::abs(biases[channel]) / scale / kMostSteps);
+  const RoundedWeights rounded = roundWeights(layer, finest);
   operands.push_back({1, rounded.integers, rounded.steps});
   if (!layer.bias) return operands;
   const Observed& x = calibration.at(node.inputs[0]);

@@ -71,6 +71,7 @@ class IntegerPlan {
   const Context& context_;
   // As it was before any step.
   Graph graph_;
+  bool limitsPairs_;
   std::vector<IntegerOp> ops_;
   std::map<NodeId, std::size_t> places_;
   std::vector<Port> borders_;

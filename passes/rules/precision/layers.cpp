@@ -153,6 +153,28 @@ RoundedWeights roundWeights(const Layer& layer, const std::vector<double>& fines
   return rounded;
 }
 
+std::vector<double> finestForPairs(const Layer& layer) {
+  // Rounding may add a step to each.
+  constexpr int kMostInPair = INT16_MAX / UINT8_MAX - 2;
+  std::vector<double> finest(layer.channels());
+  const Tensor weights = layer.weights->dense();
+  const Dim terms = layer.weights->shape.elements() / layer.channels();
+  // A channel's sum runs over the inputs of one tap, and then over those of the next.
+  std::vector<float> ordered(layer.weights->shape.elements());
+  bool isDepthwise = false;
+  layer.forEachFilter([&](Dim out, Dim in, std::span<const Dim> taps) {
+    const Dim inputs = terms / std::ssize(taps);
+    isDepthwise = inputs == 1 && layer.groups == layer.channels() && layer.groups > 1;
+    for (Dim tap = 0; tap < std::ssize(taps); ++tap)
+      ordered[out * terms + tap * inputs + in % inputs] = weights.data<float>()[taps[tap]];
+  });
+  for (Dim out = 0; out < layer.channels() && !isDepthwise; ++out)
+    for (Dim term = out * terms + 1; term < (out + 1) * terms; ++term)
+      finest[out] =
+          std::max<double>(finest[out], std::abs(ordered[term - 1] + ordered[term]) / kMostInPair);
+  return finest;
+}
+
 Tensor correctedBias(const Layer& layer, const RoundedWeights& rounded,
                      std::span<const double> inputMeans) {
   std::vector<double> bias = layer.bias.value_or(Tensor()).toDoubles();

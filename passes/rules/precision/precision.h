@@ -29,6 +29,9 @@ class Narrower {
   // between quantize pairs, which engines fuse with it and with a Relu or a Clip after it.
   virtual bool opsReadIntegers() const = 0;
   virtual void retype(const Graph&, Node&, const Quantization&) const {}
+  // Whether an engine adds neighbouring products in 16 bits, as ONNX Runtime does on x86 without
+  // VNNI.
+  virtual bool addsPairsIn16Bits() const { return false; }
   virtual bool computesInFloat16() const = 0;
 };
 
