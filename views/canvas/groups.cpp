@@ -22,6 +22,8 @@ using Parts = std::span<const BoxRange>;
 // More parts than this are not taken in at a glance.
 constexpr int kCrowdOfParts = 12;
 
+bool isMuchOf(int boxes, const Group& whole) { return boxes > 0.4 * whole.nodes; }
+
 // The part of a prefix that the outer one does not have. A family's is the start of its members'.
 std::string labelWithin(std::string_view prefix, std::string_view outer) {
   if (prefix == "/") return "model";
@@ -146,7 +148,7 @@ class GroupsBuilder {
       run.length == 1 ? adoptEach(holder, prefix, block)
                       : adopt(addSeries(holder, prefix, block, title), prefix, block);
     };
-    if (run.times > 2 && boxes / run.times >= kLeastTelling && 3 * boxes > groups_[0].nodes) {
+    if (run.times > 2 && boxes / run.times >= kLeastTelling && isMuchOf(boxes, groups_[0])) {
       const std::size_t first = groups_.size();
       adoptBlock(group);
       groups_[first].standsForRun = true;
@@ -181,14 +183,9 @@ class GroupsBuilder {
 
   // Unset where the names of its ends say more.
   std::optional<std::string> titleOfSection(Parts section, std::string_view prefix) const {
-    // Beyond it, a resolution is a formula.
-    constexpr std::size_t kLongestResolution = 12;
     if (section.front().size() > 1 && section.back().size() > 1) return std::nullopt;
     const BoxRange whole{section.front().first, section.back().end};
-    const std::string resolution = resolutionOf(boxes_, sequence_, whole);
-    if (!resolution.empty() && !resolution.starts_with('?') &&
-        resolution.size() < kLongestResolution)
-      return "layers at " + resolution;
+    if (std::string title = titleOfStage(boxes_, sequence_, whole); !title.empty()) return title;
     const BoxRange largest = std::ranges::max(section, {}, &BoxRange::size);
     if (largest.size() > 1)
       return fmt::format("{} and {} more", labelWithin(largest.prefix, prefix), section.size() - 1);
@@ -347,7 +344,7 @@ int Groups::around(const std::set<NodeId>& nodes) const {
 }
 
 std::set<std::string> Groups::overview() const {
-  constexpr int kMostBoxes = 18;
+  constexpr int kMostBoxes = 16;
   std::vector<std::vector<int>> children(groups_.size());
   for (int group = 1; group < size(); ++group) children[groups_[group].parent].push_back(group);
   std::set<std::string> open;
@@ -357,7 +354,7 @@ std::set<std::string> Groups::overview() const {
     const int index = largest.top().second;
     const Group& group = groups_[index];
     largest.pop();
-    const bool isTelling = group.standsForRun || 3 * group.nodes > groups_[0].nodes;
+    const bool isTelling = group.standsForRun || isMuchOf(group.nodes, groups_[0]);
     const bool staysClosed =
         boxes + group.parts - 1 > kMostBoxes || !isTelling || group.repeats > 1;
     if (staysClosed && !isNearlyAll(index)) continue;

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <numeric>
+#include <optional>
 #include <unordered_map>
+
+#include "core/analysis/units.h"
 
 namespace grapnel {
 namespace {
@@ -52,10 +55,13 @@ std::vector<int> thinned(const std::vector<int>& starts, Ranges parts, int most)
   }
 }
 
-}  // namespace
+struct FeatureMap {
+  Shape size;
+  Dim channels = 0;
+};
 
-std::string resolutionOf(const std::vector<NodePtr>& boxes, const Sequence& sequence,
-                         const BoxRange& range) {
+std::optional<FeatureMap> lastMapIn(const std::vector<NodePtr>& boxes, const Sequence& sequence,
+                                    const BoxRange& range) {
   for (int position = range.end - 1; position >= range.first; --position) {
     const Node& node = *boxes[sequence[position]];
     if (node.op->category != Category::Convolution && node.op->category != Category::Pooling)
@@ -64,9 +70,24 @@ std::string resolutionOf(const std::vector<NodePtr>& boxes, const Sequence& sequ
     if (type.shape.rank() != 4 || type.layout == Layout::Unknown) continue;
     const int rows = type.layout == Layout::ChannelsFirst ? 2 : 1;
     const Dims size{type.shape[rows], type.shape[rows + 1]};
-    if (size != Dims{1, 1}) return toString(Shape(size));
+    if (size != Dims{1, 1}) return FeatureMap{Shape(size), type.shape[rows == 2 ? 1 : 3]};
   }
-  return "";
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string resolutionOf(const std::vector<NodePtr>& boxes, const Sequence& sequence,
+                         const BoxRange& range) {
+  const std::optional<FeatureMap> map = lastMapIn(boxes, sequence, range);
+  return map ? toString(map->size) : "";
+}
+
+std::string titleOfStage(const std::vector<NodePtr>& boxes, const Sequence& sequence,
+                         const BoxRange& range) {
+  const std::optional<FeatureMap> map = lastMapIn(boxes, sequence, range);
+  if (map && map->size.isComplete()) return "layers at " + toString(map->size);
+  return map && map->channels > 0 ? "layers of " + counted(map->channels, "channel") : "";
 }
 
 bool hasStages(const std::vector<NodePtr>& boxes, const Sequence& sequence, Ranges parts) {

@@ -15,6 +15,10 @@ namespace grapnel {
 std::string resolutionOf(const std::vector<NodePtr>& boxes, const Sequence& sequence,
                          const BoxRange& range);
 
+// "layers at 56×56", or where that is open, "layers of 64 channels". Empty in the same cases.
+std::string titleOfStage(const std::vector<NodePtr>& boxes, const Sequence& sequence,
+                         const BoxRange& range);
+
 // Whether the resolution changes often enough to tell the stages apart.
 bool hasStages(const std::vector<NodePtr>& boxes, const Sequence& sequence,
                std::span<const BoxRange> parts);
