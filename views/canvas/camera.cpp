@@ -9,7 +9,6 @@ namespace {
 
 constexpr double kViewMargin = 22;
 constexpr double kReadingZoom = 0.9;
-constexpr double kLeastReadableZoom = 0.72;
 
 }  // namespace
 
@@ -40,7 +39,7 @@ Camera Camera::firstView(const Scene& scene, QSizeF view) {
   const QRectF& bounds = scene.diagram->bounds();
   const Camera whole = fitting(bounds, view);
   const bool isGlanced = scene.diagram->boxes().size() <= kMostBoxesAtAGlance;
-  if (whole.zoom >= (isGlanced ? kZoomForText : kLeastReadableZoom)) return whole;
+  if (whole.zoom >= (isGlanced ? kZoomForText : kZoomForSmallPrint)) return whole;
   const QRectF entrance = scene.entrance();
   const QSizeF shown = view / kReadingZoom;
   const double x =
@@ -63,7 +62,7 @@ Camera Camera::following(const QRectF& rect, const QRectF& bounds, QSizeF view) 
 
 Camera Camera::afterFolding(const QRectF& rect, const QRectF& bounds, QSizeF view,
                             bool byZooming) const {
-  if (const Camera whole = fitting(bounds, view); whole.zoom >= kLeastReadableZoom) return whole;
+  if (const Camera whole = fitting(bounds, view); whole.zoom >= kZoomForSmallPrint) return whole;
   if (!byZooming) return *this;
   return Camera{rect.center() + (centre - rect.center()) * (zoom / kReadingZoom), kReadingZoom}
       .keptTo(bounds, view);

@@ -80,21 +80,23 @@ QRectF paintCard(QPainter& painter, const QRectF& rect, const QColor& color,
   return body;
 }
 
-const QFont& titleFont() {
+const QFont& titleFont(double zoom = 1) {
   static const QFont kFont = uiFont(12, QFont::DemiBold);
-  return kFont;
+  static const QFont kLarger = uiFont(15, QFont::DemiBold);
+  return zoom < kZoomForSmallPrint ? kLarger : kFont;
 }
 
-const QFont& smallFont() {
+const QFont& smallFont(double zoom = 1) {
   static const QFont kFont = uiFont(11);
-  return kFont;
+  static const QFont kLarger = uiFont(13);
+  return zoom < kZoomForSmallPrint ? kLarger : kFont;
 }
 
 // A figure over a bar that shows its share of the whole.
 void paintShare(QPainter& painter, const QRectF& room, const std::string& text, double share,
-                const QColor& color) {
+                const QColor& color, double zoom) {
   constexpr double kBar = 3;
-  write(painter, room, text, smallFont(), theme().muted);
+  write(painter, room, text, smallFont(zoom), theme().muted);
   QRectF bar(room.left(), room.bottom() + 1, room.width(), kBar);
   painter.fillRect(bar, blend(theme().surface, color, 0.18));
   bar.setWidth(std::max(1.0, room.width() * share));
@@ -102,15 +104,15 @@ void paintShare(QPainter& painter, const QRectF& room, const std::string& text, 
 }
 
 void paintLoad(QPainter& painter, const QRectF& line, const Load& own, const Load& whole,
-               const QColor& color) {
+               const QColor& color, double zoom) {
   const QRectF half(line.topLeft(), QSizeF((line.width() - kInset) / 2, line.height()));
   if (own.parameters > 0)
     paintShare(painter, half, formatCount(own.parameters) + " params",
-               own.parameters / whole.parameters, color);
+               own.parameters / whole.parameters, color, zoom);
   if (own.multiplyAdds > 0)
     paintShare(painter, half.translated(half.width() + kInset, 0),
                formatCount(own.multiplyAdds) + " MACs", own.multiplyAdds / whole.multiplyAdds,
-               color);
+               color, zoom);
 }
 
 QColor colorOfGroup(const Group& group) {
@@ -123,61 +125,63 @@ QColor colorOfGroup(const Group& group) {
 void paintGroup(QPainter& painter, const Figure& figure, const Diagram& diagram,
                 const std::string& badge, const PaintOptions& options) {
   const Group& group = diagram.groups()[figure.group];
+  const double zoom = options.zoom;
   const Coloring& coloring = options.overlay.coloring;
   const QColor color = coloring.ofGroup(figure.group).value_or(colorOfGroup(group));
   const QRectF front = figure.rect.adjusted(0, 0, 0, -4);
   painter.setPen(Qt::NoPen);
   painter.setBrush(blend(color, theme().canvas, 0.55));
   painter.drawRoundedRect(figure.rect.adjusted(5, 5, -5, 0), kCorner, kCorner);
-  if (options.zoom < kZoomForDetails)
-    return paintDistantBox(painter, front, color, titleCaption(group), badge, options.zoom);
+  if (zoom < kZoomForDetails)
+    return paintDistantBox(painter, front, color, titleCaption(group), badge, zoom);
 
   const QRectF body = paintCard(painter, front, color, theme().surface);
   QRectF line(front.left() + kInset, front.top(), front.width() - 2 * kInset, kHeaderHeight);
-  const double taken =
-      write(painter, line, repeatsCaption(group) + " ⊞", titleFont(), Qt::white, Qt::AlignRight);
-  write(painter, line.adjusted(0, 0, -taken - 4, 0), group.label, titleFont(), Qt::white,
+  const double taken = write(painter, line, repeatsCaption(group) + " ⊞", titleFont(zoom),
+                             Qt::white, Qt::AlignRight);
+  write(painter, line.adjusted(0, 0, -taken - 4, 0), group.label, titleFont(zoom), Qt::white,
         Qt::AlignLeft, Qt::ElideMiddle);
   line = {line.left(), body.top() + 3, line.width(), kLineHeight};
-  write(painter, line, opsCaption(group), smallFont(), theme().text);
+  write(painter, line, opsCaption(group), smallFont(zoom), theme().text);
   line.translate(0, kLineHeight + 1);
   const Load load = diagram.loadOf(figure.group);
   if (const auto share = coloring.shareOfGroup(figure.group)) {
-    paintShare(painter, line, badge, *share, color);
+    paintShare(painter, line, badge, *share, color, zoom);
   } else if (!badge.empty()) {
-    write(painter, line, badge, titleFont(), theme().text);
+    write(painter, line, badge, titleFont(zoom), theme().text);
   } else if (load.parameters + load.multiplyAdds > 0) {
-    paintLoad(painter, line, load, diagram.loadOf(0), color);
+    paintLoad(painter, line, load, diagram.loadOf(0), color, zoom);
   } else {
-    write(painter, line, sizeCaption(group), smallFont(), theme().muted);
+    write(painter, line, sizeCaption(group), smallFont(zoom), theme().muted);
   }
 }
 
 // The badge stands at the end of its last line.
 void paintBox(QPainter& painter, const Figure& figure, const Roles& roles, const QColor& color,
-              const std::string& badge) {
+              const std::string& badge, double zoom) {
   const Node& node = *figure.node;
   const QRectF& rect = figure.rect;
   const QRectF body = paintCard(painter, rect, color, faded(theme().surface, figure));
   QRectF line(rect.left() + kInset, rect.top(), rect.width() - 2 * kInset, kHeaderHeight);
-  const double title = write(painter, line, node.op->name, titleFont(), Qt::white);
+  const double title = write(painter, line, node.op->name, titleFont(zoom), Qt::white);
   const std::string detail = detailCaption(*figure.graph, node);
-  const double detailWidth = QFontMetricsF(smallFont()).horizontalAdvance(qt(detail)) + kCorner;
+  const double detailWidth = QFontMetricsF(smallFont(zoom)).horizontalAdvance(qt(detail)) + kCorner;
   const bool detailInHeader = title + detailWidth <= line.width();
   if (detailInHeader)
-    write(painter, line, detail, smallFont(), blend(color, Qt::white, 0.85), Qt::AlignRight);
+    write(painter, line, detail, smallFont(zoom), blend(color, Qt::white, 0.85), Qt::AlignRight);
 
   line = {line.left(), body.top() + 3, line.width(), kLineHeight};
   const std::vector<int> weights = shownWeights(roles, node);
   const QRectF lastLine = line.translated(0, weights.empty() ? 0 : kLineHeight);
   const std::string ending = badge.empty() && !detailInHeader ? detail : badge;
-  const double taken = write(painter, lastLine, ending, badge.empty() ? smallFont() : titleFont(),
-                             faded(theme().text, figure), Qt::AlignRight);
+  const double taken =
+      write(painter, lastLine, ending, badge.empty() ? smallFont(zoom) : titleFont(zoom),
+            faded(theme().text, figure), Qt::AlignRight);
   const QRectF besideDetail = lastLine.adjusted(0, 0, ending.empty() ? 0 : -taken - kCorner, 0);
-  write(painter, weights.empty() ? besideDetail : line, shortName(node.name, node), smallFont(),
+  write(painter, weights.empty() ? besideDetail : line, shortName(node.name, node), smallFont(zoom),
         faded(theme().text, figure), Qt::AlignLeft, Qt::ElideLeft);
   if (!weights.empty())
-    write(painter, besideDetail, weightsCaption(*figure.graph, node, weights), smallFont(),
+    write(painter, besideDetail, weightsCaption(*figure.graph, node, weights), smallFont(zoom),
           faded(theme().muted, figure));
 }
 
@@ -275,7 +279,7 @@ void paintFigure(QPainter& painter, const Figure& figure, const Diagram& diagram
              zoom < kZoomForDetails) {
     paintDistantBox(painter, figure.rect, color, figure.node->op->name, badge, zoom);
   } else {
-    paintBox(painter, figure, diagram.roles(), color, badge);
+    paintBox(painter, figure, diagram.roles(), color, badge, zoom);
   }
   if (figure.mark != Mark::None) paintMark(painter, figure, zoom);
   if (const auto note = figure.node ? overlay.notes.find(figure.node->name) : overlay.notes.end();
@@ -297,7 +301,7 @@ void paintFrame(QPainter& painter, const Frame& frame, const Groups& groups, dou
   QRectF room = titleOf(frame).adjusted(kInset, 2, -kInset, 0);
   write(painter, room, "⊟", titleFont(), theme().muted, Qt::AlignRight);
   room.setWidth(std::min(room.width() / 2 - kInset, kBoxWidth));
-  write(painter, room, titleCaption(groups[frame.group]), smallFont(), theme().muted,
+  write(painter, room, titleCaption(groups[frame.group]), smallFont(zoom), theme().muted,
         Qt::AlignLeft);
 }
 

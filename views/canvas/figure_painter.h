@@ -6,8 +6,9 @@
 
 namespace grapnel {
 
-// Below these zooms, small print and then all print is left out.
-constexpr double kZoomForDetails = 0.5;
+// Below these zooms, the print is enlarged, then small print is left out, and then all print.
+constexpr double kZoomForSmallPrint = 0.72;
+constexpr double kZoomForDetails = 0.45;
 constexpr double kZoomForText = 0.22;
 
 QColor colorOf(Mark mark);

@@ -224,7 +224,9 @@ class ScenePainter {
   // Leaves the label out where it would cover something.
   bool paintLabel(const QString& text, QPointF anchor, Qt::Alignment side, const QColor& color) {
     static const QFont kFont = uiFont(11);
-    const QFontMetricsF metrics(kFont);
+    static const QFont kLarger = uiFont(13);
+    const QFont& font = options_.zoom < kZoomForSmallPrint ? kLarger : kFont;
+    const QFontMetricsF metrics(font);
     QRectF rect(0, 0, metrics.horizontalAdvance(text) + 6, 13);
     rect.moveCenter(anchor);
     if (side != Qt::AlignHCenter)
@@ -233,7 +235,7 @@ class ScenePainter {
     if (!isNear(rect)) return true;
     occupy(rect);
     painter_.fillRect(rect, theme().canvas);
-    painter_.setFont(kFont);
+    painter_.setFont(font);
     painter_.setPen(color);
     painter_.drawText(QPointF(rect.left() + 3, rect.center().y() + metrics.capHeight() / 2), text);
     return true;
