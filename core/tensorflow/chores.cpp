@@ -65,6 +65,7 @@ class ChoreFinder {
     for (const Node* node : order_ | std::views::reverse)
       if (of(node->id) == None) mark(node->id, byItsReaders(*node, following));
     for (const NodeId id : otherSignatures_) mark(id, OtherSignatures);
+    if (trains_ && isMain_ && served_.empty()) markUpkeep();
     return std::move(chores_);
   }
 
@@ -79,6 +80,21 @@ class ChoreFinder {
     for (const NodeId id : model.loading.initializers) mark(id, Initializers);
     for (const NodeId id : model.loading.saving) mark(id, Savers);
     if (model.loading.restore) mark(*model.loading.restore, Savers);
+  }
+
+  void markUpkeep() {
+    const auto isGradient = [&](const Use& use) {
+      return !use.isControl() && byItself(graph_[use.consumer]) == Gradients;
+    };
+    std::set<NodeId> trained;
+    for (const Node* node : order_)
+      if (computed_.contains(node->id) && of(node->id) == None &&
+          std::ranges::any_of(graph_.uses(node->id), isGradient))
+        trained.insert(node->id);
+    if (trained.empty()) return;
+    const auto network = reachableFrom(graph_, trained, Direction::Upstream);
+    for (const Node* node : order_)
+      if (!network.contains(node->id)) mark(node->id, Upkeep);
   }
 
   Chore of(NodeId id) const {

@@ -15,6 +15,8 @@ enum class Chore : std::uint8_t {
   Summaries,
   // With the optimizer, and all else that updates variables in training.
   Gradients,
+  // What else a training graph has beside the network that it trains: queues, metrics, counters.
+  Upkeep,
 };
 
 using Chores = std::unordered_map<NodeId, Chore>;

@@ -30,9 +30,16 @@ TEST(Chores, AreToldFromTheNetwork) {
 
 TEST(Chores, AreHiddenButForTheGradientsOfASmallGraph) {
   const Scene scene = sceneOf(trainingGraph(), {});
-  EXPECT_EQ(scene.diagram->boxes().size(), 9);
+  EXPECT_EQ(scene.diagram->boxes().size(), 11);
   EXPECT_EQ(scene.diagram->chores().at(Savers), 6);
   EXPECT_EQ(scene.hostOf(scene.after.findByName("w")->id), scene.after.findByName("scale")->id);
+}
+
+TEST(Chores, IncludeAllThatATrainingGraphDoesNotTrain) {
+  const Model model = trainingGraph();
+  const Chores chores = findChores(model, 0);
+  for (const char* name : {"queue/example", "metric"})
+    EXPECT_EQ(chores.at(model.graph().findByName(name)->id), Upkeep);
 }
 
 TEST(Chores, AreShownWhereTheyAreAllThereIs) {

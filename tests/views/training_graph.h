@@ -5,7 +5,7 @@
 
 namespace grapnel::test {
 
-// x, scale, relu and loss are the network. The name of each other box starts with its chore.
+// x, scale, relu and loss are the network. The name of each other box tells its chore.
 inline Model trainingGraph() {
   const Attribute floats{attr::dtype, DType::Float32};
   Net net;
@@ -14,6 +14,9 @@ inline Model trainingGraph() {
   const std::string read = net.add("w/read", "Identity", {w});
   const std::string relu = net.add("relu", "Relu", {net.add("scale", "Mul", {x, read})});
   const std::string loss = net.add("loss", "L2Loss", {relu});
+
+  net.image("queue/example");
+  net.add("metric", "Sqrt", {loss});
 
   net.add("init/draw", "RandomUniform", {net.integers("size", {4})}, {floats});
   net.add("init/all", "NoOp", {"^" + net.add("init/assign", "Assign", {w, "init/draw"})});

@@ -279,7 +279,7 @@ void Diagram::resolveFolding(const History& history, int function, StepRange ran
   if (!folding_.hidden && hasNetwork) {
     using enum Chore;
     folding_.hidden = {OtherSignatures, Initializers, Savers, Summaries};
-    if (boxes > kMostBoxesWithGradients) folding_.hidden->insert(Gradients);
+    if (boxes > kMostBoxesWithGradients) folding_.hidden->insert({Gradients, Upkeep});
   }
   for (const auto& [chore, members] : chores_) boxes -= hides(chore) ? members : 0;
   if (folding_.mode == Automatic)

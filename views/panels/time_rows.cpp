@@ -32,7 +32,7 @@ void addBlocks(std::vector<TimeRow>& rows, const History& history, int function,
   const Graph& graph = history.input().graph(function);
   const Roles roles(history, function, {});
   using enum Chore;
-  const std::set hidden{OtherSignatures, Initializers, Savers, Summaries, Gradients};
+  const std::set hidden{OtherSignatures, Initializers, Savers, Summaries, Gradients, Upkeep};
   // As the canvas groups them.
   const std::vector<CompositeBox> composites = compositeBoxes(history, function, {}, roles, hidden);
   Groups groups(Outline(history, function, {}, roles, hidden, composites));
