@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <QStringList>
 #include <algorithm>
 
 #include "core/analysis/units.h"
@@ -19,13 +20,14 @@ QString oneLine(std::string_view text) {
 
 QString html(std::string_view text) { return oneLine(text).toHtmlEscaped(); }
 
-QString breakable(std::string_view name) {
-  constexpr std::size_t kAlwaysFits = 22;
-  QString text = html(name);
-  if (name.size() > kAlwaysFits)
-    for (const QChar separator : {u'_', u'.', u'/', u':'})
-      text.replace(separator, QString(separator) + kBreakPoint);
-  return text;
+QString breakable(std::string_view text) {
+  constexpr qsizetype kAlwaysFits = 22;
+  QStringList words = html(text).split(' ');
+  for (QString& word : words)
+    if (word.size() > kAlwaysFits)
+      for (const QChar separator : {u'_', u'.', u'/', u':'})
+        word.replace(separator, QString(separator) + kBreakPoint);
+  return words.join(' ');
 }
 
 std::string textOrBytes(std::string_view data) {

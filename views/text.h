@@ -15,8 +15,8 @@ QString oneLine(std::string_view text);
 // Escaped, so that markup in a model's names stays text.
 QString html(std::string_view text);
 
-// The same for a name. A long one may be wrapped after its separators, and so not in mid-word.
-QString breakable(std::string_view name);
+// The same, but a long name in it may be wrapped after its separators, and so not in mid-word.
+QString breakable(std::string_view text);
 constexpr QChar kBreakPoint(0x200B);
 
 // As it is if it is text; else as bytes: "3 bytes: 0a ff 00".

@@ -78,6 +78,12 @@ TEST(Search, PutsTheExactNameFirstHoweverManyMatchBeforeIt) {
   EXPECT_THAT(found("out:0", 5), ElementsAre("out"));
 }
 
+TEST(Text, LetsOnlyALongNameBreakAtItsSeparators) {
+  EXPECT_EQ(
+      breakable("a/b is <c> and encoder.layer_0/attention").replace(kBreakPoint, '|').toStdString(),
+      "a/b is &lt;c&gt; and encoder.|layer_|0/|attention");
+}
+
 TEST(Text, IsToldFromBytes) {
   EXPECT_EQ(textOrBytes("名 two\nlines"), "名 two\nlines");
   EXPECT_EQ(textOrBytes(std::string_view("a\0b", 3)), "3 bytes: 61 00 62");
