@@ -145,10 +145,10 @@ void Canvas::zoomAt(double factor, QPointF around) {
 
 void Canvas::foldForZoom(QPointF around, bool zoomsIn) {
   constexpr double kZoomThatOpens = 1.4;
+  constexpr double kShareThatCloses = 0.75;
   const Diagram& diagram = *scene_.diagram;
   const double whole = Camera::fitting(diagram.bounds(), size()).zoom;
-  if (zoomsIn ? destination_.zoom < kZoomThatOpens
-              : destination_.zoom > std::min(whole, kZoomForDetails))
+  if (zoomsIn ? destination_.zoom < kZoomThatOpens : destination_.zoom > kShareThatCloses * whole)
     return;
   std::vector<Figure> figures = scene_.boxesIn(destination_.area(size()));
   const std::set<std::string> overview = diagram.groups().overview();

@@ -354,7 +354,8 @@ std::set<std::string> Groups::overview() const {
     const int index = largest.top().second;
     const Group& group = groups_[index];
     largest.pop();
-    const bool isTelling = group.standsForRun || isMuchOf(group.nodes, groups_[0]);
+    const bool isTelling =
+        group.standsForRun || (group.nodes > kCrowdOfParts && isMuchOf(group.nodes, groups_[0]));
     const bool staysClosed =
         boxes + group.parts - 1 > kMostBoxes || !isTelling || group.repeats > 1;
     if (staysClosed && !isNearlyAll(index)) continue;
