@@ -41,9 +41,12 @@ Model chainOf(const Names& names) {
 }
 
 void expectEveryEdgeToRunDown(const Diagram& diagram) {
-  for (const Wire& wire : diagram.wires())
-    ASSERT_LT(diagram.boxOf(wire.source.node)->rect.bottom(),
-              diagram.boxOf(wire.reader)->rect.top());
+  for (const Wire& wire : diagram.wires()) {
+    const QRectF& from = diagram.boxOf(wire.source.node)->rect;
+    const QRectF& to = diagram.boxOf(wire.reader)->rect;
+    ASSERT_LT(std::pair(diagram.columnOf(from), from.bottom()),
+              std::pair(diagram.columnOf(to), to.top()));
+  }
 }
 
 TEST(Groups, AreConvexSoEveryEdgeRunsDownWhicheverAreOpen) {

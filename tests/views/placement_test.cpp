@@ -3,6 +3,7 @@
 #include <random>
 
 #include "tests/support/errors.h"
+#include "views/placement/wrap.h"
 
 namespace grapnel::test {
 namespace {
@@ -30,6 +31,36 @@ TEST(Placement, KeepsBoxesApartAndRunsEachLinkDownBetweenItsEnds) {
       EXPECT_TRUE(placement.boxes[links[i].from].contains(points.front()));
       EXPECT_TRUE(placement.boxes[links[i].to].contains(points.back()));
       EXPECT_TRUE(std::ranges::is_sorted(points, {}, &QPointF::y));
+    }
+  }
+}
+
+TEST(Placement, WrapsATallDrawingWithItsRoutesAroundTheBoxes) {
+  std::mt19937 random(5);
+  for (int trial = 0; trial < 20; ++trial) {
+    const std::vector<QSizeF> sizes(15 + random() % 40, QSizeF(200, 50));
+    std::vector<Link> links;
+    for (int to = 1; to < std::ssize(sizes); ++to) {
+      links.push_back({to - 1, to});
+      if (to > 4 && random() % 4 == 0)
+        links.push_back({to - 2 - static_cast<int>(random() % 3), to});
+    }
+    const Placement placement = wrapped(place(sizes, links), {900, 680}, kRowGap);
+    expectApart(placement);
+    QRectF bounds;
+    for (const QRectF& box : placement.boxes) bounds |= box;
+    EXPECT_THAT(bounds.width() / bounds.height(),
+                testing::AllOf(testing::Gt(0.5), testing::Lt(2.5)));
+    for (std::size_t i = 0; i < links.size(); ++i) {
+      const QPolygonF& points = placement.routes[i].points;
+      EXPECT_TRUE(placement.boxes[links[i].from].contains(points.front()));
+      EXPECT_TRUE(placement.boxes[links[i].to].contains(points.back()));
+      for (qsizetype end = 1; end < points.size(); ++end)
+        for (const QRectF& box : placement.boxes)
+          ASSERT_FALSE(
+              box.adjusted(1, 1, -1, -1)
+                  .intersects(
+                      QRectF(points[end - 1], points[end]).normalized().adjusted(0, 0, 0.1, 0.1)));
     }
   }
 }

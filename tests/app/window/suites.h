@@ -6,6 +6,7 @@
 namespace grapnel::test {
 
 std::unique_ptr<QObject> drawingSuite();
+std::unique_ptr<QObject> firstScreenSuite();
 std::unique_ptr<QObject> fiveJobsSuite();
 std::unique_ptr<QObject> monkeySuite();
 std::unique_ptr<QObject> windowSuite();

@@ -14,6 +14,7 @@
 #include "app/window/main_window.h"
 #include "app/window/window_parts.h"
 #include "tests/support/scratch.h"
+#include "views/text.h"
 
 namespace grapnel::test {
 
@@ -151,12 +152,20 @@ class WindowDriver {
     settle();
   }
 
-  QString textOf(const QString& page) const { return child<Sheet>(page).toPlainText(); }
+  // The summary that a model opens with gives way to the page that is asked for.
+  Sheet& sheetOf(const QString& page) const {
+    if (page == "stepPage" && parts().inspector->currentIndex() == Inspector::ModelTab)
+      parts().inspector->setCurrentIndex(Inspector::StepTab);
+    return child<Sheet>(page);
+  }
+  QString textOf(const QString& page) const {
+    return sheetOf(page).toPlainText().remove(kBreakPoint);
+  }
   int tabs() const { return child<QTabWidget>("models").count(); }
   QString counter() const { return child<QLabel>("counter").text(); }
 
   void follow(const QString& page, const QString& link) const {
-    auto& sheet = child<Sheet>(page);
+    Sheet& sheet = sheetOf(page);
     const QString target = sheet.document()->find(link).charFormat().anchorHref();
     if (target.isEmpty()) qFatal("The page has no link %s.", qPrintable(link));
     emit sheet.anchorClicked(QUrl(target));

@@ -174,6 +174,7 @@ class WindowTest : public QObject {
     WindowDriver& user = *user_;
     user.open({.example = "transformer"});
     const NodeId softmax = user.idOf("/attention/Softmax");
+    user.press(Qt::Key_G);
     QVERIFY(user.canvas().scene().hides(softmax));
     user.press(Qt::SHIFT | Qt::Key_G);
     QVERIFY(!user.canvas().scene().hides(softmax));
@@ -430,7 +431,7 @@ class WindowTest : public QObject {
     QCOMPARE(user.rectOf("image"), before.translated(0, -100));
     user.press(Qt::Key_Plus);
     QVERIFY(user.rectOf("image").width() > before.width());
-    QVERIFY(!user.shows("probabilities"));
+    QVERIFY(!user.shows("image"));
     user.press(Qt::Key_F);
     QVERIFY(user.shows("image") && user.shows("probabilities"));
   }
@@ -466,8 +467,11 @@ class WindowTest : public QObject {
     user.open(fileOf(randomGraph(1, 500, Layout::ChannelsLast)),
               findExample(kFirstExample).pipeline);
     QVERIFY(!user.shows("block0/layer0"));
-    QTest::mouseDClick(&user.canvas(), Qt::LeftButton, {}, user.rectOf("block0/layer0").center());
-    user.settle();
+    // A section of the blocks, and then the block.
+    for (int level = 0; level < 2; ++level) {
+      QTest::mouseDClick(&user.canvas(), Qt::LeftButton, {}, user.rectOf("block0/layer0").center());
+      user.settle();
+    }
     QVERIFY(!user.canvas().scene().hides(user.idOf("block0/layer0")));
 
     QTest::keyClicks(user.parts().search, "/layer400$/");

@@ -1,0 +1,104 @@
+#include <QTreeView>
+
+#include "app/gallery/gallery.h"
+#include "tests/app/window/suites.h"
+#include "tests/app/window/window_driver.h"
+#include "tests/support/data.h"
+#include "views/canvas/figure_painter.h"
+
+namespace grapnel::test {
+
+class FirstScreenTest : public QObject {
+  Q_OBJECT
+
+  std::unique_ptr<WindowScratch> folder_;
+  std::unique_ptr<WindowDriver> user_;
+
+  const Diagram& diagram() const { return *user_->canvas().scene().diagram; }
+  bool showsAll() const {
+    const Camera& camera = user_->canvas().camera();
+    return camera.zoom >= kZoomForDetails &&
+           camera.area(user_->canvas().size()).contains(diagram().bounds());
+  }
+  void open(const char* example) {
+    user_->open({.example = example}, findExample(example).pipeline);
+  }
+
+  void turnWheel(QPoint point, int notches) {
+    QWheelEvent wheel(point, user_->canvas().mapToGlobal(point), {}, {0, 120 * notches},
+                      Qt::NoButton, Qt::ControlModifier, Qt::NoScrollPhase, false);
+    QApplication::sendEvent(&user_->canvas(), &wheel);
+    user_->settle();
+  }
+
+ private slots:
+  void init() {
+    folder_ = std::make_unique<WindowScratch>();
+    user_ = std::make_unique<WindowDriver>();
+    user_->window.resize(1366, 768);
+  }
+  void cleanup() { user_.reset(); }
+
+  void showsTheWholeArchitecture_data() {
+    QTest::addColumn<QByteArray>("example");
+    for (const char* name :
+         {"residual", "onnx", "uneven", "transformer", "resnet50", "resnet50-training"})
+      QTest::newRow(name) << QByteArray(name);
+  }
+  void showsTheWholeArchitecture() {
+    QFETCH(const QByteArray, example);
+    open(example);
+    QVERIFY(diagram().boxes().size() > 3);
+    QVERIFY(showsAll());
+    QVERIFY(user_->child<Sheet>("modelPage").isVisible());
+  }
+
+  void opensGroupsOnZoomingInAndClosesThemOnZoomingOut() {
+    open("resnet50");
+    const std::size_t atFirst = diagram().boxes().size();
+    const NodeId conv = std::ranges::max(diagram().boxes(), {}, [&](const Box& box) {
+                          return box.group > 0 ? diagram().groups()[box.group].nodes : 0;
+                        }).id;
+    const std::string name = user_->canvas().scene().after[conv].name;
+    for (int turns = 0; turns < 12 && !user_->shows(name); ++turns)
+      turnWheel(user_->rectOf(name).center(), 3);
+    QVERIFY(user_->shows(name));
+    for (int turns = 0; turns < 20; ++turns) turnWheel(user_->canvas().rect().center(), -3);
+    QCOMPARE(diagram().boxes().size(), atFirst);
+  }
+
+  void fitsByReturningToTheOverview() {
+    open("resnet50");
+    user_->press(Qt::Key_Right);
+    QCOMPARE(diagram().folding().mode, Folding::Mode::Flat);
+    QVERIFY(!showsAll());
+    user_->press(Qt::Key_F);
+    QVERIFY(showsAll());
+  }
+
+  void summarizesASavedModelByItsSignature() {
+    user_->open({.path = dataFile("saved_model")});
+    const QString summary = user_->textOf("modelPage");
+    QVERIFY2(summary.contains(QRegularExpression("Parameters\\s+[1-9]")), qPrintable(summary));
+    QVERIFY2(summary.contains(QRegularExpression("INPUTS\\s+x\\s")), qPrintable(summary));
+    QCOMPARE(summary.count("→ "), 3);
+    user_->follow("modelPage", "Step through");
+    QVERIFY(user_->counter().startsWith("1 / "));
+    QVERIFY(user_->child<Sheet>("stepPage").isVisible());
+  }
+
+  void listsOnlyThePassesThatDidSomething() {
+    user_->open({.example = "residual"}, {.passes = Names{"prune", "fold-batch-norm", "inline"}});
+    const QAbstractItemModel& rows = *user_->parts().timeline->findChild<QTreeView*>()->model();
+    QStringList names;
+    for (int row = 0; row < rows.rowCount(); ++row) names << rows.index(row, 0).data().toString();
+    QCOMPARE(names,
+             (QStringList{"Input", "fold-batch-norm", "Result", "2 passes had nothing to do"}));
+  }
+};
+
+std::unique_ptr<QObject> firstScreenSuite() { return std::make_unique<FirstScreenTest>(); }
+
+}  // namespace grapnel::test
+
+#include "first_screen_test.moc"
