@@ -88,6 +88,7 @@ std::string describeValue(AttributeValue value) {
 
 void describeAttributes(Page& page, const Node& node) {
   constexpr qsizetype kLongestValue = 400;
+  constexpr qsizetype kLongestBesideKey = 22;
   std::vector<Attribute> attributes(node.attributes.items().begin(), node.attributes.items().end());
   // The outputs below say the same, and say it better.
   std::erase_if(attributes,
@@ -100,8 +101,10 @@ void describeAttributes(Page& page, const Node& node) {
   if (!node.device.empty()) page.row("device", html(node.device));
   for (const Attribute& attribute : attributes) {
     const QString value = oneLine(describeValue(attribute.value));
-    page.row(html(attribute.name),
-             value.left(kLongestValue).toHtmlEscaped() + (value.size() > kLongestValue ? "…" : ""));
+    const QString shown =
+        value.left(kLongestValue).toHtmlEscaped() + (value.size() > kLongestValue ? "…" : "");
+    value.size() > kLongestBesideKey ? page.wideRow(html(attribute.name), shown)
+                                     : page.row(html(attribute.name), shown);
   }
 }
 

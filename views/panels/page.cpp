@@ -38,6 +38,11 @@ void Page::row(const QString& key, const QString& value) {
              "</td><td width='68%'>" + value + "</td></tr>";
 }
 
+void Page::wideRow(const QString& key, const QString& value) {
+  setTableOpen(true);
+  markup_ += "<tr><td colspan='2'>" + muted(key) + "<br>" + value + "</td></tr>";
+}
+
 void Page::numbers(const QString& key, const QStringList& values) {
   setTableOpen(true);
   markup_ += "<tr><td>" + key + "</td>";

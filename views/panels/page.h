@@ -50,6 +50,8 @@ class Page {
   void paragraph(const QString& text);
   // Rows that follow each other form one table.
   void row(const QString& key, const QString& value);
+  // For a long value, which goes under its key.
+  void wideRow(const QString& key, const QString& value);
   void numbers(const QString& key, const QStringList& values);
   void columns(const QString& left, const QString& right);
   // What another page has finished.
