@@ -275,6 +275,11 @@ class GroupsBuilder {
         if (i > 0) same[i]->key += fmt::format(" {}", i + 1);
       }
     }
+    // A network may come back to a resolution.
+    std::map<std::pair<int, std::string>, int> seen;
+    for (Group& group : groups_)
+      if (const int count = ++seen[{group.parent, group.label}]; count > 1)
+        group.label += fmt::format(" ({})", count);
   }
 
   std::vector<Group>& groups_;
