@@ -33,12 +33,16 @@ QString timeOf(const BenchRow* row) {
 QString speedOf(const BenchRow* row) {
   if (!row) return "–";
   const Measurement& measured = row->measurement;
-  const QString speed = QString::number(measured.gigabytesPerSecond, 'f', 1);
-  if (!measured.trusted) return speed + " ?";
-  return QString("%1 (%2%, %3%)")
-      .arg(speed)
-      .arg(100 * measured.shareOfCopy, 0, 'f', 0)
-      .arg(100 * measured.shareOfFloor, 0, 'f', 0);
+  return QString::number(measured.gigabytesPerSecond, 'f', 1) +
+         (measured.trusted ? " GB/s" : " GB/s ?");
+}
+
+QString explainSpeed(const BenchRow* row) {
+  if (!row) return {};
+  if (!row->measurement.trusted) return "The machine was too busy to tell. Time it again.";
+  return QString("%1% as fast as a plain copy, or %2% if each reading of the input counts")
+      .arg(100 * row->measurement.shareOfCopy, 0, 'f', 0)
+      .arg(100 * row->measurement.shareOfFloor, 0, 'f', 0);
 }
 
 bool beats(const BenchRow* row, const BenchRow* other) {
@@ -110,8 +114,7 @@ void TimingPanel::setReport(const std::shared_ptr<const BenchReport>& report) {
     (row.trial.layout == Layout::ChannelsLast ? pair.channelsLast : pair.channelsFirst) = &row;
     previous = &row;
   }
-  model_.reset({"Node", "Shape", "Work", "Kernel", "NHWC", "GB/s (of copy, floor)", "NCHW",
-                "GB/s (of copy, floor)", "Error"},
+  model_.reset({"Node", "Shape", "Work", "Kernel", "NHWC", "Speed", "NCHW", "Speed", "Error"},
                static_cast<int>(pairs_.size()),
                [this](int row, int column, int role) { return cell(row, column, role); });
   table_->header()->setSectionResizeMode(QHeaderView::ResizeToContents);
@@ -140,6 +143,8 @@ QVariant TimingPanel::cell(int row, int column, int role) const {
     return fontOfWeight(QFont::Bold);
   if (role == Qt::ToolTipRole && column == TimingColumn::Fault)
     return "The largest relative difference from a float64 reference";
+  if (role == Qt::ToolTipRole && column == TimingColumn::LastSpeed) return explainSpeed(last);
+  if (role == Qt::ToolTipRole && column == TimingColumn::FirstSpeed) return explainSpeed(first);
   if (role == Qt::ToolTipRole && backend == "cuda")
     return tooltip("Transfers take " + formatMilliseconds(any.measurement.transferMs) + " more");
   if (role == Qt::ToolTipRole && column == TimingColumn::Name) return tooltip(any.node);
