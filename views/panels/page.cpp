@@ -46,7 +46,8 @@ void Page::wideRow(const QString& key, const QString& value) {
 void Page::numbers(const QString& key, const QStringList& values) {
   setTableOpen(true);
   markup_ += "<tr><td>" + key + "</td>";
-  for (const QString& value : values) markup_ += "<td align='right' width='68'>" + value + "</td>";
+  for (const QString& value : values)
+    markup_ += "<td align='right' width='68' style='white-space:nowrap'>" + value + "</td>";
   markup_ += "</tr>";
 }
 
