@@ -4,7 +4,6 @@
 #include <QLabel>
 #include <algorithm>
 
-#include "core/analysis/units.h"
 #include "passes/pipelines/registry.h"
 #include "views/text.h"
 
@@ -19,6 +18,61 @@ void togglePass(Pipeline& pipeline, const Pass& pass) {
                       names, [&](const std::string& name) { return &findPass(name) > &pass; }),
                   pass.name);
   pipeline.passes = std::move(names);
+}
+
+const Format* sourceOf(const Pipeline& pipeline) {
+  return pipeline.format ? pipeline.format->format : nullptr;
+}
+
+const Format* resultOf(const Pipeline& pipeline) {
+  if (pipeline.converts())
+    for (const FormatPasses* other : conversionsFrom(*sourceOf(pipeline)))
+      if (other->format->name == pipeline.target.format()) return other->format;
+  return sourceOf(pipeline);
+}
+
+bool runsFor(std::string_view pass, const Format* format) {
+  return format && findPass(pass).runFor(*format);
+}
+
+// Whether its ops can work in either layout, so that the kind of machine decides much.
+bool hasLayouts(const Format* format) { return runsFor("layout", format); }
+
+bool applies(const Pass& pass, const Pipeline& pipeline) {
+  const Format* source = sourceOf(pipeline);
+  if (std::ranges::count(pipeline.passNames(), pass.name) > 0) return true;
+  if (!source) return false;
+  if (pass.replay)
+    return pass.name == "grappler" ? hasLayouts(source) : pass.name == source->engine.name;
+  if (pass.name == kConvertPass) return pipeline.converts();
+  return runsFor(pass.name, source) || runsFor(pass.name, resultOf(pipeline));
+}
+
+QStringList targetsFor(const Format* format) {
+  QStringList targets{"cpu"};
+  if (!format) return targets;
+  if (hasLayouts(format)) {
+    targets << "portable" << "onednn" << "gpu:6.0" << "gpu:7.0" << "gpu:7.5" << "gpu:8.0"
+            << "gpu:9.0";
+  } else if (!format->isKeptSmall) {
+    targets << "gpu";
+  }
+  const std::vector<const FormatPasses*> others = conversionsFrom(*format);
+  for (const char* name : {"onnx", "tflite", "tflite-gpu"}) {
+    const Target target = Target::parse(name);
+    const bool converts = std::ranges::any_of(
+        others, [&](const FormatPasses* other) { return other->format->name == target.format(); });
+    if (converts || (target.format() == format->name && !target.lastPasses().empty()))
+      targets << name;
+  }
+  return targets;
+}
+
+// A workspace of an earlier release lists the recommended passes one by one.
+Pipeline withRecommendedUnlisted(const Pipeline& pipeline) {
+  Pipeline unlisted = pipeline;
+  unlisted.passes.reset();
+  return pipeline.passes == unlisted.passNames() ? unlisted : pipeline;
 }
 
 bool canBeNarrowed(const Pipeline& pipeline) {
@@ -44,11 +98,11 @@ PipelineBar::PipelineBar(QWidget* parent)
       passes_(new QToolButton),
       precision_(new QToolButton) {
   target_->setObjectName("target");
-  target_->addItems({"cpu", "portable", "onednn", "gpu:6.0", "gpu:7.0", "gpu:7.5", "gpu:8.0",
-                     "gpu:9.0", "onnx", "tflite", "tflite-gpu"});
+  target_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
   target_->setToolTip("What to optimize for. It need not be this machine.");
   layout_->setObjectName("layout");
   layout_->addItems({"auto", "NHWC", "NCHW"});
+  passes_->setObjectName("passes");
   passes_->setMenu(&menu_);
   passes_->setPopupMode(QToolButton::InstantPopup);
   menu_.setToolTipsVisible(true);
@@ -91,19 +145,27 @@ void PipelineBar::request(const std::function<void(Pipeline&)>& edit) {
   emit pipelineRequested(wanted);
 }
 
+void PipelineBar::fillTargets() {
+  const QSignalBlocker quiet(target_);
+  const QString chosen = qt(toString(pipeline_.target));
+  QStringList targets = targetsFor(sourceOf(pipeline_));
+  if (!targets.contains(chosen)) targets << chosen;
+  target_->clear();
+  target_->addItems(targets);
+  target_->setCurrentText(chosen);
+}
+
 void PipelineBar::setPipeline(const Pipeline& pipeline) {
-  pipeline_ = pipeline;
-  const QSignalBlocker quietTarget(target_);
-  const QSignalBlocker quietLayout(layout_);
-  const QString target = qt(toString(pipeline.target));
-  if (target_->findText(target) < 0) target_->addItem(target);
-  target_->setCurrentText(target);
+  pipeline_ = withRecommendedUnlisted(pipeline);
+  fillTargets();
+  const QSignalBlocker quiet(layout_);
   layout_->setCurrentIndex(static_cast<int>(pipeline.layout));
-  const bool hasLayouts = pipeline.format && pipeline.format->format &&
-                          findPass("layout").runFor(*pipeline.format->format) &&
-                          !pipeline.converts();
-  for (QWidget* widget : {static_cast<QWidget*>(layout_), labels_[layout_]})
-    widget->setVisible(hasLayouts);
+  for (const auto& [widget, shown] :
+       {std::pair<QWidget*, bool>{layout_, hasLayouts(resultOf(pipeline))},
+        {precision_, canBeNarrowed(pipeline)}}) {
+    widget->setVisible(shown);
+    labels_[widget]->setVisible(shown);
+  }
   precision_->setText(
       (pipeline.precision.empty() ? "as it is" : qt(pipeline.precision)) +
       (pipeline.maxError > 0 ? QString(", within %1%").arg(100 * pipeline.maxError) : "") + " ▾");
@@ -114,9 +176,10 @@ void PipelineBar::setPipeline(const Pipeline& pipeline) {
   if (!pipeline.format) text = "recommended";
   passes_->setToolTip(text);
   if (fontMetrics().horizontalAdvance(text) > kWidest)
-    text = !pipeline.passes && pipeline.fixes.empty() && pipeline.then.empty()
-               ? "recommended"
-               : qt(counted(names.size(), "pass run"));
+    text = pipeline_.passes ? QString("%1 chosen").arg(names.size()) : "recommended";
+  if (!pipeline_.passes && text == "recommended" &&
+      !(pipeline.fixes.empty() && pipeline.then.empty()))
+    text += QString(" + %1").arg(pipeline.fixes.size() + pipeline.then.size());
   if (pipeline.opset != 0) text += QString(", opset %1").arg(pipeline.opset);
   passes_->setText(
       text + (pipeline.skip.empty() ? "" : QString(" (%1 off)").arg(pipeline.skip.size())) + " ▾");
@@ -135,14 +198,11 @@ void PipelineBar::fillPrecisions() {
     action->setChecked(on);
     action->setEnabled(enabled);
   };
-  const bool narrows = canBeNarrowed(pipeline_);
-  if (!narrows)
-    precisions_.addAction("First Choose onnx or tflite as the Target")->setEnabled(false);
   for (const auto& [precision, text] : {std::pair{"", "As It Is"},
                                         {"float16", "float16: Half the Size"},
                                         {"int8-weights", "int8-weights: A Quarter of the Size"},
                                         {"int8", "int8: A Quarter, on Integer Ops"}})
-    addChoice(text, pipeline_.precision == precision, narrows,
+    addChoice(text, pipeline_.precision == precision, true,
               [chosen = precision](Pipeline& p) { choosePrecision(p, chosen); });
   precisions_.addSeparator();
   for (const double error : {0.0, 0.1, 0.03, 0.01, 0.003})
@@ -157,55 +217,73 @@ void PipelineBar::fillPrecisions() {
   precisions_.addAction("Samples…", this, &PipelineBar::samplesRequested);
 }
 
-void PipelineBar::fillMenu() {
-  menu_.clear();
-  qDeleteAll(menu_.findChildren<QMenu*>(Qt::FindDirectChildrenOnly));
-  const auto addSwitch = [this](QMenu& menu, const QString& text, bool on,
+QAction* PipelineBar::addSwitch(QMenu& menu, const QString& text, bool on,
                                 const std::function<void(Pipeline&)>& toggle) {
-    QAction* action = menu.addAction(text, this, [this, toggle] { request(toggle); });
-    action->setCheckable(true);
-    action->setChecked(on);
-    return action;
-  };
-  using Passes = std::optional<std::vector<std::string>>;
-  for (const auto& [text, passes] :
-       {std::pair<const char*, Passes>{"The Recommended Passes", std::nullopt},
-        {"As Grappler: layout, fuse", {{"layout", "fuse"}}},
-        {"None", std::vector<std::string>()}})
-    menu_.addAction(text, this,
-                    [this, wanted = passes] { request([&](Pipeline& p) { p.passes = wanted; }); });
-  menu_.addSeparator();
+  QAction* action = menu.addAction(text, this, [this, toggle] { request(toggle); });
+  action->setCheckable(true);
+  action->setChecked(on);
+  return action;
+}
+
+void PipelineBar::addPassSwitches() {
+  const std::vector<std::string> names = pipeline_.passNames();
   for (const Pass& pass : allPasses())
-    addSwitch(menu_, qt(pass.name), std::ranges::count(pipeline_.passNames(), pass.name) > 0,
-              [&pass](Pipeline& p) { togglePass(p, pass); })
-        ->setToolTip(qt(pass.summary));
+    if (applies(pass, pipeline_))
+      addSwitch(menu_, qt(pass.name), std::ranges::count(names, pass.name) > 0,
+                [&pass](Pipeline& p) { togglePass(p, pass); })
+          ->setToolTip(qt(pass.summary));
   menu_.addSeparator();
   QMenu& order = *menu_.addMenu("Order");
-  const std::vector<std::string> names = pipeline_.passNames();
   for (std::size_t i = 1; i < names.size(); ++i) {
     std::vector<std::string> swapped = names;
     std::swap(swapped[i - 1], swapped[i]);
     order.addAction(qt("Run " + names[i] + " Before " + names[i - 1]), this,
                     [this, swapped] { request([&](Pipeline& p) { p.passes = swapped; }); });
   }
-  addSwitch(menu_, "Fuse GPU Training Ops", pipeline_.fuseTraining,
-            [](Pipeline& p) { p.fuseTraining = !p.fuseTraining; });
-  addSwitch(menu_, "Let Inputs and Outputs Change Layout", pipeline_.freeBorders,
-            [](Pipeline& p) { p.freeBorders = !p.freeBorders; });
-  addSwitch(menu_, "Leave Lines of Python out of the Result", pipeline_.stripsOrigins,
-            [](Pipeline& p) { p.stripsOrigins = !p.stripsOrigins; });
-  QMenu& opsets = *menu_.addMenu("ONNX Opset");
-  addSwitch(opsets, "As It Is", pipeline_.opset == 0, [](Pipeline& p) { p.opset = 0; });
-  for (int opset = kLowestOpset; opset <= kHighestOpset; ++opset)
-    addSwitch(opsets, QString::number(opset), pipeline_.opset == opset,
-              [opset](Pipeline& p) { p.opset = opset; });
+  order.setEnabled(!order.isEmpty());
   QMenu& rules = *menu_.addMenu("Rules");
   for (const Pass& pass : allPasses()) {
+    if (pass.rules.empty() || !applies(pass, pipeline_)) continue;
     QMenu& ofPass = *rules.addMenu(qt(pass.name));
     for (const Rule& rule : pass.rules)
       addSwitch(ofPass, qt(rule.name), std::ranges::count(pipeline_.skip, rule.name) == 0,
                 [&rule](Pipeline& p) { toggleSkip(p, std::string(rule.name)); });
   }
+}
+
+void PipelineBar::addOptions() {
+  const Format* result = resultOf(pipeline_);
+  if (hasLayouts(result))
+    addSwitch(menu_, "Fuse GPU Training Ops", pipeline_.fuseTraining,
+              [](Pipeline& p) { p.fuseTraining = !p.fuseTraining; });
+  if (hasLayouts(result) || runsFor("free-io", result) || pipeline_.freeBorders)
+    addSwitch(menu_, "Let Inputs and Outputs Change Layout", pipeline_.freeBorders,
+              [](Pipeline& p) { p.freeBorders = !p.freeBorders; });
+  addSwitch(menu_, "Leave Lines of Python out of the Result", pipeline_.stripsOrigins,
+            [](Pipeline& p) { p.stripsOrigins = !p.stripsOrigins; });
+  if (!runsFor(kOpsetPass, result) && pipeline_.opset == 0) return;
+  QMenu& opsets = *menu_.addMenu("ONNX Opset");
+  addSwitch(opsets, "As It Is", pipeline_.opset == 0, [](Pipeline& p) { p.opset = 0; });
+  for (int opset = kLowestOpset; opset <= kHighestOpset; ++opset)
+    addSwitch(opsets, QString::number(opset), pipeline_.opset == opset,
+              [opset](Pipeline& p) { p.opset = opset; });
+}
+
+void PipelineBar::fillMenu() {
+  menu_.clear();
+  qDeleteAll(menu_.findChildren<QMenu*>(Qt::FindDirectChildrenOnly));
+  using Passes = std::optional<std::vector<std::string>>;
+  const auto addChoice = [this](const QString& text, const Passes& passes) {
+    menu_.addAction(text, this,
+                    [this, passes] { request([&](Pipeline& p) { p.passes = passes; }); });
+  };
+  addChoice("The Recommended Passes", std::nullopt);
+  if (hasLayouts(sourceOf(pipeline_)))
+    addChoice("As Grappler: layout, fuse", std::vector<std::string>{"layout", "fuse"});
+  addChoice("None", std::vector<std::string>());
+  menu_.addSeparator();
+  addPassSwitches();
+  addOptions();
   for (const std::string& code : pipeline_.fixes)
     addSwitch(menu_, "First, Fix " + qt(code), true,
               [code](Pipeline& p) { std::erase(p.fixes, code); });

@@ -23,7 +23,12 @@ class PipelineBar : public QWidget {
   void samplesRequested();
 
  private:
+  void fillTargets();
   void fillPrecisions();
+  void addPassSwitches();
+  void addOptions();
+  QAction* addSwitch(QMenu& menu, const QString& text, bool on,
+                     const std::function<void(Pipeline&)>& toggle);
   void fillMenu();
   void request(const std::function<void(Pipeline&)>& edit);
 
