@@ -36,6 +36,7 @@ std::string storedPath(const json& name, const fs::path& folder) {
 json toStored(const Pipeline& pipeline, const fs::path& folder) {
   return {
       {"passes", pipeline.passNames()},
+      {"recommended", !pipeline.passes},
       {"target", toString(pipeline.target)},
       {"layout", toString(pipeline.layout)},
       {"keep", pipeline.keep},
@@ -59,8 +60,9 @@ Pipeline storedPipeline(const json& json, const fs::path& folder) {
   const auto samples =
       transformed(json.value("samples", json::array()),
                   [&](const nlohmann::json& name) { return storedPath(name, folder); });
-  return {.passes = json.contains("passes") ? std::optional(json.at("passes").get<Strings>())
-                                            : std::nullopt,
+  return {.passes = json.contains("passes") && !json.value("recommended", false)
+                        ? std::optional(json.at("passes").get<Strings>())
+                        : std::nullopt,
           .target = Target::parse(json.value("target", "cpu")),
           .layout = parseLayout(json.value("layout", "")),
           .keep = json.value("keep", Strings()),
