@@ -50,6 +50,8 @@ Workbench::Workbench(Settings& settings)
   connect(parts_->inspector, &Inspector::requested, this, &Workbench::follow);
   connect(parts_->notices, &Notices::requested, this, &Workbench::follow);
   connect(&parts_->breakpoints, &BreakpointController::requested, this, &Workbench::follow);
+  connect(parts_->notices, &Notices::detailsRequested, this,
+          [this](const QString& markup) { showSheet(*this, "Details", markup); });
   connect(&parts_->findings, &FindingsController::requested, this, &Workbench::follow);
   connect(start_, &StartPage::requested, this, &Workbench::follow);
   connect(start_, &StartPage::commandRequested, &parts_->commands, &CommandActions::run);
