@@ -47,11 +47,12 @@ Workbench::Workbench(Settings& settings)
       resizeDocks({panels_.at(Command::DrawerPanel)}, {height() * 38 / 100}, Qt::Vertical);
     });
   });
+  connect(parts_->drawer, &Drawer::wanted, panels_.at(Command::DrawerPanel), &QWidget::show);
   connect(parts_->inspector, &Inspector::requested, this, &Workbench::follow);
   connect(parts_->notices, &Notices::requested, this, &Workbench::follow);
-  connect(&parts_->breakpoints, &BreakpointController::requested, this, &Workbench::follow);
   connect(parts_->notices, &Notices::detailsRequested, this,
           [this](const QString& markup) { showSheet(*this, "Details", markup); });
+  connect(&parts_->breakpoints, &BreakpointController::requested, this, &Workbench::follow);
   connect(&parts_->findings, &FindingsController::requested, this, &Workbench::follow);
   connect(start_, &StartPage::requested, this, &Workbench::follow);
   connect(start_, &StartPage::commandRequested, &parts_->commands, &CommandActions::run);

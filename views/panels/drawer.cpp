@@ -18,6 +18,7 @@ Drawer::Drawer(QWidget* parent) : QTabWidget(parent) {
 void Drawer::openAt(QWidget* page) {
   setCurrentWidget(page);
   setOpen(true);
+  emit wanted();
 }
 
 void Drawer::setOpen(bool open) {
@@ -28,6 +29,7 @@ void Drawer::setOpen(bool open) {
   tabBar()->setProperty("shut", !open);
   tabBar()->style()->polish(tabBar());
   if (open && !wasOpen) emit opened();
+  if (!open && wasOpen) emit wasShut();
 }
 
 void Drawer::showEvent(QShowEvent* event) {

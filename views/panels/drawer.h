@@ -17,6 +17,9 @@ class Drawer : public QTabWidget {
 
  signals:
   void opened();
+  void wasShut();
+  // A page has been asked for, whether or not the drawer was open.
+  void wanted();
 
  protected:
   void showEvent(QShowEvent* event) override;
