@@ -5,6 +5,7 @@
 #include "app/window/dialogs.h"
 #include "app/window/document.h"
 #include "app/window/engine_dialog.h"
+#include "app/window/settings.h"
 #include "app/window/status_bar.h"
 #include "passes/pipelines/registry.h"
 #include "views/command.h"
@@ -24,9 +25,9 @@ QString describePython(const std::string& python) {
 
 }  // namespace
 
-EngineController::EngineController(QWidget& window, JobScheduler& jobs, Document& document,
-                                   StatusBar& status, Notices& notices)
-    : window_(window), document_(document), notices_(notices), job_(jobs) {
+EngineController::EngineController(QWidget& window, Settings& settings, JobScheduler& jobs,
+                                   Document& document, StatusBar& status, Notices& notices)
+    : window_(window), settings_(settings), document_(document), notices_(notices), job_(jobs) {
   connect(&document, &Document::engineChanged, this, [&] { status.setEngine(document.engine()); });
   connect(&document, &Document::finished, this, &EngineController::offerReplay);
   connect(&status, &StatusBar::engineRequested, this, &EngineController::choose);
@@ -39,10 +40,22 @@ void EngineController::choose() {
   connect(dialog, &EngineDialog::picked, this, [this](const QString& choice) {
     Engine engine = document_.engine();
     engine.choose(choice.toStdString());
+    settings_.engines[&document_.format()] = engine;
     document_.setEngine(engine);
   });
   list(*dialog);
   dialog->open();
+}
+
+// One that runs code in the file must be chosen anew for each.
+void EngineController::takeLastChoice() {
+  const auto last = settings_.engines.find(&document_.format());
+  if (document_.engine() || last == settings_.engines.end() || !last->second ||
+      last->second.kind->runsCodeOfFile)
+    return;
+  Engine engine = last->second;
+  engine.python = document_.engine().python;
+  document_.setEngine(engine);
 }
 
 void EngineController::list(EngineDialog& dialog) {

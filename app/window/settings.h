@@ -2,6 +2,9 @@
 
 #include <QByteArray>
 #include <QStringList>
+#include <map>
+
+#include "core/engines/engine.h"
 
 namespace grapnel {
 
@@ -14,6 +17,8 @@ struct Settings {
   QByteArray panels;
   QStringList recentFiles;
   QString exportFolder;
+  // The last choice for each format. It lasts for this run only.
+  std::map<const Format*, Engine> engines;
 
   static Settings load();
   void store() const;

@@ -36,7 +36,7 @@ WindowParts::WindowParts(QMainWindow& window, Settings& settings)
       serving(jobs, document, navigator, *drawer, *notices),
       canvasMenu(window, commands, document, navigator, edits, serving, precision),
       verifier(jobs, document, navigator, *notices),
-      engines(window, jobs, document, *status, *notices),
+      engines(window, settings, jobs, document, *status, *notices),
       workspace(window, jobs, document, navigator, overlay, lab, *notices),
       lessonPlayer(document, navigator, *drawer, *inspector),
       presentation(window, document, navigator, graph->canvas(), *inspector, *drawer,
@@ -52,6 +52,8 @@ void WindowParts::connectDocument() {
   connect(&document, &Document::opened, notices, [this] {
     announceModel(*notices, document);
     serving.offer();
+    // A lesson runs commands by itself, and only the user may start an engine.
+    if (!lessonPlayer.isTeaching()) engines.takeLastChoice();
   });
   connect(&document, &Document::optimized, whyNot, [this] {
     whyNot->setOptimization(document.optimization());
