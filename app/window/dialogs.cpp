@@ -17,10 +17,6 @@ namespace grapnel {
 
 namespace {
 
-QString endingOf(const QString& filter) {
-  return filter.contains("*.") ? filter.section("*.", 1).chopped(1) : "";
-}
-
 QFileDialog& fileDialog(QWidget& window, const QString& title, const QString& folder,
                         const PathChosen& chosen) {
   auto* dialog = new QFileDialog(&window, title, folder);
@@ -58,22 +54,36 @@ void askToOpenSeveral(QWidget& window, const QString& title, const QStringList& 
   dialog.open();
 }
 
-void askToSave(QWidget& window, const QString& title, const QString& proposal,
-               const QStringList& filters, const PathChosen& chosen, QWidget* extra) {
+QString endingIn(const QString& filter) {
+  return filter.contains("*.") ? filter.section("*.", 1).chopped(1) : "";
+}
+
+void addToDialog(QFileDialog& dialog, QWidget* extra) {
+  // The desktop's own dialog has no room for it.
+  dialog.setOption(QFileDialog::DontUseNativeDialog);
+  auto& grid = static_cast<QGridLayout&>(*dialog.layout());
+  grid.addWidget(extra, grid.rowCount(), 1, 1, -1);
+}
+
+QFileDialog& askToSave(QWidget& window, const QString& title, const QString& proposal,
+                       const QStringList& filters, const PathChosen& chosen, QWidget* extra) {
   QFileDialog& dialog = fileDialog(window, title, QFileInfo(proposal).absolutePath(), chosen);
-  if (extra) {
-    // The desktop's own dialog has no room for it.
-    dialog.setOption(QFileDialog::DontUseNativeDialog);
-    auto& grid = static_cast<QGridLayout&>(*dialog.layout());
-    grid.addWidget(extra, grid.rowCount(), 1, 1, -1);
-  }
+  if (extra) addToDialog(dialog, extra);
   dialog.setAcceptMode(QFileDialog::AcceptSave);
   dialog.setNameFilters(filters);
-  dialog.setDefaultSuffix(endingOf(filters.front()));
-  dialog.selectFile(QFileInfo(proposal).fileName());
-  QObject::connect(&dialog, &QFileDialog::filterSelected, &dialog,
-                   [&dialog](const QString& filter) { dialog.setDefaultSuffix(endingOf(filter)); });
+  // Qt takes all after the last dot of "yolo-v8.1-optimized" for an ending, and would add none.
+  const auto follow = [&dialog, name = QFileInfo(proposal).fileName()](const QString& filter) {
+    const QString ending = endingIn(filter);
+    const QFileInfo typed(dialog.selectedFiles().value(0));
+    dialog.setDefaultSuffix(ending);
+    if (!dialog.isVisible() || typed.completeBaseName() == name ||
+        typed.completeBaseName() == QFileInfo(name).completeBaseName())
+      dialog.selectFile(ending.isEmpty() ? name : name + "." + ending);
+  };
+  follow(filters.front());
+  QObject::connect(&dialog, &QFileDialog::filterSelected, &dialog, follow);
   dialog.open();
+  return dialog;
 }
 
 void askQuestion(QWidget& window, const QString& text, const std::vector<Answer>& answers) {
@@ -85,9 +95,17 @@ void askQuestion(QWidget& window, const QString& text, const std::vector<Answer>
 }
 
 void showError(QWidget& window, const QString& message) {
-  QMessageBox& box = messageBox(window, QMessageBox::Warning, message, QMessageBox::Ok);
-  // A command that the message advises has an indented line of its own.
-  if (const QString command = message.section("\n  ", 1); !command.isEmpty())
+  constexpr int kMostLines = 4;
+  constexpr int kLongest = 700;
+  const QStringList lines = message.split('\n');
+  const bool isLong = lines.size() > kMostLines || message.size() > kLongest;
+  QMessageBox& box = messageBox(
+      window, QMessageBox::Warning,
+      isLong ? lines.mid(0, 2).join('\n').left(kLongest / 2) + " …" : message, QMessageBox::Ok);
+  if (isLong) box.setDetailedText(message);
+  // A command that the message advises has an indented line of its own, and is no sentence.
+  if (const QString command = message.section("\n  ", 1);
+      !command.isEmpty() && !command.endsWith('.'))
     QObject::connect(box.addButton("Copy the Command", QMessageBox::ActionRole),
                      &QPushButton::clicked, &window,
                      [command] { QGuiApplication::clipboard()->setText(command); });
@@ -95,6 +113,7 @@ void showError(QWidget& window, const QString& message) {
 }
 
 Sheet& showSheet(QWidget& window, const QString& title, const QString& markup) {
+  constexpr int kWidth = 620;
   auto* dialog = new QDialog(&window);
   auto* sheet = new Sheet;
   sheet->setHtml(markup);
@@ -102,7 +121,9 @@ Sheet& showSheet(QWidget& window, const QString& title, const QString& markup) {
   dialog->layout()->setContentsMargins({});
   dialog->setAttribute(Qt::WA_DeleteOnClose);
   dialog->setWindowTitle(title);
-  dialog->resize(620, window.height() * 4 / 5);
+  sheet->document()->setTextWidth(kWidth);
+  dialog->resize(
+      kWidth, std::min(qRound(sheet->document()->size().height()) + 24, window.height() * 4 / 5));
   dialog->show();
   return *sheet;
 }

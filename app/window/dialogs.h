@@ -4,6 +4,7 @@
 #include <functional>
 #include <vector>
 
+class QFileDialog;
 class QWidget;
 
 namespace grapnel {
@@ -17,9 +18,14 @@ void askToOpen(QWidget& window, const QString& title, const QString& start,
                const QStringList& filters, const PathChosen& chosen);
 void askToOpenSeveral(QWidget& window, const QString& title, const QStringList& filters,
                       const std::function<void(const QStringList&)>& chosen);
-// A filter "(*)" adds no ending to the name. `extra` goes below the name, and the dialog owns it.
-void askToSave(QWidget& window, const QString& title, const QString& proposal,
-               const QStringList& filters, const PathChosen& chosen, QWidget* extra = nullptr);
+// `proposal` has no ending, and the chosen filter adds its own, unless it is "(*)".
+QFileDialog& askToSave(QWidget& window, const QString& title, const QString& proposal,
+                       const QStringList& filters, const PathChosen& chosen,
+                       QWidget* extra = nullptr);
+// `extra` goes below the name, and the dialog owns it.
+void addToDialog(QFileDialog& dialog, QWidget* extra);
+// Without its dot.
+QString endingIn(const QString& filter);
 
 struct Answer {
   QString label;
@@ -28,6 +34,7 @@ struct Answer {
 
 // There is also a button to cancel.
 void askQuestion(QWidget& window, const QString& text, const std::vector<Answer>& answers);
+// Of a long message, it shows the start, and has a button for the rest.
 void showError(QWidget& window, const QString& message);
 
 class Sheet;

@@ -1,10 +1,14 @@
 #include "app/window/exports.h"
 
 #include <QCheckBox>
+#include <QFileDialog>
+#include <QLabel>
 #include <QRegularExpression>
 #include <QStandardPaths>
 
+#include "app/window/announcements.h"
 #include "app/window/settings.h"
+#include "app/window/unconverted.h"
 #include "core/analysis/units.h"
 #include "core/analysis/weights.h"
 #include "core/files/npy.h"
@@ -20,7 +24,7 @@
 #include "passes/tools/findings/findings.h"
 #include "passes/tools/lab/lab.h"
 #include "views/canvas/picture.h"
-#include "views/panels/notices.h"
+#include "views/command.h"
 #include "views/report.h"
 #include "views/text.h"
 
@@ -45,7 +49,24 @@ QString describeModelAt(int position, int last) {
 
 QString proposedPath(const ModelRequest& request, const QString& suffix) {
   const QFileInfo model(QDir::cleanPath(qt(request.path.empty() ? request.example : request.path)));
-  return model.absoluteDir().filePath(model.baseName() + "-" + suffix);
+  return model.absoluteDir().filePath(
+      (model.isDir() ? model.fileName() : model.completeBaseName()) + "-" + suffix);
+}
+
+Exports::Exports(QWidget& window, Settings& settings, JobScheduler& jobs, Document& document,
+                 const Navigator& navigator, Notices& notices)
+    : window_(window),
+      settings_(settings),
+      document_(document),
+      navigator_(navigator),
+      notices_(notices),
+      trial_(jobs) {
+  connect(&document, &Document::optimized, this, [this] {
+    notices_.withdraw(Notices::Topic::Export);
+    notices_.withdraw(Notices::Topic::Conversion);
+    if (!document_.isComparison())
+      announceUnconverted(document_.optimization()->history.size(), Notices::Topic::Conversion);
+  });
 }
 
 // Never the model's own, where a second graph would break a SavedModel or a checkpoint, or be taken
@@ -62,17 +83,67 @@ QDir Exports::folder() const {
 }
 
 void Exports::announce(const QString& what, const QString& path, const Document::Remarks& remarks) {
-  QStringList lines{"<b>Wrote " + what + "</b> to " + path.toHtmlEscaped() + "."};
-  for (const std::string& remark : remarks) lines << html(remark);
-  notices_.post(Notices::Topic::Export,
-                remarks.empty() ? Notices::Tone::Good : Notices::Tone::Doubtful, lines.join(' '));
+  Document::Remarks ordered = remarks;
+  const auto others = std::ranges::stable_partition(ordered, [](const std::string& remark) {
+    return remark.starts_with("The result still has the error");
+  });
+  postBriefly(notices_, Notices::Topic::Export,
+              others.size() == ordered.size() ? Notices::Tone::Good : Notices::Tone::Doubtful,
+              "<b>Wrote " + what + "</b> to " + path.toHtmlEscaped() + ".", ordered);
+}
+
+bool Exports::announceUnconverted(int position, Notices::Topic topic) {
+  const auto left = unconvertedAt(document_.optimization()->history, position);
+  if (!left) return false;
+  notices_.withdraw(Notices::Topic::Conversion);
+  notices_.post(topic, Notices::Tone::Bad,
+                (topic == Notices::Topic::Export ? "Nothing can be exported. " : "") + left->brief +
+                    " &nbsp; " +
+                    Page::button(Request::ShowNode, QString::number(left->first), "Show the first"),
+                left->details);
+  return true;
+}
+
+void Exports::watchConversions(QFileDialog& dialog) {
+  auto* verdict = new QLabel;
+  verdict->setObjectName("conversion");
+  verdict->setTextFormat(Qt::RichText);
+  verdict->setWordWrap(true);
+  verdict->hide();
+  addToDialog(dialog, verdict);
+  connect(&dialog, &QDialog::finished, &trial_, &Job::cancel);
+  connect(&dialog, &QFileDialog::filterSelected, this, [this, verdict](const QString& filter) {
+    trial_.cancel();
+    Pipeline converting = document_.pipeline();
+    const auto target = conversionFor(formatAt(document_.optimization()->history.size()),
+                                      "model." + endingIn(filter).toStdString(), converting.target);
+    verdict->setVisible(target.has_value());
+    if (!target) return;
+    converting.target = *target;
+    verdict->setText(Page::muted("Checking whether it can be converted…"));
+    trial_.start(
+        "Trying the conversion",
+        [model = document_.optimization()->history.input(), converting](const Progress& progress) {
+          const History history = runPipeline(model, converting, progress);
+          return unconvertedAt(history, history.size());
+        },
+        [verdict](const std::optional<Unconverted>& left) {
+          verdict->setText(left ? left->brief + " " + Page::link(Request::ShowNode, {}, "Details")
+                                : "Every op can be converted.");
+          verdict->setProperty("details", left ? left->details : QString());
+        });
+  });
+  connect(verdict, &QLabel::linkActivated, &dialog, [&dialog, verdict] {
+    showSheet(dialog, "Details", verdict->property("details").toString());
+  });
 }
 
 template <class Write>
-void Exports::askForAny(const QString& what, const QString& suffix, const QStringList& filters,
-                        const Write& write, const PathChosen& written, QWidget* extra) {
+QFileDialog& Exports::askForAny(const QString& what, const QString& suffix,
+                                const QStringList& filters, const Write& write,
+                                const PathChosen& written, QWidget* extra) {
   const QString name = QFileInfo(proposedPath(document_.request(), suffix)).fileName();
-  askToSave(
+  return askToSave(
       window_, "Export " + what, folder().filePath(name), filters,
       [this, what, write, written](const QString& path) {
         settings_.exportFolder = QFileInfo(path).absolutePath();
@@ -128,8 +199,9 @@ void Exports::result() {
     return graph(document_.optimization()->history.size());
   notices_.post(Notices::Topic::Export, Notices::Tone::Plain,
                 document_.isOptimizing()
-                    ? "There is no result yet: the passes are still running."
-                    : "There is no result: the passes failed, or were cancelled.");
+                    ? "The passes are still running. Export again once they have ended."
+                    : "There is no result: the passes failed, or were cancelled. &nbsp; " +
+                          Page::button(Command::Reload, "Run them again"));
 }
 
 void Exports::graph(int position) {
@@ -140,7 +212,8 @@ void Exports::graph(int position) {
     for (const FormatPasses* other : conversionsFrom(formatAt(position)))
       filters += graphFilters(*other->format);
   if (filters.isEmpty()) return explainNotWritten();
-  askForAny(
+  if (announceUnconverted(position, Notices::Topic::Export)) return;
+  QFileDialog& dialog = askForAny(
       describeModelAt(position, last),
       position == last ? "optimized" : QString("step%1").arg(position), filters,
       [optimization = document_.optimization(), pipeline = document_.pipeline(), position, last,
@@ -157,13 +230,14 @@ void Exports::graph(int position) {
         if (checksFile_) emit checkRequested(path);
       },
       makeCheckOffer(position));
+  watchConversions(dialog);
 }
 
 void Exports::explainNotWritten() {
   notices_.post(
       Notices::Topic::Export, Notices::Tone::Plain,
-      "Grapnel does not write this format. Choose onnx or tflite as the target, and export "
-      "any step or selection from its conversion on.");
+      "Grapnel does not write this format. Choose onnx or tflite as the Target in the toolbar, and "
+      "then export the result, or any step after the conversion.");
 }
 
 void Exports::selection() {

@@ -7,10 +7,10 @@
 #include "app/window/document.h"
 #include "app/window/navigator.h"
 #include "passes/tools/lab/lab.h"
+#include "views/panels/notices.h"
 
 namespace grapnel {
 
-class Notices;
 struct Settings;
 
 // A path beside the model, with no ending.
@@ -21,13 +21,8 @@ class Exports : public QObject {
   Q_OBJECT
 
  public:
-  Exports(QWidget& window, Settings& settings, Document& document, const Navigator& navigator,
-          Notices& notices)
-      : window_(window),
-        settings_(settings),
-        document_(document),
-        navigator_(navigator),
-        notices_(notices) {}
+  Exports(QWidget& window, Settings& settings, JobScheduler& jobs, Document& document,
+          const Navigator& navigator, Notices& notices);
 
   // The model after all steps, whichever is on show.
   void result();
@@ -53,6 +48,10 @@ class Exports : public QObject {
 
  private:
   void explainNotWritten();
+  // Says so if the model at that step has ops that a conversion has left.
+  bool announceUnconverted(int position, Notices::Topic topic);
+  // Tries a conversion as soon as the dialog names another format, and says there if it is refused.
+  void watchConversions(QFileDialog& dialog);
   const Format& formatAt(int position) const;
   QDir folder() const;
   QWidget* makeCheckOffer(int position);
@@ -64,8 +63,8 @@ class Exports : public QObject {
   // `what` is as "the trace", and each filter as "NumPy array (*.npy)". `write` takes a path and a
   // Progress, and may give remarks for the user.
   template <class Write>
-  void askForAny(const QString& what, const QString& suffix, const QStringList& filters,
-                 const Write& write, const PathChosen& written, QWidget* extra = nullptr);
+  QFileDialog& askForAny(const QString& what, const QString& suffix, const QStringList& filters,
+                         const Write& write, const PathChosen& written, QWidget* extra = nullptr);
 
   QWidget& window_;
   Settings& settings_;
@@ -75,6 +74,7 @@ class Exports : public QObject {
   bool checksFile_ = false;
   std::string editsFile_;
   std::vector<HandEdit> editsInFile_;
+  Job trial_;
 };
 
 }  // namespace grapnel

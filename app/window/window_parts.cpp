@@ -19,7 +19,7 @@ WindowParts::WindowParts(QMainWindow& window, Settings& settings)
       whyNot(new WhyNot),
       status(new StatusBar(jobs)),
       notices(new Notices),
-      exports(window, settings, document, navigator, *notices),
+      exports(window, settings, jobs, document, navigator, *notices),
       steps(document, navigator, *transport, *timeline, *inspector),
       canvas(document, navigator, overlay, *graph, *status),
       selection(navigator, *inspector),
