@@ -22,7 +22,8 @@ void Workbench::carryOut(Command command, bool on) {
   WindowParts& parts = *parts_;
   Canvas& canvas = parts.graph->canvas();
   const auto hasSelection = [&] {
-    if (parts.navigator.selection().empty()) parts.status->say("Select a node first.");
+    if (parts.navigator.selection().empty())
+      parts.status->say("First click a node, or Shift+drag around several.");
     return !parts.navigator.selection().empty();
   };
   switch (command) {

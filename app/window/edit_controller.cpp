@@ -67,7 +67,8 @@ bool EditController::isReady() const {
 
 void EditController::attempt(const HandEdit& edit,
                              const std::function<void(const QString&)>& answer) {
-  if (!isReady()) return answer("The last change is still being worked out.");
+  if (!isReady())
+    return answer("The last change is still being worked out. Try again in a moment.");
   trying_.start(
       "Trying the edit",
       [model = document_.optimization()->history.edited(), edit](const Progress&) {
@@ -85,7 +86,9 @@ void EditController::attempt(const HandEdit& edit,
 void EditController::make(const HandEdit& edit) {
   attempt(edit, [this](const QString& why) {
     if (!why.isEmpty())
-      notices_.post(kTopic, Tone::Bad, "<b>Not edited.</b> " + why.toHtmlEscaped());
+      notices_.post(kTopic, Tone::Bad,
+                    "<b>Not edited.</b> " + why.toHtmlEscaped() + " &nbsp; " +
+                        Page::link(Command::EditSelection, "Other edits…"));
   });
 }
 
@@ -135,7 +138,8 @@ void EditController::finishRewiring() {
   const NodePtr& source = graph.find(*selection.begin());
   if (!source || source->outputs.empty())
     return notices_.post(kTopic, Tone::Bad,
-                         "<b>Not edited.</b> That node gives no tensor before the passes run.");
+                         "<b>Not edited.</b> That node has no output, or a pass made it. Press "
+                         "Home to see the model before the passes, and choose a node there.");
   const auto connectTo = [this, edit, graph](Port tensor) {
     HandEdit whole = edit;
     whole.value = graph.nameOf(tensor);

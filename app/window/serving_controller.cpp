@@ -138,7 +138,8 @@ void ServingController::addSelection(List list) {
   if (node && !node->outputs.empty())
     return setListed(list, model_.graph().nameOf({node->id, 0}), true);
   notices_.post(Notices::Topic::Training, Notices::Tone::Plain,
-                "First click one node that the training graph has, and that gives a tensor.");
+                "First click one node that has an output. If a pass made it, press Home and choose "
+                "one there.");
 }
 
 void ServingController::setListed(List list, const std::string& tensor, bool listed) {

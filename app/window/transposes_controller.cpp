@@ -36,8 +36,9 @@ void TransposesController::showTransposes() {
 void TransposesController::reset() {
   job_.cancel();
   transposes_.reset();
-  const char* text = document_.isComparison() ? "This list is for one model, not for a comparison."
-                                              : "Looking for what holds each transpose…";
+  const char* text = document_.isComparison()
+                         ? "A comparison has no such list. Open one of the models by itself."
+                         : "Looking for what holds each transpose…";
   sheet_->setPage([text] { return Page::muted(text); });
   const Totals totals = totalsOfResult(document_);
   const bool hasAny = document_.hasResult() && totals.bytesTransposed > 0;

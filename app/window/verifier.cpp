@@ -48,6 +48,12 @@ NodeValues errorsByNode(const Verification& verification) {
   return errors;
 }
 
+// What matters most of how it was checked. The rest is for the details.
+QString describeRun(const Coverage& coverage) {
+  if (coverage.outputsRun == 0) return "The changed parts were run, but not the whole model.";
+  return coverage.engines.empty() ? "" : "Both models ran in " + html(coverage.engines) + ".";
+}
+
 }  // namespace
 
 Verifier::Verifier(JobScheduler& jobs, const Document& document, Navigator& navigator,
@@ -67,7 +73,8 @@ void Verifier::run() {
   const int edits = optimization->history.edits();
   if (last == edits)
     return notices_.post(Notices::Topic::Verify, Notices::Tone::Plain,
-                         "There is nothing to verify: no pass has changed the model.");
+                         "There is nothing to verify, since no pass has changed the model. Choose "
+                         "another target or other passes in the toolbar.");
   if (position <= edits) return runOnResult();
   job_.start(
       "Verifying",
@@ -116,8 +123,10 @@ void Verifier::runAfterFixes() {
 void Verifier::runOnFile(const QString& path) {
   const History& history = document_.optimization()->history;
   if (QFileInfo(path) == QFileInfo(fileOf(history.input())))
-    return notices_.post(Notices::Topic::Verify, Notices::Tone::Doubtful,
-                         "<b>Not checked.</b> The file has taken the place of the original.");
+    return notices_.post(
+        Notices::Topic::Verify, Notices::Tone::Doubtful,
+        "<b>Not checked.</b> The file has replaced the original, so there is nothing to compare it "
+        "with. Export under another name to have it checked.");
   const bool skipsFixes = changesNumbers(document_.pipeline());
   Engine engine = document_.engine();
   if (!engine) engine.kind = &formatNamedBy(path.toStdString()).engine;
@@ -186,9 +195,14 @@ void Verifier::present(const Verification& verification, const QString& scope,
   constexpr std::array kTones{Good, Doubtful, Bad};
   constexpr std::array kHeadlines{"Verified", "Not checked", "Different"};
   const auto outcome = static_cast<std::size_t>(verification.outcome());
-  QString text =
-      QString("<b>%1 %2.</b> ").arg(kHeadlines.at(outcome), scope) + html(verification.summary());
+  QString said = html(verification.summary());
+  const QString method = html(verification.coverage.describe());
+  const bool hasMethod = said.contains(method);
+  said.replace(method, describeRun(verification.coverage));
+  QString text = QString("<b>%1 %2.</b> ").arg(kHeadlines.at(outcome), scope) + said;
   if (verification.outcome() == Agreement::Same) text += " &nbsp; " + offer;
+  if (verification.outcome() == Agreement::Unchecked && !document_.engine())
+    text += " &nbsp; " + Page::button(Command::ChooseEngine, "Choose an engine that can run it…");
   if (verification.accuracy)
     text += " &nbsp; " + (verification.accuracy->isMadeUp
                               ? Page::button(Command::ChooseSamples, "Choose samples…")
@@ -197,7 +211,8 @@ void Verifier::present(const Verification& verification, const QString& scope,
       changesNumbers(document_.pipeline()))
     text += " You chose a fix that changes the results. &nbsp; " +
             Page::button(Command::VerifyAfterFixes, "Verify the steps after the fixes");
-  notices_.post(Notices::Topic::Verify, kTones.at(outcome), text);
+  notices_.post(Notices::Topic::Verify, kTones.at(outcome), text,
+                hasMethod ? html(verification.summary()) : QString());
   emit measured(errorsByNode(verification));
   if (verification.outcome() != Agreement::Different) return;
   if (verification.wrongStep > 0) navigator_.showRange(StepRange::step(verification.wrongStep));

@@ -83,8 +83,9 @@ void WindowParts::connectSelecting() {
 }
 
 void WindowParts::connectControllers() {
-  connect(transport, &Transport::foundNoStep, status,
-          [this] { status->say("There is no such step ahead."); });
+  connect(transport, &Transport::foundNoStep, status, [this] {
+    status->say("There is no such step ahead. Press Home to start from the input.");
+  });
   connect(inspector, &Inspector::noted, &canvas, &CanvasController::setNote);
   connect(&breakpoints, &BreakpointController::changed, graph, &GraphView::redraw);
   connect(&breakpoints, &BreakpointController::changed, timeline, &Timeline::redraw);

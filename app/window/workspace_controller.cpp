@@ -150,7 +150,8 @@ void WorkspaceController::check(const Workspace& workspace, const std::string& p
                       }};
   const QString model = qt(workspace.model.path);
   if (!model.isEmpty() && !isFile(workspace.model.path) && !isFolder(workspace.model.path))
-    return askQuestion(window_, model + " is no longer there.", {locate});
+    return askQuestion(window_, model + " is no longer there. If it has moved, say where.",
+                       {locate});
   job_.start(
       "Checking the model",
       [request = workspace.model](const Progress&) { return hashOf(request); },
