@@ -45,8 +45,8 @@ class Writer {
   }
 
   void picture(const Shot& shot, std::string_view caption) {
-    markup +=
-        "<figure><img alt='The graph' src='data:image/png;base64," + toPng(shot).toBase64() + "'>";
+    markup += "<figure><img alt='The graph' src='data:image/png;base64," +
+              toPng(toImage(shot)).toBase64() + "'>";
     element("figcaption", caption);
     markup += "</figure>\n";
   }

@@ -2,6 +2,7 @@
 
 #include <QBoxLayout>
 
+#include "views/canvas/spotlight.h"
 #include "views/panels/page.h"
 #include "views/text.h"
 #include "views/theme.h"
@@ -21,6 +22,38 @@ constexpr ChoreSwitch kSwitches[] = {
     {Chore::Savers, "Savers", "write and read checkpoints"},
     {Chore::Summaries, "Summaries", "log for TensorBoard"},
     {Chore::Gradients, "Gradients", "compute gradients and update variables"}};
+
+// Lies over a canvas, and lets the mouse through.
+class Shade : public QWidget {
+ public:
+  Shade(Canvas& canvas, const Overlay& overlay)
+      : QWidget(&canvas), canvas_(canvas), overlay_(overlay) {
+    setObjectName("spotlight");
+    setAttribute(Qt::WA_TransparentForMouseEvents);
+    auto* filling = new QVBoxLayout(&canvas);
+    filling->setContentsMargins({});
+    filling->setSizeConstraint(QLayout::SetNoConstraint);
+    filling->addWidget(this);
+    lower();
+    hide();
+    connect(&canvas, &Canvas::cameraMoved, this,
+            [this](const Camera& camera) { gliding_ = camera; });
+  }
+
+ protected:
+  void paintEvent(QPaintEvent* /*event*/) override {
+    if (!canvas_.scene().diagram) return;
+    const Camera camera = canvas_.isMoving() ? gliding_ : canvas_.camera();
+    QPainter painter(this);
+    painter.setTransform(camera.toView(canvas_.size()));
+    paintSpotlight(painter, canvas_.scene(), overlay_.selection, camera.area(canvas_.size()));
+  }
+
+ private:
+  const Canvas& canvas_;
+  const Overlay& overlay_;
+  Camera gliding_;
+};
 
 }  // namespace
 
@@ -67,6 +100,7 @@ GraphView::GraphView(const Overlay& overlay, QWidget* parent)
   column->addLayout(pair, 1);
   for (const auto& [canvas, twin] : {std::pair(before_, after_), std::pair(after_, before_)}) {
     pair->addWidget(canvas, 1);
+    shades_.push_back(new Shade(*canvas, overlay));
     connect(canvas, &Canvas::cameraMoved, twin, &Canvas::mirror);
     connect(canvas, &Canvas::selectionRequested, this, &GraphView::selectionRequested);
     connect(canvas, &Canvas::nodeActivated, this, &GraphView::nodeActivated);
@@ -143,6 +177,10 @@ void GraphView::setSideBySide(bool on) {
   if (!scene_.diagram) return;
   setScene(Scene(scene_), true);
   before_->mirror(after_->camera());
+}
+
+void GraphView::setSpotlight(bool on) {
+  for (QWidget* shade : shades_) shade->setVisible(on);
 }
 
 void GraphView::redraw() {

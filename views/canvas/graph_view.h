@@ -21,6 +21,8 @@ class GraphView : public QWidget {
   // `trail` leads from the main graph, through callers, to the function on show.
   void setFunctions(const Model& model, const std::vector<int>& trail);
   void setSideBySide(bool on);
+  // Dims all but the selection.
+  void setSpotlight(bool on);
   // To be called when the overlay or the theme has changed.
   void redraw();
 
@@ -46,6 +48,7 @@ class GraphView : public QWidget {
   QComboBox* functions_;
   Canvas* before_;
   Canvas* after_;
+  std::vector<QWidget*> shades_;
 };
 
 }  // namespace grapnel

@@ -11,6 +11,7 @@
 #include "kernels/error.h"
 #include "views/canvas/captions.h"
 #include "views/canvas/scene_painter.h"
+#include "views/canvas/spotlight.h"
 #include "views/text.h"
 #include "views/theme.h"
 
@@ -32,17 +33,19 @@ Viewpoint wholeDrawing(const Scene& scene, double longestSide, double mostPixels
 }
 
 // A vector picture can be enlarged, so it keeps every detail at any zoom.
-void paint(QPaintDevice& device, const Scene& scene, const Viewpoint& viewpoint, bool allDetails) {
+void paint(QPaintDevice& device, const Shot& shot, const Viewpoint& viewpoint, bool allDetails) {
+  const QRectF area = viewpoint.camera.area(viewpoint.size);
   QPainter painter(&device);
   painter.fillRect(QRect({}, viewpoint.size), theme().canvas);
   painter.setTransform(viewpoint.camera.toView(viewpoint.size));
-  paintScene(painter, scene,
-             {.overlay = {},
-              .area = viewpoint.camera.area(viewpoint.size),
-              .zoom = allDetails ? 1 : viewpoint.camera.zoom});
+  paintScene(
+      painter, shot.scene,
+      {.overlay = shot.overlay, .area = area, .zoom = allDetails ? 1 : viewpoint.camera.zoom});
+  if (shot.hasSpotlight) paintSpotlight(painter, shot.scene, shot.overlay.selection, area);
 }
 
-void writeSvg(QIODevice& out, const Scene& scene, const Viewpoint& viewpoint, bool allDetails) {
+void writeSvg(QIODevice& out, const Shot& shot) {
+  const Viewpoint viewpoint = shot.viewpoint.value_or(wholeDrawing(shot.scene, INT_MAX, HUGE_VAL));
   constexpr int kPointsPerInch = 72;
   QSvgGenerator svg;
   svg.setOutputDevice(&out);
@@ -51,17 +54,19 @@ void writeSvg(QIODevice& out, const Scene& scene, const Viewpoint& viewpoint, bo
   svg.setResolution(kPointsPerInch);
   svg.setSize(viewpoint.size);
   svg.setViewBox(QRect({}, viewpoint.size));
-  paint(svg, scene, viewpoint, allDetails);
+  paint(svg, shot, viewpoint, !shot.viewpoint);
 }
 
-void writePdf(QIODevice& out, const Scene& scene, const Viewpoint& viewpoint, bool allDetails) {
+void writePdf(QIODevice& out, const Shot& shot) {
+  const Viewpoint viewpoint =
+      shot.viewpoint.value_or(wholeDrawing(shot.scene, kLongestPdfSide, HUGE_VAL));
   constexpr int kPointsPerInch = 72;
   QPdfWriter pdf(&out);
   pdf.setCreator("Grapnel");
   pdf.setResolution(kPointsPerInch);
   pdf.setPageLayout(
       {QPageSize(viewpoint.size, {}, QPageSize::ExactMatch), QPageLayout::Portrait, {}});
-  paint(pdf, scene, viewpoint, allDetails);
+  paint(pdf, shot, viewpoint, !shot.viewpoint);
 }
 
 // Graphviz gives meaning to backslashes and to entities, even within quotes.
@@ -120,31 +125,47 @@ Shot shoot(const Optimization& optimization, StepRange range, const Folding& fol
   return {scene, Viewpoint{*size, camera}};
 }
 
-QByteArray toPng(const Shot& shot) {
+Shot resized(Shot shot, QSize size) {
+  Viewpoint& viewpoint = shot.viewpoint.value();
+  viewpoint.camera.zoom *= std::min(static_cast<double>(size.width()) / viewpoint.size.width(),
+                                    static_cast<double>(size.height()) / viewpoint.size.height());
+  viewpoint.size = size;
+  return shot;
+}
+
+QImage toImage(const Shot& shot) {
   const Viewpoint viewpoint =
       shot.viewpoint.value_or(wholeDrawing(shot.scene, kLongestPngSide, kMostPngPixels));
   QImage image(viewpoint.size, QImage::Format_RGB32);
   if (image.isNull()) fail("there is not enough memory for a picture of this size");
-  paint(image, shot.scene, viewpoint, false);
+  paint(image, shot, viewpoint, false);
+  return image;
+}
+
+QByteArray toSvg(const Shot& shot) {
+  QBuffer buffer;
+  writeSvg(buffer, shot);
+  return buffer.data();
+}
+
+QByteArray toPng(const QImage& image) {
   QBuffer buffer;
   image.save(&buffer, "PNG");
   return buffer.data();
 }
 
 void writePicture(const Shot& shot, const std::filesystem::path& path) {
-  const auto& [scene, viewpoint] = shot;
   const QString ending = qt(path.extension().string()).toLower();
   QBuffer buffer;
   buffer.open(QBuffer::WriteOnly);
   if (ending == ".png") {
-    buffer.write(toPng(shot));
+    buffer.write(toPng(toImage(shot)));
   } else if (ending == ".svg") {
-    writeSvg(buffer, scene, viewpoint.value_or(wholeDrawing(scene, INT_MAX, HUGE_VAL)), !viewpoint);
+    writeSvg(buffer, shot);
   } else if (ending == ".pdf") {
-    writePdf(buffer, scene, viewpoint.value_or(wholeDrawing(scene, kLongestPdfSide, HUGE_VAL)),
-             !viewpoint);
+    writePdf(buffer, shot);
   } else if (ending == ".dot") {
-    writeDot(buffer, scene);
+    writeDot(buffer, shot.scene);
   } else {
     fail("{}: the name must end in .png, .svg, .pdf or .dot, which picks the format",
          path.string());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QImage>
 #include <filesystem>
 #include <optional>
 
@@ -16,14 +17,22 @@ struct Shot {
   Scene scene;
   // Unset for the whole drawing, shrunk if the format cannot hold it at full size.
   std::optional<Viewpoint> viewpoint;
+  Overlay overlay;
+  // Dims all but the selection.
+  bool hasSpotlight = false;
 };
+
+// Shows at least what the shot does, which must have a viewpoint.
+Shot resized(Shot shot, QSize size);
 
 // With a size, what a canvas of that size would show of the range. It is of the step's function,
 // or else of the network's; where the folding hides no chore, of the main graph.
 Shot shoot(const Optimization& optimization, StepRange range, const Folding& folding,
            std::optional<QSize> size, const Progress& progress);
 
-QByteArray toPng(const Shot& shot);
+QImage toImage(const Shot& shot);
+QByteArray toPng(const QImage& image);
+QByteArray toSvg(const Shot& shot);
 // Writes a PNG, SVG, PDF or DOT file, by the name's ending.
 void writePicture(const Shot& shot, const std::filesystem::path& path);
 
