@@ -18,6 +18,14 @@ using Strings = std::vector<std::string>;
 
 namespace {
 
+// In the order of Folding::Mode.
+constexpr std::array<std::string_view, 3> kFoldingModes{"automatic", "flat", "grouped"};
+constexpr std::pair<Chore, const char*> kChores[] = {{Chore::OtherSignatures, "other_signatures"},
+                                                     {Chore::Initializers, "initializers"},
+                                                     {Chore::Savers, "savers"},
+                                                     {Chore::Summaries, "summaries"},
+                                                     {Chore::Gradients, "gradients"}};
+
 // JSON's text is UTF-8, so any other name is stored as the list of its bytes.
 json pathToStore(const std::string& path, const fs::path& folder) {
   const std::string name = path.empty() ? path : fs::proximate(path, folder).string();
@@ -108,6 +116,37 @@ ModelRequest storedRequest(const json& json, const fs::path& folder) {
           .other = located("compare"),
           .comparing = {json.value("ignore_devices", false), json.value("ignore_hints", false)},
           .run = run == 1 ? std::nullopt : std::optional(run)};
+}
+
+int indexNamed(const json& name, std::span<const std::string_view> names) {
+  const auto found = std::ranges::find(names, name.get<std::string>());
+  if (found == names.end()) fail("{} means nothing here", name.dump());
+  return static_cast<int>(found - names.begin());
+}
+
+json toStored(const Folding& folding) {
+  json stored{{"mode", kFoldingModes.at(static_cast<std::size_t>(folding.mode))},
+              {"open", folding.open},
+              {"box_composites", folding.boxesComposites},
+              {"open_composites", folding.openComposites}};
+  if (!folding.hidden) return stored;
+  stored["hidden"] = json::array();
+  for (const auto& [chore, name] : kChores)
+    if (folding.hidden->contains(chore)) stored["hidden"].push_back(name);
+  return stored;
+}
+
+Folding storedFolding(const json& json) {
+  using Keys = std::set<std::string>;
+  Folding folding{.mode = static_cast<Folding::Mode>(indexNamed(json.at("mode"), kFoldingModes)),
+                  .open = json.value("open", Keys()),
+                  .boxesComposites = json.value("box_composites", true),
+                  .openComposites = json.value("open_composites", Keys())};
+  if (!json.contains("hidden")) return folding;
+  folding.hidden.emplace();
+  for (const Keys hidden = json.at("hidden"); const auto& [chore, name] : kChores)
+    if (hidden.contains(name)) folding.hidden->insert(chore);
+  return folding;
 }
 
 void readStored(const std::string& name, std::string_view format, int version,

@@ -8,7 +8,6 @@
 #include "core/files/paths.h"
 #include "core/tensorflow/files/grappler_dumps.h"
 #include "core/tensorflow/files/model_paths.h"
-#include "kernels/error.h"
 #include "passes/pipelines/edits.h"
 #include "passes/tools/lab/lab.h"
 
@@ -19,16 +18,8 @@ namespace {
 namespace fs = std::filesystem;
 using nlohmann::json;
 
-// In the order of Breakpoint::Kind and of Folding::Mode.
+// In the order of Breakpoint::Kind.
 constexpr std::array<std::string_view, 3> kBreakpointKinds{"node", "op", "rule"};
-constexpr std::array<std::string_view, 3> kFoldingModes{"automatic", "flat", "grouped"};
-
-template <class Enum>
-Enum named(const json& name, std::span<const std::string_view> names) {
-  const auto found = std::ranges::find(names, name.get<std::string>());
-  if (found == names.end()) fail("{} means nothing here", name.dump());
-  return static_cast<Enum>(found - names.begin());
-}
 
 }  // namespace
 
@@ -49,10 +40,10 @@ Workspace readWorkspace(const fs::path& path) {
       workspace.pipeline.edits = editsFromJson(file.at("edits").dump(), folder);
     for (const json& breakpoint : file.at("breakpoints"))
       workspace.breakpoints.toggle(
-          {named<Breakpoint::Kind>(breakpoint.at("on"), kBreakpointKinds), breakpoint.at("name")});
+          {static_cast<Breakpoint::Kind>(indexNamed(breakpoint.at("on"), kBreakpointKinds)),
+           breakpoint.at("name")});
     for (const json& groups : file.at("groups"))
-      workspace.foldings[groups.at("function")] = {
-          named<Folding::Mode>(groups.at("mode"), kFoldingModes), groups.at("open")};
+      workspace.foldings[groups.at("function")] = storedFolding(groups);
   });
   return workspace;
 }
@@ -75,9 +66,7 @@ std::string toJson(const Workspace& workspace, const fs::path& folder) {
     file["breakpoints"].push_back(
         {{"on", kBreakpointKinds.at(static_cast<std::size_t>(kind))}, {"name", name}});
   for (const auto& [function, folding] : workspace.foldings)
-    file["groups"].push_back({{"function", function},
-                              {"mode", kFoldingModes.at(static_cast<std::size_t>(folding.mode))},
-                              {"open", folding.open}});
+    file["groups"].emplace_back(toStored(folding))["function"] = function;
   return toDocument(file);
 }
 
