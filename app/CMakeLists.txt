@@ -7,7 +7,7 @@ target_compile_options(grapnel_app PRIVATE -O1)
 set_target_properties(grapnel_app PROPERTIES AUTOMOC ON)
 target_link_libraries(grapnel_app PUBLIC grapnel_views PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 
-file(GLOB lessons CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/lessons/*)
+file(GLOB_RECURSE lessons CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/lessons/*)
 qt_add_resources(grapnel_app lessons PREFIX / BASE ${PROJECT_SOURCE_DIR}/resources FILES ${lessons})
 
 if(GRAPNEL_SANITIZE)

@@ -25,6 +25,7 @@ enum class Command : std::uint8_t {
   ExportSelection,
   ExportPicture,
   ExportSelectionPicture,
+  ExportSteps,
   ExportReport,
   ExportTrace,
   ExportEdits,
@@ -86,12 +87,22 @@ enum class Command : std::uint8_t {
   ChooseSamples,
   ChooseEngine,
 
+  AddPage,
+  AddExercise,
+  EditLesson,
+  SaveLesson,
+  SaveLessonAs,
+  ExportLesson,
+  Spotlight,
+  CloseLesson,
+
   ShowGallery,
   ShowKeys,
 
   DropMisfits,
   VerifyAfterFixes,
   ReplayEngine,
+  RestorePage,
   ClickerForward,
   ClickerBack,
   EndPresentation,
@@ -100,7 +111,18 @@ enum class Command : std::uint8_t {
 // Its row in the table of commands.
 struct CommandInfo {
   // Compare and Export are inside File.
-  enum class Menu : std::uint8_t { None, File, Compare, Export, Edit, Select, View, Run, Help };
+  enum class Menu : std::uint8_t {
+    None,
+    File,
+    Compare,
+    Export,
+    Edit,
+    Select,
+    View,
+    Run,
+    Lesson,
+    Help
+  };
   // What must be there for it to be enabled. A comparison is a model that has no pipeline.
   enum class Need : std::uint8_t {
     Nothing,
@@ -109,6 +131,7 @@ struct CommandInfo {
     Steps,
     Edits,
     UndoneEdits,
+    Lesson,
     Presentation
   };
 

@@ -50,18 +50,25 @@ QPalette paletteOf(const Theme& colors) {
 QString styleSheetOf(const Theme& colors) {
   return QString(R"(
     QMainWindow::separator, QSplitter::handle { background: %1; width: 1px; height: 1px; }
-    QToolBar { border: none; border-bottom: 1px solid %1; padding: 5px 8px; spacing: 6px; background: %4; }
+    QToolBar { border: none; border-bottom: 1px solid %1; padding: 3px; spacing: 4px; background: %4; }
+    QToolBar#transport { border: none; padding: 1px; }
+    QTabBar QToolButton#ScrollLeftButton, QTabBar QToolButton#ScrollRightButton { padding: 0; border-radius: 0; background: %4; }
     QToolButton { border: none; border-radius: 5px; padding: 4px 7px; }
     QToolButton:hover, QToolButton:focus, QToolButton:checked { background: %1; }
+    QToolButton[link="true"] { color: %3; }
+    QPushButton { border: 1px solid %1; border-radius: 5px; padding: 4px 12px; background: %2; }
+    QPushButton:hover, QPushButton:focus, QPushButton:default { border-color: %3; }
+    QPushButton:pressed { background: %1; }
+    QPushButton[primary="true"]:enabled { border-color: %3; background: %3; color: %2; }
     QToolButton::menu-indicator { image: none; }
     QAbstractItemView, QTextBrowser, QTabWidget::pane { border: none; }
     QHeaderView::section { background: %2; color: %5; border: none; border-bottom: 1px solid %1; padding: 4px 6px; }
     QTreeView::item { padding: 2px 0; }
-    QTabBar::tab { padding: 7px 14px; border: none; border-bottom: 2px solid transparent; color: %5; }
+    QTabBar::tab { padding: 5px 12px; border: none; border-bottom: 2px solid transparent; color: %5; }
     QTabBar::tab:selected { border-bottom-color: %3; color: %6; }
     QTabBar[shut="true"]::tab:selected { border-bottom-color: transparent; color: %5; }
-    QLineEdit { border: 1px solid %1; border-radius: 5px; padding: 4px 6px; background: %2; }
-    QLineEdit:focus { border-color: %3; }
+    QLineEdit, QPlainTextEdit { border: 1px solid %1; border-radius: 5px; padding: 4px 6px; background: %2; }
+    QLineEdit:focus, QPlainTextEdit:focus { border-color: %3; }
     QCheckBox::indicator:unchecked { border: 1px solid %5; border-radius: 2px; background: %2; width: 12px; height: 12px; }
     QStatusBar { border-top: 1px solid %1; }
     QDockWidget::title { background: %4; padding: 4px; }

@@ -3,7 +3,6 @@
 
 #include <QApplication>
 #include <QClipboard>
-#include <QDockWidget>
 
 #include "app/gallery/gallery.h"
 #include "app/window/assumptions.h"
@@ -12,6 +11,7 @@
 #include "app/window/window_parts.h"
 #include "app/window/workbench.h"
 #include "views/panels/origin_pages.h"
+#include "views/panels/start_page.h"
 #include "views/text.h"
 
 namespace grapnel {
@@ -47,6 +47,7 @@ void Workbench::carryOut(Command command, bool on) {
       return;
     case ExportReport:
       return parts.exports.report(parts.lab.results().reports, parts.overlay.notes);
+    case ExportSteps: return parts.slides.steps();
     case ExportTrace: return parts.exports.trace();
     case ExportEdits: return parts.exports.edits();
     case CopyCommandLine:
@@ -81,9 +82,9 @@ void Workbench::carryOut(Command command, bool on) {
     case ControlEdges: return parts.canvas.setControlEdgesShown(on);
     case StepsPanel:
     case InspectorPanel:
-    case DrawerPanel: return panels_.at(command)->toggleViewAction()->trigger();
+    case DrawerPanel: return parts.panels.toggle(command);
     case Present: return parts.presentation.setPresenting(on);
-    case MovePanels: return setPanelsMovable(on);
+    case MovePanels: return parts.panels.setMovable(on);
     case DarkTheme: return emit themeRequested(on);
     case NextTab: return emit tabTurned(1);
     case PreviousTab: return emit tabTurned(-1);
@@ -111,12 +112,22 @@ void Workbench::carryOut(Command command, bool on) {
     case ChooseSamples: return parts.precision.chooseSamples();
     case ChooseEngine: return parts.engines.choose();
 
-    case ShowGallery: return showGallery();
+    case AddPage: return parts.lessonAuthor.addPage();
+    case AddExercise: return parts.lessonAuthor.addExercise();
+    case EditLesson: return parts.panels.setEditing(on);
+    case SaveLesson: return parts.lessonAuthor.save();
+    case SaveLessonAs: return parts.lessonAuthor.saveAs();
+    case ExportLesson: return parts.slides.lesson(parts.lessonPlayer.lesson());
+    case Spotlight: return parts.showSpotlight();
+    case CloseLesson: return parts.lessonAuthor.close();
+
+    case ShowGallery: return hasModel() ? emit newTabRequested() : start_ -> showCards();
     case ShowKeys: showSheet(*this, "Keys and Gestures", keysPage(menus_)); return;
 
     case DropMisfits: return parts.edits.dropMisfits();
     case VerifyAfterFixes: return parts.verifier.runAfterFixes();
     case ReplayEngine: return parts.engines.replay();
+    case RestorePage: return parts.lessonAuthor.restorePage();
     case ClickerForward: return parts.presentation.advance(1);
     case ClickerBack: return parts.presentation.advance(-1);
     case EndPresentation: return parts.presentation.setPresenting(false);

@@ -47,6 +47,10 @@ QString describeModelAt(int position, int last) {
 
 }  // namespace
 
+QString nameOfModel(const ModelRequest& request) {
+  return qt(request.example) + QFileInfo(QDir::cleanPath(qt(request.path))).fileName();
+}
+
 QString proposedPath(const ModelRequest& request, const QString& suffix) {
   const QFileInfo model(QDir::cleanPath(qt(request.path.empty() ? request.example : request.path)));
   return model.absoluteDir().filePath(
@@ -62,7 +66,7 @@ Exports::Exports(QWidget& window, Settings& settings, JobScheduler& jobs, Docume
       notices_(notices),
       trial_(jobs) {
   connect(&document, &Document::optimized, this, [this] {
-    notices_.withdraw(Notices::Topic::Export);
+    notices_.withdraw(Notices::Topic::Refusal);
     notices_.withdraw(Notices::Topic::Conversion);
     if (!document_.isComparison())
       announceUnconverted(document_.optimization()->history.size(), Notices::Topic::Conversion);
@@ -82,6 +86,28 @@ QDir Exports::folder() const {
   return QDir::temp();
 }
 
+QString Exports::proposal(const QString& suffix) const {
+  return folder().filePath(QFileInfo(proposedPath(document_.request(), suffix)).fileName());
+}
+
+void Exports::write(const QString& what, const QString& path, const Contents& contents,
+                    const PathChosen& written) {
+  settings_.exportFolder = QFileInfo(path).absolutePath();
+  document_.save(
+      [contents, file = std::filesystem::path(path.toStdString()),
+       inputs = inputFilesOf(document_.optimization()->history.input(), document_.pipeline())](
+          const Progress& progress) {
+        checkSpares(file, inputs);
+        writeFile(file, {contents(progress, file)});
+        return Document::Remarks();
+      },
+      path,
+      [this, what, path, written](const Document::Remarks& remarks) {
+        announce(what, path, remarks);
+        if (written) written(path);
+      });
+}
+
 void Exports::announce(const QString& what, const QString& path, const Document::Remarks& remarks) {
   Document::Remarks ordered = remarks;
   const auto others = std::ranges::stable_partition(ordered, [](const std::string& remark) {
@@ -97,8 +123,8 @@ bool Exports::announceUnconverted(int position, Notices::Topic topic) {
   if (!left) return false;
   notices_.withdraw(Notices::Topic::Conversion);
   notices_.post(topic, Notices::Tone::Bad,
-                (topic == Notices::Topic::Export ? "Nothing can be exported. " : "") + left->brief +
-                    " &nbsp; " +
+                (topic == Notices::Topic::Refusal ? "Nothing can be exported. " : "") +
+                    left->brief + " &nbsp; " +
                     Page::button(Request::ShowNode, QString::number(left->first), "Show the first"),
                 left->details);
   return true;
@@ -142,9 +168,8 @@ template <class Write>
 QFileDialog& Exports::askForAny(const QString& what, const QString& suffix,
                                 const QStringList& filters, const Write& write,
                                 const PathChosen& written, QWidget* extra) {
-  const QString name = QFileInfo(proposedPath(document_.request(), suffix)).fileName();
   return askToSave(
-      window_, "Export " + what, folder().filePath(name), filters,
+      window_, "Export " + what, proposal(suffix), filters,
       [this, what, write, written](const QString& path) {
         settings_.exportFolder = QFileInfo(path).absolutePath();
         document_.save(
@@ -212,7 +237,7 @@ void Exports::graph(int position) {
     for (const FormatPasses* other : conversionsFrom(formatAt(position)))
       filters += graphFilters(*other->format);
   if (filters.isEmpty()) return explainNotWritten();
-  if (announceUnconverted(position, Notices::Topic::Export)) return;
+  if (announceUnconverted(position, Notices::Topic::Refusal)) return;
   QFileDialog& dialog = askForAny(
       describeModelAt(position, last),
       position == last ? "optimized" : QString("step%1").arg(position), filters,
@@ -268,15 +293,12 @@ void Exports::picture(bool onlySelection) {
 }
 
 void Exports::report(const std::vector<LabReport>& lab, const Notes& notes) {
-  const ModelRequest& request = document_.request();
-  const Report unlinted{
-      .title =
-          request.example + QFileInfo(QDir::cleanPath(qt(request.path))).fileName().toStdString(),
-      .optimization = document_.optimization(),
-      .target = document_.pipeline().target,
-      .timings = document_.timings(),
-      .lab = lab,
-      .notes = notes};
+  const Report unlinted{.title = nameOfModel(document_.request()).toStdString(),
+                        .optimization = document_.optimization(),
+                        .target = document_.pipeline().target,
+                        .timings = document_.timings(),
+                        .lab = lab,
+                        .notes = notes};
   ask("the report", "report", {"Web page (*.html)"},
       [unlinted](const std::string& path, const Progress& progress) {
         Report report = unlinted;

@@ -13,6 +13,8 @@ namespace grapnel {
 
 struct Settings;
 
+// Of its file, its folder or its example.
+QString nameOfModel(const ModelRequest& request);
 // A path beside the model, with no ending.
 QString proposedPath(const ModelRequest& request, const QString& suffix);
 
@@ -38,6 +40,14 @@ class Exports : public QObject {
   void timings();
   void weight(NodeId holder);
   void tensor(const std::string& name, const std::function<Tensor()>& value);
+
+  // For those who ask for a file themselves: a path in the folder for exports, with no ending.
+  QString proposal(const QString& suffix) const;
+  using Contents = std::function<std::string(const Progress&, const std::filesystem::path&)>;
+  // Writes in the background, never over the model, and says so.
+  void write(const QString& what, const QString& path, const Contents& contents,
+             const PathChosen& written = nullptr);
+
   // The command line that writes the model at the current step. Its --edits names the file that
   // holds the edits as they are now, or else one that is yet to be exported.
   QString command() const;

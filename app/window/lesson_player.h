@@ -1,50 +1,51 @@
 #pragma once
 
-#include <QObject>
-
 #include "app/lesson.h"
+#include "app/window/job.h"
 
 namespace grapnel {
 
 class Document;
-class Drawer;
-class Inspector;
 class LessonPanel;
 class Navigator;
+class Stage;
 
-// Plays a lesson in the window.
+// Holds the open lesson, turns its pages, and checks its exercises.
 class LessonPlayer : public QObject {
   Q_OBJECT
  public:
-  LessonPlayer(Document& document, Navigator& navigator, Drawer& drawer, Inspector& inspector);
+  LessonPlayer(JobScheduler& jobs, Document& document, Navigator& navigator, Stage& stage);
 
   LessonPanel& panel() const { return *panel_; }
   bool isTeaching() const { return !lesson_.pages.empty(); }
-  bool showsInspector() const { return isTeaching() && lesson_.pages[page_].showsInspector; }
+  const Lesson& lesson() const { return lesson_; }
+  // Counted from 0.
+  int page() const { return page_; }
+
   void start(Lesson lesson);
-  // Past the last page, the lesson ends.
+  // Takes a changed lesson, and leaves the window as it is. With no pages, the lesson ends.
+  void revise(Lesson lesson, int page);
+  // It goes no further than the first and the last page.
   void turn(int by);
-  void stop();
+  void turnTo(int page);
+  void stop() { revise({}, 0); }
 
  signals:
   void teachingChanged(bool teaching);
-  void pageShown();
-  void commandRequested(grapnel::Command command);
-  void failed(const QString& message);
+  // Another page is the current one, or the lesson has been revised.
+  void changed();
 
  private:
-  void showPage();
-  void arrange(const LessonPage& page);
-  // Once the navigator shows what was last asked for.
-  void runWhenSettled(Command command);
+  void checkExercise();
 
   Document& document_;
-  Navigator& navigator_;
-  Drawer& drawer_;
-  Inspector& inspector_;
+  Stage& stage_;
   LessonPanel* panel_;
   Lesson lesson_;
   int page_ = 0;
+  // The page's exercise has been checked once, so any new steps are the student's.
+  bool isChecked_ = false;
+  Job checking_;
 };
 
 }  // namespace grapnel

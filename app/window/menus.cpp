@@ -30,7 +30,8 @@ std::map<Menu, QMenu*> makeMenus(QWidget& owner, const CommandActions& commands)
   std::map<Menu, QMenu*> bar{
       {Menu::File, new QMenu("&File", &owner)},     {Menu::Edit, new QMenu("&Edit", &owner)},
       {Menu::Select, new QMenu("&Select", &owner)}, {Menu::View, new QMenu("&View", &owner)},
-      {Menu::Run, new QMenu("&Run", &owner)},       {Menu::Help, new QMenu("&Help", &owner)}};
+      {Menu::Run, new QMenu("&Run", &owner)},       {Menu::Lesson, new QMenu("&Lesson", &owner)},
+      {Menu::Help, new QMenu("&Help", &owner)}};
   std::map<Menu, QMenu*> menus = bar;
   const std::map<Menu, QString> insideFile{{Menu::Compare, "Compare"}, {Menu::Export, "Export"}};
   for (const CommandInfo& info : allCommands()) {

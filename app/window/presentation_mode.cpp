@@ -1,6 +1,5 @@
 #include "app/window/presentation_mode.h"
 
-#include <QDockWidget>
 #include <QEvent>
 #include <QLabel>
 #include <QMainWindow>
@@ -10,8 +9,6 @@
 #include "app/window/document.h"
 #include "app/window/lesson_player.h"
 #include "app/window/navigator.h"
-#include "views/canvas/canvas.h"
-#include "views/panels/drawer.h"
 #include "views/panels/lesson_panel.h"
 #include "views/panels/page.h"
 #include "views/text.h"
@@ -20,12 +17,11 @@
 namespace grapnel {
 
 PresentationMode::PresentationMode(QMainWindow& window, const Document& document,
-                                   const Navigator& navigator, Canvas& canvas, QWidget& inspector,
-                                   Drawer& drawer, LessonPlayer& lessonPlayer)
+                                   const Navigator& navigator, QWidget& inspector, QWidget& drawer,
+                                   LessonPlayer& lessonPlayer)
     : window_(window),
       document_(document),
       navigator_(navigator),
-      canvas_(canvas),
       inspector_(inspector),
       drawer_(drawer),
       lessonPlayer_(lessonPlayer),
@@ -37,46 +33,33 @@ PresentationMode::PresentationMode(QMainWindow& window, const Document& document
   caption_->setContentsMargins(32, 0, 32, 0);
   caption_->hide();
   connect(&navigator, &Navigator::rangeChanged, this, &PresentationMode::showCaption);
-  connect(&lessonPlayer, &LessonPlayer::pageShown, this, &PresentationMode::showPanelsOfLesson);
-  connect(&lessonPlayer, &LessonPlayer::teachingChanged, this,
-          &PresentationMode::showPanelsOfLesson);
+  connect(&lessonPlayer, &LessonPlayer::changed, this, &PresentationMode::showCaption);
   window.installEventFilter(this);
 }
 
 void PresentationMode::setPresenting(bool presenting) {
-  constexpr double kMagnification = 1.6;
   if (std::exchange(presenting_, presenting) == presenting) return;
-  if (presenting) {
-    hidden_ = {window_.statusBar(), window_.findChild<QToolBar*>("tools")};
-    for (QDockWidget* panel : window_.findChildren<QDockWidget*>())
-      if (panel->isVisible() && panel->widget() != &lessonPlayer_.panel()) hidden_ << panel;
-  }
-  for (QWidget* widget : std::as_const(hidden_)) widget->setVisible(!presenting);
-  caption_->setVisible(presenting);
-  showPanelsOfLesson();
+  window_.statusBar()->setVisible(!presenting);
   QWidget& frame = *window_.window();
   frame.setWindowState(frame.windowState().setFlag(Qt::WindowFullScreen, presenting));
-  lessonPlayer_.panel().setLargeType(presenting);
-  canvas_.zoomBy(presenting ? kMagnification : 1 / kMagnification);
-  canvas_.setFocus();
-  showCaption();
+  sizeType();
   emit changed(presenting);
-}
-
-void PresentationMode::showPanelsOfLesson() {
-  if (presenting_)
-    drawer_.parentWidget()->setVisible(lessonPlayer_.isTeaching() && drawer_.isOpen());
-  if (presenting_ || lessonPlayer_.showsInspector())
-    inspector_.parentWidget()->setVisible(lessonPlayer_.showsInspector());
 }
 
 // The screen's size is known only once the window has filled it.
 bool PresentationMode::eventFilter(QObject* /*watched*/, QEvent* event) {
-  if (presenting_ && event->type() == QEvent::Resize) {
-    lessonPlayer_.panel().setLargeType(true);
-    showCaption();
-  }
+  if (presenting_ && event->type() == QEvent::Resize) sizeType();
   return false;
+}
+
+void PresentationMode::sizeType() {
+  const int size = std::max(window_.height() / 50, 17);
+  const QString large = presenting_ ? QString("* { font-size: %1px; }").arg(size) : "";
+  for (QWidget* panel : {&inspector_, &drawer_})
+    if (panel->styleSheet() != large) panel->setStyleSheet(large);
+  inspector_.setMinimumWidth(presenting_ ? std::min(size * 21, window_.width() / 4) : 0);
+  lessonPlayer_.panel().setLargeType(presenting_);
+  showCaption();
 }
 
 void PresentationMode::advance(int by) {
@@ -85,7 +68,14 @@ void PresentationMode::advance(int by) {
 }
 
 void PresentationMode::showCaption() {
-  if (!presenting_) return;
+  const bool teaches = lessonPlayer_.isTeaching();
+  // A lesson has words of its own, and an exercise is solved in the toolbar.
+  caption_->setVisible(presenting_ && !teaches);
+  if (auto* tools = window_.findChild<QToolBar*>("tools", Qt::FindDirectChildrenOnly);
+      tools && document_.optimization())
+    tools->setVisible(!presenting_ ||
+                      (teaches && lessonPlayer_.lesson().pages[lessonPlayer_.page()].exercise));
+  if (caption_->isHidden()) return;
   const int size = std::max(window_.height() / 36, 18);
   caption_->setFont(uiFont(size));
   // Of one height for all steps, so that the canvas keeps still.

@@ -9,9 +9,7 @@ class QMainWindow;
 
 namespace grapnel {
 
-class Canvas;
 class Document;
-class Drawer;
 class LessonPlayer;
 class Navigator;
 
@@ -20,8 +18,10 @@ class Navigator;
 class PresentationMode : public QObject {
   Q_OBJECT
  public:
+  static constexpr double kMagnification = 1.6;
+
   PresentationMode(QMainWindow& window, const Document& document, const Navigator& navigator,
-                   Canvas& canvas, QWidget& inspector, Drawer& drawer, LessonPlayer& lessonPlayer);
+                   QWidget& inspector, QWidget& drawer, LessonPlayer& lessonPlayer);
 
   QLabel& caption() const { return *caption_; }
   bool isPresenting() const { return presenting_; }
@@ -36,19 +36,17 @@ class PresentationMode : public QObject {
   bool eventFilter(QObject* watched, QEvent* event) override;
 
  private:
+  void sizeType();
   void showCaption();
-  void showPanelsOfLesson();
 
   QMainWindow& window_;
   const Document& document_;
   const Navigator& navigator_;
-  Canvas& canvas_;
   QWidget& inspector_;
-  Drawer& drawer_;
+  QWidget& drawer_;
   LessonPlayer& lessonPlayer_;
   QLabel* caption_;
   bool presenting_ = false;
-  QList<QWidget*> hidden_;
 };
 
 }  // namespace grapnel

@@ -11,6 +11,7 @@ Settings Settings::load() {
           .geometry = file.value("geometry").toByteArray(),
           .panels = file.value("panels").toByteArray(),
           .recentFiles = file.value("recentFiles").toStringList(),
+          .pictures = file.value("pictures").toMap(),
           .exportFolder = file.value("exportFolder").toString()};
 }
 
@@ -21,6 +22,7 @@ void Settings::store() const {
   file.setValue("geometry", geometry);
   file.setValue("panels", panels);
   file.setValue("recentFiles", recentFiles);
+  file.setValue("pictures", pictures);
   file.setValue("exportFolder", exportFolder);
 }
 
@@ -29,6 +31,14 @@ void Settings::addRecentFile(const QString& path) {
   const QString absolute = QFileInfo(path).absoluteFilePath();
   recentFiles.removeAll(absolute);
   recentFiles = QStringList(absolute) + recentFiles.mid(0, kMostFiles - 1);
+  pictures.removeIf(
+      [this](const QVariantMap::iterator entry) { return !recentFiles.contains(entry.key()); });
+}
+
+void Settings::setPicture(const QString& path, const QByteArray& picture) {
+  constexpr int kLargest = 200'000;
+  const QString absolute = QFileInfo(path).absoluteFilePath();
+  if (recentFiles.contains(absolute) && picture.size() <= kLargest) pictures[absolute] = picture;
 }
 
 }  // namespace grapnel

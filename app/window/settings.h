@@ -2,6 +2,7 @@
 
 #include <QByteArray>
 #include <QStringList>
+#include <QVariantMap>
 #include <map>
 
 #include "core/engines/engine.h"
@@ -16,6 +17,8 @@ struct Settings {
   QByteArray geometry;
   QByteArray panels;
   QStringList recentFiles;
+  // Of the recent files, by their paths. Each is a PNG or SVG file's bytes.
+  QVariantMap pictures;
   QString exportFolder;
   // The last choice for each format. It lasts for this run only.
   std::map<const Format*, Engine> engines;
@@ -23,6 +26,7 @@ struct Settings {
   static Settings load();
   void store() const;
   void addRecentFile(const QString& path);
+  void setPicture(const QString& path, const QByteArray& picture);
 };
 
 }  // namespace grapnel

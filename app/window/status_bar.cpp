@@ -21,6 +21,7 @@ StatusBar::StatusBar(const JobScheduler& jobs)
       engine_(new QToolButton) {
   setSizeGripEnabled(false);
   setContentsMargins(6, 0, 6, 0);
+  setMaximumHeight(27);
   colorBy_->setObjectName("colorBy");
   colorBy_->setAccessibleName("Colour by");
   for (const char* name : {"category", "layout", "data type", "device", "tensor bytes",
@@ -44,6 +45,9 @@ StatusBar::StatusBar(const JobScheduler& jobs)
     addPermanentWidget(widget);
 
   connect(colorBy_, &QComboBox::currentIndexChanged, this, &StatusBar::colorByChanged);
+  connect(this, &QStatusBar::messageChanged, this, [this](const QString& message) {
+    if (message.isEmpty() && !legendEntries_.isEmpty()) colorBy_->show();
+  });
   connect(engine_, &QToolButton::clicked, this, &StatusBar::engineRequested);
   connect(cancel_, &QToolButton::clicked, this, [this] {
     if (Job* job = jobs_.busyJob()) job->cancel();

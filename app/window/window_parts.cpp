@@ -3,6 +3,8 @@
 #include <QMainWindow>
 
 #include "app/window/announcements.h"
+#include "views/panels/lesson_editor.h"
+#include "views/panels/lesson_panel.h"
 
 namespace grapnel {
 
@@ -38,13 +40,18 @@ WindowParts::WindowParts(QMainWindow& window, Settings& settings)
       verifier(jobs, document, navigator, *notices),
       engines(window, settings, jobs, document, *status, *notices),
       workspace(window, jobs, document, navigator, overlay, lab, *notices),
-      lessonPlayer(document, navigator, *drawer, *inspector),
-      presentation(window, document, navigator, graph->canvas(), *inspector, *drawer,
-                   lessonPlayer) {
+      stage(document, navigator, overlay, *graph, *inspector, *drawer, *status, *notices, commands),
+      lessonPlayer(jobs, document, navigator, stage),
+      lessonAuthor(window, commands, document, stage, lessonPlayer, exports, workspace, *notices),
+      slides(window, jobs, document, navigator, stage, exports),
+      presentation(window, document, navigator, *inspector, *drawer, lessonPlayer),
+      panels(window, commands,
+             {*timeline, *inspector, *drawer, lessonPlayer.panel(), lessonAuthor.editor()}) {
   drawer->insertTab(1, whyNot, "Why not?");
   connectDocument();
   connectSelecting();
   connectControllers();
+  connectLessons();
   connectPanels();
 }
 
@@ -113,8 +120,30 @@ void WindowParts::connectControllers() {
   connect(&serving, &ServingController::made, notices, announce);
   connect(&edits, &EditController::changed, &steps, &StepController::explain);
   connect(graph, &GraphView::menuRequested, &canvasMenu, &CanvasMenu::show);
-  connect(&lessonPlayer, &LessonPlayer::commandRequested, &commands, &CommandActions::run);
+}
+
+void WindowParts::connectLessons() {
+  commands[Command::Spotlight]->setChecked(true);
+  connect(&stage, &Stage::aboutToShow, transport, &Transport::pause);
+  connect(&stage, &Stage::inspectorWanted, &panels, &PanelLayout::setInspectorShown);
+  connect(&lessonPlayer, &LessonPlayer::teachingChanged, &panels, &PanelLayout::setTeaching);
+  connect(&lessonAuthor, &LessonAuthor::editingChanged, &panels, [this](bool editing) {
+    commands[Command::EditLesson]->setChecked(editing);
+    panels.setEditing(editing);
+  });
   connect(&presentation, &PresentationMode::commandRequested, &commands, &CommandActions::run);
+  connect(&presentation, &PresentationMode::changed, &panels, [this](bool presenting) {
+    panels.setPresenting(presenting);
+    if (presenting && lessonPlayer.isTeaching())
+      panels.setInspectorShown(lessonPlayer.lesson().pages[lessonPlayer.page()].showsInspector);
+    stage.setMagnification(presenting ? PresentationMode::kMagnification : 1);
+    showSpotlight();
+    graph->canvas().setFocus();
+  });
+}
+
+void WindowParts::showSpotlight() {
+  graph->setSpotlight(presentation.isPresenting() && commands[Command::Spotlight]->isChecked());
 }
 
 void WindowParts::connectPanels() {

@@ -12,14 +12,18 @@
 #include "app/window/findings_controller.h"
 #include "app/window/inspector.h"
 #include "app/window/lab_controller.h"
+#include "app/window/lesson_author.h"
 #include "app/window/lesson_player.h"
 #include "app/window/navigator.h"
+#include "app/window/panel_layout.h"
 #include "app/window/pipeline_controller.h"
 #include "app/window/precision_controller.h"
 #include "app/window/presentation_mode.h"
 #include "app/window/profile_controller.h"
 #include "app/window/selection_controller.h"
 #include "app/window/serving_controller.h"
+#include "app/window/slide_export.h"
+#include "app/window/stage.h"
 #include "app/window/status_bar.h"
 #include "app/window/step_controller.h"
 #include "app/window/timing_controller.h"
@@ -47,6 +51,7 @@ class WindowParts : public QObject {
 
   void refreshPanels();
   bool arePanelsDue() const { return panelsDue_.isActive(); }
+  void showSpotlight();
   // After a change of theme.
   void redraw();
 
@@ -88,13 +93,18 @@ class WindowParts : public QObject {
   Verifier verifier;
   EngineController engines;
   WorkspaceController workspace;
+  Stage stage;
   LessonPlayer lessonPlayer;
+  LessonAuthor lessonAuthor;
+  SlideExport slides;
   PresentationMode presentation;
+  PanelLayout panels;
 
  private:
   void connectDocument();
   void connectSelecting();
   void connectControllers();
+  void connectLessons();
   void connectPanels();
 
   // The canvas shows a step first. The panels, which cost as much again, follow once steps pause.

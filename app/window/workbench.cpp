@@ -2,7 +2,6 @@
 
 #include <QBoxLayout>
 #include <QDir>
-#include <QDockWidget>
 #include <QMenu>
 #include <QStackedWidget>
 
@@ -12,7 +11,6 @@
 #include "app/window/settings.h"
 #include "app/window/window_parts.h"
 #include "kernels/error.h"
-#include "views/panels/lesson_panel.h"
 #include "views/panels/start_page.h"
 #include "views/text.h"
 
@@ -25,8 +23,11 @@ Workbench::Workbench(Settings& settings)
 
   connect(&parts_->document, &Document::opened, this, &Workbench::showDocument);
   connect(&parts_->jobs, &JobScheduler::failed, this, &Workbench::failed);
-  connect(&parts_->lessonPlayer, &LessonPlayer::failed, this, &Workbench::failed);
-  connect(this, &Workbench::failed, this, [this] { closeOnceWritten_ = nullptr; });
+  connect(&parts_->stage, &Stage::failed, this, &Workbench::failed);
+  connect(this, &Workbench::failed, this, [this] {
+    closeOnceWritten_ = nullptr;
+    if (!hasModel()) parts_->lessonPlayer.stop();
+  });
   // Queued, so that a saved workspace is known to be so.
   connect(
       &parts_->document, &Document::saved, this,
@@ -36,18 +37,15 @@ Workbench::Workbench(Settings& settings)
       Qt::QueuedConnection);
   connect(&parts_->workspace, &WorkspaceController::fileUsed, this,
           [this](const QString& path) { settings_.addRecentFile(path); });
-  connect(&parts_->lessonPlayer, &LessonPlayer::teachingChanged, this, &Workbench::showLesson);
-  connect(&parts_->presentation, &PresentationMode::changed, this, [this](bool presenting) {
-    if (!presenting && std::exchange(stepsAreDue_, false)) showLesson(false);
-  });
-  connect(parts_->drawer, &Drawer::opened, this, [this] {
-    panels_.at(Command::DrawerPanel)->show();
-    // Once the panel has learnt that it may grow.
-    QTimer::singleShot(0, this, [this] {
-      resizeDocks({panels_.at(Command::DrawerPanel)}, {height() * 38 / 100}, Qt::Vertical);
-    });
-  });
-  connect(parts_->drawer, &Drawer::wanted, panels_.at(Command::DrawerPanel), &QWidget::show);
+  connect(&parts_->lessonAuthor, &LessonAuthor::fileUsed, this,
+          [this](const QString& path, const QByteArray& picture) {
+            settings_.addRecentFile(path);
+            settings_.setPicture(path, picture);
+          });
+  // Once it is known whether the tab was made to open something.
+  QTimer::singleShot(0, this, &Workbench::showStartPage);
+  connect(&parts_->jobs, &JobScheduler::progressed, this, &Workbench::showStartPage,
+          Qt::QueuedConnection);
   connect(parts_->inspector, &Inspector::requested, this, &Workbench::follow);
   connect(parts_->notices, &Notices::requested, this, &Workbench::follow);
   connect(parts_->notices, &Notices::detailsRequested, this,
@@ -72,9 +70,7 @@ void Workbench::arrange() {
   column->addWidget(parts_->graph, 1);
   column->addWidget(&parts_->presentation.caption());
   column->addWidget(parts_->transport);
-  start_ = new StartPage;
-  start_->setRecentFiles(settings_.recentFiles);
-  start_->gallery().setPage(galleryPage);
+  start_ = new StartPage([this] { return startShelves(settings_); }, galleryPage);
   pages_ = new QStackedWidget;
   pages_->addWidget(start_);
   pages_->addWidget(centre);
@@ -84,20 +80,11 @@ void Workbench::arrange() {
   toolBar_ = addToolBar("Tools");
   toolBar_->setObjectName("tools");
   toolBar_->setMovable(false);
+  toolBar_->setContentsMargins(4, 0, 4, 0);
   toolBar_->setIconSize({18, 18});
   toolBar_->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
   toolBar_->hide();
   setContextMenuPolicy(Qt::NoContextMenu);
-
-  setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
-  panels_ = {
-      {Command::StepsPanel, addPanel("Steps", parts_->timeline, Qt::LeftDockWidgetArea)},
-      {Command::InspectorPanel, addPanel("Inspector", parts_->inspector, Qt::RightDockWidgetArea)},
-      {Command::DrawerPanel,
-       addPanel("Findings and Lab", parts_->drawer, Qt::BottomDockWidgetArea)}};
-  setPanelsMovable(false);
-  lesson_ = addPanel("Lesson", &parts_->lessonPlayer.panel(), Qt::LeftDockWidgetArea);
-  lesson_->setTitleBarWidget(new QWidget);
 }
 
 void Workbench::addCommands() {
@@ -160,25 +147,16 @@ void Workbench::trackCommandStates(const QMenu& viewMenu) {
   };
   connect(&navigator, &Navigator::sceneChanged, this, showFolding);
   connect(&viewMenu, &QMenu::aboutToShow, this, showFolding);
-  for (const auto& [command, panel] : panels_)
-    connect(panel->toggleViewAction(), &QAction::toggled, commands[command], &QAction::setChecked);
+  const auto showLesson = [&] {
+    commands.setMet(Need::Lesson, parts_->lessonPlayer.isTeaching() && document.optimization());
+  };
+  connect(&parts_->lessonPlayer, &LessonPlayer::teachingChanged, this, showLesson);
+  connect(&document, &Document::opened, this, showLesson);
   commands[Command::DarkTheme]->setChecked(settings_.dark);
 }
 
-QDockWidget* Workbench::addPanel(const QString& title, QWidget* content, Qt::DockWidgetArea area) {
-  auto* panel = new QDockWidget(title);
-  panel->setObjectName(title);
-  panel->setWidget(content);
-  addDockWidget(area, panel);
-  panel->hide();
-  return panel;
-}
-
-void Workbench::setPanelsMovable(bool movable) {
-  for (const auto& [command, panel] : panels_) {
-    const std::unique_ptr<QWidget> blank(panel->titleBarWidget());
-    panel->setTitleBarWidget(movable ? nullptr : new QWidget);
-  }
+void Workbench::showStartPage() {
+  if (!hasModel() && start_->count() == 0 && !parts_->jobs.busyJob()) start_->showCards();
 }
 
 void Workbench::showDocument() {
@@ -196,21 +174,7 @@ void Workbench::showDocument() {
   if (hasModel()) return;
   pages_->setCurrentIndex(1);
   toolBar_->show();
-  if (!restoreState(settings_.panels, Settings::kVersion)) {
-    for (const auto& [command, panel] : panels_) panel->show();
-    resizeDocks({panels_.at(Command::StepsPanel), panels_.at(Command::InspectorPanel)},
-                {std::max(width() / 7, 240), std::max(width() / 5, 350)}, Qt::Horizontal);
-  }
-  if (parts_->lessonPlayer.isTeaching()) showLesson(true);
-}
-
-// A lesson takes the place of the list of steps, and the whole height.
-void Workbench::showLesson(bool teaching) {
-  if (!hasModel()) return;
-  lesson_->setVisible(teaching);
-  setCorner(Qt::BottomLeftCorner, teaching ? Qt::LeftDockWidgetArea : Qt::BottomDockWidgetArea);
-  stepsAreDue_ = !teaching && parts_->presentation.isPresenting();
-  panels_.at(Command::StepsPanel)->setVisible(!teaching && !parts_->presentation.isPresenting());
+  parts_->panels.start(settings_.panels);
 }
 
 EarlyModel Workbench::loadEarly(const ModelRequest& request) {
@@ -225,7 +189,7 @@ void Workbench::open(const ModelRequest& request, const Pipeline& pipeline,
   const QString path = qt(request.path);
   if (path.endsWith(Lesson::kEnding)) {
     try {
-      parts_->lessonPlayer.start(readLesson(path));
+      parts_->lessonAuthor.open(path);
     } catch (const Error& error) {
       emit failed(error.what());
     }
@@ -255,18 +219,23 @@ void Workbench::openFile(const QString& path) {
 bool Workbench::hasModel() const { return pages_->currentWidget() != start_; }
 
 bool Workbench::holdsWork() const {
-  return parts_->document.isWriting() || parts_->workspace.hasUnsavedWork();
+  return parts_->document.isWriting() || parts_->workspace.hasUnsavedWork() ||
+         parts_->lessonAuthor.hasUnsavedWork();
 }
 
 void Workbench::whenClosable(const std::function<void()>& close) {
-  if (!parts_->document.isWriting()) return parts_->workspace.whenSafe(close);
+  if (!parts_->document.isWriting())
+    return parts_->lessonAuthor.whenSafe([this, close] { parts_->workspace.whenSafe(close); });
   closeOnceWritten_ = close;
 }
 
 void Workbench::leave() {
   parts_->presentation.setPresenting(false);
-  if (hasModel() && !parts_->lessonPlayer.isTeaching())
-    settings_.panels = saveState(Settings::kVersion);
+  if (!hasModel() || parts_->lessonPlayer.isTeaching()) return;
+  settings_.panels = parts_->panels.state();
+  if (parts_->navigator.isSettled())
+    for (const std::string& path : {parts_->document.request().path, parts_->workspace.path()})
+      if (!path.empty()) settings_.setPicture(qt(path), parts_->stage.thumbnail());
 }
 
 void Workbench::browse(const QString& title, const QStringList& filters) {
@@ -290,16 +259,10 @@ void Workbench::setComparing(bool CompareOptions::* option, bool on) {
   parts_->workspace.reopen(request);
 }
 
-void Workbench::showGallery() {
-  Sheet& sheet = showSheet(*this, "Lessons and Examples", galleryPage());
-  connect(&sheet, &Sheet::requested, this, &Workbench::follow);
-  connect(&sheet, &Sheet::requested, sheet.window(), &QWidget::close);
-}
-
 void Workbench::redraw() {
   parts_->commands[Command::DarkTheme]->setChecked(settings_.dark);
   tintToolButtons(parts_->commands);
-  start_->gallery().setPage(galleryPage);
+  start_->redraw();
   parts_->redraw();
 }
 

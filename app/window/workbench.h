@@ -1,7 +1,6 @@
 #pragma once
 
 #include <QMainWindow>
-#include <map>
 
 #include "app/model_request.h"
 
@@ -55,11 +54,8 @@ class Workbench : public QMainWindow {
   void arrange();
   void addCommands();
   void trackCommandStates(const QMenu& viewMenu);
-  QDockWidget* addPanel(const QString& title, QWidget* content, Qt::DockWidgetArea area);
-  void setPanelsMovable(bool movable);
   void showDocument();
-  void showGallery();
-  void showLesson(bool teaching);
+  void showStartPage();
   void browse(const QString& title, const QStringList& filters);
   void browseToCompare();
   void setComparing(bool CompareOptions::* option, bool on);
@@ -74,11 +70,6 @@ class Workbench : public QMainWindow {
   StartPage* start_;
   QToolBar* toolBar_;
   QList<QAction*> menus_;
-  // By the command that shows and hides each.
-  std::map<Command, QDockWidget*> panels_;
-  QDockWidget* lesson_;
-  // A lesson has ended in a presentation, so the list of steps comes back after that.
-  bool stepsAreDue_ = false;
   std::function<void()> closeOnceWritten_;
 };
 

@@ -25,6 +25,8 @@ class WorkspaceController : public QObject {
   void saveAs(const std::function<void()>& then = nullptr);
   // Reads the model again, or another part of it, and keeps the work on it.
   void reopen(const ModelRequest& request);
+  // Empty until it has been saved.
+  const std::string& path() const { return path_; }
   bool hasUnsavedWork() const;
   // Runs `action` at once if that loses nothing, and else once the user has said what to do.
   void whenSafe(const std::function<void()>& action);

@@ -45,7 +45,7 @@ TEST(Commands, AreRefusedToALessonUnlessTheyOnlyShowOrMeasure) {
     EXPECT_EQ(page.commands, std::vector{Command::Fit});
     EXPECT_EQ(page.refusal, "the lesson runs " + name +
                                 ": choose from fit, findings, whyNot, time, lab, compareLayouts, "
-                                "verify, values, accuracy");
+                                "verify, values, accuracy, timeModel, transposes");
   }
 }
 

@@ -28,7 +28,9 @@ class Notices : public QWidget {
     File,
     Edit,
     Verify,
-    Export
+    Refusal,
+    Export,
+    Lesson
   };
   enum class Tone : std::uint8_t { Plain, Good, Doubtful, Bad };
 

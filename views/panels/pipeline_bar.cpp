@@ -55,7 +55,7 @@ QStringList targetsFor(const Format* format) {
     targets << "portable" << "onednn" << "gpu:6.0" << "gpu:7.0" << "gpu:7.5" << "gpu:8.0"
             << "gpu:9.0";
   } else if (!format->isKeptSmall) {
-    targets << "gpu";
+    targets << "gpu:9.0";
   }
   const std::vector<const FormatPasses*> others = conversionsFrom(*format);
   for (const char* name : {"onnx", "tflite", "tflite-gpu"}) {

@@ -1,6 +1,7 @@
 #include "views/panels/transport.h"
 
 #include <QEvent>
+#include <QToolButton>
 #include <algorithm>
 
 #include "views/icons.h"
@@ -12,6 +13,7 @@ namespace {
 
 constexpr std::array kButtons{Command::ToInput, Command::StepBack, Command::Play,
                               Command::StepForward, Command::ToLastStep};
+constexpr std::array kSideButtons{Command::StepsPanel, Command::AddPage, Command::InspectorPanel};
 
 }  // namespace
 
@@ -22,11 +24,21 @@ Transport::Transport(const Overlay& overlay, const CommandActions& commands, QWi
       chart_(new StepChart),
       counter_(new QLabel),
       speed_(new QComboBox) {
-  setIconSize({20, 20});
+  setObjectName("transport");
+  setContentsMargins(4, 0, 4, 0);
+  setIconSize({18, 18});
+  addAction(commands[Command::StepsPanel]);
   for (const Command command : kButtons) addAction(commands[command]);
   addWidget(chart_);
   addWidget(counter_);
   addWidget(speed_);
+  addAction(commands[Command::AddPage]);
+  addAction(commands[Command::InspectorPanel]);
+  commands[Command::AddPage]->setIconText("Add page");
+  static_cast<QToolButton*>(widgetForAction(commands[Command::AddPage]))
+      ->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+  for (const Command command : kSideButtons)
+    widgetForAction(commands[command])->setObjectName(qt(infoOf(command).name) + "Button");
   counter_->setObjectName("counter");
   counter_->setAlignment(Qt::AlignCenter);
   speed_->setToolTip("Steps per second when playing");
@@ -43,9 +55,13 @@ Transport::Transport(const Overlay& overlay, const CommandActions& commands, QWi
 
 void Transport::carryOut(Command command) {
   if (command == Command::Play) return setPlaying(!timer_.isActive());
-  if (timer_.isActive()) setPlaying(false);
+  pause();
   const int wanted = std::clamp(destinationOf(command), 0, chart_->maximum());
   if (wanted != chart_->value() || wanted == 0) emit positionRequested(wanted);
+}
+
+void Transport::pause() {
+  if (timer_.isActive()) setPlaying(false);
 }
 
 int Transport::destinationOf(Command command) {
@@ -115,6 +131,7 @@ void Transport::setPlaying(bool playing) {
 
 void Transport::refresh() {
   for (const Command command : kButtons) commands_[command]->setIcon(iconOf(command));
+  for (const Command command : kSideButtons) commands_[command]->setIcon(iconOf(command));
   if (timer_.isActive()) commands_[Command::Play]->setIcon(icon("pause"));
   commands_[Command::Play]->setText(timer_.isActive() ? "Pause" : qt(infoOf(Command::Play).text));
   counter_->setText(QString("%L1 / %L2").arg(chart_->value()).arg(chart_->maximum()));

@@ -22,6 +22,7 @@ class Transport : public QToolBar {
   void setPosition(int position);
   // One of those that need steps.
   void carryOut(Command command);
+  void pause();
 
  signals:
   void positionRequested(int position);

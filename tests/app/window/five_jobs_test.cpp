@@ -228,7 +228,7 @@ class FiveJobsTest : public QObject {
   void showsALessonToARoom() {
     WindowDriver& user = *user_;
     const Lesson lesson = readLesson(":/lessons/4-why-not.lesson");
-    user.follow("gallery", lesson.title);
+    user.open({.path = ":/lessons/4-why-not.lesson"});
     user.press(Qt::Key_F11);
     QVERIFY(user.window.isFullScreen());
     for (const LessonPage& page : lesson.pages) {
@@ -239,6 +239,7 @@ class FiveJobsTest : public QObject {
     }
     QVERIFY(!user.parts().inspector->isVisible() && !user.parts().drawer->isVisible());
     user.press(Qt::Key_Escape);
+    user.push("lessonClose");
     QVERIFY(user.parts().inspector->isVisible() && user.parts().drawer->isVisible() &&
             user.parts().timeline->isVisible());
   }

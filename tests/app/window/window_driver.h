@@ -29,9 +29,10 @@ struct WindowScratch : Scratch {
 class WindowDriver {
  public:
   WindowDriver() {
-    // A QTreeWidget's model is Qt's own, and upsets the tester as it dies.
+    // The model of a QTreeWidget or a QListWidget is Qt's own, and upsets the tester as it dies.
     for (QAbstractItemView* view : window.findChildren<QAbstractItemView*>())
-      if (!view->model()->inherits("QTreeModel")) new QAbstractItemModelTester(view->model(), view);
+      if (!view->model()->inherits("QTreeModel") && !view->model()->inherits("QListModel"))
+        new QAbstractItemModelTester(view->model(), view);
     window.showNormal();
     window.resize(1366, 860);
     if (!QTest::qWaitForWindowActive(&window)) qFatal("The window does not show.");

@@ -340,7 +340,7 @@ class WindowTest : public QObject {
     QCOMPARE(user.tabs(), 1);
     QCOMPARE(user.parts().navigator.range().to, 2);
     user.press(Qt::CTRL | Qt::Key_W);
-    QVERIFY(user.child<Sheet>("gallery").isVisible());
+    QVERIFY(!user.window.current().hasModel());
   }
 
   void fitsTheScreenAtFirst() {

@@ -1,4 +1,4 @@
-// Whole pieces of work in the real window: findings, the lab, comparisons, workspaces and lessons.
+// Whole pieces of work in the real window: findings, the lab, comparisons and workspaces.
 
 #include <QComboBox>
 #include <QMenuBar>
@@ -10,7 +10,6 @@
 #include <filesystem>
 
 #include "app/gallery/gallery.h"
-#include "app/lesson.h"
 #include "app/workspace.h"
 #include "core/files/npy.h"
 #include "names/tensorflow.h"
@@ -381,33 +380,6 @@ class WorkTest : public QObject {
     QCOMPARE(user.parts().jobs.busyJob()->activity(), "Timing");
     withExample("conv");
     QVERIFY(!timed);
-  }
-
-  void playsEachLesson_data() {  // NOLINT(readability-identifier-naming): Qt Test's name.
-    QTest::addColumn<QString>("path");
-    for (const QString& path : lessonFiles()) QTest::newRow(qPrintable(path)) << path;
-    QVERIFY(lessonFiles().size() >= 6);
-  }
-
-  void playsEachLesson() {
-    QFETCH(const QString, path);
-    const Lesson lesson = readLesson(path);
-    WindowDriver& user = *user_;
-    const QSignalSpy failures(&user.parts().jobs, &JobScheduler::failed);
-    const QSignalSpy faultyPages(&user.parts().lessonPlayer, &LessonPlayer::failed);
-    user.follow("gallery", lesson.title);
-    for (const LessonPage& page : lesson.pages) {
-      QVERIFY(user.child<QTextBrowser>("lessonText").toPlainText().startsWith(page.title));
-      QCOMPARE(user.parts().document.request(), page.model);
-      QCOMPARE(user.parts().navigator.selection().size(), page.selection.size());
-      QCOMPARE(user.parts().navigator.range().to == 0, page.show == "input");
-      QCOMPARE(user.notices().contains("Verified"),
-               std::ranges::count(page.commands, Command::Verify) > 0);
-      user.child<QPushButton>("lessonNext").click();
-      user.settle();
-    }
-    QCOMPARE(failures.size() + faultyPages.size(), 0);
-    QVERIFY(!user.child<QTextBrowser>("lessonText").isVisible());
   }
 };
 
