@@ -82,6 +82,14 @@ class WitnessTest : public QObject {
             std::string::npos);
   }
 
+  void keepsTheEngineForTheNextModelButNotForALesson() {
+    chooseOnnxRuntime();
+    user_->open({.example = "transformer"});
+    QCOMPARE(user_->parts().document.engine().spelling(), "onnxruntime");
+    user_->open({.path = ":/lessons/6-to-tflite.lesson"});
+    QVERIFY(!user_->parts().document.engine());
+  }
+
   void checksAnExportInTheEngines() {
     user_->run(Command::ExportResult);
     QVERIFY(!user_->child<QCheckBox>("checkFile").isChecked());
