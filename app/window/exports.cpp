@@ -125,7 +125,7 @@ bool Exports::announceUnconverted(int position, Notices::Topic topic) {
   notices_.post(topic, Notices::Tone::Bad,
                 (topic == Notices::Topic::Refusal ? "Nothing can be exported. " : "") +
                     left->brief + " &nbsp; " +
-                    Page::button(Request::ShowNode, QString::number(left->first), "Show the first"),
+                    Page::button(Request::ShowNode, QString::number(left->first), "Show me"),
                 left->details);
   return true;
 }

@@ -212,7 +212,7 @@ void Stage::frame() {
     camera = framing(*subject_.area, size, subject_.zoom * magnification_);
     const Camera still{canvas.camera().centre, camera.zoom};
     if (subject_.staysNear && still.area(size * 0.9).contains(*subject_.area)) camera = still;
-    camera = camera.keptTo(subject_.diagram->bounds(), size);
+    camera = keptWithin(camera, subject_.diagram->bounds(), size);
   }
   canvas.setCamera(camera);
   subject_.camera = canvas.camera();
@@ -232,7 +232,20 @@ bool Stage::eventFilter(QObject* /*watched*/, QEvent* event) {
 
 void Stage::setMagnification(double factor) {
   const double change = factor / std::exchange(magnification_, factor);
-  isFramed() ? frame() : graph_.canvas().zoomBy(change);
+  if (isFramed()) return frame();
+  Canvas& canvas = graph_.canvas();
+  const Scene& scene = canvas.scene();
+  if (!scene.diagram) return;
+  const Camera camera = canvas.camera();
+  const QRectF seen = camera.area(canvas.size());
+  // What is on show whole stays so.
+  if (seen.contains(scene.diagram->bounds())) {
+    subject_ = {scene.diagram, scene.diagram->bounds()};
+    return frame();
+  }
+  const auto selected = areaOf(scene, navigator_.selection());
+  canvas.setCamera({selected && seen.contains(*selected) ? selected->center() : camera.centre,
+                    camera.zoom * change});
 }
 
 Shot Stage::shot() const {

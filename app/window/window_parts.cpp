@@ -134,6 +134,7 @@ void WindowParts::connectLessons() {
   connect(&presentation, &PresentationMode::commandRequested, &commands, &CommandActions::run);
   connect(&presentation, &PresentationMode::changed, &panels, [this](bool presenting) {
     panels.setPresenting(presenting);
+    notices->setQuiet(presenting);
     if (presenting && lessonPlayer.isTeaching())
       panels.setInspectorShown(lessonPlayer.lesson().pages[lessonPlayer.page()].showsInspector);
     stage.setMagnification(presenting ? PresentationMode::kMagnification : 1);

@@ -231,11 +231,13 @@ void Workbench::whenClosable(const std::function<void()>& close) {
 
 void Workbench::leave() {
   parts_->presentation.setPresenting(false);
-  if (!hasModel() || parts_->lessonPlayer.isTeaching()) return;
-  settings_.panels = parts_->panels.state();
-  if (parts_->navigator.isSettled())
-    for (const std::string& path : {parts_->document.request().path, parts_->workspace.path()})
-      if (!path.empty()) settings_.setPicture(qt(path), parts_->stage.thumbnail());
+  if (!hasModel()) return;
+  if (!parts_->lessonPlayer.isTeaching()) settings_.panels = parts_->panels.state();
+  const std::string& model = parts_->document.request().path;
+  if (model.empty() || !parts_->navigator.isSettled()) return;
+  const QByteArray picture = parts_->stage.thumbnail();
+  for (const std::string& path : {model, parts_->workspace.path()})
+    settings_.setPicture(qt(path), picture);
 }
 
 void Workbench::browse(const QString& title, const QStringList& filters) {

@@ -3,6 +3,11 @@
 #include <algorithm>
 
 namespace grapnel {
+namespace {
+
+constexpr QSizeF kFramingMargins(40, 40);
+
+}  // namespace
 
 Selection nodesNamed(const Scene& scene, const std::vector<std::string>& names,
                      std::vector<std::string>* missing) {
@@ -51,10 +56,20 @@ std::optional<QRectF> areaOf(const Scene& scene, const Selection& nodes) {
 }
 
 Camera framing(const QRectF& rect, QSizeF view, double zoom) {
-  constexpr QSizeF kMargins(40, 40);
-  const QSizeF room = (view - kMargins).expandedTo(kMargins);
+  const QSizeF room = (view - kFramingMargins).expandedTo(kFramingMargins);
   return {rect.center(), std::min({zoom, room.width() / std::max(rect.width(), 1.0),
                                    room.height() / std::max(rect.height(), 1.0)})};
+}
+
+Camera keptWithin(Camera camera, const QRectF& bounds, QSizeF view) {
+  const QSizeF reach = (view - kFramingMargins) / camera.zoom / 2;
+  const auto kept = [](double centre, double low, double high) {
+    return low < high ? std::clamp(centre, low, high) : (low + high) / 2;
+  };
+  camera.centre = {
+      kept(camera.centre.x(), bounds.left() + reach.width(), bounds.right() - reach.width()),
+      kept(camera.centre.y(), bounds.top() + reach.height(), bounds.bottom() - reach.height())};
+  return camera;
 }
 
 }  // namespace grapnel

@@ -17,5 +17,7 @@ Selection nodesSeenIn(const Scene& scene, const QRectF& area);
 std::optional<QRectF> areaOf(const Scene& scene, const Selection& nodes);
 // All of `rect`, at no more than `zoom`.
 Camera framing(const QRectF& rect, QSizeF view, double zoom);
+// Moved so that it shows no blank where it could show the drawing, which stays in the middle.
+Camera keptWithin(Camera camera, const QRectF& bounds, QSizeF view);
 
 }  // namespace grapnel

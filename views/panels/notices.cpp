@@ -69,12 +69,17 @@ void Notices::clear() {
   showFront();
 }
 
+void Notices::setQuiet(bool quiet) {
+  quiet_ = quiet;
+  showFront();
+}
+
 bool Notices::shows(Topic topic) const {
   return std::ranges::count(notices_, topic, &Notice::topic) > 0;
 }
 
 void Notices::showFront() {
-  setVisible(!notices_.empty());
+  setVisible(!notices_.empty() && (!quiet_ || notices_.front().topic >= Topic::File));
   if (notices_.empty()) return;
   const Notice& front = notices_.front();
   const QString link =
@@ -82,7 +87,7 @@ void Notices::showFront() {
           .arg(theme().accent.name());
   label_->setText(front.markup + (front.details.isEmpty() ? "" : link));
   others_->setText(QString("%1 more ›").arg(notices_.size() - 1));
-  others_->setVisible(notices_.size() > 1);
+  others_->setVisible(notices_.size() > 1 && !quiet_);
   update();
 }
 

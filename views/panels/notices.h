@@ -40,6 +40,8 @@ class Notices : public QWidget {
   void post(Topic topic, Tone tone, const QString& markup, const QString& details = {});
   void withdraw(Topic topic);
   void clear();
+  // Shows only what has just happened, as in front of an audience.
+  void setQuiet(bool quiet);
   // After a change of theme.
   void recolor();
   // Whether it has one, in front or not.
@@ -68,6 +70,7 @@ class Notices : public QWidget {
   void showFront();
 
   std::vector<Notice> notices_;
+  bool quiet_ = false;
   QLabel* label_;
   QToolButton* others_;
   // The theme whose colours the links and buttons have.

@@ -169,7 +169,7 @@ class GuidanceTest : public QObject {
              qPrintable(user.notices()));
     user.run(Command::ExportResult);
     QVERIFY(!user.window.findChild<QFileDialog*>() && user.notices().size() < 160);
-    user.accept("Show the first");
+    user.accept("Show me");
     QCOMPARE(parts().navigator.selection().size(), 1);
     user.accept("Details");
     QVERIFY(user.child<QDialog>().findChild<Sheet*>()->toPlainText().contains(

@@ -271,18 +271,18 @@ class LessonTest : public QObject {
     const auto colorAt = [&](QPoint point) {
       return user.canvas().grab().toImage().pixelColor(point);
     };
-    const auto besideNode = [&] {
-      return colorAt(user.rectOf("stem/norm").center() +
-                     QPoint(0, user.rectOf("stem/norm").height() / 2 - 6));
+    const auto headOfNode = [&] {
+      const QRect rect = user.rectOf("stem/norm");
+      return colorAt({rect.center().x(), rect.top() + 3});
     };
     const QColor blank = colorAt({2, 2});
-    const QColor node = besideNode();
+    const QColor node = headOfNode();
 
     user.push("lessonPresent");
     QVERIFY(parts().inspector->isVisible() && user.shows("stem/norm"));
     QVERIFY(typeOf(user.child<Sheet>("nodePage")) > usual * 1.2);
     QVERIFY(colorAt({2, 2}).lightness() < blank.lightness());
-    QCOMPARE(besideNode(), node);
+    QCOMPARE(headOfNode(), node);
     user.press(Qt::Key_O);
     QCOMPARE(colorAt({2, 2}), blank);
 
