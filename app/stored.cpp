@@ -24,7 +24,8 @@ constexpr std::pair<Chore, const char*> kChores[] = {{Chore::OtherSignatures, "o
                                                      {Chore::Initializers, "initializers"},
                                                      {Chore::Savers, "savers"},
                                                      {Chore::Summaries, "summaries"},
-                                                     {Chore::Gradients, "gradients"}};
+                                                     {Chore::Gradients, "gradients"},
+                                                     {Chore::Upkeep, "upkeep"}};
 
 // JSON's text is UTF-8, so any other name is stored as the list of its bytes.
 json pathToStore(const std::string& path, const fs::path& folder) {
