@@ -136,6 +136,12 @@ void LessonAuthor::addExercise() {
                                .samples = chosen.samples,
                                .edits = chosen.edits},
                   .exercise = exerciseToReach(document_.optimization()->history.result())};
+  const Exercise start = exerciseToReach(document_.optimization()->history.edited());
+  if (start.mostNodes <= page.exercise->mostNodes &&
+      start.mostTransposes <= page.exercise->mostTransposes)
+    return notices_.post(Notices::Topic::Lesson, Notices::Tone::Plain,
+                         "That would be no exercise, since the result has no fewer nodes or "
+                         "transposes than the input. First choose passes that remove some.");
   page.exercise->solution = chosen;
   insert(page);
 }

@@ -59,6 +59,11 @@ QImage frameOf(const QString& title, const std::vector<ShownPage>& slides, int i
   const auto count = static_cast<int>(slides.size());
   painter.setPen(theme().muted);
   painter.setFont(uiFont(13));
+  for (std::size_t side = 0; side < 2 && layout.drawings.size() == 2; ++side) {
+    const QRect label(layout.drawings[side].topLeft() + QPoint(1, 0), QSize(70, 26));
+    painter.fillRect(label, theme().surface);
+    painter.drawText(label, Qt::AlignCenter, side == 0 ? "Before" : "After");
+  }
   painter.drawText(
       room.left(), frame.height() - 22,
       painter.fontMetrics().elidedText(QString("%1 of %2 · ").arg(index + 1).arg(count) + title,

@@ -48,7 +48,7 @@ QString sectionOf(const ShownPage& slide) {
       "<section>\n<article>\n<h2>" + slide.story.title.toHtmlEscaped() + "</h2>\n" +
       textAsHtml(slide.story) +
       imageElement(drawPicture(slide.story.picture, theme().text, kPictureWidth), "picture", "") +
-      "</article>\n<figure>\n<div>\n";
+      "</article>\n<figure>\n" + (slide.drawings.size() > 1 ? "<div class=\"pair\">\n" : "<div>\n");
   for (std::size_t index = 0; index < slide.drawings.size(); ++index)
     markup += svgElement(resized(slide.drawings[index], layout.drawings[index].size()));
   return markup + "</div>\n" + imageElement(slide.below, "below", "The panel") + "</figure>\n" +

@@ -157,6 +157,20 @@ class LessonTest : public QObject {
     QCOMPARE(toJson(readLesson(qt(folder_->write("a.lesson", saved))), folder_->path("")), saved);
   }
 
+  void opensALessonOfVersionTwo() {
+    const QSignalSpy failures(&user_->window.current(), &Workbench::failed);
+    user_->open({.path = dataFile("version-2.lesson")});
+    QVERIFY(!lesson().picture().isEmpty() && parts().inspector->isVisible());
+    QCOMPARE(parts().navigator.selection(), Selection{user_->idOf("stem/norm")});
+    user_->push("lessonNext");
+    QCOMPARE(parts().navigator.range(), StepRange::step(2));
+    QVERIFY(parts().whyNot->isVisible() && parts().commands[Command::SideBySide]->isChecked());
+    QCOMPARE(whatIsOutOfView(lesson().pages[1]), "");
+    user_->push("lessonNext");
+    solveExercise();
+    QVERIFY2(failures.isEmpty(), qPrintable(failures.value(0).value(0).toString()));
+  }
+
   void knowsEveryRangeOfStepsByName() {
     const History history =
         runPipeline(findExample("onnx").build(), {.target = Target::parse("tflite")});
@@ -244,7 +258,9 @@ class LessonTest : public QObject {
   }
 
   void setsAnExerciseThatEditsDoNotSolve() {
-    WindowDriver& user = *user_;
+    WindowDriver& user = withResidual();
+    user.run(Command::AddExercise);
+    QVERIFY(user.notices().contains("no exercise") && lesson().pages.empty());
     user.open({.example = "converted"}, findExample("converted").pipeline);
     user.run(Command::AddExercise);
     user.run(Command::EditLesson);
@@ -271,18 +287,19 @@ class LessonTest : public QObject {
     const auto colorAt = [&](QPoint point) {
       return user.canvas().grab().toImage().pixelColor(point);
     };
-    const auto headOfNode = [&] {
-      const QRect rect = user.rectOf("stem/norm");
-      return colorAt({rect.center().x(), rect.top() + 3});
+    const auto isLit = [&] {
+      const QImage node = user.canvas().grab(user.rectOf("stem/norm")).toImage();
+      for (int y = 0; y < node.height(); ++y)
+        if (node.pixelColor(node.width() / 2, y) == Theme::of(Category::Normalization)) return true;
+      return false;
     };
     const QColor blank = colorAt({2, 2});
-    const QColor node = headOfNode();
 
     user.push("lessonPresent");
     QVERIFY(parts().inspector->isVisible() && user.shows("stem/norm"));
     QVERIFY(typeOf(user.child<Sheet>("nodePage")) > usual * 1.2);
     QVERIFY(colorAt({2, 2}).lightness() < blank.lightness());
-    QCOMPARE(headOfNode(), node);
+    QVERIFY(isLit());
     user.press(Qt::Key_O);
     QCOMPARE(colorAt({2, 2}), blank);
 
