@@ -168,13 +168,14 @@ void LessonAuthor::retake() {
 
 void LessonAuthor::removePage() {
   if (player_.lesson().pages.size() < 2) return;
-  change([this](Lesson& lesson, int& page) {
-    removed_ = {page, lesson.pages[page]};
+  const LessonPage removed = player_.lesson().pages[player_.page()];
+  removed_ = {player_.page(), removed};
+  change([](Lesson& lesson, int& page) {
     lesson.pages.erase(lesson.pages.begin() + page);
     page = std::min<int>(page, std::ssize(lesson.pages) - 1);
   });
   notices_.post(Notices::Topic::Lesson, Notices::Tone::Plain,
-                "Removed the page “" + removed_->second.story.title.toHtmlEscaped() + "”. &nbsp; " +
+                "Removed the page “" + removed.story.title.toHtmlEscaped() + "”. &nbsp; " +
                     Page::link(Command::RestorePage, "Put it back"));
 }
 

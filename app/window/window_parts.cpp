@@ -143,7 +143,7 @@ void WindowParts::connectLessons() {
   });
 }
 
-void WindowParts::showSpotlight() {
+void WindowParts::showSpotlight() const {
   graph->setSpotlight(presentation.isPresenting() && commands[Command::Spotlight]->isChecked());
 }
 

@@ -51,7 +51,7 @@ class WindowParts : public QObject {
 
   void refreshPanels();
   bool arePanelsDue() const { return panelsDue_.isActive(); }
-  void showSpotlight();
+  void showSpotlight() const;
   // After a change of theme.
   void redraw();
 

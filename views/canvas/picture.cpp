@@ -125,11 +125,11 @@ Shot shoot(const Optimization& optimization, StepRange range, const Folding& fol
   return {scene, Viewpoint{*size, camera}};
 }
 
-Shot resized(Shot shot, QSize size) {
-  Viewpoint& viewpoint = shot.viewpoint.value();
+Shot resized(Shot shot, QSize size, QSize bleed) {
+  Viewpoint viewpoint = shot.viewpoint.value_or(wholeDrawing(shot.scene, INT_MAX, HUGE_VAL));
   viewpoint.camera.zoom *= std::min(static_cast<double>(size.width()) / viewpoint.size.width(),
                                     static_cast<double>(size.height()) / viewpoint.size.height());
-  viewpoint.size = size;
+  shot.viewpoint = {size + 2 * bleed, viewpoint.camera};
   return shot;
 }
 

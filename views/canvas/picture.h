@@ -22,8 +22,8 @@ struct Shot {
   bool hasSpotlight = false;
 };
 
-// Shows at least what the shot does, which must have a viewpoint.
-Shot resized(Shot shot, QSize size);
+// Shows at least what the shot does at this size, and `bleed` more on each side.
+Shot resized(Shot shot, QSize size, QSize bleed = {0, 0});
 
 // With a size, what a canvas of that size would show of the range. It is of the step's function,
 // or else of the network's; where the folding hides no chore, of the main graph.

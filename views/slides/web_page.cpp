@@ -24,18 +24,17 @@ QString imageElement(const QImage& image, const QString& kind, const QString& de
          toPng(image).toBase64() + "\">\n";
 }
 
-QString svgElement(Shot shot) {
+QString svgElement(const Shot& shot, QSize size) {
   static const QRegularExpression kOpening("<svg [^>]*>");
   // Qt writes a group for each change of pen or brush, and most stay empty.
   static const QRegularExpression kEmptyGroup("<g [^<>]*>\\s*</g>\\s*");
   static const QRegularExpression kTooltip("<title>[^<]*</title>");
   // A browser's window may have any shape, so there is more around what must show.
-  const QSize size = shot.viewpoint->size;
-  shot.viewpoint->size += size / 2;
-  QString svg = QString::fromUtf8(toSvg(shot));
+  const QSize bleed = size / 4;
+  QString svg = QString::fromUtf8(toSvg(resized(shot, size, bleed)));
   return QString("<svg viewBox=\"%1 %2 %3 %4\">")
-             .arg(size.width() / 4)
-             .arg(size.height() / 4)
+             .arg(bleed.width())
+             .arg(bleed.height())
              .arg(size.width())
              .arg(size.height()) +
          svg.remove(0, kOpening.match(svg).capturedEnd()).remove(kEmptyGroup).remove(kTooltip);
@@ -50,7 +49,7 @@ QString sectionOf(const ShownPage& slide) {
       imageElement(drawPicture(slide.story.picture, theme().text, kPictureWidth), "picture", "") +
       "</article>\n<figure>\n" + (slide.drawings.size() > 1 ? "<div class=\"pair\">\n" : "<div>\n");
   for (std::size_t index = 0; index < slide.drawings.size(); ++index)
-    markup += svgElement(resized(slide.drawings[index], layout.drawings[index].size()));
+    markup += svgElement(slide.drawings[index], layout.drawings[index].size());
   return markup + "</div>\n" + imageElement(slide.below, "below", "The panel") + "</figure>\n" +
          (slide.beside.isNull()
               ? ""

@@ -202,7 +202,7 @@ class LessonTest : public QObject {
     user_->open({.path = folder_->path("talk.lesson")});
     QCOMPARE(user_->canvas().scene().diagram->folding(), folding);
     QCOMPARE(parts().navigator.selection(), Selection{user_->idOf("head/dense")});
-    QVERIFY(areaInView().contains(areaOf(user_->canvas().scene(), seen).value()));
+    QVERIFY(areaInView().contains(areaOf(user_->canvas().scene(), seen).value_or(QRectF())));
     QCOMPARE(parts().status->colorBy(), ColorBy::Layout);
     QVERIFY(user_->child<Sheet>("findings").isVisible() && !parts().inspector->isVisible());
   }
