@@ -183,7 +183,9 @@ void Stage::finish(const LessonPage& page) {
   std::vector<std::string> missing;
   const Selection selection = nodesNamed(scene, page.selection, &missing);
   // Some of them are enough, so that a page outlasts a small change to its model.
-  subject_ = {scene.diagram, areaOf(scene, nodesNamed(scene, page.view)), page.zoom};
+  const Selection seen = nodesNamed(scene, page.view);
+  const bool isWhole = seen.size() >= scene.diagram->boxes().size();
+  subject_ = {scene.diagram, isWhole ? scene.diagram->bounds() : areaOf(scene, seen), page.zoom};
   if (!subject_.area) {
     subject_.staysNear = true;
     subject_.area = areaOf(scene, selection);
