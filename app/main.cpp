@@ -1,12 +1,10 @@
-#include <csignal>
-
 #include "app/allocator.h"
 #include "app/commands/commands.h"
+#include "kernels/platform.h"
 
 int main(int argc, char** argv) {
   grapnel::tuneAllocator();
-  // A write past the limit on file sizes then fails like any other, and cleans up after itself.
-  std::signal(SIGXFSZ, SIG_IGN);
+  grapnel::platform::surviveFileSizeLimit();
   using namespace grapnel::commands;
   Arguments program(
       "grapnel",

@@ -1,29 +1,20 @@
 #include "kernels/buffers.h"
 
-#include <sys/mman.h>
-
-#include <cstdlib>
 #include <map>
 #include <mutex>
 #include <utility>
 
 #include "kernels/error.h"
+#include "kernels/platform.h"
 
 namespace grapnel {
 namespace {
 
-constexpr std::size_t kCacheLine = 64;
-constexpr std::size_t kHugePage = std::size_t{2} << 20;
-
 thread_local BufferPool* poolInUse = nullptr;
 
 std::shared_ptr<void> fromSystem(std::size_t bytes) {
-  // A sweep over small pages spends much of its time on address translation.
-  const std::size_t alignment = bytes >= kHugePage ? kHugePage : kCacheLine;
-  const std::size_t padded = (bytes / alignment + 1) * alignment;
-  std::shared_ptr<void> memory(std::aligned_alloc(alignment, padded), std::free);
+  std::shared_ptr<void> memory = platform::allocateAligned(bytes);
   if (!memory) fail("out of memory for a tensor of {} bytes", bytes);
-  if (alignment == kHugePage) madvise(memory.get(), padded, MADV_HUGEPAGE);
   return memory;
 }
 

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
@@ -11,6 +10,7 @@
 #include "core/files/npy.h"
 #include "core/runtime/samples.h"
 #include "kernels/error.h"
+#include "kernels/platform.h"
 #include "passes/tools/lab/lab.h"
 
 namespace grapnel::commands {
@@ -40,7 +40,7 @@ std::string describePhases(const History& history, int from, int to) {
 TerminalProgress::TerminalProgress() {
   using Clock = std::chrono::steady_clock;
   static constexpr std::chrono::milliseconds kInterval(200);
-  if (isatty(STDERR_FILENO) == 0) return;
+  if (!platform::errorsGoToTerminal()) return;
   listener = [next = Clock::now() + kInterval](std::string_view activity, double fraction) mutable {
     if (Clock::now() < next) return;
     next = Clock::now() + kInterval;

@@ -6,10 +6,10 @@
 #include <QDir>
 #include <QProcess>
 #include <QTemporaryDir>
-#include <csignal>
 #include <mutex>
 
 #include "kernels/error.h"
+#include "kernels/platform.h"
 
 namespace grapnel {
 
@@ -93,8 +93,7 @@ class Worker::Process {
     const int code = process_.exitCode();
     if (process_.exitStatus() == QProcess::NormalExit)
       return fmt::format("ended with status {}", code);
-    return code == SIGKILL ? "was killed, as happens when memory runs out"
-                           : fmt::format("crashed with signal {}", code);
+    return platform::describeCrash(code);
   }
 
   [[noreturn]] void giveUp(const std::string& what) {

@@ -1,13 +1,12 @@
 #include "core/files/input_file.h"
 
-#include <fcntl.h>
-
 #include <fstream>
 
 #include "core/files/open_qfile.h"
 #include "core/files/paths.h"
 #include "core/files/quoting.h"
 #include "kernels/error.h"
+#include "kernels/platform.h"
 
 namespace grapnel {
 namespace {
@@ -70,7 +69,7 @@ constexpr Foreign kForeign[] = {
 
 void openToRead(QFile& file, const std::filesystem::path& path) {
   if (isFolder(path)) fail("it is a folder");
-  const int handle = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  const int handle = platform::openToRead(path);
   if (handle < 0) fail("{}", std::generic_category().message(errno));
   if (!file.open(handle, QFile::ReadOnly | QFile::Unbuffered, QFile::AutoCloseHandle))
     fail("{}", file.errorString().toStdString());

@@ -1,9 +1,5 @@
 #include "core/files/output_file.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <QRandomGenerator>
 #include <deque>
 #include <utility>
@@ -11,15 +7,13 @@
 #include "core/files/mapped_file.h"
 #include "core/files/paths.h"
 #include "kernels/error.h"
+#include "kernels/platform.h"
 
 namespace grapnel {
 
 namespace fs = std::filesystem;
 
 namespace {
-
-constexpr int kWriting = O_WRONLY | O_CLOEXEC;
-constexpr int kCreating = kWriting | O_CREAT | O_EXCL;
 
 [[noreturn]] void failToWrite(const fs::path& path, int cause) {
   fail("{}: cannot be written: {}", path.string(), std::generic_category().message(cause));
@@ -35,18 +29,17 @@ fs::path draftBeside(const fs::path& target) {
 StagedFile::StagedFile(fs::path path) : path_(std::move(path)), target_(realPath(path_)) {
   const bool replaces = isTaken(target_);
   if (replaces && !isFile(target_)) fail("{}: cannot be written: it is no file", path_.string());
-  check(!replaces || access(target_.c_str(), W_OK) == 0);
+  check(!replaces || platform::mayWrite(target_));
   // A file with no name leaves nothing behind when the program is killed.
-  handle_ = open(target_.parent_path().c_str(), kWriting | O_TMPFILE, DEFFILEMODE);
-  if (handle_ < 0) handle_ = open((draft_ = draftBeside(target_)).c_str(), kCreating, DEFFILEMODE);
+  handle_ = platform::createNamelessFile(target_.parent_path());
+  if (handle_ < 0) handle_ = platform::createFile(draft_ = draftBeside(target_));
   check(handle_ >= 0);
-  if (struct stat old{}; stat(target_.c_str(), &old) == 0)
-    fchmod(handle_, old.st_mode & ACCESSPERMS);
+  platform::copyPermissions(target_, handle_);
 }
 
 StagedFile::~StagedFile() {
-  if (handle_ >= 0) close(handle_);
-  if (!draft_.empty()) unlink(draft_.c_str());
+  if (handle_ >= 0) platform::closeFile(handle_);
+  if (std::error_code ignored; !draft_.empty()) fs::remove(draft_, ignored);
 }
 
 void StagedFile::check(bool succeeded) const {
@@ -56,29 +49,24 @@ void StagedFile::check(bool succeeded) const {
 // NOLINTNEXTLINE(readability-make-member-function-const): the file is its state.
 void StagedFile::append(std::string_view part) {
   constexpr std::size_t kLargePart = 1 << 16;
-  // On a full disk, a write stops short and reports no error. The next one names the cause.
-  for (std::string_view rest = part; !rest.empty();) {
-    const ssize_t written = write(handle_, rest.data(), rest.size());
-    check(written > 0 || errno == EINTR);
-    rest.remove_prefix(std::max<ssize_t>(written, 0));
-  }
+  check(platform::writeAll(handle_, part));
   // The disk then works on this part while the next is made.
-  if (part.size() >= kLargePart) sync_file_range(handle_, 0, 0, SYNC_FILE_RANGE_WRITE);
+  if (part.size() >= kLargePart) platform::beginSync(handle_);
 }
 
 // NOLINTNEXTLINE(readability-make-member-function-const): the file is its state.
-void StagedFile::sync() { check(fsync(handle_) == 0); }
+void StagedFile::sync() { check(platform::syncFile(handle_)); }
 
 void StagedFile::seal() {
   sync();
-  if (draft_.empty())
-    check(linkat(AT_FDCWD, fmt::format("/proc/self/fd/{}", handle_).c_str(), AT_FDCWD,
-                 (draft_ = draftBeside(target_)).c_str(), AT_SYMLINK_FOLLOW) == 0);
-  check(close(std::exchange(handle_, -1)) == 0);
+  if (draft_.empty()) check(platform::giveName(handle_, draft_ = draftBeside(target_)));
+  check(platform::closeFile(std::exchange(handle_, -1)));
 }
 
 void StagedFile::moveIntoPlace() {
-  check(rename(draft_.c_str(), target_.c_str()) == 0);
+  std::error_code error;
+  fs::rename(draft_, target_, error);
+  if (error) failToWrite(path_, error.value());
   draft_.clear();
   syncToDisk(target_.parent_path());
 }
@@ -91,9 +79,9 @@ void StagedFile::commit() {
 void StagedFile::commitAsNew() {
   seal();
   // Not each file system can rename without replacing, but each can create so.
-  const int claim = open(target_.c_str(), kCreating, DEFFILEMODE);
+  const int claim = platform::createFile(target_);
   check(claim >= 0);
-  close(claim);
+  platform::closeFile(claim);
   moveIntoPlace();
 }
 
@@ -103,7 +91,7 @@ void writeFile(const fs::path& path, std::initializer_list<std::string_view> par
 
 bool OutputFile::replacesNothing() const {
   if (!isTaken(path)) return true;
-  if (!isFile(path) || access(path.c_str(), R_OK) != 0) return false;
+  if (!isFile(path) || !platform::mayRead(path)) return false;
   const MappedFile present(path);
   std::string_view rest = present.bytes();
   for (const std::string_view part : parts) {
@@ -141,9 +129,9 @@ std::vector<fs::path> namesOfOutput(const fs::path& path) {
 }
 
 void syncToDisk(const fs::path& path) {
-  const int handle = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  const int cause = handle >= 0 && fsync(handle) == 0 ? 0 : errno;
-  if (handle >= 0) close(handle);
+  const int handle = platform::openToRead(path);
+  const int cause = handle >= 0 && platform::syncFile(handle) ? 0 : errno;
+  if (handle >= 0) platform::closeFile(handle);
   // Some folders can be written and not read, and some file systems cannot sync a folder.
   const bool isExcused = (cause == EACCES || cause == EINVAL) && isFolder(path);
   if (cause != 0 && !isExcused) failToWrite(path, cause);

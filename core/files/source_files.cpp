@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/error.h"
+#include "kernels/platform.h"
 
 namespace grapnel {
 
@@ -16,6 +17,10 @@ namespace {
 
 }  // namespace
 
+void SourceFiles::add(const fs::path& path) {
+  if (!stamps_.contains(path)) stamps_.emplace(path, platform::stampOf(path));
+}
+
 Bytes SourceFiles::map(const fs::path& path) {
   add(path);
   if (!mapped_.contains(path)) mapped_.emplace(path, std::make_shared<MappedFile>(path));
@@ -27,12 +32,13 @@ std::vector<fs::path> SourceFiles::paths() const { return keysOf(stamps_); }
 
 bool SourceFiles::areUnchanged() const {
   return std::ranges::all_of(
-      stamps_, [](const auto& file) { return FileStamp(file.first).isStill(file.second); });
+      stamps_, [](const auto& file) { return platform::stampOf(file.first).isStill(file.second); });
 }
 
 void SourceFiles::checkUnchanged(std::string_view start) const {
   for (const auto& [path, stamp] : stamps_)
-    if (path.native().starts_with(start) && !FileStamp(path).isStill(stamp)) failAsChanged(path);
+    if (path.native().starts_with(start) && !platform::stampOf(path).isStill(stamp))
+      failAsChanged(path);
 }
 
 std::optional<fs::path> SourceFiles::damagedMapping() const {

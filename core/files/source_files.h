@@ -2,10 +2,10 @@
 
 #include <map>
 
-#include "core/files/file_stamp.h"
 #include "core/files/mapped_file.h"
 #include "core/graph/constant.h"
 #include "core/graph/model.h"
+#include "kernels/file_stamp.h"
 
 namespace grapnel {
 
@@ -13,7 +13,7 @@ namespace grapnel {
 class SourceFiles {
  public:
   // Before it is read.
-  void add(const std::filesystem::path& path) { stamps_.try_emplace(path, path); }
+  void add(const std::filesystem::path& path);
   // Adds a file of weights that stay on disk. Fails with the cause alone.
   Bytes map(const std::filesystem::path& path);
 

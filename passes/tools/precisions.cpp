@@ -1,12 +1,11 @@
 #include "passes/tools/precisions.h"
 
-#include <cstdlib>
-
 #include "core/engines/engine_program.h"
 #include "core/files/paths.h"
 #include "core/formats/model_file.h"
 #include "core/graph/dialect.h"
 #include "core/verify/accuracy.h"
+#include "kernels/platform.h"
 #include "passes/pipelines/driver.h"
 
 namespace grapnel {
@@ -15,15 +14,15 @@ namespace {
 namespace fs = std::filesystem;
 
 double sizeOfFile(const Model& model) {
-  std::string name = fs::temp_directory_path() / "grapnel-XXXXXX";
-  if (!mkdtemp(name.data())) fail("{}: cannot be made", name);
+  const fs::path folder = platform::createUniqueFolder(fs::temp_directory_path() / "grapnel-");
+  if (folder.empty()) fail("the temporary folder cannot be written");
   const std::shared_ptr<void> remover(nullptr, [&](void*) {
     std::error_code ignored;
-    fs::remove_all(name, ignored);
+    fs::remove_all(folder, ignored);
   });
-  writeModel(model, fs::path(name) / fmt::format("model{}", extensionOf(model.dialect->format())));
+  writeModel(model, folder / fmt::format("model{}", extensionOf(model.dialect->format())));
   double bytes = 0;
-  for (const fs::path& file : filesIn(name)) bytes += static_cast<double>(fs::file_size(file));
+  for (const fs::path& file : filesIn(folder)) bytes += static_cast<double>(fs::file_size(file));
   return bytes;
 }
 

@@ -1,9 +1,5 @@
 #include "core/tensorflow/files/saved_model_folder.h"
 
-#include <fcntl.h>
-
-#include <cstdio>
-#include <cstdlib>
 #include <deque>
 #include <set>
 
@@ -11,6 +7,7 @@
 #include "core/files/paths.h"
 #include "core/tensorflow/files/model_paths.h"
 #include "kernels/error.h"
+#include "kernels/platform.h"
 
 namespace grapnel {
 namespace {
@@ -55,11 +52,9 @@ void copySources(const FolderSources& sources, const fs::path& draft) {
 
 // A hidden folder, which goes with all that it holds.
 struct ScratchFolder {
-  explicit ScratchFolder(const fs::path& parent) {
-    std::string name = parent / ".grapnel-XXXXXX";
-    if (!mkdtemp(name.data()))
-      fail("cannot be written: {}", std::generic_category().message(errno));
-    path = name;
+  explicit ScratchFolder(const fs::path& parent)
+      : path(platform::createUniqueFolder(parent / ".grapnel-")) {
+    if (path.empty()) fail("cannot be written: {}", std::generic_category().message(errno));
   }
   ~ScratchFolder() {
     if (std::error_code ignored; !stays) fs::remove_all(path, ignored);
@@ -73,7 +68,7 @@ struct ScratchFolder {
 
 // NFS cannot exchange two names, so there the old folder steps aside for a moment.
 void exchange(ScratchFolder& scratch, const fs::path& draft, const fs::path& folder) {
-  if (renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, folder.c_str(), RENAME_EXCHANGE) == 0) return;
+  if (platform::exchangeNames(draft, folder)) return;
   const fs::path aside = draft.parent_path() / "previous";
   fs::rename(folder, aside);
   std::error_code error;
