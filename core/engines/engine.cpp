@@ -17,6 +17,16 @@ namespace {
 
 QSettings settings() { return QSettings("Grapnel", "grapnel"); }
 
+// The wheel's launcher names the Python that it is installed in.
+QString pythonOfInstallation() { return qEnvironmentVariable("GRAPNEL_PYTHON"); }
+
+// A choice made in one installation must not take another's own engines from it.
+QString keyOfChosenPython() {
+  const QString own = pythonOfInstallation();
+  return own.isEmpty() ? QString("python")
+                       : "pythonInPlaceOf/" + QString(own.toUtf8().toPercentEncoding());
+}
+
 }  // namespace
 
 std::vector<std::string_view> engineNames() {
@@ -49,14 +59,17 @@ void Engine::checkReads(const Format& format) const {
          format.engine.name);
 }
 
-std::string pythonOfSettings() { return settings().value("python").toString().toStdString(); }
+std::string pythonOfSettings() {
+  return settings().value(keyOfChosenPython()).toString().toStdString();
+}
 
 void storePythonInSettings(const std::string& path) {
-  settings().setValue("python", QString::fromStdString(path));
+  settings().setValue(keyOfChosenPython(), QString::fromStdString(path));
 }
 
 std::string findPython(std::string_view python) {
   std::string wanted = python == kUsualPython ? pythonOfSettings() : std::string(python);
+  if (wanted.empty()) wanted = pythonOfInstallation().toStdString();
   if (wanted.empty()) wanted = "python3";
   // A link is not followed: a virtual environment is known by the place of the link.
   const QString name = QString::fromStdString(wanted);
