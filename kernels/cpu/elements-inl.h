@@ -12,6 +12,7 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <type_traits>
 
 #include "kernels/cpu/sweeps.h"
 
@@ -134,12 +135,20 @@ struct Partial {
 
   template <class T>
   Floats read(const T* from) const {
+#if !HWY_MEM_OPS_MIGHT_FAULT
+    if constexpr (std::is_same_v<T, float>)
+      return hn::MaskedLoad(hn::FirstN(kFloats, count), kFloats, from);
+#endif
     T lanes[kLanes] = {};
     std::copy_n(from, std::min(count, kLanes), lanes);
     return load(lanes);
   }
   template <class T>
   void write(Floats values, T* to) const {
+#if !HWY_MEM_OPS_MIGHT_FAULT
+    if constexpr (std::is_same_v<T, float>)
+      return hn::BlendedStore(values, hn::FirstN(kFloats, count), kFloats, to);
+#endif
     T lanes[kLanes];
     store(values, lanes);
     std::copy_n(lanes, std::min(count, kLanes), to);

@@ -1,10 +1,10 @@
 #include "kernels/cpu/elementwise.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "kernels/cpu/row_functions.h"
 #include "kernels/cpu/tuning.h"
+#include "kernels/cpu/vector_rows.h"
 #include "kernels/error.h"
 #include "kernels/reference/elementwise.h"
 #include "kernels/reference/switch.h"
@@ -34,6 +34,12 @@ std::vector<Axis> axesOf(const Dims& dims, const Tensor& a, const Tensor& b) {
     }
   }
   return axes.empty() ? std::vector<Axis>{{1, 1, 1}} : axes;
+}
+
+template <class T>
+void storeTruths(const T* values, std::int64_t count, std::uint8_t* truths) {
+#pragma omp simd
+  for (std::int64_t i = 0; i < count; ++i) truths[i] = values[i] != 0 ? 1 : 0;
 }
 
 template <class T>
@@ -69,9 +75,32 @@ void sweep(void (*function)(const Row<T>&), DType working, const Tensor& a, cons
     function({left, right, direct ? y.data<T>() + first : scratch[2], count, inner.aStride == 0,
               inner.bStride == 0, static_cast<T>(coefficients.alpha),
               static_cast<T>(coefficients.beta)});
-    if (!direct)
+    if (y.dtype() == DType::Bool) {
+      storeTruths(scratch[2], count, y.data<std::uint8_t>() + first);
+    } else if (!direct) {
       convert(scratch[2], working, y.data() + first * byteSize(y.dtype()), y.dtype(), count);
+    }
   }
+}
+
+// Each operand is either as long as the result, or one element.
+template <class T>
+void choose(const Tensor& holds, const Tensor& a, const Tensor& b, Tensor& y) {
+  const auto loop = [&](auto ofA, auto ofB) {
+    const auto* truths = holds.data<std::uint8_t>();
+    T* results = y.data<T>();
+#pragma omp parallel for simd schedule(static) if (parallel : y.size() > tuning.resultsPerThread)
+    for (std::int64_t i = 0; i < y.size(); ++i) {
+      const T chosen = ofA(i);
+      const T other = ofB(i);
+      results[i] = truths[i] != 0 ? chosen : other;
+    }
+  };
+  const auto reading = [](const Tensor& x, auto then) {
+    if (x.size() == 1) return then([value = *x.data<T>()](std::int64_t) { return value; });
+    then([values = x.data<T>()](std::int64_t i) { return values[i]; });
+  };
+  reading(a, [&](auto ofA) { reading(b, [&](auto ofB) { loop(ofA, ofB); }); });
 }
 
 bool divides(Pointwise function) {
@@ -102,20 +131,24 @@ Tensor apply(Pointwise function, const Tensor& a, const Tensor& b, AlphaBeta coe
   } else if (a.dtype() == DType::Float64) {
     sweep(row.onDoubles, DType::Float64, a, b, coefficients, y);
   } else {
-    sweep(row.onFloats, DType::Float32, a, b, coefficients, y);
+    const FloatRow quick = inVectors(function);
+    sweep(quick ? quick : row.onFloats, DType::Float32, a, b, coefficients, y);
   }
   return y;
 }
 
 Tensor select(const Tensor& condition, const Tensor& a, const Tensor& b) {
   const Dims dims = broadcastDims(condition.dims(), broadcastDims(a.dims(), b.dims()));
-  const Tensor holds = View(condition.cast(DType::Bool)).broadcastTo(dims).copy();
-  const Tensor chosen = View(a).broadcastTo(dims).copy();
-  Tensor y = View(b.cast(a.dtype())).broadcastTo(dims).copy();
-  const std::size_t size = byteSize(y.dtype());
-  for (std::int64_t i = 0; i < y.size(); ++i)
-    if (holds.data<std::uint8_t>()[i] != 0)
-      std::memcpy(y.data() + i * size, chosen.data() + i * size, size);
+  const Tensor truths = condition.cast(DType::Bool);
+  const Tensor other = b.cast(a.dtype());
+  if (ReferenceKernels::inUse() || byteSize(a.dtype()) != sizeof(std::uint32_t))
+    return reference::select(truths, a, other, dims);
+  Tensor y(a.dtype(), dims);
+  const auto whole = [&](const Tensor& x) {
+    return x.size() == y.size() ? x : View(x).broadcastTo(dims).copy();
+  };
+  choose<std::uint32_t>(whole(truths), a.size() == 1 ? a : whole(a),
+                        other.size() == 1 ? other : whole(other), y);
   return y;
 }
 

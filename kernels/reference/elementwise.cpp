@@ -192,4 +192,15 @@ Tensor apply(Pointwise function, const Tensor& a, const Tensor& b, AlphaBeta coe
       .cast(result);
 }
 
+Tensor select(const Tensor& condition, const Tensor& a, const Tensor& b, const Dims& dims) {
+  const Tensor holds = View(condition).broadcastTo(dims).copy();
+  const Tensor chosen = View(a).broadcastTo(dims).copy();
+  Tensor y = View(b).broadcastTo(dims).copy();
+  const std::size_t size = byteSize(y.dtype());
+  for (std::int64_t i = 0; i < y.size(); ++i)
+    if (holds.data<std::uint8_t>()[i] != 0)
+      std::copy_n(chosen.data() + i * size, size, y.data() + i * size);
+  return y;
+}
+
 }  // namespace grapnel::reference

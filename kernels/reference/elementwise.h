@@ -10,4 +10,7 @@ namespace grapnel::reference {
 Tensor apply(Pointwise function, const Tensor& a, const Tensor& b, AlphaBeta coefficients,
              DType result);
 
+// `a` where the bool `condition` holds, and else `b`, of the same type. All broadcast to `dims`.
+Tensor select(const Tensor& condition, const Tensor& a, const Tensor& b, const Dims& dims);
+
 }  // namespace grapnel::reference

@@ -4,6 +4,7 @@
 #include "core/ops/families.h"
 #include "core/ops/formulas.h"
 #include "kernels/cpu/elementwise.h"
+#include "kernels/cpu/softmax.h"
 #include "kernels/norm_operands.h"
 #include "kernels/on_device.h"
 #include "kernels/transpose.h"
@@ -144,10 +145,8 @@ Tensors run(const Softmax& softmax, const Execution& at) {
       const Term rows = to.regrouped(softmax.x, axis, last, {to.sizeOf(softmax.x, axis, last)});
       return Ports{to.inShapeOf(firstLargest(to, rows, axis), softmax.x)};
     });
-  const Tensor logarithms = logSoftmax(softmax.factor == 1 ? x : x * softmax.factor, axis,
-                                       softmax.spansRest ? x.rank() : axis + 1);
-  return {softmax.gives == Softmax::Gives::Shares ? cpu::apply(Pointwise::Exp, logarithms)
-                                                  : logarithms};
+  return {(softmax.gives == Softmax::Gives::Shares ? cpu::softmax : logSoftmax)(
+      softmax.factor == 1 ? x : x * softmax.factor, axis, softmax.spansRest ? x.rank() : axis + 1)};
 }
 
 void reorder(const Softmax& softmax, Reorderer& to) {
