@@ -7,7 +7,7 @@ find_package(dnnl REQUIRED)
 
 grapnel_layer(grapnel_kernels EXCLUDE cuda/absent.cpp UNITS onednn)
 # Highway includes each of these again for each instruction set.
-set_source_files_properties(cpu/activations.cpp cpu/sample_sweeps.cpp cpu/sweeps.cpp
+set_source_files_properties(cpu/activations.cpp cpu/band_layers.cpp cpu/sample_sweeps.cpp cpu/sweeps.cpp
                             cpu/transpose.cpp cpu/vector_rows.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Joined with their neighbours, these would bring oneDNN into the programs for a GPU.
 set_source_files_properties(contest.cpp products.cpp reference/layers.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

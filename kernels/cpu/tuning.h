@@ -16,6 +16,7 @@ struct Tuning {
   std::int64_t movesPerThread = 1 << 15;
   std::int64_t resultsPerThread = 1 << 14;
   std::int64_t normBytesPerThread = 64 << 10;
+  double productsPerThread = 1 << 18;
 
   // A transpose goes through panels that fit the core's own cache.
   std::int64_t panelElements = 1 << 15;
@@ -32,6 +33,13 @@ struct Tuning {
   std::int64_t pieceBytes = 2 << 20;
   // How many elements apart the rows lie that a sweep takes side by side.
   std::int64_t streamLength = 1 << 15;
+
+  // A convolution copies a band of about so many elements, which then stay in the first cache. A
+  // band of few vectors would spend its time on its margins.
+  std::int64_t bandElements = 6 << 10;
+  std::int64_t leastBandVectors = 32;
+  // Where an image fills less of its vectors than this, the channels fill them better.
+  double leastLanesUsed = 0.4;
 
   // Under `ReferenceKernels`, a product of more multiplications is only checked by samples.
   double longestPlainProduct = 1 << 28;

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <numeric>
 
+#include "kernels/cpu/band_layers.h"
 #include "kernels/cpu/tuning.h"
 #include "kernels/error.h"
 #include "kernels/onednn/api.h"
 #include "kernels/reference/elementwise.h"
 #include "kernels/reference/layers.h"
 #include "kernels/reference/switch.h"
+#include "kernels/transpose.h"
 #include "kernels/view.h"
 
 namespace grapnel::onednn {
@@ -114,9 +116,9 @@ struct Operands {
   memory::desc x, y, storedFilter, anyFilter;
 };
 
-Layer convolutionIn(DType dtype, const Tensor& x, const Tensor& filter, const Window& window,
+Layer convolutionIn(DType dtype, const Dims& image, const Tensor& filter, const Window& window,
                     const std::optional<Tensor>& bias, Activation activation) {
-  const Operands operands(x.dims(), filter.dims(), window, dtype);
+  const Operands operands(image, filter.dims(), window, dtype);
   if (operands.isEmpty()) return zeros(dtype, operands.output);
   dnnl::post_ops after;
   if (activation == Activation::Relu) append(after, dnnl::algorithm::eltwise_relu, 0);
@@ -140,6 +142,31 @@ Layer convolutionIn(DType dtype, const Tensor& x, const Tensor& filter, const Wi
     execute(primitive, arguments);
     return y;
   };
+}
+
+// For the images that Grapnel's own kernels leave, two transposes cost less than oneDNN would lose
+// on channels that come first.
+template <class Prepare>
+Layer throughChannelsLast(const Dims& image, Window window, Prepare prepare) {
+  const Dims there = permutationInto(Layout::ChannelsLast, static_cast<int>(image.size()));
+  window.layout = Layout::ChannelsLast;
+  return [there, layer = prepare(permuted(image, there), window)](const Tensor& x) {
+    return transpose(layer(transpose(x, there)), inverseOf(there));
+  };
+}
+
+Layer floatConvolution(const Dims& image, const Tensor& filter, const Window& window,
+                       const std::optional<Tensor>& bias, Activation activation) {
+  const auto prepare = [&](const Dims& dims, const Window& along) {
+    return convolutionIn(kFloat, dims, filter, along, bias, activation);
+  };
+  if (window.layout != Layout::ChannelsFirst ||
+      Operands(image, filter.dims(), window, kFloat).isEmpty())
+    return prepare(image, window);
+  const Interval limits{activation == Activation::None ? -HUGE_VAL : 0,
+                        activation == Activation::Relu6 ? 6 : HUGE_VAL};
+  Layer own = cpu::prepareConvolution(image, asFloats(filter), window, bias, limits);
+  return own ? std::move(own) : throughChannelsLast(image, window, prepare);
 }
 
 Layer referenceConvolution(const Tensor& filter, const Window& window,
@@ -191,10 +218,10 @@ Layer prepareConvolution(const Tensor& x, const Tensor& filter, const Window& wi
   if (ReferenceKernels::inUse())
     return referenceConvolution(asFloats(filter), window, floats, activation);
   return guarded([&] {
-    const Layer narrow = x.dtype() == DType::BFloat16
-                             ? convolutionIn(x.dtype(), x, filter, window, floats, activation)
-                             : nullptr;
-    return narrow ? narrow : convolutionIn(kFloat, x, filter, window, floats, activation);
+    const Layer narrow = x.dtype() == DType::BFloat16 ? convolutionIn(x.dtype(), x.dims(), filter,
+                                                                      window, floats, activation)
+                                                      : nullptr;
+    return narrow ? narrow : floatConvolution(x.dims(), filter, window, floats, activation);
   });
 }
 
@@ -245,6 +272,8 @@ Layer preparePool(Pooling pooling, const Tensor& x, const Window& window) {
     return [=](const Tensor& input) {
       return reference::pool(pooling, asFloats(input), window).cast(kFloat);
     };
+  if (pooling == Pooling::Max && window.layout == Layout::ChannelsFirst && takes(x))
+    if (Layer own = cpu::prepareMaxPool(x.dims(), window)) return own;
   return guarded([&]() -> Layer {
     const auto planned =
         planPool(dnnl::prop_kind::forward_inference, pooling, x.dims(), output, window);

@@ -6,7 +6,8 @@
 #include "kernels/window.h"
 
 // Convolutions, pools and matrix products, by oneDNN. They take float32, float16 and bfloat16, and
-// compute in float32 unless oneDNN has a kernel for the type itself.
+// compute in float32 unless oneDNN has a kernel for the type itself. Most convolutions and max
+// pools with their channels first are handed on to cpu/band_layers.h.
 
 namespace grapnel::onednn {
 

@@ -1,6 +1,7 @@
 // Each tuned kernel against its reference, on random operands, with every threshold drawn anew for
 // each case. Small tensors thus take the paths that otherwise only large ones do.
 
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 #include <hwy/targets.h>
 
@@ -18,6 +19,7 @@
 #include "kernels/cpu/resize.h"
 #include "kernels/cpu/row_functions.h"
 #include "kernels/cpu/sample_norm.h"
+#include "kernels/cpu/softmax.h"
 #include "kernels/cpu/tuning.h"
 #include "kernels/error.h"
 #include "kernels/onednn/layers.h"
@@ -156,6 +158,22 @@ class Tuned : public testing::Test {
     return window;
   }
 
+  // Over rows and images with their channels first, of sizes that fill several vectors and bands.
+  Window anyWindowInBands(Dims& image, std::int64_t channels) {
+    Window window{Layout::ChannelsFirst};
+    image = {between(1, 2), channels};
+    const bool isPointwise = between(0, 4) == 0;
+    for (std::int64_t axes = between(1, 2); axes > 0; --axes) {
+      const std::int64_t size = window.size.emplace_back(isPointwise ? 1 : oneOf({1, 2, 3, 3, 5}));
+      const std::int64_t reach = (size - 1) * window.dilations.emplace_back(oneOf({1, 1, 2, 3}));
+      window.strides.push_back(oneOf({1, 1, 1, 2, 2, 3, 7}));
+      window.padBefore.push_back(between(0, size - (between(0, 5) == 0 ? 0 : 1)));
+      window.padAfter.push_back(between(0, size - 1));
+      image.push_back(reach + oneOf({1, 2, 7, 16, 17, 33, 41}));
+    }
+    return window;
+  }
+
   std::mt19937 random_;
 
  private:
@@ -167,13 +185,17 @@ class Tuned : public testing::Test {
                    .movesPerThread = oneOf({0, 0, usual.movesPerThread}),
                    .resultsPerThread = oneOf({0, 0, usual.resultsPerThread}),
                    .normBytesPerThread = oneOf({1, 512, usual.normBytesPerThread}),
+                   .productsPerThread = oneOf<double>({0, 0, usual.productsPerThread}),
                    .panelElements = oneOf({1, 600, 4096, usual.panelElements}),
                    .panelSide = oneOf({1, 5, 16, 40, usual.panelSide}),
                    .shortRow = oneOf({0, 5, usual.shortRow}),
                    .chunk = oneOf({1, 7, 64, usual.chunk}),
                    .tileBytes = oneOf({1, 4096, usual.tileBytes}),
                    .pieceBytes = oneOf({100, 4096, usual.pieceBytes}),
-                   .streamLength = oneOf({1, 200, usual.streamLength})};
+                   .streamLength = oneOf({1, 200, usual.streamLength}),
+                   .bandElements = oneOf({1, 200, usual.bandElements}),
+                   .leastBandVectors = oneOf({1, 5, usual.leastBandVectors}),
+                   .leastLanesUsed = oneOf<double>({0, usual.leastLanesUsed})};
     hwy::SetSupportedTargetsForTest(targets_[random_() % targets_.size()]);
   }
 
@@ -271,6 +293,46 @@ TEST_F(Tuned, EachElementwiseFunction) {
           << toString(b.dims());
     });
   }
+}
+
+TEST_F(Tuned, ActivationsOfTinyAndHugeValues) {
+  using enum Pointwise;
+  std::vector<double> numbers;
+  for (double size = 1e-30; size < 1e37; size *= 1.7) numbers.insert(numbers.end(), {size, -size});
+  const Tensor x = Tensor::of(DType::Float32, {std::ssize(numbers)}, numbers);
+  forEachCase(10, [&] {
+    for (const Pointwise function : {Sigmoid, Swish, Gelu, GeluByTanh, Mish, HardSwish, Erf})
+      EXPECT_TRUE(givesTheSameValues([&] { return cpu::apply(function, x); }))
+          << "function " << static_cast<int>(function);
+    EXPECT_TRUE(givesTheSameValues([&] { return cpu::apply(Erf, x) / x; }));
+    EXPECT_THAT(
+        cpu::apply(Sigmoid, Tensor::of(x.dtype(), {3}, std::array{-1e9, 0.0, 1e9})).toDoubles(),
+        testing::ElementsAre(0, 0.5, 1));
+  });
+}
+
+TEST_F(Tuned, Select) {
+  forEachCase(300, [&] {
+    const Dims dims = anyDims(5000);
+    const Tensor condition = values(DType::Int8, broadcastingTo(dims), 2);
+    const Tensor a = values(anyNumber(), broadcastingTo(dims), 100);
+    const Tensor b = values(a.dtype(), broadcastingTo(dims), 100);
+    EXPECT_TRUE(givesTheSameBytes([&] { return cpu::select(condition, a, b); })) << toString(dims);
+  });
+}
+
+TEST_F(Tuned, Softmax) {
+  forEachCase(500, [&] {
+    Tensor x = values(DType::Float32, anyDims(5000), oneOf<double>({1, 30, 1e4}));
+    if (x.rank() == 0 || x.size() == 0) return;
+    for (std::int64_t odd = between(0, 3); odd > 0; --odd)
+      x.data<float>()[between(0, x.size() - 1)] =
+          oneOf<float>({NAN, HUGE_VALF, -HUGE_VALF, -3e38F});
+    const auto first = static_cast<int>(between(0, x.rank() - 1));
+    const auto last = static_cast<int>(between(first + 1, x.rank()));
+    EXPECT_TRUE(givesTheSameValues([&] { return cpu::softmax(x, first, last); }))
+        << toString(x.dims()) << " from " << first << " to " << last;
+  });
 }
 
 TEST_F(Tuned, Reduce) {
@@ -373,6 +435,39 @@ TEST_F(Tuned, ConvolutionAndItsGradients) {
         [&] { return onednn::convolutionInputGradient(image, filter, dy, window); }));
     EXPECT_TRUE(givesTheSameValues(
         [&] { return onednn::convolutionFilterGradient(x, filterDims, dy, window); }));
+  });
+}
+
+TEST_F(Tuned, ConvolutionInBands) {
+  forEachCase(600, [&] {
+    const std::int64_t groups = oneOf({1, 1, 2, 9});
+    const std::int64_t inputs = groups == 9 ? 1 : oneOf({1, 3});
+    const std::int64_t outputs = groups * (groups == 9 ? between(1, 2) : between(1, 14));
+    Dims image;
+    const Window window = anyWindowInBands(image, groups * inputs);
+    Dims filterDims = window.size;
+    filterDims.insert(filterDims.end(), {inputs, outputs});
+    Tensor x = values(DType::Float32, image);
+    // It must reach its own results, and no neighbour in the same vector.
+    x.data<float>()[between(0, x.size() - 1)] = NAN;
+    const Tensor filter = values(DType::Float32, filterDims);
+    const auto bias = coin() ? std::optional(values(DType::Float32, {outputs}, 8)) : std::nullopt;
+    const auto activation = static_cast<onednn::Activation>(between(0, 2));
+    cpu::tuning.leastLanesUsed = 0;
+    EXPECT_TRUE(givesTheSameValues([&] {
+      return onednn::prepareConvolution(x, filter, window, bias, activation)(x);
+    })) << toString(image) + " by " + toString(filterDims);
+  });
+}
+
+TEST_F(Tuned, MaxPoolInBands) {
+  forEachCase(400, [&] {
+    Dims image;
+    const Window window = anyWindowInBands(image, oneOf({1, 3, 9}));
+    const Tensor x = values(DType::Float32, image);
+    cpu::tuning.leastLanesUsed = 0;
+    EXPECT_TRUE(givesTheSameBytes([&] { return onednn::preparePool(Pooling::Max, x, window)(x); }))
+        << toString(image) + " by " + toString(window.size);
   });
 }
 
