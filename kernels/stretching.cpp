@@ -57,7 +57,9 @@ Tensor stretched(const Tensor& x, const Stretching& stretching, const Dims& resu
   if (interpolates && !isFloating(x.dtype())) fail("its kernel interpolates only floats");
   if (Tensor room(x.dtype(), result); room.size() == 0) return room;
   Tensor y = widened(x);
-  for (int axis = 0; axis < x.rank(); ++axis) {
+  for (int step = 0; step < x.rank(); ++step) {
+    // Single elements are slow to pick, so that is done while they are few.
+    const int axis = interpolates ? step : x.rank() - 1 - step;
     if (stretching.scales[axis] == 1) continue;
     const auto [lower, upper, shares] = samplesOf(stretching, axis, x.dims()[axis], result[axis]);
     const Tensor low = take(y, axis, lower);

@@ -86,11 +86,20 @@ Tensor take(const Tensor& from, int axis, const Dims& indices) {
   Tensor result(from.dtype(), dims);
   if (result.size() == 0) return result;
   const std::size_t bytes = cpu::stridesOf(dims)[axis] * byteSize(from.dtype());
-  for (std::size_t slice = 0; slice < result.bytes() / bytes; ++slice)
-    std::memcpy(
-        result.data() + slice * bytes,
-        from.data() + (slice / indices.size() * size + indices[slice % indices.size()]) * bytes,
-        bytes);
+  const auto takeAll = [&](auto length) {
+    const std::size_t blocks = result.bytes() / bytes / indices.size();
+    const std::byte* source = from.data();
+    std::byte* target = result.data();
+    for (std::size_t block = 0; block < blocks; ++block, source += size * length) {
+      for (const std::int64_t index : indices) {
+        std::memcpy(target, source + index * length, length);
+        target += length;
+      }
+    }
+  };
+  // With the length known at compile time, each memcpy is one move.
+  bytes == sizeof(float) ? takeAll(std::integral_constant<std::size_t, sizeof(float)>())
+                         : takeAll(bytes);
   return result;
 }
 
