@@ -1,5 +1,7 @@
 #include "core/ops/meaning.h"
 
+#include <algorithm>
+
 #include "core/ops/families.h"
 #include "core/ops/formulas.h"
 #include "core/ops/reading.h"
@@ -24,6 +26,56 @@ Meaning readStrictly(const Graph& graph, const Node& node) {
     fail("{}", caveat);
   return node.op->read({graph, node});
 }
+
+// To read a node takes longer than many a kernel. So its reading is kept from run to run, while the
+// inputs look the same to its reader.
+class KeptReading {
+ public:
+  explicit KeptReading(const Invocation& call)
+      : inputs_(call.inputs),
+        call_{call.node, inputs_, memo_, call.variables, call.device, call.seed},
+        execution_(call_) {
+    for (int i = 0; const Tensor& input : call.inputs) {
+      const TensorType& type = execution_.sketch.graph.inputType(execution_.sketch.node, i++);
+      looks_.push_back({input.dtype(), input.dims(),
+                        std::string(type.values || type.stored ? bytesOf(input) : "")});
+    }
+  }
+
+  bool serves(const Invocation& call) const {
+    const auto looksAlike = [](const Look& look, const Tensor& input) {
+      return look.dtype == input.dtype() && look.dims == input.dims() &&
+             (look.values.empty() || look.values == bytesOf(input));
+    };
+    return &call.node == &call_.node && &call.variables == &call_.variables &&
+           std::ranges::equal(looks_, call.inputs, looksAlike);
+  }
+
+  Tensors compute(const Tensors& inputs) {
+    inputs_ = inputs;
+    Tensors results = computeMeaning(execution_);
+    inputs_.clear();
+    return results;
+  }
+
+ private:
+  struct Look {
+    DType dtype;
+    Dims dims;
+    // Empty unless the reader has seen them.
+    std::string values;
+  };
+
+  static std::string_view bytesOf(const Tensor& tensor) {
+    return {tensor.data<char>(), tensor.bytes()};
+  }
+
+  std::vector<Look> looks_;
+  Tensors inputs_;
+  std::any memo_;
+  Invocation call_;
+  Execution execution_;
+};
 
 }  // namespace
 
@@ -105,7 +157,11 @@ Tensors computeMeaning(const Execution& at) {
 }
 
 Tensors runMeaning(const Invocation& call) {
-  Tensors results = computeMeaning(call);
+  using Kept = std::shared_ptr<KeptReading>;
+  const Kept* kept = std::any_cast<Kept>(&call.memo);
+  if (!kept || !(*kept)->serves(call))
+    kept = &call.memo.emplace<Kept>(std::make_shared<KeptReading>(call));
+  Tensors results = (*kept)->compute(call.inputs);
   const Interval activation = call.node.reader().activation(call.node);
   if (activation.isNone()) return results;
   if (call.node.output().quantization) fail("its kernel has no activation on quantized values");
