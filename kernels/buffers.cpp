@@ -1,5 +1,6 @@
 #include "kernels/buffers.h"
 
+#include <bit>
 #include <map>
 #include <mutex>
 #include <utility>
@@ -32,12 +33,16 @@ BufferPool::Use::~Use() { poolInUse = outer_; }
 std::shared_ptr<void> allocateBuffer(std::size_t bytes) {
   constexpr std::size_t kLeastPooled = 4096;
   if (!poolInUse || bytes < kLeastPooled) return fromSystem(bytes);
+  // A buffer that serves one size is split among the threads in one way, and stays in their caches.
+  constexpr std::size_t kLargestCached = 4 << 20;
+  const std::size_t step = std::bit_floor(bytes) / 16;
+  if (bytes <= kLargestCached) bytes = (bytes + step - 1) / step * step;
   BufferPool::Idle& idle = *poolInUse->idle_;
   std::shared_ptr<void> buffer;
   {
     const std::scoped_lock lock(idle.mutex);
     if (const auto fit = idle.bySize.lower_bound(bytes);
-        fit != idle.bySize.end() && fit->first <= 4 * bytes) {
+        fit != idle.bySize.end() && fit->first <= (bytes <= kLargestCached ? bytes : 4 * bytes)) {
       bytes = fit->first;
       buffer = std::move(idle.bySize.extract(fit).mapped());
     }
