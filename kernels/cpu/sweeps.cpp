@@ -93,9 +93,9 @@ class Sweep {
   static constexpr std::int64_t kAhead = (kGradient ? 512 : 2560) / sizeof(T);
 
   // Wide rows tend to begin at the same place in their pages. Written line by line with AVX2, those
-  // get in each other's way on AMD's cores. A second result would split the lines of the first.
+  // get in each other's way on AMD's cores.
   bool takesLongTurns(std::int64_t period) const {
-    return std::is_same_v<T, float> && kVectorsPerLine > 1 && period >= 2 * kLongTurn && !sideOut_;
+    return std::is_same_v<T, float> && kVectorsPerLine > 1 && period >= 2 * kLongTurn;
   }
 
   template <class Access>
@@ -246,10 +246,17 @@ class Sweep {
   template <class FactorsAt>
   HWY_INLINE void putInLongTurns(Whole whole, std::int64_t first, std::int64_t apart,
                                  std::int64_t period, FactorsAt factorsAt) const {
-    for (std::int64_t turn = 0; turn < period; turn += kLongTurn)
-      for (int row = 0; row < kRowsAtOnce; ++row)
-        for (std::int64_t i = turn; i < std::min(period, turn + kLongTurn); i += kLanes)
-          put(whole, first + row * apart + i, factorsAt(i));
+    // Two results would split each other's lines, so each has a turn of its own.
+    Sweep alone = *this;
+    alone.sideOut_ = nullptr;
+    for (std::int64_t turn = 0; turn < period; turn += kLongTurn) {
+      const std::int64_t end = std::min(period, turn + kLongTurn);
+      for (std::int64_t row = first; row < first + kRowsAtOnce * apart; row += apart) {
+        for (std::int64_t i = turn; i < end; i += kLanes) alone.put(whole, row + i, factorsAt(i));
+        for (std::int64_t i = turn; kGradient && sideOut_ && i < end; i += kLanes)
+          whole.write(gatedDy(whole, row + i), sideOut_ + row + i);
+      }
+    }
   }
 
   HWY_INLINE void applyRows(std::int64_t first, std::int64_t length, std::int64_t period,
