@@ -128,6 +128,9 @@ std::optional<Bands> Bands::of(const Dims& image, const Window& window, std::int
   if (static_cast<double>(results) < tuning.leastLanesUsed * static_cast<double>(vectors * lanes))
     return std::nullopt;
   cutUp(bands, inputs, outputs, lanes);
+  // Each thread keeps the room for its copy.
+  constexpr std::int64_t kLargestCopy = 1 << 24;
+  if (bands.channelSize > kLargestCopy / inputs) return std::nullopt;
   bands.offsets = offsetsOf(bands, inputs);
   for (const std::int64_t start : bands.across.starts)
     bands.columns.emplace_back(bands.across.size, start, bands.across.stride, bands.pitch);

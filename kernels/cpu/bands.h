@@ -48,7 +48,7 @@ struct Landing {
 
 struct Bands {
   // Each group of `inputs` channels gives `outputs` channels. Unset where too many lanes would be
-  // wasted, and for volumes.
+  // wasted, where one band would be huge, and for volumes.
   static std::optional<Bands> of(const Dims& image, const Window& window, std::int64_t inputs,
                                  std::int64_t outputs, std::int64_t lanes);
 
