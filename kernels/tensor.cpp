@@ -142,18 +142,26 @@ void convert(const void* from, DType fromType, void* to, DType toType, std::int6
 double relativeError(const Tensor& got, const Tensor& expected) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   if (got.dims() != expected.dims()) return kInfinity;
-  const Tensor mine = got.cast(DType::Float64);
-  const Tensor theirs = expected.cast(DType::Float64);
+  // In pieces, since doubles of a whole weight would be several times its size.
+  constexpr std::int64_t kPiece = 1024;
+  double mine[kPiece];
+  double theirs[kPiece];
   double difference = 0;
   double magnitude = 0;
-  for (std::int64_t i = 0; i < mine.size(); ++i) {
-    const double a = mine.data<double>()[i];
-    const double b = theirs.data<double>()[i];
-    if (std::isfinite(a) && std::isfinite(b)) {
-      difference = std::max(difference, std::abs(a - b));
-      magnitude = std::max(magnitude, std::abs(b));
-    } else if (a != b && std::isnan(a) + std::isnan(b) != 2) {
-      return kInfinity;
+  for (std::int64_t first = 0; first < got.size(); first += kPiece) {
+    const std::int64_t count = std::min(kPiece, got.size() - first);
+    convert(got.data() + first * byteSize(got.dtype()), got.dtype(), mine, DType::Float64, count);
+    convert(expected.data() + first * byteSize(expected.dtype()), expected.dtype(), theirs,
+            DType::Float64, count);
+    for (std::int64_t i = 0; i < count; ++i) {
+      const double a = mine[i];
+      const double b = theirs[i];
+      if (std::isfinite(a) && std::isfinite(b)) {
+        difference = std::max(difference, std::abs(a - b));
+        magnitude = std::max(magnitude, std::abs(b));
+      } else if (a != b && std::isnan(a) + std::isnan(b) != 2) {
+        return kInfinity;
+      }
     }
   }
   return magnitude > 0 ? difference / magnitude : difference;

@@ -5,6 +5,28 @@
 #include <cstring>
 
 namespace grapnel {
+namespace {
+
+// In pieces, since doubles of a whole weight would be several times its size.
+std::pair<double, double> finiteRangeOf(const Tensor& tensor) {
+  constexpr std::int64_t kPiece = 1024;
+  double least = HUGE_VAL;
+  double most = -HUGE_VAL;
+  double values[kPiece];
+  for (std::int64_t first = 0; first < tensor.size(); first += kPiece) {
+    const std::int64_t count = std::min(kPiece, tensor.size() - first);
+    convert(tensor.data() + first * byteSize(tensor.dtype()), tensor.dtype(), values,
+            DType::Float64, count);
+    for (const double value : std::span(values, count)) {
+      if (!std::isfinite(value)) continue;
+      least = std::min(least, value);
+      most = std::max(most, value);
+    }
+  }
+  return {least, most};
+}
+
+}  // namespace
 
 std::string_view toString(Agreement outcome) {
   if (outcome == Agreement::Same) return "same";
@@ -21,13 +43,7 @@ double toleranceFor(DType dtype) {
 Verdict judge(const Tensor& got, const Tensor& expected, double tolerance) {
   if (!isNumeric(got.dtype()) || !isNumeric(expected.dtype()))
     return {.why = "it holds no numbers"};
-  double least = HUGE_VAL;
-  double most = -HUGE_VAL;
-  for (const double value : expected.toDoubles()) {
-    if (!std::isfinite(value)) continue;
-    least = std::min(least, value);
-    most = std::max(most, value);
-  }
+  const auto [least, most] = finiteRangeOf(expected);
   const double error = got.dtype() == expected.dtype() ? relativeError(got, expected) : HUGE_VAL;
   if (error == 0 && expected.size() > 0 && least > most)
     return {.why = "it is all NaN or infinite"};

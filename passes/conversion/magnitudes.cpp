@@ -35,8 +35,10 @@ class Estimate {
   static double of(const Constant& constant) {
     if (!isNumeric(constant.dtype)) return HUGE_VAL;
     double largest = 0;
-    for (const double value : constant.slice(0, constant.storedElements()).toDoubles())
-      largest = std::max(largest, std::abs(value));
+    constexpr Dim kPiece = 1 << 20;
+    for (Dim first = 0; first < constant.storedElements(); first += kPiece)
+      for (const double value : constant.slice(first, kPiece).toDoubles())
+        largest = std::max(largest, std::abs(value));
     return largest;
   }
 
