@@ -42,6 +42,7 @@ namespace {
 constexpr int kWriting = O_WRONLY | O_CLOEXEC;
 
 std::atomic<MappingGuard::Entry*> mappings = nullptr;
+std::mutex mappingsMutex;
 struct sigaction earlierBusAction{};
 
 // To read past the end of a file that has been shortened raises SIGBUS.
@@ -60,8 +61,7 @@ void coverWithZeros(int signal, siginfo_t* fault, void*) {
 }
 
 MappingGuard::Entry& watchMapping(char* first, std::size_t size) {
-  static std::mutex mutex;
-  const std::scoped_lock lock(mutex);
+  const std::scoped_lock lock(mappingsMutex);
   if (!mappings) {
     struct sigaction action{};
     action.sa_sigaction = coverWithZeros;
@@ -137,11 +137,58 @@ std::shared_ptr<void> allocateAligned(std::size_t bytes) {
   return memory;
 }
 
+void discardPages(char* first, std::size_t size) {
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  void* aligned = first;
+  if (std::align(page, page, aligned, size)) madvise(aligned, size / page * page, MADV_DONTNEED);
+}
+
 MappingGuard::MappingGuard(char* first, std::size_t size) : entry_(watchMapping(first, size)) {}
 
 MappingGuard::~MappingGuard() { entry_.first = nullptr; }
 
 bool MappingGuard::isTorn() const { return entry_.isTorn; }
+
+void leaveOnDisk(std::string_view bytes) {
+  // To read one page may map its neighbours too.
+  constexpr std::size_t kNeighbourhood = 2 << 20;
+  const std::scoped_lock lock(mappingsMutex);
+  for (const MappingGuard::Entry* mapping = mappings; mapping; mapping = mapping->next) {
+    char* const first = mapping->first;
+    if (!first || bytes.data() < first || bytes.data() >= first + mapping->size) continue;
+    const std::size_t at = bytes.data() - first;
+    const std::size_t begin = at / kNeighbourhood * kNeighbourhood;
+    const std::size_t end =
+        std::min<std::size_t>(at + bytes.size() + kNeighbourhood, mapping->size);
+    madvise(first + begin, end - begin, MADV_DONTNEED);
+    return;
+  }
+}
+
+std::shared_ptr<const char> mapTemporaryCopy(std::string_view bytes) {
+  // Many systems keep /tmp in memory.
+  const char* folder = getenv("TMPDIR");
+  const int handle =
+      open(folder ? folder : "/var/tmp", O_RDWR | O_CLOEXEC | O_TMPFILE, S_IRUSR | S_IWUSR);
+  if (handle < 0) return nullptr;
+  const std::size_t size = bytes.size();
+  // Linux caches what one call writes as a whole, and a look at one byte then maps all of it.
+  constexpr std::size_t kAtOnce = 128 << 10;
+  constexpr std::size_t kInMemory = 64 * kAtOnce;
+  bool isWritten = true;
+  for (std::size_t at = 0; isWritten && at < size; at += kAtOnce) {
+    isWritten = writeAll(handle, bytes.substr(at, kAtOnce));
+    if (at > 0 && at % kInMemory == 0) leaveOnDisk(bytes.substr(at - kInMemory, kInMemory));
+  }
+  void* mapped = isWritten ? mmap(nullptr, size, PROT_READ, MAP_SHARED, handle, 0) : MAP_FAILED;
+  close(handle);
+  if (mapped == MAP_FAILED) return nullptr;
+  auto* first = static_cast<char*>(mapped);
+  return {first, [guard = std::make_shared<MappingGuard>(first, size), size](char* at) mutable {
+            guard.reset();
+            munmap(at, size);
+          }};
+}
 
 FileStamp stampOf(const fs::path& path) {
   struct stat facts{};

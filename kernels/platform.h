@@ -36,6 +36,10 @@ std::string describeCrash(int code);
 // It begins on a cache line, and lies in large pages if it fills one. Null where there is none.
 std::shared_ptr<void> allocateAligned(std::size_t bytes);
 
+// Gives the pages of a block back to the system, which an allocator may put off for long. Its bytes
+// are lost.
+void discardPages(char* first, std::size_t size);
+
 // While it lives, a mapped file that another program has shortened reads as zeros. Without it,
 // such a read ends this program.
 class MappingGuard {
@@ -53,6 +57,14 @@ class MappingGuard {
  private:
   Entry& entry_;
 };
+
+// Takes the pages of a file that is mapped under a guard out of this program's memory, until they
+// are read again. It does nothing to other bytes.
+void leaveOnDisk(std::string_view bytes);
+
+// Writes the bytes to a file with no name, in $TMPDIR or else /var/tmp, and maps that under a
+// guard. Null where it cannot.
+std::shared_ptr<const char> mapTemporaryCopy(std::string_view bytes);
 
 // Files. A call that fails gives false, or a handle below zero, and leaves the cause in `errno`.
 

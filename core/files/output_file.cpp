@@ -6,6 +6,7 @@
 
 #include "core/files/mapped_file.h"
 #include "core/files/paths.h"
+#include "core/graph/weight_bytes.h"
 #include "kernels/error.h"
 #include "kernels/platform.h"
 
@@ -49,7 +50,7 @@ void StagedFile::check(bool succeeded) const {
 // NOLINTNEXTLINE(readability-make-member-function-const): the file is its state.
 void StagedFile::append(std::string_view part) {
   constexpr std::size_t kLargePart = 1 << 16;
-  check(platform::writeAll(handle_, part));
+  forEachPiece(part, [&](std::string_view piece) { check(platform::writeAll(handle_, piece)); });
   // The disk then works on this part while the next is made.
   if (part.size() >= kLargePart) platform::beginSync(handle_);
 }
@@ -95,7 +96,7 @@ bool OutputFile::replacesNothing() const {
   const MappedFile present(path);
   std::string_view rest = present.bytes();
   for (const std::string_view part : parts) {
-    if (!rest.starts_with(part)) return false;
+    if (!sameBytes(rest.substr(0, part.size()), part)) return false;
     rest.remove_prefix(part.size());
   }
   return rest.empty();

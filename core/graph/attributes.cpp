@@ -7,6 +7,7 @@
 #include <bit>
 
 #include "core/graph/transformed.h"
+#include "core/graph/weight_bytes.h"
 
 namespace grapnel {
 namespace {
@@ -36,8 +37,12 @@ struct Printer {
 
 bool sameValue(const AttributeValue& a, const AttributeValue& b) {
   if (a.index() != b.index()) return false;
-  if (const auto* constant = std::get_if<ConstantPtr>(&a))
-    return a == b || **constant == *std::get<ConstantPtr>(b);
+  if (const auto* constant = std::get_if<ConstantPtr>(&a); constant && a != b) {
+    const Constant& one = **constant;
+    const Constant& other = *std::get<ConstantPtr>(b);
+    return one.dtype == other.dtype && one.shape == other.shape && one.strings == other.strings &&
+           sameBytes(one.bytes.view(), other.bytes.view());
+  }
   // By bits, so that NaN is the same as itself.
   if (const auto* number = std::get_if<float>(&a))
     return std::bit_cast<std::uint32_t>(*number) ==

@@ -6,13 +6,14 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/graph/weight_bytes.h"
 #include "kernels/error.h"
 
 namespace grapnel {
 
 ConstantPtr Constant::of(const Tensor& tensor) {
   return std::make_shared<const Constant>(Constant{
-      tensor.dtype(), tensor.dims(), std::string(tensor.data<char>(), tensor.bytes()), {}});
+      tensor.dtype(), tensor.dims(), copyAsWeights({tensor.data<char>(), tensor.bytes()}), {}});
 }
 
 ConstantPtr Constant::ofInts(const Dims& values, Shape shape, DType dtype) {
@@ -31,7 +32,8 @@ Tensor Constant::slice(std::int64_t first, std::int64_t count) const {
   Tensor tensor(dtype, {std::clamp<std::int64_t>(shape.elements() - first, 0, count)});
   const std::size_t size = byteSize(dtype);
   const std::int64_t copied = std::clamp<std::int64_t>(storedElements() - first, 0, tensor.size());
-  if (copied > 0) std::memcpy(tensor.data(), bytes.data() + first * size, copied * size);
+  if (copied > 0) copyBytes(bytes.view(), first * size, copied * size, tensor.data<char>());
+  if (copied == tensor.size()) return tensor;
 
   const std::string last =
       storedElements() > 0 ? std::string(bytes.view().substr((storedElements() - 1) * size, size))

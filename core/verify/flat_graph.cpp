@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/analysis/liveness.h"
+#include "core/graph/weight_bytes.h"
 #include "core/ops/inference.h"
 #include "core/ops/meaning.h"
 #include "core/verify/region.h"
@@ -24,7 +25,7 @@ std::size_t hashOf(const Node& node) {
     boost::hash_combine(hash, std::pair(input.node, input.index));
   if (goesByName(node)) boost::hash_combine(hash, node.name);
   if (const Constant* value = node.constant()) {
-    boost::hash_combine(hash, std::hash<std::string_view>()(value->bytes.view()));
+    boost::hash_combine(hash, hashOfStart(value->bytes.view()));
     boost::hash_combine(hash, value->strings);
     boost::hash_combine(hash, value->shape.dims());
   }
@@ -52,7 +53,7 @@ bool sameOperation(const Node& a, const Node& b) {
   return a.op == b.op && a.inputCount() == b.inputCount() &&
          (!a.labels || !b.labels || a.labels->size() == b.labels->size()) &&
          hasAttributesOf(a, b) && hasAttributesOf(b, a) &&
-         (a.stored == b.stored || (a.stored && b.stored && *a.stored == *b.stored));
+         (a.stored == b.stored || (a.stored && b.stored && sameValue(a.stored, b.stored)));
 }
 
 std::optional<NodeId> FlatGraph::find(const Node& node) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/files/messages.h"
+#include "core/graph/weight_bytes.h"
 #include "core/onnx/ops/ops.h"
 #include "kernels/error.h"
 
@@ -22,7 +23,7 @@ ConstantPtr decodeTensor(pb::Tensor& tensor, DataFiles& files) {
     if (size > 0 && std::ssize(constant.bytes.view()) > needed)
       constant.bytes = constant.bytes.slice(0, needed);
   } else if (tensor.has_raw_data()) {
-    constant.bytes = std::exchange(*tensor.mutable_raw_data(), {});
+    constant.bytes = asWeights(std::exchange(*tensor.mutable_raw_data(), {}));
   } else {
     constant.bytes =
         packElements(tensor.float_data(), size) + packElements(tensor.int32_data(), size) +

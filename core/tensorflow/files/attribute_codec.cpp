@@ -7,6 +7,7 @@
 
 #include "core/files/messages.h"
 #include "core/graph/transformed.h"
+#include "core/graph/weight_bytes.h"
 #include "kernels/error.h"
 
 namespace grapnel {
@@ -42,7 +43,8 @@ ConstantPtr decodeTensor(tf::Tensor& tensor) {
   if (tensor.tensor_content().empty()) {
     constant.bytes = listedElements(tensor, constant.dtype);
   } else {
-    constant.bytes = std::exchange(*tensor.mutable_tensor_content(), std::string(kMovedContent));
+    constant.bytes =
+        asWeights(std::exchange(*tensor.mutable_tensor_content(), std::string(kMovedContent)));
     const auto size = static_cast<Dim>(byteSize(constant.dtype));
     if (size > 0 && multiply(constant.shape.elements(), size) != std::ssize(constant.bytes.view()))
       fail("its {} tensor of shape {} does not fit the {} bytes that it holds",
@@ -135,7 +137,7 @@ void encodeTensor(const Constant& constant, tf::Tensor& out) {
   if (constant.storedElements() < constant.shape.elements() && !constant.bytes.empty()) {
     listElements(constant, out);
   } else {
-    out.set_tensor_content(std::string(constant.bytes.view()));
+    out.set_tensor_content(copyOfBytes(constant.bytes.view()));
   }
   out.mutable_string_val()->Assign(constant.strings.begin(), constant.strings.end());
 }
@@ -212,7 +214,7 @@ void encodeAttribute(const Attribute& attribute, tf::Value& value) {
   parseInto(value, *attribute.spelling);
   if (value.tensor().tensor_content() == kMovedContent)
     value.mutable_tensor()->set_tensor_content(
-        std::string(std::get<ConstantPtr>(attribute.value)->bytes.view()));
+        copyOfBytes(std::get<ConstantPtr>(attribute.value)->bytes.view()));
 }
 
 }  // namespace grapnel

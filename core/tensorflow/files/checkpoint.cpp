@@ -13,6 +13,7 @@
 #include "core/files/input_file.h"
 #include "core/files/messages.h"
 #include "core/files/open_qfile.h"
+#include "core/graph/weight_bytes.h"
 #include "core/tensorflow/files/attribute_codec.h"
 #include "core/tensorflow/files/checksum.h"
 #include "core/tensorflow/files/proto/checkpoint.pb.h"
@@ -181,7 +182,7 @@ Constant Checkpoint::readStored(const tf::BundleEntry& entry) const {
       fail("its shape {} does not fit the {} bytes that it holds", toString(tensor.shape),
            entry.size());
     checksum.add(bytes);
-    tensor.bytes = std::move(bytes);
+    tensor.bytes = asWeights(std::move(bytes));
   }
   checksum.verify(entry.masked_crc32c());
   return tensor;
@@ -224,7 +225,7 @@ Constant Checkpoint::joinSlices(const std::string& key, const tf::BundleEntry& e
         {reinterpret_cast<const std::byte*>(part.bytes.data()), cpu::stridesOf(part.shape.dims())},
         {reinterpret_cast<std::byte*>(&bytes[first * size]), strides});
   }
-  whole.bytes = std::move(bytes);
+  whole.bytes = asWeights(std::move(bytes));
   return whole;
 }
 

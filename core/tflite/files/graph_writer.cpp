@@ -10,6 +10,7 @@
 #include "core/analysis/weights.h"
 #include "core/graph/order.h"
 #include "core/graph/tensor_name.h"
+#include "core/graph/weight_bytes.h"
 #include "core/ops/inference.h"
 #include "core/tflite/dialect.h"
 #include "core/tflite/files/litert.h"
@@ -57,7 +58,7 @@ class Tables {
   Release oldestRuntime{"1.5.0"};
 
  private:
-  std::unordered_map<std::string_view, std::int64_t> buffersByData_;
+  ByWeights<std::int64_t> buffersByData_;
   std::map<std::tuple<std::int64_t, std::string, std::int64_t>, std::int64_t> codesByOp_;
 };
 

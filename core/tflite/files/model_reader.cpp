@@ -1,7 +1,9 @@
 #include "core/analysis/model_inference.h"
 #include "core/files/input_file.h"
+#include "core/files/mapped_file.h"
 #include "core/files/paths.h"
 #include "core/files/source_files.h"
+#include "core/graph/weight_bytes.h"
 #include "core/tflite/dialect.h"
 #include "core/tflite/files/records.h"
 #include "kernels/error.h"
@@ -61,7 +63,7 @@ Model readModel(const std::filesystem::path& path, const ModelChoice&) {
   files->add(record->path);
   record->files = files;
   // A copy, since a converter may write the file anew while it is open here.
-  const Bytes& file = record->file = readFile(path);
+  const Bytes& file = record->file = copyAsWeights(MappedFile(path).bytes());
   if (file.empty()) fail("the file is empty");
   if (!hasIdentifier(file.view())) {
     refuseForeignFile(file.view().substr(0, kForeignHead), path);

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <ranges>
 
 #include "core/analysis/liveness.h"
 #include "core/analysis/units.h"
 #include "core/analysis/weights.h"
 #include "core/graph/order.h"
+#include "core/graph/weight_bytes.h"
 #include "core/ops/queries.h"
 #include "core/runtime/executor.h"
 #include "kernels/error.h"
@@ -243,8 +243,7 @@ void removeIdleReshapes(Context& context) {
 void share(Context& context) {
   // Smaller ones stay beside their readers, where they make a clearer drawing and cost little.
   constexpr std::size_t kFewestBytes = 512;
-  // Ordered, since a hash would read all of every weight from disk: a comparison stops early.
-  std::map<std::string_view, std::vector<NodePtr>> firsts;
+  ByWeights<std::vector<NodePtr>> firsts;
   context.visit(kShare, context.graph.ids(), [&](const Node& node) {
     const Constant* value = node.constant();
     if (!value || value->bytes.size() < kFewestBytes || !node.controls.empty()) return;

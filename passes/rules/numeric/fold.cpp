@@ -6,6 +6,7 @@
 #include "core/analysis/units.h"
 #include "core/analysis/weights.h"
 #include "core/graph/order.h"
+#include "core/graph/weight_bytes.h"
 #include "core/ops/queries.h"
 #include "kernels/cpu/elementwise.h"
 #include "kernels/cpu/reduce.h"
@@ -254,15 +255,19 @@ void removeRoundTrips(Draft& draft, const Node& cast) {
       draft.bypass(reader.id, draft.graph()[cast.id].inputs[0]);
 }
 
+bool holdsJust(const Constant& constant, const Tensor& values) {
+  return constant.dtype == values.dtype() && constant.shape == Shape(values.dims()) &&
+         sameBytes(constant.bytes.view(), {values.data<char>(), values.bytes()});
+}
+
 void commitFold(Context& context, const Rule& rule, const Node& last, const Fold& fold,
                 std::string why) {
   Draft draft(context, last);
   for (const auto& [layer, weights, bias] : fold.layers) {
-    const ConstantPtr scaled = weights ? Constant::of(*weights) : nullptr;
     // A lone shift leaves them as they are, and others may share them.
     if (const ConstantPtr old = constantBehind(context.graph, layer->inputs[1]);
-        scaled && (!bias || !old || *old != *scaled))
-      draft.replaceConstant(layer->id, 1, scaled);
+        weights && (!bias || !old || !holdsJust(*old, *weights)))
+      draft.replaceConstant(layer->id, 1, Constant::of(*weights));
     if (bias)
       draft.put(draft.assembled(layer->reader().withBias(
           draft.graph()[layer->id], Constant::of(bias->cast(layer->output().dtype)))));
