@@ -27,7 +27,11 @@ std::string bytesOf(const std::string& name) {
 
 Record treeOf(const std::string& bytes) { return tflite::decode(Bytes(bytes)).root; }
 
-std::string spelled(const Record& root) { return std::string(tflite::encode(root).view()); }
+std::string spelled(const Record& root) {
+  std::string file;
+  for (const Bytes& part : tflite::encode(root)) file += part.view();
+  return file;
+}
 
 class TfLiteFiles : public testing::Test {
  protected:

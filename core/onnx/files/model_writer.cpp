@@ -4,6 +4,7 @@
 #include "core/analysis/units.h"
 #include "core/files/output_file.h"
 #include "core/files/paths.h"
+#include "core/files/spliced_message.h"
 #include "core/onnx/dialect.h"
 #include "core/onnx/files/external_data.h"
 #include "core/onnx/files/origins.h"
@@ -109,6 +110,14 @@ void importMissingDomains(const Model& model, const FileRecord& record, pb::Mode
     message.add_opset_import()->set_version(opsetOf(*model.dialect));
 }
 
+void checkFitsInMessage(std::size_t bytes, const fs::path& path) {
+  if (bytes > INT_MAX)
+    fail(
+        "{}: even without its initializers, the result is over the 2 GB that a protocol buffer can "
+        "hold",
+        path.string());
+}
+
 }  // namespace
 
 std::vector<std::string> writeModel(const Model& model, const fs::path& path) {
@@ -138,6 +147,7 @@ std::vector<std::string> writeModel(const Model& model, const fs::path& path) {
     total += tensor.value->bytes.size() + sizeof(std::uint64_t);
   }
   DataWriter data;
+  SplicedMessage spliced;
   const bool splits = (isOwn && sourceFilesOf(model).mapsAny()) || total > INT_MAX;
   for (const auto& [tensor, value, isInitializer] : pending) {
     if (isExternal(*tensor)) tensor->clear_data_location();
@@ -146,17 +156,17 @@ std::vector<std::string> writeModel(const Model& model, const fs::path& path) {
     if (splits && isInitializer && !staysInModel(*value)) {
       data.add(*tensor, value->bytes.view());
     } else {
-      tensor->set_raw_data(value->bytes.data(), value->bytes.size());
+      tensor->set_raw_data(spliced.markerFor(value->bytes.view()));
     }
   }
   const std::vector<OutputFile> dataFiles = data.placeBeside(path);
-  if (message.ByteSizeLong() > INT_MAX)
-    fail(
-        "{}: even without its initializers, the result is over the 2 GB that a protocol buffer can "
-        "hold",
-        path.string());
+  checkFitsInMessage(message.ByteSizeLong(), path);
   const std::string bytes = message.SerializeAsString();
-  writeWithCompanions({path, {bytes}}, dataFiles, [&] { checkWeights(model); });
+  const OutputFile file{path, spliced.partsOf(bytes)};
+  std::size_t size = 0;
+  for (const std::string_view part : file.parts) size += part.size();
+  checkFitsInMessage(size, path);
+  writeWithCompanions(file, dataFiles, [&] { checkWeights(model); });
   describeData(model, path, dataFiles.empty() ? fs::path() : dataFiles[0].path, notes);
   return notes;
 }

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
+#include <ranges>
 
 #include "core/graph/transformed.h"
 #include "core/tflite/files/record.h"
 #include "kernels/error.h"
+#include "kernels/platform.h"
 #include "names/tflite.h"
 
 namespace grapnel::tflite {
@@ -142,12 +144,37 @@ class Decoder {
   Decoded result_;
 };
 
+bool isLargeData(const Bytes& bytes, const Field& field) {
+  constexpr std::size_t kLargeData = 1 << 14;
+  return field.name == attr::data && bytes.size() >= kLargeData;
+}
+
+// So much that the builder seldom has to move, which would bring its gaps into memory.
+std::size_t roomFor(const Record& root) {
+  constexpr std::size_t kForTables = 16 << 20;
+  std::size_t room = kForTables;
+  for (const Record& buffer : root.children(attr::buffers)) room += buffer.bytes(attr::data).size();
+  return std::min<std::size_t>(room, FLATBUFFERS_MAX_BUFFER_SIZE / kAlignment * kAlignment);
+}
+
+// It leaves a gap for the data of a large buffer, which nothing touches and so takes no memory.
 class Encoder {
  public:
-  Bytes run(const Record& root) {
+  explicit Encoder(std::size_t room) : builder_(room) {}
+
+  std::vector<Bytes> run(const Record& root) {
     builder_.Finish(fb::Offset<void>(write(root)), kIdentifier);
     const auto buffer = std::make_shared<fb::DetachedBuffer>(builder_.Release());
-    return {{reinterpret_cast<const char*>(buffer->data()), buffer->size()}, buffer};
+    const Bytes file({reinterpret_cast<const char*>(buffer->data()), buffer->size()}, buffer);
+    std::vector<Bytes> parts;
+    std::size_t done = 0;
+    for (const auto& [fromEnd, data] : gaps_ | std::views::reverse) {
+      const std::size_t start = file.size() - fromEnd + sizeof(fb::uoffset_t);
+      parts.insert(parts.end(), {file.slice(done, start - done), data});
+      done = start + data.size();
+    }
+    parts.push_back(file.slice(done, file.size()));
+    return parts;
   }
 
  private:
@@ -166,8 +193,14 @@ class Encoder {
       return known->second = builder_.CreateString(bytes.data(), bytes.size()).o;
     const std::size_t size = byteSize(field.scalar);
     builder_.ForceVectorAlignment(bytes.size(), 1, field.name == attr::data ? kAlignment : size);
-    known->second =
-        builder_.CreateVector(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()).o;
+    std::uint8_t* place = nullptr;
+    known->second = builder_.CreateUninitializedVector(bytes.size(), 1, &place);
+    if (isLargeData(bytes, field)) {
+      gaps_.emplace_back(known->second, bytes);
+      platform::discardPages(reinterpret_cast<char*>(place), bytes.size());
+    } else {
+      std::ranges::copy(bytes.view(), place);
+    }
     // Its length counts items, not bytes.
     fb::WriteScalar(builder_.GetCurrentBufferPointer(),
                     static_cast<fb::uoffset_t>(bytes.size() / size));
@@ -210,6 +243,7 @@ class Encoder {
   }
 
   fb::FlatBufferBuilder builder_;
+  std::vector<std::pair<fb::uoffset_t, Bytes>> gaps_;
   std::map<std::tuple<const char*, std::size_t, const Field*>, fb::uoffset_t> written_;
 };
 
@@ -217,6 +251,6 @@ class Encoder {
 
 Decoded decode(const Bytes& file) { return Decoder(file).run(); }
 
-Bytes encode(const Record& root) { return Encoder().run(root); }
+std::vector<Bytes> encode(const Record& root) { return Encoder(roomFor(root)).run(root); }
 
 }  // namespace grapnel::tflite

@@ -61,6 +61,12 @@ bool needsWeightsOutside(const Record& root, const FileRecord* source) {
                         [](const Record& buffer) { return buffer.integer(attr::offset) > 1; }));
 }
 
+std::size_t sizeOfParts(const std::vector<Bytes>& parts) {
+  std::size_t size = 0;
+  for (const Bytes& part : parts) size += part.size();
+  return size;
+}
+
 std::vector<Bytes> withWeightsOutside(Record root) {
   std::vector<std::pair<Record*, Bytes>> weights;
   for (Record& buffer : root.editChildren(attr::buffers)) {
@@ -71,14 +77,15 @@ std::vector<Bytes> withWeightsOutside(Record root) {
         .set(attr::size, static_cast<std::int64_t>(data.size()));
   }
   // The real offsets take the same room.
-  std::size_t end = encode(root).size();
-  std::vector<Bytes> parts(1);
+  std::size_t end = sizeOfParts(encode(root));
+  std::vector<Bytes> parts;
   for (const auto& [buffer, data] : weights) {
     end += parts.emplace_back(std::string(-end % kAlignment, 0)).size();
     buffer->set(attr::offset, static_cast<std::int64_t>(end));
     end += parts.emplace_back(data).size();
   }
-  parts[0] = encode(root);
+  const std::vector<Bytes> tables = encode(root);
+  parts.insert(parts.begin(), tables.begin(), tables.end());
   return parts;
 }
 
@@ -92,11 +99,10 @@ std::vector<Bytes> partsOf(const Model& model, std::vector<std::string>& notes) 
     fail("{}", why);
   if (const std::string left = whatIsNotConverted(model.graph()); !left.empty()) fail("{}", left);
   Record root = isUnchanged ? treeOf(*source) : encodeModel(model, notes);
-  std::vector<Bytes> parts = needsWeightsOutside(root, source) ? withWeightsOutside(std::move(root))
-                                                               : std::vector{encode(root)};
+  std::vector<Bytes> parts =
+      needsWeightsOutside(root, source) ? withWeightsOutside(std::move(root)) : encode(root);
   if (!source || source->attachments.empty()) return parts;
-  std::size_t end = 0;
-  for (const Bytes& part : parts) end += part.size();
+  const std::size_t end = sizeOfParts(parts);
   parts.emplace_back(movedArchive(source->attachments.view(),
                                   source->file.size() - source->attachments.size(), end));
   return parts;

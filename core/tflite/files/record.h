@@ -57,8 +57,9 @@ struct Decoded {
 
 // Nothing is read before FlatBuffers' verifier has passed it. The records refer to the bytes.
 Decoded decode(const Bytes& file);
-// The data of each buffer is aligned for SIMD.
-Bytes encode(const Record& root);
+// The file in parts, among which large weights are not copied. The data of each buffer is aligned
+// for SIMD.
+std::vector<Bytes> encode(const Record& root);
 
 constexpr std::size_t kAlignment = 16;
 
