@@ -93,6 +93,7 @@ class Program::Machine {
                                                   [&](int other) { return ran[other]; }));
       Values outputs = ran.back() ? perform(instruction, slots, progress, observer) : Values();
       outputs.resize(instruction.outputs.size());
+      if (routine.runsOnce) instruction.memo.reset();
       const std::chrono::duration<double, std::milli> time = Clock::now() - start;
       const bool isCounted = options_.observesCalls && instruction.kind == Instruction::Kind::Call;
       if (observer && ran.back())

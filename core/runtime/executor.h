@@ -17,6 +17,9 @@ struct RunOptions {
   std::uint32_t seed = 0;
   // Gives seeded random values to the variables that have none.
   bool inventsVariables = false;
+  // Reads each weight when it is needed, and keeps nothing for a later run. Memory then follows the
+  // largest few tensors, and not the model.
+  bool runsOnce = false;
   // If set, float32 tensors of 4 or more dimensions are held in this type.
   DType narrowTo = DType::Unknown;
   // Shows the observer the nodes of functions too. A call then takes no time of its own.

@@ -4,6 +4,7 @@
 #include <ranges>
 #include <unordered_set>
 
+#include "core/analysis/liveness.h"
 #include "core/analysis/model_inference.h"
 #include "core/analysis/units.h"
 #include "core/analysis/weights.h"
@@ -35,6 +36,39 @@ const Node* referencedVariable(const Graph& graph, const Node& reader, int input
   return isVariable(*node) && node->has(Trait::Reference) ? node : nullptr;
 }
 
+// Moves the weights, and what is computed from them alone, to just before their first reader.
+std::vector<const Node*> withWeightsLate(const std::vector<const Node*>& nodes) {
+  std::unordered_map<NodeId, const Node*> waiting;
+  std::vector<const Node*> order;
+  order.reserve(nodes.size());
+  std::unordered_set<NodeId> constant;
+  // A node is put down when it comes up for the second time, after all that it waits for.
+  const auto place = [&](const Node* last) {
+    for (std::vector open{std::pair(last, false)}; !open.empty();) {
+      const auto [node, isReady] = open.back();
+      open.pop_back();
+      if (isReady) order.push_back(node);
+      if (isReady || (constant.contains(node->id) && waiting.erase(node->id) == 0)) continue;
+      open.emplace_back(node, true);
+      for (const NodeId source : sourcesOf(*node))
+        if (waiting.contains(source)) open.emplace_back(waiting[source], false);
+    }
+  };
+  for (const Node* node : nodes) {
+    const auto isConstant = [&](Port input) { return constant.contains(input.node); };
+    if (node->controls.empty() && isPure(*node) && !isVariable(*node) &&
+        std::ranges::all_of(node->inputs, isConstant)) {
+      constant.insert(node->id);
+      waiting.emplace(node->id, node);
+    } else {
+      place(node);
+    }
+  }
+  for (const Node* node : nodes)
+    if (waiting.contains(node->id)) place(node);
+  return order;
+}
+
 class Planner {
  public:
   Planner(const Model& model, const RunOptions& options)
@@ -42,17 +76,20 @@ class Planner {
 
   // `scope` is what `inline` would put before the names.
   Routine plan(const Graph& graph, const std::vector<Port>& given, const std::vector<Port>& wanted,
-               const std::vector<NodeId>& effects, const std::string& scope, int depth) {
+               const std::vector<NodeId>& effects, const std::string& scope, int depth,
+               bool runsOnce) {
     std::map<Port, int> slots;
     for (const Port port : given) slots.emplace(port, slots.size());
     const auto slotOf = [&](Port port) { return slots.emplace(port, slots.size()).first->second; };
-    const std::vector<const Node*> nodes = nodesToRun(graph, slots, wanted, effects);
+    std::vector<const Node*> nodes = nodesToRun(graph, slots, wanted, effects);
+    if (runsOnce) nodes = withWeightsLate(nodes);
 
-    Routine routine;
+    Routine routine{.runsOnce = runsOnce};
     std::unordered_map<NodeId, int> positions;
     for (const Node* node : nodes) {
       positions[node->id] = static_cast<int>(routine.instructions.size());
-      Instruction& instruction = routine.instructions.emplace_back(describe(*node, scope, depth));
+      Instruction& instruction =
+          routine.instructions.emplace_back(describe(*node, scope, depth, runsOnce));
       for (int i = 0; i < node->inputCount(); ++i) {
         instruction.inputs.push_back(slotOf(node->inputs[i]));
         instruction.references.push_back(instruction.inputs[i] < std::ssize(given)
@@ -128,7 +165,7 @@ class Planner {
       fail("{}", why);
   }
 
-  Instruction describe(const Node& node, const std::string& scope, int depth) {
+  Instruction describe(const Node& node, const std::string& scope, int depth, bool runsOnce) {
     Instruction instruction{
         .node = &node,
         .kind = kindOf(node),
@@ -136,6 +173,7 @@ class Planner {
                 static_cast<std::uint32_t>(std::hash<std::string>()(scope + node.name))};
     if (!isCall(node)) return instruction;
     instruction.kind = Instruction::Kind::Call;
+    const bool repeats = node.is(Kind::Loop) || node.is(Kind::Scan) || node.is(Kind::While);
     for (const Call& call : calls_.callsOf(node)) {
       const Function& callee = model_.functions[call.function];
       if (calls_.isUnderRecursion(call.function) || depth == kMostNestedCalls)
@@ -148,7 +186,7 @@ class Planner {
       const auto results =
           transformed(callee.results, [&](NodeId id) { return callee.graph[id].inputs.at(0); });
       instruction.callees.push_back(plan(callee.graph, arguments, results, callee.effects(),
-                                         scope + node.name + "/", depth + 1));
+                                         scope + node.name + "/", depth + 1, runsOnce && !repeats));
     }
     return instruction;
   }
@@ -177,7 +215,7 @@ std::string whyNotRunnable(const Node& node) {
 
 Routine planRoutine(const Model& model, const std::vector<Port>& given,
                     const std::vector<Port>& wanted, const RunOptions& options) {
-  return Planner(model, options).plan(model.graph(), given, wanted, {}, "", 0);
+  return Planner(model, options).plan(model.graph(), given, wanted, {}, "", 0, options.runsOnce);
 }
 
 void checkMemory(const Routine& routine, const Graph& graph, const Feeds& feeds) {
@@ -201,7 +239,8 @@ void checkMemory(const Routine& routine, const Graph& graph, const Feeds& feeds)
     for (int port = 0; const int slot : instruction.outputs) {
       const double bytes = sized[instruction.node->id].output(port++).bytes();
       live += slot < 0 ? 0 : bytes;
-      if (slot >= 0 && instruction.kind != Instruction::Kind::Constant) slotBytes[slot] = bytes;
+      if (slot >= 0 && (routine.runsOnce || instruction.kind != Instruction::Kind::Constant))
+        slotBytes[slot] = bytes;
     }
     if (live > cpu::memoryBytes())
       fail("at node {} the run needs {} of memory, and this machine has {}", instruction.node->name,

@@ -39,6 +39,8 @@ struct Routine {
   int slots = 0;
   std::vector<Instruction> instructions;
   std::vector<int> results;
+  // Whether its instructions forget what they have prepared. Those of a loop never do.
+  bool runsOnce = false;
 };
 
 // The model must outlive the routine. Fails where a node cannot run.

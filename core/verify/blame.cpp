@@ -59,7 +59,8 @@ Activations record(const Model& model, const NamedFeeds& feeds, const std::strin
     }
     if (bytes > kMostBytes) fail("its tensors are too large to keep");
   };
-  programFor(model, feeds, {output}, {.seed = seed, .inventsVariables = true}).run(progress, keep);
+  programFor(model, feeds, {output}, {.seed = seed, .inventsVariables = true, .runsOnce = true})
+      .run(progress, keep);
   return activations;
 }
 

@@ -23,7 +23,7 @@
 namespace grapnel {
 namespace {
 
-// With the runs of the expected model before it, that stays under a minute.
+// With the runs of the expected model before it, that stays under a minute for each gigabyte.
 constexpr Seconds kLongestCheck{38};
 
 // Rounding to 8 bits in each layer adds up to some percent.
@@ -42,7 +42,7 @@ class Verifier {
   // One that is `exported` is a result of passes, and has no file of its own.
   Verification check(const Model& model, bool exported) const {
     progress_.report("regions", 0);
-    const Deadline deadline(kLongestCheck);
+    const Deadline deadline(whole_.stretched(kLongestCheck));
     const Side other{model, options_.otherWitness.get(), exported};
     const std::vector<RunVerdict> runs = whole_.check(other);
     const Sweep regions = sweepThrough(model, runs, deadline);

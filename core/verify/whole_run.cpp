@@ -23,6 +23,15 @@ double narrowestTolerance(const Model& model, const std::string& output) {
   return tolerance;
 }
 
+double gigabytesOfWeights(const Model& model) {
+  double bytes = 0;
+  for (const Function& function : model.functions)
+    for (const Node* node : function.graph.nodes())
+      if (const Constant* value = node->stored ? node->stored.get() : node->constant())
+        bytes += static_cast<double>(value->bytes.size());
+  return bytes / 1e9;
+}
+
 }  // namespace
 
 WholeRun::WholeRun(const Model& expected, std::vector<std::string> outputs,
@@ -30,7 +39,8 @@ WholeRun::WholeRun(const Model& expected, std::vector<std::string> outputs,
     : expected_{expected, options.witness.get()},
       outputs_(std::move(outputs)),
       options_(options),
-      progress_(std::move(progress)) {
+      progress_(std::move(progress)),
+      gigabytes_(gigabytesOfWeights(expected)) {
   const std::size_t mostOutputs = options.isWitnessed() ? 1024 : 64;
   const NameIndex names(expected.graph());
   // A feed that does not fit is the user's mistake, and no reason to leave the run out.
@@ -47,7 +57,8 @@ WholeRun::WholeRun(const Model& expected, std::vector<std::string> outputs,
       if (const Node& node = expected.graph()[names.get(name).node]; node.outputs.empty())
         fail("a {} gives no tensor", node.op->name);
       const NamedFeeds feeds = draw({name}, usual.front());
-      if (!options.witness) programFor(expected, feeds, {name}, {.inventsVariables = true});
+      if (!options.witness)
+        programFor(expected, feeds, {name}, {.inventsVariables = true, .runsOnce = true});
       runnable.push_back(name);
     } catch (const Error& error) {
       untried_[name] = error.what();
@@ -89,7 +100,7 @@ WholeRun::Run WholeRun::runAt(const std::vector<std::string>& outputs, const Inp
                               Seconds limit) const {
   Run run{shapes, draw(outputs, shapes)};
   std::optional<Answers> answers = answersOf(expected_, run.feeds, outputs, limit);
-  if (!answers) fail("it would take over {:.0f} s", kLongestRun.count());
+  if (!answers) fail("it would take over {:.0f} s", stretched(kLongestRun).count());
   if (answers->values.empty()) answers->checkWhole();
   run.answers = std::move(*answers);
   return run;
@@ -98,7 +109,7 @@ WholeRun::Run WholeRun::runAt(const std::vector<std::string>& outputs, const Inp
 void WholeRun::runExpected(const std::vector<std::string>& outputs,
                            const std::vector<InputShapes>& usual) {
   const auto isEmpty = [](const auto& entry) { return entry.second.size() == 0; };
-  const Deadline deadline(kLongestRun);
+  const Deadline deadline(stretched(kLongestRun));
   std::string failure;
   for (const InputShapes& shapes : usual) {
     try {
@@ -152,11 +163,11 @@ std::vector<RunVerdict> WholeRun::check(const Side& other, const Run& run) const
   for (const auto& [name, value] : run.answers.values)
     if (names.find(other.ownName(name))) wanted.push_back(name);
   const std::optional<Answers> got =
-      wanted.empty() ? Answers() : answersOf(other, run.feeds, wanted, kLongestRun);
+      wanted.empty() ? Answers() : answersOf(other, run.feeds, wanted, stretched(kLongestRun));
   if (!got)
     return std::vector(outputs_.size(),
                        RunVerdict{{.why = fmt::format("the other model would take over {:.0f} s",
-                                                      kLongestRun.count())}});
+                                                      stretched(kLongestRun).count())}});
   std::vector<RunVerdict> verdicts = transformed(outputs_, [&](const std::string& name) {
     return judgeOutput(name, other, run.answers, *got);
   });

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "core/verify/sized_graph.h"
 #include "core/verify/time_limit.h"
 #include "core/verify/verify.h"
@@ -34,6 +36,8 @@ class WholeRun {
   // Whether a rounding, a comparison or the like lies before the output, and may blow up an error
   // in the last digit. So may a random op, which draws by its name.
   bool followsAJump(const std::string& output) const;
+  // A time limit holds for each gigabyte of the weights, which take that long just to read.
+  Seconds stretched(Seconds limit) const { return limit * std::max(gigabytes_, 1.0); }
 
  private:
   struct Run {
@@ -59,6 +63,7 @@ class WholeRun {
   std::vector<std::string> outputs_;
   const VerifyOptions& options_;
   Progress progress_;
+  double gigabytes_;
   std::vector<InputShapes> shapes_;
   // The first is at the usual sizes. None if no output could be run.
   std::vector<Run> runs_;

@@ -153,8 +153,8 @@ Answers Side::run(const NamedFeeds& feeds, const std::vector<std::string>& outpu
     if (witness) {
       answers = witness->run(model, exported, feeds, outputs, progress);
     } else {
-      const Program program =
-          programFor(model, feeds, outputs, {.seed = seed, .inventsVariables = true});
+      const Program program = programFor(
+          model, feeds, outputs, {.seed = seed, .inventsVariables = true, .runsOnce = true});
       for (auto name = outputs.begin(); const Tensor& value : program.run(progress))
         answers.values[*name++] = value;
     }
