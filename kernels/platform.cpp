@@ -167,7 +167,7 @@ void leaveOnDisk(std::string_view bytes) {
 
 std::shared_ptr<const char> mapTemporaryCopy(std::string_view bytes) {
   // Many systems keep /tmp in memory.
-  const char* folder = getenv("TMPDIR");
+  const char* folder = secure_getenv("TMPDIR");
   const int handle =
       open(folder ? folder : "/var/tmp", O_RDWR | O_CLOEXEC | O_TMPFILE, S_IRUSR | S_IWUSR);
   if (handle < 0) return nullptr;

@@ -81,8 +81,7 @@ class Planner {
     std::map<Port, int> slots;
     for (const Port port : given) slots.emplace(port, slots.size());
     const auto slotOf = [&](Port port) { return slots.emplace(port, slots.size()).first->second; };
-    std::vector<const Node*> nodes = nodesToRun(graph, slots, wanted, effects);
-    if (runsOnce) nodes = withWeightsLate(nodes);
+    const std::vector<const Node*> nodes = nodesToRun(graph, slots, wanted, effects, runsOnce);
 
     Routine routine{.runsOnce = runsOnce};
     std::unordered_map<NodeId, int> positions;
@@ -117,8 +116,8 @@ class Planner {
 
  private:
   std::vector<const Node*> nodesToRun(const Graph& graph, const std::map<Port, int>& given,
-                                      std::vector<Port> wanted,
-                                      const std::vector<NodeId>& effects) {
+                                      std::vector<Port> wanted, const std::vector<NodeId>& effects,
+                                      bool runsOnce) {
     constexpr int kNoOutput = -1;
     for (const NodeId id : effects) wanted.push_back({id, kNoOutput});
     std::vector<const Node*> nodes;
@@ -141,7 +140,7 @@ class Planner {
         fail("{} has no output {}", node.name, port.index);
     }
     std::ranges::sort(nodes, {}, &Node::id);
-    return topologicalOrder(nodes);
+    return runsOnce ? withWeightsLate(topologicalOrder(nodes)) : topologicalOrder(nodes);
   }
 
   bool isCall(const Node& node) const {
@@ -233,14 +232,17 @@ void checkMemory(const Routine& routine, const Graph& graph, const Feeds& feeds)
   };
   propagateTypes(sized, fed, infer, [](const NodePtr&) {});
 
+  const auto isKept = [&](const Instruction& instruction) {
+    return !routine.runsOnce && instruction.kind == Instruction::Kind::Constant;
+  };
   std::vector<double> slotBytes(routine.slots);
   double live = 0;
   for (const Instruction& instruction : routine.instructions) {
     for (int port = 0; const int slot : instruction.outputs) {
       const double bytes = sized[instruction.node->id].output(port++).bytes();
-      live += slot < 0 ? 0 : bytes;
-      if (slot >= 0 && (routine.runsOnce || instruction.kind != Instruction::Kind::Constant))
-        slotBytes[slot] = bytes;
+      if (slot < 0) continue;
+      live += bytes;
+      if (!isKept(instruction)) slotBytes[slot] = bytes;
     }
     if (live > cpu::memoryBytes())
       fail("at node {} the run needs {} of memory, and this machine has {}", instruction.node->name,

@@ -106,7 +106,8 @@ TEST(RunningOnce, PreparesEachWeightJustBeforeItsReader) {
   const Tensor y = program.run({}, [&](const Node& node, auto, double) {
     if (!node.is(Kind::Result)) order.push_back(node.constant() ? "weight" : node.op->name);
   })[0];
-  EXPECT_THAT(order, ElementsAre("weight", "Transpose", "MatMul", "weight", "Transpose", "MatMul"));
+  EXPECT_THAT(order, testing::ElementsAre("weight", "Transpose", "MatMul", "weight", "Transpose",
+                                          "MatMul"));
   EXPECT_EQ(relativeError(y, programFor(model, feeds, {"y"}, {}).run()[0]), 0);
 }
 
