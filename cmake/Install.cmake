@@ -2,7 +2,8 @@ include(GNUInstallDirs)
 
 # Graphviz keeps its layout plugin off the loader's path.
 set_target_properties(grapnel PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-install(TARGETS grapnel)
+# The wheel takes only this component.
+install(TARGETS grapnel COMPONENT program)
 install(FILES resources/desktop/grapnel.desktop DESTINATION ${CMAKE_INSTALL_DATADIR}/applications)
 install(FILES resources/desktop/grapnel.xml DESTINATION ${CMAKE_INSTALL_DATADIR}/mime/packages)
 install(FILES resources/desktop/grapnel.svg DESTINATION ${CMAKE_INSTALL_DATADIR}/icons/hicolor/scalable/apps)
