@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "views/icons.h"
+#include "views/step_captions.h"
 #include "views/text.h"
 
 namespace grapnel {
@@ -49,7 +50,8 @@ Transport::Transport(const Overlay& overlay, const CommandActions& commands, QWi
   connect(speed_, &QComboBox::currentIndexChanged, this,
           [this] { timer_.setInterval(speed_->currentData().toInt()); });
   connect(chart_, &QAbstractSlider::valueChanged, this, &Transport::positionRequested);
-  connect(&timer_, &QTimer::timeout, this, [this] { emit positionRequested(chart_->value() + 1); });
+  connect(&timer_, &QTimer::timeout, this,
+          [this] { emit positionRequested(nextToPlay(chart_->value())); });
   setOptimization(nullptr);
 }
 
@@ -94,6 +96,17 @@ int Transport::endOfPhase(int direction) const {
   return position;
 }
 
+// Of a long run of dull steps, only the last is shown, and any that has a breakpoint.
+int Transport::nextToPlay(int position) const {
+  const History& history = optimization_->history;
+  int last = position;
+  while (last < history.size() && isDull(history.step(last + 1))) ++last;
+  if (last - position <= kFewDullSteps) return position + 1;
+  for (int number = position + 1; number < last; ++number)
+    if (overlay_.breakpoints.stopsAt(history.step(number))) return number;
+  return last;
+}
+
 // With none ahead, it stays where it is.
 int Transport::nextStep(const std::function<bool(const Step&)>& wanted) {
   for (int number = chart_->value() + 1; number <= chart_->maximum(); ++number)
@@ -124,7 +137,7 @@ void Transport::setPlaying(bool playing) {
   timer_.stop();
   if (playing) {
     timer_.start(speed_->currentData().toInt());
-    emit positionRequested(chart_->value() % chart_->maximum() + 1);
+    emit positionRequested(nextToPlay(chart_->value() % chart_->maximum()));
   }
   refresh();
 }

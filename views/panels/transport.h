@@ -34,6 +34,7 @@ class Transport : public QToolBar {
  private:
   int destinationOf(Command command);
   int endOfPhase(int direction) const;
+  int nextToPlay(int position) const;
   int nextStep(const std::function<bool(const Step&)>& wanted);
   void setPlaying(bool playing);
   void refresh();

@@ -87,6 +87,23 @@ class FirstScreenTest : public QObject {
     QVERIFY(user_->child<Sheet>("stepPage").isVisible());
   }
 
+  void passesOverALongRunOfConstantFolds() {
+    Net net;
+    std::string last = net.image();
+    for (int i = 0; i < 20; ++i) {
+      const std::string name = std::to_string(i);
+      last = net.add("sum" + name, "AddV2",
+                     {last, net.add("root" + name, "Sqrt", {net.weights("c" + name, {4}, 1, 2)})});
+    }
+    writeModel(net.finish(), folder_->path("model.pb"));
+    user_->open({.path = folder_->path("model.pb")}, {.passes = Names{"fold-constants"}});
+    user_->press(Qt::Key_Space);
+    QCOMPARE(user_->counter(), "20 / 20");
+    const QTreeView& tree = *user_->parts().timeline->findChild<QTreeView*>();
+    QCOMPARE(tree.currentIndex().data(), "fold-constants");
+    QVERIFY(!tree.isExpanded(tree.currentIndex()));
+  }
+
   void listsOnlyThePassesThatDidSomething() {
     user_->open({.example = "residual"}, {.passes = Names{"prune", "fold-batch-norm", "inline"}});
     const QAbstractItemModel& rows = *user_->parts().timeline->findChild<QTreeView*>()->model();
@@ -101,4 +118,6 @@ std::unique_ptr<QObject> firstScreenSuite() { return std::make_unique<FirstScree
 
 }  // namespace grapnel::test
 
+#include "core/formats/model_file.h"
 #include "first_screen_test.moc"
+#include "tests/support/net.h"
