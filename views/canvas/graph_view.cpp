@@ -21,7 +21,8 @@ constexpr ChoreSwitch kSwitches[] = {
     {Chore::Initializers, "Initializers", "give variables and tables their first values"},
     {Chore::Savers, "Savers", "write and read checkpoints"},
     {Chore::Summaries, "Summaries", "log for TensorBoard"},
-    {Chore::Gradients, "Gradients", "compute gradients and update variables"}};
+    {Chore::Gradients, "Gradients", "compute gradients and update variables"},
+    {Chore::Upkeep, "Queues", "feed the training, or measure it"}};
 
 // Lies over a canvas, and lets the mouse through.
 class Shade : public QWidget {
