@@ -12,6 +12,18 @@
 
 namespace grapnel {
 
+namespace {
+
+std::set<Chore> choresHiddenAmong(int boxes) {
+  constexpr int kMostBoxesWithGradients = 100;
+  using enum Chore;
+  std::set hidden{OtherSignatures, Initializers, Savers, Summaries};
+  if (boxes > kMostBoxesWithGradients) hidden.insert({Gradients, Upkeep});
+  return hidden;
+}
+
+}  // namespace
+
 class DiagramBuilder {
  public:
   explicit DiagramBuilder(Diagram& diagram)
@@ -260,7 +272,6 @@ Diagram::Diagram(const History& history, int function, StepRange range, Folding 
 void Diagram::resolveFolding(const History& history, int function, StepRange range,
                              int mostFlatBoxes) {
   constexpr int kMostFlatInModules = 30;
-  constexpr int kMostBoxesWithGradients = 100;
   using enum Folding::Mode;
   int boxes = 0;
   int inModules = 0;
@@ -276,11 +287,7 @@ void Diagram::resolveFolding(const History& history, int function, StepRange ran
       if (step.function == function && change.added()) count(change.after.get());
   const bool hasNetwork = chores_.erase(Chore::None) > 0;
 
-  if (!folding_.hidden && hasNetwork) {
-    using enum Chore;
-    folding_.hidden = {OtherSignatures, Initializers, Savers, Summaries};
-    if (boxes > kMostBoxesWithGradients) folding_.hidden->insert({Gradients, Upkeep});
-  }
+  if (!folding_.hidden && hasNetwork) folding_.hidden = choresHiddenAmong(boxes);
   for (const auto& [chore, members] : chores_) boxes -= hides(chore) ? members : 0;
   if (folding_.mode == Automatic)
     folding_.mode = boxes <= mostFlatBoxes && inModules <= kMostFlatInModules ? Flat : Grouped;

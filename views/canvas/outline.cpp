@@ -22,6 +22,15 @@ std::vector<NodeId> nodesLeftBy(const Step& step) {
   return ids;
 }
 
+bool isBorder(const Node& node) {
+  return node.is(Kind::Input) || node.is(Kind::Argument) || node.is(Kind::Result);
+}
+
+void addBorder(Outline& outline, std::set<NodeId>& added, const NodePtr& node) {
+  if (added.insert(node->id).second)
+    (node->is(Kind::Result) ? outline.outputs : outline.inputs).push_back(node);
+}
+
 }  // namespace
 
 Outline::Outline(const History& history, int function, StepRange range, const Roles& roles,
@@ -30,11 +39,7 @@ Outline::Outline(const History& history, int function, StepRange range, const Ro
   std::unordered_map<NodeId, int> indices;
   std::set<NodeId> borders;
   const auto addBox = [&](const NodePtr& node) {
-    const bool isInput = node->is(Kind::Input) || node->is(Kind::Argument);
-    if (isInput || node->is(Kind::Result)) {
-      if (borders.insert(node->id).second) (isInput ? inputs : outputs).push_back(node);
-      return;
-    }
+    if (isBorder(*node)) return addBorder(*this, borders, node);
     if (!indices.try_emplace(node->id, std::ssize(boxes)).second) return;
     const auto composite = compositeOf.find(node->id);
     if (composite == compositeOf.end()) return boxes.push_back(node);
