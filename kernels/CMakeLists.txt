@@ -27,6 +27,11 @@ if(GRAPNEL_SANITIZE)
   target_compile_options(grapnel_kernels PRIVATE -fno-sanitize=null,object-size)
 endif()
 target_compile_definitions(grapnel_kernels PUBLIC "HWY_DISABLED_TARGETS=(${left_out})")
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+  # Each such processor has NEON, so there is nothing to choose at run time. To choose, Highway would
+  # compile for "+crypto", which GCC does not apply to the implicit constructor of a struct of vectors.
+  target_compile_definitions(grapnel_kernels PUBLIC TOOLCHAIN_MISS_SYS_AUXV_H)
+endif()
 target_compile_options(grapnel_kernels PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno -fno-trapping-math>)
 
 if(GRAPNEL_CUDA)

@@ -37,7 +37,9 @@ double waitedMs() { return platform::waitedForCoresMs(); }
 
 std::string describeMachine() {
   const std::string name = platform::processorName();
-  const std::string set = hwy::TargetName(hwy::SupportedAndGeneratedTargets().front());
+  // Highway 1.0 reports no NEON on an Arm core that lacks AES, though the kernels use it there.
+  const std::vector<std::int64_t> sets = hwy::SupportedAndGeneratedTargets();
+  const std::string set = hwy::TargetName(sets.empty() ? HWY_STATIC_TARGET : sets.front());
   return fmt::format("{}, {} thread{}, {}", name.empty() ? "CPU" : name, threads(),
                      threads() == 1 ? "" : "s", set.starts_with("AVX3") ? "AVX-512" : set);
 }
