@@ -56,7 +56,9 @@ ZipArchive::ZipArchive(Bytes file)
         unzGetCurrentFileInfo64(archive, &facts, name.data(), name.size(), nullptr, 0, nullptr,
                                 0) != UNZ_OK)
       fail("the archive is truncated or damaged");
-    entries_[name.substr(0, facts.size_filename)] = {place.pos_in_zip_directory, place.num_of_file};
+    // In parentheses, since minizip-ng's position is signed.
+    entries_[name.substr(0, facts.size_filename)] =
+        Entry(place.pos_in_zip_directory, place.num_of_file);
   }
 }
 
@@ -68,7 +70,7 @@ Bytes ZipArchive::read(const std::string& name, std::size_t mostBytes) const {
   const auto found = entries_.find(name);
   if (found == entries_.end()) fail("the archive lacks {}", name);
   void* archive = cursor_->archive.get();
-  const unz64_file_pos place{found->second.placeInDirectory, found->second.number};
+  const unz64_file_pos place(found->second.placeInDirectory, found->second.number);
   unz_file_info64 facts;
   const auto require = [&](bool holds) {
     if (!holds) fail("{} is damaged or encrypted in the archive", name);
