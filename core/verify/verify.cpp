@@ -302,14 +302,17 @@ std::string describeBlame(const Blame& blame) {
 std::string Coverage::describe() const {
   std::string text =
       isOnlyRun ? "Inner tensors were not compared."
-                : fmt::format("{} matched by structure, and {} on seeded values.",
+                : fmt::format("Compared {} by structure, and {} on random values.",
                               counted(sameNodes, "node"), counted(regions, "changed region"));
   if (timedOut) text += " The time was up before the other regions.";
   const std::string where = engines.empty() ? "" : " in " + engines;
   if (outputsRun > 0)
-    text += fmt::format(" A whole run{} covers {}{}", where, counted(outputsRun, "output"),
+    text += fmt::format(" Running both models from start to end{} checked {}{}", where,
+                        counted(outputsRun, "output"),
                         whyNotRun.empty() ? "." : ", and no more: " + whyNotRun + ".");
-  if (outputsRun == 0) text += fmt::format(" No whole run{} adds to that: {}.", where, whyNotRun);
+  if (outputsRun == 0)
+    text +=
+        fmt::format(" Running both models from start to end{} adds nothing: {}.", where, whyNotRun);
   if (madeUp.empty()) return text;
   return fmt::format("{} Open sizes were made up: {}{}.", text, toString(madeUp),
                      otherSizes > 0 ? ", and " + counted(otherSizes, "other set") : "");

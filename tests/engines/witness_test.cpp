@@ -43,7 +43,7 @@ TEST(AnEngine, AcceptsTheRecommendedResult) {
   const Verification result = verify(history, history.size(), {"y"}, in("onnxruntime"));
   EXPECT_EQ(result.outcome(), Agreement::Same);
   EXPECT_EQ(result.coverage.outputsRun, 1);
-  EXPECT_THAT(result.summary(), HasSubstr("A whole run in ONNX Runtime 1."));
+  EXPECT_THAT(result.summary(), HasSubstr("from start to end in ONNX Runtime 1."));
 }
 
 TEST(AnEngine, FindsTheTensorWhereGrapnelCannotRun) {
