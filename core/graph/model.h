@@ -101,6 +101,8 @@ struct ModelSource {
   const Format* format = nullptr;
   std::filesystem::path path;
   std::shared_ptr<const SourceFiles> files;
+  // What the file says about itself, such as the program that made it. Some values may be empty.
+  std::vector<std::pair<std::string, std::string>> metadata;
   // The graphs as they were read.
   std::deque<Function> original;
 };

@@ -35,6 +35,19 @@ void describePorts(Page& page, const QString& title, const Graph& graph,
     page.paragraph(Page::muted(QString("and %1 more").arg(ports.size() - kMostListed)));
 }
 
+void describeMetadata(Page& page, const Model& model) {
+  constexpr int kMostListed = 16;
+  constexpr qsizetype kLongestValue = 300;
+  if (!model.source) return;
+  for (int listed = 0; const auto& [key, value] : model.source->metadata) {
+    if (value.empty() || listed == kMostListed) continue;
+    if (listed++ == 0) page.section("Metadata");
+    const QString text = oneLine(textOrBytes(value));
+    page.row(breakable(key),
+             text.left(kLongestValue).toHtmlEscaped() + (text.size() > kLongestValue ? "…" : ""));
+  }
+}
+
 void suggestWhatToDo(Page& page, const History& history, int position, const Summary& input) {
   constexpr qsizetype kMostSuggestions = 3;
   const Totals result = history.totalsAt(history.size());
@@ -114,6 +127,7 @@ QString modelPage(const History& history, int function, int position, const QStr
                   modelOutputs(input), signature ? &signature->outputs : nullptr);
   suggestWhatToDo(page, history, position, before);
   page.insert(assumptions);
+  describeMetadata(page, input);
   describeCounts(page, compares, "Categories", before.nodesByCategory, now.nodesByCategory,
                  [](Category category) {
                    return Page::colored(Theme::of(category), "■ ") +

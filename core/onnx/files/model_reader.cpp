@@ -53,6 +53,13 @@ Model readModel(const std::filesystem::path& path, const ModelChoice&) {
   Model model = decodeModel(*record, *files);
   if (model.nextId == 0) fail("the graph is empty");
   inferModel(model);
+  const pb::Model& shell = record->shell;
+  record->metadata = {{"made by", shell.producer_name()},
+                      {"in version", shell.producer_version()},
+                      {"opset", std::to_string(opsetOf(*model.dialect))},
+                      {"description", shell.doc_string()}};
+  for (const pb::Entry& entry : shell.metadata_props())
+    record->metadata.emplace_back(entry.key(), entry.value());
   record->original = model.functions;
   model.source = std::move(record);
   return model;

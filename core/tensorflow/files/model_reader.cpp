@@ -90,6 +90,7 @@ Model readTensorFlow(const fs::path& path, const ModelChoice& choice) {
     if (source->container != Container::GraphDef || !choice.signature.empty())
       readReferences(meta, choice.signature, model);
     readLoading(meta, model);
+    source->metadata = {{"TensorFlow", meta.meta_info_def().tensorflow_version()}};
     source->shell = message;
   }
   readOrigins(*source, model);

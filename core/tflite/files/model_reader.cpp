@@ -79,6 +79,14 @@ Model readModel(const std::filesystem::path& path, const ModelChoice&) {
         "The file has {}, which is newer than Grapnel's schema, so it cannot be written back.",
         record->decoded.unknown));
   inferModel(model);
+  const Record& root = record->decoded.root;
+  record->metadata = {{"description", root.text(attr::description)}};
+  for (const Record& entry : root.children(attr::metadata)) {
+    // Texts are padded with zeros.
+    std::string value(record->bufferAt(entry.integer(attr::buffer)).view());
+    value.erase(value.find_last_not_of('\0') + 1);
+    record->metadata.emplace_back(entry.text(attr::name), std::move(value));
+  }
   record->original = model.functions;
   model.source = std::move(record);
   return model;
