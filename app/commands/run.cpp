@@ -61,7 +61,8 @@ Table runHere(const RunFlags& options, const Model& model, const std::vector<std
     std::vector<Port> fetches;
     fetches.reserve(wanted.size());
     for (const std::string& name : wanted) fetches.push_back(names.get(name));
-    return Program(model, feeds, fetches, {.device = options.device}).run(TerminalProgress());
+    return Program(model, feeds, fetches, {.device = options.device, .runsOnce = true})
+        .run(TerminalProgress());
   });
   prepareToWrite(options, model);
   Table table;

@@ -10,7 +10,8 @@ Tensor valueOf(const Model& model, Port tensor, const NamedFeeds& sample,
                const Progress& progress) {
   const Graph& graph = model.graph();
   const Feeds feeds = placeFeeds(graph, asTheInputsTakeThem(graph, sample));
-  const Tensor value = Program(model, feeds, {tensor}, {.inventsVariables = true}).run(progress)[0];
+  const Tensor value = Program(model, feeds, {tensor}, {.inventsVariables = true, .runsOnce = true})
+                           .run(progress)[0];
   if (!isNumeric(value.dtype())) fail("{} holds no numbers", graph.nameOf(tensor));
   return realsOf(value, withQuantization(graph, tensor)).cast(DType::Float32);
 }
