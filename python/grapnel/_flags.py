@@ -19,6 +19,8 @@ class ModelFlags(TypedDict, total=False):
 
 class LintFlags(ModelFlags, total=False):
     target: str
+    samples: AnyPath | Sequence[AnyPath]
+    pixels: str
 
 
 class PipelineFlags(LintFlags, total=False):
@@ -28,8 +30,6 @@ class PipelineFlags(LintFlags, total=False):
     precision: Literal["float16", "int8-weights", "int8"]
     integer_io: bool
     max_error: float
-    samples: AnyPath | Sequence[AnyPath]
-    pixels: str
     strip_origins: bool
     keep: Names
     skip: Names
