@@ -93,7 +93,7 @@ grapnel_script(on_gpu conformance/on_gpu.py)
 set_tests_properties(on_gpu PROPERTIES SKIP_RETURN_CODE 77)
 add_test(NAME program COMMAND program_tests)
 set_tests_properties(program PROPERTIES ENVIRONMENT QT_QPA_PLATFORM=offscreen)
-grapnel_window_suites(window work drawing first_screen five_jobs witness guidance lessons)
+grapnel_window_suites(window work drawing first_screen five_jobs witness guidance lessons samples)
 # The longest starts first.
 set_tests_properties(work PROPERTIES COST 1000)
 

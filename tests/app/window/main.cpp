@@ -10,9 +10,11 @@ int main(int argc, char** argv) {
   const QApplication application(argc, argv);
   QApplication::setAttribute(Qt::AA_Use96Dpi);
   const QMap<QString, std::unique_ptr<QObject> (*)()> suites{
-      {"drawing", drawingSuite},   {"first_screen", firstScreenSuite}, {"five_jobs", fiveJobsSuite},
-      {"guidance", guidanceSuite}, {"lessons", lessonsSuite},          {"monkey", monkeySuite},
-      {"window", windowSuite},     {"witness", witnessSuite},          {"work", workSuite}};
+      {"drawing", drawingSuite},    {"first_screen", firstScreenSuite},
+      {"five_jobs", fiveJobsSuite}, {"guidance", guidanceSuite},
+      {"lessons", lessonsSuite},    {"monkey", monkeySuite},
+      {"samples", samplesSuite},    {"window", windowSuite},
+      {"witness", witnessSuite},    {"work", workSuite}};
   const QStringList arguments = QApplication::arguments().mid(1);
   const auto make = suites.value(arguments.value(0));
   if (make) return QTest::qExec(make().get(), arguments);

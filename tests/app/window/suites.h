@@ -11,6 +11,7 @@ std::unique_ptr<QObject> fiveJobsSuite();
 std::unique_ptr<QObject> guidanceSuite();
 std::unique_ptr<QObject> lessonsSuite();
 std::unique_ptr<QObject> monkeySuite();
+std::unique_ptr<QObject> samplesSuite();
 std::unique_ptr<QObject> windowSuite();
 std::unique_ptr<QObject> witnessSuite();
 std::unique_ptr<QObject> workSuite();
