@@ -23,8 +23,17 @@ StepController::StepController(const Document& document, Navigator& navigator, T
   });
   connect(&navigator, &Navigator::rangeChanged, this,
           [&] { transport.setPosition(navigator.range().to); });
+  connect(&navigator, &Navigator::rangeChanged, this, &StepController::leaveSummary);
   connect(&transport, &Transport::positionRequested, this, &StepController::stepTo);
   connect(&timeline, &Timeline::rangeRequested, this, &StepController::explain);
+}
+
+// It gives way to the first step. Whoever then goes back to it wants to watch the totals.
+void StepController::leaveSummary() {
+  const bool isAtInput = navigator_.range().to == 0;
+  if (std::exchange(wasAtInput_, isAtInput) && !isAtInput &&
+      inspector_.currentIndex() == Inspector::ModelTab)
+    inspector_.setCurrentIndex(Inspector::StepTab);
 }
 
 void StepController::explain(StepRange range) {
@@ -33,11 +42,8 @@ void StepController::explain(StepRange range) {
 }
 
 void StepController::stepTo(int position) {
-  // Someone who steps with a node selected is watching that node. The summary gives way once.
-  const bool leavesSummary =
-      navigator_.range().to == 0 && inspector_.currentIndex() == Inspector::ModelTab;
-  if (leavesSummary ||
-      (navigator_.selection().empty() && inspector_.currentIndex() == Inspector::NodeTab))
+  // Someone who steps with a node selected is watching that node.
+  if (navigator_.selection().empty() && inspector_.currentIndex() == Inspector::NodeTab)
     inspector_.setCurrentIndex(Inspector::StepTab);
   navigator_.showRange(StepRange::step(position));
 }

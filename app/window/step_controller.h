@@ -25,8 +25,11 @@ class StepController : public QObject {
  private:
   void stepTo(int position);
 
+  void leaveSummary();
+
   Navigator& navigator_;
   Inspector& inspector_;
+  bool wasAtInput_ = true;
 };
 
 }  // namespace grapnel
