@@ -189,7 +189,9 @@ class GroupsBuilder {
     const BoxRange largest = std::ranges::max(section, {}, &BoxRange::size);
     if (largest.size() > 1)
       return fmt::format("{} and {} more", labelWithin(largest.prefix, prefix), section.size() - 1);
-    return fmt::format("{} to {}", nodeAt(whole.first).op->name, nodeAt(whole.end - 1).op->name);
+    const std::string& first = nodeAt(whole.first).op->name;
+    const std::string& last = nodeAt(whole.end - 1).op->name;
+    return first == last ? first : first + " to " + last;
   }
 
   void adoptEach(int group, std::string_view prefix, Parts parts) {

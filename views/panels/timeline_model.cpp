@@ -44,8 +44,7 @@ void TimelineModel::reset(std::shared_ptr<const Optimization> optimization, cons
     if (const int last = optimization_->history.size(); last > 0)
       addGroup(groups_.front(), "Result", {last, last});
     if (idle > 0)
-      addGroup(groups_.front(),
-               QString(idle == 1 ? "%1 pass had" : "%1 passes had").arg(idle) + " nothing to do",
+      addGroup(groups_.front(), QString(idle == 1 ? "%1 idle pass" : "%1 idle passes").arg(idle),
                {})
           .isIdle = true;
   }

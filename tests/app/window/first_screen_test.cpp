@@ -109,8 +109,7 @@ class FirstScreenTest : public QObject {
     const QAbstractItemModel& rows = *user_->parts().timeline->findChild<QTreeView*>()->model();
     QStringList names;
     for (int row = 0; row < rows.rowCount(); ++row) names << rows.index(row, 0).data().toString();
-    QCOMPARE(names,
-             (QStringList{"Input", "fold-batch-norm", "Result", "2 passes had nothing to do"}));
+    QCOMPARE(names, (QStringList{"Input", "fold-batch-norm", "Result", "2 idle passes"}));
   }
 };
 
