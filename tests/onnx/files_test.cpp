@@ -51,7 +51,7 @@ OnnxNet everything() {
     net.graph().mutable_node()->rbegin()->set_domain("own");
   }
   net.output("x");
-  net.message.mutable_unknown_fields()->AddLengthDelimited(14, "metadata");
+  net.message.mutable_unknown_fields()->AddLengthDelimited(99, "metadata");
   net.graph().mutable_node(0)->mutable_unknown_fields()->AddLengthDelimited(6, "a doc string");
   pb::Tensor& listed = *net.graph().add_initializer();
   listed.set_name("four bits");
