@@ -47,14 +47,14 @@ void fitToPrecision(const Model& model, Pipeline& pipeline) {
     fail("--integer-io needs --precision int8");
   const bool narrows = hasIntegers || pipeline.runs("float16");
   if (pipeline.maxError > 0 && !narrows) fail("--max-error needs --precision");
-  if (!pipeline.samples && pipeline.needsSamples())
-    fail("{} needs real inputs, since made-up ones have other ranges. Give some with --samples",
-         pipeline.runs("equalize") || pipeline.runs("int8") ? "int8" : "--max-error");
-  if (!narrows) return;
-  if (!pipeline.converts() && !pipeline.format->narrower)
+  const bool canNarrow = pipeline.converts() || pipeline.format->narrower;
+  if (narrows && !canNarrow)
     fail(
         "only ONNX and TFLite models can be narrowed: name such a file as the result, or such a "
         "target");
+  if (canNarrow && !pipeline.samples && pipeline.needsSamples())
+    fail("{} needs real inputs, since made-up ones have other ranges. Give some with --samples",
+         pipeline.runs("equalize") || pipeline.runs("int8") ? "int8" : "--max-error");
   // A scale for each channel came with 13, and HardSwish as one op with 14.
   constexpr int kOpsetOfIntegers = 14;
   if (hasIntegers && pipeline.opset != 0 && pipeline.opset < kOpsetOfIntegers - 1)
