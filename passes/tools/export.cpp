@@ -123,7 +123,10 @@ std::vector<std::string> checkAccuracy(const History& history, int position,
     fail("{} That is beyond the --max-error of {}", accuracy.summary(),
          formatError(pipeline.maxError));
   if (pipeline.maxError == 0 && error > (accuracy.isMadeUp ? DBL_MAX : kUsualLimit))
-    fail("{} With --max-error, the layers that cause it stay wide", accuracy.summary());
+    fail(
+        "{} Set a limit, with --max-error or in the Precision menu, and the layers that cause it "
+        "stay wide",
+        accuracy.summary());
   std::vector<std::string> notes{accuracy.summary()};
   for (const Step& step : history.steps() | std::views::take(position))
     if (step.rule == precision::kInt8Border.name) notes.push_back(step.why);

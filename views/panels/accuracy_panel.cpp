@@ -155,10 +155,10 @@ void AccuracyPanel::refill() {
       items << new AccuracyItem(output.name, output, -1, {});
   } else {
     for (const TensorAccuracy& tensor : accuracy_->tensors)
-      items << new AccuracyItem(tensor.node->origin
-                                    ? describeOrigin(*tensor.node) + " · " + tensor.node->op->name
-                                    : tensor.node->name,
-                                tensor, tensor.added, {tensor.node->id});
+      items << new AccuracyItem(
+          (tensor.node->origin ? describeOrigin(*tensor.node) : tensor.node->name) + " · " +
+              tensor.node->op->name,
+          tensor, tensor.added, {tensor.node->id});
   }
   tree_->setColumnHidden(kAddedColumn, mode == AccuracyRows::ByOutput);
   tree_->setColumnHidden(tree_->columnCount() - 1, mode != AccuracyRows::ByOutput);
