@@ -140,7 +140,7 @@ TEST_F(SampleFiles, KeepARuinedModelFromBeingWritten) {
     return errorFrom(
         [&] { exportModel(history, history.size(), pipeline, folder.path("out.onnx")); });
   };
-  EXPECT_THAT(refusal(), HasSubstr("With --max-error"));
+  EXPECT_THAT(refusal(), HasSubstr("with --max-error"));
   EXPECT_FALSE(folder.has("out.onnx"));
   pipeline.maxError = 0.05;
   EXPECT_EQ(refusal(), "");
