@@ -24,6 +24,24 @@ std::string listOf(const OpCounts& ops) {
   return parts.size() > 2 ? counted(all, "op") : fmt::format("{}", fmt::join(parts, " + "));
 }
 
+// Empty unless the step turns a node's result into another order. The transposes around it are then
+// beside the point.
+std::string describeFlip(const Step& step) {
+  const Change* change = step.changeOf(step.node->id);
+  if (!change || !change->changed() || step.node->op->category == Category::Transpose) return "";
+  const auto isTranspose = [](const Change& other) {
+    return !other.changed() && other.redefines() && other.node().is(Kind::Transpose);
+  };
+  const TensorType& now = change->after->output();
+  const TensorType& before = change->before->output();
+  if (std::ranges::none_of(step.changes, isTranspose) ||
+      (now.shape == before.shape && now.layout == before.layout))
+    return "";
+  return now.layout == Layout::Unknown
+             ? "Reorder " + step.node->op->name
+             : fmt::format("{} to {}", step.node->op->name, toString(now.layout, now.shape.rank()));
+}
+
 }  // namespace
 
 std::string whatItDoes(const Step& step) {
@@ -31,6 +49,7 @@ std::string whatItDoes(const Step& step) {
   if (step.phase == kNarrowingPhase)
     return fmt::format("{} to {}", subject, step.rule.starts_with("wide") ? "float16" : step.pass);
   if (step.pass == "fold-constants") return "Precompute " + subject;
+  if (std::string flip = describeFlip(step); !flip.empty()) return flip;
   OpCounts gone;
   OpCounts made;
   const auto count = [](OpCounts& ops, const NodePtr& node) {
@@ -45,6 +64,7 @@ std::string whatItDoes(const Step& step) {
   if (gone.empty())
     return made.empty() ? fmt::format("{}: {}", subject, step.rule)
                         : fmt::format("{} gets {}", subject, listOf(made));
+  if (gone == made) return "Move " + listOf(gone);
   if (!made.empty()) return listOf(gone) + " → " + listOf(made);
   const auto absorber = std::ranges::find_if(step.changes, [](const Change& change) {
     return change.changed() && change.after->has(Trait::Weighted) &&

@@ -8,7 +8,7 @@
 
 namespace grapnel {
 
-// "Conv absorbs BatchNormalization", "Remove 2 Transpose", "9 ops → LayerNormalization".
+// "Conv absorbs BatchNormalization", "Pad to NHWC", "9 ops → LayerNormalization".
 std::string whatItDoes(const Step& step);
 
 // Whether it only tidies constants or declarations, and leaves the network as it is.

@@ -132,7 +132,7 @@ TEST(Steps, SayWhatTheyDo) {
   const Optimization optimization =
       optimize(blocks({"a", "b"}), pipelineOf({"layout"}, "gpu", Layout::ChannelsFirst));
   EXPECT_THAT(transformed(optimization.history.steps(), whatItDoes),
-              testing::IsSupersetOf({"Conv2D gets 2 Transpose", "Remove 2 Transpose"}));
+              testing::IsSupersetOf({"Conv2D to NCHW", "Remove 2 Transpose"}));
 }
 
 }  // namespace

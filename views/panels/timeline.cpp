@@ -102,7 +102,7 @@ void Timeline::rebuild() {
   if (!optimization_) return;
   const int steps = optimization_->history.size();
   tree_->header()->resizeSection(TimelineModel::Count,
-                                 fontMetrics().horizontalAdvance(QString("#%L1     ").arg(steps)));
+                                 fontMetrics().horizontalAdvance(QString("#%L1    ").arg(steps)));
   tree_->expandToDepth(steps <= kStepsThatFit || !filter_->text().isEmpty() ? 1 : 0);
   for (int row = 0; row < model_.rowCount() && filter_->text().isEmpty(); ++row)
     if (const QModelIndex pass = model_.index(row, 0); model_.isDullRun(pass))
