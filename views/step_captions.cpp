@@ -47,7 +47,8 @@ std::string describeFlip(const Step& step) {
 std::string whatItDoes(const Step& step) {
   const std::string& subject = step.node->op->name;
   if (step.phase == kNarrowingPhase)
-    return fmt::format("{} to {}", subject, step.rule.starts_with("wide") ? "float16" : step.pass);
+    return step.rule.starts_with("wide") ? subject + " stays wide"
+                                         : fmt::format("{} to {}", subject, step.pass);
   if (step.pass == "fold-constants") return "Precompute " + subject;
   if (std::string flip = describeFlip(step); !flip.empty()) return flip;
   OpCounts gone;

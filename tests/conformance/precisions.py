@@ -93,6 +93,17 @@ def lopsided() -> tuple[Net, Array]:
     return net, samples
 
 
+def with_one_large_feature() -> tuple[Net, Array]:
+    """As in BERT, one scale cannot serve it and the others."""
+    net = Net()
+    weights = drawn(256, 256)
+    weights[0] /= 500
+    net.op("MatMul", with_input(net, onnx.TensorProto.FLOAT, [8, 256]), weights)
+    samples = RANDOM.standard_normal((4, 8, 256), np.float32)
+    samples[..., 0] *= 100
+    return net, samples
+
+
 class Trial:
     def __init__(self, binary: Path, folder: Path, net: Net, samples: Array) -> None:
         self.binary, self.folder, self.source = binary, folder, folder / "in.onnx"
@@ -185,6 +196,14 @@ def meets_a_budget(trial: Trial, name: str) -> None:
     for budget in (trial.error(name, "int8") / 2, 1e-5):
         error = trial.error(name, "int8", "--max-error", str(budget))
         require(error < 1.1 * budget, f"{name} errs by {error}, and may by {budget}")
+
+
+def stays_small_within_a_budget(trial: Trial, name: str) -> None:
+    """Where int8 weights alone meet the budget, none need be stored wider."""
+    budget = 2 * trial.error(name, "int8-weights")
+    require(trial.error(name, "int8") > budget, "The budget keeps no layer wide")
+    trial.error(name, "int8", "--max-error", str(budget))
+    require(trial.size(name) < 0.33, f"{name} has {trial.size(name)} of the size")
 
 
 def runs_on_integers(trial: Trial, name: str) -> None:
@@ -308,6 +327,7 @@ def main() -> int:
         (detector(gain=5e4), pictures(4), [shrinks]),
         (language_model(), RANDOM.integers(500, size=(12, 1, 16)), [shrinks, meets_a_budget]),
         (*lopsided(), [names_rare_values_and_bias]),
+        (*with_one_large_feature(), [stays_small_within_a_budget]),
     ]
     faults = []
     for net, samples, checks in cases:

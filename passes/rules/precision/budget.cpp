@@ -60,9 +60,23 @@ bool fitsFloat16(const Tensor& values) {
          (ranges.magnitude() >= kSmallest || ranges.magnitude() == 0);
 }
 
+RoundedWeights roundWideWeights(const Layer& layer) {
+  return layer.x ? roundWeights(layer, finestForPairs(layer)) : roundWeights(layer);
+}
+
+namespace {
+
+Tensor weightsAsStored(const Layer& layer, DType storage) {
+  if (storage == DType::Int8) return roundWideWeights(layer).reals;
+  const Tensor weights = layer.weights->dense();
+  return fitsFloat16(weights) ? roundedToFloat16(weights) : weights;
+}
+
+}  // namespace
+
 Widths chooseWidths(Context& context, const Rule& rule, const std::vector<Layer>& layers,
-                    const Simulator& simulate, bool mayHalve) {
-  Widths widths{.halvesWide = mayHalve};
+                    const Simulator& simulate, std::initializer_list<DType> storages) {
+  Widths widths;
   std::vector<const Layer*> ranked;
   for (const Layer& layer : layers)
     if (context.permits(rule, context.graph[layer.id]))
@@ -75,15 +89,20 @@ Widths chooseWidths(Context& context, const Rule& rule, const std::vector<Layer>
     NodeSet narrow;
     for (std::size_t i = count; i < ranked.size(); ++i) narrow.insert(ranked[i]->id);
     Simulation simulation = simulate(narrow, /*alone=*/false);
-    for (std::size_t i = 0; i < count && widths.halvesWide; ++i)
-      if (const Tensor weights = ranked[i]->weights->dense(); fitsFloat16(weights))
-        simulation.replaceInput(ranked[i]->id, ranked[i]->weightInput, roundedToFloat16(weights));
+    for (std::size_t i = 0; i < count && widths.storage != DType::Float32; ++i)
+      simulation.replaceInput(ranked[i]->id, ranked[i]->weightInput,
+                              weightsAsStored(*ranked[i], widths.storage));
     return simulation;
   };
   const double error = jury.worstOf(withFirstWide(0));
   if (error <= allowed) return widths;
-  widths.halvesWide =
-      mayHalve && jury.worstOf(withFirstWide(ranked.size()), kSamplesForRanking) <= allowed / 2;
+  // Narrow storage saves most of the bytes, and so may take most of the budget.
+  constexpr double kShareForStorage = 0.8;
+  const auto* const affordable = std::ranges::find_if(storages, [&](DType storage) {
+    widths.storage = storage;
+    return jury.worstOf(withFirstWide(ranked.size())) <= kShareForStorage * allowed;
+  });
+  widths.storage = affordable == storages.end() ? DType::Float32 : *affordable;
 
   // Errors add up in their squares, so the best buy is the most of that for each byte.
   std::map<NodeId, double> alone;

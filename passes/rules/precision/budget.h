@@ -10,17 +10,21 @@ struct Widths {
   NodeSet narrow;
   // The others that the budget keeps wide, each with a sentence on why.
   std::map<NodeId, std::string> wide;
-  // Whether those can still be stored in float16.
-  bool halvesWide = false;
+  // The type in which their weights can still be stored.
+  DType storage = DType::Float32;
 };
 
 // Simulates the model in which these layers are narrow. With `alone`, each takes along all that
 // would be narrow around it in the whole.
 using Simulator = std::function<Simulation(const NodeSet& narrow, bool alone)>;
 
-// Layers that the user has kept wide are in neither list.
+// Layers that the user has kept wide are in neither list. `storages` are the types that wide
+// layers' weights may have besides float32, the narrowest first.
 Widths chooseWidths(Context& context, const Rule& rule, const std::vector<Layer>& layers,
-                    const Simulator& simulate, bool mayHalve);
+                    const Simulator& simulate, std::initializer_list<DType> storages);
+
+// For a layer that computes in float32. An engine may still fuse it with the integers around it.
+RoundedWeights roundWideWeights(const Layer& layer);
 
 bool fitsFloat16(const Tensor& values);
 

@@ -45,9 +45,9 @@ class Halving {
           decline("The weights of {} are too large or too small for float16", graph_[layer.id]));
       return true;
     });
-    const Widths widths = chooseWidths(
-        context_, kHalfLayer, layers_,
-        [&](const NodeSet& narrow, bool) { return simulate(narrow); }, false);
+    const Widths widths =
+        chooseWidths(context_, kHalfLayer, layers_,
+                     [&](const NodeSet& narrow, bool) { return simulate(narrow); }, {});
     const NodeSet computing = computingOps(widths.narrow, /*explains=*/true);
     const auto added = errorsAddedBy(
         context_, simulate(widths.narrow),

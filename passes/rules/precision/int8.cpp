@@ -183,7 +183,8 @@ void toInt8(Context& context, const Narrower& format) {
         simulation.replaceInput(layer.id, layer.weightInput, roundWeights(layer).reals);
     return simulation;
   };
-  const Widths widths = chooseWidths(context, kInt8Layer, layers, simulate, /*mayHalve=*/true);
+  const Widths widths =
+      chooseWidths(context, kInt8Layer, layers, simulate, {DType::Int8, DType::Float16});
   const IntegerPlan plan = planFor(widths.narrow, /*alone=*/false);
   const auto added = errorsAddedBy(context, plan.simulate(calibration),
                                    transformed(plan.ops(), &IntegerOp::chain), samples);

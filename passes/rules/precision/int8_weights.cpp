@@ -30,7 +30,7 @@ void toInt8Weights(Context& context, const Narrower& format) {
     }
     return simulation;
   };
-  const Widths widths = chooseWidths(context, kInt8Weights, layers, simulate, /*mayHalve=*/true);
+  const Widths widths = chooseWidths(context, kInt8Weights, layers, simulate, {DType::Float16});
   const auto added =
       errorsAddedBy(context, simulate(widths.narrow, false),
                     transformed(widths.narrow, [](NodeId id) { return std::vector{id}; }), samples);

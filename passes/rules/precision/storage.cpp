@@ -67,12 +67,19 @@ void Storage::keepWide(const Rule& rule, const std::vector<Layer>& layers, const
     const auto why = widths.wide.find(layer.id);
     if (why == widths.wide.end()) continue;
     const Node& node = context_.graph[layer.id];
-    if (!widths.halvesWide || !fitsFloat16(layer.weights->dense())) {
+    if (widths.storage == DType::Float32 ||
+        (widths.storage == DType::Float16 && !fitsFloat16(layer.weights->dense()))) {
       context_.skip(rule, node, {why->second.substr(0, why->second.size() - 1)});
     } else if (context_.permits(rule, node)) {
       Draft draft(context_, node);
-      putFloat16(draft, {layer.id, layer.weightInput}, /*asFloat32=*/true);
-      draft.commit(rule, why->second + " Those are stored in float16.");
+      if (const Slot slot{layer.id, layer.weightInput}; widths.storage == DType::Float16) {
+        putFloat16(draft, slot, /*asFloat32=*/true);
+      } else {
+        const RoundedWeights rounded = roundWideWeights(layer);
+        putIntegers(draft, slot, rounded.integers, rounded.steps, /*asReals=*/true);
+      }
+      draft.commit(
+          rule, fmt::format("{} Those are stored in {}.", why->second, toString(widths.storage)));
     }
   }
 }
