@@ -298,7 +298,9 @@ TEST_F(Tuned, EachElementwiseFunction) {
 TEST_F(Tuned, ActivationsOfTinyAndHugeValues) {
   using enum Pointwise;
   std::vector<double> numbers;
-  for (double size = 1e-30; size < 1e37; size *= 1.7) numbers.insert(numbers.end(), {size, -size});
+  // From 1e-30 to 1e37.
+  for (int step = -130; step <= 160; ++step)
+    numbers.insert(numbers.end(), {std::pow(1.7, step), -std::pow(1.7, step)});
   const Tensor x = Tensor::of(DType::Float32, {std::ssize(numbers)}, numbers);
   forEachCase(10, [&] {
     for (const Pointwise function : {Sigmoid, Swish, Gelu, GeluByTanh, Mish, HardSwish, Erf})

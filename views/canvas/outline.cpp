@@ -1,5 +1,6 @@
 #include "views/canvas/outline.h"
 
+#include <span>
 #include <unordered_map>
 
 #include "core/graph/order.h"
@@ -13,6 +14,13 @@ std::unordered_map<NodeId, const CompositeBox*> byMember(
   for (const CompositeBox& composite : composites)
     for (const NodePtr& node : composite.nodes) compositeOf[node->id] = &composite;
   return compositeOf;
+}
+
+// Those of the node's composite, or else the node alone.
+std::span<const NodePtr> membersOfBox(
+    const std::unordered_map<NodeId, const CompositeBox*>& compositeOf, const NodePtr& node) {
+  const auto composite = compositeOf.find(node->id);
+  return composite == compositeOf.end() ? std::span(&node, 1) : std::span(composite->second->nodes);
 }
 
 std::vector<NodeId> nodesLeftBy(const Step& step) {
@@ -40,12 +48,10 @@ Outline::Outline(const History& history, int function, StepRange range, const Ro
   std::set<NodeId> borders;
   const auto addBox = [&](const NodePtr& node) {
     if (isBorder(*node)) return addBorder(*this, borders, node);
-    if (!indices.try_emplace(node->id, std::ssize(boxes)).second) return;
-    const auto composite = compositeOf.find(node->id);
-    if (composite == compositeOf.end()) return boxes.push_back(node);
-    for (const NodePtr& member : composite->second->nodes)
-      indices[member->id] = static_cast<int>(boxes.size());
-    boxes.push_back(composite->second->nodes[0]);
+    if (indices.contains(node->id)) return;
+    const std::span<const NodePtr> members = membersOfBox(compositeOf, node);
+    for (const NodePtr& member : members) indices[member->id] = static_cast<int>(boxes.size());
+    boxes.push_back(members[0]);
   };
   const auto addLinks = [&](const Graph& graph, NodeId id) {
     for (int input = 0; indices.contains(id) && input < graph[id].inputCount(); ++input) {

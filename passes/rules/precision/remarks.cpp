@@ -20,20 +20,21 @@ std::string describeUnevenChannels(const Node& node, const ChannelRanges& ranges
       reaches[reaches.size() / 2], reaches.back());
 }
 
-std::string describeRareValues(const Graph& graph, const Layer& layer,
+std::string describeRareValues(const Graph& graph, const Node& node, Port x,
                                const Calibration& calibration) {
   constexpr double kTellingShare = 0.85;
-  const ChannelRanges& seen = calibration.at(*layer.x).ranges;
-  const Interval best = chooseRange(graph, {*layer.x}, calibration);
+  const ChannelRanges& seen = calibration.at(x).ranges;
+  const Interval best = chooseRange(graph, {x}, calibration);
   if (best.high - best.low >= kTellingShare * (seen.high() - seen.low())) return "";
   return fmt::format(
-      "{} reads values from {:.3g} to {:.3g}, but nearly all lie from {:.3g} to {:.3g}.",
-      graph[layer.id], seen.low(), seen.high(), best.low, best.high);
+      "{} reads values from {:.3g} to {:.3g}, but nearly all lie from {:.3g} to {:.3g}.", node,
+      seen.low(), seen.high(), best.low, best.high);
 }
 
 std::string describeBias(const Node& node, const Layer& layer, const Calibration& calibration) {
+  if (!layer.x || !layer.bias) return "";
   const Observed& x = calibration.at(*layer.x);
-  if (!layer.bias || x.axis != layer.xAxis) return "";
+  if (x.axis != layer.xAxis) return "";
   ChannelRanges shifts;
   shifts.add(correctedBias(layer, roundWeights(layer), x.means()) - *layer.bias, -1);
   const double step = stepOf(calibration.at({layer.id, 0}).ranges);
@@ -86,7 +87,7 @@ std::vector<Remark> remarksOn(const Context& context, const Narrower& format) {
     // Its first reader speaks for a tensor.
     if (unseen.erase(*layer.x) == 0) continue;
     add("uneven-channels", node, describeUnevenChannels(node, calibration.at(*layer.x).ranges));
-    add("rare-large-values", node, describeRareValues(graph, layer, calibration));
+    add("rare-large-values", node, describeRareValues(graph, node, *layer.x, calibration));
   }
   for (const Node* node : graph.nodes())
     if (const std::string mixed = describeMixedRanges(graph, *node, calibration);

@@ -39,18 +39,13 @@ class FirstScreenTest : public QObject {
   }
   void cleanup() { user_.reset(); }
 
-  void showsTheWholeArchitecture_data() {
-    QTest::addColumn<QByteArray>("example");
-    for (const char* name :
-         {"residual", "onnx", "uneven", "transformer", "resnet50", "resnet50-training"})
-      QTest::newRow(name) << QByteArray(name);
-  }
   void showsTheWholeArchitecture() {
-    QFETCH(const QByteArray, example);
-    open(example);
-    QVERIFY(diagram().boxes().size() > 3);
-    QVERIFY(showsAll());
-    QVERIFY(user_->child<Sheet>("modelPage").isVisible());
+    for (const char* example :
+         {"residual", "onnx", "uneven", "transformer", "resnet50", "resnet50-training"}) {
+      open(example);
+      QVERIFY2(diagram().boxes().size() > 3 && showsAll(), example);
+      QVERIFY(user_->child<Sheet>("modelPage").isVisible());
+    }
   }
 
   void opensGroupsOnZoomingInAndClosesThemOnZoomingOut() {
