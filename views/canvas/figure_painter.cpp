@@ -115,6 +115,13 @@ void paintLoad(QPainter& painter, const QRectF& line, const Load& own, const Loa
                color, zoom);
 }
 
+// A module's label is "name · Class". Half of each would say less than the whole name.
+std::string_view fittingLabel(std::string_view label, const QFont& font, double width) {
+  return QFontMetricsF(font).horizontalAdvance(oneLine(label)) <= width
+             ? label
+             : label.substr(0, label.find(" · "));
+}
+
 QColor colorOfGroup(const Group& group) {
   if (group.composite || group.attentions > 0)
     return Theme::of(group.composite.value_or(Category::MatrixProduct));
@@ -139,8 +146,9 @@ void paintGroup(QPainter& painter, const Figure& figure, const Diagram& diagram,
   QRectF line(front.left() + kInset, front.top(), front.width() - 2 * kInset, kHeaderHeight);
   const double taken = write(painter, line, repeatsCaption(group) + " ⊞", titleFont(zoom),
                              Qt::white, Qt::AlignRight);
-  write(painter, line.adjusted(0, 0, -taken - 4, 0), group.label, titleFont(zoom), Qt::white,
-        Qt::AlignLeft, Qt::ElideMiddle);
+  const QRectF room = line.adjusted(0, 0, -taken - 4, 0);
+  write(painter, room, fittingLabel(group.label, titleFont(zoom), room.width()), titleFont(zoom),
+        Qt::white, Qt::AlignLeft, Qt::ElideMiddle);
   line = {line.left(), body.top() + 3, line.width(), kLineHeight};
   write(painter, line, opsCaption(group), smallFont(zoom), theme().text);
   line.translate(0, kLineHeight + 1);
@@ -301,8 +309,9 @@ void paintFrame(QPainter& painter, const Frame& frame, const Groups& groups, dou
   QRectF room = titleOf(frame).adjusted(kInset, 2, -kInset, 0);
   write(painter, room, "⊟", titleFont(), theme().muted, Qt::AlignRight);
   room.setWidth(std::min(room.width() / 2 - kInset, kBoxWidth));
-  write(painter, room, titleCaption(groups[frame.group]), smallFont(zoom), theme().muted,
-        Qt::AlignLeft);
+  const std::string title = titleCaption(groups[frame.group]);
+  write(painter, room, fittingLabel(title, smallFont(zoom), room.width()), smallFont(zoom),
+        theme().muted, Qt::AlignLeft);
 }
 
 }  // namespace grapnel
