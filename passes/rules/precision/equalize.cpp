@@ -1,6 +1,7 @@
 #include <ranges>
 
 #include "core/analysis/units.h"
+#include "kernels/arrays.h"
 #include "kernels/cpu/elementwise.h"
 #include "passes/rules/precision/channel_ties.h"
 #include "passes/rules/precision/precision.h"

@@ -1,5 +1,6 @@
 #include "passes/rules/precision/remarks.h"
 
+#include "kernels/cpu/elementwise.h"
 #include "passes/rules/precision/integer_plan.h"
 #include "passes/rules/precision/ranges.h"
 

@@ -1,9 +1,11 @@
 #include <QTreeView>
 
 #include "app/gallery/gallery.h"
+#include "core/formats/model_file.h"
 #include "tests/app/window/suites.h"
 #include "tests/app/window/window_driver.h"
 #include "tests/support/data.h"
+#include "tests/support/net.h"
 #include "views/canvas/figure_painter.h"
 
 namespace grapnel::test {
@@ -112,6 +114,4 @@ std::unique_ptr<QObject> firstScreenSuite() { return std::make_unique<FirstScree
 
 }  // namespace grapnel::test
 
-#include "core/formats/model_file.h"
 #include "first_screen_test.moc"
-#include "tests/support/net.h"
