@@ -1,6 +1,7 @@
 // What calibrating and judging a narrowed model asks of its float32 tensors.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 
 #include "kernels/tensor.h"

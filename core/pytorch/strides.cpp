@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "core/pytorch/ops/ops.h"
+#include "kernels/arrays.h"
 
 namespace grapnel::pytorch {
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/history/history.h"
+#include "core/progress.h"
 #include "passes/driver/pipeline.h"
 
 namespace grapnel {

@@ -7,6 +7,7 @@
 #include "core/ops/inference.h"
 #include "core/ops/invocation.h"
 #include "core/runtime/constant_values.h"
+#include "kernels/arrays.h"
 #include "kernels/norm_operands.h"
 #include "kernels/on_device.h"
 #include "kernels/view.h"
