@@ -48,7 +48,8 @@ add_test(NAME engines COMMAND engine_tests --gtest_filter=-TensorFlow.*)
 add_test(NAME tensorflow COMMAND engine_tests --gtest_filter=TensorFlow.*)
 set_tests_properties(tensorflow PROPERTIES SKIP_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
 
-grapnel_test_program(window_tests FILES app/window/*.cpp LINKS grapnel_test_support grapnel_app Qt6::Test)
+grapnel_test_program(window_tests FILES app/window/*.cpp app/window/window_suite.h
+  LINKS grapnel_test_support grapnel_app Qt6::Test)
 set_target_properties(window_tests PROPERTIES AUTOMOC ON)
 function(grapnel_window_suites)
   foreach(suite IN LISTS ARGN)

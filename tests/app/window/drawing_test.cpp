@@ -3,7 +3,7 @@
 
 #include "core/formats/model_file.h"
 #include "tests/app/window/suites.h"
-#include "tests/app/window/window_driver.h"
+#include "tests/app/window/window_suite.h"
 #include "tests/support/data.h"
 #include "tests/views/scenes.h"
 #include "tests/views/training_graph.h"
@@ -11,11 +11,8 @@
 
 namespace grapnel::test {
 
-class DrawingTest : public QObject {
+class DrawingTest : public WindowSuite {
   Q_OBJECT
-
-  std::unique_ptr<WindowScratch> folder_;
-  std::unique_ptr<WindowDriver> user_;
 
   WindowDriver& with(const Model& model, const Pipeline& pipeline = {.passes = Names()}) {
     writeModel(model, folder_->path("model.pb"));
@@ -34,12 +31,6 @@ class DrawingTest : public QObject {
   }
 
  private slots:
-  void init() {
-    folder_ = std::make_unique<WindowScratch>();
-    user_ = std::make_unique<WindowDriver>();
-  }
-  void cleanup() { user_.reset(); }
-
   void opensASavedModelOnItsNetworkAndFollowsItThroughTheSteps() {
     WindowDriver& user = *user_;
     user.open({.path = dataFile("saved_model")});

@@ -3,18 +3,15 @@
 #include "app/gallery/gallery.h"
 #include "core/formats/model_file.h"
 #include "tests/app/window/suites.h"
-#include "tests/app/window/window_driver.h"
+#include "tests/app/window/window_suite.h"
 #include "tests/support/data.h"
 #include "tests/support/net.h"
 #include "views/canvas/figure_painter.h"
 
 namespace grapnel::test {
 
-class FirstScreenTest : public QObject {
+class FirstScreenTest : public WindowSuite {
   Q_OBJECT
-
-  std::unique_ptr<WindowScratch> folder_;
-  std::unique_ptr<WindowDriver> user_;
 
   const Diagram& diagram() const { return *user_->canvas().scene().diagram; }
   bool showsAll() const {
@@ -33,14 +30,10 @@ class FirstScreenTest : public QObject {
     user_->settle();
   }
 
- private slots:
-  void init() {
-    folder_ = std::make_unique<WindowScratch>();
-    user_ = std::make_unique<WindowDriver>();
-    user_->window.resize(1366, 768);
-  }
-  void cleanup() { user_.reset(); }
+ public:
+  FirstScreenTest() : WindowSuite(kLaptop) {}
 
+ private slots:
   void showsTheWholeArchitecture() {
     for (const char* example :
          {"residual", "onnx", "uneven", "transformer", "resnet50", "resnet50-training"}) {

@@ -12,7 +12,7 @@
 #include "names/tensorflow.h"
 #include "passes/pipelines/edits.h"
 #include "tests/app/window/suites.h"
-#include "tests/app/window/window_driver.h"
+#include "tests/app/window/window_suite.h"
 #include "tests/support/data.h"
 #include "tests/support/net.h"
 
@@ -41,11 +41,8 @@ const Node* firstNodeOf(const Graph& graph, std::string_view op) {
 
 }  // namespace
 
-class FiveJobsTest : public QObject {
+class FiveJobsTest : public WindowSuite {
   Q_OBJECT
-
-  std::unique_ptr<WindowScratch> folder_;
-  std::unique_ptr<WindowDriver> user_;
 
   std::string write(const std::string& name, const Model& model) {
     writeModel(model, folder_->path(name));
@@ -58,12 +55,6 @@ class FiveJobsTest : public QObject {
   const History& history() const { return user_->parts().document.optimization()->history; }
 
  private slots:
-  void init() {
-    folder_ = std::make_unique<WindowScratch>();
-    user_ = std::make_unique<WindowDriver>();
-  }
-  void cleanup() { user_.reset(); }
-
   void learnsWhatANetworkIs() {
     WindowDriver& user = *user_;
     user.open({.path = folder_->write("net.h5", "\x89HDF\r\n\x1a\n")});

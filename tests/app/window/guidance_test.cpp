@@ -9,7 +9,7 @@
 #include "app/gallery/gallery.h"
 #include "app/window/dialogs.h"
 #include "tests/app/window/suites.h"
-#include "tests/app/window/window_driver.h"
+#include "tests/app/window/window_suite.h"
 #include "tests/support/data.h"
 #include "tests/support/net.h"
 #include "views/panels/card.h"
@@ -18,11 +18,8 @@
 
 namespace grapnel::test {
 
-class GuidanceTest : public QObject {
+class GuidanceTest : public WindowSuite {
   Q_OBJECT
-
-  std::unique_ptr<WindowScratch> folder_;
-  std::unique_ptr<WindowDriver> user_;
 
   WindowParts& parts() const { return user_->parts(); }
   WindowDriver& withFile(const std::string& name, const char* example,
@@ -58,15 +55,10 @@ class GuidanceTest : public QObject {
     return 1.0 * user_->canvas().width() * user_->canvas().height() / (1366 * 768);
   }
 
- private slots:
-  void init() {
-    folder_ = std::make_unique<WindowScratch>();
-    user_ = std::make_unique<WindowDriver>();
-    user_->window.resize(1366, 768);
-    user_->settle();
-  }
-  void cleanup() { user_.reset(); }
+ public:
+  GuidanceTest() : WindowSuite(kLaptop) {}
 
+ private slots:
   void offersOnlyWhatAppliesToTheFormat() {
     user_->open({.example = "onnx"});
     QCOMPARE(targets(), "cpu gpu:9.0 tflite tflite-gpu");

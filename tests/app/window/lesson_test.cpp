@@ -14,7 +14,7 @@
 #include "app/lesson_steps.h"
 #include "tests/app/window/browser.h"
 #include "tests/app/window/suites.h"
-#include "tests/app/window/window_driver.h"
+#include "tests/app/window/window_suite.h"
 #include "tests/support/data.h"
 #include "tests/support/net.h"
 #include "views/canvas/captions.h"
@@ -23,14 +23,11 @@
 
 namespace grapnel::test {
 
-class LessonTest : public QObject {
+class LessonTest : public WindowSuite {
   Q_OBJECT
 
   static constexpr const char* kShownHeading =
       "document.querySelector('section:not([hidden]) h2').textContent";
-
-  std::unique_ptr<WindowScratch> folder_;
-  std::unique_ptr<WindowDriver> user_;
 
   WindowParts& parts() const { return user_->parts(); }
   const Lesson& lesson() const { return parts().lessonPlayer.lesson(); }
@@ -101,15 +98,10 @@ class LessonTest : public QObject {
     QVERIFY2(exercise().startsWith("Solved"), qPrintable(exercise()));
   }
 
- private slots:
-  void init() {
-    folder_ = std::make_unique<WindowScratch>();
-    user_ = std::make_unique<WindowDriver>();
-    user_->window.resize(1366, 768);
-    user_->settle();
-  }
-  void cleanup() { user_.reset(); }
+ public:
+  LessonTest() : WindowSuite(kLaptop) {}
 
+ private slots:
   void showsWhatEachPageSays_data() {  // NOLINT(readability-identifier-naming): Qt Test's name.
     QTest::addColumn<QString>("path");
     for (const QString& path : lessonFiles())

@@ -4,24 +4,15 @@
 
 #include "app/workspace.h"
 #include "tests/app/window/suites.h"
-#include "tests/app/window/window_driver.h"
+#include "tests/app/window/window_suite.h"
 #include "views/panels/tensor_view.h"
 
 namespace grapnel::test {
 
-class SamplesTest : public QObject {
+class SamplesTest : public WindowSuite {
   Q_OBJECT
 
-  std::unique_ptr<WindowScratch> folder_;
-  std::unique_ptr<WindowDriver> user_;
-
  private slots:
-  void init() {
-    folder_ = std::make_unique<WindowScratch>();
-    user_ = std::make_unique<WindowDriver>();
-  }
-  void cleanup() { user_.reset(); }
-
   void quantizesOnDroppedPicturesAndRemembersThem() {
     WindowDriver& user = *user_;
     QDir().mkdir(folder_->path("pictures").c_str());

@@ -13,7 +13,7 @@
 #include "names/tensorflow.h"
 #include "passes/pipelines/registry.h"
 #include "tests/app/window/suites.h"
-#include "tests/app/window/window_driver.h"
+#include "tests/app/window/window_suite.h"
 #include "tests/support/data.h"
 #include "tests/support/function_model.h"
 #include "tests/support/random_graph.h"
@@ -23,11 +23,8 @@
 
 namespace grapnel::test {
 
-class WindowTest : public QObject {
+class WindowTest : public WindowSuite {
   Q_OBJECT
-
-  std::unique_ptr<WindowScratch> folder_;
-  std::unique_ptr<WindowDriver> user_;
 
   ModelRequest fileOf(const Model& model) {
     writeModel(model, folder_->path("model.pb"));
@@ -40,12 +37,6 @@ class WindowTest : public QObject {
   }
 
  private slots:
-  void init() {
-    folder_ = std::make_unique<WindowScratch>();
-    user_ = std::make_unique<WindowDriver>();
-  }
-  void cleanup() { user_.reset(); }
-
   void opensADroppedFile() {
     QMimeData data;
     data.setUrls({QUrl::fromLocalFile(fileOf(findExample(kFirstExample).build()).path.c_str())});

@@ -14,18 +14,15 @@
 #include "core/files/npy.h"
 #include "names/tensorflow.h"
 #include "tests/app/window/suites.h"
-#include "tests/app/window/window_driver.h"
+#include "tests/app/window/window_suite.h"
 #include "tests/support/data.h"
 #include "tests/support/net.h"
 #include "tests/support/scratch.h"
 
 namespace grapnel::test {
 
-class WorkTest : public QObject {
+class WorkTest : public WindowSuite {
   Q_OBJECT
-
-  std::unique_ptr<WindowScratch> folder_;
-  std::unique_ptr<WindowDriver> user_;
 
   WindowDriver& withExample(const char* name) {
     user_->open({.example = name}, findExample(name).pipeline);
@@ -46,12 +43,6 @@ class WorkTest : public QObject {
   }
 
  private slots:
-  void init() {
-    folder_ = std::make_unique<WindowScratch>();
-    user_ = std::make_unique<WindowDriver>();
-  }
-  void cleanup() { user_.reset(); }
-
   void findsFixesVerifiesAndExports() {
     WindowDriver& user = withExample("trained-on-gpu");
     QVERIFY(user.notices().contains("Cannot run on a stock CPU"));
