@@ -110,9 +110,8 @@ void Exports::write(const QString& what, const QString& path, const Contents& co
 
 void Exports::announce(const QString& what, const QString& path, const Document::Remarks& remarks) {
   Document::Remarks ordered = remarks;
-  const auto others = std::ranges::stable_partition(ordered, [](const std::string& remark) {
-    return remark.starts_with("The result still has the error");
-  });
+  const auto others = std::ranges::stable_partition(
+      ordered, [](const std::string& remark) { return remark.starts_with(kErrorNoteStart); });
   postBriefly(notices_, Notices::Topic::Export,
               others.size() == ordered.size() ? Notices::Tone::Good : Notices::Tone::Doubtful,
               "<b>Wrote " + what + "</b> to " + path.toHtmlEscaped() + ".", ordered);

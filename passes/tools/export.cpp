@@ -165,7 +165,7 @@ std::vector<std::string> exportModel(const History& history, int position, const
   }
   for (const std::vector<Finding> errors = findErrors(model, pipeline.target, defects);
        const FindingGroup& group : groupByKind(errors))
-    notes.push_back(fmt::format("The result still has the error {} at {}. {}", group.kind->code,
+    notes.push_back(fmt::format("{} {} at {}. {}", kErrorNoteStart, group.kind->code,
                                 counted(group.findings.size(), "node"),
                                 group.findings.front().message));
   if (format.notesOnExport) note(format.notesOnExport(model));

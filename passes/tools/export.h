@@ -11,6 +11,9 @@
 
 namespace grapnel {
 
+// How a note starts that tells of a fault in the written file.
+constexpr std::string_view kErrorNoteStart = "The result still has the error";
+
 // Validates the model at `position`, and writes it. A defect that its file did not have fails it,
 // with the node and the flag that would help. Gives what the user should know of the result.
 std::vector<std::string> exportModel(const History& history, int position, const Pipeline& pipeline,
