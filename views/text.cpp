@@ -30,6 +30,10 @@ QString breakable(std::string_view text) {
   return words.join(' ');
 }
 
+QString shortenedHtml(const QString& text, qsizetype longest) {
+  return text.left(longest).toHtmlEscaped() + (text.size() > longest ? "…" : "");
+}
+
 std::string textOrBytes(std::string_view data) {
   constexpr std::size_t kMostShown = 48;
   const auto isControl = [](unsigned char byte) {

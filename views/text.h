@@ -19,6 +19,9 @@ QString html(std::string_view text);
 QString breakable(std::string_view text);
 constexpr QChar kBreakPoint(0x200B);
 
+// Escaped, and cut to so many letters with "…".
+QString shortenedHtml(const QString& text, qsizetype longest);
+
 // As it is if it is text; else as bytes: "3 bytes: 0a ff 00".
 std::string textOrBytes(std::string_view data);
 

@@ -42,9 +42,7 @@ void describeMetadata(Page& page, const Model& model) {
   for (int listed = 0; const auto& [key, value] : model.source->metadata) {
     if (value.empty() || listed == kMostListed) continue;
     if (listed++ == 0) page.section("Metadata");
-    const QString text = oneLine(textOrBytes(value));
-    page.row(breakable(key),
-             text.left(kLongestValue).toHtmlEscaped() + (text.size() > kLongestValue ? "…" : ""));
+    page.row(breakable(key), shortenedHtml(oneLine(textOrBytes(value)), kLongestValue));
   }
 }
 

@@ -101,8 +101,7 @@ void describeAttributes(Page& page, const Node& node) {
   if (!node.device.empty()) page.row("device", html(node.device));
   for (const Attribute& attribute : attributes) {
     const QString value = oneLine(describeValue(attribute.value));
-    const QString shown =
-        value.left(kLongestValue).toHtmlEscaped() + (value.size() > kLongestValue ? "…" : "");
+    const QString shown = shortenedHtml(value, kLongestValue);
     value.size() > kLongestBesideKey ? page.wideRow(html(attribute.name), shown)
                                      : page.row(html(attribute.name), shown);
   }
