@@ -104,7 +104,8 @@ def write_cuda_licence(build: Path, folder: Path) -> None:
     if "cudart_static" not in output_of("ninja", "-C", build, "-t", "commands", "-s", "grapnel"):
         return
     cache = (build / "CMakeCache.txt").read_text()
-    toolkit = Path(re.findall(r"^CMAKE_CUDA_COMPILER:\w+=(.*)", cache, re.MULTILINE)[0]).parents[1]
+    # The compiler's own path would not do: it may be a script that lies outside the toolkit.
+    toolkit = Path(re.findall(r"^CUDAToolkit_BIN_DIR:\w+=(.*)", cache, re.MULTILINE)[0]).parent
     found = [file for pattern in CUDA_LICENCES for file in toolkit.glob(pattern)]
     if not found:
         sys.exit(f"{toolkit} has no licence to pass on. Build with GRAPNEL_CUDA=OFF.")
