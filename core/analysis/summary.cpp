@@ -48,9 +48,7 @@ void addCost(Summary& summary, const Graph& graph, const Node& node, double runs
   summary.multiplyAdds += runs * presumedMultiplyAdds(graph, node);
   summary.bytesTransposed += runs * bytesTransposed(node);
   if (node.output().presumed().shape.isComplete()) return;
-  const Category category = node.op->category;
-  summary.multiplyAddsAreOpen |=
-      category == Category::Convolution || category == Category::MatrixProduct;
+  summary.multiplyAddsAreOpen |= node.doesMultiplyAdds();
   summary.bytesTransposedAreOpen |= node.is(Kind::Transpose);
 }
 

@@ -71,6 +71,9 @@ struct Node {
 
   bool is(Kind kind) const { return op->kind == kind; }
   bool has(Trait trait) const { return op->has(trait); }
+  bool doesMultiplyAdds() const {
+    return op->category == Category::Convolution || op->category == Category::MatrixProduct;
+  }
   const OpReader& reader() const { return *op->reader; }
   // For the code of one dialect, as is all that names an attribute.
   bool is(OpName opName) const { return op->name == opName; }

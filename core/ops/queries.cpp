@@ -39,8 +39,7 @@ Axes axesOf(const Graph& graph, const Node& node) {
 }
 
 double multiplyAdds(const Graph& graph, const Node& node) {
-  if (node.op->category != Category::Convolution && node.op->category != Category::MatrixProduct)
-    return 0;
+  if (!node.doesMultiplyAdds()) return 0;
   return meaningOf(graph, node).visit([&](const auto& family) {
     if constexpr (requires { meaning::multiplyAdds(family, graph, Shape()); }) {
       return meaning::multiplyAdds(family, graph, node.output().shape);

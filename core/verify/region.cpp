@@ -28,9 +28,8 @@ struct Reach {
 bool isDataOfLayer(const Graph& graph, NodeId id, const std::map<NodeId, int>& readers) {
   return isFloating(graph[id].output().dtype) &&
          std::ranges::any_of(graph.uses(id), [&](const Use& use) {
-           const Category category = graph[use.consumer].op->category;
            return use.input == 0 && readers.contains(use.consumer) &&
-                  (category == Category::Convolution || category == Category::MatrixProduct);
+                  graph[use.consumer].doesMultiplyAdds();
          });
 }
 

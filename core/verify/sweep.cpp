@@ -202,9 +202,7 @@ class Sweeper : public FlatSink {
   // A scale, a shift or a change of layout can truly undo a mismatch. A layer, an activation or a
   // sum with other data might only hide it.
   bool mayUndoMismatch(const Node& node) const {
-    const Category category = node.op->category;
-    if (category == Category::Convolution || category == Category::MatrixProduct ||
-        category == Category::Activation || !isComputable(node))
+    if (node.doesMultiplyAdds() || node.op->category == Category::Activation || !isComputable(node))
       return false;
     return node.is(Kind::Concat) ||
            std::ranges::count_if(node.inputs, [&](Port input) { return isData(input); }) <= 1;

@@ -56,10 +56,7 @@ class PredictionFinder {
 
   // Null unless the node is a convolution or a product of data and weights.
   const Node* weightOf(const Node& node) const {
-    const Category category = node.op->category;
-    if ((category != Category::Convolution && category != Category::MatrixProduct) ||
-        !data_.contains(node.id) || isGradient(node.id))
-      return nullptr;
+    if (!node.doesMultiplyAdds() || !data_.contains(node.id) || isGradient(node.id)) return nullptr;
     for (const Port input : node.inputs) {
       if (data_.contains(input.node) || graph_.typeOf(input).values) continue;
       const Node* weight = &graph_[input.node];

@@ -54,11 +54,8 @@ class DiagramBuilder {
     for (const Node* node : graph.nodes()) {
       const Box* box = diagram_.boxOf(node->id);
       if (!box) continue;
-      const Category category = node->op->category;
-      const bool multiplies =
-          category == Category::Convolution || category == Category::MatrixProduct;
       const Load load{parametersOf(graph, *node),
-                      multiplies ? presumedMultiplyAdds(graph, *node) : 0};
+                      node->doesMultiplyAdds() ? presumedMultiplyAdds(graph, *node) : 0};
       diagram_.loads_[0] += load;
       if (box->group > 0) diagram_.loads_[box->group] += load;
     }

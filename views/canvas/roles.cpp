@@ -24,10 +24,8 @@ bool isRead(const Graph& graph, NodeId id) {
 }  // namespace
 
 bool changesType(const Node& node) {
-  const Category category = node.op->category;
-  const bool isLayer = category == Category::Convolution || category == Category::MatrixProduct;
   return node.outputs.size() == 1 && !node.inputs.empty() &&
-         (node.is(Kind::Cast) || (node.has(Trait::MarksQuantization) && !isLayer));
+         (node.is(Kind::Cast) || (node.has(Trait::MarksQuantization) && !node.doesMultiplyAdds()));
 }
 
 Roles::Roles(const History& history, int function, StepRange range)

@@ -159,9 +159,8 @@ class Halving {
 
   void store(const Rule& rule, const Node& node, const std::string& remark) {
     // Other ops' floats may be parameters, which engines need as plain constants.
-    const Category category = node.op->category;
-    if (!allLayers_.contains(node.id) && category != Category::Arithmetic &&
-        category != Category::Convolution && category != Category::MatrixProduct)
+    if (!allLayers_.contains(node.id) && node.op->category != Category::Arithmetic &&
+        !node.doesMultiplyAdds())
       return;
     std::vector<int> inputs =
         node.has(Trait::MarksQuantization) ? std::vector<int>() : dataInputsOf(node);
