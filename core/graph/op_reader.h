@@ -70,8 +70,11 @@ class OpReader {
 
   // Sets what follows from its inputs.
   virtual void complete(const Graph&, Node&) const {}
-  // Of an input.
-  virtual void setShape(Node&, const Shape&) const {}
+  // In each format, an input has its shape in the same attribute.
+  void setShape(Node& input, const Shape& shape) const {
+    input.attributes.set(std::string_view("shape"), shape);
+    forgetStoredShapes(input);
+  }
   // By default, those of its labels.
   virtual void forgetStoredShapes(Node& node) const {
     node.relabel([](Label& label) { label.stored.shape = {}; });

@@ -197,11 +197,6 @@ class Reader : public OpReader {
     node.attributes = {{attr::epsilon, static_cast<float>(norm.epsilon)}};
     return node;
   }
-
-  void setShape(Node& input, const Shape& shape) const override {
-    input.attributes.set(attr::shape, shape);
-    forgetStoredShapes(input);
-  }
 };
 
 }  // namespace

@@ -97,11 +97,6 @@ class Reader : public OpReader {
     biased.op = &findOp(layer.op->name, {"input", "weight", "bias"});
     return {biased, {{2, attr::bias, bias}}};
   }
-
-  void setShape(Node& input, const Shape& shape) const override {
-    input.attributes.set(attr::shape, shape);
-    forgetStoredShapes(input);
-  }
 };
 
 }  // namespace

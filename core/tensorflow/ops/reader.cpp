@@ -274,11 +274,6 @@ class TensorFlowReader : public OpReader {
     }
   }
 
-  void setShape(Node& input, const Shape& shape) const override {
-    input.attributes.set(attr::shape, shape);
-    forgetStoredShapes(input);
-  }
-
   void forgetStoredShapes(Node& node) const override {
     node.attributes.erase(attr::_output_shapes);
     if (node.is(Kind::While) || node.is(Kind::If) || node.is(Kind::Case))

@@ -182,11 +182,6 @@ class Reader : public OpReader {
     for (int input = 0; input < node.inputCount(); ++input)
       setQuantization(node, prefixOf(input), graph.inputType(node, input).quantization);
   }
-
-  void setShape(Node& input, const Shape& shape) const override {
-    input.attributes.set(attr::shape, shape);
-    forgetStoredShapes(input);
-  }
 };
 
 }  // namespace
