@@ -139,21 +139,25 @@ void convert(const void* from, DType fromType, void* to, DType toType, std::int6
   });
 }
 
+std::span<const double> DoublesOf::next() {
+  const std::int64_t count = std::min<std::int64_t>(std::ssize(piece_), tensor_.size() - done_);
+  if (count == 0) return {};
+  convert(tensor_.data() + done_ * byteSize(tensor_.dtype()), tensor_.dtype(), piece_.data(),
+          DType::Float64, count);
+  done_ += count;
+  return std::span(piece_).first(count);
+}
+
 double relativeError(const Tensor& got, const Tensor& expected) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   if (got.dims() != expected.dims()) return kInfinity;
-  // In pieces, since doubles of a whole weight would be several times its size.
-  constexpr std::int64_t kPiece = 1024;
-  double mine[kPiece];
-  double theirs[kPiece];
+  DoublesOf ofGot(got);
+  DoublesOf ofExpected(expected);
   double difference = 0;
   double magnitude = 0;
-  for (std::int64_t first = 0; first < got.size(); first += kPiece) {
-    const std::int64_t count = std::min(kPiece, got.size() - first);
-    convert(got.data() + first * byteSize(got.dtype()), got.dtype(), mine, DType::Float64, count);
-    convert(expected.data() + first * byteSize(expected.dtype()), expected.dtype(), theirs,
-            DType::Float64, count);
-    for (std::int64_t i = 0; i < count; ++i) {
+  for (auto mine = ofGot.next(); !mine.empty(); mine = ofGot.next()) {
+    const std::span<const double> theirs = ofExpected.next();
+    for (std::size_t i = 0; i < mine.size(); ++i) {
       const double a = mine[i];
       const double b = theirs[i];
       if (std::isfinite(a) && std::isfinite(b)) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -62,6 +63,21 @@ void convert(const void* from, DType fromType, void* to, DType toType, std::int6
 inline void roundInto(const Tensor& from, Tensor& to) {
   convert(from.data(), from.dtype(), to.data(), to.dtype(), to.size());
 }
+
+// Gives a tensor's values piece by piece: doubles of a whole weight would be several times its
+// size.
+class DoublesOf {
+ public:
+  explicit DoublesOf(const Tensor& tensor) : tensor_(tensor) {}
+
+  // Empty after the last piece. It holds until the next call.
+  std::span<const double> next();
+
+ private:
+  const Tensor& tensor_;
+  std::int64_t done_ = 0;
+  std::array<double, 1024> piece_{};
+};
 
 // The largest difference, as a share of the largest expected magnitude. Infinite where the shapes
 // differ, or where only one side is NaN.

@@ -7,17 +7,12 @@
 namespace grapnel {
 namespace {
 
-// In pieces, since doubles of a whole weight would be several times its size.
 std::pair<double, double> finiteRangeOf(const Tensor& tensor) {
-  constexpr std::int64_t kPiece = 1024;
   double least = HUGE_VAL;
   double most = -HUGE_VAL;
-  double values[kPiece];
-  for (std::int64_t first = 0; first < tensor.size(); first += kPiece) {
-    const std::int64_t count = std::min(kPiece, tensor.size() - first);
-    convert(tensor.data() + first * byteSize(tensor.dtype()), tensor.dtype(), values,
-            DType::Float64, count);
-    for (const double value : std::span(values, count)) {
+  DoublesOf pieces(tensor);
+  for (auto piece = pieces.next(); !piece.empty(); piece = pieces.next()) {
+    for (const double value : piece) {
       if (!std::isfinite(value)) continue;
       least = std::min(least, value);
       most = std::max(most, value);
