@@ -49,9 +49,9 @@ NodeValues errorsByNode(const Verification& verification) {
 }
 
 // What matters most of how it was checked. The rest is for the details.
-QString describeRun(const Coverage& coverage) {
+std::string describeRun(const Coverage& coverage) {
   if (coverage.outputsRun == 0) return "The changed parts were run, but not the whole model.";
-  return coverage.engines.empty() ? "" : "Both models ran in " + html(coverage.engines) + ".";
+  return coverage.engines.empty() ? "" : "Both models ran in " + coverage.engines + ".";
 }
 
 }  // namespace
@@ -195,10 +195,8 @@ void Verifier::present(const Verification& verification, const QString& scope,
   constexpr std::array kTones{Good, Doubtful, Bad};
   constexpr std::array kHeadlines{"Verified", "Not checked", "Different"};
   const auto outcome = static_cast<std::size_t>(verification.outcome());
-  QString said = html(verification.summary());
-  const QString method = html(verification.coverage.describe());
-  const bool hasMethod = said.contains(method);
-  said.replace(method, describeRun(verification.coverage));
+  const QString whole = html(verification.summary());
+  const QString said = html(verification.summary(describeRun(verification.coverage)));
   QString text = QString("<b>%1 %2.</b> ").arg(kHeadlines.at(outcome), scope) + said;
   if (verification.outcome() == Agreement::Same) text += " &nbsp; " + offer;
   if (verification.outcome() == Agreement::Unchecked && !document_.engine())
@@ -212,7 +210,7 @@ void Verifier::present(const Verification& verification, const QString& scope,
     text += " You chose a fix that changes the results. &nbsp; " +
             Page::button(Command::VerifyAfterFixes, "Verify the steps after the fixes");
   notices_.post(Notices::Topic::Verify, kTones.at(outcome), text,
-                hasMethod ? html(verification.summary()) : QString());
+                whole == said ? QString() : whole);
   emit measured(errorsByNode(verification));
   if (verification.outcome() != Agreement::Different) return;
   if (verification.wrongStep > 0) navigator_.showRange(StepRange::step(verification.wrongStep));

@@ -323,12 +323,13 @@ Agreement Verification::outcome() const {
                          : std::ranges::max(outputs, {}, &OutputCheck::outcome).outcome;
 }
 
-std::string Verification::summary() const {
-  if (coverage.borders.empty()) return verdict();
-  return fmt::format("{} In the other model, {}.", verdict(), fmt::join(coverage.borders, "; "));
+std::string Verification::summary(std::string_view method) const {
+  if (coverage.borders.empty()) return verdict(method);
+  return fmt::format("{} In the other model, {}.", verdict(method),
+                     fmt::join(coverage.borders, "; "));
 }
 
-std::string Verification::verdict() const {
+std::string Verification::verdict(std::string_view method) const {
   if (outputs.empty()) return "The model has no output to check.";
   if (accuracy && outcome() != Agreement::Unchecked)
     return fmt::format("{} the {} that this narrowed model may err by. {}",
@@ -341,7 +342,7 @@ std::string Verification::verdict() const {
                            ? fmt::format(": the largest relative error is {:.1e}, within {:.0e}",
                                          worst.error, worst.tolerance)
                            : "",
-                       coverage.describe());
+                       method);
   }
   const OutputCheck& first = firstWith(*this, outcome());
   if (outcome() == Agreement::Unchecked)

@@ -79,9 +79,13 @@ struct Verification {
   std::optional<Accuracy> accuracy;
 
   Agreement outcome() const;
-  std::string summary() const;
+  std::string summary() const { return summary(coverage.describe()); }
+  // `method` follows a finding of the same numbers, and says how they were checked.
+  std::string summary(std::string_view method) const;
+
+ private:
   // The summary, without how the inputs and outputs were matched.
-  std::string verdict() const;
+  std::string verdict(std::string_view method) const;
 };
 
 // What `verify --json` prints.
