@@ -211,10 +211,10 @@ void Stage::frame() {
   Camera camera = Camera::firstView(canvas.scene(), size / magnification_);
   camera.zoom *= magnification_;
   if (subject_.area) {
-    camera = framing(*subject_.area, size, subject_.zoom * magnification_);
+    camera = Camera::fitting(*subject_.area, size, subject_.zoom * magnification_);
     const Camera still{canvas.camera().centre, camera.zoom};
     if (subject_.staysNear && still.area(size * 0.9).contains(*subject_.area)) camera = still;
-    camera = keptWithin(camera, subject_.diagram->bounds(), size);
+    camera = camera.filledWith(subject_.diagram->bounds(), size);
   }
   canvas.setCamera(camera);
   subject_.camera = canvas.camera();

@@ -27,12 +27,12 @@ QRectF Camera::area(QSizeF view) const {
   return rect;
 }
 
-Camera Camera::fitting(const QRectF& rect, QSizeF view) {
+Camera Camera::fitting(const QRectF& rect, QSizeF view, double greatestZoom) {
   const auto fit = [](double room, double size) {
     return std::max(room - 2 * kViewMargin, kViewMargin) / std::max(size, 1.0);
   };
-  return {rect.center(),
-          std::min({fit(view.width(), rect.width()), fit(view.height(), rect.height()), 1.0})};
+  return {rect.center(), std::min({fit(view.width(), rect.width()),
+                                   fit(view.height(), rect.height()), greatestZoom})};
 }
 
 Camera Camera::firstView(const Scene& scene, QSizeF view) {
@@ -72,6 +72,16 @@ Camera Camera::keptTo(const QRectF& bounds, QSizeF view) const {
   const double reach = area(view).height() / 2 - 2 * kViewMargin;
   const auto [highest, lowest] = std::minmax({bounds.top() + reach, bounds.bottom() - reach});
   return {{centre.x(), std::clamp(centre.y(), highest, lowest)}, zoom};
+}
+
+Camera Camera::filledWith(const QRectF& bounds, QSizeF view) const {
+  const QSizeF reach = (view / 2 - QSizeF(kViewMargin, kViewMargin)) / zoom;
+  const auto kept = [](double middle, double low, double high) {
+    return low < high ? std::clamp(middle, low, high) : (low + high) / 2;
+  };
+  return {{kept(centre.x(), bounds.left() + reach.width(), bounds.right() - reach.width()),
+           kept(centre.y(), bounds.top() + reach.height(), bounds.bottom() - reach.height())},
+          zoom};
 }
 
 Camera Camera::carriedOver(const Diagram& old, const Scene& next, QSizeF view,

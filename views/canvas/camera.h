@@ -15,8 +15,8 @@ struct Camera {
   QTransform toView(QSizeF view) const;
   QRectF area(QSizeF view) const;
 
-  // All of `rect`, no larger than life.
-  static Camera fitting(const QRectF& rect, QSizeF view);
+  // All of `rect`, by default no larger than life.
+  static Camera fitting(const QRectF& rect, QSizeF view, double greatestZoom = 1);
   // The whole graph if it can be read so; else its entrance, at a size that can.
   static Camera firstView(const Scene& scene, QSizeF view);
   // Shows `rect` at a size that can be read, and stays put if it already does.
@@ -26,6 +26,8 @@ struct Camera {
   Camera afterFolding(const QRectF& rect, const QRectF& bounds, QSizeF view, bool byZooming) const;
   // Without more blank above or below the graph than it takes.
   Camera keptTo(const QRectF& bounds, QSizeF view) const;
+  // Shows no blank where it could show the drawing. One that is smaller stands in the middle.
+  Camera filledWith(const QRectF& bounds, QSizeF view) const;
   // For another diagram of the graph: `anchor`, or else the node nearest the middle, stays put.
   Camera carriedOver(const Diagram& old, const Scene& next, QSizeF view,
                      std::optional<NodeId> anchor) const;

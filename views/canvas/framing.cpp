@@ -3,11 +3,6 @@
 #include <algorithm>
 
 namespace grapnel {
-namespace {
-
-constexpr QSizeF kFramingMargins(40, 40);
-
-}  // namespace
 
 Selection nodesNamed(const Scene& scene, const std::vector<std::string>& names,
                      std::vector<std::string>* missing) {
@@ -53,23 +48,6 @@ std::optional<QRectF> areaOf(const Scene& scene, const Selection& nodes) {
   for (const NodeId id : nodes)
     if (const auto rect = scene.rectOf(id)) area = area ? area->united(*rect) : *rect;
   return area;
-}
-
-Camera framing(const QRectF& rect, QSizeF view, double zoom) {
-  const QSizeF room = (view - kFramingMargins).expandedTo(kFramingMargins);
-  return {rect.center(), std::min({zoom, room.width() / std::max(rect.width(), 1.0),
-                                   room.height() / std::max(rect.height(), 1.0)})};
-}
-
-Camera keptWithin(Camera camera, const QRectF& bounds, QSizeF view) {
-  const QSizeF reach = (view - kFramingMargins) / camera.zoom / 2;
-  const auto kept = [](double centre, double low, double high) {
-    return low < high ? std::clamp(centre, low, high) : (low + high) / 2;
-  };
-  camera.centre = {
-      kept(camera.centre.x(), bounds.left() + reach.width(), bounds.right() - reach.width()),
-      kept(camera.centre.y(), bounds.top() + reach.height(), bounds.bottom() - reach.height())};
-  return camera;
 }
 
 }  // namespace grapnel

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "views/canvas/camera.h"
+#include "views/canvas/scene.h"
 
 namespace grapnel {
 
@@ -15,9 +15,5 @@ std::vector<std::string> namesOf(const Scene& scene, const Selection& nodes);
 Selection nodesSeenIn(const Scene& scene, const QRectF& area);
 // Around those of them that are drawn.
 std::optional<QRectF> areaOf(const Scene& scene, const Selection& nodes);
-// All of `rect`, at no more than `zoom`.
-Camera framing(const QRectF& rect, QSizeF view, double zoom);
-// Moved so that it shows no blank where it could show the drawing, which stays in the middle.
-Camera keptWithin(Camera camera, const QRectF& bounds, QSizeF view);
 
 }  // namespace grapnel
