@@ -54,6 +54,14 @@ TEST_F(ProgramFiles, NameAPickledWeightAndStillOpen) {
               HasSubstr("last.weight"));
 }
 
+TEST_F(ProgramFiles, SayWhatMadeThem) {
+  file.program["torch_version"] = "2.9.1";
+  file.program["graph_module"]["metadata"] = {{"custom", R"({"task": "depth"})"}};
+  EXPECT_THAT(read().source->metadata,
+              testing::IsSupersetOf({testing::Pair("in version", "2.9.1"),
+                                     testing::Pair("custom", R"({"task": "depth"})")}));
+}
+
 TEST_F(ProgramFiles, TellAnOlderOrNewerSchema) {
   file.program["schema_version"]["major"] = 9;
   EXPECT_THAT(refusal(), HasSubstr("version 9 of PyTorch's schema"));

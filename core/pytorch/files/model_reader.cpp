@@ -191,6 +191,15 @@ void settleOps(Model& model) {
         function.graph.change(id, [&](Node& node) { node.op = &op; });
 }
 
+std::vector<std::pair<std::string, std::string>> metadataOf(const Json& program) {
+  std::vector<std::pair<std::string, std::string>> metadata{
+      {"made by", "torch.export"}, {"in version", program.value("torch_version", "")}};
+  const Json own = program.at("graph_module").value("metadata", Json::object());
+  for (const auto& [key, value] : own.items())
+    metadata.emplace_back(key, value.is_string() ? value.get<std::string>() : value.dump());
+  return metadata;
+}
+
 bool isProgramFile(const std::filesystem::path& path) {
   if (isFile(path) && endingOf(path) == ".pt2") return true;
   const std::string head = headOf(path, 512);
@@ -212,6 +221,7 @@ Model readModel(const std::filesystem::path& path, const ModelChoice&) {
   try {
     Archive archive(file);
     ProgramReader(archive, model).read();
+    source->metadata = metadataOf(archive.program());
   } catch (const Json::exception& error) {
     fail("the program is damaged: {}", error.what());
   }
