@@ -73,6 +73,37 @@ const Node* soleCall(const Graph& graph, const std::vector<NodeId>& results) {
   return call;
 }
 
+int soleCallee(const Model& model) {
+  if (!firstSignature(model)) return 0;
+  const Node* call = soleCall(model.graph(), nodesOf(modelOutputs(model)));
+  if (!call) return 0;
+  const CallGraph calls(model);
+  int function = 0;
+  while (call) {
+    const std::vector<Call> callees = calls.callsOf(*call);
+    if (callees.size() != 1 || calls.isUnderRecursion(callees[0].function)) break;
+    function = callees[0].function;
+    call = soleCall(model.graph(function), model.functions[function].results);
+  }
+  return function;
+}
+
+bool hasLayers(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes(), &Node::doesMultiplyAdds);
+}
+
+// Of a graph that only chooses between networks, the first of them. Any other stands for itself.
+int firstBranch(const Model& model, int function) {
+  const Graph& graph = model.graph(function);
+  std::vector<const Node*> callers = graph.nodes();
+  std::erase_if(callers, [](const Node* node) { return node->reader().callees(*node).empty(); });
+  if (callers.size() != 1 || hasLayers(graph)) return function;
+  if (!callers[0]->is(Kind::If) && !callers[0]->is(Kind::Case)) return function;
+  for (const Call& call : CallGraph(model).callsOf(*callers[0]))
+    if (hasLayers(model.graph(call.function))) return call.function;
+  return function;
+}
+
 }  // namespace
 
 const ModelSignature* firstSignature(const Model& model) {
@@ -140,18 +171,7 @@ std::string Summary::describeTransposed() const {
 }
 
 int networkFunction(const Model& model) {
-  if (model.functions.size() == 1 || !firstSignature(model)) return 0;
-  const Node* call = soleCall(model.graph(), nodesOf(modelOutputs(model)));
-  if (!call) return 0;
-  const CallGraph calls(model);
-  int function = 0;
-  while (call) {
-    const std::vector<Call> callees = calls.callsOf(*call);
-    if (callees.size() != 1 || calls.isUnderRecursion(callees[0].function)) break;
-    function = callees[0].function;
-    call = soleCall(model.graph(function), model.functions[function].results);
-  }
-  return function;
+  return model.functions.size() == 1 ? 0 : firstBranch(model, soleCallee(model));
 }
 
 RunningTotals::RunningTotals(const Model& model)

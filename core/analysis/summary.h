@@ -46,7 +46,8 @@ Summary summarize(const Graph& graph);
 Summary summarize(const Model& model);
 
 // Where the work of the first signature is: the main graph, or, as long as a graph only hands its
-// inputs to one function and returns the answer, that function.
+// inputs to one function and returns the answer, that function. If all its layers are in the
+// branches of one conditional, it is the first branch that has any.
 int networkFunction(const Model& model);
 
 // Of one run of a model: what its first signature needs, or else the whole main graph. A function

@@ -305,6 +305,24 @@ TEST(OnnxRules, DuplicatesMergeButRandomDrawsDoNot) {
   }
 }
 
+TEST(Network, IsTheFirstBranchWhereAllLayersAreInOneConditional) {
+  for (const bool hasStem : {false, true}) {
+    OnnxNet net;
+    net.input();
+    if (hasStem) net.output(net.conv("stem", "x"));
+    net.add("y", "If", {net.input("flag", {}, DType::Bool)});
+    OnnxNet bypass;
+    bypass.output(bypass.add("same", "Relu", {"x"}));
+    net.body("then_branch", bypass);
+    OnnxNet network;
+    network.output(network.conv("layer", "x"));
+    net.body("else_branch", network);
+
+    const Model model = net.finish();
+    EXPECT_NE(model.graph(networkFunction(model)).findByName(hasStem ? "stem" : "layer"), nullptr);
+  }
+}
+
 TEST(OnnxRules, ABranchThatShapesDecideIsInlined) {
   OnnxNet net;
   net.add("y", "If",
