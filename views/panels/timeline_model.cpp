@@ -1,6 +1,7 @@
 #include "views/panels/timeline_model.h"
 
 #include <algorithm>
+#include <set>
 
 #include "views/canvas/captions.h"
 #include "views/step_captions.h"
@@ -65,14 +66,19 @@ void TimelineModel::addPass(const PassReport& pass, const QString& filter) {
   for (int from = pass.from, to = from; from < pass.to; from = to) {
     const Step& first = history.step(from + 1);
     std::vector<int> steps;
-    for (; to < pass.to && history.step(to + 1).phase == first.phase &&
-           history.step(to + 1).function == first.function;
-         ++to)
+    std::set<int> functions;
+    for (; to < pass.to && history.step(to + 1).phase == first.phase; ++to) {
+      functions.insert(history.step(to + 1).function);
       if (matches(history.step(to + 1), filter)) steps.push_back(to + 1);
+    }
     if (steps.empty()) continue;
-    const QString where =
-        first.function == 0 ? "" : " in " + oneLine(history.input().functions[first.function].name);
-    addGroup(passGroup, qt(first.phase) + where, {from, to}).steps = std::move(steps);
+    Group& phase = addGroup(passGroup, qt(first.phase), {from, to});
+    phase.steps = std::move(steps);
+    if (functions.size() > 1) {
+      phase.place = QString("%L1 graphs").arg(functions.size());
+    } else if (first.function > 0) {
+      phase.place = oneLine(history.input().functions[first.function].name);
+    }
   }
 }
 
@@ -145,6 +151,9 @@ QVariant TimelineModel::data(const QModelIndex& index, int role) const {
     if (role == Qt::ForegroundRole && group->isIdle) return theme().muted;
     if (role == Qt::FontRole && !group->isIdle && !group->parent->parent)
       return uiFont(13, QFont::DemiBold);
+    if (role == kPlaceRole) return group->place;
+    if (role == Qt::ToolTipRole && !group->place.isEmpty())
+      return tooltip("In " + group->place.toStdString());
     return role == Qt::DisplayRole ? group->name : QVariant();
   }
   const Step& step = optimization_->history.step(range.to);

@@ -45,6 +45,8 @@ class TimelineModel : public QAbstractItemModel {
     StepRange range;
     std::vector<Group*> groups;
     std::vector<int> steps;
+    // Where a phase works, unless that is only the main graph.
+    QString place;
     bool isIdle = false;
   };
 
