@@ -34,6 +34,8 @@ CanvasController::CanvasController(const Document& document, Navigator& navigato
   connect(&navigator, &Navigator::focusRequested, &graph.canvas(), &Canvas::follow);
   connect(&graph.canvas(), &Canvas::overviewRequested, this,
           [this] { navigator_.setGrouped(true); });
+  connect(&graph.canvas(), &Canvas::shapeChanged, &navigator, &Navigator::setViewShape,
+          Qt::QueuedConnection);
   connect(&graph, &GraphView::nodeActivated, this, &CanvasController::enterCallee);
   connect(&graph, &GraphView::groupToggled, &navigator, &Navigator::toggleGroup);
   connect(&graph, &GraphView::choreToggled, &navigator, &Navigator::setShown);

@@ -33,7 +33,8 @@ int groupFilledBy(const Diagram& diagram, Selection nodes) {
 bool Navigator::Placed::serves(const Placed& wanted) const {
   const bool foldedAlike =
       folding == wanted.folding || (diagram && diagram->folding() == wanted.folding);
-  return function == wanted.function && range == wanted.range && foldedAlike;
+  const bool wrappedAlike = view == wanted.view || (diagram && !diagram->wrappedFor());
+  return function == wanted.function && range == wanted.range && foldedAlike && wrappedAlike;
 }
 
 void Navigator::clear() {
@@ -173,6 +174,11 @@ void Navigator::setShown(Chore chore, bool shown) {
   refresh();
 }
 
+void Navigator::setViewShape(ViewShape view) {
+  if (std::exchange(view_, view) == view || !optimization_) return;
+  if (!isSettled() || scene_.diagram->wrappedFor()) refresh();
+}
+
 void Navigator::showOnly(Selection nodes) {
   if (!nodes.empty()) shown_.reset();
   focus_ = nodes.empty() ? Focus::Selection : Focus::None;
@@ -184,7 +190,7 @@ void Navigator::refresh() {
   static constexpr std::size_t kDiagramsKept = 4;
   settled_ = false;
   const Placed wanted{place_.function, placedTogether(*optimization_, place_.range),
-                      foldings_[place_.function]};
+                      foldings_[place_.function], view_};
   const auto found =
       std::ranges::find_if(recent_, [&](const Placed& placed) { return placed.serves(wanted); });
   if (found != recent_.end()) {
@@ -197,11 +203,12 @@ void Navigator::refresh() {
       "Placing the nodes",
       [optimization = optimization_, wanted](const Progress& progress) {
         return std::make_shared<const Diagram>(optimization->history, wanted.function, wanted.range,
-                                               wanted.folding, progress, kMostBoxesAtAGlance);
+                                               wanted.folding, progress, kMostBoxesAtAGlance,
+                                               wanted.view);
       },
       [this, wanted](const std::shared_ptr<const Diagram>& diagram) {
         underWay_.reset();
-        recent_.push_front({wanted.function, wanted.range, wanted.folding, diagram});
+        recent_.push_front({wanted.function, wanted.range, wanted.folding, wanted.view, diagram});
         recent_.resize(std::min(recent_.size(), kDiagramsKept));
         present(diagram);
       });

@@ -38,6 +38,7 @@ class Navigator : public QObject {
   void setGrouped(bool grouped);
   void setCompositesBoxed(bool boxed);
   void setShown(Chore chore, bool shown);
+  void setViewShape(ViewShape view);
   // Empty for the whole graph.
   void showOnly(Selection nodes);
 
@@ -73,6 +74,7 @@ class Navigator : public QObject {
     int function = 0;
     StepRange range;
     Folding folding;
+    ViewShape view = ViewShape::Usual;
     std::shared_ptr<const Diagram> diagram;
 
     bool serves(const Placed& wanted) const;
@@ -90,6 +92,7 @@ class Navigator : public QObject {
   Place place_;
   Focus focus_ = Focus::None;
   std::map<int, Folding> foldings_;
+  ViewShape view_ = ViewShape::Usual;
   std::vector<Place> behind_;
   std::vector<Place> ahead_;
   std::deque<Placed> recent_;

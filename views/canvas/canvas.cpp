@@ -38,6 +38,11 @@ bool extendsSelection(const QMouseEvent& event) {
   return event.modifiers().testAnyFlags(Qt::ShiftModifier | Qt::ControlModifier);
 }
 
+bool isWrappedAnew(const Scene& old, const Scene& next) {
+  const std::optional<ViewShape> was = old.diagram->wrappedFor();
+  return was && next.diagram->wrappedFor().value_or(*was) != *was;
+}
+
 }  // namespace
 
 Canvas::Canvas(const Overlay& overlay, QWidget* parent)
@@ -62,7 +67,9 @@ void Canvas::setScene(Scene scene, bool keepPlace) {
   const Scene old = std::exchange(scene_, std::move(scene));
   hovered_.reset();
   if (scene_.diagram != old.diagram || scene_.side != old.side || !keepPlace) {
-    if (!keepPlace || !old.diagram) atFirstView_ = true;
+    if (!keepPlace || !old.diagram ||
+        (isWrappedAnew(old, scene_) && destination_.area(size()).contains(old.diagram->bounds())))
+      atFirstView_ = true;
     glide_.stop();
     if (scene_.diagram != old.diagram) followed_.reset();
     minimap_->setScene(scene_);
@@ -127,6 +134,7 @@ void Canvas::fit() {
   constexpr double kLeastUseful = 0.3;
   if (!scene_.diagram) return;
   glideTo(Camera::fitting(scene_.diagram->bounds(), size()));
+  emit shapeChanged(shape());
   if (destination_.zoom >= kLeastUseful || !scene_.diagram->folding().only.empty()) return;
   atFirstView_ = true;
   emit overviewRequested();
@@ -173,6 +181,13 @@ Camera Canvas::zoomed(double factor, QPointF around) const {
   const double least = Camera::fitting(scene_.diagram->bounds(), size()).zoom / 2;
   const double zoom = std::clamp(destination_.zoom * factor, least, kGreatestZoom);
   return {around + (destination_.centre - around) * (destination_.zoom / zoom), zoom};
+}
+
+ViewShape Canvas::shape() const {
+  constexpr int kLeastUsualHeight = 600;
+  constexpr double kWidestUsual = 2.2;
+  return height() < kLeastUsualHeight && width() > kWidestUsual * height() ? ViewShape::Low
+                                                                           : ViewShape::Usual;
 }
 
 QPointF Canvas::toDiagram(QPointF point) const {
@@ -225,6 +240,7 @@ void Canvas::resizeEvent(QResizeEvent* /*event*/) {
   const QSignalBlocker quiet(scene_.side == Scene::Side::Before ? this : nullptr);
   minimap_->fitInto(rect());
   if (!scene_.diagram) return;
+  if (atFirstView_ || shape() == ViewShape::Usual) emit shapeChanged(shape());
   if (atFirstView_) destination_ = Camera::firstView(scene_, size());
   if (followed_)
     destination_ = destination_.following(*followed_, scene_.diagram->bounds(), size());

@@ -43,6 +43,8 @@ class Canvas : public QWidget {
   void nodeActivated(grapnel::NodeId node);
   void groupToggled(int group);
   void overviewRequested();
+  // It tells of being low only while it shows the whole, so that nothing moves under a close look.
+  void shapeChanged(grapnel::ViewShape shape);
   void edgeFollowed(grapnel::NodeId otherEnd);
   void edgeClicked(grapnel::Port tensor);
   // A node or a closed group is selected first, unless it already is.
@@ -64,6 +66,7 @@ class Canvas : public QWidget {
  private:
   enum class Drag : std::uint8_t { None, Undecided, Pan, Band };
 
+  ViewShape shape() const;
   QPointF toDiagram(QPointF point) const;
   Hit hitAt(QPointF point) const;
   Camera zoomed(double factor, QPointF around) const;

@@ -61,10 +61,10 @@ class DiagramBuilder {
     }
   }
 
-  void finish(const Progress& progress) {
+  void finish(ViewShape view, const Progress& progress) {
     constexpr QMarginsF kRoomForLabels(110, 50, 110, 50);
     constexpr QMarginsF kHalfALabel(70, 0, 70, 0);
-    const Placement placement = placeBoxes(progress);
+    const Placement placement = placeBoxes(view, progress);
     diagram_.columnLefts_ = placement.columnLefts;
     for (int i = 0; i < std::ssize(placement.boxes); ++i) {
       diagram_.boxes_[i].rect = placement.boxes[i];
@@ -98,15 +98,18 @@ class DiagramBuilder {
   };
 
   // A drawing that is small enough to be seen whole is packed closer, and wrapped.
-  Placement placeBoxes(const Progress& progress) const {
+  Placement placeBoxes(ViewShape view, const Progress& progress) {
     constexpr QSizeF kUsualView(900, 680);
+    constexpr QSizeF kLowView(1240, 310);
     constexpr std::size_t kMostWrappedGroups = 100;
     constexpr Spacing kClose{.rowGap = 44, .waypointWidth = 10};
     const bool isFlat = diagram_.folding_.mode == Folding::Mode::Flat;
     if (sizes_.size() > (isFlat ? kMostBoxesAtAGlance : kMostWrappedGroups))
       return place(sizes_, links_, progress);
     const Spacing spacing = hasRiders_ ? Spacing() : kClose;
-    return wrapped(place(sizes_, links_, progress, spacing), kUsualView, spacing.rowGap);
+    diagram_.wrappedFor_ = view;
+    return wrapped(place(sizes_, links_, progress, spacing),
+                   view == ViewShape::Low ? kLowView : kUsualView, spacing.rowGap);
   }
 
   double parametersOf(const Graph& graph, const Node& node) const {
@@ -249,7 +252,7 @@ class DiagramBuilder {
 };
 
 Diagram::Diagram(const History& history, int function, StepRange range, Folding folding,
-                 const Progress& progress, int mostFlatBoxes)
+                 const Progress& progress, int mostFlatBoxes, ViewShape view)
     : roles_(history, function, range), folding_(std::move(folding)) {
   resolveFolding(history, function, range, mostFlatBoxes);
   DiagramBuilder builder(*this);
@@ -263,7 +266,7 @@ Diagram::Diagram(const History& history, int function, StepRange range, Folding 
     builder.addStep(model.graph(function), step);
   }
   builder.weigh(model.graph(function));
-  builder.finish(progress);
+  builder.finish(view, progress);
 }
 
 void Diagram::resolveFolding(const History& history, int function, StepRange range,

@@ -22,6 +22,9 @@ constexpr QSizeF kPillSize(58, 17);
 constexpr int kMostBoxesAtAGlance = 24;
 constexpr int kMostFlatBoxesInAFile = 400;
 
+// What a small drawing is wrapped for. A view is low above an open panel.
+enum class ViewShape : std::uint8_t { Usual, Low };
+
 // How much of a graph is drawn node by node.
 struct Folding {
   // Automatic is Flat for a small graph, and else Grouped into an overview.
@@ -97,7 +100,8 @@ class Diagram {
  public:
   // A graph with more than `mostFlatBoxes` is grouped, unless `folding` says otherwise.
   Diagram(const History& history, int function, StepRange range, Folding folding = {},
-          const Progress& progress = {}, int mostFlatBoxes = kMostFlatBoxesInAFile);
+          const Progress& progress = {}, int mostFlatBoxes = kMostFlatBoxesInAFile,
+          ViewShape view = ViewShape::Usual);
 
   const Roles& roles() const { return roles_; }
   const Groups& groups() const { return groups_; }
@@ -113,6 +117,8 @@ class Diagram {
   Load loadOf(int group) const { return loads_.contains(group) ? loads_.at(group) : Load(); }
   int tensorsIn(int bundle) const { return bundleSizes_[bundle]; }
   const QRectF& bounds() const { return bounds_; }
+  // Unset if it is too large to be wrapped, and so is the same in any view.
+  std::optional<ViewShape> wrappedFor() const { return wrappedFor_; }
   // 0 unless the drawing is wrapped.
   int columnOf(const QRectF& rect) const;
   // The node's own box or that of its closed group; null if it has neither.
@@ -149,6 +155,7 @@ class Diagram {
   Strips wireStrips_;
   Strips frameStrips_;
   QRectF bounds_;
+  std::optional<ViewShape> wrappedFor_;
   std::vector<double> columnLefts_;
 };
 

@@ -43,6 +43,19 @@ class FirstScreenTest : public WindowSuite {
     }
   }
 
+  void wrapsTheOverviewAnewAboveAnOpenPanel() {
+    for (const char* example : {"residual", "transformer", "resnet50"}) {
+      open(example);
+      const QRectF usual = diagram().bounds();
+      user_->run(Command::ShowWhyNot);
+      QTRY_VERIFY2(diagram().bounds().height() < usual.height(), example);
+      QVERIFY2(showsAll(), example);
+      user_->parts().drawer->shut();
+      QTRY_COMPARE(diagram().bounds(), usual);
+      QVERIFY2(showsAll(), example);
+    }
+  }
+
   void opensGroupsOnZoomingInAndClosesThemOnZoomingOut() {
     open("resnet50");
     const std::size_t atFirst = diagram().boxes().size();
