@@ -14,6 +14,7 @@ namespace grapnel {
 PanelLayout::PanelLayout(QMainWindow& window, const CommandActions& commands,
                          const Contents& contents)
     : window_(window),
+      canvas_(contents.canvas),
       drawer_(contents.drawer),
       panels_{
           {Command::StepsPanel, add("Steps", contents.steps, Qt::LeftDockWidgetArea)},
@@ -25,6 +26,7 @@ PanelLayout::PanelLayout(QMainWindow& window, const CommandActions& commands,
   window.setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
   window.setTabPosition(Qt::AllDockWidgetAreas, QTabWidget::North);
   window.installEventFilter(this);
+  canvas_.installEventFilter(this);
   for (const auto& [command, panel] : panels_)
     connect(panel->toggleViewAction(), &QAction::toggled, commands[command], &QAction::setChecked);
   connect(&drawer_, &Drawer::opened, this, &PanelLayout::openDrawer);
@@ -136,9 +138,13 @@ void PanelLayout::openDrawer() {
 void PanelLayout::sizeDrawer() {
   // Once the panel has learnt that it may grow.
   QTimer::singleShot(0, this, [this] {
-    const int percent = isCrowded() && !presenting_ ? 33 : 38;
-    window_.resizeDocks({panels_.at(Command::DrawerPanel)}, {window_.height() * percent / 100},
-                        Qt::Vertical);
+    QDockWidget* dock = panels_.at(Command::DrawerPanel);
+    const int whole = window_.window()->height();
+    // In a crowded window it makes room for a notice or a row of tabs, as long as rows are left.
+    const int spare = dock->height() + canvas_.height() - (whole + 1) / 2;
+    drawerHeight_ = isCrowded() && !presenting_ ? std::clamp(spare, whole / 5, whole / 3)
+                                                : window_.height() * 38 / 100;
+    window_.resizeDocks({dock}, {drawerHeight_}, Qt::Vertical);
   });
 }
 
@@ -157,8 +163,14 @@ void PanelLayout::update() {
                     plays || edits ? Qt::LeftDockWidgetArea : Qt::BottomDockWidgetArea);
 }
 
-bool PanelLayout::eventFilter(QObject* /*watched*/, QEvent* event) {
-  if (event->type() == QEvent::Resize && isCrowded() != wasCrowded_) update();
+bool PanelLayout::eventFilter(QObject* watched, QEvent* event) {
+  if (event->type() != QEvent::Resize) return false;
+  if (watched == &window_ && isCrowded() != wasCrowded_) update();
+  // Only once all have their sizes can it be told whether the user has moved the divider.
+  if (watched == &canvas_ && isCrowded())
+    QTimer::singleShot(0, this, [this] {
+      if (panels_.at(Command::DrawerPanel)->height() == drawerHeight_) sizeDrawer();
+    });
   return false;
 }
 

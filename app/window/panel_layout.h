@@ -20,6 +20,7 @@ class PanelLayout : public QObject {
   Q_OBJECT
  public:
   struct Contents {
+    QWidget& canvas;
     QWidget& steps;
     QWidget& inspector;
     Drawer& drawer;
@@ -55,6 +56,7 @@ class PanelLayout : public QObject {
   void update();
 
   QMainWindow& window_;
+  QWidget& canvas_;
   Drawer& drawer_;
   // By the command that shows and hides each.
   std::map<Command, QDockWidget*> panels_;
@@ -64,6 +66,8 @@ class PanelLayout : public QObject {
   std::set<QDockWidget*> aside_;
   // From before a presentation widened it.
   int inspectorWidth_ = 0;
+  // The height that it last gave the drawer. Any other is the user's choice.
+  int drawerHeight_ = 0;
   bool started_ = false;
   bool teaching_ = false;
   bool editing_ = false;

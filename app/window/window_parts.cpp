@@ -46,7 +46,8 @@ WindowParts::WindowParts(QMainWindow& window, Settings& settings)
       slides(window, jobs, document, navigator, stage, exports),
       presentation(window, document, navigator, *inspector, *drawer, lessonPlayer),
       panels(window, commands,
-             {*timeline, *inspector, *drawer, lessonPlayer.panel(), lessonAuthor.editor()}) {
+             {graph->canvas(), *timeline, *inspector, *drawer, lessonPlayer.panel(),
+              lessonAuthor.editor()}) {
   drawer->insertTab(1, whyNot, "Why not?");
   connectDocument();
   connectSelecting();

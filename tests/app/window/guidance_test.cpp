@@ -97,6 +97,18 @@ class GuidanceTest : public WindowSuite {
     QVERIFY(parts().inspector->isVisible() && parts().timeline->isVisible());
   }
 
+  void takesTheRoomForANoticeAndForTabsFromThePanel() {
+    withFile("first.pb", "conv");
+    WindowDriver& user = withFile("second.pb", "residual");
+    user.run(Command::ShowWhyNot);
+    parts().notices->post(Notices::Topic::Verify, Notices::Tone::Good, "answer");
+    QTRY_VERIFY2(shareOfCanvas() >= 0.5, qPrintable(QString::number(shareOfCanvas())));
+    const int height = parts().whyNot->viewport()->height();
+    QVERIFY(height >= 5 * (user.window.fontMetrics().height() + 4));
+    parts().notices->clear();
+    QTRY_VERIFY(parts().whyNot->viewport()->height() > height);
+  }
+
   void bringsAHiddenPanelBackWithItsKey() {
     WindowDriver& user = withFile("net.pb", "residual");
     for (const QKeySequence& keys :
