@@ -35,6 +35,11 @@ QMessageBox& messageBox(QWidget& window, QMessageBox::Icon icon, const QString& 
   return *box;
 }
 
+// Without its dot.
+QString endingIn(const QString& filter) {
+  return filter.contains("*.") ? filter.section("*.", 1).chopped(1) : "";
+}
+
 }  // namespace
 
 void askToOpen(QWidget& window, const QString& title, const QString& start,
@@ -52,10 +57,6 @@ void askToOpenSeveral(QWidget& window, const QString& title, const QStringList& 
   dialog.setNameFilters(filters);
   QObject::connect(&dialog, &QFileDialog::filesSelected, &window, chosen);
   dialog.open();
-}
-
-QString endingIn(const QString& filter) {
-  return filter.contains("*.") ? filter.section("*.", 1).chopped(1) : "";
 }
 
 void addToDialog(QFileDialog& dialog, QWidget* extra) {

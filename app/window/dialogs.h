@@ -24,8 +24,6 @@ QFileDialog& askToSave(QWidget& window, const QString& title, const QString& pro
                        QWidget* extra = nullptr);
 // `extra` goes below the name, and the dialog owns it.
 void addToDialog(QFileDialog& dialog, QWidget* extra);
-// Without its dot.
-QString endingIn(const QString& filter);
 
 struct Answer {
   QString label;

@@ -3,6 +3,7 @@
 #include <QCheckBox>
 #include <QFileDialog>
 #include <QLabel>
+#include <QLineEdit>
 #include <QRegularExpression>
 #include <QStandardPaths>
 
@@ -137,11 +138,13 @@ void Exports::watchConversions(QFileDialog& dialog) {
   verdict->hide();
   addToDialog(dialog, verdict);
   connect(&dialog, &QDialog::finished, &trial_, &Job::cancel);
-  connect(&dialog, &QFileDialog::filterSelected, this, [this, verdict](const QString& filter) {
-    trial_.cancel();
+  const auto follow = [this, &dialog, verdict, tried = std::optional<Target>()]() mutable {
     Pipeline converting = document_.pipeline();
-    const auto target = conversionFor(formatAt(document_.optimization()->history.size()),
-                                      "model." + endingIn(filter).toStdString(), converting.target);
+    const auto target =
+        conversionFor(formatAt(document_.optimization()->history.size()),
+                      dialog.selectedFiles().value(0).toStdString(), converting.target);
+    if (std::exchange(tried, target) == target) return;
+    trial_.cancel();
     verdict->setVisible(target.has_value());
     if (!target) return;
     converting.target = *target;
@@ -157,7 +160,9 @@ void Exports::watchConversions(QFileDialog& dialog) {
                                 : "Every op can be converted.");
           verdict->setProperty("details", left ? left->details : QString());
         });
-  });
+  };
+  // Choosing a type of file changes the name's ending too.
+  connect(dialog.findChild<QLineEdit*>("fileNameEdit"), &QLineEdit::textChanged, verdict, follow);
   connect(verdict, &QLabel::linkActivated, &dialog, [&dialog, verdict] {
     showSheet(dialog, "Details", verdict->property("details").toString());
   });

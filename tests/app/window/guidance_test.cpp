@@ -165,6 +165,12 @@ class GuidanceTest : public WindowSuite {
     user.run(Command::ExportResult);
     chooseFileType("*.onnx");
     QVERIFY(user.child<QLabel>("conversion").text().contains("cannot be converted to ONNX"));
+    for (const char* ending : {".tflite", ".onnx"}) {
+      user.child<QLineEdit>("fileNameEdit").setText(QString("typed") + ending);
+      user.settle();
+      QCOMPARE(user.child<QLabel>("conversion").isVisible(), ending == QString(".onnx"));
+    }
+    QVERIFY(user.child<QLabel>("conversion").text().contains("cannot be converted to ONNX"));
     user.child<QFileDialog>().reject();
 
     user.child<QComboBox>("target").setCurrentText("onnx");
