@@ -46,8 +46,7 @@ def in_onnx_runtime(model: onnx.ModelProto, runs: list[Arrays]) -> list[Arrays]:
         raise Fault(f"In ONNX Runtime, {model.graph.name}: {error}") from error
 
 
-def interpret(model: bytes, mode: str, feeds: Arrays) -> Arrays:
-    lite = Interpreter(None, model, num_threads=1, experimental_op_resolver_type=MODES[mode])
+def interpret(lite: Interpreter, feeds: Arrays) -> Arrays:
     for given in lite.get_input_details():
         if tuple(given["shape"]) != (shape := feeds[given["name"]].shape):
             lite.resize_tensor_input(given["index"], shape, strict=True)
@@ -93,7 +92,13 @@ def apart(mode: str, run: Callable[[], list[Arrays]]) -> list[Arrays]:
 
 
 def in_litert(model: bytes, mode: str, runs: list[Arrays]) -> list[Arrays]:
-    return apart(mode, lambda: [interpret(model, mode, feeds) for feeds in runs])
+    """One interpreter does all the runs, as in an app."""
+
+    def run_all() -> list[Arrays]:
+        lite = Interpreter(None, model, num_threads=1, experimental_op_resolver_type=MODES[mode])
+        return [interpret(lite, feeds) for feeds in runs]
+
+    return apart(mode, run_all)
 
 
 def difference(net: Net, got: Array, want: Array) -> str:
