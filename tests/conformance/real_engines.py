@@ -155,6 +155,10 @@ def check_conversion(binary: Path, net: Net) -> None:
         compare(net, mode, in_litert(file, mode, net.feeds), wanted)
     if net.counts and any(ops_of(file)[op] != count for op, count in net.counts.items()):
         raise Fault(f"The file has {dict(ops_of(file))}, and should have {net.counts}")
+    if {"IF", "WHILE"} & set(ops_of(file)):
+        again = optimized(binary, file, (".tflite", ".tflite"))
+        for mode in MODES:
+            compare(net, f"{mode}, optimized again", in_litert(again, mode, net.feeds), wanted)
     if not ONLY_IN_TFLITE & set(ops_of(file)):
         check_onnx(net, optimized(binary, file, (".tflite", ".onnx")), wanted)
 

@@ -1,4 +1,4 @@
-"""Recurrent layers, loops, branches, attention and signals."""
+"""Recurrent layers, loops, branches, results_of_bodies, attention and signals."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -112,6 +112,45 @@ def branches() -> Iterator[Net]:
         yield alone(net)
 
 
+def results_of_bodies() -> Iterator[Net]:
+    """Where no size depends on values, a branch writes straight into its caller's tensors."""
+    ways = (
+        "r = Identity(w0)",
+        "r = Identity(x0)",
+        "s = Shape(x0) r = Reshape(x0, s)",
+        "s = Shape(x0) r = Expand(w0, s)",
+        "s = Shape(x0) f = Cast<to=1>(s) r = Mul(f, w0)",
+        "s = Shape(x1) r = Cast<to=1>(s)",
+        "s = Shape(x1) f = Cast<to=1>(s) r = Add(f, w0)",
+        "r = Neg(x0)",
+    )
+    results = "(float[2] a, float[2] c)"
+    for way, second, rows in product(ways, ("Identity(r)", "Tanh(x0)"), either(3, "N")):
+        nodes = f"{way} a = Identity(r) c = {second}"
+        for kind in ("If", "Loop"):
+            net = Net()
+            net.shown = [net.op("Abs", Given((2,))), net.op("Abs", Given((rows, 4)))]
+            net.tensor(weights(2))
+            if kind == "If":
+                other = body(f"e () => {results} {{ a = Abs(x0) c = Exp(x0) }}")
+                flag = Given((), "bool", values=[True, False, True])
+                then = body(f"b () => {results} {{ {nodes} }}")
+                net.parts(kind, 2, flag, then_branch=then, else_branch=other)
+            else:
+                text = f"""b (int64 i, bool go, float[2] p, float[2] q)
+                    => (bool on, {results[1:]} {{ on = Identity(go) {nodes} }}"""
+                net.parts(kind, 2, Chosen(ints(0, 3)), None, "t0", "w0", body=body(text))
+            yield alone(net)
+    for rows, other in product(either(3, "N"), ("Shape(x1)", "Identity(w0)")):
+        net = Net()
+        net.shown = [net.op("Abs", Given((rows, 4))), net.op("Abs", Given((4, rows)))]
+        net.tensor(ints(7, 8))
+        then, otherwise = (f"b () => (int64[2] a) {{ a = {op} }}" for op in ("Shape(x0)", other))
+        flag = Given((), "bool", values=[True, False, True])
+        net.op("If", flag, then_branch=body(then), else_branch=body(otherwise))
+        yield alone(net)
+
+
 def attention() -> Iterator[Net]:
     def attend(*operands: Operand, outputs: int = 1, opset: int = 23, **how: object) -> Net:
         net = Net(opset)
@@ -165,4 +204,4 @@ def signals() -> Iterator[Net]:
     yield single("ReverseSequence", Given((3, 5)), ints(1, 5, 0), batch_axis=0, time_axis=1)
 
 
-FAMILIES = (recurrent_layers, loops, branches, attention, signals)
+FAMILIES = (recurrent_layers, loops, branches, results_of_bodies, attention, signals)

@@ -67,16 +67,27 @@ const TensorRecord* tensorRecordOf(const Node& node, int port) {
   return record && port < std::ssize(record->tensors) ? &record->tensors[port] : nullptr;
 }
 
+// An argument that is one truth value. Each body that a conversion builds has one.
+std::optional<Port> flagOf(const Function& body) {
+  for (const NodeId id : body.arguments)
+    if (const TensorType& type = body.graph[id].output();
+        type.dtype == DType::Bool && type.shape.rank() == 0)
+      return Port{id, 0};
+  return std::nullopt;
+}
+
 class GraphWriter {
  public:
   GraphWriter(const Model& model, int function, Tables& tables)
       : graph_(model.graph(function)),
         tables_(tables),
         nextId_(model.nextId),
+        isMain_(function == 0),
         isBuiltBody_(model.functions[function].isBuilt),
         inputs_(function == 0 ? nodesOf(modelInputs(model)) : model.functions[function].arguments),
-        results_(function == 0 ? nodesOf(modelOutputs(model)) : model.functions[function].results) {
-  }
+        results_(function == 0 ? nodesOf(modelOutputs(model)) : model.functions[function].results),
+        flag_(flagOf(model.functions[function])),
+        computedAhead_(flag_ ? computedAhead(graph_) : std::set<NodeId>()) {}
 
   void write(Record& subgraph) {
     const Dims inputs = transformed(inputs_, [&](NodeId id) { return declare({id, 0}, {id, 0}); });
@@ -204,14 +215,17 @@ class GraphWriter {
     // What a loop only hands on must not be copied in each round.
     if (isBuiltBody_ && place < std::ssize(inputs_) && inputs_[place] == value.node)
       return indices_[{id, 0}] = indices_.at(value);
+    // Choosing between it and itself is a copy that LiteRT must leave to the run.
+    if (flag_ && computedAhead_.contains(value.node) && isUsualType(graph_.typeOf(value).dtype))
+      return declare(addForCopy(value, make(op::SELECT, {*flag_, value, value}).node), {id, 0});
     // XNNPACK widens such a weight for its own ops only, and never fills the tensor.
     if (const Node& maker = graph_[value.node];
-        (maker.is(Kind::Dequantize) && graph_.producer(maker, 0).constant()) ||
-        (isBuiltBody_ && maker.constant()))
+        maker.is(Kind::Dequantize) && graph_.producer(maker, 0).constant())
       return declare(copyOf(value), {id, 0});
     const auto [known, isNew] =
         borderNames_.try_emplace(value, indices_.contains(value) ? graph_.nameOf(value) : name);
-    if (known->second != name) return declare(copyOf(value), {id, 0});
+    const bool isStoredTwice = !isMain_ && graph_[value.node].constant();
+    if (known->second != name) return declare(isStoredTwice ? value : copyOf(value), {id, 0});
     return indices_.contains(value) ? indices_[{id, 0}] = indices_[value] : declare(value, {id, 0});
   }
 
@@ -261,9 +275,12 @@ class GraphWriter {
   Graph graph_;
   Tables& tables_;
   NodeId nextId_;
+  bool isMain_;
   bool isBuiltBody_;
   std::vector<NodeId> inputs_;
   std::vector<NodeId> results_;
+  std::optional<Port> flag_;
+  std::set<NodeId> computedAhead_;
   std::vector<Record> tensors_;
   std::map<Port, Dim> indices_;
   std::map<Port, std::string> borderNames_;

@@ -35,4 +35,8 @@ Release oldestRuntimeFor(const Graph& graph, const Node& node, int version);
 // values, if the nodes run in this order.
 std::set<Port> overwrittenTooSoon(const Graph& graph, std::span<const Node* const> order);
 
+// The nodes that depend on no input's values, and that LiteRT may so compute while it prepares the
+// graph. If a branch returns what one of them gives, its second run frees memory of its caller.
+std::set<NodeId> computedAhead(const Graph& graph);
+
 }  // namespace grapnel::tflite
