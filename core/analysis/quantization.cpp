@@ -79,11 +79,17 @@ Tensor integersOf(const Tensor& reals, const TensorType& type) {
       .cast(type.dtype);
 }
 
+bool castsInt8Weights(const Graph& graph, const Node& node) {
+  if (!node.is(Kind::Cast) || node.inputs.empty() || !isFloating(node.output().dtype)) return false;
+  const Constant* weights = graph.producer(node, 0).constant();
+  return weights && weights->dtype == DType::Int8 && weights->shape.rank() > 1;
+}
+
 bool isNarrowed(const Graph& graph) {
-  return std::ranges::any_of(graph.nodes(), [](const Node* node) {
+  return std::ranges::any_of(graph.nodes(), [&](const Node* node) {
     const TensorType& type = node->output();
     return node->has(Trait::MarksQuantization) || type.quantization ||
-           (isFloating(type.dtype) && byteSize(type.dtype) == 2);
+           castsInt8Weights(graph, *node) || (isFloating(type.dtype) && byteSize(type.dtype) == 2);
   });
 }
 

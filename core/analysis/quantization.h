@@ -18,6 +18,8 @@ Port asItsReadersGetIt(const Graph& graph, Port tensor);
 Tensor realsOf(const Tensor& value, const TensorType& type);
 Tensor integersOf(const Tensor& reals, const TensorType& type);
 
+// A cast and a product with the scales is the other way to spell the dequantizing of weights.
+bool castsInt8Weights(const Graph& graph, const Node& node);
 // Whether it has weights or data in 8 or 16 bits that stand for real numbers.
 bool isNarrowed(const Graph& graph);
 

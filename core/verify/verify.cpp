@@ -250,8 +250,9 @@ Verification judgeNarrowed(const Model& expected, const Model& before, const Sid
   if (options.byTensor)
     accuracy.tensors = measureTensors(before, got.model, outputs, samples, progress);
   const bool hasIntegers = std::ranges::any_of(got.model.graph().nodes(), [&](const Node* node) {
-    return node->has(Trait::MarksQuantization) &&
-           byteSize(got.model.graph().inputType(*node, 0).dtype) == 1;
+    const Graph& graph = got.model.graph();
+    return castsInt8Weights(graph, *node) ||
+           (node->has(Trait::MarksQuantization) && byteSize(graph.inputType(*node, 0).dtype) == 1);
   });
   const double tolerance =
       options.tolerance.value_or(hasIntegers ? kQuantizedTolerance : toleranceFor(DType::Float16));

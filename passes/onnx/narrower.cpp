@@ -35,6 +35,21 @@ class QuantizePairs : public precision::Narrower {
     return add(draft, name, draft.dialect.constant(Constant::of(integers)));
   }
 
+  // Given a DequantizeLinear, ONNX Runtime would round a product's other operand to int8 too, and
+  // would widen a whole table of embeddings in each run. A cast and a product it folds once.
+  Port realWeights(Draft& draft, const std::string& name, Port integers, const Quantization& steps,
+                   const Node& layer) const override {
+    if (layer.op->category == Category::Convolution)
+      return dequantize(draft, name, integers, steps);
+    Dims dims(draft.graph().typeOf(integers).shape.rank() - steps.axis, 1);
+    dims[0] = std::ssize(steps.scales);
+    const Tensor scales = Tensor::of(DType::Float32, dims,
+                                     std::vector<double>(steps.scales.begin(), steps.scales.end()));
+    const Port counts = widen(draft, name + "/f32", integers);
+    const Port step = add(draft, name + "/scale", draft.dialect.constant(Constant::of(scales)));
+    return add(draft, name, make(draft.dialect, op::Mul, {counts, step}).node);
+  }
+
   Port widen(Draft& draft, const std::string& name, Port weights) const override {
     return add(draft, name, draft.dialect.cast(weights, DType::Float32).node);
   }

@@ -127,7 +127,8 @@ class Trial:
         file = (self.folder / name).read_bytes()
         if name.endswith(".onnx"):
             onnx.checker.check_model(file, full_check=True)
-            runs = [in_onnx_runtime(onnx.load_from_string(file), self.feeds)]
+            model = onnx.load_from_string(file)
+            runs = [in_onnx_runtime(model, self.feeds, optimizes=on) for on in (False, True)]
         else:
             runs = [in_litert(file, mode, self.feeds) for mode in MODES]
         error = max(
@@ -204,6 +205,18 @@ def stays_small_within_a_budget(trial: Trial, name: str) -> None:
     require(trial.error(name, "int8") > budget, "The budget keeps no layer wide")
     trial.error(name, "int8", "--max-error", str(budget))
     require(trial.size(name) < 0.33, f"{name} has {trial.size(name)} of the size")
+
+
+def keeps_int8_weights_when_optimized_again(trial: Trial, name: str) -> None:
+    trial.error(name, "int8-weights")
+    again = "again" + Path(name).suffix
+    for words in (
+        ["optimize", trial.folder / name, "-o", trial.folder / again],
+        ["verify", trial.source, trial.folder / again, "--samples", trial.samples],
+    ):
+        done = subprocess.run([trial.binary, *words], capture_output=True, encoding="utf-8")
+        require(done.returncode == 0, done.stdout + done.stderr)
+    require(trial.size(again) < 1.05 * trial.size(name), f"{again} has grown")
 
 
 def runs_on_integers(trial: Trial, name: str) -> None:
@@ -325,7 +338,11 @@ def main() -> int:
         ),
         # Its first layer's result would overflow in float16.
         (detector(gain=5e4), pictures(4), [shrinks]),
-        (language_model(), RANDOM.integers(500, size=(12, 1, 16)), [shrinks, meets_a_budget]),
+        (
+            language_model(),
+            RANDOM.integers(500, size=(12, 1, 16)),
+            [shrinks, meets_a_budget, keeps_int8_weights_when_optimized_again],
+        ),
         (*lopsided(), [names_rare_values_and_bias]),
         (*with_one_large_feature(), [stays_small_within_a_budget]),
     ]

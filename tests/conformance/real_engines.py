@@ -34,10 +34,13 @@ class Refusal(Exception):
     """Grapnel wrote no file, and said why."""
 
 
-def in_onnx_runtime(model: onnx.ModelProto, runs: list[Arrays]) -> list[Arrays]:
+def in_onnx_runtime(
+    model: onnx.ModelProto, runs: list[Arrays], *, optimizes: bool = False
+) -> list[Arrays]:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    if not optimizes:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     try:
         session = onnxruntime.InferenceSession(model.SerializeToString(), options)
         names = [output.name for output in session.get_outputs()]

@@ -109,6 +109,7 @@ void Roles::mountIfConverter(const Node& node) {
 void Roles::fold(const Node& node) {
   roles_[node.id] = Role::Folded;
   if (node.is(Kind::Absent)) leftOut_.insert(node.id);
+  if (node.is(Kind::Cast)) castWeights_.insert(node.id);
 }
 
 bool Roles::isWeight(const Node& node) const {
@@ -122,7 +123,8 @@ bool Roles::isWeight(const Node& node) const {
                                node.outputs.size() == 1 && isIndex(node.output()) &&
                                node.output().shape.isComplete();
   if (mayComputeSizes && (readsWeights || node.output().values)) return true;
-  return relaysWeight(node) && readsWeights;
+  const bool dequantizes = node.is(Kind::Multiply) && castWeights_.contains(node.inputs[0].node);
+  return (relaysWeight(node) || dequantizes) && readsWeights;
 }
 
 Trace Roles::trace(const Graph& graph, const Node& reader, int input) const {

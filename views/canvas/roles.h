@@ -60,6 +60,7 @@ class Roles {
 
   std::vector<Role> roles_;
   std::unordered_set<NodeId> leftOut_;
+  std::unordered_set<NodeId> castWeights_;
   Chores chores_;
 };
 

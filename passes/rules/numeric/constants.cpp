@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "core/analysis/liveness.h"
+#include "core/analysis/quantization.h"
 #include "core/analysis/units.h"
 #include "core/analysis/weights.h"
 #include "core/graph/order.h"
@@ -136,7 +137,7 @@ struct Folder {
     if (const std::string why = whyNotRunnable(node); !why.empty())
       return decline("{} cannot be computed here ({})", node, why);
     if (!givesNumbers(node)) return decline("{} gives something other than numbers", node);
-    if (node.is(Kind::Dequantize))
+    if (node.is(Kind::Dequantize) || castsInt8Weights(context.graph, node))
       return decline("{} lets the file hold its weights in fewer bits", node);
     if (node.has(Trait::MarksQuantization))
       return decline("{} tells converters how to quantize its input", node);

@@ -20,6 +20,11 @@ class Narrower {
                           const Quantization& steps) const = 0;
   virtual Port store(Draft& draft, const std::string& name, const Tensor& integers,
                      const Quantization& steps) const = 0;
+  // Stored integers, for a layer that is to compute in float32.
+  virtual Port realWeights(Draft& draft, const std::string& name, Port integers,
+                           const Quantization& steps, const Node& /*layer*/) const {
+    return dequantize(draft, name, integers, steps);
+  }
   // A float16 weight, for an op in float32.
   virtual Port widen(Draft& draft, const std::string& name, Port weights) const = 0;
 

@@ -30,10 +30,12 @@ void Storage::put(Draft& draft, Slot slot, Stored wanted,
 
 void Storage::putIntegers(Draft& draft, Slot slot, const Tensor& integers,
                           const Quantization& steps, bool asReals) {
-  const bool widens = asReals || !format_.opsReadIntegers();
-  put(draft, slot, {.steps = steps, .isWidened = widens}, [&](const std::string& name) {
+  put(draft, slot, {.steps = steps, .isWidened = asReals}, [&](const std::string& name) {
     const Port stored = format_.store(draft, name + "/q", integers, steps);
-    return widens ? format_.dequantize(draft, name + "/dq", stored, steps) : stored;
+    if (asReals)
+      return format_.realWeights(draft, name + "/dq", stored, steps, context_.graph[slot.node]);
+    return format_.opsReadIntegers() ? stored
+                                     : format_.dequantize(draft, name + "/dq", stored, steps);
   });
 }
 
