@@ -25,7 +25,8 @@ void adoptBorders(Context& context, const Builder& builder);
 void convert(Context& context, const Builder& builder);
 
 // Fails with all the nodes that could not be converted, or where the model at `position` does not
-// verify against its source. Gives what the user should know of it.
+// verify against its source. Steps that narrow it are left out of that. Gives what the user should
+// know of it.
 std::vector<std::string> checkConversion(const Builder& builder, const History& history,
                                          int position, const std::vector<std::string>& outputs);
 

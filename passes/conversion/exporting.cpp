@@ -46,9 +46,14 @@ void checkIsWhole(const Builder& builder, const History& history, const Graph& g
 
 // What cannot be followed in one leap may be in two: up to the conversion, and through it.
 Verification verdictOn(const History& history, const Model& model,
-                       const std::vector<std::string>& outputs) {
+                       const std::vector<std::string>& outputs, bool isNarrowedNext) {
+  // Half of what int8 loses in one rounding. The error of the narrowed model is measured too.
+  constexpr double kToleranceBeforeNarrowing = 2e-3;
   const VerifyOptions options{.runsEveryRegion = true};
   Verification whole = verify(history.edited(), model, outputs, options);
+  if (whole.outcome() == Agreement::Different && isNarrowedNext)
+    return verify(history.edited(), model, outputs,
+                  {.tolerance = kToleranceBeforeNarrowing, .runsEveryRegion = true});
   if (whole.outcome() != Agreement::Unchecked) return whole;
   const auto begins = std::ranges::find(history.steps(), model.dialect, &Step::dialect);
   const Model simplified = history.at(static_cast<int>(begins - history.steps().begin()));
@@ -60,9 +65,10 @@ Verification verdictOn(const History& history, const Model& model,
 
 std::vector<std::string> checkConversion(const Builder& builder, const History& history,
                                          int position, const std::vector<std::string>& outputs) {
-  const Model model = history.at(position);
+  const int exact = lastExactPosition(history, position);
+  const Model model = history.at(exact);
   checkIsWhole(builder, history, model.graph());
-  const Verification verdict = verdictOn(history, model, outputs);
+  const Verification verdict = verdictOn(history, model, outputs, exact < position);
   if (verdict.outcome() != Agreement::Same)
     fail("It does not verify against its source. {}", verdict.summary());
   std::vector<std::string> notes = builder.notesOn(model);

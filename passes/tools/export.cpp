@@ -156,7 +156,7 @@ std::vector<std::string> exportModel(const History& history, int position, const
     checkEdits(history, position, model);
     const int exact = lastExactPosition(history, position);
     if (format.conversion && &format != settings.format)
-      note(conversion::checkConversion(format.conversion->builder(), history, exact, outputs));
+      note(conversion::checkConversion(format.conversion->builder(), history, position, outputs));
     checkNodes(history, position, model, defects);
     if (exact < position) note(checkAccuracy(history, position, pipeline, outputs, progress));
     if (format.checkExport) note(format.checkExport(history, position, settings, outputs, path));

@@ -104,6 +104,21 @@ def with_one_large_feature() -> tuple[Net, Array]:
     return net, samples
 
 
+def sensitive(*, has_plain_layer: bool) -> Net:
+    """Its second layer takes a large offset away again, and so magnifies each rounding."""
+    net = Net()
+    uneven = np.geomspace(0.01, 1, 16).astype(np.float32)
+    first = drawn(16, 3, 3, 3) * uneven[:, None, None, None]
+    second = drawn(8, 16, 1, 1) / uneven[:, None, None]
+    offsets = 4000 * uneven
+    x = with_input(net, onnx.TensorProto.FLOAT, [1, 3, SIDE, SIDE])
+    if has_plain_layer:
+        net.op("Conv", x, drawn(8, 3, 3, 3))
+    x = net.op("Relu", net.op("Conv", x, first, offsets))
+    net.op("Conv", x, second, -second[..., 0, 0] @ offsets)
+    return net
+
+
 class Trial:
     def __init__(self, binary: Path, folder: Path, net: Net, samples: Array) -> None:
         self.binary, self.folder, self.source = binary, folder, folder / "in.onnx"
@@ -197,6 +212,11 @@ def meets_a_budget(trial: Trial, name: str) -> None:
     for budget in (trial.error(name, "int8") / 2, 1e-5):
         error = trial.error(name, "int8", "--max-error", str(budget))
         require(error < 1.1 * budget, f"{name} errs by {error}, and may by {budget}")
+
+
+def bears_the_rounding_of_equalizing(trial: Trial, name: str) -> None:
+    error = trial.error(name, "int8", "--max-error", "0.03")
+    require(error < 0.03, f"{name} errs by {error}")
 
 
 def stays_small_within_a_budget(trial: Trial, name: str) -> None:
@@ -343,6 +363,7 @@ def main() -> int:
             RANDOM.integers(500, size=(12, 1, 16)),
             [shrinks, meets_a_budget, keeps_int8_weights_when_optimized_again],
         ),
+        (sensitive(has_plain_layer=True), pictures(4), [bears_the_rounding_of_equalizing]),
         (*lopsided(), [names_rare_values_and_bias]),
         (*with_one_large_feature(), [stays_small_within_a_budget]),
     ]
