@@ -154,11 +154,12 @@ std::vector<std::string> exportModel(const History& history, int position, const
     const std::vector<std::string> outputs =
         keptOutputs(history.at(static_cast<int>(settings.edits.size())), settings);
     checkEdits(history, position, model);
-    const int exact = lastExactPosition(history, position);
     if (format.conversion && &format != settings.format)
       note(conversion::checkConversion(format.conversion->builder(), history, position, outputs));
     checkNodes(history, position, model, defects);
-    if (exact < position) note(checkAccuracy(history, position, pipeline, outputs, progress));
+    // Where all layers stay wide, equalizing has still rounded their weights.
+    if (lastExactPosition(history, position) < position || pipeline.maxError > 0)
+      note(checkAccuracy(history, position, pipeline, outputs, progress));
     if (format.checkExport) note(format.checkExport(history, position, settings, outputs, path));
   } catch (const Error& error) {
     fail("{}: not written. {}", path.string(), error.what());

@@ -137,7 +137,7 @@ class Trial:
         """The largest in any engine, which must be about what Grapnel has stated."""
         done = self.write(name, "--precision", precision, "--samples", self.samples, *flags)
         stated = re.search(r" is ([\d.e-]+)(%?), with a cosine", done.stderr)
-        if done.returncode != 0 or not (stated or "--max-error" in flags):
+        if done.returncode != 0 or not stated:
             raise Fault(f"{name} in {precision}: {done.stderr}")
         file = (self.folder / name).read_bytes()
         if name.endswith(".onnx"):
@@ -154,8 +154,7 @@ class Trial:
             for answers in runs
             for output in self.wanted[0]
         )
-        # Where the budget leaves all layers wide, there is no error to state.
-        claimed = float(stated[1]) / (100 if stated[2] else 1) if stated else 0
+        claimed = float(stated[1]) / (100 if stated[2] else 1)
         require(error < 1.5 * claimed + 1e-4, f"{name} errs by {error}: {done.stderr}")
         return error
 
@@ -217,6 +216,12 @@ def meets_a_budget(trial: Trial, name: str) -> None:
 def bears_the_rounding_of_equalizing(trial: Trial, name: str) -> None:
     error = trial.error(name, "int8", "--max-error", "0.03")
     require(error < 0.03, f"{name} errs by {error}")
+
+
+def holds_wide_layers_to_the_budget(trial: Trial, name: str) -> None:
+    flags = ("--precision", "int8", "--samples", trial.samples, "--max-error", "1e-6")
+    done = trial.write(name, *flags)
+    require(done.returncode == 2 and not (trial.folder / name).exists(), f"{name} is written")
 
 
 def stays_small_within_a_budget(trial: Trial, name: str) -> None:
@@ -364,6 +369,7 @@ def main() -> int:
             [shrinks, meets_a_budget, keeps_int8_weights_when_optimized_again],
         ),
         (sensitive(has_plain_layer=True), pictures(4), [bears_the_rounding_of_equalizing]),
+        (sensitive(has_plain_layer=False), pictures(4), [holds_wide_layers_to_the_budget]),
         (*lopsided(), [names_rare_values_and_bias]),
         (*with_one_large_feature(), [stays_small_within_a_budget]),
     ]
