@@ -166,7 +166,9 @@ double bytesBelow(const Context& context, Port tensor, const Dims& permutation, 
 
 Match<Edit> matchSinking(const Context& context, const Node& node) {
   const Dims* permutation = plainPermutation(context.graph, node);
-  if (!permutation || context.graph.uses(node.id).empty() ||
+  const Uses& uses = context.graph.uses(node.id);
+  const auto readsResult = [](const Use& use) { return use.output == 0; };
+  if (!permutation || uses.empty() || !std::ranges::all_of(uses, readsResult) ||
       bytesBelow(context, {node.id, 0}, *permutation, kFarthest) >= node.output().bytes())
     return NotACandidate{};
   return Edit{
