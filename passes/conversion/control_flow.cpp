@@ -213,6 +213,13 @@ Ports Lowering::lowerControlFlow(const Node& source, const std::vector<Call>& ca
   if (source.is(Kind::Call) && calls[0].direct) return call(first, source.inputs);
   if (calls.size() != 2 || (!source.is(Kind::If) && !source.is(Kind::While)))
     fail("{}", Refusal().why);
+  const auto resultsOf = [&](const Call& call) {
+    return context_.model.functions[call.function].results.size();
+  };
+  if (source.is(Kind::While)
+          ? resultsOf(calls[0]) != 1 || resultsOf(calls[1]) != source.inputs.size()
+          : resultsOf(calls[0]) != resultsOf(calls[1]) || source.inputs.empty())
+    fail("its bodies do not give the results that it needs");
   const auto truthOf = [&](Port x) { return cast(reshaped(x, Shape::scalar()), DType::Bool); };
   if (source.is(Kind::While))
     return repeat({std::nullopt, truthOf(call(first, source.inputs).at(0)), source.inputs,
