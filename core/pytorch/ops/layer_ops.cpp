@@ -83,8 +83,7 @@ Term pooledAlong(Composer& to, Term x, int axis, Dim count, bool isAverage) {
   if (count == 1) return to.reduced(isAverage ? Reduction::Mean : Reduction::Max, x, {axis});
   const Dim size = to.known(to.shapeOf(x)[axis]);
   if (count == size) return x;
-  if (count < 1 || size < 1 || multiply(size, count) > 1 << 24)
-    fail("its output_size does not fit");
+  if (count < 1 || size < 1 || count > (1 << 24) / size) fail("its output_size does not fit");
   const auto first = [&](Dim window) { return window * size / count; };
   const auto length = [&](Dim window) {
     return ceilDivide((window + 1) * size, count) - first(window);
