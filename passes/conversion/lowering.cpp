@@ -1,5 +1,7 @@
 #include "passes/conversion/lowering.h"
 
+#include <stdexcept>
+
 #include "core/analysis/liveness.h"
 #include "core/analysis/weights.h"
 #include "core/ops/queries.h"
@@ -137,7 +139,13 @@ Ports Lowering::lower(const Node& source) {
   Node wide = source;
   for (Port& input : wide.inputs) input = widened(input);
   const Ports outer = std::exchange(operands, wide.inputs);
-  Ports results = spell(wide);
+  Ports results;
+  try {
+    results = spell(wide);
+  } catch (const std::out_of_range&) {
+    // A damaged node may list more or fewer sizes, axes or parts than its data has.
+    fail("its inputs do not fit it");
+  }
   operands = outer;
   results.resize(std::min(results.size(), source.outputs.size()));
   for (int port = 0; Port & result : results) {
