@@ -154,6 +154,7 @@ Term Composer::regrouped(Port x, int first, int last, const std::vector<Size>& s
 }
 
 Term Composer::along(Port vector, int axis, int rank) {
+  if (axis > rank) fail("its data has too few dimensions");
   return reshaped(vector, Shape(Dims(rank - axis, 1)).with(0, shapeOf(vector).elements()));
 }
 
