@@ -15,6 +15,7 @@ Match<Edit> matchOp(const Context& context, const Builder& builder, const Node& 
   try {
     const auto lowering = std::make_shared<Lowering>(context, builder, node);
     const std::vector<Port> results = lowering->lower(node);
+    if (results.empty()) fail("it gives no tensor");
     return Edit{fmt::format("In {}, this {} is {}.", builder.name(), node.op->name,
                             lowering->describe(results)),
                 [lowering, results](Draft& draft) { lowering->replace(draft, kLower, results); }};

@@ -175,7 +175,7 @@ void Lowering::replace(Draft& draft, const Rule& rule, const Ports& results) con
   const std::optional<NodeId> heir = heirAmong(results);
   Ports named = results;
   if (const Node& last = graph_[results[0].node];
-      last.is(Kind::Transpose) && heir == last.inputs[0].node)
+      last.is(Kind::Transpose) && !last.inputs.empty() && heir == last.inputs[0].node)
     named[0] = last.inputs[0];
   std::map<NodeId, NodeId> ids;
   const auto placed = [&](Port tensor) {
