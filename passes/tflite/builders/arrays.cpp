@@ -151,6 +151,7 @@ Built build(Lowering& to, const Fill& fill) {
 Built build(Lowering& to, const Expand& expand) {
   const Shape shape = to.resultShape(expand);
   if (!shape.isComplete()) return Refusal();
+  if (shape.rank() < to.rankOf(expand.x)) fail("its shape has fewer dimensions than its data");
   if (shape.elements() == 0) return to.constant(Tensor(to.typeOf(expand.x), shape.dims()));
   // More runtimes and delegates have TILE than BROADCAST_TO.
   const Shape own =
