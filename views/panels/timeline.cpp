@@ -24,7 +24,13 @@ class PlainCell : public QStyledItemDelegate {
     if (cell.state.testFlag(QStyle::State_Selected))
       painter->fillRect(cell.rect, cell.palette.highlight());
     const QRect room = cell.rect.adjusted(3, 0, -3, 0);
-    const QString text = cell.fontMetrics.elidedText(cell.text, cell.textElideMode, room.width());
+    const QString place = index.data(TimelineModel::kPlaceRole).toString();
+    // Where there is no room for both, a row like the one above gives only its place.
+    const bool repeats =
+        !place.isEmpty() && index.siblingAtRow(index.row() - 1).data() == cell.text &&
+        cell.fontMetrics.horizontalAdvance(cell.text + "  " + place) > room.width();
+    const QString text =
+        repeats ? "″" : cell.fontMetrics.elidedText(cell.text, cell.textElideMode, room.width());
     const int indent = cell.displayAlignment.testFlag(Qt::AlignRight)
                            ? room.width() - cell.fontMetrics.horizontalAdvance(text)
                            : 0;
@@ -39,8 +45,7 @@ class PlainCell : public QStyledItemDelegate {
     if (room.width() - taken < kLeastPlace) return;
     painter->setPen(theme().muted);
     painter->drawText(room.left() + taken, baseline,
-                      cell.fontMetrics.elidedText(index.data(TimelineModel::kPlaceRole).toString(),
-                                                  Qt::ElideLeft, room.width() - taken));
+                      cell.fontMetrics.elidedText(place, Qt::ElideLeft, room.width() - taken));
   }
 };
 
