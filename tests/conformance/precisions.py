@@ -235,10 +235,11 @@ def stays_small_within_a_budget(trial: Trial, name: str) -> None:
 def keeps_int8_weights_when_optimized_again(trial: Trial, name: str) -> None:
     trial.error(name, "int8-weights")
     again = "again" + Path(name).suffix
-    for words in (
+    commands: list[list[str | Path]] = [
         ["optimize", trial.folder / name, "-o", trial.folder / again],
         ["verify", trial.source, trial.folder / again, "--samples", trial.samples],
-    ):
+    ]
+    for words in commands:
         done = subprocess.run([trial.binary, *words], capture_output=True, encoding="utf-8")
         require(done.returncode == 0, done.stdout + done.stderr)
     require(trial.size(again) < 1.05 * trial.size(name), f"{again} has grown")
