@@ -157,7 +157,8 @@ void leaveOnDisk(std::string_view bytes) {
     char* const first = mapping->first;
     if (!first || bytes.data() < first || bytes.data() >= first + mapping->size) continue;
     const std::size_t at = bytes.data() - first;
-    const std::size_t begin = at / kNeighbourhood * kNeighbourhood;
+    // A mapping need not begin where a neighbourhood does.
+    const std::size_t begin = (at - std::min(at, kNeighbourhood)) / kNeighbourhood * kNeighbourhood;
     const std::size_t end =
         std::min<std::size_t>(at + bytes.size() + kNeighbourhood, mapping->size);
     madvise(first + begin, end - begin, MADV_DONTNEED);
