@@ -62,18 +62,21 @@ Port asItsReadersGetIt(const Graph& graph, Port tensor) {
   return tensor;
 }
 
+Tensor scalesOf(const Quantization& steps, int rank) {
+  return alongItsAxis(steps.scales, steps, rank);
+}
+
 Tensor realsOf(const Tensor& value, const TensorType& type) {
   if (!type.quantization || isFloating(value.dtype())) return value;
   const Quantization& steps = *type.quantization;
   return (value.cast(DType::Float32) - alongItsAxis(steps.zeroPoints, steps, value.rank())) *
-         alongItsAxis(steps.scales, steps, value.rank());
+         scalesOf(steps, value.rank());
 }
 
 Tensor integersOf(const Tensor& reals, const TensorType& type) {
   if (!type.quantization || !isFloating(reals.dtype())) return reals;
   const Quantization& steps = *type.quantization;
-  const Tensor counts =
-      reals.cast(DType::Float32) / alongItsAxis(steps.scales, steps, reals.rank());
+  const Tensor counts = reals.cast(DType::Float32) / scalesOf(steps, reals.rank());
   return (cpu::apply(Pointwise::Round, counts) +
           alongItsAxis(steps.zeroPoints, steps, reals.rank()))
       .cast(type.dtype);

@@ -14,6 +14,8 @@ TensorType withQuantization(const Graph& graph, Port tensor);
 // Where a tensor is only read to be quantized and made real again, the tensor that its readers get.
 Port asItsReadersGetIt(const Graph& graph, Port tensor);
 
+// In a shape that broadcasts over a tensor of this rank.
+Tensor scalesOf(const Quantization& steps, int rank);
 // Each leaves a tensor as it is where the type has no quantization.
 Tensor realsOf(const Tensor& value, const TensorType& type);
 Tensor integersOf(const Tensor& reals, const TensorType& type);

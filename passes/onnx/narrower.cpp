@@ -1,3 +1,4 @@
+#include "core/analysis/quantization.h"
 #include "core/onnx/dialect.h"
 #include "names/onnx.h"
 #include "passes/onnx/passes.h"
@@ -41,10 +42,7 @@ class QuantizePairs : public precision::Narrower {
                    const Node& layer) const override {
     if (layer.op->category == Category::Convolution)
       return dequantize(draft, name, integers, steps);
-    Dims dims(draft.graph().typeOf(integers).shape.rank() - steps.axis, 1);
-    dims[0] = std::ssize(steps.scales);
-    const Tensor scales = Tensor::of(DType::Float32, dims,
-                                     std::vector<double>(steps.scales.begin(), steps.scales.end()));
+    const Tensor scales = scalesOf(steps, draft.graph().typeOf(integers).shape.rank());
     const Port counts = widen(draft, name + "/f32", integers);
     const Port step = add(draft, name + "/scale", draft.dialect.constant(Constant::of(scales)));
     return add(draft, name, make(draft.dialect, op::Mul, {counts, step}).node);
