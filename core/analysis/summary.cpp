@@ -95,9 +95,10 @@ bool hasLayers(const Graph& graph) {
 // Of a graph that only chooses between networks, the first of them. Any other stands for itself.
 int firstBranch(const Model& model, int function) {
   const Graph& graph = model.graph(function);
+  if (hasLayers(graph)) return function;
   std::vector<const Node*> callers = graph.nodes();
   std::erase_if(callers, [](const Node* node) { return node->reader().callees(*node).empty(); });
-  if (callers.size() != 1 || hasLayers(graph)) return function;
+  if (callers.size() != 1) return function;
   if (!callers[0]->is(Kind::If) && !callers[0]->is(Kind::Case)) return function;
   for (const Call& call : CallGraph(model).callsOf(*callers[0]))
     if (hasLayers(model.graph(call.function))) return call.function;
