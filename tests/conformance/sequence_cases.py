@@ -1,4 +1,4 @@
-"""Recurrent layers, loops, branches, results_of_bodies, attention and signals."""
+"""Recurrent layers, loops, branches, attention and signals."""
 
 from collections.abc import Iterator
 from itertools import product
