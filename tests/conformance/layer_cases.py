@@ -56,13 +56,13 @@ def transposed_convolutions() -> Iterator[Net]:
 
 
 def pools() -> Iterator[Net]:
-    sizes: Sizes
     kinds: list[tuple[str, dict[str, int]]] = [
         ("MaxPool", {}),
         ("AveragePool", {}),
         ("AveragePool", {"count_include_pad": 1}),
     ]
-    for (kind, own), sizes in product(kinds, (LINE, IMAGE, VOLUME, ("N", 4, 6, 5))):
+    inputs: list[Sizes] = [LINE, IMAGE, VOLUME, ("N", 4, 6, 5)]
+    for (kind, own), sizes in product(kinds, inputs):
         count = len(sizes) - 2
         for window, ceiling in product(windows(count), (0, 1)):
             kernel = (3, 2, 2)[:count]

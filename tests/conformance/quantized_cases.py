@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 import onnx
 from arithmetic_cases import HIGH, TYPES, code_of
-from nets import Array, Given, Net, Operand, ints, single
+from nets import Array, Given, Net, Operand, Sizes, ints, single
 
 STEP = np.float32(0.03)
 ZEROS = (np.int8(0), np.int8(-5), np.uint8(0), np.uint8(128))
@@ -24,7 +24,8 @@ def small_weights(*shape: int) -> Array:
 
 
 def alone() -> Iterator[Net]:
-    for zero, sizes in product((*ZEROS, None), ((), (3, 20), ("Z", "M"), HIGH[2])):
+    inputs: list[Sizes] = [(), (3, 20), ("Z", "M"), HIGH[2]]
+    for zero, sizes in product((*ZEROS, None), inputs):
         dtype = "uint8" if zero is None else zero.dtype.name
         yield single("QuantizeLinear", Given(sizes), STEP, zero)
         yield single("DequantizeLinear", Given(sizes, dtype, -120, 120), STEP, zero)
