@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/analysis/liveness.h"
+#include "passes/rules/precision/rounding.h"
 #include "passes/rules/precision/simulation.h"
 
 namespace grapnel::precision {

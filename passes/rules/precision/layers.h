@@ -32,20 +32,4 @@ std::optional<Layer> layerAt(const Graph& graph, const Node& node);
 // In the order of the data.
 std::vector<Layer> layersOf(const Graph& graph);
 
-struct RoundedWeights {
-  Tensor integers;
-  Quantization steps;
-  // What the integers stand for.
-  Tensor reals;
-};
-
-// To int8 from −127 to 127, with one scale for each channel that is no finer than its item of
-// `finest`.
-RoundedWeights roundWeights(const Layer& layer, const std::vector<double>& finest = {});
-// For each channel, the finest scale at which two neighbouring weights times 255 fit into int16.
-std::vector<double> finestForPairs(const Layer& layer);
-// The bias that makes up for what rounding takes from each channel's mean.
-Tensor correctedBias(const Layer& layer, const RoundedWeights& rounded,
-                     std::span<const double> inputMeans);
-
 }  // namespace grapnel::precision
