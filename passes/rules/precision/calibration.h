@@ -25,6 +25,9 @@ Calibration calibrate(const Context& context, const std::vector<Layer>& layers,
                       const SampleSet& samples, const std::set<Port>& withHistograms = {},
                       int mostSamples = INT_MAX);
 
+// For the layers in which a channel is made of several.
+void measureMoments(const Context& context, std::vector<Layer>& layers, const SampleSet& samples);
+
 // Those that a run on a sample passes through.
 std::vector<Layer> neededLayersOf(const Context& context);
 

@@ -164,8 +164,9 @@ void explainWideJoins(Context& context, const IntegerPlan& plan, const Calibrati
 void toInt8(Context& context, const Narrower& format) {
   if (context.function != 0) return;
   const SampleSet samples(context.pipeline.samples, context.model);
-  const std::vector<Layer> layers = neededLayersOf(context);
+  std::vector<Layer> layers = neededLayersOf(context);
   if (layers.empty()) return;
+  measureMoments(context, layers, samples);
   const std::vector<NodeId> ids = transformed(layers, &Layer::id);
   const IntegerPlan whole(context, format, layers, {ids.begin(), ids.end()});
   const Calibration calibration = calibrate(context, layers, samples, whole.measuredTensors());

@@ -11,8 +11,11 @@ void toInt8Weights(Context& context, const Narrower& format) {
   });
   if (layers.empty()) return;
   const SampleSet samples(context.pipeline.samples, context.model);
-  const Calibration calibration =
-      samples.areMadeUp() ? Calibration() : calibrate(context, layers, samples);
+  Calibration calibration;
+  if (!samples.areMadeUp()) {
+    calibration = calibrate(context, layers, samples);
+    measureMoments(context, layers, samples);
+  }
   std::map<NodeId, RoundedWeights> rounded;
   std::map<NodeId, Tensor> biases;
   for (const Layer& layer : layers) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/graph/graph.h"
+#include "kernels/moments.h"
 
 namespace grapnel::precision {
 
@@ -20,8 +21,11 @@ struct Layer {
   int xAxis = 0;
   int yAxis = 0;
   Dim groups = 1;
+  // Those of x, once `measureMoments` has seen it on samples.
+  std::shared_ptr<const ChannelMoments> moments;
 
   Dim channels() const { return weights->shape[outAxis]; }
+  Dim inputsOfGroup() const { return weights->shape[inAxis]; }
   double bytes() const { return static_cast<double>(weights->shape.elements()) * sizeof(float); }
   // Calls `visit` for each filter, with the channels that it joins and the places of its taps.
   void forEachFilter(

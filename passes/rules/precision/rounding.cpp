@@ -5,28 +5,81 @@
 namespace grapnel::precision {
 namespace {
 
+// A weight, counted in steps.
+struct Tap {
+  float exact = 0;
+  // What would make up for the errors of other weights.
+  float wanted = 0;
+  float rounded = 0;
+
+  // It only ever goes to one of the two steps that it lies between.
+  float lower() const { return std::max<float>(std::floor(exact), -INT8_MAX); }
+  float upper() const { return std::min<float>(std::ceil(exact), INT8_MAX); }
+};
+
 // Neighbouring pixels are alike, so a filter's errors should add up to nothing. The taps that were
 // nearest to rounding the other way do so.
-void roundFilter(std::span<const Dim> taps, const float* weights, double scale,
-                 std::int8_t* integers) {
-  double excess = 0;
-  for (const Dim tap : taps) {
-    integers[tap] =
-        static_cast<std::int8_t>(std::clamp(std::nearbyint(weights[tap] / scale), -127.0, 127.0));
-    excess += integers[tap] - weights[tap] / scale;
+void roundFilter(std::span<Tap> taps) {
+  float excess = 0;
+  for (Tap& tap : taps) {
+    tap.rounded = 2 * tap.wanted > tap.lower() + tap.upper() ? tap.upper() : tap.lower();
+    excess += tap.rounded - tap.wanted;
   }
   for (std::size_t round = 1; round < taps.size() && std::abs(excess) > 0.5; ++round) {
-    const int change = excess > 0 ? -1 : 1;
-    const Dim tap = std::ranges::max(taps, {}, [&](Dim each) {
-      return std::abs(integers[each] + change) > INT8_MAX
-                 ? -HUGE_VAL
-                 : change * (weights[each] / scale - integers[each]);
-    });
-    if (std::abs(integers[tap] + change) > INT8_MAX) break;
-    integers[tap] = static_cast<std::int8_t>(integers[tap] + change);
+    const float change = excess > 0 ? -1 : 1;
+    const auto pull = [&](const Tap& tap) {
+      return tap.rounded == (excess > 0 ? tap.lower() : tap.upper())
+                 ? -HUGE_VALF
+                 : change * (tap.wanted - tap.rounded);
+    };
+    Tap& tap = *std::ranges::max_element(taps, {}, pull);
+    if (std::isinf(pull(tap))) break;
+    tap.rounded += change;
     excess += change;
   }
 }
+
+// Channels are alike too. It hands the error of each filter on to the filters of the next input
+// channels, as far as the samples show that those can make up for it.
+class ErrorCarrier {
+ public:
+  explicit ErrorCarrier(const Layer& layer) : layer_(layer) {}
+
+  // Takes the filters in the order of `Layer::forEachFilter`.
+  void round(Dim in, std::span<Tap> taps) {
+    if (in == first_ + count_ || in % layer_.inputsOfGroup() == 0) startAt(in, std::ssize(taps));
+    const Dim own = in - first_;
+    for (Dim tap = 0; tap < std::ssize(taps); ++tap)
+      taps[tap].wanted = taps[tap].exact + carried_[tap * count_ + own];
+    roundFilter(taps);
+    for (Dim tap = 0; tap < std::ssize(taps) && shares_; ++tap) {
+      const float error = taps[tap].exact - taps[tap].rounded;
+      const float* shares = shares_ + own * count_;
+      float* carried = &carried_[tap * count_];
+      for (Dim next = own + 1; next < count_; ++next) carried[next] += error * shares[next];
+    }
+  }
+
+ private:
+  void startAt(Dim in, Dim taps) {
+    constexpr Dim kBlock = ChannelMoments::kBlock;
+    const Dim inputs = layer_.inputsOfGroup();
+    first_ = in;
+    count_ = std::min(kBlock - in % kBlock, inputs - in % inputs);
+    carried_.assign(taps * count_, 0);
+    if (!layer_.moments || layer_.moments->channels() != inputs * layer_.groups) return;
+    if (!known_.contains(in)) known_[in] = layer_.moments->sharesOfErrors(in, count_);
+    shares_ = known_[in].data<float>();
+  }
+
+  const Layer& layer_;
+  std::map<Dim, Tensor> known_;
+  // Of the input channels that are now being rounded together.
+  Dim first_ = 0;
+  Dim count_ = 0;
+  const float* shares_ = nullptr;
+  std::vector<float> carried_;
+};
 
 }  // namespace
 
@@ -42,12 +95,20 @@ RoundedWeights roundWeights(const Layer& layer, const std::vector<double>& fines
   for (std::size_t channel = 0; channel < ranges.lows.size(); ++channel)
     rounded.steps.scales.push_back(static_cast<float>(std::max(
         {ranges.magnitude(channel) / INT8_MAX, least, finest.empty() ? 0 : finest[channel]})));
+  const auto* exact = weights.data<float>();
   auto* integers = rounded.integers.data<std::int8_t>();
-  layer.forEachFilter([&](Dim out, Dim, std::span<const Dim> taps) {
+  auto* reals = rounded.reals.data<float>();
+  ErrorCarrier carrier(layer);
+  std::vector<Tap> taps;
+  layer.forEachFilter([&](Dim out, Dim in, std::span<const Dim> places) {
     const float scale = rounded.steps.scales[out];
-    roundFilter(taps, weights.data<float>(), scale, integers);
-    for (const Dim tap : taps)
-      rounded.reals.data<float>()[tap] = static_cast<float>(integers[tap]) * scale;
+    taps.resize(places.size());
+    for (std::size_t i = 0; i < taps.size(); ++i) taps[i].exact = exact[places[i]] / scale;
+    carrier.round(in, taps);
+    for (std::size_t i = 0; i < taps.size(); ++i) {
+      integers[places[i]] = static_cast<std::int8_t>(taps[i].rounded);
+      reals[places[i]] = taps[i].rounded * scale;
+    }
   });
   return rounded;
 }
@@ -78,7 +139,7 @@ Tensor correctedBias(const Layer& layer, const RoundedWeights& rounded,
                      std::span<const double> inputMeans) {
   std::vector<double> bias = layer.bias.value_or(Tensor()).toDoubles();
   const Tensor weights = layer.weights->dense();
-  if (std::ssize(inputMeans) == layer.weights->shape[layer.inAxis] * layer.groups)
+  if (std::ssize(inputMeans) == layer.inputsOfGroup() * layer.groups)
     layer.forEachFilter([&](Dim out, Dim in, std::span<const Dim> taps) {
       for (const Dim tap : taps)
         bias.at(out) +=

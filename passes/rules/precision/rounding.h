@@ -13,7 +13,7 @@ struct RoundedWeights {
 };
 
 // To int8 from −127 to 127, with one scale for each channel that is no finer than its item of
-// `finest`.
+// `finest`. Each weight goes up or down by less than a step, as is best for the layer's result.
 RoundedWeights roundWeights(const Layer& layer, const std::vector<double>& finest = {});
 // For each channel, the finest scale at which two neighbouring weights times 255 fit into int16.
 std::vector<double> finestForPairs(const Layer& layer);
