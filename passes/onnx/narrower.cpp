@@ -61,6 +61,9 @@ class QuantizePairs : public precision::Narrower {
          op::Transpose,     op::Unsqueeze});
   }
   bool opsReadIntegers() const override { return false; }
+  bool canGiveReals(const Node& layer) const override {
+    return layer.isAnyOf({op::Gemm, op::MatMul});
+  }
   bool addsPairsIn16Bits() const override { return true; }
   bool computesInFloat16() const override { return true; }
 

@@ -42,29 +42,16 @@ class Quantizer {
         draft.connect(node.id, input, format_.opsReadIntegers() ? held.integers : held.reals);
       }
     for (const IntegerOperand& operand : plan_.operandsOf(op, calibration_))
-      storage_.putIntegers(draft, {node.id, operand.input}, operand.integers, operand.steps,
+      storage_.putIntegers(draft, operand.slot, operand.integers, operand.steps,
                            /*asReals=*/false);
-    const Port first{op.chain.back(), 0};
-    const Quantization& steps = plan_.stepsOf(first);
-    Node retyped = draft.graph()[node.id];
-    format_.retype(draft.graph(), retyped, steps);
-    draft.put(std::move(retyped));
-    for (Port result = first; result.index < std::ssize(context_.graph[first.node].outputs);
-         ++result.index) {
-      const std::vector<Use> uses = draft.usesOf(result);
-      const std::string name = context_.graph.nameOf(result);
-      const Port integers =
-          format_.opsReadIntegers()
-              ? result
-              : format_.quantize(draft, name + "/q", result, steps, Narrower::Place::Inside);
-      handOn(draft, name, {integers, {}, steps}, uses);
-    }
+    const std::string result =
+        op.givesReals ? "is float32, since no integer op reads it" : narrowResults(draft, op);
     draft.commit(op.layer ? kInt8Layer : kInt8Op,
-                 fmt::format("{} works on int8{}. Its result goes {}.{}", node,
+                 fmt::format("{} works on int8{}. Its result {}.{}", node,
                              op.role == IntegerOp::Role::Layer
                                  ? ", with a scale for each channel of its weights"
                                  : "",
-                             describeRange(steps, calibration_.at(first).ranges), remark));
+                             result, remark));
   }
 
   void narrowInput(Port tensor) {
@@ -120,6 +107,25 @@ class Quantizer {
                                     const Quantization& steps) {
     return fmt::format("The {} {} is now int8, where q stands for {}: its callers must change.",
                        kind, name, toString(steps));
+  }
+
+  // Gives words on their range.
+  std::string narrowResults(Draft& draft, const IntegerOp& op) {
+    const std::vector<Port> results = plan_.resultsOf(op);
+    const Quantization& steps = plan_.stepsOf(results[0]);
+    Node retyped = draft.graph()[op.chain[0]];
+    format_.retype(draft.graph(), retyped, steps);
+    draft.put(std::move(retyped));
+    for (const Port result : results) {
+      const std::vector<Use> uses = draft.usesOf(result);
+      const std::string name = context_.graph.nameOf(result);
+      const Port integers =
+          format_.opsReadIntegers()
+              ? result
+              : format_.quantize(draft, name + "/q", result, steps, Narrower::Place::Inside);
+      handOn(draft, name, {integers, {}, steps}, uses);
+    }
+    return "goes " + describeRange(steps, calibration_.at(results[0]).ranges);
   }
 
   void handOn(Draft& draft, const std::string& name, Held held, const std::vector<Use>& uses) {

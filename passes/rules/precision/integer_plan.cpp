@@ -59,6 +59,24 @@ std::optional<NodeId> fusedActivationOf(const Graph& graph, const IntegerOp& op)
                                                              : std::nullopt;
 }
 
+// ONNX Runtime first joins a product with an addition after it. It then runs both on integers only
+// where the addend is a bias that is stored in the steps of the sums.
+void letGiveReals(const Graph& graph, IntegerOp& op) {
+  const Layer& layer = *op.layer;
+  const Uses& uses = graph.uses(layer.id);
+  if (!layer.bias && uses.size() == 1 && graph[uses.front().consumer].is(Kind::Add)) {
+    const Slot other{uses.front().consumer, 1 - uses.front().input};
+    const Port addend = graph[other.node].inputs.at(other.input);
+    if (finiteFloatsAt(graph, addend) && graph.typeOf(addend).shape == Shape{layer.channels()})
+      op.bias = other;
+    else if (std::min(graph[layer.id].output().shape.rank() - 1,
+                      graph.typeOf(addend).shape.rank()) < 2)
+      return;
+  }
+  op.givesReals = true;
+  op.chain.resize(1);
+}
+
 // A pad for a maximum fills with the lowest float, for which the lowest integer will do.
 Interval rangeOfConstant(const Constant& constant) {
   constexpr double kEndless = 1e30;
@@ -115,7 +133,7 @@ IntegerPlan::IntegerPlan(const Context& context, const Narrower& format,
     onIntegers.insert(op->chain.begin(), op->chain.end());
     ops_.push_back(*std::move(op));
   }
-  dropUnwanted(within);
+  dropUnwanted(format, within);
   notePlaces();
   if (context.pipeline.integerBorders) findBorders();
 }
@@ -141,21 +159,25 @@ bool IntegerPlan::readsIntegers(const IntegerOp& op, const NodeSet& onIntegers) 
 }
 
 // What no layer reads is better off in float32: there, boxes and scores need not share one scale.
-void IntegerPlan::dropUnwanted(const IntegerPlan* within) {
+void IntegerPlan::dropUnwanted(const Narrower& format, const IntegerPlan* within) {
   NodeSet wanted;
-  for (const IntegerOp& op : ops_ | std::views::reverse) {
+  for (IntegerOp& op : ops_ | std::views::reverse) {
     const auto wantsIntegers = [&](const Use& use) {
       return wanted.contains(use.consumer) ||
              (context_.pipeline.integerBorders && graph_[use.consumer].is(Kind::Result));
     };
-    if (op.layer || (within ? within->has(op.chain[0])
-                            : std::ranges::any_of(graph_.uses(op.chain.back()), wantsIntegers)))
-      wanted.insert(op.chain[0]);
+    const NodeId id = op.chain[0];
+    const bool isRead = within ? within->has(id) && !within->opAt(id).givesReals
+                               : std::ranges::any_of(graph_.uses(op.chain.back()), wantsIntegers);
+    if (op.layer || isRead) wanted.insert(id);
+    if (!isRead && op.role == Role::Layer && format.canGiveReals(graph_[id]))
+      letGiveReals(graph_, op);
   }
   std::erase_if(ops_, [&](const IntegerOp& op) { return !wanted.contains(op.chain[0]); });
 }
 
 std::vector<Port> IntegerPlan::resultsOf(const IntegerOp& op) const {
+  if (op.givesReals) return {};
   return transformed(countingUp(0, std::ssize(graph_[op.chain.back()].outputs)),
                      [&](Dim port) { return Port{op.chain.back(), static_cast<int>(port)}; });
 }
@@ -221,10 +243,10 @@ Quantization IntegerPlan::stepsForGroup(const std::vector<Port>& group,
   std::vector<Port> deciding;
   for (const Port tensor : group) {
     const auto onlyKeeps = [&](const Use& use) {
-      return has(use.consumer) && ops_[places_.at(use.consumer)].role == Role::Keeps;
+      return has(use.consumer) && opAt(use.consumer).role == Role::Keeps;
     };
     if (!std::ranges::all_of(graph_.uses(tensor.node), onlyKeeps)) deciding.push_back(tensor);
-    const IntegerOp* maker = has(tensor.node) ? &ops_[places_.at(tensor.node)] : nullptr;
+    const IntegerOp* maker = has(tensor.node) ? &opAt(tensor.node) : nullptr;
     for (const int input : maker && maker->role == Role::Keeps ? maker->inputs : std::vector<int>())
       if (const ConstantPtr value = constantBehind(graph_, graph_[tensor.node].inputs[input])) {
         const Interval own = rangeOfConstant(*value);
@@ -254,6 +276,7 @@ void IntegerPlan::chooseScales(const Calibration& calibration, KnownRanges& know
       if (const ConstantPtr value = constantBehind(graph_, node.inputs[input]);
           value && op.role != Role::Keeps)
         steps_[node.inputs[input]] = stepsForConstant(*value);
+    if (op.givesReals) continue;
     Quantization steps = steps_[resultsOf(op)[0]];
     steps.scales[0] = std::max(steps.scales[0], static_cast<float>(finestResultOf(op)));
     if (op.role == Role::Fixed)
@@ -273,10 +296,13 @@ std::vector<IntegerOperand> IntegerPlan::operandsOf(const IntegerOp& op,
   std::vector<IntegerOperand> operands;
   for (const int input : op.inputs)
     if (const ConstantPtr value = constantBehind(graph_, node.inputs[input]))
-      operands.push_back(
-          {input, integersOf(value->dense(), typeWith(stepsOf(op, input))), stepsOf(op, input)});
+      operands.push_back({{node.id, input},
+                          integersOf(value->dense(), typeWith(stepsOf(op, input))),
+                          stepsOf(op, input)});
   if (op.role != Role::Layer) return operands;
-  const Layer& layer = *op.layer;
+  Layer layer = *op.layer;
+  if (op.bias)
+    layer.bias = constantBehind(graph_, graph_[op.bias->node].inputs[op.bias->input])->dense();
   const double scale = stepsOf(op, 0).scales[0];
   // The bias is counted in the steps of the sums, in int32.
   constexpr double kMostSteps = 0x1p29;
@@ -286,7 +312,7 @@ std::vector<IntegerOperand> IntegerPlan::operandsOf(const IntegerOp& op,
   for (std::size_t channel = 0; channel < biases.size(); ++channel)
     finest[channel] = std::max(finest[channel], std::abs(biases[channel]) / scale / kMostSteps);
   const RoundedWeights rounded = roundWeights(layer, finest);
-  operands.push_back({1, rounded.integers, rounded.steps});
+  operands.push_back({{node.id, 1}, rounded.integers, rounded.steps});
   if (!layer.bias) return operands;
   const Observed& x = calibration.at(node.inputs[0]);
   Quantization steps{
@@ -294,7 +320,8 @@ std::vector<IntegerOperand> IntegerPlan::operandsOf(const IntegerOp& op,
       rounded.steps.zeroPoints};
   const Tensor bias =
       correctedBias(layer, rounded, x.axis == layer.xAxis ? x.means() : std::vector<double>());
-  operands.push_back({2, integersOf(bias, typeWith(steps, DType::Int32)), steps});
+  operands.push_back(
+      {op.bias.value_or(Slot{node.id, 2}), integersOf(bias, typeWith(steps, DType::Int32)), steps});
   return operands;
 }
 
@@ -303,7 +330,7 @@ Simulation IntegerPlan::simulate(const Calibration& calibration) const {
   for (const Port tensor : measuredTensors()) simulation.roundToInt8(tensor, stepsOf(tensor));
   for (const IntegerOp& op : ops_)
     for (const IntegerOperand& operand : operandsOf(op, calibration))
-      simulation.replaceInput(op.chain[0], operand.input,
+      simulation.replaceInput(operand.slot.node, operand.slot.input,
                               realsOf(operand.integers, typeWith(operand.steps)));
   return simulation;
 }

@@ -22,11 +22,15 @@ struct IntegerOp {
   // Those that hold reals, apart from a layer's weights and bias.
   std::vector<int> inputs;
   const Layer* layer = nullptr;
+  // No integer op reads its result, so that is not rounded.
+  bool givesReals = false;
+  // Set where the op after it then adds its bias.
+  std::optional<Slot> bias;
 };
 
 // A constant operand as integers.
 struct IntegerOperand {
-  int input = 0;
+  Slot slot;
   Tensor integers;
   Quantization steps;
 };
@@ -41,6 +45,9 @@ class IntegerPlan {
   // In the order of the data.
   const std::vector<IntegerOp>& ops() const { return ops_; }
   bool has(NodeId id) const { return places_.contains(id); }
+  const IntegerOp& opAt(NodeId id) const { return ops_[places_.at(id)]; }
+  // Those that it gives as integers.
+  std::vector<Port> resultsOf(const IntegerOp& op) const;
   // The tensors whose values decide the ranges.
   std::set<Port> measuredTensors() const;
 
@@ -57,10 +64,9 @@ class IntegerPlan {
   Simulation simulate(const Calibration& calibration) const;
 
  private:
-  std::vector<Port> resultsOf(const IntegerOp& op) const;
   std::vector<Port> tensorsReadBy(const IntegerOp& op) const;
   bool readsIntegers(const IntegerOp& op, const NodeSet& onIntegers) const;
-  void dropUnwanted(const IntegerPlan* within);
+  void dropUnwanted(const Narrower& format, const IntegerPlan* within);
   void notePlaces();
   void findBorders();
   std::vector<std::vector<Port>> sharersOfScales() const;

@@ -10,14 +10,6 @@
 namespace grapnel::precision {
 namespace {
 
-ConstantPtr finiteFloatsAt(const Graph& graph, Port tensor) {
-  const ConstantPtr value = constantBehind(graph, tensor);
-  if (!value || value->dtype != DType::Float32 || value->shape.elements() < 1) return nullptr;
-  ChannelRanges ranges;
-  ranges.add(value->dense(), -1);
-  return ranges.isFinite ? value : nullptr;
-}
-
 bool placeChannels(Layer& layer, const Graph& graph, const Meaning& work) {
   if (const auto* product = work.get<meaning::Product>()) {
     const Shape& x = graph.typeOf(product->a).shape;
@@ -40,6 +32,14 @@ bool placeChannels(Layer& layer, const Graph& graph, const Meaning& work) {
 }
 
 }  // namespace
+
+ConstantPtr finiteFloatsAt(const Graph& graph, Port tensor) {
+  const ConstantPtr value = constantBehind(graph, tensor);
+  if (!value || value->dtype != DType::Float32 || value->shape.elements() < 1) return nullptr;
+  ChannelRanges ranges;
+  ranges.add(value->dense(), -1);
+  return ranges.isFinite ? value : nullptr;
+}
 
 void Layer::forEachFilter(const std::function<void(Dim, Dim, std::span<const Dim>)>& visit) const {
   const Dims& sizes = weights->shape.dims();

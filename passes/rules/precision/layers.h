@@ -32,6 +32,9 @@ struct Layer {
       const std::function<void(Dim out, Dim in, std::span<const Dim> taps)>& visit) const;
 };
 
+// Null unless it is a float32 constant with elements, all finite.
+ConstantPtr finiteFloatsAt(const Graph& graph, Port tensor);
+
 std::optional<Layer> layerAt(const Graph& graph, const Node& node);
 // In the order of the data.
 std::vector<Layer> layersOf(const Graph& graph);

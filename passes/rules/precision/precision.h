@@ -34,6 +34,8 @@ class Narrower {
   // between quantize pairs, which engines fuse with it and with a Relu or a Clip after it.
   virtual bool opsReadIntegers() const = 0;
   virtual void retype(const Graph&, Node&, const Quantization&) const {}
+  // Whether a layer that works on int8 can give its result in float32.
+  virtual bool canGiveReals(const Node& /*layer*/) const { return false; }
   // Whether an engine adds neighbouring products in 16 bits, as ONNX Runtime does on x86 without
   // VNNI.
   virtual bool addsPairsIn16Bits() const { return false; }
