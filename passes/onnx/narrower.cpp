@@ -52,6 +52,8 @@ class QuantizePairs : public precision::Narrower {
     return add(draft, name, draft.dialect.cast(weights, DType::Float32).node);
   }
 
+  OpName multiplication() const override { return op::Mul; }
+
   bool hasIntegerOp(const Graph&, const Node& node) const override {
     return node.isAnyOf(
         {op::Add,           op::AveragePool, op::Clip,   op::Concat, op::Conv,

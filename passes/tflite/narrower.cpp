@@ -27,6 +27,8 @@ class IntegerOps : public precision::Narrower {
     return draft.add(std::move(node));
   }
 
+  OpName multiplication() const override { return op::MUL; }
+
   bool hasIntegerOp(const Graph&, const Node& node) const override {
     // Their integer kernels do not apply one.
     const bool isLimited = !node.reader().activation(node).isNone();

@@ -1,22 +1,16 @@
 #include <ranges>
 
 #include "core/analysis/units.h"
-#include "kernels/arrays.h"
-#include "kernels/cpu/elementwise.h"
 #include "passes/rules/precision/channel_ties.h"
 #include "passes/rules/precision/precision.h"
 #include "passes/rules/precision/ranges.h"
+#include "passes/rules/precision/scaling.h"
 
 namespace grapnel::precision {
 namespace {
 
-// A channel that is nearly idle on the samples may not be on other data, so none is scaled all the
-// way.
-constexpr double kStrength = 0.75;
-constexpr double kWeakest = 1.0 / 256;
 // Below it, less than a bit is gained.
 constexpr double kWorthwhileFactor = 2;
-constexpr std::string_view kSuffix = "/equalized";
 
 // By variable.
 using Factors = std::map<int, double>;
@@ -54,10 +48,7 @@ Factors factorsFor(const std::vector<Layer>& layers, const ChannelTies& ties,
   }
   Factors factors;
   for (const auto& [variable, share] : shares)
-    if (variable > ChannelTies::kFixed && share > 0)
-      // Int8 holds the inverse of such a factor exactly.
-      factors[variable] =
-          UINT8_MAX / std::round(UINT8_MAX * std::pow(std::max(share, kWeakest), kStrength));
+    if (variable > ChannelTies::kFixed && share > 0) factors[variable] = factorFor(share);
   return factors;
 }
 
@@ -94,61 +85,22 @@ bool rescale(Draft& draft, NodeId id, const ChannelTies& ties, const Factors& fa
       return factors.contains(variable) ? factors.at(variable) : 1;
     });
   };
-  const std::vector<double> outs = factorsOf(ties.made);
-  const std::vector<double> ins = factorsOf(ties.read);
-  const auto isOne = [](double factor) { return factor == 1; };
-  if (std::ranges::all_of(outs, isOne) && std::ranges::all_of(ins, isOne)) return false;
-  const Node node = draft.graph()[id];
-  const std::optional<Layer> layer = layerAt(draft.graph(), node);
-  if (!layer) fail("{} is no longer a layer", node.name);
-  const Tensor old = layer->weights->dense();
-  Tensor weights(DType::Float32, old.dims());
-  layer->forEachFilter([&](Dim out, Dim in, std::span<const Dim> taps) {
-    const double factor = outs[out] / (ins.empty() ? 1 : ins[in]);
-    for (const Dim tap : taps)
-      weights.data<float>()[tap] = static_cast<float>(old.data<float>()[tap] * factor);
-  });
-  draft.replaceConstant(id, 1, Constant::of(weights));
-  if (layer->bias && layer->hasBias && !std::ranges::all_of(outs, isOne))
-    draft.replaceConstant(
-        id, 2, Constant::of(*layer->bias * Tensor::of(DType::Float32, layer->bias->dims(), outs)));
-  return true;
+  return scaleLayer(draft, id, factorsOf(ties.read), factorsOf(ties.made));
 }
 
 // x · Sigmoid(x) can be scaled if its sigmoid still gets x as it was.
-void unscaleGate(Draft& draft, const Layer& layer, const Gate& gate,
-                 const std::vector<int>& variables, const Factors& factors) {
-  const auto inverses = transformed(variables, [&](int variable) {
+void unscaleGate(Draft& draft, const Narrower& format, const Layer& layer, const ChannelTies& ties,
+                 const Factors& factors) {
+  const auto inverses = transformed(ties.made.at(layer.id), [&](int variable) {
     return factors.contains(variable) ? 1 / factors.at(variable) : 1;
   });
-  Dims dims(draft.graph()[layer.id].output().shape.rank() - layer.yAxis, 1);
-  dims[0] = std::ssize(inverses);
-  const Node product = draft.graph()[gate.product];
-  draft.connect(
-      gate.sigmoid, 0,
-      draft.add("unscale",
-                {{.op = product.op, .inputs = {{layer.id, 0}}, .attributes = product.attributes},
-                 {{1, "factors", Constant::of(Tensor::of(DType::Float32, dims, inverses))}}}));
-}
-
-// A name stands for one value in all steps.
-void rename(Draft& draft, Port tensor) {
-  const std::string name = draft.graph().nameOf(tensor);
-  if (name.ends_with(kSuffix)) return;
-  Node node = draft.graph()[tensor.node];
-  std::vector<Label> labels =
-      node.labels ? *node.labels
-                  : transformed(countingUp(0, std::ssize(node.outputs)), [&](Dim port) {
-                      return Label{draft.graph().nameOf({node.id, static_cast<int>(port)})};
-                    });
-  labels[tensor.index].name += kSuffix;
-  node.labels = std::make_shared<std::vector<Label>>(std::move(labels));
-  draft.put(std::move(node));
+  draft.connect(ties.gates.at(layer.id).sigmoid, 0,
+                multiplyChannels(draft, format, "unscale", {layer.id, 0}, layer.yAxis, inverses));
 }
 
 }  // namespace
 
-void equalize(Context& context, const Narrower&) {
+void equalize(Context& context, const Narrower& format) {
   if (context.function != 0) return;
   const std::vector<Layer> layers = layersOf(context.graph);
   if (layers.empty()) return;
@@ -164,11 +116,11 @@ void equalize(Context& context, const Narrower&) {
         layers, [&](const Layer& layer) { return rescale(draft, layer.id, ties, tied.factors); });
     for (const Layer& layer : layers)
       if (ties.gates.contains(layer.id) && std::ranges::count(tied.makers, layer.id) > 0)
-        unscaleGate(draft, layer, ties.gates.at(layer.id), ties.made.at(layer.id), tied.factors);
+        unscaleGate(draft, format, layer, ties, tied.factors);
     for (const auto& [tensor, variables] : ties.carried)
       if (std::ranges::any_of(variables,
                               [&](int variable) { return tied.factors.contains(variable); }))
-        rename(draft, tensor);
+        markAsEqualized(draft, tensor);
     draft.commit(kEqualize, fmt::format("The channels of {} differ so much in range that one scale "
                                         "would leave the weakest only a few "
                                         "steps. They are scaled up by as much as {:.0f}, and back "

@@ -28,6 +28,8 @@ class Narrower {
   // A float16 weight, for an op in float32.
   virtual Port widen(Draft& draft, const std::string& name, Port weights) const = 0;
 
+  virtual OpName multiplication() const = 0;
+
   // Whether engines run the op on int8.
   virtual bool hasIntegerOp(const Graph& graph, const Node& node) const = 0;
   // Where that holds, an op reads the integers, and `retype` makes it give them. Elsewhere it stays
