@@ -77,6 +77,15 @@ TEST_F(ProgramFiles, RefuseAWeightThatReachesPastItsBytes) {
   EXPECT_THAT(refusal(), HasSubstr("the weight last.bias: it has too few bytes"));
 }
 
+TEST_F(ProgramFiles, RefuseAWeightThatIsExpandedToGigabytes) {
+  nlohmann::json& bias = file.weights["config"]["last.bias"]["tensor_meta"];
+  bias["strides"][0]["as_int"] = 0;
+  const ConstantPtr expanded = read().graph().findByName("last.bias")->value();
+  EXPECT_EQ(expanded->slice(0, 1).toDoubles(), expanded->slice(1, 1).toDoubles());
+  bias["sizes"][0]["as_int"] = 1 << 29;
+  EXPECT_THAT(refusal(), HasSubstr("the weight last.bias: it repeats its values"));
+}
+
 TEST_F(ProgramFiles, RefuseWhatIsCutShort) {
   read();
   const std::string whole = folder.read("in.pt2");

@@ -10,6 +10,7 @@ namespace {
 
 constexpr int kSchema = 8;
 constexpr std::size_t kMostJsonBytes = std::size_t{1} << 29;
+constexpr Dim kMostRepeatedBytes = Dim{1} << 30;
 constexpr int kDeepestSize = 32;
 
 [[noreturn]] void failAsOlder() {
@@ -72,6 +73,8 @@ ConstantPtr viewOf(const Bytes& storage, const Recorded& recorded, Dim offset) {
     constant->bytes = storage.slice(offset * width, count * width);
     return constant;
   }
+  if (count - (last - offset + 1) > kMostRepeatedBytes / width)
+    fail("it repeats its values to fill over 1 GB, as the shape {}", toString(shape));
   Tensor dense(constant->dtype, shape.dims());
   cpu::copyStrided(
       strides.sizes, width,
