@@ -85,6 +85,14 @@ double ChannelRanges::high() const {
   return highs.empty() ? 0 : std::max(std::ranges::max(highs), 0.0F);
 }
 
+double ChannelRanges::usualMagnitude() const {
+  std::vector<double> reaches;
+  for (std::size_t channel = 0; channel < lows.size(); ++channel)
+    if (magnitude(channel) > 0) reaches.push_back(magnitude(channel));
+  std::ranges::sort(reaches);
+  return reaches.empty() ? 0 : reaches[reaches.size() / 2];
+}
+
 void Histogram::add(const Tensor& x, double magnitude) {
   if (reach == 0) reach = std::max(magnitude * 1.01, 1e-20);
   for (; reach <= magnitude; reach *= 2) {

@@ -27,6 +27,8 @@ struct ChannelRanges {
   double magnitude(std::size_t channel) const {
     return std::max({-lows[channel], highs[channel], 0.0F});
   }
+  // The median of those of the channels that are not idle.
+  double usualMagnitude() const;
 };
 
 // Equal bins from −reach to reach, which doubles as larger values come.

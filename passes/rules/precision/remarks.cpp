@@ -11,14 +11,10 @@ double stepOf(const ChannelRanges& ranges) { return (ranges.high() - ranges.low(
 
 std::string describeUnevenChannels(const Node& node, const ChannelRanges& ranges) {
   constexpr double kUneven = 8;
-  std::vector<double> reaches;
-  for (std::size_t channel = 0; channel < ranges.lows.size(); ++channel)
-    if (ranges.magnitude(channel) > 0) reaches.push_back(ranges.magnitude(channel));
-  std::ranges::sort(reaches);
-  if (reaches.empty() || reaches.back() < kUneven * reaches[reaches.size() / 2]) return "";
+  if (ranges.magnitude() <= kUneven * ranges.usualMagnitude()) return "";
   return fmt::format(
       "Half of the channels that {} reads stay within {:.2g}, while one reaches {:.3g}.", node,
-      reaches[reaches.size() / 2], reaches.back());
+      ranges.usualMagnitude(), ranges.magnitude());
 }
 
 std::string describeRareValues(const Graph& graph, const Node& node, Port x,
