@@ -10,15 +10,15 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 import onnx
 import onnxruntime
 from ai_edge_litert.interpreter import Interpreter
-from nets import Array, Net
-from real_engines import MODES, Fault, in_litert, in_onnx_runtime, ops_of
+from nets import Array, Arrays, Net, Sizes
+from real_engines import MODES, Fault, in_litert, in_onnx_runtime, ops_of, optimized
 
 RANDOM = np.random.default_rng(0)
 SIDE = 48
@@ -33,7 +33,7 @@ def pictures(count: int) -> Array:
     return coarse.repeat(4, -1).repeat(4, -2)
 
 
-def with_input(net: Net, kind: int, shape: list[int]) -> str:
+def with_input(net: Net, kind: int, shape: Sequence[int | str]) -> str:
     net.graph.input.append(onnx.helper.make_tensor_value_info("x", kind, shape))
     return "x"
 
@@ -100,8 +100,37 @@ def with_one_large_feature() -> tuple[Net, Array]:
     weights[0] /= 500
     net.op("MatMul", with_input(net, onnx.TensorProto.FLOAT, [8, 256]), weights)
     samples = RANDOM.standard_normal((4, 8, 256), np.float32)
-    samples[..., 0] *= 100
+    samples[..., 0] *= 60
     return net, samples
+
+
+def with_one_large_result() -> tuple[Net, Array]:
+    """A norm in float32 reads it, so no layer can scale the other channels back."""
+    net = Net()
+    filters = drawn(32, 32, 1, 1)
+    filters[0] *= 30
+    x = net.op("Conv", with_input(net, onnx.TensorProto.FLOAT, [1, 32, 14, 14]), filters)
+    net.op("InstanceNormalization", x, np.ones(32, np.float32), np.zeros(32, np.float32))
+    return net, RANDOM.standard_normal((16, 1, 32, 14, 14), np.float32)
+
+
+def with_alike_channels() -> tuple[Net, Array]:
+    """As in a trained network, a few patterns make up all of its 320 channels."""
+    net = Net()
+    net.op("Conv", with_input(net, onnx.TensorProto.FLOAT, [1, 320, 14, 14]), drawn(32, 320, 1, 1))
+    strengths = RANDOM.standard_normal((16, 1, 8, 14, 14), np.float32)
+    return net, np.einsum("snphw,cp->snchw", strengths, drawn(320, 8))
+
+
+def dense_layers(shape: Sizes) -> tuple[Net, Array]:
+    """A bias, no bias and a residual sum follow its three products, and then ops in float32."""
+    net = Net()
+    x = with_input(net, onnx.TensorProto.FLOAT, shape)
+    x = net.op("Erf", net.op("Add", net.op("MatMul", x, drawn(96, 96)), drawn(96, 1)[:, 0]))
+    x = net.op("Erf", net.op("MatMul", x, drawn(96, 96)))
+    net.op("Softmax", net.op("Add", net.op("MatMul", x, drawn(96, 96)), x))
+    sizes = [5 if isinstance(size, str) else size for size in shape]
+    return net, RANDOM.standard_normal((8, *sizes), np.float32)
 
 
 def sensitive(*, has_plain_layer: bool) -> Net:
@@ -139,6 +168,13 @@ class Trial:
         stated = re.search(r" is ([\d.e-]+)(%?), with a cosine", done.stderr)
         if done.returncode != 0 or not stated:
             raise Fault(f"{name} in {precision}: {done.stderr}")
+        error = self.measured_error(name)
+        claimed = float(stated[1]) / (100 if stated[2] else 1)
+        require(error < 1.5 * claimed + 1e-4, f"{name} errs by {error}: {done.stderr}")
+        return error
+
+    def measured_error(self, name: str, wanted: list[Arrays] | None = None) -> float:
+        wanted = wanted or self.wanted
         file = (self.folder / name).read_bytes()
         if name.endswith(".onnx"):
             onnx.checker.check_model(file, full_check=True)
@@ -146,17 +182,14 @@ class Trial:
             runs = [in_onnx_runtime(model, self.feeds, optimizes=on) for on in (False, True)]
         else:
             runs = [in_litert(file, mode, self.feeds) for mode in MODES]
-        error = max(
+        return max(
             relative(
                 np.stack([run[output] for run in answers]),
-                np.stack([run[output] for run in self.wanted]),
+                np.stack([run[output] for run in wanted]),
             )
             for answers in runs
-            for output in self.wanted[0]
+            for output in wanted[0]
         )
-        claimed = float(stated[1]) / (100 if stated[2] else 1)
-        require(error < 1.5 * claimed + 1e-4, f"{name} errs by {error}: {done.stderr}")
-        return error
 
     def size(self, name: str) -> float:
         return (self.folder / name).stat().st_size / self.source.stat().st_size
@@ -207,6 +240,21 @@ def gains_by_equalizing(trial: Trial, name: str) -> None:
     )
 
 
+def keeps_a_named_tensor_as_it_is(trial: Trial, name: str) -> None:
+    done = trial.write(name, "--then", "equalize", "--keep", "t0", "--samples", trial.samples)
+    require(done.returncode == 0, done.stderr)
+    model = onnx.utils.Extractor(onnx.load(trial.source)).extract_model(["x"], ["t0"])
+    error = trial.measured_error(name, in_onnx_runtime(model, trial.feeds))
+    require(error < 1e-5, f"t0 of {name} has changed by {error}")
+
+
+def rounds_better_with_samples(trial: Trial, name: str) -> None:
+    informed = trial.error(name, "int8-weights")
+    trial.write(name, "--precision", "int8-weights")
+    blind = trial.measured_error(name)
+    require(informed < blind / 2, f"{name} errs by {informed} with samples, and else by {blind}")
+
+
 def meets_a_budget(trial: Trial, name: str) -> None:
     for budget in (trial.error(name, "int8") / 2, 1e-5):
         error = trial.error(name, "int8", "--max-error", str(budget))
@@ -245,6 +293,25 @@ def keeps_int8_weights_when_optimized_again(trial: Trial, name: str) -> None:
     require(trial.size(again) < 1.05 * trial.size(name), f"{again} has grown")
 
 
+def ops_that_run(file: Path) -> Counter[str]:
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.optimized_model_filepath = str(file.with_name("fused.onnx"))
+    onnxruntime.InferenceSession(str(file), options)
+    return Counter(node.op_type for node in onnx.load(file.with_name("fused.onnx")).graph.node)
+
+
+def is_right_without_vnni(file: Path) -> None:
+    """There, ONNX Runtime adds two neighbouring products with uint8 in int16."""
+    for stored in onnx.load(file).graph.initializer:
+        weights = onnx.numpy_helper.to_array(stored)
+        if weights.dtype != np.int8 or weights.ndim < 2 or weights.shape[1] == 1:
+            continue
+        ordered = weights.T if weights.ndim == 2 else weights.transpose(0, 2, 3, 1)
+        terms = ordered.reshape(len(ordered), -1).astype(int)
+        require(255 * abs(terms[:, 1:] + terms[:, :-1]).max() < 2**15, f"{stored.name} overflows")
+
+
 def runs_on_integers(trial: Trial, name: str) -> None:
     trial.error(name, "int8")
     if name.endswith(".tflite"):
@@ -259,20 +326,24 @@ def runs_on_integers(trial: Trial, name: str) -> None:
             "Floats lie between the layers",
         )
         return
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
-    options.optimized_model_filepath = str(trial.folder / "fused.onnx")
-    onnxruntime.InferenceSession(str(trial.folder / name), options)
-    ops = Counter(node.op_type for node in onnx.load(trial.folder / "fused.onnx").graph.node)
+    ops = ops_that_run(trial.folder / name)
     require(ops["QLinearConv"] == 7 and not ops["Conv"] + ops["Relu"], f"ONNX Runtime leaves {ops}")
-    # Without VNNI, it adds two neighbouring products with uint8 in int16.
-    for stored in onnx.load(trial.folder / name).graph.initializer:
-        weights = onnx.numpy_helper.to_array(stored)
-        if weights.dtype == np.int8 and weights.ndim == 4 and weights.shape[1] > 1:
-            terms = weights.transpose(0, 2, 3, 1).reshape(len(weights), -1).astype(int)
-            require(
-                255 * abs(terms[:, 1:] + terms[:, :-1]).max() < 2**15, f"{stored.name} overflows"
-            )
+    is_right_without_vnni(trial.folder / name)
+
+
+def multiplies_integers(trial: Trial, name: str) -> None:
+    error = trial.error(name, "int8")
+    require(error < 0.03, f"{name} errs by {error}")
+    if name.endswith(".tflite"):
+        return
+    ops = ops_that_run(trial.folder / name)
+    fused = ops["QGemm"] + ops["MatMulIntegerToFloat"] + ops["QLinearMatMul"]
+    require(fused == 3 and not ops["Gemm"] + ops["MatMul"], f"ONNX Runtime leaves {ops}")
+    require(ops["QLinearMatMul"] < 2, "Results are rounded that no integer op reads")
+    is_right_without_vnni(trial.folder / name)
+    converted = optimized(trial.binary, (trial.folder / name).read_bytes(), (".onnx", ".tflite"))
+    (trial.folder / "converted.tflite").write_bytes(converted)
+    require(trial.measured_error("converted.tflite") < 1.5 * error, "Converting adds to the error")
 
 
 def takes_and_gives_integers(trial: Trial, name: str) -> None:
@@ -372,7 +443,12 @@ def main() -> int:
         (sensitive(has_plain_layer=True), pictures(4), [bears_the_rounding_of_equalizing]),
         (sensitive(has_plain_layer=False), pictures(4), [holds_wide_layers_to_the_budget]),
         (*lopsided(), [names_rare_values_and_bias]),
-        (*with_one_large_feature(), [stays_small_within_a_budget]),
+        (*with_one_large_feature(), [gains_by_equalizing, stays_small_within_a_budget]),
+        (*with_one_large_result(), [gains_by_equalizing, keeps_a_named_tensor_as_it_is]),
+        (*with_alike_channels(), [rounds_better_with_samples]),
+        (*dense_layers((16, 96)), [multiplies_integers]),
+        (*dense_layers((2, 16, 96)), [multiplies_integers]),
+        (*dense_layers(("N", "L", 96)), [multiplies_integers]),
     ]
     faults = []
     for net, samples, checks in cases:

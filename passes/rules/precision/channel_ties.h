@@ -31,6 +31,11 @@ struct ChannelTies {
   std::map<NodeId, Gate> gates;
   // The variables that each tensor carries.
   std::map<Port, std::set<int>> carried;
+
+  bool canScale(Port tensor) const {
+    const auto found = carried.find(tensor);
+    return found != carried.end() && found->second.upper_bound(kFixed) != found->second.end();
+  }
 };
 
 ChannelTies tieChannels(const Context& context, const std::vector<Layer>& layers,

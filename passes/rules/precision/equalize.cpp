@@ -2,6 +2,7 @@
 
 #include "core/analysis/units.h"
 #include "passes/rules/precision/channel_ties.h"
+#include "passes/rules/precision/equalize_borders.h"
 #include "passes/rules/precision/precision.h"
 #include "passes/rules/precision/ranges.h"
 #include "passes/rules/precision/scaling.h"
@@ -106,8 +107,8 @@ void equalize(Context& context, const Narrower& format) {
   if (layers.empty()) return;
   const SampleSet samples(context.pipeline.samples, context.model);
   const ChannelTies ties = tieChannels(context, layers, samples[0]);
-  for (const Tied& tied :
-       tiedLayers(layers, ties, factorsFor(layers, ties, calibrate(context, layers, samples)))) {
+  const Calibration calibration = calibrate(context, layers, samples);
+  for (const Tied& tied : tiedLayers(layers, ties, factorsFor(layers, ties, calibration))) {
     const Node& first = context.graph[tied.makers[0]];
     const double largest = std::ranges::max(tied.factors | std::views::values);
     if (largest < kWorthwhileFactor || !context.permits(kEqualize, first)) continue;
@@ -128,6 +129,7 @@ void equalize(Context& context, const Narrower& format) {
                                         "weights of {}, and no output.",
                                         first, largest, counted(changed, "layer")));
   }
+  equalizeBorders(context, format, ties, calibration);
 }
 
 }  // namespace grapnel::precision

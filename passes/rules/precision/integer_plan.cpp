@@ -149,6 +149,11 @@ void IntegerPlan::findBorders() {
   std::erase_if(borders_, [&](Port tensor) { return !isActivation(graph_, tensor); });
 }
 
+bool IntegerPlan::worksOnIntegers(NodeId id) const {
+  return has(id) || (context_.pipeline.integerBorders &&
+                     (graph_[id].is(Kind::Input) || graph_[id].is(Kind::Result)));
+}
+
 bool IntegerPlan::readsIntegers(const IntegerOp& op, const NodeSet& onIntegers) const {
   // Quantizing an input loses nothing that the first layer would not.
   const bool takesInputs = op.role == Role::Keeps || context_.pipeline.integerBorders;

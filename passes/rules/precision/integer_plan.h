@@ -45,6 +45,8 @@ class IntegerPlan {
   // In the order of the data.
   const std::vector<IntegerOp>& ops() const { return ops_; }
   bool has(NodeId id) const { return places_.contains(id); }
+  // With --integer-io, the model's inputs and outputs do too.
+  bool worksOnIntegers(NodeId id) const;
   const IntegerOp& opAt(NodeId id) const { return ops_[places_.at(id)]; }
   // Those that it gives as integers.
   std::vector<Port> resultsOf(const IntegerOp& op) const;

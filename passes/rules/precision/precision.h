@@ -45,7 +45,7 @@ class Narrower {
 };
 
 // Conv → Relu → Conv   stays, but the first layer scales its weak channels up, and the second
-// scales them back.
+// scales them back. Next to an op that stays in float32, a multiplication takes a layer's part.
 constexpr Rule kEqualize{"equalize", "channels", "equalize-channels"};
 inline constexpr Rule kEqualizeRules[] = {kEqualize};
 void equalize(Context& context, const Narrower& format);
