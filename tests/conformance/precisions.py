@@ -114,6 +114,18 @@ def with_one_large_result() -> tuple[Net, Array]:
     return net, RANDOM.standard_normal((16, 1, 32, 14, 14), np.float32)
 
 
+def with_one_large_row() -> tuple[Net, Array]:
+    """Two lookups share its table, in which the row for padding is all zeros."""
+    net = Net()
+    rows = drawn(5000, 64)
+    rows[0] = 0
+    rows[1] *= 20
+    tokens = with_input(net, onnx.TensorProto.INT64, ["N", 16])
+    backwards = net.op("Neg", tokens)
+    net.op("Concat", net.op("Gather", rows, tokens), net.op("Gather", rows, backwards), axis=1)
+    return net, RANDOM.integers(2, 5000, size=(8, 2, 16))
+
+
 def with_alike_channels() -> tuple[Net, Array]:
     """As in a trained network, a few patterns make up all of its 320 channels."""
     net = Net()
@@ -246,6 +258,11 @@ def keeps_a_named_tensor_as_it_is(trial: Trial, name: str) -> None:
     model = onnx.utils.Extractor(onnx.load(trial.source)).extract_model(["x"], ["t0"])
     error = trial.measured_error(name, in_onnx_runtime(model, trial.feeds))
     require(error < 1e-5, f"t0 of {name} has changed by {error}")
+
+
+def stores_each_weight_once(trial: Trial, name: str) -> None:
+    trial.error(name, "int8")
+    require(trial.size(name) < 0.3, f"{name} has {trial.size(name)} of the size")
 
 
 def rounds_better_with_samples(trial: Trial, name: str) -> None:
@@ -445,6 +462,7 @@ def main() -> int:
         (*lopsided(), [names_rare_values_and_bias]),
         (*with_one_large_feature(), [gains_by_equalizing, stays_small_within_a_budget]),
         (*with_one_large_result(), [gains_by_equalizing, keeps_a_named_tensor_as_it_is]),
+        (*with_one_large_row(), [gains_by_equalizing, stores_each_weight_once]),
         (*with_alike_channels(), [rounds_better_with_samples]),
         (*dense_layers((16, 96)), [multiplies_integers]),
         (*dense_layers((2, 16, 96)), [multiplies_integers]),

@@ -1,6 +1,6 @@
 #include "passes/rules/precision/equalize_borders.h"
 
-#include "passes/rules/precision/integer_plan.h"
+#include "passes/rules/precision/equalize_tables.h"
 #include "passes/rules/precision/scaling.h"
 
 namespace grapnel::precision {
@@ -36,13 +36,11 @@ class BorderEqualizer {
     const std::vector<double> factors = factorsAt(y, layer.yAxis);
     if (factors.empty() || context_.keeps(y) || !context_.permits(kEqualize, node)) return;
     Draft draft(context_, node);
-    const std::vector<Use> uses = draft.usesOf(y);
     scaleLayer(draft, layer.id, {}, factors);
-    markAsEqualized(draft, y);
-    const Port restored = multiplyChannels(draft, format_, "unscale", y, layer.yAxis,
-                                           transformed(factors, [](double f) { return 1 / f; }));
-    draft.edit(restored.node).labels = node.labels;
-    for (const Use& use : uses) draft.connect(use.consumer, use.input, restored);
+    scaleBack(draft, y, [&] {
+      return multiplyChannels(draft, format_, "unscale", y, layer.yAxis,
+                              transformed(factors, [](double f) { return 1 / f; }));
+    });
     draft.commit(kEqualize,
                  fmt::format("{} makes a few large channels: {}. Its weights scale the others up, "
                              "and a multiplication scales them back. That changes no output.",
@@ -52,25 +50,20 @@ class BorderEqualizer {
  private:
   // Empty where the gain is not worth an op.
   std::vector<double> factorsAt(Port tensor, int axis) const {
-    constexpr double kUneven = 3;
     const auto observed = calibration_.find(tensor);
     if (axis < 0 || !context_.graph.typeOf(tensor).shape.hasRank() || ties_.canScale(tensor) ||
         observed == calibration_.end() || observed->second.axis != axis)
       return {};
     const ChannelRanges& ranges = observed->second.ranges;
+    if (!isWorthAnOp(ranges)) return {};
     const double usual = ranges.usualMagnitude();
     const double largest = ranges.magnitude();
-    if (!ranges.isFinite || largest <= kUneven * usual) return {};
     return transformed(countingUp(0, std::ssize(ranges.lows)), [&](Dim channel) {
       return factorFor(std::max(ranges.magnitude(channel), usual) / largest);
     });
   }
 
-  std::string describe(Port tensor) const {
-    const ChannelRanges& ranges = calibration_.at(tensor).ranges;
-    return fmt::format("half stay within {:.2g}, while one reaches {:.3g}", ranges.usualMagnitude(),
-                       ranges.magnitude());
-  }
+  std::string describe(Port tensor) const { return describeSpread(calibration_.at(tensor).ranges); }
 
   Context& context_;
   const Narrower& format_;
@@ -105,6 +98,7 @@ void equalizeBorders(Context& context, const Narrower& format, const ChannelTies
     if (auto entry = readers.extract(*layer.x)) equalizer.beforeLayers(entry.key(), entry.mapped());
     if (leavesIntegersAsItIs(context.graph, plan, layer)) equalizer.afterLayer(layer);
   }
+  equalizeTables(context, format, plan);
 }
 
 }  // namespace grapnel::precision

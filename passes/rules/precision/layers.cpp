@@ -70,7 +70,9 @@ std::optional<Layer> layerAt(const Graph& graph, const Node& node) {
   if (const auto gather = as<meaning::Gather>(graph, node)) {
     const ConstantPtr table =
         gather->x == node.inputs[0] ? finiteFloatsAt(graph, gather->x) : nullptr;
-    if (!table || table->shape.rank() != 2 || table->shape.elements() < kSmallestTable)
+    // A single column holds factors, such as those of `equalize`.
+    if (!table || table->shape.rank() != 2 || table->shape.elements() < kSmallestTable ||
+        table->shape[1] == 1)
       return std::nullopt;
     return Layer{.id = node.id, .weightInput = 0, .weights = table};
   }

@@ -14,6 +14,16 @@ double factorFor(double share) {
   return UINT8_MAX / std::round(UINT8_MAX * std::pow(std::max(share, kWeakest), kStrength));
 }
 
+bool isWorthAnOp(const ChannelRanges& ranges) {
+  constexpr double kUneven = 3;
+  return ranges.isFinite && ranges.magnitude() > kUneven * ranges.usualMagnitude();
+}
+
+std::string describeSpread(const ChannelRanges& ranges) {
+  return fmt::format("half stay within {:.2g}, while one reaches {:.3g}", ranges.usualMagnitude(),
+                     ranges.magnitude());
+}
+
 bool scaleLayer(Draft& draft, NodeId id, const std::vector<double>& ins,
                 const std::vector<double>& outs) {
   const auto isOne = [](double factor) { return factor == 1; };
@@ -57,6 +67,15 @@ void markAsEqualized(Draft& draft, Port tensor) {
   labels[tensor.index].name += kSuffix;
   node.labels = std::make_shared<std::vector<Label>>(std::move(labels));
   draft.put(std::move(node));
+}
+
+void scaleBack(Draft& draft, Port scaled, const std::function<Port()>& restore) {
+  const std::vector<Use> uses = draft.usesOf(scaled);
+  const auto labels = draft.graph()[scaled.node].labels;
+  markAsEqualized(draft, scaled);
+  const Port restored = restore();
+  draft.edit(restored.node).labels = labels;
+  for (const Use& use : uses) draft.connect(use.consumer, use.input, restored);
 }
 
 }  // namespace grapnel::precision
