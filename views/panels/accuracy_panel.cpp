@@ -104,6 +104,8 @@ AccuracyPanel::AccuracyPanel(QWidget* parent)
   chart_->setObjectName("precisions");
   tree_->setObjectName("accuracy");
   tree_->setHeaderLabels({"Name", "Error", "Adds", "Cosine", "Signal to noise", "Same top class"});
+  for (int column = 1; column < tree_->columnCount(); ++column)
+    tree_->headerItem()->setTextAlignment(column, Qt::AlignRight | Qt::AlignVCenter);
   tree_->headerItem()->setToolTip(
       kAddedColumn, "The error that is left where its inputs are right. It inherits the rest.");
   tree_->setRootIsDecorated(false);
