@@ -52,7 +52,7 @@ Camera Camera::following(const QRectF& rect, const QRectF& bounds, QSizeF view) 
   if (zoom < kZoomForDetails)
     return Camera{rect.center(), std::min(kReadingZoom, fitZoom)}.keptTo(bounds, view);
   const double margin = kViewMargin / 2 / zoom;
-  const QRectF shown = area(view).adjusted(margin, margin, -margin, -margin);
+  const QRectF shown = area(view).adjusted(margin, margin, -margin - kMinimapRoom / zoom, -margin);
   if (shown.contains(rect)) return *this;
   const bool fitsAcross = shown.left() <= rect.left() && rect.right() <= shown.right();
   const Camera moved{{fitsAcross ? centre.x() : rect.center().x(), rect.center().y()},

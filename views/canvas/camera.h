@@ -7,6 +7,9 @@
 
 namespace grapnel {
 
+// What the minimap takes of the right edge of a view.
+constexpr int kMinimapRoom = 72;
+
 // Which part of a diagram a view of some size shows.
 struct Camera {
   QPointF centre;

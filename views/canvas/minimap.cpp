@@ -3,12 +3,12 @@
 #include <QMouseEvent>
 #include <QPainter>
 
+#include "views/canvas/camera.h"
 #include "views/theme.h"
 
 namespace grapnel {
 namespace {
 
-constexpr int kWidth = 64;
 constexpr int kMapMargin = 8;
 constexpr double kLargestScale = 0.07;
 
@@ -37,7 +37,7 @@ void Minimap::fitInto(const QRect& canvas) {
   const double graphHeight = scene_.diagram ? scene_.diagram->bounds().height() : 0;
   const int wanted = static_cast<int>(
       std::min(graphHeight * kLargestScale + 2 * kMapMargin, canvas.height() - 2.0 * kMapMargin));
-  setGeometry(canvas.right() - kWidth - kMapMargin, kMapMargin, kWidth,
+  setGeometry(canvas.right() - kMinimapRoom, kMapMargin, kMinimapRoom - kMapMargin,
               std::max(wanted, 4 * kMapMargin));
   picture_ = {};
 }
