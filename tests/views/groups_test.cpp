@@ -188,7 +188,8 @@ TEST(Groups, AddUpTheTimesOfTheirNodesAndTakeTheLargestError) {
   EXPECT_EQ(times.ofGroup(a), times.legend()[0].color);
   EXPECT_EQ(times.ofGroup(b), times.legend()[1].color);
   EXPECT_EQ(times.captionOf(id("b/relu")), "");
-  EXPECT_EQ(Coloring(ColorBy::Error, scene.after, *scene.diagram, values).captionOfGroup(a), "5");
+  EXPECT_EQ(Coloring(ColorBy::Error, scene.after, *scene.diagram, values).captionOfGroup(a),
+            "500%");
   const Coloring broken(ColorBy::Error, scene.after, *scene.diagram,
                         {{id("a/conv"), 1}, {id("b/conv"), NAN}});
   EXPECT_EQ(broken.ofGroup(b), broken.legend()[0].color);

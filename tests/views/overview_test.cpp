@@ -114,6 +114,7 @@ TEST(Coloring, KeepsTheHottestColourForErrorsThatMatter) {
   const Coloring large(ColorBy::Error, scene.after, *scene.diagram, {{conv.id, 0.3}});
   EXPECT_EQ(tiny.of(scene.after, conv), tiny.legend()[4].color);
   EXPECT_EQ(large.of(scene.after, conv), large.legend()[0].color);
+  EXPECT_EQ(large.captionOf(conv.id), "30%");
 }
 
 TEST(Coloring, DropsTheTimeOfANodeThatAStepHasChanged) {

@@ -1,7 +1,5 @@
 #include "views/canvas/coloring.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -10,6 +8,7 @@
 #include "core/analysis/norms.h"
 #include "core/analysis/units.h"
 #include "core/graph/op_reader.h"
+#include "core/verify/accuracy.h"
 #include "views/canvas/diagram.h"
 #include "views/text.h"
 #include "views/theme.h"
@@ -95,7 +94,7 @@ void Coloring::listShades(const Graph& graph) {
 }
 
 std::string Coloring::format(double amount) const {
-  if (by_ == ColorBy::Error) return fmt::format("{:.2g}", amount);
+  if (by_ == ColorBy::Error) return formatError(amount);
   return by_ == ColorBy::Bytes ? formatBytes(amount) : formatMilliseconds(amount);
 }
 
