@@ -1,3 +1,5 @@
+#include <QPainter>
+#include <QStandardItemModel>
 #include <QTreeView>
 
 #include "app/gallery/gallery.h"
@@ -113,6 +115,31 @@ class FirstScreenTest : public WindowSuite {
     QStringList names;
     for (int row = 0; row < rows.rowCount(); ++row) names << rows.index(row, 0).data().toString();
     QCOMPARE(names, (QStringList{"Input", "fold-batch-norm", "Result", "2 idle passes"}));
+  }
+
+  void shortensARepeatedStepOnlyWhereItsPlaceHasNoRoom() {
+    open("residual");
+    QStandardItemModel rows;
+    for (const char* step :
+         {"Fold a batch norm", "Fold a batch norm", "Drop", "Fold a batch norm"}) {
+      auto* row = new QStandardItem(step);
+      row->setData("encoder/layer.3", TimelineModel::kPlaceRole);
+      rows.appendRow(row);
+    }
+    const QTreeView& tree = *user_->parts().timeline->findChild<QTreeView*>();
+    const auto picture = [&](int row, int width) {
+      QImage image(width, 24, QImage::Format_RGB32);
+      image.fill(Qt::gray);
+      QPainter painter(&image);
+      QStyleOptionViewItem cell;
+      cell.rect = image.rect();
+      tree.itemDelegate()->paint(&painter, cell, rows.index(row, 0));
+      painter.end();
+      return image;
+    };
+    QCOMPARE(picture(1, 600), picture(0, 600));
+    QVERIFY(picture(1, 130) != picture(0, 130));
+    QCOMPARE(picture(3, 130), picture(0, 130));
   }
 };
 
