@@ -63,6 +63,7 @@ QString styleSheetOf(const Theme& colors) {
     QToolButton::menu-indicator { image: none; }
     QAbstractItemView, QTextBrowser, QTabWidget::pane { border: none; }
     QHeaderView::section { background: %2; color: %5; border: none; border-bottom: 1px solid %1; padding: 4px 6px; }
+    QHeaderView::up-arrow, QHeaderView::down-arrow { subcontrol-origin: padding; subcontrol-position: center right; width: 9px; height: 7px; }
     QTreeView::item { padding: 2px 0; }
     QTabBar::tab { padding: 5px 12px; border: none; border-bottom: 2px solid transparent; color: %5; }
     QTabBar::tab:selected { border-bottom-color: %3; color: %6; }
