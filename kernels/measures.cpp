@@ -126,6 +126,7 @@ void Closeness::add(const Tensor& got, const Tensor& expected) {
     if (std::isfinite(a + b)) {
       squaredErrors += (a - b) * (a - b);
       expectedSquares += b * b;
+      expectedFourthPowers += b * b * b * b;
       ownSquares += a * a;
       products += a * b;
     } else if (a != b && !(std::isnan(a) && std::isnan(b))) {
@@ -143,6 +144,14 @@ void Closeness::add(const Tensor& got, const Tensor& expected) {
 double Closeness::error() const {
   if (!isComparable) return HUGE_VAL;
   return squaredErrors == 0 ? 0 : std::sqrt(squaredErrors / expectedSquares);
+}
+
+// Where a few large values carry a tensor, as with a detector's scores, their errors may be small
+// by luck. The margin is about three standard errors of a root mean square of that many values.
+double Closeness::errorBound() const {
+  if (expectedSquares == 0) return error();
+  const double effectiveCount = expectedSquares * expectedSquares / expectedFourthPowers;
+  return error() * (1 + 2 / std::sqrt(effectiveCount));
 }
 
 double Closeness::cosine() const {

@@ -47,6 +47,7 @@ struct Histogram {
 struct Closeness {
   double squaredErrors = 0;
   double expectedSquares = 0;
+  double expectedFourthPowers = 0;
   double ownSquares = 0;
   double products = 0;
   // Of the rows of class scores, and those in which the best class is the same.
@@ -58,6 +59,8 @@ struct Closeness {
   void add(const Tensor& got, const Tensor& expected);
   // ‖got − expected‖ / ‖expected‖. Infinite where only one of two elements is finite.
   double error() const;
+  // What the error may come to on other data of this kind.
+  double errorBound() const;
   double cosine() const;
   // Signal to noise.
   double decibels() const { return -20 * std::log10(error()); }

@@ -134,6 +134,14 @@ def with_alike_channels() -> tuple[Net, Array]:
     return net, np.einsum("snphw,cp->snchw", strengths, drawn(320, 8))
 
 
+def with_rare_scores() -> tuple[Net, Array]:
+    """As in a detector, nearly all of its scores are near 0, and a few carry the whole output."""
+    net = Net()
+    x = with_input(net, onnx.TensorProto.FLOAT, [4, 64])
+    net.op("Sigmoid", net.op("Gemm", x, 4 * drawn(16, 64).T, np.full(16, -14, np.float32)))
+    return net, RANDOM.uniform(-1, 1, (512, 4, 64)).astype(np.float32)
+
+
 def dense_layers(shape: Sizes) -> tuple[Net, Array]:
     """A bias, no bias and a residual sum follow its three products, and then ops in float32."""
     net = Net()
@@ -275,6 +283,18 @@ def rounds_better_with_samples(trial: Trial, name: str) -> None:
 def meets_a_budget(trial: Trial, name: str) -> None:
     for budget in (trial.error(name, "int8") / 2, 1e-5):
         error = trial.error(name, "int8", "--max-error", str(budget))
+        require(error < 1.1 * budget, f"{name} errs by {error}, and may by {budget}")
+
+
+def meets_a_budget_on_other_data(trial: Trial, name: str) -> None:
+    few = trial.folder / "few.npz"
+    flags = ("--precision", "int8", "--samples", few, "--max-error")
+    budget = 0.7 * trial.error(name, "int8")
+    for first in range(0, 160, 8):
+        np.savez(few, x=[feed["x"] for feed in trial.feeds[first : first + 8]])
+        done = trial.write(name, *flags, str(budget))
+        require(done.returncode == 0, done.stderr)
+        error = trial.measured_error(name)
         require(error < 1.1 * budget, f"{name} errs by {error}, and may by {budget}")
 
 
@@ -467,6 +487,7 @@ def main() -> int:
         (*dense_layers((16, 96)), [multiplies_integers]),
         (*dense_layers((2, 16, 96)), [multiplies_integers]),
         (*dense_layers(("N", "L", 96)), [multiplies_integers]),
+        (*with_rare_scores(), [meets_a_budget_on_other_data]),
     ]
     faults = []
     for net, samples, checks in cases:

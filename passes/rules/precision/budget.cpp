@@ -20,8 +20,18 @@ class Jury {
       kept_[index] = exact_.on(samples_[index], context.progress());
   }
 
+  double quickErrorOf(const Simulation& simulation) {
+    return std::ranges::max(
+        transformed(compare(simulation, kSamplesForRanking), &Closeness::error));
+  }
+
+  double errorBoundOf(const Simulation& simulation) {
+    return std::ranges::max(transformed(compare(simulation, INT_MAX), &Closeness::errorBound));
+  }
+
+ private:
   // Of each output.
-  std::vector<double> errorsOf(const Simulation& simulation, int mostSamples) {
+  std::vector<Closeness> compare(const Simulation& simulation, int mostSamples) {
     SampleRun run = simulation.runFor(context_.outputs());
     std::vector<Closeness> outputs(context_.outputs().size());
     for (const int index : samples_.some(mostSamples)) {
@@ -34,14 +44,9 @@ class Jury {
       const Tensors got = run.on(sample, context_.progress());
       for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i].add(got[i], wanted[i]);
     }
-    return transformed(outputs, &Closeness::error);
+    return outputs;
   }
 
-  double worstOf(const Simulation& simulation, int mostSamples = INT_MAX) {
-    return std::ranges::max(errorsOf(simulation, mostSamples));
-  }
-
- private:
   const Context& context_;
   SampleSet samples_;
   SampleRun exact_;
@@ -94,13 +99,13 @@ Widths chooseWidths(Context& context, const Rule& rule, const std::vector<Layer>
                               weightsAsStored(*ranked[i], widths.storage));
     return simulation;
   };
-  const double error = jury.worstOf(withFirstWide(0));
+  const double error = jury.errorBoundOf(withFirstWide(0));
   if (error <= allowed) return widths;
   // Narrow storage saves most of the bytes, and so may take most of the budget.
   constexpr double kShareForStorage = 0.8;
   const auto* const affordable = std::ranges::find_if(storages, [&](DType storage) {
     widths.storage = storage;
-    return jury.worstOf(withFirstWide(ranked.size())) <= kShareForStorage * allowed;
+    return jury.errorBoundOf(withFirstWide(ranked.size())) <= kShareForStorage * allowed;
   });
   widths.storage = affordable == storages.end() ? DType::Float32 : *affordable;
 
@@ -109,7 +114,7 @@ Widths chooseWidths(Context& context, const Rule& rule, const std::vector<Layer>
   for (const Layer* layer : ranked) {
     context.progress().report(
         "ranking layers", static_cast<double>(alone.size()) / static_cast<double>(ranked.size()));
-    alone[layer->id] = jury.worstOf(simulate({layer->id}, /*alone=*/true), kSamplesForRanking);
+    alone[layer->id] = jury.quickErrorOf(simulate({layer->id}, /*alone=*/true));
   }
   std::ranges::stable_sort(ranked, std::greater(), [&](const Layer* layer) {
     return alone[layer->id] * alone[layer->id] / layer->bytes();
@@ -118,14 +123,14 @@ Widths chooseWidths(Context& context, const Rule& rule, const std::vector<Layer>
   const auto enough = std::ranges::partition_point(counts, [&](Dim count) {
     context.progress().report("meeting the budget",
                               static_cast<double>(count) / static_cast<double>(ranked.size()));
-    return jury.worstOf(withFirstWide(count)) > allowed;
+    return jury.errorBoundOf(withFirstWide(count)) > allowed;
   });
   ranked.resize(enough == counts.end() ? ranked.size() : *enough);
   for (const Layer* layer : ranked) {
     widths.narrow.erase(layer->id);
     widths.wide[layer->id] = fmt::format(
-        "{} stays wide, since the error would be {} with all layers narrow, and the aim is {}. By "
-        "itself it causes {}, with {} of weights.",
+        "{} stays wide, since the error could reach {} with all layers narrow, and the aim is {}. "
+        "By itself it causes {}, with {} of weights.",
         context.graph[layer->id], formatError(error), formatError(context.pipeline.maxError),
         formatError(alone[layer->id]), formatBytes(layer->bytes()));
   }
